@@ -1,0 +1,76 @@
+# Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
+function __fish_mcpsel_global_optspecs
+    string join \n config= h/help V/version
+end
+
+function __fish_mcpsel_needs_command
+    # Figure out if the current invocation already has a command.
+    set -l cmd (commandline -opc)
+    set -e cmd[1]
+    argparse -s (__fish_mcpsel_global_optspecs) -- $cmd 2>/dev/null
+    or return
+    if set -q argv[1]
+        # Also print the command, so this can be used to figure out what it is.
+        echo $argv[1]
+        return 1
+    end
+    return 0
+end
+
+function __fish_mcpsel_using_subcommand
+    set -l cmd (__fish_mcpsel_needs_command)
+    test -z "$cmd"
+    and return 1
+    contains -- $cmd[1] $argv
+end
+
+complete -c mcpsel -n "__fish_mcpsel_needs_command" -l config -d 'The master file, in any client\'s dialect [default: $MCPSEL_CONFIG, ~/.mcp-master.json, or ~/.config/mcpsel/config.json]' -r -F
+complete -c mcpsel -n "__fish_mcpsel_needs_command" -s h -l help -d 'Print help'
+complete -c mcpsel -n "__fish_mcpsel_needs_command" -s V -l version -d 'Print version'
+complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "run" -d 'Launch an agent with a selection of servers'
+complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "list" -d 'List servers and groups'
+complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "init" -d 'Print the shell code for wrappers and completion'
+complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "use" -d 'Show or save this project\'s default selection'
+complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "add" -d 'Add a server to the master file'
+complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "remove" -d 'Remove servers or groups from the master file'
+complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "group" -d 'Define a group in the master file'
+complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "import" -d 'Copy other clients\' servers into the master file'
+complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "export" -d 'Print a selection in a client\'s dialect'
+complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "trust" -d 'Review and approve this project\'s servers'
+complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "doctor" -d 'Check the config and the shell set-up; starts no server'
+complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand run" -s h -l help -d 'Print help'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand list" -l json -d 'Print JSON'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand list" -s h -l help -d 'Print help'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand init" -s h -l help -d 'Print help'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand use" -l clear -d 'Forget the default'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand use" -s h -l help -d 'Print help'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand add" -s e -l env -d 'A variable for the server; \'${VAR}\', \'${file:PATH}\' or \'${cmd:COMMAND}\' keeps a secret out' -r
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand add" -s H -l header -d 'A header for a remote server' -r
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand add" -s t -l transport -d 'The remote server\'s protocol, if its URL does not tell' -r -f -a "http\t''
+sse\t''
+ws\t''"
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand add" -s d -l description -d 'What the server is for' -r
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand add" -s h -l help -d 'Print help'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand remove" -s h -l help -d 'Print help'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand group" -s h -l help -d 'Print help'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand import" -l dry-run -d 'Show what would be imported, and change nothing'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand import" -s h -l help -d 'Print help'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand export" -s h -l help -d 'Print help'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand trust" -s y -l yes -d 'Approve without asking, for scripts'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand trust" -l revoke -d 'Forget every approval given in this project'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand trust" -s h -l help -d 'Print help'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand doctor" -l json -d 'Print JSON'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand doctor" -s h -l help -d 'Print help'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add remove group import export trust doctor help" -f -a "run" -d 'Launch an agent with a selection of servers'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add remove group import export trust doctor help" -f -a "list" -d 'List servers and groups'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add remove group import export trust doctor help" -f -a "init" -d 'Print the shell code for wrappers and completion'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add remove group import export trust doctor help" -f -a "use" -d 'Show or save this project\'s default selection'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add remove group import export trust doctor help" -f -a "add" -d 'Add a server to the master file'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add remove group import export trust doctor help" -f -a "remove" -d 'Remove servers or groups from the master file'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add remove group import export trust doctor help" -f -a "group" -d 'Define a group in the master file'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add remove group import export trust doctor help" -f -a "import" -d 'Copy other clients\' servers into the master file'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add remove group import export trust doctor help" -f -a "export" -d 'Print a selection in a client\'s dialect'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add remove group import export trust doctor help" -f -a "trust" -d 'Review and approve this project\'s servers'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add remove group import export trust doctor help" -f -a "doctor" -d 'Check the config and the shell set-up; starts no server'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add remove group import export trust doctor help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'

@@ -1,0 +1,96 @@
+# shellcheck shell=bash
+# mcpsel for bash 3.2 and later. The lines that follow this file call __mcpsel_wrap for each agent.
+
+# Makes the agent's name a function that launches through mcpsel. With --if-present, only when the shell
+# already knows that name.
+function __mcpsel_wrap {
+    local name=$1 kind definition
+    kind=$(builtin type -t "$name" || :)
+    if [[ -z $kind && ${2-} == --if-present ]]; then
+        return 0
+    fi
+    if [[ $kind == alias || $kind == function ]]; then
+        definition=$(command mcpsel rewrap bash "$name" "$(alias "$name" 2>/dev/null || :)" "$(declare -f "$name" || :)")
+    else
+        definition="function $name { command mcpsel run $name \"\$@\"; }"
+    fi
+    eval "$definition"
+    [[ " ${__mcpsel_agents-} " == *" $name "* ]] || __mcpsel_agents="${__mcpsel_agents-} $name"
+    __mcpsel_take_over "$name"
+}
+
+# Becomes the command's completer, and remembers the one that it had.
+function __mcpsel_take_over {
+    local spec
+    builtin type complete >/dev/null 2>&1 || return 0
+    spec=$(complete -p "$1" 2>/dev/null || :)
+    if [[ $spec != *__mcpsel_complete* ]]; then
+        printf -v "__mcpsel_spec_${1//[^A-Za-z0-9]/_}" %s "$spec"
+    fi
+    complete -o bashdefault -o default -F __mcpsel_complete "$1"
+}
+
+function __mcpsel_complete {
+    local line=${COMP_LINE:0:COMP_POINT} word candidate kept words
+    word=${line##*[[:space:]]}
+    COMPREPLY=()
+    read -r -a words <<<"${line%"$word"}"
+    if [[ $word != +* || " ${words[*]} " == *" -- "* ]]; then
+        __mcpsel_delegate "$@"
+        return
+    fi
+    compopt +o default +o bashdefault 2>/dev/null || :
+    # Bash breaks words at : and @, and replaces only what follows the last break.
+    kept=$((${#word} - ${#2}))
+    while IFS=$'\t' read -r candidate _; do
+        if [[ $candidate == *[^[:alnum:]+@:,./_-]* ]]; then
+            printf -v candidate %q "$candidate"
+        fi
+        COMPREPLY[${#COMPREPLY[@]}]=${candidate:kept}
+    done < <(command mcpsel complete "${words[@]}" "${word//\\/}" 2>/dev/null)
+}
+
+# Hands any other word to the command's own completer.
+function __mcpsel_delegate {
+    local name=${1##*/} saved spec word
+    saved=__mcpsel_spec_${name//[^A-Za-z0-9]/_}
+    # bash-completion loads a completer at its first use.
+    if [[ -z ${!saved-} ]] && declare -F __load_completion _comp_load | grep -q .; then
+        _comp_load -- "$name" 2>/dev/null || __load_completion "$name" 2>/dev/null || :
+        __mcpsel_take_over "$name"
+        [[ -n ${!saved-} ]] || printf -v "$saved" %s "complete $name"
+    fi
+    eval "spec=(${!saved:-complete $name})"
+    local at options=()
+    for ((at = 1; at < ${#spec[@]} - 1; at++)); do
+        case ${spec[at]} in
+        -o) compopt -o "${spec[++at]}" 2>/dev/null || : ;;
+        -F) "${spec[++at]}" "$@" || : ;;
+        -C)
+            while IFS= read -r word; do
+                COMPREPLY[${#COMPREPLY[@]}]=$word
+            done < <(export COMP_LINE COMP_POINT && eval "${spec[at + 1]}" '"$@"')
+            at=$((at + 1))
+            ;;
+        *) options[${#options[@]}]=${spec[at]} ;;
+        esac
+    done
+    if [[ ${#options[@]} -gt 0 ]]; then
+        while IFS= read -r word; do
+            COMPREPLY[${#COMPREPLY[@]}]=$word
+        done < <(compgen "${options[@]}" -- "$2")
+    fi
+}
+
+# Only the shell knows whether a later alias or function has taken a wrapper's place, so it tells doctor.
+function mcpsel {
+    if [[ " $* " != *" doctor "* ]]; then
+        command mcpsel "$@"
+        return
+    fi
+    local name state=bash
+    for name in ${__mcpsel_agents-}; do
+        state+=$'\x1e'$name$'\x1f'$(alias "$name" 2>/dev/null || :)$'\x1f'$(declare -f "$name" || :)
+    done
+    MCPSEL_SHELL=$state command mcpsel "$@"
+}

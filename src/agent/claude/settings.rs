@@ -1,0 +1,112 @@
+//! What Claude's own files say about servers.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use crate::agent::Launch;
+use crate::agent::policy::Policy;
+use crate::config::dialect::claude::{self, DIALECT, State};
+use crate::config::document::{self, Format, Node, SIZE_LIMIT};
+use crate::config::source;
+use crate::problem::{Problem, Result};
+
+const MANAGED: &str =
+    if cfg!(target_os = "macos") { "/Library/Application Support/ClaudeCode" } else { "/etc/claude-code" };
+
+pub struct Claude {
+    pub policy: Policy,
+    /// Rules that deny a tool, or make Claude ask first.
+    pub restricted_tools: Vec<String>,
+    pub rejected: Vec<String>,
+    /// The servers that Claude loads by itself; read only for `++own`.
+    pub own_names: Vec<&'static str>,
+    switched_off: Vec<String>,
+    /// The user's `--settings`.
+    given: Option<Node>,
+}
+
+impl Claude {
+    /// A file that Claude itself cannot read counts as empty, as it does for Claude.
+    pub fn read(launch: &Launch) -> Result<Self> {
+        let context = launch.context;
+        let read = |path: &Path| document::read_found(path, Format::Jsonc).ok().flatten();
+        let mut managed_paths = source::expand(Path::new(MANAGED), "managed-settings.d/*.json");
+        managed_paths.push(Path::new(MANAGED).join("managed-settings.json"));
+        managed_paths.push(claude::config_folder(context).join("remote-settings.json"));
+        let managed: Vec<_> = managed_paths.iter().filter_map(|path| read(path)).collect();
+        let given = given_settings(launch)?;
+        let usual = claude::settings_paths(context);
+        let all: Vec<_> =
+            managed.iter().copied().chain(usual.iter().filter_map(|path| read(path))).chain(given).collect();
+        let only_managed = managed
+            .iter()
+            .any(|file| file.get("allowManagedMcpServersOnly").and_then(Node::as_bool) == Some(true));
+        let rules = all
+            .iter()
+            .flat_map(|file| ["deny", "ask"].map(|list| file.strings_at(&["permissions", list])))
+            .flatten();
+        let on_the_line = launch.line.listed("--disallowedTools --disallowed-tools");
+        let has_servers = !launch.chosen.is_empty() || launch.more.is_some();
+        let state = if has_servers { State::read(context).ok().flatten() } else { None };
+        let has_projects = launch.chosen.iter().any(|chosen| chosen.entry.is_projects());
+        let own = if has_servers && launch.own_less.is_some() {
+            (DIALECT.find)(&DIALECT, context)
+        } else {
+            Vec::new()
+        };
+        Ok(Self {
+            policy: Policy::of(context, &all, if only_managed { &managed } else { &all }),
+            restricted_tools: rules.map(str::to_owned).chain(on_the_line).collect(),
+            rejected: if has_projects { claude::rejected(context, state.as_ref()) } else { Vec::new() },
+            own_names: own
+                .iter()
+                .flatten()
+                .flat_map(|source| &source.entries)
+                .map(|entry| entry.name)
+                .collect(),
+            switched_off: state.as_ref().map(State::switched_off).unwrap_or_default(),
+            given,
+        })
+    }
+
+    pub fn is_switched_off(&self, name: &str) -> bool {
+        self.switched_off.iter().any(|off| off == name)
+    }
+
+    /// The user's `--settings`, with these servers denied as well.
+    pub fn settings_denying(&self, names: &[&str]) -> Value {
+        let mut settings =
+            self.given.filter(|given| given.is_object()).map_or_else(|| json!({}), Node::to_json);
+        let mut denied = settings["deniedMcpServers"].as_array().cloned().unwrap_or_default();
+        denied.extend(names.iter().map(|name| json!({ "serverName": name })));
+        settings["deniedMcpServers"] = denied.into();
+        let folder = self.given.and_then(|given| given.source.path.parent()).unwrap_or(Path::new("/"));
+        let lists = settings.get_mut("permissions").and_then(Value::as_object_mut).into_iter().flatten();
+        for rule in lists.filter_map(|(_, list)| list.as_array_mut()).flatten() {
+            // In a rule, `/path` is under the settings file's folder, and this copy is in another one.
+            if let Some((tool @ ("Read" | "Edit" | "Write"), path)) =
+                rule.as_str().and_then(|rule| rule.split_once("(/"))
+                && !path.starts_with('/')
+            {
+                *rule = format!("{tool}(/{}/{path}", folder.display()).into();
+            }
+        }
+        settings
+    }
+}
+
+fn given_settings(launch: &Launch) -> Result<Option<Node>> {
+    let Some(value) = launch.line.values("--settings").next_back() else { return Ok(None) };
+    let inline = value.to_str().filter(|text| text.trim_start().starts_with('{'));
+    let path = launch.context.path(if inline.is_some() { "--settings".as_ref() } else { value.as_os_str() });
+    let must_merge = launch.own_less.is_some_and(|less| !less.is_empty());
+    let text = match inline {
+        Some(text) => Some(text.to_owned()),
+        // A pipe can be read only once, and is Claude's unless ours takes its place.
+        None if !path.is_file() && !must_merge => return Ok(None),
+        None => document::read_text(&path, SIZE_LIMIT)?,
+    };
+    let text = text.ok_or_else(|| Problem::io("read", &path, "there is no such file"))?;
+    document::parse(&path, text, Format::Jsonc).map(Some)
+}

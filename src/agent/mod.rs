@@ -1,0 +1,95 @@
+//! Selection → [`Plan`]. Each agent first reads what it needs from its own files, into a [`Recipe`];
+//! planning from there on touches nothing.
+
+mod claude;
+mod generic;
+pub mod grammar;
+mod guard;
+pub mod invocation;
+mod names;
+pub mod plan;
+mod policy;
+pub mod route;
+
+use std::ffi::OsString;
+
+use grammar::{Grammar, Line};
+use plan::Plan;
+
+use crate::config::dialect::Dialect;
+use crate::config::filter::ToolFilter;
+use crate::paths::Context;
+use crate::problem::Result;
+use crate::select::Chosen;
+
+pub static AGENTS: [&Agent; 1] = [&claude::AGENT];
+
+/// The name under which the agent knows the switchboard.
+pub const SWITCHBOARD: &str = "mcpsel";
+
+pub struct Agent {
+    pub name: &'static str,
+    /// The npm package, for saying how to install it.
+    pub package: &'static str,
+    pub dialect: &'static Dialect,
+    pub grammar: Grammar,
+    /// Follows the flags that move the agent's directory or its settings.
+    pub relocate: fn(Context, &Line) -> Result<Context>,
+    inspect: fn(&Launch) -> Result<Box<dyn Recipe>>,
+}
+
+impl Agent {
+    pub fn named(name: &str) -> Option<&'static Self> {
+        AGENTS.into_iter().find(|agent| agent.name == name)
+    }
+}
+
+/// Everything that a plan is made from.
+pub struct Launch<'a> {
+    pub context: &'a Context,
+    /// The agent's arguments, less the selectors.
+    pub line: &'a Line,
+    pub chosen: &'a [Chosen],
+    /// `++own`: the agent keeps its own servers, less these.
+    pub own_less: Option<&'a [&'a str]>,
+    /// `++more`: the servers for the switchboard.
+    pub more: Option<&'a [Chosen]>,
+}
+
+impl Launch<'_> {
+    /// Whether one of the agent's own servers is to stay off.
+    fn drops_own(&self, name: &str) -> bool {
+        self.own_less.is_none_or(|less| less.contains(&name))
+    }
+
+    fn is_set(&self, variable: &str) -> bool {
+        self.context.var(variable).is_some_and(|value: OsString| !value.is_empty())
+    }
+}
+
+trait Recipe {
+    /// What the agent's own rules leave of a server, or `None` if they bar it. They cannot see through
+    /// the switchboard, so it has to apply them.
+    fn allowance(&self, chosen: &Chosen) -> Option<ToolFilter>;
+
+    /// `more` is what goes behind the switchboard.
+    fn plan(&self, launch: &Launch, more: Option<&[Chosen]>, plan: &mut Plan) -> Result<()>;
+}
+
+/// Adds the selection to the plan of a plain launch. With no `agent`, the program takes a config file.
+pub fn plan(agent: Option<&Agent>, launch: &Launch, plan: &mut Plan) -> Result<()> {
+    let recipe = agent.map_or(generic::inspect as fn(&Launch) -> _, |agent| agent.inspect)(launch)?;
+    let everything = launch.chosen.iter().chain(launch.more.into_iter().flatten());
+    everything.filter(|chosen| chosen.entry.is_projects()).try_for_each(guard::check)?;
+    let allowed = |chosen: &Chosen| {
+        let Some(allowance) = recipe.allowance(chosen) else {
+            plan.left_out.push((chosen.name(), "the agent's settings deny it or switch it off".to_owned()));
+            return None;
+        };
+        let mut chosen = chosen.clone();
+        chosen.server.options.filter.narrow(&allowance);
+        Some(chosen)
+    };
+    let more: Option<Vec<_>> = launch.more.map(|more| more.iter().filter_map(allowed).collect());
+    recipe.plan(launch, more.as_deref(), plan)
+}

@@ -1,0 +1,252 @@
+//! How a server reaches the agent: natively where that is exact, else through mcpsel.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::plan::{Plan, Planned};
+use super::{Launch, SWITCHBOARD};
+use crate::config::dialect::{Dialect, master};
+use crate::config::filter::ToolFilter;
+use crate::config::server::{Field, Kind, Options, Process, Server, Transport};
+use crate::config::snapshot::Snapshot;
+use crate::config::template::{Part, Template};
+use crate::config::write::{Gap, Speller, Written, write_with};
+use crate::paths::utf8;
+use crate::problem::{Problem, Result};
+use crate::select::Chosen;
+use crate::store::run_file::RunFile;
+use crate::text::shell_line;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Route {
+    /// The agent's own entry is the same, so that one is used.
+    Own,
+    Native,
+    /// Native, but the agent asks mcpsel for the headers.
+    Helper,
+    Shim,
+    Relay,
+    Switchboard,
+}
+
+impl Route {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Own => "the agent's own entry",
+            Self::Native => "direct",
+            Self::Helper => "direct, with a headers helper",
+            Self::Shim => "through the shim",
+            Self::Relay => "through the relay",
+            Self::Switchboard => "behind the switchboard",
+        }
+    }
+}
+
+/// What a server's process gets of the agent's environment.
+#[derive(Clone, Copy)]
+pub enum Inheritance<'a> {
+    Everything,
+    /// Everything but the variables for which this is true.
+    AllBut(&'a dyn Fn(&str) -> bool),
+    /// These variables, and those that an entry names.
+    Only(&'a [&'a str]),
+}
+
+pub struct Router<'a> {
+    pub launch: &'a Launch<'a>,
+    pub dialect: &'static Dialect,
+    /// Spells a value in which only plain variables are left, if the agent would get it exactly.
+    pub spell: Speller<'a>,
+    pub inheritance: Inheritance<'a>,
+    /// Whether the agent can run mcpsel for a remote server's headers.
+    pub has_helper: bool,
+}
+
+pub struct Routed {
+    pub route: Route,
+    /// The definition that the agent sees.
+    pub server: Server,
+    pub entry: Map<String, Value>,
+    file: Option<RunFile>,
+}
+
+/// What mcpsel's own processes read from the environment.
+const OWN_VARIABLES: &str = "XDG_CACHE_HOME XDG_STATE_HOME SSL_CERT_FILE SSL_CERT_DIR \
+    HTTPS_PROXY HTTP_PROXY ALL_PROXY NO_PROXY https_proxy http_proxy all_proxy no_proxy";
+
+impl Router<'_> {
+    fn write(&self, name: &str, server: &Server, from: &Dialect) -> Written {
+        let spell = |field: Field, value: &Template, in_script| {
+            let settled = value.settled(&|name| self.launch.is_set(name));
+            let is_stripped = |name| matches!(self.inheritance, Inheritance::AllBut(strips) if strips(name));
+            if settled.variables().any(is_stripped) { None } else { (self.spell)(field, &settled, in_script) }
+        };
+        let mut written = write_with(self.dialect, name, server, from, &spell);
+        written.gaps.retain(|gap| !matches!(gap, Gap::Tuning(_)));
+        written
+    }
+
+    pub fn route(&self, chosen: &Chosen) -> Result<Routed> {
+        let (name, server, from) = (chosen.name(), &chosen.server, chosen.entry.source.dialect);
+        let Written { entry, gaps } = self.write(name, server, from);
+        let is_header = |gap: &Gap| matches!(gap, Gap::Value(field) if field.starts_with("headers."));
+        let options = &server.options;
+        let route = match server.kind() {
+            Kind::Cli => Route::Relay,
+            Kind::Stdio if options.lazy.is_some() || options.idle_ttl_ms.is_some() => Route::Relay,
+            _ if gaps.is_empty() => {
+                return Ok(Routed { route: Route::Native, server: server.clone(), entry, file: None });
+            }
+            Kind::Stdio if !gaps.contains(&Gap::Filter) => Route::Shim,
+            Kind::Http | Kind::Sse | Kind::Ws if self.has_helper && gaps.iter().all(is_header) => {
+                Route::Helper
+            }
+            Kind::Ws => {
+                return Err(chosen
+                    .entry
+                    .problem(format!(
+                        "this agent cannot take {}, and mcpsel does not relay WebSocket",
+                        gaps[0]
+                    ))
+                    .help("use the server's HTTP address, if it has one"));
+            }
+            _ => Route::Relay,
+        };
+        let (snapshot, forwarded) = self.snapshot(chosen)?;
+        let file = RunFile::new(self.launch.context, &snapshot)?;
+        let mut seen = server.clone();
+        match (&mut seen.transport, route) {
+            (Transport::Remote(remote), Route::Helper) => {
+                remote.headers_helper = Some(shell_line([own_program()?.as_str(), "headers", &file.path]));
+                remote
+                    .headers
+                    .retain(|header, _| !gaps.contains(&Gap::Value(Field::Header(header).to_string())));
+            }
+            (transport, Route::Shim) => *transport = hidden_verb("shim", &file, forwarded)?,
+            (transport, _) => {
+                *transport = hidden_verb("relay", &file, forwarded)?;
+                seen.options.filter = ToolFilter::default();
+            }
+        }
+        Ok(self.routed(name, route, seen, from, file))
+    }
+
+    fn routed(&self, name: &str, route: Route, server: Server, from: &Dialect, file: RunFile) -> Routed {
+        // A value that the agent cannot spell is written as it is, which is right for mcpsel's own paths.
+        Routed { route, entry: self.write(name, &server, from).entry, server, file: Some(file) }
+    }
+
+    /// The snapshot, and the variables that the agent has to be told to pass on for it.
+    fn snapshot(&self, chosen: &Chosen) -> Result<(Snapshot, Vec<String>)> {
+        let context = self.launch.context;
+        let mut snapshot = chosen.snapshot(context)?;
+        let inherited = match self.inheritance {
+            Inheritance::Everything => return Ok((snapshot, Vec::new())),
+            Inheritance::AllBut(strips) => {
+                // Under another name it would reach every server, so the value goes into the private file.
+                let mut fill = |part: &Part| match part {
+                    Part::Var { name, .. } | Part::ScriptVar { name, .. }
+                        if strips(name) && self.launch.is_set(name) =>
+                    {
+                        Some(Template::text(context.var(name)?.to_string_lossy()))
+                    }
+                    _ => None,
+                };
+                snapshot.server.values_mut().into_iter().for_each(|(_, value)| value.replace(&mut fill));
+                return Ok((snapshot, Vec::new()));
+            }
+            Inheritance::Only(inherited) => inherited,
+        };
+        let values = chosen.server.values();
+        let runs_commands = chosen.server.remote().is_some_and(|remote| remote.headers_helper.is_some())
+            || values
+                .iter()
+                .any(|(_, value)| value.all_parts().iter().any(|part| matches!(part, Part::Cmd(_))));
+        let referred = values.iter().flat_map(|(_, value)| value.variables());
+        let mut needed: BTreeSet<_> = referred.chain(OWN_VARIABLES.split(' ')).map(str::to_owned).collect();
+        if runs_commands {
+            // There is no telling what a password manager needs.
+            let all = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+            needed.extend(all.chain(context.added_env.iter().map(|(name, _)| name.clone())));
+        }
+        needed.retain(|name| context.var(name).is_some() && !inherited.contains(&name.as_str()));
+        let passed = chosen.server.process().map(|process| process.pass_env.clone()).unwrap_or_default();
+        snapshot.withheld = needed.iter().filter(|name| !passed.contains(name)).cloned().collect();
+        needed.extend(passed);
+        Ok((snapshot, needed.into_iter().collect()))
+    }
+
+    /// The one server that stands in front of `more`.
+    pub fn switchboard(&self, more: &[Chosen], plan: &mut Plan) -> Result<Routed> {
+        if let Some(chosen) = self.launch.chosen.iter().find(|chosen| chosen.name() == SWITCHBOARD) {
+            return Err(chosen
+                .entry
+                .problem("`++more` needs this name for the switchboard")
+                .help("rename the server"));
+        }
+        let (mut snapshots, forwarded): (Vec<_>, Vec<_>) =
+            more.iter().map(|chosen| self.snapshot(chosen)).collect::<Result<Vec<_>>>()?.into_iter().unzip();
+        let forwarded: BTreeSet<_> = forwarded.into_iter().flatten().collect();
+        for snapshot in &mut snapshots {
+            let passed =
+                snapshot.server.process().map(|process| process.pass_env.as_slice()).unwrap_or_default();
+            snapshot.withheld = forwarded.iter().filter(|name| !passed.contains(name)).cloned().collect();
+        }
+        let file = RunFile::new(self.launch.context, &snapshots)?;
+        let transport = hidden_verb("switchboard", &file, forwarded.into_iter().collect())?;
+        plan.servers
+            .extend(more.iter().map(|chosen| Planned { chosen: chosen.clone(), route: Route::Switchboard }));
+        let server = Server { transport, options: Options::default() };
+        let mut routed = self.routed(SWITCHBOARD, Route::Switchboard, server, &master::DIALECT, file);
+        plan.files.extend(routed.file.take());
+        Ok(routed)
+    }
+}
+
+impl Plan {
+    /// Takes note of a routed server, and returns its entry.
+    pub(super) fn add(&mut self, chosen: &Chosen, routed: Routed) -> Value {
+        self.servers.push(Planned { chosen: chosen.clone(), route: routed.route });
+        self.files.extend(routed.file);
+        routed.entry.into()
+    }
+
+    /// Adds a run file, and returns its path.
+    pub(super) fn add_file(&mut self, launch: &Launch, contents: &impl Serialize) -> Result<String> {
+        let file = RunFile::new(launch.context, contents)?;
+        let path = file.path.clone();
+        self.files.push(file);
+        Ok(path)
+    }
+}
+
+pub fn own_program() -> Result<String> {
+    let path = std::env::current_exe()
+        .map_err(|error| Problem::new(format!("cannot find mcpsel itself: {error}")))?;
+    utf8(&path).map(str::to_owned)
+}
+
+fn hidden_verb(verb: &str, file: &RunFile, pass_env: Vec<String>) -> Result<Transport> {
+    Ok(Transport::Stdio {
+        command: Template::text(own_program()?),
+        args: vec![Template::text(verb), Template::text(&file.path)],
+        process: Process { pass_env, ..Process::default() },
+    })
+}
+
+/// Spells text and plain variables. `text` says whether the agent leaves a piece of text alone, and
+/// `variable` how it is to be told a variable.
+pub fn spell_with(
+    value: &Template,
+    text: impl Fn(&str) -> bool,
+    variable: impl Fn(&str) -> Option<String>,
+) -> Option<String> {
+    let parts = value.parts().iter().map(|part| match part {
+        Part::Text(piece) => text(piece).then(|| piece.clone()),
+        Part::Var { name, default: None } => variable(name),
+        _ => None,
+    });
+    parts.collect()
+}

@@ -1,0 +1,145 @@
+//! The command line. The launch and the hidden verbs are matched by hand: their arguments must arrive
+//! untouched, and building clap's tables would cost more than the rest of a launch.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::cmd;
+use crate::paths::Context;
+use crate::problem::Result;
+
+const SELECTORS: &str = "\
+Selectors:
+  +jira            a server or a group         ++all      every enabled server in the master file
+  +-slack          take one out                ++none     no server
+  +github:a,b      only these tools            ++project  the servers in this project's files
+  +db@cursor       the one from that source    ++own      also what the agent loads by itself
+  +                pick interactively          ++last     this project's last selection
+  ++               list servers and groups     ++default  this project's saved default
+  ++dry            show, and launch nothing    ++lazy     start each server at its first use
+                                               ++more     all other servers, on demand
+
+With `eval \"$(mcpsel init bash)\"` in your rc file:  claude +jira +slack -p \"…\"
+In a script:                                        mcpsel run claude +jira +slack -p \"…\"";
+
+/// Start an AI agent with just the MCP servers you name
+#[derive(Parser)]
+#[command(
+    version,
+    arg_required_else_help = true,
+    override_usage = "mcpsel [--config FILE] <COMMAND>\n       mcpsel [--config FILE] +SERVER... [AGENT'S ARGS]...",
+    after_help = SELECTORS
+)]
+struct Cli {
+    /// The master file, in any client's dialect [default: $MCPSEL_CONFIG, ~/.mcp-master.json, or
+    /// ~/.config/mcpsel/config.json]
+    #[arg(long, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
+    #[expect(clippy::doc_markdown, reason = "this is help text")]
+    config: Option<PathBuf>,
+    #[command(subcommand)]
+    verb: Verb,
+}
+
+#[derive(Subcommand)]
+enum Verb {
+    /// Launch an agent with a selection of servers
+    Run(cmd::run::Args),
+    /// List servers and groups
+    List(cmd::list::Args),
+    /// Print the shell code for wrappers and completion
+    Init(cmd::init::Args),
+    /// Show or save this project's default selection
+    Use(cmd::use_::Args),
+    /// Add a server to the master file
+    Add(cmd::add::Args),
+    /// Remove servers or groups from the master file
+    Remove(cmd::remove::Args),
+    /// Define a group in the master file
+    Group(cmd::group::Args),
+    /// Copy other clients' servers into the master file
+    Import(cmd::import::Args),
+    /// Print a selection in a client's dialect
+    Export(cmd::export::Args),
+    /// Review and approve this project's servers
+    Trust(cmd::trust::Args),
+    /// Check the config and the shell set-up; starts no server
+    Doctor(cmd::doctor::Args),
+}
+
+pub fn command() -> clap::Command {
+    Cli::command()
+}
+
+/// The value of a leading `--config`, and the arguments after it.
+pub fn split_config(args: &[OsString]) -> (Option<PathBuf>, &[OsString]) {
+    match args {
+        [flag, file, rest @ ..] if flag == "--config" => (Some(file.into()), rest),
+        [flag, rest @ ..] if flag.as_bytes().starts_with(b"--config=") => {
+            (Some(std::ffi::OsStr::from_bytes(&flag.as_bytes()["--config=".len()..]).into()), rest)
+        }
+        _ => (None, args),
+    }
+}
+
+pub fn run(args: Vec<OsString>) -> Result<ExitCode> {
+    let (config, words) = split_config(&args);
+    let context = || Context::new(config.clone());
+    let verb = words.first().map(|word| word.to_string_lossy());
+    match (verb.as_deref().unwrap_or_default(), words.get(1..).unwrap_or_default()) {
+        (word, _) if word.starts_with('+') => cmd::run::default_agent(context()?, words)?,
+        ("run", [agent, rest @ ..]) if !agent.as_bytes().starts_with(b"-") => {
+            cmd::run::named(context()?, agent, rest)?;
+        }
+        ("via", [agent, rest @ ..]) => cmd::run::via(context()?, agent, rest)?,
+        ("complete", line) => cmd::complete::run(line),
+        ("rewrap", [shell, name, alias, function]) => cmd::init::rewrap([shell, name, alias, function])?,
+        ("shim", [file]) => cmd::shim::exec(&context()?, Path::new(file))?,
+        ("headers", [file]) => cmd::shim::headers(&context()?, Path::new(file))?,
+        _ => return verb_by_clap(args),
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn verb_by_clap(args: Vec<OsString>) -> Result<ExitCode> {
+    let cli = Cli::parse_from([OsString::from("mcpsel")].into_iter().chain(args));
+    let context = || Context::new(cli.config.clone());
+    match &cli.verb {
+        Verb::Run(args) => cmd::run::named(context()?, &args.agent, &args.words)?,
+        Verb::List(args) => args.run(&context()?)?,
+        Verb::Init(args) => args.run(command())?,
+        Verb::Use(args) => args.run(&context()?)?,
+        Verb::Add(args) => args.run(&context()?)?,
+        Verb::Remove(args) => args.run(&context()?)?,
+        Verb::Group(args) => args.run(&context()?)?,
+        Verb::Import(args) => args.run(&context()?)?,
+        Verb::Export(args) => args.run(&context()?)?,
+        Verb::Trust(args) => args.run(&context()?)?,
+        Verb::Doctor(args) => return args.run(&context()?),
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::cmd::init::verb_completion;
+    use crate::shell::Shell;
+
+    /// `UPDATE_COMPLETIONS=1 cargo test completions` writes them anew.
+    #[test]
+    fn the_packaged_completions_are_current() {
+        for (shell, file) in
+            [(Shell::Bash, "mcpsel.bash"), (Shell::Zsh, "_mcpsel"), (Shell::Fish, "mcpsel.fish")]
+        {
+            let path = format!("{}/completions/{file}", env!("CARGO_MANIFEST_DIR"));
+            let current = verb_completion(shell, super::command());
+            if std::env::var_os("UPDATE_COMPLETIONS").is_some() {
+                std::fs::write(&path, &current).unwrap();
+            }
+            assert!(std::fs::read_to_string(&path).unwrap() == current, "{file} is stale");
+        }
+    }
+}

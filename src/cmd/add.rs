@@ -1,0 +1,197 @@
+//! `add`: a new server in the master file.
+
+use std::io::IsTerminal;
+use std::path::Path;
+
+use serde_json::{Map, Value, json};
+
+use super::import;
+use crate::config::catalog::Catalog;
+use crate::config::dialect::master::is_entry;
+use crate::config::document::{self, Format, SIZE_LIMIT};
+use crate::config::edit::Editor;
+use crate::config::master;
+use crate::config::server::Kind;
+use crate::paths::{Context, abbreviated};
+use crate::problem::{Problem, Result};
+use crate::ui;
+
+const ENV_HELP: &str =
+    "A variable for the server; '${VAR}', '${file:PATH}' or '${cmd:COMMAND}' keeps a secret out";
+const PASTED: &str = "the pasted JSON";
+
+#[derive(clap::Args)]
+#[command(override_usage = "mcpsel add NAME [-e KEY=VALUE]... -- COMMAND [ARG]...\n       \
+    mcpsel add NAME URL [-H 'KEY: VALUE']...\n       \
+    mcpsel add [NAME] JSON      (a snippet from a README; `-` or nothing reads it from stdin)")]
+pub struct Args {
+    /// The server's name, and its URL or JSON
+    #[arg(num_args = 0..=2, value_names = ["NAME", "URL|JSON"])]
+    words: Vec<String>,
+    #[arg(short, long, value_name = "KEY=VALUE", help = ENV_HELP)]
+    env: Vec<String>,
+    /// A header for a remote server
+    #[arg(short = 'H', long, value_name = "KEY: VALUE")]
+    header: Vec<String>,
+    /// The remote server's protocol, if its URL does not tell
+    #[arg(short, long, value_parser = ["http", "sse", "ws"])]
+    transport: Option<String>,
+    /// What the server is for
+    #[arg(short, long, value_name = "TEXT")]
+    description: Option<String>,
+    /// The command that starts a local server
+    #[arg(last = true)]
+    command: Vec<String>,
+}
+
+impl Args {
+    pub fn run(&self, context: &Context) -> Result<()> {
+        let is_json = |word: &str| word == "-" || word.trim_start().starts_with(['{', '"', '`']);
+        let words: Vec<_> = self.words.iter().map(String::as_str).collect();
+        let entries = match (words.as_slice(), self.command.is_empty()) {
+            ([name], false) => vec![((*name).to_owned(), self.local()?)],
+            ([], true) => self.pasted(context, None, "-")?,
+            ([json], true) if is_json(json) => self.pasted(context, None, json)?,
+            ([name], true) if !std::io::stdin().is_terminal() => self.pasted(context, Some(name), "-")?,
+            ([name, json], true) if is_json(json) => self.pasted(context, Some(name), json)?,
+            ([name, url], true) if url.contains("://") || url.starts_with("${") => {
+                vec![((*name).to_owned(), self.remote(url)?)]
+            }
+            _ => return Err(usage("a name and a command, a URL or JSON are needed")),
+        };
+        entries.iter().try_for_each(|(name, _)| check_name(name))?;
+        let entries: Map<_, _> = entries.into_iter().collect();
+        let alone =
+            master::from_text(context, &context.master_path(), json!({ "mcpServers": entries }).to_string())?;
+        let editor = Editor::open(context)?;
+        let mut added = Vec::new();
+        for new in Catalog::of_source(alone).entries {
+            new.server().map_err(Problem::without_places)?;
+            match (editor.catalog.named(new.name).first(), editor.catalog.group(new.name)) {
+                (None, None) => {
+                    editor.set_server(new.name, &entries[new.name]);
+                    added.push(format!("+{}", new.word()));
+                }
+                (Some(old), _) if old.is_same_as(new) => {
+                    ui::note(format_args!("`{}` is there already", new.name));
+                }
+                (old, group) => {
+                    return Err(Problem::new(format!("the master file has another `{}`", new.name))
+                        .at(old.map(|old| old.place()).or(group.map(|group| group.member.place())))
+                        .help(format!("choose a new name, or first run `mcpsel remove {}`", new.word())));
+                }
+            }
+        }
+        if added.is_empty() {
+            return Ok(());
+        }
+        editor.save()?;
+        ui::note(format_args!("added {} to {}", added.join(" "), abbreviated(&context.master_path())));
+        Ok(())
+    }
+
+    fn described(&self, mut entry: Value) -> Value {
+        if let Some(description) = &self.description {
+            entry["description"] = description.as_str().into();
+        }
+        entry
+    }
+
+    fn local(&self) -> Result<Value> {
+        if !self.header.is_empty() || self.transport.is_some() {
+            return Err(usage("-H and --transport are for a URL"));
+        }
+        let mut entry = json!({ "command": self.command[0] });
+        if self.command.len() > 1 {
+            entry["args"] = self.command[1..].into();
+        }
+        if !self.env.is_empty() {
+            entry["env"] = pairs(&self.env, '=', "-e takes KEY=VALUE")?.into();
+        }
+        Ok(self.described(entry))
+    }
+
+    fn remote(&self, url: &str) -> Result<Value> {
+        if !self.env.is_empty() {
+            return Err(usage("-e is for a command; a remote server takes -H"));
+        }
+        let mut entry =
+            json!({ "type": self.transport.as_deref().unwrap_or(Kind::of_url(url).name()), "url": url });
+        if !self.header.is_empty() {
+            entry["headers"] = pairs(&self.header, ':', "-H takes 'KEY: VALUE'")?.into();
+        }
+        Ok(self.described(entry))
+    }
+
+    fn pasted(&self, context: &Context, name: Option<&str>, text: &str) -> Result<Vec<(String, Value)>> {
+        if !self.env.is_empty() || !self.header.is_empty() || self.transport.is_some() {
+            return Err(usage("-e, -H and --transport do not go with JSON"));
+        }
+        let catalog = read_snippet(context, name, text)?;
+        if catalog.entries.is_empty() || (name.is_some() && catalog.entries.len() > 1) {
+            let count = crate::text::counted(catalog.entries.len(), "server");
+            return Err(usage(&format!(
+                "{PASTED} has {count}{}",
+                if name.is_some() { ", and a name is for one" } else { "" }
+            )));
+        }
+        let converted = catalog.entries.iter().map(|entry| {
+            Ok((
+                name.unwrap_or(entry.name).to_owned(),
+                self.described(import::for_master(entry, entry.server()?)?),
+            ))
+        });
+        converted.collect()
+    }
+}
+
+/// READMEs show a whole file, a map of servers, one `"name": {…}` or one bare entry, often in a code fence.
+fn read_snippet(context: &Context, name: Option<&str>, text: &str) -> Result<Catalog> {
+    if text == "-" && std::io::stdin().is_terminal() {
+        ui::note("paste the JSON, then press Ctrl-D");
+    }
+    let text = match text {
+        "-" => document::read_limited(std::io::stdin(), 0, Path::new("stdin"), SIZE_LIMIT)?,
+        _ => text.to_owned(),
+    };
+    let unfenced: Vec<_> = text.lines().filter(|line| !line.trim_start().starts_with("```")).collect();
+    let mut text = unfenced.join("\n").trim_start_matches('\u{feff}').trim().trim_end_matches(',').to_owned();
+    if text.starts_with('"') {
+        text = format!("{{{text}\n}}");
+    }
+    if is_entry(document::parse(Path::new(PASTED), text.clone(), Format::Jsonc)?) {
+        let name = name.ok_or_else(|| usage("the JSON is one entry with no name, so give one first"))?;
+        text = format!("{{\"mcpServers\": {{{}: {text}\n}}}}", json!(name));
+    }
+    Ok(Catalog::of_source(master::from_text(context, Path::new(PASTED), text)?))
+}
+
+fn pairs(words: &[String], separator: char, rule: &str) -> Result<Map<String, Value>> {
+    let pair = |word: &String| {
+        // The word is not quoted in the error, since it may be a secret.
+        let (key, value) = word.split_once(separator).ok_or_else(|| usage(rule))?;
+        Ok((key.trim().to_owned(), if separator == ':' { value.trim() } else { value }.into()))
+    };
+    words.iter().map(pair).collect()
+}
+
+/// A name that could not be typed after `+`, or that could be taken for something else.
+pub fn check_name(name: &str) -> Result<()> {
+    if name.is_empty()
+        || name.starts_with(['+', '-'])
+        || name.contains(crate::text::is_unprintable)
+        || name.contains("://")
+    {
+        return Err(Problem::new("that cannot be a name")
+            .help("a name comes first, and starts with a letter or a digit"));
+    }
+    Ok(())
+}
+
+fn usage(fault: &str) -> Problem {
+    Problem::new(fault).help_lines([
+        "mcpsel add NAME [-e KEY=VALUE]… -- COMMAND…",
+        "mcpsel add NAME URL [-H 'KEY: VALUE']…",
+        r#"mcpsel add [NAME] '{"mcpServers": …}'"#,
+    ])
+}

@@ -1,0 +1,174 @@
+//! Doctor's checks of the master file and the sources.
+
+use std::os::unix::fs::PermissionsExt;
+
+use super::Report;
+use crate::agent::invocation::Invocation;
+use crate::config::catalog::Catalog;
+use crate::config::dialect::master::{DIALECT, DOCUMENTED, SETTINGS, is_bare_map};
+use crate::config::document::Member;
+use crate::config::entry::Entry;
+use crate::config::master::no_config;
+use crate::config::resolve::Resolver;
+use crate::config::server::{Field, origin};
+use crate::config::source::{Scope, Source};
+use crate::config::template::{Part, Template};
+use crate::paths::{Context, abbreviated};
+use crate::problem::{Problem, Result};
+use crate::select::{Saved, select};
+use crate::store::project::ProjectStore;
+use crate::text::counted;
+use crate::ui::inventory::{Inventory, Standing};
+
+pub fn check(context: &Context, report: &mut Report) {
+    let mut catalog = Catalog::of_master(context).unwrap_or_else(|problem| {
+        report.find("config", problem);
+        Catalog::empty(context)
+    });
+    catalog.read_sources(context);
+    if catalog.entries.is_empty() && report.findings.is_empty() && catalog.broken.is_empty() {
+        report.find("config", no_config(&catalog.master_path));
+    }
+    for entries in catalog.entries.chunk_by(|a, b| std::ptr::eq(a.source, b.source)) {
+        let (source, count) = (entries[0].source, counted(entries.len(), "server"));
+        report
+            .facts
+            .push(("config", format!("{}: {count} in {}", source.label(), abbreviated(source.path()))));
+    }
+    catalog.broken.iter().for_each(|broken| report.find("config", broken.problem.clone()));
+    let inventory = Inventory::of(&catalog, None, context);
+    for row in &inventory.rows {
+        let will_run = !row.entry.is_disabled() && !row.awaits_approval && row.standing != Standing::Shadowed;
+        if let Err(problem) = server(context, row.entry, will_run) {
+            report.find("server", problem);
+        }
+        if row.awaits_approval {
+            report.facts.push(("project", format!("+{} awaits approval; see `mcpsel trust`", row.word())));
+        }
+    }
+    let selected = |words: &[String]| select(words, &catalog, None, &Saved::default()).err();
+    for (group, picks) in &inventory.groups {
+        let clash =
+            || selected(&[format!("+{}", group.name)]).filter(|_| !catalog.named(group.name).is_empty());
+        picks
+            .as_ref()
+            .err()
+            .cloned()
+            .or_else(clash)
+            .into_iter()
+            .for_each(|problem| report.find("group", problem));
+    }
+    let default = ProjectStore::of(context).default();
+    if let Some(problem) = default.map_or_else(Some, |words| selected(&words?)) {
+        report.find("default", problem.about("this project's default").help("`mcpsel use` replaces it"));
+    }
+    if let Some(master) = catalog.master.filter(|master| master.dialect.is(&DIALECT)) {
+        settings(context, &catalog, master).into_iter().for_each(|problem| report.find("config", problem));
+        exposed_secret(&catalog, master).into_iter().for_each(|problem| report.find("secret", problem));
+    }
+}
+
+fn server(context: &Context, entry: &Entry, will_run: bool) -> Result<()> {
+    let mut server = entry.situated(context)?;
+    for (_, value) in server.values_mut() {
+        value.replace(&mut |part| matches!(part, Part::Input(_)).then(|| Template::text("https://input")));
+    }
+    let checked = if will_run { Resolver::checking(context).check(&server, true) } else { Ok(()) };
+    checked.map_err(|problem| problem.about_server(entry.name))
+}
+
+/// Unknown keys go to the agent, which ignores them, so a misspelt `includeTools` would filter nothing.
+fn misspelt(member: &Member, known: impl IntoIterator<Item = &'static str>) -> Option<Problem> {
+    let plain = |name: &str| name.to_lowercase().replace(['_', '-'], "");
+    let is_near = |key: &&str| strsim::osa_distance(&plain(key), &plain(member.name)) <= 1 + key.len() / 10;
+    let known: Vec<_> = known.into_iter().collect();
+    let is_unknown = !known.contains(&member.name)
+        && member.name.len() < 40
+        && member.name.starts_with(char::is_alphabetic);
+    let meant = known.into_iter().filter(|_| is_unknown).find(is_near)?;
+    Some(
+        Problem::new(format!("`{}` is not a key that mcpsel knows", member.name))
+            .at(member.place())
+            .suggest(&[meant]),
+    )
+}
+
+fn settings(context: &Context, catalog: &Catalog, master: &Source) -> Vec<Problem> {
+    let top_level = master.root.members().filter(|_| !is_bare_map(master.root));
+    let mut problems: Vec<_> =
+        top_level.filter_map(|key| misspelt(&key, SETTINGS.into_iter().chain(["mcpServers"]))).collect();
+    for entry in catalog.in_scope(Scope::Master) {
+        let known = || DOCUMENTED.iter().chain(DIALECT.own_keys()).map(|(name, _)| *name);
+        problems.extend(
+            entry
+                .member
+                .value
+                .members()
+                .filter_map(|key| misspelt(&key, known()))
+                .map(|p| p.about_server(entry.name)),
+        );
+        if entry.options().foreign.contains_key("timeout") {
+            problems.push(
+                entry
+                    .problem("`timeout` is in milliseconds, and under 1000 it is ignored")
+                    .help("multiply it by 1000"),
+            );
+        }
+    }
+    let settings = catalog.settings;
+    problems.extend(settings.lazy().err());
+    problems.extend(master.root.get("groups").and_then(|groups| groups.map("groups").err()));
+    let default_agent = settings.default_agent().map_err(|problem| problems.push(problem)).ok().flatten();
+    for name in settings.profile_names().into_iter().chain(default_agent) {
+        problems.extend(Invocation::configured(name.as_ref(), settings, context).err());
+    }
+    problems
+}
+
+fn exposed_secret(catalog: &Catalog, master: &Source) -> Option<Problem> {
+    let mode = master.path().metadata().ok().filter(std::fs::Metadata::is_file)?.permissions().mode();
+    let sounds_secret = |text: &str| {
+        let text = text.to_lowercase();
+        ["token", "secret", "passw", "key", "auth", "credential", "cookie", "_pat"]
+            .iter()
+            .any(|word| text.contains(word))
+    };
+    for entry in catalog.in_scope(Scope::Master).filter(|_| mode & 0o044 != 0) {
+        let values = entry.server().map(|server| server.values()).unwrap_or_default();
+        for (at, (field, value)) in values.iter().enumerate() {
+            let Some(text) = value.as_text().filter(|text| !text.is_empty()) else { continue };
+            let has_password = text
+                .split_once("://")
+                .is_some_and(|(_, rest)| rest.split('/').next().is_some_and(|host| host.contains('@')));
+            let is_secret = has_password
+                || match field {
+                    Field::Env(name) | Field::Header(name) => sounds_secret(name),
+                    Field::Url => text
+                        .get(origin(text).len()..)
+                        .is_some_and(|rest| rest.contains('?') && sounds_secret(rest)),
+                    Field::Arg(_) => {
+                        let before = values[at - 1]
+                            .1
+                            .as_text()
+                            .filter(|flag| flag.starts_with('-') && !flag.contains('='));
+                        text.split_once('=').map(|(name, _)| name).or(before).is_some_and(sounds_secret)
+                    }
+                    _ => false,
+                };
+            if is_secret {
+                let file = abbreviated(master.path());
+                return Some(
+                    Problem::new(format!(
+                        "others can read {file}, and `{field}` of `{}` looks like a secret",
+                        entry.name
+                    ))
+                    .at(value.place.clone())
+                    .help(format!(
+                        "run `chmod 600 {file}`, or use ${{VAR}}, ${{file:PATH}} or ${{cmd:COMMAND}}"
+                    )),
+                );
+            }
+        }
+    }
+    None
+}

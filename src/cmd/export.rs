@@ -1,0 +1,94 @@
+//! `export`: a selection in a client's dialect. References stay references.
+
+use std::io::IsTerminal;
+
+use serde_json::{Map, Value};
+
+use super::approval;
+use super::choose::Chooser;
+use crate::config::dialect::{CLIENTS, Dialect, master, vscode};
+use crate::config::document::{Format, Node};
+use crate::config::entry::expand_tildes;
+use crate::config::template::Part;
+use crate::config::write::{self, Gap, write};
+use crate::paths::Context;
+use crate::problem::Result;
+use crate::select::{Pick, Selection};
+use crate::ui;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(value_parser = client_names(), ignore_case = true)]
+    client: String,
+    /// The servers to print [default: ++all]
+    selectors: Vec<String>,
+}
+
+fn client_names() -> Vec<&'static str> {
+    let writable =
+        CLIENTS.into_iter().chain([&master::DIALECT]).filter(|dialect| !dialect.transports.is_empty());
+    writable.map(|dialect| dialect.name).collect()
+}
+
+impl Args {
+    pub fn run(&self, context: &Context) -> Result<()> {
+        let dialect = Dialect::named(&self.client).unwrap_or(&master::DIALECT);
+        let selection = Chooser::open(context)?.for_verb(&self.selectors)?;
+        approval::require(context, selection.picks.iter().map(|pick| pick.entry))?;
+        let (mut entries, mut inputs) = (Map::new(), indexmap::IndexMap::new());
+        for pick in selection.picks.iter() {
+            entries.extend(
+                entry(context, dialect, pick, &selection, &mut inputs)?
+                    .map(|entry| (pick.entry.name.to_owned(), entry)),
+            );
+        }
+        let inputs = (dialect.syntax.inputs && !inputs.is_empty())
+            .then(|| ("inputs".to_owned(), inputs.into_values().collect()));
+        print(dialect, entries, inputs.into_iter().collect())
+    }
+}
+
+fn print(dialect: &Dialect, entries: Map<String, Value>, beside: Map<String, Value>) -> Result<()> {
+    let text = write::file(dialect, entries, beside)?;
+    // The escape is JSON's, which TOML and YAML share only inside double quotes.
+    let is_json = matches!(dialect.format, Format::Jsonc | Format::Json5);
+    ui::print(if is_json || std::io::stdout().is_terminal() { ui::terminal_safe_json(&text) } else { text })
+}
+
+fn entry(
+    context: &Context,
+    dialect: &Dialect,
+    pick: &Pick,
+    selection: &Selection,
+    inputs: &mut indexmap::IndexMap<String, Value>,
+) -> Result<Option<Value>> {
+    let (name, source) = (pick.entry.name, pick.entry.source);
+    let mut server = pick.entry.pinned()?;
+    server.options.filter.narrow(&pick.tools);
+    server.options.disabled = false;
+    server.options.lazy = server.options.lazy.or(selection.is_lazy.then_some(true));
+    if !dialect.is(&master::DIALECT) {
+        expand_tildes(&mut server, context);
+    }
+    let written = write(dialect, name, &server, source.dialect);
+    // Without its filter the server would offer more than it does now.
+    if let Some(gap) = written.gaps.iter().find(|gap| matches!(gap, Gap::Transport(_) | Gap::Filter)) {
+        ui::note(format_args!(
+            "`{name}` is left out: {} cannot express {gap}; `--serve` can carry it",
+            dialect.name
+        ));
+        return Ok(None);
+    }
+    for gap in &written.gaps {
+        let outcome =
+            if let Gap::Value(_) = gap { "is as the master file would have it" } else { "is left off" };
+        ui::note(format_args!("`{name}`: {} cannot express {gap}, which {outcome}", dialect.name));
+    }
+    for part in server.values().iter().flat_map(|(_, value)| value.all_parts()) {
+        if let Part::Input(id) = part {
+            let asked = || serde_json::json!({ "id": id, "type": "promptString", "password": true });
+            inputs.insert(id.clone(), vscode::input(source.root, id).map_or_else(asked, Node::to_json));
+        }
+    }
+    Ok(Some(written.entry.into()))
+}

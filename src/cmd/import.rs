@@ -1,0 +1,167 @@
+//! `import`: copy other clients' servers into the master file.
+
+use indexmap::IndexMap;
+use serde_json::Value;
+
+use super::approval;
+use crate::config::catalog::Catalog;
+use crate::config::dialect::{CLIENTS, master as master_dialect};
+use crate::config::edit::Editor;
+use crate::config::entry::Entry;
+use crate::config::master;
+use crate::config::server::Server;
+use crate::config::source::Scope;
+use crate::config::write::{Gap, write};
+use crate::paths::{Context, abbreviated};
+use crate::problem::{Problem, Result};
+use crate::select::standing;
+use crate::text::{counted, similar};
+use crate::ui;
+use crate::ui::table::{Column, Table};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A client such as `cursor`, `project`, or a file of any dialect [default: every source]
+    #[arg(value_name = "SOURCE|FILE", value_hint = clap::ValueHint::FilePath)]
+    sources: Vec<String>,
+    /// Show what would be imported, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl Args {
+    pub fn run(&self, context: &Context) -> Result<()> {
+        let editor = Editor::open(context)?;
+        let mut found = Catalog::empty(context);
+        found.read_sources(context);
+        let mut by_name: IndexMap<_, Vec<_>> = IndexMap::new();
+        for entry in self.entries(context, &found)? {
+            by_name.entry(entry.name).or_default().push(entry);
+        }
+        let mut table = Table::new(vec![Column::new("SERVER"), Column::new("FROM"), Column::new("RESULT")]);
+        let mut added = 0;
+        for (name, entries) in &by_name {
+            let sets = standing::distinct(entries, None);
+            let pending = approval::pending(context, sets.iter().map(|same| same[0]))?;
+            let is_pending = |entry: &Entry| pending.iter().any(|other| other.is(entry));
+            let rivals = sets.iter().filter(|same| same[0].server().is_ok() && !is_pending(same[0])).count();
+            for same in &sets {
+                let result = match outcome(&editor.catalog, same[0], is_pending(same[0]), rivals > 1) {
+                    Ok((entry, remark)) => {
+                        editor.set_server(name, &entry);
+                        added += 1;
+                        format!("{}{remark}", if self.dry_run { "would be added" } else { "added" })
+                    }
+                    Err(reason) => reason,
+                };
+                let from: Vec<_> = same.iter().map(|entry| origin(entry)).collect();
+                table.row([name, from.join(", ").as_str(), &result], false);
+            }
+        }
+        if by_name.is_empty() {
+            ui::note("found no server to import");
+            return Ok(());
+        }
+        if added > 0 && !self.dry_run {
+            editor.save()?;
+        }
+        ui::print(table.lines(None, console::colors_enabled()).join("\n") + "\n")?;
+        let verb = if self.dry_run { "would add" } else { "added" };
+        ui::note(format_args!(
+            "{verb} {} to {}",
+            counted(added, "server"),
+            abbreviated(&context.master_path())
+        ));
+        Ok(())
+    }
+
+    fn entries(&self, context: &Context, found: &Catalog) -> Result<Vec<&'static Entry>> {
+        if self.sources.is_empty() {
+            found
+                .broken
+                .iter()
+                .for_each(|broken| ui::note(format_args!("skipped a file: {}", broken.problem)));
+            return Ok(found.entries.clone());
+        }
+        let clients = CLIENTS.map(|dialect| dialect.name);
+        let mut entries = Vec::new();
+        for word in &self.sources {
+            let path = context.path(word);
+            let is_meant = |client: &str, scope: Scope, file: &std::path::Path| {
+                [client, scope.name(), &format!("{client}-{}", scope.name())].contains(&word.as_str())
+                    || same_file(file, &path)
+            };
+            if let Some(broken) =
+                found.broken.iter().find(|broken| is_meant(broken.dialect.name, broken.scope, &broken.path))
+            {
+                return Err(broken.problem.clone());
+            }
+            // A project's file needs approval however it is named.
+            let known =
+                found.entries.iter().filter(|e| is_meant(e.source.client(), e.source.scope, e.source.path()));
+            let known: Vec<_> = known.collect();
+            if !known.is_empty() || clients.contains(&word.as_str()) || word == "project" {
+                entries.extend(known);
+                continue;
+            }
+            let unknown = || {
+                Problem::new(format!("`{word}` is neither a source nor a file"))
+                    .suggest(&similar(word, clients))
+            };
+            entries
+                .extend(Catalog::of_source(master::load_file(context, &path)?.ok_or_else(unknown)?).entries);
+        }
+        Ok(entries)
+    }
+}
+
+fn same_file(a: &std::path::Path, b: &std::path::Path) -> bool {
+    a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
+}
+
+fn origin(entry: &Entry) -> String {
+    if entry.source.scope == Scope::Master { abbreviated(entry.source.path()) } else { entry.source.label() }
+}
+
+/// The entry to add, with a remark on it, or the reason to add none.
+fn outcome(
+    master: &Catalog,
+    entry: &Entry,
+    is_pending: bool,
+    has_rivals: bool,
+) -> Result<(Value, String), String> {
+    let skipped = |problem: Problem| format!("skipped: {problem}");
+    let mut server = entry.pinned().map_err(skipped)?;
+    let reason = match master.named(entry.name).first() {
+        Some(old) if old.is_same_as(entry) => "there already",
+        Some(_) => "skipped: the master file's differs, and is kept",
+        None if master.group(entry.name).is_some() => "skipped: the master file has a group of this name",
+        None if is_pending => "skipped: not approved; see `mcpsel trust`",
+        None if has_rivals => "skipped: the sources differ; import the one that you want first",
+        None if entry.is_switchboard() => "skipped: it is mcpsel's own switchboard",
+        None => {
+            server.options.disabled = entry.is_disabled();
+            let is_foreign = !master_dialect::DIALECT.takes_keys_of(entry.source.dialect);
+            let lost: Vec<_> =
+                server.options.foreign.keys().filter(|_| is_foreign).map(String::as_str).collect();
+            let remark = if lost.is_empty() {
+                String::new()
+            } else {
+                format!(", without its client's own {}", lost.join(", "))
+            };
+            return Ok((for_master(entry, &server).map_err(skipped)?, remark));
+        }
+    };
+    Err(reason.to_owned())
+}
+
+/// The definition in the master file's dialect, if it means exactly the same there.
+pub fn for_master(entry: &Entry, server: &Server) -> Result<Value> {
+    let written = write(&master_dialect::DIALECT, entry.name, server, entry.source.dialect);
+    match written.gaps.iter().find(|gap| !matches!(gap, Gap::Tuning(_))) {
+        Some(gap) => Err(entry
+            .problem(format!("{gap} would mean something else in the master file"))
+            .help("add it by hand")),
+        None => Ok(written.entry.into()),
+    }
+}

@@ -1,0 +1,54 @@
+//! `init`: the shell code for wrappers and completion.
+
+use std::ffi::OsString;
+
+use clap::ValueEnum;
+
+use crate::agent::AGENTS;
+use crate::problem::{Problem, Result};
+use crate::shell::{self, Shell, is_plain_name};
+use crate::ui;
+
+#[derive(clap::Args)]
+#[command(after_help = "Put one of these last in your rc file:\n  \
+    eval \"$(mcpsel init bash)\"\n  eval \"$(mcpsel init zsh)\"\n  mcpsel init fish | source")]
+pub struct Args {
+    shell: Shell,
+    /// The agents to wrap, names under `agents` too [default: each known one that is on PATH or aliased]
+    agents: Vec<String>,
+}
+
+impl Args {
+    pub fn run(&self, command: clap::Command) -> Result<()> {
+        if let Some(name) = self.agents.iter().find(|name| !is_plain_name(name) || *name == "mcpsel") {
+            return Err(Problem::new(format!("`{name}` cannot be the name of a wrapper")).help(
+                "use letters, digits, `-`, `_` and `.`; for a program off PATH, alias it before this line",
+            ));
+        }
+        let named: Vec<_> = self.agents.iter().map(String::as_str).collect();
+        let agents = if named.is_empty() { AGENTS.map(|agent| agent.name).into() } else { named };
+        ui::print(self.shell.init_script(
+            &verb_completion(self.shell, command),
+            &agents,
+            self.agents.is_empty(),
+        ))
+    }
+}
+
+pub fn verb_completion(shell: Shell, mut command: clap::Command) -> String {
+    let generator = match shell {
+        Shell::Bash => clap_complete::Shell::Bash,
+        Shell::Zsh => clap_complete::Shell::Zsh,
+        Shell::Fish => clap_complete::Shell::Fish,
+    };
+    let mut script = Vec::new();
+    clap_complete::generate(generator, &mut command, "mcpsel", &mut script);
+    String::from_utf8_lossy(&script).into_owned()
+}
+
+/// The hidden verb that the init scripts call for an agent that already has an alias or a function.
+pub fn rewrap(words: [&OsString; 4]) -> Result<()> {
+    let [shell, name, alias, function] = words.map(|word| word.to_string_lossy());
+    let shell = Shell::from_str(&shell, false).map_err(Problem::new)?;
+    ui::print(shell::rewrap::rewrap(shell, &name, &alias, &function))
+}

@@ -1,0 +1,33 @@
+//! The hidden verbs that fill in references when a server starts, and then get out of the way.
+
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+
+use crate::config::resolve::Resolver;
+use crate::config::snapshot::Snapshot;
+use crate::paths::Context;
+use crate::problem::{Problem, Result};
+use crate::server::start;
+use crate::store::run_file;
+use crate::ui;
+
+/// Becomes the server. It returns only if that fails.
+pub fn exec(context: &Context, file: &Path) -> Result<()> {
+    let snapshot: Snapshot = run_file::read(file)?;
+    let problem = match start::command(&snapshot, &Resolver::live(context)) {
+        Ok(mut command) => {
+            let error = command.exec();
+            start::failure(&command, &error)
+        }
+        Err(problem) => problem,
+    };
+    Err(problem.about_server(&snapshot.name))
+}
+
+/// Prints a remote server's headers for the agent that asked.
+pub fn headers(context: &Context, file: &Path) -> Result<()> {
+    let Snapshot { name, server, .. } = run_file::read(file)?;
+    let remote = server.remote().ok_or_else(|| Problem::new("it is not a remote server"));
+    let headers = remote.and_then(|remote| start::headers(&name, remote, &Resolver::live(context)));
+    ui::print(serde_json::json!(headers.map_err(|problem| problem.about_server(&name))?).to_string())
+}

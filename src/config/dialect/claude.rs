@@ -1,0 +1,154 @@
+//! Claude Code.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::{Dialect, Key, Keys, USUAL, Unit, master};
+use crate::config::document::{self, Format, Node};
+use crate::config::server::{Field, Kind};
+use crate::config::source::{self, Broken, Found, Scope, Source};
+use crate::config::syntax::Syntax;
+use crate::paths::Context;
+use crate::problem::{Place, Problem, Result, SourceText};
+
+/// `.claude.json` also holds history, and grows far past the limit for configs.
+const STATE_LIMIT: u64 = 1 << 30;
+
+const OAUTH: Keys =
+    &[("clientId", Key::ClientId), ("scopes", Key::ScopeLine), ("callbackPort", Key::CallbackPort)];
+
+pub static DIALECT: Dialect = Dialect {
+    name: "claude",
+    keys: &[
+        USUAL,
+        &[
+            ("type", Key::Type),
+            ("headersHelper", Key::HeadersHelper),
+            ("oauth", Key::Nested(OAUTH)),
+            ("timeout", Key::CallTimeout(Unit::Millis)),
+        ],
+    ],
+    transports: &[
+        (Kind::Stdio, None),
+        (Kind::Http, Some("http")),
+        (Kind::Sse, Some("sse")),
+        (Kind::Ws, Some("ws")),
+    ],
+    syntax: Syntax { defaults: true, ..Syntax::PLAIN },
+    expands: |field| field != Field::OAuth,
+    project_files: &[".mcp.json"],
+    find,
+    entries: master::or_bare_map,
+    adjust: master::small_timeout,
+    ..Dialect::BASE
+};
+
+pub fn config_folder(context: &Context) -> PathBuf {
+    context.var_or_home("CLAUDE_CONFIG_DIR", ".claude")
+}
+
+pub fn state_path(context: &Context) -> PathBuf {
+    context.var_or_home("CLAUDE_CONFIG_DIR", "").join(".claude.json")
+}
+
+/// The settings files of the user and of this project, the weakest first.
+pub fn settings_paths(context: &Context) -> Vec<PathBuf> {
+    let mut paths = vec![
+        config_folder(context).join("settings.json"),
+        context.cwd.join(".claude/settings.json"),
+        context.main_work_tree().join(".claude/settings.local.json"),
+        context.cwd.join(".claude/settings.local.json"),
+    ];
+    paths.dedup();
+    paths
+}
+
+/// The parts of `.claude.json` that concern servers. The rest is skipped over, never built into a tree.
+pub struct State {
+    source: &'static SourceText,
+    servers: Option<&'static RawValue>,
+    project: Project<'static>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Outline<'a> {
+    #[serde(borrow)]
+    mcp_servers: Option<&'a RawValue>,
+    projects: Option<HashMap<String, Option<Project<'a>>>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Project<'a> {
+    #[serde(borrow)]
+    mcp_servers: Option<&'a RawValue>,
+    disabled_mcp_servers: Option<&'a RawValue>,
+    disabled_mcpjson_servers: Option<&'a RawValue>,
+}
+
+impl State {
+    pub fn read(context: &Context) -> Result<Option<Self>> {
+        let path = state_path(context);
+        let Some(text) = document::read_text(&path, STATE_LIMIT)? else { return Ok(None) };
+        let source = document::keep_text(&path, text, Format::Jsonc);
+        let json = source.text.trim_start_matches('\u{feff}');
+        let outline: Outline = serde_json::from_str(json).map_err(|error| {
+            let line: usize =
+                source.text.split_inclusive('\n').take(error.line().max(1) - 1).map(str::len).sum();
+            let start = line + error.column().saturating_sub(1);
+            Problem::new("invalid JSON")
+                .at(Place { source, span: start..start + 1 })
+                .help("run `claude doctor`")
+        })?;
+        let key = context.main_work_tree();
+        let project = outline.projects.and_then(|mut all| all.remove(&*key.to_string_lossy())).flatten();
+        Ok(Some(Self { source, servers: outline.mcp_servers, project: project.unwrap_or_default() }))
+    }
+
+    /// The servers that `/mcp disable` has switched off in this project.
+    pub fn switched_off(&self) -> Vec<String> {
+        names(self.project.disabled_mcp_servers)
+    }
+
+    fn sources(&self) -> impl Iterator<Item = Result<Source>> {
+        let maps = [(Scope::Local, self.project.mcp_servers), (Scope::User, self.servers)];
+        maps.into_iter().filter_map(|(scope, map)| Some((scope, map?))).map(|(scope, map)| {
+            let root = document::parse_json(self.source, map.get(), Format::Jsonc)?;
+            Ok(Source::of_entries(&DIALECT, scope, root, root.members().collect()))
+        })
+    }
+}
+
+fn names(list: Option<&RawValue>) -> Vec<String> {
+    list.and_then(|list| serde_json::from_str(list.get()).ok()).unwrap_or_default()
+}
+
+/// The servers of `.mcp.json` that the user turned down at Claude's own prompt.
+pub fn rejected(context: &Context, state: Option<&State>) -> Vec<String> {
+    let files = settings_paths(context).into_iter().map(|path| document::read_found(&path, Format::Jsonc));
+    let settings = files.filter_map(|root| root.ok().flatten());
+    let in_settings =
+        settings.flat_map(|root: Node| root.strings_at(&["disabledMcpjsonServers"]).map(str::to_owned));
+    in_settings.chain(names(state.and_then(|state| state.project.disabled_mcpjson_servers))).collect()
+}
+
+fn find(dialect: &'static Dialect, context: &Context) -> Vec<Found> {
+    let broken = |problem| Broken { dialect, scope: Scope::User, path: state_path(context), problem };
+    let (state, mut found) = match State::read(context) {
+        Ok(state) => (state, Vec::new()),
+        Err(problem) => (None, vec![Err(broken(problem))]),
+    };
+    found.extend(state.iter().flat_map(State::sources).map(|source| source.map_err(broken)));
+    found.extend(source::find_files(dialect, context));
+    for source in found.iter_mut().flatten() {
+        source.switched_off = state.as_ref().map(State::switched_off).unwrap_or_default();
+        if source.scope == Scope::Project {
+            source.switched_off.extend(rejected(context, state.as_ref()));
+        }
+    }
+    found
+}

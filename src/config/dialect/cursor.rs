@@ -1,0 +1,16 @@
+//! Cursor.
+
+use super::{Dialect, Key, Keys, USUAL};
+use crate::config::syntax::Syntax;
+
+const AUTH: Keys =
+    &[("CLIENT_ID", Key::ClientId), ("CLIENT_SECRET", Key::ClientSecret), ("scopes", Key::ScopeList)];
+
+pub static DIALECT: Dialect = Dialect {
+    name: "cursor",
+    keys: &[USUAL, &[("envFile", Key::EnvFile), ("auth", Key::Nested(AUTH))]],
+    syntax: Syntax { plain: true, workspace: true, ..Syntax::PREFIXED },
+    user_files: |context| vec![context.home.join(".cursor/mcp.json")],
+    project_files: &[".cursor/mcp.json"],
+    ..Dialect::BASE
+};

@@ -1,0 +1,146 @@
+//! Changing the master file, and nothing else in it.
+
+use std::fs::File;
+use std::os::unix::fs::{MetadataExt, fchown};
+use std::path::{Path, PathBuf};
+
+use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
+use serde_json::Value;
+
+use super::catalog::Catalog;
+use super::dialect::master as master_dialect;
+use super::document::{Format, SIZE_LIMIT, read_text};
+use super::master;
+use crate::paths::{Context, abbreviated};
+use crate::problem::{Problem, Result};
+use crate::store;
+
+/// The master file, locked against other edits until this is dropped.
+pub struct Editor {
+    /// The file as it was when opened.
+    pub catalog: Catalog,
+    target: PathBuf,
+    root: CstRootNode,
+    is_bare_map: bool,
+    _lock: File,
+}
+
+impl Editor {
+    pub fn open(context: &Context) -> Result<Self> {
+        let path = context.master_path();
+        let target = follow_links(&path);
+        let lock = store::lock_folder_of(&target)?;
+        let text = read_text(&target, SIZE_LIMIT)?.unwrap_or_default();
+        let source = master::from_text(context, &path, text.clone())?;
+        let is_claudes_state = path.ends_with(".claude.json");
+        if !source.dialect.is(&master_dialect::DIALECT)
+            || Format::of(&path) != Format::Jsonc
+            || is_claudes_state
+        {
+            return Err(Problem::new(format!("{} is another program's file", abbreviated(&path))).help(
+                "mcpsel edits only a master file of its own; `mcpsel import FILE` copies servers into one",
+            ));
+        }
+        let root = CstRootNode::parse(&text, &Format::Jsonc.json_options())
+            .map_err(|error| Problem::io("edit", &path, error.kind()))?;
+        let is_bare_map = master_dialect::is_bare_map(source.root);
+        Ok(Self { catalog: Catalog::of_source(source), target, root, is_bare_map, _lock: lock })
+    }
+
+    /// Every map that the key names, since a file may have it twice.
+    fn maps(&self, key: &str) -> Vec<CstObject> {
+        let root = self.root.object_value_or_set();
+        if self.is_bare_map && key == "mcpServers" {
+            return vec![root];
+        }
+        named(&root, key).filter_map(|property| property.object_value()).collect()
+    }
+
+    fn set(&self, key: &str, name: &str, value: &Value) {
+        let maps = self.maps(key);
+        if let Some(existing) = maps.iter().find_map(|map| map.get(name)) {
+            return existing.set_value(input(value));
+        }
+        let map = maps
+            .into_iter()
+            .next()
+            .unwrap_or_else(|| self.root.object_value_or_set().object_value_or_set(key));
+        map.append(name, input(value));
+    }
+
+    fn remove(&self, key: &str, name: &str) {
+        self.maps(key).iter().flat_map(|map| named(map, name)).for_each(CstObjectProp::remove);
+    }
+
+    pub fn set_server(&self, name: &str, entry: &Value) {
+        self.set("mcpServers", name, entry);
+    }
+
+    pub fn set_group(&self, name: &str, members: &[String]) {
+        self.set("groups", name, &members.into());
+    }
+
+    pub fn remove_server(&self, name: &str) {
+        self.remove("mcpServers", name);
+    }
+
+    pub fn remove_group(&self, name: &str) {
+        self.remove("groups", name);
+    }
+
+    /// Takes out of a group the members at these positions.
+    pub fn remove_members(&self, group: &str, positions: &[usize]) {
+        for list in self.maps("groups").iter().filter_map(|map| map.array_value(group)) {
+            let members = list.elements().into_iter().enumerate();
+            members.filter(|(at, _)| positions.contains(at)).for_each(|(_, member)| member.remove());
+        }
+    }
+
+    /// The file as it would be saved.
+    pub fn edited(&self, context: &Context) -> Result<Catalog> {
+        Ok(Catalog::of_source(master::from_text(context, &self.catalog.master_path, self.root.to_string())?))
+    }
+
+    pub fn save(self) -> Result<()> {
+        let text = self.root.to_string();
+        if text.len() as u64 > SIZE_LIMIT {
+            return Err(Problem::io("write", &self.target, "the file would be over the limit of 16 MiB"));
+        }
+        let before = self.target.metadata().ok();
+        if before.as_ref().is_some_and(|metadata| metadata.permissions().readonly()) {
+            return Err(Problem::io("edit", &self.target, "the file is read-only")
+                .help(format!("to allow it: chmod u+w {}", abbreviated(&self.target))));
+        }
+        store::replace(&self.target, text.as_bytes(), |file| {
+            if let Some(before) = before {
+                // Only root can give a file away, and only root needs to.
+                let _ = fchown(file, Some(before.uid()), Some(before.gid()));
+                file.set_permissions(before.permissions())?;
+            }
+            file.sync_all()
+        })
+    }
+}
+
+fn named(map: &CstObject, name: &str) -> impl Iterator<Item = CstObjectProp> {
+    map.properties().into_iter().filter(move |property| property.decoded_name().as_deref() == Some(name))
+}
+
+/// Where a chain of links ends, even if nothing is there yet.
+fn follow_links(path: &Path) -> PathBuf {
+    let next = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
+    std::iter::successors(Some(path.to_owned()), next).take(40).last().unwrap_or_default()
+}
+
+fn input(value: &Value) -> CstInputValue {
+    match value {
+        Value::Null => CstInputValue::Null,
+        Value::Bool(flag) => CstInputValue::Bool(*flag),
+        Value::Number(number) => CstInputValue::Number(number.to_string()),
+        Value::String(text) => CstInputValue::String(text.clone()),
+        Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
+        Value::Object(map) => {
+            CstInputValue::Object(map.iter().map(|(key, v)| (key.clone(), input(v))).collect())
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! One named server in one source.
+
+use std::sync::OnceLock;
+
+use super::document::{Member, written_twice};
+use super::read::{Reading, read};
+use super::server::{Field, Kind, Options, Server, Transport};
+use super::source::{Scope, Source};
+use super::template::{Part, Template};
+use crate::paths::{Context, utf8};
+use crate::problem::{Place, Problem, Result};
+use crate::store::digest;
+
+/// An entry is read when first needed, so that a fault in one stops no other, and a launch pays only for
+/// those that it selects.
+pub struct Entry {
+    pub name: &'static str,
+    pub source: &'static Source,
+    pub member: &'static Member,
+    /// A later entry of the same name in the same file.
+    pub twin: Option<&'static Member>,
+    reading: OnceLock<Box<Reading>>,
+}
+
+impl Entry {
+    pub fn new(source: &'static Source, member: &'static Member) -> Self {
+        Self { name: member.name, source, member, twin: None, reading: OnceLock::new() }
+    }
+
+    fn reading(&self) -> &Reading {
+        self.reading.get_or_init(|| {
+            let mut reading = read(self.source.dialect, self.member);
+            if let Reading::Sound(server) = &mut reading {
+                (self.source.dialect.adjust)(self.source, self.member, server);
+                self.anchor_files(server);
+            }
+            Box::new(reading)
+        })
+    }
+
+    /// A relative file belongs to the config that names it. Taken from the current directory, a cloned
+    /// repository's `.env` could steer one of the user's own servers.
+    fn anchor_files(&self, server: &mut Server) {
+        let folder = self.source.workspace.as_deref().unwrap_or(self.source.folder()).to_string_lossy();
+        for (field, value) in server.values_mut() {
+            if field == Field::EnvFile || (field == Field::Cwd && self.is_projects()) {
+                value.anchor(&folder);
+            }
+            value.edit_paths(|path| path.anchor(&folder));
+        }
+    }
+
+    /// The definition as written.
+    pub fn server(&self) -> Result<&Server> {
+        let problem = match (self.twin, self.reading()) {
+            (Some(twin), _) => return Err(written_twice(self.member, twin)),
+            (None, Reading::Sound(server)) => return Ok(server),
+            (None, Reading::Broken { problem, .. }) => problem.clone(),
+        };
+        Err(problem.about_server(self.name))
+    }
+
+    pub fn kind(&self) -> Kind {
+        match self.reading() {
+            Reading::Sound(server) => server.kind(),
+            Reading::Broken { kind, .. } => *kind,
+        }
+    }
+
+    pub fn options(&self) -> &Options {
+        match self.reading() {
+            Reading::Sound(Server { options, .. }) | Reading::Broken { options, .. } => options,
+        }
+    }
+
+    pub fn is_disabled(&self) -> bool {
+        self.options().disabled || self.source.switched_off.iter().any(|name| name == self.name)
+    }
+
+    pub fn is_projects(&self) -> bool {
+        self.source.scope == Scope::Project
+    }
+
+    /// Whether the entry runs `mcpsel serve` on this machine, which must never be put behind itself.
+    pub fn is_switchboard(&self) -> bool {
+        let Ok(Server { transport: Transport::Stdio { command, args, .. }, .. }) = self.server() else {
+            return false;
+        };
+        command.outline().rsplit('/').next() == Some("mcpsel")
+            && args.iter().any(|arg| arg.as_text() == Some("serve"))
+    }
+
+    pub fn place(&self) -> Place {
+        self.member.place()
+    }
+
+    pub fn problem(&self, message: impl std::fmt::Display) -> Problem {
+        Problem::new(message).about_server(self.name).at(self.place())
+    }
+
+    pub fn is(&self, other: &Self) -> bool {
+        std::ptr::eq(self.member, other.member)
+    }
+
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        let same =
+            |a: Result<&Server>, b: Result<&Server>| matches!((a, b), (Ok(a), Ok(b)) if a.is_same_as(b));
+        let same_pinned =
+            |a: &Self, b: &Self| a.is_projects() && a.pinned().is_ok_and(|a| same(Ok(&a), b.server()));
+        self.is(other)
+            || same(self.server(), other.server())
+            || same_pinned(self, other)
+            || same_pinned(other, self)
+    }
+
+    /// The name as a selector spells it.
+    pub fn word(&self) -> String {
+        self.name.replace(char::is_whitespace, "-")
+    }
+
+    /// The selector, less its `+`, that means this definition and no other.
+    pub fn qualified(&self) -> String {
+        format!("{}@{}", self.word(), self.source.label())
+    }
+
+    /// What an approval is bound to: the entry as its file has it, and where that file is. It does not
+    /// depend on mcpsel's own model, so approvals outlast upgrades.
+    pub fn digest(&self) -> String {
+        let mut value = self.member.value.to_json();
+        value.sort_all_objects();
+        digest(serde_json::json!([self.source.path().to_string_lossy(), self.name, value]).to_string())
+    }
+
+    /// Names what the entry runs, whatever it is called and however it is filtered.
+    pub fn cache_key(&self) -> Result<String> {
+        serde_json::to_vec(&self.pinned()?.transport).map(digest).map_err(Problem::new)
+    }
+
+    /// The definition, made to mean the same outside its own file.
+    pub fn pinned(&self) -> Result<Server> {
+        let mut server = self.server()?.clone();
+        if let Some(workspace) = &self.source.workspace {
+            fill_workspace(&mut server, workspace);
+            if let Some(process) = server.process_mut() {
+                process.cwd.get_or_insert(Template::text(utf8(workspace)?));
+            }
+        }
+        Ok(server)
+    }
+
+    /// The definition as it is to run from here, with `~` and the workspace filled in.
+    pub fn situated(&self, context: &Context) -> Result<Server> {
+        let mut server = self.pinned()?;
+        fill_workspace(&mut server, &context.project);
+        expand_tildes(&mut server, context);
+        if self.source.workspace.as_ref() == Some(&context.cwd)
+            && self.server()?.process().is_some_and(|process| process.cwd.is_none())
+            && let Some(process) = server.process_mut()
+        {
+            // The agent starts it here anyway, which spares a shim.
+            process.cwd = None;
+        }
+        Ok(server)
+    }
+}
+
+fn fill_workspace(server: &mut Server, folder: &std::path::Path) {
+    for (_, value) in server.values_mut() {
+        value.replace(&mut |part| match part {
+            Part::Workspace => Some(Template::text(folder.to_string_lossy())),
+            Part::WorkspaceName => Some(Template::text(folder.file_name()?.to_string_lossy())),
+            _ => None,
+        });
+    }
+}
+
+pub fn expand_tildes(server: &mut Server, context: &Context) {
+    let home = context.home.to_string_lossy();
+    for (_, value) in server.values_mut().into_iter().filter(|(field, _)| field.is_path()) {
+        value.expand_tilde(&home);
+    }
+}

@@ -1,0 +1,20 @@
+//! Files → [`Catalog`](catalog::Catalog): the master file, the other clients' files, and references.
+
+pub mod catalog;
+pub mod cli_tool;
+mod convert;
+pub mod dialect;
+pub mod document;
+pub mod edit;
+pub mod entry;
+mod env_file;
+pub mod filter;
+pub mod master;
+mod read;
+pub mod resolve;
+pub mod server;
+pub mod snapshot;
+pub mod source;
+pub mod syntax;
+pub mod template;
+pub mod write;

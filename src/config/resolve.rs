@@ -1,0 +1,270 @@
+//! Filling in references: checked before a launch, and done when a server starts.
+
+use std::cell::RefCell;
+use std::ffi::OsString;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use super::document::{SIZE_LIMIT, read_text};
+use super::env_file;
+use super::server::{Field, Kind, Process, Server, Transport};
+use super::template::{Part, Template};
+use crate::paths::{Context, abbreviated};
+use crate::problem::{Problem, Result};
+use crate::text::one_line;
+
+const SECRET_LIMIT: u64 = 1 << 20;
+
+pub struct Resolver<'a> {
+    context: &'a Context,
+    /// Whether files are read and commands run. Otherwise files are only checked.
+    is_live: bool,
+    seen: RefCell<Vec<String>>,
+}
+
+impl<'a> Resolver<'a> {
+    pub fn checking(context: &'a Context) -> Self {
+        Self { context, is_live: false, seen: RefCell::default() }
+    }
+
+    pub fn live(context: &'a Context) -> Self {
+        Self { is_live: true, ..Self::checking(context) }
+    }
+
+    /// Every value and part of a value that was resolved, for masking a server's output.
+    pub fn into_values(self) -> Vec<String> {
+        self.seen.into_inner()
+    }
+
+    pub fn remember(&self, value: &[u8]) {
+        if self.is_live {
+            self.seen.borrow_mut().push(String::from_utf8_lossy(value).into_owned());
+        }
+    }
+
+    pub fn value(&self, field: Field, template: &Template) -> Result<OsString> {
+        let bytes = self.bytes(template);
+        let bytes =
+            bytes.map_err(|problem| problem.about(format_args!("`{field}`")).at(template.place.clone()))?;
+        if !field.is_path() {
+            self.remember(&bytes);
+        }
+        Ok(OsString::from_vec(bytes))
+    }
+
+    pub fn text(&self, field: Field, template: &Template) -> Result<String> {
+        let text = self.value(field, template)?.into_string();
+        let fault = match &text {
+            Err(_) => "is not UTF-8 text",
+            Ok(text) if text.contains(['\r', '\n']) => "has a line break",
+            Ok(_) => return Ok(text.unwrap_or_default()),
+        };
+        Err(Problem::new(format!("`{field}` {fault}, so it cannot be sent over HTTP"))
+            .at(template.place.clone()))
+    }
+
+    pub fn path(&self, field: Field, template: &Template) -> Result<PathBuf> {
+        Ok(self.context.path(self.value(field, template)?))
+    }
+
+    fn bytes(&self, template: &Template) -> Result<Vec<u8>> {
+        let mut out = Vec::new();
+        for part in template.parts() {
+            let value = match part {
+                Part::Text(text) => {
+                    out.extend_from_slice(text.as_bytes());
+                    continue;
+                }
+                Part::Var { name, default } => match (self.context.var(name), default) {
+                    (Some(value), _) if !value.is_empty() || default.is_none() => value.into_vec(),
+                    (_, Some(default)) => self.bytes(default)?,
+                    _ => {
+                        return Err(Problem::new(format!("the variable {name} is not set"))
+                            .help(format!("export {name}, or give it a default: ${{{name}:-…}}")));
+                    }
+                },
+                Part::ScriptVar { name, written } => match self.context.var(name) {
+                    Some(value) if !value.is_empty() => value.into_vec(),
+                    _ => written.clone().into_bytes(),
+                },
+                Part::File(path) => self.file(&self.context.path(OsString::from_vec(self.bytes(path)?)))?,
+                Part::Cmd(command) if self.is_live => self.command(command, &[])?,
+                Part::Cmd(_) => b"?".to_vec(),
+                Part::Input(id) => {
+                    return Err(Problem::new(format!("the input `{id}` has to be typed in")).help(
+                        "launch from a terminal, or define the server in the master file with a variable",
+                    ));
+                }
+                Part::Workspace => self.context.project.as_os_str().as_bytes().to_vec(),
+                Part::WorkspaceName => {
+                    self.context.project.file_name().unwrap_or_default().as_bytes().to_vec()
+                }
+            };
+            self.remember(&value);
+            out.extend(value);
+        }
+        Ok(out)
+    }
+
+    fn file(&self, path: &Path) -> Result<Vec<u8>> {
+        use std::io::Read;
+        let unreadable =
+            |error| Problem::io("read", path, error).help("create the file, or correct the path");
+        // A password manager may serve the file as a pipe, which only the real start should drain.
+        if !self.is_live && is_pipe(path) {
+            return Ok(b"?".to_vec());
+        }
+        let mut bytes = Vec::new();
+        let file = std::fs::File::open(path).map_err(unreadable)?;
+        file.take(SECRET_LIMIT + 1).read_to_end(&mut bytes).map_err(unreadable)?;
+        secret(bytes).map_err(|fault| Problem::new(format!("{} {fault}", abbreviated(path))))
+    }
+
+    /// The command's text is part of a value, so messages leave it out.
+    pub fn command(&self, command: &str, env: &[(&str, &str)]) -> Result<Vec<u8>> {
+        let output = Command::new("/bin/sh")
+            .args(["-c", command])
+            .envs(self.context.added_env.iter().cloned())
+            .envs(env.iter().copied())
+            .stdin(Stdio::null())
+            .output()
+            .map_err(|error| Problem::new(format!("its command could not be run: {error}")))?;
+        if output.status.success() {
+            return secret(output.stdout)
+                .map_err(|fault| Problem::new(format!("its command's output {fault}")));
+        }
+        let mut said = String::from_utf8_lossy(&output.stderr).into_owned();
+        for printed in String::from_utf8_lossy(&output.stdout).lines().filter(|line| line.len() > 3) {
+            said = said.replace(printed, "***");
+        }
+        let last = said.lines().rfind(|line| !line.trim().is_empty()).map(one_line);
+        let cause =
+            last.map(|line| format!(": {}", line.chars().take(300).collect::<String>())).unwrap_or_default();
+        Err(Problem::new(format!("its command failed ({}){cause}", output.status)))
+    }
+
+    /// The variables that the entry sets: those of `envFile`, then those of `env`, which win.
+    pub fn environment(&self, process: &Process) -> Result<Vec<(String, OsString)>> {
+        let mut variables = Vec::new();
+        if let Some(file) = &process.env_file {
+            let path = self.path(Field::EnvFile, file)?;
+            let pairs = if !self.is_live && is_pipe(&path) { Ok(Vec::new()) } else { read_env_file(&path) };
+            for (name, value) in pairs.map_err(|problem| problem.about("`envFile`").at(file.place.clone()))? {
+                self.remember(value.as_bytes());
+                variables.push((name, value.into()));
+            }
+        }
+        for (name, value) in &process.env {
+            variables.push((name.clone(), self.value(Field::Env(name), value)?));
+        }
+        Ok(variables)
+    }
+
+    pub fn directory(&self, process: &Process) -> Result<PathBuf> {
+        let Some(cwd) = &process.cwd else { return Ok(self.context.cwd.clone()) };
+        let folder = self.path(Field::Cwd, cwd)?;
+        if folder.is_dir() || (!self.is_live && cwd.is_deferred()) {
+            return Ok(folder);
+        }
+        Err(Problem::new(format!("`cwd`: {} is not a folder", abbreviated(&folder)))
+            .at(cwd.place.clone())
+            .help("create it, or correct the path"))
+    }
+
+    /// Finds whatever would keep the server from starting, short of running anything. `runs_here` says
+    /// that its program has to be on this machine.
+    pub fn check(&self, server: &Server, runs_here: bool) -> Result<()> {
+        match &server.transport {
+            Transport::Remote(remote) => {
+                for (field, value) in server.values() {
+                    self.text(field, value)?;
+                }
+                let schemes: &[_] =
+                    if remote.kind() == Kind::Ws { &["ws://", "wss://"] } else { &["http://", "https://"] };
+                let url = self.text(Field::Url, &remote.url)?.to_lowercase();
+                let has_host = |scheme: &&str| url.strip_prefix(scheme).is_some_and(|rest| !rest.is_empty());
+                if remote.url.is_deferred() || schemes.iter().any(has_host) {
+                    return Ok(());
+                }
+                Err(Problem::new("`url` is not a whole address")
+                    .at(remote.url.place.clone())
+                    .help(format!("start it with {} and the host", schemes.join(" or "))))
+            }
+            Transport::Stdio { command, args, process } => {
+                let (env, folder) = (self.environment(process)?, self.directory(process)?);
+                for (index, arg) in args.iter().enumerate() {
+                    self.value(Field::Arg(index), arg)?;
+                }
+                let program = self.value(Field::Command, command)?;
+                let is_known = runs_here
+                    && !command.is_deferred()
+                    && !process.cwd.as_ref().is_some_and(Template::is_deferred);
+                let found = if is_known { self.find_program(&program, &env, &folder) } else { Ok(()) };
+                found.map_err(|problem| problem.at(command.place.clone()))
+            }
+            Transport::Cli { tools, process } => {
+                let (env, folder) = (self.environment(process)?, self.directory(process)?);
+                let mut programs = tools.values().filter_map(|tool| tool.words.first()).filter(|_| runs_here);
+                programs.try_for_each(|program| self.find_program(&program.into(), &env, &folder))
+            }
+        }
+    }
+
+    fn find_program(&self, program: &OsString, env: &[(String, OsString)], folder: &Path) -> Result<()> {
+        let own_path = env.iter().rfind(|(name, _)| name == "PATH").map(|(_, path)| path.clone());
+        let path = own_path.or_else(|| self.context.var("PATH"));
+        let exists = |program: &Path| {
+            which::which_in(crate::paths::expand_tilde(program, &self.context.home), path.as_ref(), folder)
+                .is_ok()
+        };
+        if exists(Path::new(program)) {
+            return Ok(());
+        }
+        // What follows the first word may be an argument, and so a secret.
+        let text = program.to_string_lossy();
+        let first = text.split_whitespace().next().unwrap_or_default();
+        if first != text && (!first.contains('/') || exists(Path::new(first))) {
+            return Err(Problem::new(format!(
+                "`command` starts with `{first}` and has more words, but is not a file"
+            ))
+            .help(format!(r#"write "command": "{first}", and put each other word in "args": ["…", "…"]"#)));
+        }
+        let shown = if first == text { first.to_owned() } else { format!("{first} …") };
+        let (fault, fix) = match text.contains('/') {
+            true if folder.join(&*text).is_file() => ("is not executable", "run `chmod +x` on it"),
+            true => ("does not exist", "correct the path"),
+            false => ("is not on PATH", "install it, or give its full path"),
+        };
+        Err(Problem::new(format!("`command`: `{shown}` {fault}")).help(fix))
+    }
+}
+
+fn is_pipe(path: &Path) -> bool {
+    use std::os::unix::fs::FileTypeExt;
+    path.metadata().is_ok_and(|metadata| metadata.file_type().is_fifo())
+}
+
+fn read_env_file(path: &Path) -> Result<Vec<(String, String)>> {
+    let missing =
+        || Problem::io("read", path, "there is no such file").help("create the file, or correct the path");
+    env_file::parse(&read_text(path, SIZE_LIMIT)?.ok_or_else(missing)?).map_err(|line| {
+        Problem::new(format!("line {line} of {} is not NAME=value", abbreviated(path)))
+            .help("check its quotes, or start it with # to make it a comment")
+    })
+}
+
+/// What a file or a command gave, less its final newline.
+fn secret(mut bytes: Vec<u8>) -> Result<Vec<u8>, &'static str> {
+    if bytes.len() as u64 > SECRET_LIMIT {
+        return Err("is over the limit of 1 MiB");
+    }
+    if bytes.pop_if(|byte| *byte == b'\n').is_some() {
+        bytes.pop_if(|byte| *byte == b'\r');
+    }
+    match bytes.as_slice() {
+        [] => Err("is empty"),
+        _ if bytes.contains(&0) => Err("has a NUL byte"),
+        _ => Ok(bytes),
+    }
+}

@@ -1,0 +1,21 @@
+//! What a shim, a relay or the switchboard is given: definitions as they were at launch, so that a source
+//! that changes after approval changes nothing.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::server::Server;
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Snapshot {
+    pub name: String,
+    pub server: Server,
+    /// Names the definition in mcpsel's caches; see [`Entry::cache_key`](super::entry::Entry::cache_key).
+    pub key: String,
+    pub project: PathBuf,
+    /// Variables that were forwarded only for references and their commands, and that the agent would not
+    /// have given to the server.
+    pub withheld: Vec<String>,
+}

@@ -1,0 +1,161 @@
+//! One file of servers, and finding the files that the clients keep.
+
+use std::path::{Path, PathBuf};
+
+use super::dialect::Dialect;
+use super::document::{self, Member, Node};
+use crate::paths::Context;
+use crate::problem::{Problem, Result};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
+pub enum Scope {
+    Master,
+    /// The user's own entry for this one project.
+    Local,
+    User,
+    /// A file in the project, which anybody may have written.
+    Project,
+}
+
+impl Scope {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Master => "master",
+            Self::Local => "local",
+            Self::User => "user",
+            Self::Project => "project",
+        }
+    }
+}
+
+pub struct Source {
+    pub dialect: &'static Dialect,
+    pub scope: Scope,
+    pub root: Node,
+    pub entries: Vec<Member>,
+    /// For a project's file, the folder that its client would have open.
+    pub workspace: Option<PathBuf>,
+    /// Servers that the client's settings elsewhere switch off.
+    pub switched_off: Vec<String>,
+}
+
+/// A file that could not be read.
+pub struct Broken {
+    pub dialect: &'static Dialect,
+    pub scope: Scope,
+    pub path: PathBuf,
+    pub problem: Problem,
+}
+
+impl Broken {
+    /// Whether the file might define `name`.
+    pub fn mentions(&self, name: &str) -> bool {
+        let Some(text) = self.problem.place().map(|place| place.source.text) else { return false };
+        let continues_name = |c: char| c.is_alphanumeric() || "-_/".contains(c);
+        text.match_indices(name).any(|(at, _)| {
+            !text[..at].ends_with(continues_name) && !text[at + name.len()..].starts_with(continues_name)
+        })
+    }
+}
+
+pub type Found = Result<Source, Broken>;
+
+impl Source {
+    pub fn new(dialect: &'static Dialect, scope: Scope, root: Node) -> Result<Self> {
+        let mut entries = Vec::new();
+        for (last, parents) in dialect.servers_at.iter().filter_map(|path| path.split_last()) {
+            // A file that was pasted together may have the key twice.
+            for map in
+                root.members_at(parents).filter(|member| member.name == *last && !member.value.is_null())
+            {
+                let is_empty_list = map.value.is_array() && map.value.items().next().is_none();
+                if !map.value.is_object() && !is_empty_list {
+                    return Err(map.value.expected(last, "a map of names to servers"));
+                }
+                entries.extend(map.value.members());
+            }
+        }
+        Ok(Self::of_entries(dialect, scope, root, (dialect.entries)(root, entries)))
+    }
+
+    pub fn of_entries(dialect: &'static Dialect, scope: Scope, root: Node, mut entries: Vec<Member>) -> Self {
+        entries.retain(|entry| !is_comment(entry));
+        Self { dialect, scope, root, entries, workspace: None, switched_off: Vec::new() }
+    }
+
+    pub fn path(&self) -> &'static Path {
+        &self.root.source.path
+    }
+
+    pub fn folder(&self) -> &'static Path {
+        self.path().parent().unwrap_or(self.path())
+    }
+
+    /// The name of the client, or `master`.
+    pub fn client(&self) -> &'static str {
+        if self.scope == Scope::Master { "master" } else { self.dialect.name }
+    }
+
+    /// What follows `@` to name exactly this source.
+    pub fn label(&self) -> String {
+        match self.scope {
+            Scope::Master | Scope::User => self.client().to_owned(),
+            Scope::Local | Scope::Project => format!("{}-{}", self.client(), self.scope.name()),
+        }
+    }
+
+    /// Whether `@label` takes in this source: `cursor`, `project` and `cursor-project` all do.
+    pub fn answers_to(&self, label: &str) -> bool {
+        let (client, scope) = (self.client(), self.scope.name());
+        [client, scope, &format!("{client}-{scope}")].iter().any(|name| name.eq_ignore_ascii_case(label))
+    }
+}
+
+/// JSON has no comments, so people write them as entries: `"_comment": "…"`.
+pub fn is_comment(member: &Member) -> bool {
+    let value = member.value;
+    let is_marked =
+        || member.name.starts_with(['_', '/', '#']) && value.items().all(|item| item.as_str().is_some());
+    value.is_null() || value.as_str().is_some() || (value.is_array() && is_marked())
+}
+
+/// The sources in a dialect's usual files.
+pub fn find_files(dialect: &'static Dialect, context: &Context) -> Vec<Found> {
+    let user_files = (dialect.user_files)(context);
+    let mut found: Vec<_> = user_files.iter().filter_map(|path| read(dialect, Scope::User, path)).collect();
+    found.extend(find_project_files(dialect, context, &user_files));
+    found
+}
+
+/// In the home directory, a project's path may be the user's own file, so those are named in `except`.
+pub fn find_project_files(dialect: &'static Dialect, context: &Context, except: &[PathBuf]) -> Vec<Found> {
+    let mut found = Vec::new();
+    for folder in context.project_folders() {
+        let paths = dialect.project_files.iter().flat_map(|pattern| expand(folder, pattern));
+        let sources = paths
+            .filter(|path| !except.contains(path))
+            .filter_map(|path| read(dialect, Scope::Project, &path));
+        found.extend(
+            sources.map(|read| read.map(|source| Source { workspace: Some(folder.to_owned()), ..source })),
+        );
+    }
+    found
+}
+
+/// The paths for a pattern in which components may be `*`.
+pub fn expand(folder: &Path, pattern: &str) -> Vec<PathBuf> {
+    let Some((before, after)) = pattern.split_once('*') else { return vec![folder.join(pattern)] };
+    let mut inner: Vec<_> =
+        folder.join(before).read_dir().into_iter().flatten().flatten().map(|e| e.path()).collect();
+    inner.sort();
+    match after.strip_prefix('/') {
+        Some(rest) => inner.iter().flat_map(|folder| expand(folder, rest)).collect(),
+        None => inner.into_iter().filter(|path| path.to_string_lossy().ends_with(after)).collect(),
+    }
+}
+
+fn read(dialect: &'static Dialect, scope: Scope, path: &Path) -> Option<Found> {
+    let root = document::read_found(path, dialect.format).transpose()?;
+    let source = root.and_then(|root| Source::new(dialect, scope, root));
+    Some(source.map_err(|problem| Broken { dialect, scope, path: path.to_owned(), problem }))
+}

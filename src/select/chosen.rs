@@ -1,0 +1,42 @@
+//! A picked server, as it is to run.
+
+use super::Pick;
+use crate::config::entry::Entry;
+use crate::config::server::{Kind, Server};
+use crate::config::snapshot::Snapshot;
+use crate::paths::Context;
+use crate::problem::Result;
+
+#[derive(Clone)]
+pub struct Chosen {
+    pub entry: &'static Entry,
+    /// The definition with the selector's tool filter, and with `lazy` decided.
+    pub server: Server,
+    pub is_named: bool,
+}
+
+impl Chosen {
+    pub fn of(pick: &Pick, context: &Context, lazy_by_default: bool) -> Result<Self> {
+        let mut server = pick.entry.situated(context)?;
+        let is_stdio = server.kind() == Kind::Stdio;
+        let options = &mut server.options;
+        options.filter.narrow(&pick.tools);
+        options.disabled = false;
+        options.lazy = (is_stdio && options.lazy.unwrap_or(lazy_by_default)).then_some(true);
+        Ok(Self { entry: pick.entry, server, is_named: pick.is_named })
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.entry.name
+    }
+
+    pub fn snapshot(&self, context: &Context) -> Result<Snapshot> {
+        Ok(Snapshot {
+            name: self.name().to_owned(),
+            server: self.server.clone(),
+            key: self.entry.cache_key()?,
+            project: context.project.clone(),
+            withheld: Vec::new(),
+        })
+    }
+}

@@ -1,0 +1,225 @@
+//! What one selector names.
+
+use std::collections::BTreeSet;
+
+use super::standing;
+use super::words::{KEYWORDS, Keyword};
+use crate::config::catalog::{Catalog, Group};
+use crate::config::dialect::Dialect;
+use crate::config::entry::Entry;
+use crate::config::master::no_config;
+use crate::config::source::{Scope, Source};
+use crate::paths::abbreviated;
+use crate::problem::{Problem, Result};
+use crate::text::similar;
+
+#[derive(Clone, Copy)]
+pub struct Lookup<'a> {
+    pub catalog: &'a Catalog,
+    pub viewer: Option<&'a Dialect>,
+    /// The one file whose servers may be named, if there is such a limit.
+    pub within: Option<&'static Source>,
+}
+
+pub enum Target<'a> {
+    Server(&'static str),
+    Group(&'a Group),
+}
+
+/// A selector taken apart: `-name@source:tools`.
+pub struct Found<'a, 'w> {
+    pub removes: bool,
+    pub target: Target<'a>,
+    pub source: Option<&'w str>,
+    pub tools: Option<BTreeSet<String>>,
+}
+
+impl<'a> Lookup<'a> {
+    /// Whether the word puts something into the selection, so that a plain launch is not the start.
+    pub fn adds(&self, word: &str) -> bool {
+        match Keyword::parse(word) {
+            Ok(Some(keyword)) => ![Keyword::Lazy, Keyword::Dry, Keyword::List].contains(&keyword),
+            _ => !word.starts_with("+-") || self.find(&word[1..]).is_ok_and(|found| !found.removes),
+        }
+    }
+
+    pub fn find<'w>(&self, body: &'w str) -> Result<Found<'a, 'w>> {
+        let readings = [(false, Some(body)), (true, body.strip_prefix('-'))];
+        let readings = readings.into_iter().filter_map(|(removes, text)| Some((removes, text?))).flat_map(
+            |(removes, text)| {
+                // The longest name first, so that an exact one wins over any reading of `:` or `@` in it.
+                let ends = [text.len()]
+                    .into_iter()
+                    .chain(text.rmatch_indices([':', '@']).map(|(at, _)| at).take(16));
+                ends.map(move |end| (removes, text.split_at(end)))
+            },
+        );
+        for spelling in [Self::exact, Self::with_dashes, Self::in_any_case] {
+            for (removes, (name, rest)) in readings.clone() {
+                if let Some(name) = spelling(self, name)? {
+                    return self.found(removes, name, rest);
+                }
+            }
+        }
+        Err(self.unknown(body))
+    }
+
+    #[expect(clippy::unnecessary_wraps, reason = "it stands in a list with the looser spellings")]
+    fn exact(&self, typed: &str) -> Result<Option<&'static str>> {
+        let server = self.catalog.named(typed).first().map(|entry| entry.name);
+        Ok(server.or_else(|| self.catalog.group(typed).map(|group| group.name)))
+    }
+
+    fn with_dashes(&self, typed: &str) -> Result<Option<&'static str>> {
+        self.only_fit(typed, |name| {
+            name.len() >= typed.len() && name.replace(char::is_whitespace, "-") == typed
+        })
+    }
+
+    fn in_any_case(&self, typed: &str) -> Result<Option<&'static str>> {
+        // Another client's file may have the name exactly as typed.
+        let lower = typed.to_lowercase();
+        self.only_fit(typed, |name| {
+            self.catalog.has_sources && name.to_lowercase().replace(char::is_whitespace, "-") == lower
+        })
+    }
+
+    fn only_fit(&self, typed: &str, fits: impl Fn(&str) -> bool) -> Result<Option<&'static str>> {
+        let fitting: BTreeSet<_> = self.catalog.names().filter(|name| fits(name)).collect();
+        if fitting.len() > 1 {
+            let choices: Vec<_> =
+                fitting.iter().map(|name| format!("+{}", name.replace(char::is_whitespace, "-"))).collect();
+            return Err(Problem::new(format!("`{typed}` fits more than one name")).suggest(&choices));
+        }
+        Ok(fitting.first().copied())
+    }
+
+    fn found<'w>(&self, removes: bool, name: &'static str, rest: &'w str) -> Result<Found<'a, 'w>> {
+        let (source, tools) =
+            rest.split_once(':').map_or((rest, None), |(source, tools)| (source, Some(tools)));
+        let source = source.strip_prefix('@');
+        let tools =
+            tools.map(|list| list.split(',').filter(|tool| !tool.is_empty()).map(str::to_owned).collect());
+        if tools.as_ref().is_some_and(BTreeSet::is_empty) {
+            return Err(Problem::new(format!("no tool follows `{name}:`"))
+                .help(format!("`mcpsel tools {name}` lists them")));
+        }
+        let servers = self.candidates(name, None);
+        let group = self.catalog.group(name).filter(|_| source.is_none() || servers.is_empty());
+        let target = match group {
+            Some(group) if servers.iter().any(|server| std::ptr::eq(server.source, group.source)) => {
+                let server = servers.iter().find(|server| std::ptr::eq(server.source, group.source));
+                return Err(Problem::new(format!("`{name}` is both a server and a group"))
+                    .at(server.map(|server| server.place()))
+                    .at(group.member.place())
+                    .help("rename one of them"));
+            }
+            Some(group)
+                if servers.is_empty() || (group.source.scope == Scope::Master && self.within.is_none()) =>
+            {
+                if !rest.is_empty() {
+                    return Err(Problem::new(format!(
+                        "`{name}` is a group, and `{rest}` can only follow a server"
+                    )));
+                }
+                Target::Group(group)
+            }
+            _ => Target::Server(name),
+        };
+        if let Some(label) = source.filter(|label| self.candidates(name, Some(label)).is_empty()) {
+            self.check_broken(name, |broken| broken.0 == label || broken.1.name() == label)?;
+            let choices: Vec<_> = servers.iter().map(|entry| format!("+{}", entry.qualified())).collect();
+            return Err(Problem::new(format!("there is no `{name}` in `{label}`")).suggest(&choices));
+        }
+        Ok(Found { removes, target, source, tools })
+    }
+
+    fn candidates(&self, name: &str, label: Option<&str>) -> Vec<&'static Entry> {
+        let mut entries = self.catalog.named(name);
+        entries.retain(|entry| {
+            label.is_none_or(|label| entry.source.answers_to(label))
+                && self.within.is_none_or(|source| std::ptr::eq(source, entry.source))
+        });
+        entries
+    }
+
+    /// The one definition that the name, with or without `@label`, stands for.
+    pub fn definition(&self, name: &str, label: Option<&str>) -> Result<&'static Entry> {
+        let mut candidates = self.candidates(name, label);
+        if let Some(label) = label {
+            if !self.catalog.has_sources && label != "master" {
+                return Err(Problem::new("the sources have not been read"));
+            }
+            // `@cursor` means the user's own file, when the project has one too.
+            if candidates.iter().any(|entry| !entry.is_projects()) {
+                candidates.retain(|entry| !entry.is_projects());
+            }
+        }
+        let winner =
+            standing::winner(&candidates, self.viewer).ok_or_else(|| match candidates.as_slice() {
+                [] => Problem::new(format!("this file has no server `{name}`")),
+                _ => {
+                    Problem::new(format!("`{name}` has several definitions that differ"))
+                        .help_lines(standing::distinct(&candidates, self.viewer).iter().map(|same| {
+                            format!("+{}  is the one at {}", same[0].qualified(), same[0].place())
+                        }))
+                        .help("name one of them, or put your own in the master file, which wins")
+                }
+            })?;
+        if label.is_none() && winner.source.scope != Scope::Master {
+            let is_own = |client: &str| self.viewer.is_some_and(|viewer| viewer.name == client);
+            self.check_broken(name, |(client, _)| is_own(client) || !is_own(winner.source.client()))?;
+        }
+        Ok(winner)
+    }
+
+    /// The definition that the agent would load by itself.
+    pub fn own_definition(&self, name: &str) -> Result<&'static Entry> {
+        self.definition(name, self.viewer.map(|viewer| viewer.name)).map_err(|_| {
+            Problem::new(format!("`{name}` is not selected, so there is nothing to take its tools from"))
+                .help(format!("put `+{name}` first"))
+        })
+    }
+
+    /// A file that cannot be read stops a launch only if it might have changed what the name means.
+    fn check_broken(&self, name: &str, matters: impl Fn((&str, Scope)) -> bool) -> Result<()> {
+        let mut broken = self.catalog.broken.iter();
+        match broken.find(|broken| matters((broken.dialect.name, broken.scope)) && broken.mentions(name)) {
+            Some(broken) => Err(broken.problem.clone().help(format!("this file may define `{name}`"))),
+            None => Ok(()),
+        }
+    }
+
+    fn unknown(&self, body: &str) -> Problem {
+        let (sign, text) = body.strip_prefix('-').map_or(("+", body), |text| ("+-", text));
+        let name = text.split([':', '@']).next().filter(|name| !name.is_empty()).unwrap_or(text);
+        if let Err(problem) = self.check_broken(name, |_| !name.is_empty()) {
+            return problem;
+        }
+        if self.catalog.master.is_none() && self.catalog.entries.is_empty() && self.catalog.broken.is_empty()
+        {
+            return no_config(&self.catalog.master_path);
+        }
+        let spelt =
+            |like: &str| format!("{sign}{}{}", like.replace(char::is_whitespace, "-"), &text[name.len()..]);
+        let mut choices: Vec<_> = similar(name, self.catalog.names()).into_iter().map(spelt).collect();
+        let keyword = KEYWORDS.iter().find(|(_, keyword, _)| *keyword == name);
+        if let Some((keyword, ..)) = keyword {
+            choices = vec![keyword.word()];
+        } else if text.contains(',') && text.split(',').all(|part| self.find(part).is_ok()) {
+            choices = vec![text.split(',').map(|part| format!("{sign}{part}")).collect::<Vec<_>>().join(" ")];
+        }
+        let problem = Problem::new(format!("no server or group is named `{name}`")).suggest(&choices);
+        let unread = self
+            .catalog
+            .broken
+            .iter()
+            .map(|broken| format!("{} could not be read", abbreviated(&broken.path)));
+        let problem = problem.help_lines(unread);
+        if choices.is_empty() {
+            return problem
+                .help("`mcpsel ++` lists them; a word that is meant for the agent goes after `--`");
+        }
+        problem
+    }
+}

@@ -1,0 +1,281 @@
+//! Words + [`Catalog`] → [`Selection`]. Nothing here touches a file or a terminal.
+
+mod chosen;
+mod lookup;
+mod picks;
+pub mod standing;
+pub mod words;
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+pub use chosen::Chosen;
+use lookup::{Lookup, Target};
+pub use picks::{Pick, Picks};
+use words::Keyword;
+
+use crate::config::catalog::{Catalog, Group};
+use crate::config::dialect::Dialect;
+use crate::config::entry::Entry;
+use crate::config::filter::ToolFilter;
+use crate::config::source::Scope;
+use crate::paths::abbreviated;
+use crate::problem::{Problem, Result};
+
+const GROUP_DEPTH_LIMIT: usize = 64;
+
+/// What is stored for this project.
+#[derive(Default)]
+pub struct Saved {
+    pub default: Option<Vec<String>>,
+    pub last: Option<Vec<String>>,
+}
+
+#[derive(Default)]
+pub struct Selection {
+    pub picks: Picks,
+    /// `++own`: the agent also loads its own servers, less those in `picks.removed`.
+    pub keeps_own: bool,
+    pub is_lazy: bool,
+    /// `++more`: the servers behind the switchboard.
+    pub more: Option<Vec<Pick>>,
+    /// The selectors as typed, with saved ones spelt out.
+    pub words: Vec<String>,
+}
+
+impl Selection {
+    /// The selectors that are not about the picked servers.
+    pub fn modifiers(&self) -> Vec<String> {
+        let flags = [
+            (self.keeps_own, Keyword::Own),
+            (self.is_lazy, Keyword::Lazy),
+            (self.more.is_some(), Keyword::More),
+        ];
+        let keywords = flags.into_iter().filter(|(is_on, _)| *is_on).map(|(_, keyword)| keyword.word());
+        let removals = self.picks.removed.iter().filter(|_| self.keeps_own || self.more.is_some());
+        let hidings = self.picks.hiding_words().filter(|_| self.more.is_some());
+        keywords.chain(removals.map(|name| format!("+-{name}"))).chain(hidings).collect()
+    }
+}
+
+/// `viewer` is the launching agent's dialect, whose own files come before other clients'.
+///
+/// An error from a catalog that has only the master file may just mean that the sources are needed.
+pub fn select(
+    words: &[String],
+    catalog: &Catalog,
+    viewer: Option<&Dialect>,
+    saved: &Saved,
+) -> Result<Selection> {
+    let lookup = Lookup { catalog, viewer, within: None };
+    let mut selector = Selector { lookup, saved, groups: HashMap::new(), open_groups: Vec::new() };
+    let mut selection = Selection::default();
+    if !words.iter().any(|word| lookup.adds(word)) {
+        if words.iter().all(|word| word.starts_with("++")) && words.contains(&Keyword::Lazy.word()) {
+            return Err(Problem::new("`++lazy` says how servers start, but none is selected")
+                .suggest(&["++all ++lazy"]));
+        }
+        let plain = if saved.default.is_some() { Keyword::Default } else { Keyword::Own };
+        selector.apply(&plain.word(), &mut selection)?;
+    }
+    for word in words {
+        selector.apply(word, &mut selection)?;
+    }
+    if selection.more.is_some() {
+        let mut rest = selector.all()?;
+        rest.retain(|name| !selection.picks.contains(name) && !selection.picks.removed.contains(name));
+        selection.picks.hide_in(&mut rest);
+        selection.more = Some(rest.iter().cloned().collect());
+    }
+    Ok(selection)
+}
+
+/// The servers that a group stands for.
+pub fn group_members(
+    catalog: &Catalog,
+    viewer: Option<&Dialect>,
+    groups: &[Group],
+) -> Vec<Result<Rc<Picks>>> {
+    let lookup = Lookup { catalog, viewer, within: None };
+    let mut selector =
+        Selector { lookup, saved: &Saved::default(), groups: HashMap::new(), open_groups: Vec::new() };
+    groups.iter().map(|group| selector.group(group)).collect()
+}
+
+struct Selector<'a> {
+    lookup: Lookup<'a>,
+    saved: &'a Saved,
+    /// Each group is worked out once, however many others hold it.
+    groups: HashMap<&'static str, Rc<Picks>>,
+    open_groups: Vec<&'static str>,
+}
+
+impl Selector<'_> {
+    fn apply(&mut self, word: &str, selection: &mut Selection) -> Result<()> {
+        match Keyword::parse(word)? {
+            None => {
+                self.name(word.strip_prefix('+').unwrap_or(word), &mut selection.picks, selection.keeps_own)?;
+            }
+            Some(Keyword::All) => selection.picks.add_all(&self.all()?),
+            Some(Keyword::Project) => selection.picks.add_all(&self.project()?),
+            Some(Keyword::None) => {
+                (selection.picks, selection.keeps_own, selection.more) = Default::default();
+            }
+            Some(Keyword::Own) => selection.keeps_own = true,
+            Some(Keyword::Lazy) => selection.is_lazy = true,
+            Some(Keyword::More) => selection.more = Some(Vec::new()),
+            Some(saved @ (Keyword::Last | Keyword::Default)) => return self.saved_words(saved, selection),
+            Some(Keyword::Dry | Keyword::List | Keyword::Pick) => return Ok(()),
+        }
+        selection.words.push(word.to_owned());
+        Ok(())
+    }
+
+    fn saved_words(&mut self, keyword: Keyword, selection: &mut Selection) -> Result<()> {
+        let (words, what, fix) = match keyword {
+            Keyword::Last => (&self.saved.last, "last selection", "name the servers; `mcpsel ++` lists them"),
+            _ => (&self.saved.default, "saved default", "save one with `mcpsel use +name …`"),
+        };
+        let words =
+            words.as_ref().ok_or_else(|| Problem::new(format!("this project has no {what}")).help(fix))?;
+        let is_saved =
+            |word: &&String| matches!(Keyword::parse(word), Ok(Some(Keyword::Last | Keyword::Default)));
+        for word in words.iter().filter(|word| !is_saved(word)) {
+            // Saved words add to what was typed before them, so an empty selection clears nothing.
+            if *word != Keyword::None.word() || selection.words.is_empty() {
+                self.apply(word, selection).map_err(|problem| match keyword {
+                    Keyword::Last => problem.help(format!("`{word}` is from this project's {what}")),
+                    _ => problem
+                        .help(format!("`{word}` is from this project's {what}; `mcpsel use` changes it")),
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    fn all(&self) -> Result<Picks> {
+        let catalog = self.lookup.catalog;
+        if catalog.master.is_none() {
+            return Err(Problem::new(format!(
+                "there is no master file at {}",
+                abbreviated(&catalog.master_path)
+            ))
+            .help("`++all` and `++more` take its servers; `mcpsel import` or `mcpsel add` makes one"));
+        }
+        let mut picks = Picks::default();
+        for entry in catalog.in_scope(Scope::Master) {
+            picks.add_if_enabled(Pick::of(entry));
+        }
+        Ok(picks)
+    }
+
+    fn project(&self) -> Result<Picks> {
+        let catalog = self.lookup.catalog;
+        if let Some(broken) = catalog.broken.iter().find(|broken| broken.scope == Scope::Project) {
+            return Err(broken.problem.clone());
+        }
+        let mut picks = Picks::default();
+        for entry in catalog.in_scope(Scope::Project) {
+            picks.add_if_enabled(Pick::of(self.lookup.definition(entry.name, Some("project"))?));
+        }
+        if picks.is_empty() && picks.disabled.is_empty() {
+            return Err(
+                Problem::new("this project's files define no server").help("`mcpsel ++` lists what there is")
+            );
+        }
+        Ok(picks)
+    }
+
+    /// Applies one selector, less its `+`.
+    fn name(&mut self, body: &str, picks: &mut Picks, keeps_own: bool) -> Result<()> {
+        let found = self.lookup.find(body)?;
+        let is_typed = self.open_groups.is_empty();
+        match (found.target, found.removes) {
+            (Target::Group(group), false) => picks.add_all(&*self.group(group)?),
+            (Target::Group(group), true) => picks.remove_all(&*self.group(group)?),
+            (Target::Server(name), false) => {
+                let entry = self.lookup.definition(name, found.source)?;
+                let pick = Pick { is_named: is_typed, ..Pick::with_tools(entry, found.tools)? };
+                if is_typed { picks.add_named(pick)? } else { picks.add_if_enabled(pick) }
+            }
+            (Target::Server(name), true) => {
+                let is_other =
+                    |pick: &Pick| found.source.is_some_and(|label| !pick.entry.source.answers_to(label));
+                if picks.get(name).is_some_and(is_other) {
+                    return Ok(());
+                }
+                let Some(tools) = found.tools else {
+                    picks.remove(name);
+                    return Ok(());
+                };
+                if keeps_own && !picks.contains(name) && !picks.removed.contains(name) {
+                    // The agent cannot filter what it loads by itself, so its own entry is launched instead.
+                    picks.add_if_enabled(Pick::of(self.lookup.own_definition(name)?));
+                }
+                picks.hide(name, &ToolFilter { include: None, exclude: tools });
+            }
+        }
+        Ok(())
+    }
+
+    fn group(&mut self, group: &Group) -> Result<Rc<Picks>> {
+        if let Some(known) = self.groups.get(group.name) {
+            return Ok(known.clone());
+        }
+        if let Some(start) = self.open_groups.iter().position(|open| *open == group.name) {
+            let cycle = [&self.open_groups[start..], &[group.name]].concat().join(" → ");
+            return Err(Problem::new(format!("groups hold each other in a cycle: {cycle}"))
+                .at(group.member.place())
+                .help("take one of them out of the other"));
+        }
+        if self.open_groups.len() == GROUP_DEPTH_LIMIT {
+            return Err(Problem::new(format!("groups are nested more than {GROUP_DEPTH_LIMIT} deep"))
+                .at(group.member.place()));
+        }
+        // Another program's group, perhaps a cloned repository's, reaches only its own file's servers.
+        let within = (group.source.scope != Scope::Master).then_some(group.source);
+        let outer = std::mem::replace(&mut self.lookup.within, within);
+        self.open_groups.push(group.name);
+        let picks = self.members(group).map(Rc::new);
+        self.open_groups.pop();
+        self.lookup.within = outer;
+        picks.inspect(|picks| drop(self.groups.insert(group.name, picks.clone())))
+    }
+
+    fn members(&mut self, group: &Group) -> Result<Picks> {
+        let mut picks = Picks::default();
+        for (member, place) in group.members()? {
+            let applied = match member.trim_start_matches('+') {
+                "all" if member != "all" && self.lookup.within.is_none() => {
+                    self.all().map(|all| picks.add_all(&all))
+                }
+                "project" if member != "project" => self.project().map(|all| picks.add_all(&all)),
+                body => self.name(body, &mut picks, false),
+            };
+            applied.map_err(|problem| match problem.place() {
+                Some(_) => problem,
+                None => problem.about(format_args!("group `{}`", group.name)).at(place),
+            })?;
+        }
+        Ok(picks)
+    }
+}
+
+/// The selector, less its `+`, that is sure to mean this definition.
+pub fn unambiguous_name(catalog: &Catalog, entry: &Entry) -> String {
+    if entry.source.scope == Scope::Master
+        || catalog.named(entry.name).iter().all(|other| other.is_same_as(entry))
+    {
+        return entry.name.to_owned();
+    }
+    format!("{}@{}", entry.name, entry.source.label())
+}
+
+/// The server or group that a group's member is about, when it is one of this catalog's.
+pub fn name_in(catalog: &Catalog, member: &str) -> Option<&'static str> {
+    let found = Lookup { catalog, viewer: None, within: None }.find(member.trim_start_matches('+')).ok()?;
+    Some(match found.target {
+        Target::Server(name) => name,
+        Target::Group(group) => group.name,
+    })
+}

@@ -1,0 +1,173 @@
+//! A set of servers, each with the tools that were asked for.
+
+use std::collections::BTreeSet;
+
+use indexmap::{IndexMap, IndexSet};
+
+use crate::config::entry::Entry;
+use crate::config::filter::{ToolFilter, is_glob};
+use crate::problem::{Problem, Result};
+
+#[derive(Clone)]
+pub struct Pick {
+    pub entry: &'static Entry,
+    /// Exact names, on top of the entry's own filter.
+    pub tools: ToolFilter,
+    /// Whether it was asked for by its own name, rather than through a group.
+    pub is_named: bool,
+}
+
+impl Pick {
+    pub fn of(entry: &'static Entry) -> Self {
+        Self { entry, tools: ToolFilter::default(), is_named: false }
+    }
+
+    pub fn with_tools(entry: &'static Entry, tools: Option<BTreeSet<String>>) -> Result<Self> {
+        for tool in tools.iter().flatten() {
+            if is_glob(tool) {
+                return Err(Problem::new(format!("`{tool}` is a pattern, and selectors take whole names"))
+                    .help("patterns go in the entry's `includeTools` or `excludeTools`"));
+            }
+            if !entry.options().filter.allows(tool) {
+                return Err(entry
+                    .problem(format!("its own filter hides the tool `{tool}`"))
+                    .help("a selector narrows an entry's tools, and never widens them"));
+            }
+        }
+        Ok(Self { tools: ToolFilter { include: tools, exclude: BTreeSet::new() }, ..Self::of(entry) })
+    }
+
+    /// Adds the tools of another pick of the same server.
+    fn widen(&mut self, other: &Self) {
+        let (ours, theirs) = (&self.tools, &other.tools);
+        let is_offered = |tool: &&String| ours.allows(tool) || theirs.allows(tool);
+        let include = ours.include.as_ref().zip(theirs.include.as_ref());
+        self.tools = ToolFilter {
+            include: include.map(|(a, b)| a.union(b).filter(is_offered).cloned().collect()),
+            exclude: ours.exclude.union(&theirs.exclude).filter(|tool| !is_offered(tool)).cloned().collect(),
+        };
+        self.is_named |= other.is_named;
+    }
+
+    /// The selectors for this pick, given the name that means its server.
+    pub fn words(&self, name: &str) -> Vec<String> {
+        let list = |tools: &BTreeSet<String>| tools.iter().cloned().collect::<Vec<_>>().join(",");
+        let only = self.tools.include.as_ref().map(|tools| format!(":{}", list(tools))).unwrap_or_default();
+        let less =
+            (!self.tools.exclude.is_empty()).then(|| format!("+-{name}:{}", list(&self.tools.exclude)));
+        [format!("+{name}{only}")].into_iter().chain(less).collect()
+    }
+}
+
+#[derive(Default)]
+pub struct Picks {
+    picks: IndexMap<&'static str, Pick>,
+    /// Servers that a group or `++all` would have brought, but that are marked disabled.
+    pub disabled: IndexSet<&'static str>,
+    /// Servers taken out, which matters where others come in unnamed: `++own` and `++more`.
+    pub removed: IndexSet<&'static str>,
+    /// Tools taken from servers that are not picked.
+    hidden: Vec<(&'static str, ToolFilter)>,
+}
+
+impl Picks {
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &Pick> {
+        self.picks.values()
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Pick> {
+        self.picks.get(name)
+    }
+
+    pub fn contains(&self, name: &str) -> bool {
+        self.picks.contains_key(name)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.picks.is_empty()
+    }
+
+    pub fn retain(&mut self, keep: impl Fn(&str) -> bool) {
+        self.picks.retain(|name, _| keep(name));
+    }
+
+    fn add(&mut self, pick: Pick) {
+        let name = pick.entry.name;
+        self.removed.shift_remove(name);
+        self.disabled.shift_remove(name);
+        match self.picks.get_mut(name) {
+            Some(before) if before.entry.is_same_as(pick.entry) => before.widen(&pick),
+            // One name is one server, and the definition that was asked for by name stays.
+            Some(before) if before.is_named => {}
+            _ => drop(self.picks.insert(name, pick)),
+        }
+    }
+
+    pub fn add_named(&mut self, pick: Pick) -> Result<()> {
+        let entry = pick.entry;
+        if let Some(before) =
+            self.get(entry.name).filter(|before| before.is_named && !before.entry.is_same_as(entry))
+        {
+            let (first, second) = (before.entry.qualified(), entry.qualified());
+            return Err(Problem::new(format!(
+                "`+{first}` and `+{second}` differ, but would have the same name"
+            ))
+            .help("select one, or add the other to the master file under a new name"));
+        }
+        self.add(pick);
+        Ok(())
+    }
+
+    pub fn add_if_enabled(&mut self, pick: Pick) {
+        if !pick.entry.is_disabled() {
+            self.add(pick);
+        } else if !self.contains(pick.entry.name) {
+            self.disabled.insert(pick.entry.name);
+        }
+    }
+
+    pub fn add_all(&mut self, other: &Self) {
+        other.iter().for_each(|pick| self.add(pick.clone()));
+        self.disabled.extend(other.disabled.iter().filter(|name| !self.picks.contains_key(*name)));
+    }
+
+    pub fn remove(&mut self, name: &'static str) {
+        self.picks.shift_remove(name);
+        self.disabled.shift_remove(name);
+        self.removed.insert(name);
+    }
+
+    /// Takes out a group's servers, or just the tools that it has of them.
+    pub fn remove_all(&mut self, group: &Self) {
+        let is_whole = |name: &str| {
+            group.disabled.contains(name) || group.get(name).is_some_and(|p| p.tools.include.is_none())
+        };
+        self.picks.retain(|name, _| !is_whole(name));
+        self.disabled.retain(|name| !is_whole(name));
+        self.removed.extend(group.picks.keys().chain(&group.disabled).filter(|name| is_whole(name)));
+        for (name, pick) in &group.picks {
+            if let Some(tools) = &pick.tools.include {
+                self.hide(name, &ToolFilter { include: None, exclude: tools.clone() });
+            }
+        }
+    }
+
+    pub fn hide(&mut self, name: &'static str, filter: &ToolFilter) {
+        match self.picks.get_mut(name) {
+            Some(pick) => pick.tools.narrow(filter),
+            None => self.hidden.push((name, filter.clone())),
+        }
+    }
+
+    /// Takes the same tools from servers that were picked elsewhere.
+    pub fn hide_in(&self, others: &mut Self) {
+        self.hidden.iter().for_each(|(name, filter)| others.hide(name, filter));
+    }
+
+    /// The selectors that take tools from servers that are not picked.
+    pub fn hiding_words(&self) -> impl Iterator<Item = String> {
+        self.hidden
+            .iter()
+            .flat_map(|(name, filter)| filter.exclude.iter().map(move |tool| format!("+-{name}:{tool}")))
+    }
+}

@@ -1,0 +1,68 @@
+//! The candidates for a word that starts with `+`.
+
+use crate::config::catalog::Catalog;
+use crate::config::entry::Entry;
+use crate::select::standing;
+use crate::select::words::KEYWORDS;
+use crate::store::seen::Seen;
+use crate::text::{is_unprintable, one_line};
+
+/// One line for each candidate: the word, a tab, and what it is.
+pub fn lines(candidates: impl IntoIterator<Item = (String, String)>) -> String {
+    let mut candidates: Vec<_> =
+        candidates.into_iter().filter(|(word, _)| !word.contains(is_unprintable)).collect();
+    candidates.sort_by(|a, b| a.0.cmp(&b.0));
+    candidates.dedup_by(|a, b| a.0 == b.0);
+    let short = |about: &str| console::truncate_str(&one_line(about), 70, "…").into_owned();
+    candidates
+        .iter()
+        .flat_map(|(word, about)| [word.clone(), "\t".into(), short(about), "\n".into()])
+        .collect()
+}
+
+pub fn keywords(typed: &str) -> Vec<(String, String)> {
+    let all = KEYWORDS.iter().map(|(keyword, _, about)| (keyword.word(), (*about).to_owned()));
+    all.filter(|(word, _)| word.starts_with(typed)).collect()
+}
+
+pub fn names(typed: &str, catalog: &Catalog, seen: impl Fn(&Entry) -> Option<Seen>) -> Vec<(String, String)> {
+    let (sign, body) = typed.split_at(if typed.starts_with("+-") { 2 } else { 1 });
+    let mut found = Vec::new();
+    for group in catalog.groups.iter().filter(|group| group.name.replace(' ', "-").starts_with(body)) {
+        let members: Vec<_> = group.members().into_iter().flatten().map(|(member, _)| member).collect();
+        found.push((
+            format!("{sign}{}", group.name.replace(' ', "-")),
+            format!("group: {}", members.join(" ")),
+        ));
+    }
+    for entry in &catalog.entries {
+        let word = entry.word();
+        let about = || entry.options().description.clone().unwrap_or_else(|| entry.kind().name().to_owned());
+        let from = || format!("{} ({})", about(), entry.source.label());
+        let Some(rest) = body.strip_prefix(&word).filter(|rest| rest.starts_with(['@', ':'])) else {
+            if word.starts_with(body) {
+                found.push(match standing::winner(&catalog.named(entry.name), None) {
+                    Some(_) => (format!("{sign}{word}"), about()),
+                    None => (format!("{sign}{}", entry.qualified()), from()),
+                });
+            }
+            continue;
+        };
+        if let Some((label, tools)) = rest.split_once(':') {
+            let (listed, _) = tools.split_at(tools.rfind(',').map_or(0, |comma| comma + 1));
+            let is_meant = label.strip_prefix('@').is_none_or(|label| entry.source.answers_to(label));
+            let known = seen(entry).filter(|_| is_meant).into_iter().flat_map(|seen| seen.tools);
+            let offered = known.filter(|tool| {
+                entry.options().filter.allows(&tool.name) && !listed.split(',').any(|t| t == tool.name)
+            });
+            found.extend(
+                offered.map(|tool| (format!("{sign}{word}{label}:{listed}{}", tool.name), "tool".to_owned())),
+            );
+        } else {
+            found.push((format!("{sign}{}", entry.qualified()), from()));
+            found.extend(entry.is_projects().then(|| (format!("{sign}{word}@project"), from())));
+        }
+    }
+    found.retain(|(word, _)| word.starts_with(typed));
+    found
+}

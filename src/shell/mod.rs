@@ -1,0 +1,62 @@
+//! The shell line: init scripts, wrappers and completion.
+
+pub mod complete;
+pub mod rewrap;
+
+use std::fmt::Write;
+
+use clap::ValueEnum;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Shell {
+    Bash,
+    Zsh,
+    Fish,
+}
+
+impl Shell {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Bash => "bash",
+            Self::Zsh => "zsh",
+            Self::Fish => "fish",
+        }
+    }
+
+    /// The line for the rc file, and that file.
+    pub fn rc_line(self) -> (String, &'static str) {
+        let evaluated = format!(r#"eval "$(mcpsel init {})""#, self.name());
+        match self {
+            Self::Bash => (evaluated, "~/.bashrc"),
+            Self::Zsh => (evaluated, "~/.zshrc"),
+            Self::Fish => ("mcpsel init fish | source".to_owned(), "~/.config/fish/config.fish"),
+        }
+    }
+
+    /// The script to evaluate. `verbs` is the completion of mcpsel's own verbs, and the agents' names must
+    /// be plain words.
+    pub fn init_script(self, verbs: &str, agents: &[&str], only_if_present: bool) -> String {
+        let (functions, last_line) = match self {
+            Self::Bash => (include_str!("../../shell/init.bash"), "__mcpsel_take_over mcpsel"),
+            Self::Zsh => (include_str!("../../shell/init.zsh"), "__mcpsel_register"),
+            Self::Fish => (include_str!("../../shell/init.fish"), "__mcpsel_take_over mcpsel"),
+        };
+        // The generated zsh script ends by calling compdef, which is not there before compinit.
+        let verbs = verbs.split("\nif [ \"$funcstack[1]\" = ").next().unwrap_or(verbs);
+        let mut script = format!("{functions}\n{verbs}\n");
+        for agent in agents {
+            let _ = writeln!(
+                script,
+                "__mcpsel_wrap {agent}{}",
+                if only_if_present { " --if-present" } else { "" }
+            );
+        }
+        script + last_line + "\n"
+    }
+}
+
+/// Whether the name can stand in a shell script as it is.
+pub fn is_plain_name(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphabetic())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
+}

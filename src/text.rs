@@ -1,0 +1,62 @@
+//! Making other people's text safe and useful in a message.
+
+use std::borrow::Cow;
+
+/// Whether a terminal would act on this character instead of showing it.
+pub fn is_unprintable(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// The text with each such character spelt out, as in `\n` or `\u{1b}`.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_unprintable) {
+        return Cow::Borrowed(text);
+    }
+    text.chars().map(|c| if is_unprintable(c) { c.escape_default().to_string() } else { c.into() }).collect()
+}
+
+/// The text on one printable line.
+pub fn one_line(text: &str) -> String {
+    printable(&text.split_whitespace().collect::<Vec<_>>().join(" ")).into_owned()
+}
+
+/// The word as a shell needs it typed.
+pub fn shell_word(word: &str) -> Cow<'_, str> {
+    let is_plain = |c: char| c.is_alphanumeric() || "+-_=@%:,./".contains(c);
+    if !word.is_empty() && word.chars().all(is_plain) {
+        return Cow::Borrowed(word);
+    }
+    // Only a NUL byte is refused, and no argument can hold one.
+    shlex::try_quote(word).unwrap_or(Cow::Borrowed("''"))
+}
+
+/// The words as one command line.
+pub fn shell_line(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    words.into_iter().map(|word| shell_word(word.as_ref()).into_owned()).collect::<Vec<_>>().join(" ")
+}
+
+/// Up to three candidates that `typed` may have meant, the likeliest first.
+pub fn similar<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
+    let typed = typed.to_lowercase();
+    let allowed = (typed.chars().count() / 3).clamp(1, 3);
+    let mut scored: Vec<_> = candidates
+        .into_iter()
+        .filter_map(|candidate| {
+            let lower = candidate.to_lowercase();
+            let distance = (lower.len().abs_diff(typed.len()) <= 4 * allowed && typed.len() < 200)
+                .then(|| strsim::osa_distance(&typed, &lower))
+                .filter(|distance| *distance <= allowed);
+            let is_part = lower.starts_with(&typed) || (typed.len() > 2 && lower.contains(&typed));
+            distance.or(is_part.then_some(allowed + 1)).map(|score| (score, candidate))
+        })
+        .collect();
+    scored.sort_unstable();
+    scored.dedup();
+    let best = scored.first().map(|(score, _)| *score);
+    scored.into_iter().filter(|(score, _)| Some(*score) == best).map(|(_, name)| name).take(3).collect()
+}
+
+/// `1 server`, `2 servers`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

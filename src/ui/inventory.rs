@@ -1,0 +1,130 @@
+//! Every server and group with its standing: what `++`, the picker and completion show.
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use super::cost::Cost;
+use crate::config::catalog::{Catalog, Group};
+use crate::config::dialect::Dialect;
+use crate::config::entry::Entry;
+use crate::paths::Context;
+use crate::problem::Result;
+use crate::select::{Picks, group_members, standing};
+use crate::store::project::ProjectStore;
+use crate::store::seen::SeenStore;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Standing {
+    /// The bare name means this definition.
+    Wins,
+    /// The bare name means another definition.
+    Shadowed,
+    /// The bare name is an error that asks for `@source`.
+    Contested,
+}
+
+pub struct Row {
+    pub entry: &'static Entry,
+    /// Other sources with an equal definition.
+    pub also: Vec<&'static Entry>,
+    pub standing: Standing,
+    pub awaits_approval: bool,
+    pub groups: Vec<&'static str>,
+    pub cost: Option<Cost>,
+}
+
+impl Row {
+    /// The selector for this row, less its `+`.
+    pub fn word(&self) -> String {
+        if self.standing == Standing::Wins { self.entry.word() } else { self.entry.qualified() }
+    }
+
+    pub fn sources(&self) -> String {
+        let mut labels: Vec<_> =
+            [self.entry].iter().chain(&self.also).map(|entry| entry.source.label()).collect();
+        labels.dedup();
+        labels.join(", ")
+    }
+
+    pub fn status(&self) -> String {
+        let marks = [
+            (self.entry.server().is_err(), "broken"),
+            (self.entry.is_disabled(), "disabled"),
+            (self.standing == Standing::Shadowed, "shadowed"),
+            (self.standing == Standing::Contested, "differs"),
+            (self.awaits_approval, "needs approval"),
+        ];
+        marks.iter().filter(|(applies, _)| *applies).map(|(_, mark)| *mark).collect::<Vec<_>>().join(", ")
+    }
+
+    pub fn description(&self) -> &str {
+        let mut all = std::iter::once(&self.entry).chain(&self.also);
+        all.find_map(|entry| entry.options().description.as_deref()).unwrap_or_default()
+    }
+}
+
+pub struct Inventory<'a> {
+    pub rows: Vec<Row>,
+    pub groups: Vec<(&'a Group, Result<Rc<Picks>>)>,
+}
+
+impl<'a> Inventory<'a> {
+    pub fn of(catalog: &'a Catalog, viewer: Option<&Dialect>, context: &Context) -> Self {
+        let groups: Vec<_> =
+            catalog.groups.iter().zip(group_members(catalog, viewer, &catalog.groups)).collect();
+        let mut groups_of: HashMap<&str, Vec<_>> = HashMap::new();
+        for (group, picks) in &groups {
+            for pick in picks.iter().flat_map(|picks| picks.iter()) {
+                groups_of.entry(pick.entry.name).or_default().push((pick.entry, group.name));
+            }
+        }
+        let approved = ProjectStore::of(context).approved().unwrap_or_default();
+        let seen = SeenStore::of(context);
+        let seen_keys = seen.keys();
+        let cost = |entry: &Entry| {
+            let key = (!seen_keys.is_empty())
+                .then(|| entry.cache_key().ok())?
+                .filter(|key| seen_keys.contains(key))?;
+            Some(Cost::of(&seen.get(&key)?, &entry.options().filter))
+        };
+        let mut listed = HashSet::new();
+        let mut rows = Vec::new();
+        for name in catalog.entries.iter().map(|entry| entry.name).filter(|name| listed.insert(*name)) {
+            let named = catalog.named(name);
+            let winner = standing::winner(&named, viewer);
+            let is_hidden = catalog.group(name).is_some_and(|group| {
+                catalog.master.is_some_and(|master| {
+                    std::ptr::eq(master, group.source) && !std::ptr::eq(master, named[0].source)
+                })
+            });
+            for mut same in standing::distinct(&named, viewer) {
+                let standing = match winner {
+                    Some(winner) if !is_hidden && same.iter().any(|entry| entry.is(winner)) => Standing::Wins,
+                    None if !is_hidden => Standing::Contested,
+                    _ => Standing::Shadowed,
+                };
+                let holding = groups_of
+                    .get(name)
+                    .into_iter()
+                    .flatten()
+                    .filter(|(held, _)| same.iter().any(|e| e.is(held)));
+                let groups = holding.map(|(_, group)| *group).collect();
+                let entry = same.remove(0);
+                let awaits_approval = entry.is_projects() && !approved.contains_key(&entry.digest());
+                rows.push(Row { entry, also: same, standing, awaits_approval, groups, cost: cost(entry) });
+            }
+        }
+        Self { rows, groups }
+    }
+
+    /// The highest token count, which fills the bar.
+    pub fn most_tokens(&self) -> usize {
+        self.rows.iter().filter_map(|row| row.cost).map(|cost| cost.tokens).max().unwrap_or(0)
+    }
+}
+
+/// A group's servers in one line.
+pub fn members_line(picks: &Picks) -> String {
+    let words = picks.iter().flat_map(|pick| pick.words(&pick.entry.word()));
+    words.map(|word| word[1..].to_owned()).collect::<Vec<_>>().join(" ")
+}

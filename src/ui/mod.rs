@@ -1,0 +1,45 @@
+//! What a person sees: tables, the picker and prompts.
+
+pub mod cost;
+pub mod inventory;
+pub mod picker;
+pub mod prompt;
+pub mod table;
+mod terminal;
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use crate::problem::{Problem, Result};
+use crate::text::printable;
+
+/// Writes a result to stdout. A reader that has gone away, such as `head`, is not a failure.
+pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(text.as_ref()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Problem::new(format!("cannot write: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// JSON escapes the ASCII controls by itself, but not the others that a terminal acts on.
+pub fn terminal_safe_json(json: &str) -> String {
+    let escaped = |c: char| match c {
+        '\n' => c.into(),
+        c if crate::text::is_unprintable(c) => format!("\\u{:04x}", u32::from(c)),
+        c => String::from(c),
+    };
+    json.chars().map(escaped).collect()
+}
+
+pub fn print_json(value: &serde_json::Value) -> Result<()> {
+    print(terminal_safe_json(&format!("{value:#}\n")))
+}
+
+/// Says one line on stderr.
+pub fn note(text: impl Display) {
+    let line = format!("{} {}\n", console::style("mcpsel:").for_stderr().dim(), printable(&text.to_string()));
+    let _ = io::stderr().write_all(line.as_bytes());
+}

@@ -1,0 +1,39 @@
+//! Questions. Each is asked only when somebody is at a terminal.
+
+use dialoguer::{Confirm, Input, Password};
+
+use super::terminal::Terminal;
+use crate::problem::{Problem, Result};
+use crate::text::one_line;
+
+pub struct Prompt(&'static Terminal);
+
+impl Prompt {
+    pub fn open() -> Option<Self> {
+        Terminal::attended().map(Self)
+    }
+
+    fn answered<T>(&self, answer: dialoguer::Result<T>) -> Result<T> {
+        self.0.restore();
+        answer.map_err(|_| Problem::cancelled())
+    }
+
+    /// No unless the answer is yes.
+    pub fn confirm(&self, question: &str) -> Result<bool> {
+        let answer =
+            Confirm::new().with_prompt(one_line(question)).default(false).interact_on_opt(&self.0.term);
+        self.answered(answer).map(|answer| answer == Some(true))
+    }
+
+    pub fn text(&self, question: &str, default: Option<&str>) -> Result<String> {
+        let mut input = Input::new().with_prompt(one_line(question));
+        if let Some(default) = default.filter(|default| !default.contains(crate::text::is_unprintable)) {
+            input = input.default(default.to_owned());
+        }
+        self.answered(input.interact_text_on(&self.0.term))
+    }
+
+    pub fn secret(&self, question: &str) -> Result<String> {
+        self.answered(Password::new().with_prompt(one_line(question)).interact_on(&self.0.term))
+    }
+}
