@@ -1,0 +1,109 @@
+#!/usr/bin/env python3
+"""The launch, the listing and completion, each as a ratio to `env AGENT` in the same run.
+
+    bench/launch.py STATIC_BINARY PLAIN_BINARY
+
+The agent is `true`. Needs hyperfine, and jq for the comparison.
+"""
+
+import json
+import shlex
+import shutil
+import statistics
+import sys
+from pathlib import Path
+
+from common import Home, Report, scratch_home
+
+AGENTS = ["claude", "codex", "copilot", "opencode", "qwen"]
+
+JQ_FUNCTION = """names=$(printf '%s\\n' s1 s2 s3 | jq -R . | jq -s .)
+config=$(jq -c --argjson names "$names" \\
+    '{mcpServers: (.mcpServers | with_entries(select(.key as $k | $names | index($k))))}' ~/.mcp-master.json)
+exec claude --mcp-config "$config" --strict-mcp-config -p hi
+"""
+
+
+def servers(count: int, prefix: str = "s") -> dict[str, object]:
+    def entry(n: int) -> object:
+        if n % 3 == 0:
+            return {"type": "http", "url": f"https://mcp{n}.example.com/mcp",
+                    "headers": {"Authorization": f"Bearer {'t' * 32}"}}
+        return {"command": "cat", "args": ["-y", f"@example/server-{n}"],
+                "env": {"API_TOKEN": "t" * 32}, "description": f"Server number {n}"}
+    return {f"{prefix}{n}": entry(n) for n in range(count)}
+
+
+def claude_state(home: Home, size: int) -> None:
+    """Projects with history and switched-off servers, as a `.claude.json` that has been in use has."""
+    project = {"allowedTools": [], "disabledMcpServers": ["unused"], "mcpServers": {}, "hasTrustDialogAccepted": True,
+               "history": [{"display": f"prompt {n}: fix the \"failing\" test in src/", "pastedContents": {}} for n in range(25)]}
+    count = size // len(json.dumps({"projects": {"/": project}}, indent=2))
+    projects = {f"/home/user/project-{n}": project for n in range(count)} | {str(home.project): project}
+    home.write(".claude.json", {"numStartups": 9, "projects": projects, "mcpServers": servers(5, "claude")})
+
+
+def other_sources(home: Home) -> None:
+    """Nine files, which with `.claude.json` makes ten sources."""
+    for file in [".cursor/mcp.json", ".gemini/settings.json", ".qwen/settings.json", ".copilot/mcp-config.json",
+                 "project/.mcp.json"]:
+        home.write(file, {"mcpServers": servers(5, file.split("/")[0].strip("."))})
+    home.write("project/.vscode/mcp.json", {"servers": servers(5, "code")})
+    home.write(".codex/config.toml", "".join(f'[mcp_servers.codex{n}]\ncommand = "cat"\nargs = ["x"]\n' for n in range(5)))
+    home.write(".hermes/config.yaml", "mcp_servers:\n" + "".join(f"  hermes{n}:\n    command: cat\n" for n in range(5)))
+    home.write(".config/opencode/opencode.json", {"mcp": {f"open{n}": {"type": "local", "command": ["cat"]} for n in range(5)}})
+
+
+def medians(home: Home, commands: list[str], runs: int = 40, rounds: int = 15) -> list[float]:
+    """Short rounds in turn, so that a slow moment of the machine falls on every command alike."""
+    out = home.root / "times.json"
+    times: list[list[float]] = [[] for _ in commands]
+    for _ in range(rounds):
+        home.run(shutil.which("hyperfine") or "hyperfine", "-N", "--warmup=3", f"--runs={runs}", f"--export-json={out}", *commands)
+        for samples, result in zip(times, json.loads(out.read_text())["results"]):
+            samples.extend(result["times"])
+    return [statistics.median(samples) for samples in times]
+
+
+def compare(home: Home, report: Report, cases: list[tuple[str, str, float | None]], runs: int = 40) -> None:
+    base, *others = medians(home, ["env claude -p hi", *(command for _, command, _ in cases)], runs)
+    for (case, _, target), time in zip(cases, others):
+        report.row(case, time / base, target, f"{time * 1000:.2f} ms against {base * 1000:.2f} ms")
+
+
+def main(static: str, plain: str) -> None:
+    report = Report()
+    words = "+s1 +s2 +s3 -p hi"
+    with scratch_home() as home:
+        for agent in AGENTS:
+            (home.root / "bin" / agent).symlink_to(shutil.which("true") or "/usr/bin/true")
+        claude_state(home, 200_000)
+        home.write(".mcp-master.json", {"mcpServers": servers(50)})
+        compare(home, report, [("Launch, 50 servers, static", f"{static} run claude {words}", 1.5),
+                               ("Launch, 50 servers, `cargo install`", f"{plain} run claude {words}", 2),
+                               ("Plain launch, no selector, static", f"{static} run claude -p hi", None)])
+        jq = home.run("jq", "--version").strip()
+        compare(home, report, [(f"A shell function around {jq}", f"bash {home.write('jq.sh', JQ_FUNCTION)}", None)], runs=2)
+
+        home.write(".mcp-master.json", {"mcpServers": servers(5000)})
+        compare(home, report, [("Launch, 5,000 servers, `cargo install`", f"{plain} run claude {words}", 10)], runs=10)
+
+        home.write(".mcp-master.json", {"mcpServers": servers(50)})
+        other_sources(home)
+        compare(home, report, [("Completion, ten sources, `cargo install`", f"{plain} complete claude +s", 3),
+                               ("`++`, ten sources, `cargo install`", f"{plain} ++", 5),
+                               *((f"Launch of {agent}, `cargo install`", f"{plain} run {agent} {words}", 3) for agent in AGENTS[1:])])
+
+        times = []
+        for size in (5_000_000, 50_000_000):
+            claude_state(home, size)
+            times += medians(home, [f"{plain} ++"], runs=3, rounds=3)
+        report.row("`++` with a 50 MB `.claude.json`, against 5 MB", times[1] / times[0], None,
+                   f"{times[1] * 1000:.0f} ms against {times[0] * 1000:.0f} ms; linear is 10×")
+    report.finish()
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 3:
+        sys.exit(__doc__)
+    main(*(shlex.quote(str(Path(path).resolve())) for path in sys.argv[1:]))

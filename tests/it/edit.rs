@@ -1,0 +1,172 @@
+//! `add`, `remove`, `group` and `import`.
+
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+use crate::harness::{Home, properties};
+
+const MASTER: &str = ".config/mcpsel/config.json";
+
+fn master(home: &Home, file: &str) -> Value {
+    serde_json::from_str(&home.read(file)).unwrap()
+}
+
+#[test]
+fn add_takes_a_command_a_url_or_a_snippet() {
+    let home = Home::new();
+    home.run("add a -e 'K=${V}' -e 'L=x=y' -d Notes -- cat -n +x").succeeds();
+    home.run("add web https://a.invalid/mcp -H 'Authorization: Bearer ${T}'").succeeds();
+    home.run(r#"add '{"mcpServers": {"b": {"command": "cat", "autoApprove": []}}}'"#).succeeds();
+    home.run(r#"add '"c": {"command": "cat",},'"#).succeeds();
+    home.run(r#"add d '{"url": "https://a.invalid"}'"#).succeeds();
+    home.run_with(
+        ["add"],
+        "```json\n{\"servers\": {\"e\": {\"command\": \"cat\", \"args\": [\"${env:V}\"]}}}\n```\n",
+    )
+    .succeeds();
+    assert_eq!(
+        master(&home, MASTER)["mcpServers"],
+        json!({
+            "a": { "command": "cat", "args": ["-n", "+x"], "env": { "K": "${V}", "L": "x=y" }, "description": "Notes" },
+            "web": { "type": "http", "url": "https://a.invalid/mcp", "headers": { "Authorization": "Bearer ${T}" } },
+            "b": { "command": "cat" },
+            "c": { "command": "cat" },
+            "d": { "url": "https://a.invalid" },
+            "e": { "command": "cat", "args": ["${V}"] },
+        })
+    );
+    assert_eq!(home.mode(MASTER), 0o600);
+}
+
+#[test]
+fn a_refused_edit_changes_nothing() {
+    let home = Home::usual();
+    let before = home.read(".mcp-master.json");
+    for (line, cause) in [
+        ("add jira -- true", "mcpsel remove jira"),
+        ("add work -- true", "another `work`"),
+        ("add x -e SECRET -- true", "KEY=VALUE"),
+        ("add x -- true '${SECRET'", "never closed"),
+        ("add x npx", "COMMAND"),
+        (r#"add '{"x": {"command": 1}}'"#, "must be a string"),
+        ("remove jira slakc", "`slack`"),
+        ("group work +review", "cycle"),
+        ("group g +jria", "`+jira`"),
+        ("group jira +slack", "is a server"),
+        ("import cursr", "`cursor`"),
+    ] {
+        home.run(line).fails(2, &[cause]).hides("SECRET");
+        assert_eq!(home.read(".mcp-master.json"), before);
+    }
+    home.write(".cursor/mcp.json", r#"{"mcpServers": {}}"#);
+    home.run("--config ~/.cursor/mcp.json add x -- true").fails(2, &["another program's file"]);
+}
+
+#[test]
+fn groups_are_defined_and_follow_removals() {
+    let home = Home::usual();
+    home.run("group mine ++all +-miro slack:post").succeeds();
+    assert_eq!(home.claude("+mine").servers(), "jira slack");
+    home.run("remove miro +work").succeeds();
+    assert_eq!(
+        master(&home, ".mcp-master.json")["groups"],
+        json!({ "review": ["slack"], "mine": ["+all", "slack:post"] })
+    );
+}
+
+#[test]
+fn the_link_and_the_mode_survive() {
+    let home = Home::new();
+    home.write("dotfiles/mcp.json", "{}");
+    home.set_mode("dotfiles/mcp.json", 0o640);
+    home.link(".mcp-master.json", "dotfiles/mcp.json");
+    let opened_before = std::fs::File::open(home.path("dotfiles/mcp.json")).unwrap();
+    home.run("add a -- cat").succeeds();
+    assert!(home.path(".mcp-master.json").is_symlink() && home.read("dotfiles/mcp.json").contains("cat"));
+    assert_eq!(home.mode("dotfiles/mcp.json"), 0o640);
+    // The old file was replaced whole, never written to, so no crash could have left it half done.
+    assert_eq!(std::io::read_to_string(opened_before).unwrap(), "{}");
+    home.set_mode("dotfiles/mcp.json", 0o440);
+    home.run("add b -- cat").fails(2, &["read-only"]);
+    assert_eq!((home.mode("dotfiles/mcp.json"), home.listed("").len()), (0o440, 1));
+}
+
+#[test]
+fn twenty_adds_at_once_lose_none() {
+    let home = &Home::new();
+    std::thread::scope(|scope| {
+        (0..20).for_each(|n| drop(scope.spawn(move || home.run(&format!("add s{n} -- cat")).succeeds())))
+    });
+    assert_eq!(home.listed("").len(), 20);
+}
+
+#[test]
+fn import_merges_equal_definitions_and_overwrites_nothing() {
+    let home = Home::usual();
+    let run = |mark| json!({ "command": "cat", "args": [mark] });
+    home.write(".cursor/mcp.json", json!({ "mcpServers": { "same": run("1"), "split": run("1"), "jira": run("1"), "slack": { "command": "cat" } } }));
+    home.write(".gemini/settings.json", json!({ "mcpServers": { "same": run("1"), "split": run("2") } }));
+    home.write("project/.mcp.json", json!({ "mcpServers": { "repo": run("1") } }));
+    let before = home.read(".mcp-master.json");
+    home.run("import --dry-run").succeeds().says(&[
+        "would be added",
+        "sources differ",
+        "is kept",
+        "there already",
+        "not approved",
+    ]);
+    assert_eq!(home.read(".mcp-master.json"), before);
+    let servers = || master(&home, ".mcp-master.json")["mcpServers"].clone();
+    home.run("import").succeeds();
+    assert_eq!(
+        Vec::from_iter(servers().as_object().unwrap().keys()),
+        ["jira", "slack", "miro", "old", "same"]
+    );
+    home.run("trust --yes").succeeds();
+    home.run("import gemini project").succeeds();
+    assert_eq!(
+        [&servers()["split"], &servers()["jira"]["args"], &servers()["repo"]["cwd"]],
+        [&run("2"), &json!(["SECRET-ARG"]), &json!(home.cwd)]
+    );
+}
+
+/// Whether `whole` is `part` with bytes put in, in at most two places: a comma, and the new text.
+fn is_with_insertions(part: &str, whole: &str) -> bool {
+    let (part, whole) = (part.as_bytes(), whole.as_bytes());
+    let head = part.iter().zip(whole).take_while(|(a, b)| a == b).count();
+    let tail = part[head..].iter().rev().zip(whole[head..].iter().rev()).take_while(|(a, b)| a == b).count();
+    let middle = &part[head..part.len() - tail];
+    middle.is_empty() || whole[head..whole.len() - tail].windows(middle.len()).any(|window| window == middle)
+}
+
+proptest! {
+    #![proptest_config(properties(40))]
+
+    #[test]
+    fn an_edit_leaves_all_other_bytes_alone(
+        bom in "\u{feff}?",
+        newline in "\r?\n",
+        indent in "\t| {2}| {4}",
+        comments in prop::collection::vec("( // [a-zé\"{},]{0,8}| /\\* [a-z,]{0,4} \\*/)?", 1..4),
+        trailing_comma in ",?",
+    ) {
+        let entries = comments.iter().enumerate().map(|(n, comment)| {
+            let comma = if n + 1 == comments.len() { &trailing_comma } else { "," };
+            format!("{indent}{indent}\"s{n}\" : {{\"command\":\"cat\", \"n\": 1.50e0, \"u\": \"\\u00e9\"}}{comma}{comment}\n")
+        });
+        let entries: Vec<_> = entries.map(|entry| entry.replace('\n', &newline)).collect();
+        let text = |entries: &[String]| format!("{bom}// top{newline}{{{newline}{indent}\"mcpServers\": {{{newline}{}{indent}}}{newline}}}", entries.concat());
+        let home = Home::new();
+        home.write(MASTER, text(&entries));
+        home.run("add new -- cat -n").succeeds();
+        let added = home.read(MASTER);
+        prop_assert!(is_with_insertions(&text(&entries), &added), "{added}");
+        prop_assert_eq!(added.replace(&newline, "").find(['\r', '\n']), None);
+        home.run("remove new").succeeds();
+        prop_assert_eq!(home.read(MASTER), text(&entries));
+        if entries.len() > 1 {
+            home.run("remove s0").succeeds();
+            prop_assert_eq!(home.read(MASTER), text(&entries[1..]));
+        }
+    }
+}

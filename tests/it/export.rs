@@ -1,0 +1,106 @@
+//! `export`.
+
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+use crate::harness::{Home, properties, with};
+use crate::sources::user_file;
+
+const CLIENTS: [&str; 20] = [
+    "claude",
+    "codex",
+    "copilot",
+    "opencode",
+    "gemini",
+    "qwen",
+    "claude-desktop",
+    "cursor",
+    "vscode",
+    "windsurf",
+    "cline",
+    "roo",
+    "zed",
+    "kiro",
+    "amazonq",
+    "amp",
+    "goose",
+    "hermes",
+    "openclaw",
+    "mcp-switch",
+];
+
+#[test]
+fn references_are_translated_and_never_resolved() {
+    let web = json!({ "url": "https://a.invalid", "headers": { "Authorization": "Bearer ${T}" } });
+    let mut home =
+        Home::with_servers(json!({ "a": { "command": "cat", "env": { "T": "${T}" } }, "web": web }));
+    home.set("T", "SECRET");
+    for (client, needles) in [
+        ("cursor", [r#""T": "${env:T}""#, r#""url": "https://a.invalid""#]),
+        ("vscode", [r#""servers""#, r#""type": "http""#]),
+        ("opencode", [r#""T": "{env:T}""#, r#""type": "remote""#]),
+        ("codex", [r#"env_vars = ["T"]"#, r#"bearer_token_env_var = "T""#]),
+        ("hermes", ["mcp_servers:", "Bearer ${T}"]),
+    ] {
+        assert_eq!(
+            home.run(&format!("export {client}")).succeeds().says(&needles).hides("SECRET").stderr,
+            ""
+        );
+    }
+}
+
+#[test]
+fn it_says_what_a_dialect_cannot_express_and_never_drops_a_filter() {
+    let servers = json!({ "a": { "command": "cat", "cwd": "/", "args": ["${cmd:x}"] }, "b": { "command": "cat" }, "web": { "url": "https://a.invalid" } });
+    let ran = Home::with_servers(servers).run("export claude-desktop +a +b:read +web").succeeds();
+    assert_eq!(ran.json(), json!({ "mcpServers": { "a": { "command": "cat", "args": ["${cmd:x}"] } } }));
+    ran.says(&[
+        "`cwd`",
+        "`args[0]`",
+        "`b` is left out",
+        "tool filter",
+        "`web` is left out",
+        "http transport",
+    ]);
+}
+
+fn entry() -> impl Strategy<Value = Value> {
+    let text = || prop_oneof![4 => "[a-z0-9 é'\"\\\\:#,*-]{0,8}|true|null|1\\.0|~", 1 => "x?\\$\\{V\\}|\\$\\$\\{V\\}|\\$V|\\{env:V\\}|\\$\\{V:-d\\}"];
+    let map = || prop::collection::btree_map("[A-C]", text(), 1..3);
+    let local = (prop::collection::vec(text(), 1..3), map())
+        .prop_map(|(args, env)| json!({ "command": "/my bin/x", "args": args, "env": env }));
+    let remote = ("http|sse", map()).prop_map(|(kind, headers)| json!({ "type": kind, "url": format!("https://a.invalid/{kind}"), "headers": headers }));
+    let more = [
+        json!({}),
+        json!({ "timeout": 90000 }),
+        json!({ "excludeTools": ["a"] }),
+        json!({ "includeTools": ["a", "b"] }),
+        json!({ "includeTools": ["a*"] }),
+    ];
+    (prop_oneof![local, remote], prop::sample::select(more.to_vec()))
+        .prop_map(|(entry, more)| with(entry, more))
+}
+
+proptest! {
+    #![proptest_config(properties(6))]
+
+    #[test]
+    fn export_then_read_gives_the_same_servers(entries in prop::collection::vec(entry(), 12)) {
+        let mut servers: Value = entries.into_iter().enumerate().map(|(n, entry)| (format!("s {n}.é"), entry)).collect();
+        servers["plain"] = json!({ "command": "x", "args": ["y"] });
+        let home = Home::with_servers(servers.clone());
+        for client in CLIENTS {
+            let exported = home.run(&format!("export {client}")).succeeds();
+            let reader = Home::new();
+            reader.write(&user_file(client), &exported.stdout);
+            reader.run("import").succeeds();
+            let read = reader.run("export master").succeeds().json()["mcpServers"].clone();
+            prop_assert_eq!(&read["plain"], &servers["plain"]);
+            for (name, entry) in servers.as_object().unwrap().iter().filter(|(name, _)| !exported.stderr.contains(&format!("`{name}`"))) {
+                // A dialect with no word for the protocol leaves it to the address.
+                let typed = entry.get("type").map_or(json!({}), |kind| json!({ "type": read[name].get("type").unwrap_or(kind) }));
+                prop_assert_eq!(&with(read[name].clone(), typed), entry, "{}:\n{}", client, exported.stdout);
+            }
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! References, and where their values may go.
+
+use serde_json::json;
+
+use crate::harness::{CANARY, FIXTURE, Home, Ran, with};
+
+#[test]
+fn a_variable_is_checked_only_when_selected_and_stays_off_the_disk() {
+    let web =
+        json!({ "url": "https://${HOST:-a.invalid}/mcp", "headers": { "Authorization": "Bearer ${TOKEN}" } });
+    let mut home = Home::with_servers(
+        json!({ "a": { "command": "cat", "args": ["$BARE", "${EMPTY:-d}", "${env:HOME}"] }, "web": web }),
+    );
+    home.set("EMPTY", "");
+    assert_eq!(home.claude("+a").entry("a")["args"], json!(["$BARE", "d", "${HOME}"]));
+    home.refuses("+web", &["TOKEN is not set", "headers.Authorization"]);
+    home.set("TOKEN", "SECRET");
+    let expected = json!({ "type": "http", "url": "https://a.invalid/mcp", "headers": { "Authorization": "Bearer ${TOKEN}" } });
+    assert_eq!(home.claude("+web").entry("web"), &expected);
+}
+
+#[test]
+fn an_unset_variable_in_a_script_is_the_shells() {
+    let script = r#"X=1; echo "${X} ${X%1} ${SET} ${Y:-y} $${SET}""#;
+    let mut home = Home::with_servers(
+        json!({ "a": { "command": "sh", "args": ["-ec", script], "env": { "Y": "own" } } }),
+    );
+    home.set("SET", "set");
+    assert_eq!(home.start(home.claude("+a").entry("a")).stdout, "1  set own set\n");
+}
+
+#[test]
+fn a_canary_reaches_its_server_and_nothing_else() {
+    let home = Home::new();
+    home.write("secret", format!("{CANARY}\n"));
+    home.write("a.env", format!("\u{feff}FROM_FILE={CANARY}\r\nCMD=loses\r\n"));
+    let more =
+        json!({ "env": { "FILE": "${file:~/secret}", "CMD": "${cmd:cat ~/secret}" }, "envFile": "a.env" });
+    let web =
+        json!({ "url": "https://a.invalid", "headers": { "A": "x ${cmd:cat ~/secret}", "B": "plain" } });
+    home.servers(json!({ "a": with(home.server("a", &["${file:secret}"]), more), "web": web }));
+    // A cloned repository's file of the same name must not be the one that is read.
+    home.write("project/a.env", "FROM_FILE=planted");
+    let call = home.claude("++all");
+    home.start(call.entry("a")).succeeds().hides("CANARY");
+    let start = home.logged("a", "start").remove(0);
+    assert_eq!(
+        [&start["env"]["FILE"], &start["env"]["CMD"], &start["env"]["FROM_FILE"], &start["args"][2]],
+        [CANARY; 4]
+    );
+    let helper =
+        Ran::of(home.command("sh").args(["-c", call.entry("web")["headersHelper"].as_str().unwrap()]), "");
+    assert_eq!(helper.json(), json!({ "A": format!("x {CANARY}"), "B": "plain" }));
+    assert!(!call.0.to_string().contains("CANARY") && !call.args().concat().contains("CANARY"));
+    for line in ["++", "list --json", "++all ++dry", "doctor", "export cursor", "export master"] {
+        home.run(line).hides("CANARY");
+    }
+    home.own_files()
+        .iter()
+        .for_each(|file| assert!(!std::fs::read_to_string(file).unwrap().contains("CANARY")));
+}
+
+#[test]
+fn a_missing_or_empty_file_stops_the_launch() {
+    let home = Home::new();
+    home.write("empty", "\n");
+    home.write("bad.env", "A=1\nSECRET\n");
+    for (more, cause) in [
+        (json!({ "env": { "A": "${file:~/absent}" } }), "~/absent"),
+        (json!({ "env": { "A": "${file:~/empty}" } }), "is empty"),
+        (json!({ "envFile": "~/absent" }), "~/absent"),
+        (json!({ "envFile": "~/bad.env" }), "line 2"),
+    ] {
+        home.servers(json!({ "a": with(json!({ "command": "cat" }), more) }));
+        home.refuses("+a", &["server `a`", cause]).hides("SECRET");
+    }
+}
+
+#[test]
+fn a_failing_command_fails_that_servers_start() {
+    let home = Home::new();
+    for (command, cause) in
+        [("echo SECRET; echo vault is locked >&2; exit 3", "vault is locked"), ("true SECRET", "is empty")]
+    {
+        home.servers(json!({ "a": with(home.server("a", &[]), json!({ "env": { "T": format!("${{cmd:{command}}}") } })) }));
+        home.start(home.claude("+a").entry("a")).fails(2, &["server `a`", "env.T", cause]).hides("SECRET");
+        assert_eq!(home.started().len(), 0);
+    }
+}
+
+#[test]
+fn the_shim_runs_the_definition_as_it_was_at_launch() {
+    let home = Home::with_servers(json!({ "a": { "command": "pwd", "cwd": "~/project/.git" } }));
+    let call = home.claude("+a");
+    home.servers(json!({ "a": { "command": *FIXTURE } }));
+    assert_eq!(home.start(call.entry("a")).stdout, format!("{}/.git\n", home.cwd.display()));
+}
+
+#[test]
+fn commands_are_honoured_in_the_master_file_only() {
+    let home = Home::new();
+    home.write(
+        ".cursor/mcp.json",
+        json!({ "mcpServers": { "a": { "command": "cat", "env": { "A": "${cmd:touch m}" } } } }),
+    );
+    home.refuses("+a", &["master file only"]);
+}

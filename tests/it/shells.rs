@@ -1,0 +1,202 @@
+//! Wrappers and completion, typed into real shells.
+
+use serde_json::json;
+
+use crate::harness::terminal::Terminal;
+use crate::harness::{Call, FIXTURE, Home, eventually, real};
+
+struct Session<'a> {
+    terminal: Terminal,
+    home: &'a Home,
+}
+
+impl<'a> Session<'a> {
+    /// `rc` is the rc file, with INIT where the shell line goes.
+    fn open(shell: &str, home: &'a Home, rc: &str) -> Option<Self> {
+        let mut command = home.command(real::shell(shell)?);
+        let (file, prompt, init, flags): (_, _, _, &[&str]) = match shell {
+            "bash" => (
+                ".bashrc",
+                "PS1='> '; bind 'set show-all-if-ambiguous on'",
+                r#"eval "$(mcpsel init bash)""#,
+                &[],
+            ),
+            "zsh" => (".zshrc", "PS1='> '", r#"eval "$(mcpsel init zsh)""#, &["-d"]),
+            _ => (
+                ".config/fish/config.fish",
+                "function fish_prompt; echo '> '; end; set fish_greeting; set fish_autosuggestion_enabled 0",
+                "mcpsel init fish | source",
+                &[],
+            ),
+        };
+        // With this folder present, fish does not go through every man page in the background.
+        home.write(".local/share/fish/generated_completions/none", "");
+        home.write(".cache/fish/generated_completions/none", "");
+        let compinit =
+            if shell == "zsh" && !rc.contains("compinit") { "autoload compinit; compinit -u -D" } else { "" };
+        home.write(file, format!("{prompt}\n{compinit}\n{}\n", rc.replace("INIT", init)));
+        command.args(flags).env("BASH_SILENCE_DEPRECATION_WARNING", "1");
+        let mut terminal = Terminal::open(command, 100);
+        assert_eq!(terminal.line_is(">").screen().trim(), ">", "the rc file must be silent");
+        Some(Self { terminal, home })
+    }
+
+    #[track_caller]
+    fn launches(&mut self, line: &str) -> Call {
+        self.terminal.press(&format!("{line}\r"));
+        eventually(|| self.home.path("calls").exists().then_some(()).ok_or_else(|| self.terminal.screen()));
+        self.terminal.line_is(">");
+        self.home.call()
+    }
+
+    #[track_caller]
+    fn completes(&mut self, typed: &str, line: &str) {
+        self.terminal.press(&format!("{typed}\t")).line_is(&format!("> {line}")).press("\x15").line_is(">");
+    }
+}
+
+fn wraps(shell: &str) {
+    let home = Home::usual();
+    let strict = if shell == "fish" { "" } else { "set -u" };
+    let Some(mut session) = Session::open(shell, &home, &format!("{strict}\nINIT\nINIT")) else { return };
+    let call = session.launches("claude +jira +slack -p '+1 this $PR' ''");
+    assert_eq!(
+        (call.servers().as_str(), call.user_args()),
+        ("jira slack", vec!["-p".into(), "+1 this $PR".into(), String::new()])
+    );
+    let set = if shell == "fish" { "set S '+jira +miro'" } else { "S='+jira +miro'" };
+    assert_eq!(session.launches(&format!("{set}; claude $S")).servers(), "jira miro");
+    assert_eq!(session.launches("echo hi | claude +jira -p").0["stdin"], "hi\n");
+    assert_eq!(session.launches("claude doctor").args(), ["doctor"]);
+    session.terminal.press("claude +\r").shows("Servers:").press("slack\r");
+    assert_eq!(session.launches("").servers(), "jira slack");
+    session.terminal.line_is(">").press("mcpsel doctor\r").shows("`claude` goes through mcpsel").line_is(">");
+    session.terminal.press("alias claude=/bin/echo; mcpsel doctor\r").shows("has taken the place");
+}
+
+fn keeps_what_was_there(shell: &str) {
+    let function = match shell {
+        "fish" => "function claude\n set -lx MARK 1\n command claude --verbose $argv\nend",
+        _ => "claude() {\n MARK=1 command claude --verbose \"$@\"\n}",
+    };
+    for (before, program, flag) in [
+        ("alias claude=$HOME/opt/claude", "opt/claude", None),
+        ("alias claude='claude --verbose'", "claude", Some("--verbose")),
+        ("alias claude='env -u X ~/opt/cli.js --verbose'", "opt/cli.js", Some("--verbose")),
+        (function, "claude", Some("--verbose")),
+    ] {
+        let home = Home::usual();
+        home.link("opt/claude", &*FIXTURE);
+        home.link("opt/cli.js", &*FIXTURE);
+        if program != "claude" {
+            std::fs::remove_file(home.path("bin/claude")).unwrap();
+        }
+        let Some(mut session) = Session::open(shell, &home, &format!("{before}\nINIT\nINIT")) else { return };
+        let call = session.launches("claude +jira -c");
+        let mut others = call.args();
+        others.retain(|arg| !arg.contains("mcp-config"));
+        assert!(call.0["program"].as_str().unwrap().ends_with(program), "{before}");
+        assert_eq!(
+            (call.servers().as_str(), others),
+            ("jira", flag.into_iter().chain(["-c"]).map(String::from).collect()),
+            "{before}"
+        );
+        assert_eq!(call.0["env"]["MARK"].is_string(), before == function);
+    }
+}
+
+fn completes(shell: &str) {
+    let home = Home::usual();
+    home.write("project/notes.txt", "");
+    home.write(".cursor/mcp.json", json!({ "mcpServers": { "jira": { "command": "true" } } }));
+    home.write("other.json", json!({ "mcpServers": { "zebra": { "command": "true" } } }));
+    let Some(mut session) = Session::open(shell, &home, "INIT") else { return };
+    for (typed, line) in [
+        ("claude +j", "claude +jira"),
+        ("claude +jira +rev", "claude +jira +review"),
+        ("claude +-sl", "claude +-slack"),
+        ("claude ++pro", "claude ++project"),
+        ("claude +jira@cu", "claude +jira@cursor"),
+        ("claude +jira no", "claude +jira notes.txt"),
+        ("mcpsel doc", "mcpsel doctor"),
+        ("mcpsel use +sl", "mcpsel use +slack"),
+        ("mcpsel --config ~/other.json +z", "mcpsel --config ~/other.json +zebra"),
+    ] {
+        session.completes(typed, line);
+    }
+    session.terminal.press("claude +\t").shows(if shell == "bash" { "+work" } else { "Tickets" });
+}
+
+fn leaves_other_words_to_the_agents_completer(shell: &str) {
+    let own = match shell {
+        "bash" => "_own() { COMPREPLY=(--from-agent); }; complete -F _own claude",
+        "zsh" => "_own() { compadd -- --from-agent }; compdef _own claude",
+        _ => "complete -c claude -l from-agent",
+    };
+    let home = Home::usual();
+    let Some(mut session) = Session::open(shell, &home, &format!("{own}\nINIT\nINIT")) else { return };
+    session.completes("claude +jira --fr", "claude +jira --from-agent");
+    session.completes("claude +sl", "claude +slack");
+}
+
+fn completion_runs_nothing_and_is_silent(shell: &str) {
+    let name = "x$(touch${IFS}m)`touch${IFS}m`;(touch)'\"*:y";
+    let home =
+        Home::with_servers(json!({ name: { "command": "cat", "description": "$(touch m) `touch m`" } }));
+    let Some(mut session) = Session::open(shell, &home, "INIT") else { return };
+    assert_eq!(session.launches("claude +x\t").servers(), name);
+    assert!(!home.path("project/m").exists());
+    home.write(".mcp-master.json", "{ broken");
+    session.terminal.press("clear\r").line_is(">").press("claude +x\t z").line_is("> claude +x z");
+    assert!(!session.terminal.screen().contains("JSON"));
+}
+
+macro_rules! in_each_shell {
+    ($($scenario:ident),*) => {$(
+        mod $scenario {
+            #[test]
+            fn bash() {
+                super::$scenario("bash");
+            }
+
+            #[test]
+            fn zsh() {
+                super::$scenario("zsh");
+            }
+
+            #[test]
+            fn fish() {
+                super::$scenario("fish");
+            }
+        }
+    )*};
+}
+
+in_each_shell!(
+    wraps,
+    keeps_what_was_there,
+    completes,
+    leaves_other_words_to_the_agents_completer,
+    completion_runs_nothing_and_is_silent
+);
+
+#[test]
+fn zsh_works_before_compinit_and_completes_after_it() {
+    let home = Home::usual();
+    let Some(mut session) = Session::open("zsh", &home, "INIT # no compinit yet") else { return };
+    assert_eq!(session.launches("claude +jira").servers(), "jira");
+    session.launches("autoload compinit; compinit -u -D; claude");
+    session.completes("claude +sl", "claude +slack");
+}
+
+#[test]
+fn init_is_safe_in_strict_scripts_and_refuses_odd_names() {
+    let home = Home::usual();
+    for shell in ["bash", "zsh"].into_iter().filter_map(real::shell) {
+        let name = shell.file_name().unwrap().to_str().unwrap();
+        let script = format!("set -eu; eval \"$(mcpsel init {name})\"; claude +jira");
+        let ran = crate::harness::Ran::of(home.command(&shell).args(["-f", "-c", &script]), "").succeeds();
+        assert_eq!((ran.stderr.as_str(), home.call().servers().as_str()), ("", "jira"));
+    }
+    home.run("init bash 'x;touch m'").fails(2, &["cannot be the name"]);
+}
