@@ -8,9 +8,13 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+use crate::client::bridge;
 use crate::cmd;
 use crate::paths::Context;
 use crate::problem::Result;
+use crate::relay::Relay;
+use crate::server::cli_tools;
+use crate::store::run_file;
 
 const SELECTORS: &str = "\
 Selectors:
@@ -68,6 +72,18 @@ enum Verb {
     Trust(cmd::trust::Args),
     /// Check the config and the shell set-up; starts no server
     Doctor(cmd::doctor::Args),
+    /// Start servers, and report what each offers and costs
+    Test(cmd::test::Args),
+    /// List a server's tools, with their cost
+    Tools(cmd::tools::Args),
+    /// Call one tool
+    Call(cmd::call::Args),
+    /// Log in to a remote server with OAuth
+    Login(cmd::login::Args),
+    /// Serve many servers as one, started on demand
+    Serve(cmd::serve::Args),
+    /// Show the calls that went through a relay or the switchboard
+    Log(cmd::log::Args),
 }
 
 pub fn command() -> clap::Command {
@@ -99,6 +115,10 @@ pub fn run(args: Vec<OsString>) -> Result<ExitCode> {
         ("rewrap", [shell, name, alias, function]) => cmd::init::rewrap([shell, name, alias, function])?,
         ("shim", [file]) => cmd::shim::exec(&context()?, Path::new(file))?,
         ("headers", [file]) => cmd::shim::headers(&context()?, Path::new(file))?,
+        ("relay", [file]) => Relay::run(&run_file::read(Path::new(file))?, &context()?),
+        ("switchboard", [file]) => cmd::serve::from_run_file(&context()?, Path::new(file))?,
+        ("bridge", []) => bridge::run(&context()?)?,
+        ("cli-tools", []) => cli_tools::serve()?,
         _ => return verb_by_clap(args),
     }
     Ok(ExitCode::SUCCESS)
@@ -119,6 +139,12 @@ fn verb_by_clap(args: Vec<OsString>) -> Result<ExitCode> {
         Verb::Export(args) => args.run(&context()?)?,
         Verb::Trust(args) => args.run(&context()?)?,
         Verb::Doctor(args) => return args.run(&context()?),
+        Verb::Test(args) => return args.run(&context()?),
+        Verb::Tools(args) => args.run(&context()?)?,
+        Verb::Call(args) => return args.run(&context()?),
+        Verb::Login(args) => args.run(&context()?)?,
+        Verb::Serve(args) => args.run(&context()?)?,
+        Verb::Log(args) => args.run(&context()?)?,
     }
     Ok(ExitCode::SUCCESS)
 }

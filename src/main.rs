@@ -2,14 +2,18 @@
 
 mod agent;
 mod cli;
+mod client;
 mod cmd;
 mod config;
 mod paths;
 mod problem;
+mod protocol;
+mod relay;
 mod select;
 mod server;
 mod shell;
 mod store;
+mod switchboard;
 mod text;
 mod ui;
 

@@ -138,3 +138,11 @@ pub fn abbreviated(path: &Path) -> String {
 pub fn utf8(path: &Path) -> Result<&str> {
     path.to_str().ok_or_else(|| Problem::io("use", path, "the path is not valid UTF-8"))
 }
+
+/// mcpsel's own path, for starting its hidden verbs.
+pub fn own_program() -> Result<String> {
+    let path = std::env::current_exe()
+        .map_err(|error| Problem::new(format!("cannot find mcpsel itself: {error}")))?;
+    // Linux marks the path of a running program that an upgrade has replaced.
+    Ok(utf8(&path)?.trim_end_matches(" (deleted)").to_owned())
+}

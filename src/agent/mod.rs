@@ -18,6 +18,7 @@ use plan::Plan;
 
 use crate::config::dialect::Dialect;
 use crate::config::filter::ToolFilter;
+use crate::config::snapshot::Groups;
 use crate::paths::Context;
 use crate::problem::Result;
 use crate::select::Chosen;
@@ -54,6 +55,8 @@ pub struct Launch<'a> {
     pub own_less: Option<&'a [&'a str]>,
     /// `++more`: the servers for the switchboard.
     pub more: Option<&'a [Chosen]>,
+    /// The groups that the switchboard is to know.
+    pub groups: &'a Groups,
 }
 
 impl Launch<'_> {

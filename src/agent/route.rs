@@ -10,11 +10,11 @@ use super::{Launch, SWITCHBOARD};
 use crate::config::dialect::{Dialect, master};
 use crate::config::filter::ToolFilter;
 use crate::config::server::{Field, Kind, Options, Process, Server, Transport};
-use crate::config::snapshot::Snapshot;
+use crate::config::snapshot::{Lineup, Snapshot};
 use crate::config::template::{Part, Template};
 use crate::config::write::{Gap, Speller, Written, write_with};
-use crate::paths::utf8;
-use crate::problem::{Problem, Result};
+use crate::paths::own_program;
+use crate::problem::Result;
 use crate::select::Chosen;
 use crate::store::run_file::RunFile;
 use crate::text::shell_line;
@@ -194,7 +194,10 @@ impl Router<'_> {
                 snapshot.server.process().map(|process| process.pass_env.as_slice()).unwrap_or_default();
             snapshot.withheld = forwarded.iter().filter(|name| !passed.contains(name)).cloned().collect();
         }
-        let file = RunFile::new(self.launch.context, &snapshots)?;
+        let file = RunFile::new(
+            self.launch.context,
+            &Lineup { servers: snapshots, groups: self.launch.groups.clone() },
+        )?;
         let transport = hidden_verb("switchboard", &file, forwarded.into_iter().collect())?;
         plan.servers
             .extend(more.iter().map(|chosen| Planned { chosen: chosen.clone(), route: Route::Switchboard }));
@@ -220,12 +223,6 @@ impl Plan {
         self.files.push(file);
         Ok(path)
     }
-}
-
-pub fn own_program() -> Result<String> {
-    let path = std::env::current_exe()
-        .map_err(|error| Problem::new(format!("cannot find mcpsel itself: {error}")))?;
-    utf8(&path).map(str::to_owned)
 }
 
 fn hidden_verb(verb: &str, file: &RunFile, pass_env: Vec<String>) -> Result<Transport> {

@@ -6,12 +6,14 @@ use serde_json::{Map, Value};
 
 use super::approval;
 use super::choose::Chooser;
+use crate::agent::SWITCHBOARD;
 use crate::config::dialect::{CLIENTS, Dialect, master, vscode};
 use crate::config::document::{Format, Node};
 use crate::config::entry::expand_tildes;
-use crate::config::template::Part;
+use crate::config::server::{Options, Process, Server, Transport};
+use crate::config::template::{Part, Template};
 use crate::config::write::{self, Gap, write};
-use crate::paths::Context;
+use crate::paths::{Context, own_program, utf8};
 use crate::problem::Result;
 use crate::select::{Pick, Selection};
 use crate::ui;
@@ -22,6 +24,9 @@ pub struct Args {
     client: String,
     /// The servers to print [default: ++all]
     selectors: Vec<String>,
+    /// Print one entry that runs `mcpsel serve` with these selectors
+    #[arg(long)]
+    serve: bool,
 }
 
 fn client_names() -> Vec<&'static str> {
@@ -35,6 +40,14 @@ impl Args {
         let dialect = Dialect::named(&self.client).unwrap_or(&master::DIALECT);
         let selection = Chooser::open(context)?.for_verb(&self.selectors)?;
         approval::require(context, selection.picks.iter().map(|pick| pick.entry))?;
+        if self.serve {
+            let words = if self.selectors.is_empty() { &[][..] } else { &selection.words };
+            return print(
+                dialect,
+                Map::from_iter([(SWITCHBOARD.to_owned(), switchboard(context, dialect, words)?)]),
+                Map::new(),
+            );
+        }
         let (mut entries, mut inputs) = (Map::new(), indexmap::IndexMap::new());
         for pick in selection.picks.iter() {
             entries.extend(
@@ -46,6 +59,18 @@ impl Args {
             .then(|| ("inputs".to_owned(), inputs.into_values().collect()));
         print(dialect, entries, inputs.into_iter().collect())
     }
+}
+
+/// An editor has neither the shell's PATH nor its variables, so paths are spelt out.
+fn switchboard(context: &Context, dialect: &Dialect, selectors: &[String]) -> Result<Value> {
+    let mut args = Vec::new();
+    if let Some(master) = context.named_master() {
+        args.extend(["--config", utf8(&master)?].map(Template::text));
+    }
+    args.extend(["serve"].into_iter().chain(selectors.iter().map(String::as_str)).map(Template::text));
+    let transport =
+        Transport::Stdio { command: Template::text(own_program()?), args, process: Process::default() };
+    Ok(write(dialect, SWITCHBOARD, &Server { transport, options: Options::default() }, dialect).entry.into())
 }
 
 fn print(dialect: &Dialect, entries: Map<String, Value>, beside: Map<String, Value>) -> Result<()> {

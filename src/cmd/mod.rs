@@ -2,6 +2,7 @@
 
 pub mod add;
 mod approval;
+pub mod call;
 mod choose;
 pub mod complete;
 pub mod doctor;
@@ -11,9 +12,15 @@ pub mod group;
 pub mod import;
 pub mod init;
 pub mod list;
+pub mod log;
+pub mod login;
 mod prepare;
 pub mod remove;
 pub mod run;
+pub mod serve;
 pub mod shim;
+pub mod test;
+pub mod tools;
 pub mod trust;
 pub mod use_;
+mod visit;

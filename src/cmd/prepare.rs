@@ -108,12 +108,12 @@ impl Preparation<'_> {
 }
 
 /// The servers for the switchboard. Nobody named them, so one that could not start is left out.
-pub fn on_demand(
+pub fn on_demand<'p>(
     context: &Context,
-    picks: &[Pick],
+    picks: impl IntoIterator<Item = &'p Pick>,
     left_out: &mut Vec<(&'static str, String)>,
 ) -> Vec<Chosen> {
-    let ready = picks.iter().filter(|pick| !pick.entry.is_switchboard()).filter_map(|pick| {
+    let ready = picks.into_iter().filter(|pick| !pick.entry.is_switchboard()).filter_map(|pick| {
         let chosen = Chosen::of(pick, context, false);
         let chosen = chosen
             .and_then(|chosen| Resolver::checking(context).check(&chosen.server, true).map(|()| chosen));

@@ -15,7 +15,7 @@ use crate::config::source::{Scope, find_project_files};
 use crate::paths::{Context, abbreviated};
 use crate::problem::{Problem, Result};
 use crate::select::words::{self, Keyword};
-use crate::select::{Selection, unambiguous_name};
+use crate::select::{Selection, groups_within, unambiguous_name};
 use crate::shell::rewrap::END_OF_PROGRAM;
 use crate::store::project::ProjectStore;
 use crate::store::run_file;
@@ -176,9 +176,10 @@ impl Run<'_> {
             .extend(agent.into_iter().flat_map(|agent| shadowed_in_project(agent, context, &selection)));
         let less: Vec<_> = selection.picks.removed.iter().copied().collect();
         let own_less = selection.keeps_own.then_some(less.as_slice());
+        let groups = &more.as_ref().map(|more| groups_within(&catalog, more)).unwrap_or_default();
         agent::plan(
             agent,
-            &Launch { context, line, chosen: &chosen, own_less, more: more.as_deref() },
+            &Launch { context, line, chosen: &chosen, own_less, more: more.as_deref(), groups },
             plan,
         )?;
 

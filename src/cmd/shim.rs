@@ -15,10 +15,7 @@ use crate::ui;
 pub fn exec(context: &Context, file: &Path) -> Result<()> {
     let snapshot: Snapshot = run_file::read(file)?;
     let problem = match start::command(&snapshot, &Resolver::live(context)) {
-        Ok(mut command) => {
-            let error = command.exec();
-            start::failure(&command, &error)
-        }
+        Ok(mut command) => start::failure(&command.exec()),
         Err(problem) => problem,
     };
     Err(problem.about_server(&snapshot.name))

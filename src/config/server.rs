@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fmt::{self, Display};
+use std::time::Duration;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -31,6 +32,17 @@ pub struct Options {
     /// Keys that mcpsel does not interpret. They reach only the client they were written for.
     #[serde(skip)]
     pub foreign: Map<String, Value>,
+}
+
+impl Options {
+    /// How long mcpsel waits for a server that it has started to open.
+    pub fn start_limit(&self) -> Duration {
+        Duration::from_millis(self.start_timeout_ms.unwrap_or(60_000))
+    }
+
+    pub fn idle_limit(&self) -> Option<Duration> {
+        self.idle_ttl_ms.map(Duration::from_millis)
+    }
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

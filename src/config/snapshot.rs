@@ -3,8 +3,10 @@
 
 use std::path::PathBuf;
 
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use super::filter::ToolFilter;
 use super::server::Server;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -18,4 +20,14 @@ pub struct Snapshot {
     /// Variables that were forwarded only for references and their commands, and that the agent would not
     /// have given to the server.
     pub withheld: Vec<String>,
+}
+
+/// Each group's servers, with the tools that the group has of them.
+pub type Groups = IndexMap<String, IndexMap<String, ToolFilter>>;
+
+/// What is behind a switchboard.
+#[derive(Serialize, Deserialize)]
+pub struct Lineup {
+    pub servers: Vec<Snapshot>,
+    pub groups: Groups,
 }

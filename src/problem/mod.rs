@@ -118,6 +118,10 @@ impl Problem {
         self.0.exit_code
     }
 
+    pub fn is_cancelled(&self) -> bool {
+        self.0.exit_code == Self::CANCELLED
+    }
+
     pub fn message(&self) -> &str {
         &self.0.message
     }
@@ -131,7 +135,7 @@ impl Problem {
     }
 
     pub fn print(&self) {
-        if self.0.exit_code == Self::CANCELLED {
+        if self.is_cancelled() {
             return;
         }
         let terminal = console::Term::stderr();

@@ -18,6 +18,7 @@ use crate::config::catalog::{Catalog, Group};
 use crate::config::dialect::Dialect;
 use crate::config::entry::Entry;
 use crate::config::filter::ToolFilter;
+use crate::config::snapshot::Groups;
 use crate::config::source::Scope;
 use crate::paths::abbreviated;
 use crate::problem::{Problem, Result};
@@ -278,4 +279,21 @@ pub fn name_in(catalog: &Catalog, member: &str) -> Option<&'static str> {
         Target::Server(name) => name,
         Target::Group(group) => group.name,
     })
+}
+
+/// The catalog's groups, as far as they hold these servers.
+pub fn groups_within(catalog: &Catalog, chosen: &[Chosen]) -> Groups {
+    let is_chosen = |pick: &&Pick| chosen.iter().any(|chosen| chosen.entry.is(pick.entry));
+    let groups = catalog.groups.iter().zip(group_members(catalog, None, &catalog.groups)).filter_map(
+        |(group, picks)| {
+            let members = picks
+                .ok()?
+                .iter()
+                .filter(is_chosen)
+                .map(|pick| (pick.entry.name.to_owned(), pick.tools.clone()))
+                .collect();
+            Some((group.name.to_owned(), members))
+        },
+    );
+    groups.collect()
 }

@@ -40,10 +40,9 @@ pub fn surround(
     Ok(())
 }
 
-/// Why a command could not be started. Only its first word is shown: the rest may be arguments.
-pub fn failure(command: &Command, error: &std::io::Error) -> Problem {
-    let program = command.get_program().to_string_lossy();
-    Problem::new(format!("cannot run `{}`: {error}", program.split_whitespace().next().unwrap_or_default()))
+/// Why a command could not be started. A model may read this, so the command is not named.
+pub fn failure(error: &std::io::Error) -> Problem {
+    Problem::new(format!("its command cannot be run: {error}")).help("`mcpsel doctor` checks each command")
 }
 
 /// A remote server's headers, with those from its own `headersHelper` on top.

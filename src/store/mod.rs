@@ -1,5 +1,6 @@
 //! mcpsel's own files: private, and replaced atomically.
 
+pub mod call_log;
 pub mod project;
 pub mod run_file;
 pub mod seen;

@@ -12,6 +12,8 @@ use crate::paths::Context;
 #[serde(rename_all = "camelCase")]
 pub struct Seen {
     pub start_ms: u64,
+    /// What the server says of itself.
+    pub about: Option<String>,
     pub tools: Vec<SeenTool>,
 }
 

@@ -1,0 +1,181 @@
+//! Logging in to a remote server, and keeping the login.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use rmcp::transport::auth::{
+    AuthError, AuthorizationManager, AuthorizationRequest, AuthorizationSession, CredentialRefreshGuard,
+    CredentialStore, OAuthClientConfig, StoredCredentials,
+};
+use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::{TcpListener, TcpStream};
+
+use super::http;
+use crate::config::server::OAuth;
+use crate::paths::Context;
+use crate::problem::{Problem, Result};
+use crate::server::Address;
+use crate::store;
+
+const PATIENCE: Duration = Duration::from_secs(300);
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Login {
+    credentials: StoredCredentials,
+    /// The secret that the provider gave when mcpsel registered itself. A configured one is never stored.
+    client_secret: Option<String>,
+}
+
+/// A login belongs to a server's name and address, so two entries for one address can be two accounts.
+#[derive(Clone)]
+struct LoginFile {
+    path: PathBuf,
+    client_secret: Option<String>,
+}
+
+impl LoginFile {
+    fn of(context: &Context, address: &Address) -> Self {
+        let key = store::digest(format!("{}\n{}", address.name, address.url));
+        Self { path: context.state_dir().join("logins").join(key).join("login.json"), client_secret: None }
+    }
+}
+
+#[expect(clippy::needless_pass_by_value, reason = "it is used with map_err")]
+fn store_error(problem: Problem) -> AuthError {
+    AuthError::CredentialStoreError(problem.to_string())
+}
+
+#[async_trait::async_trait]
+impl CredentialStore for LoginFile {
+    async fn load(&self) -> Result<Option<StoredCredentials>, AuthError> {
+        Ok(store::read_record::<Login>(&self.path).map_err(store_error)?.map(|login| login.credentials))
+    }
+
+    async fn save(&self, credentials: StoredCredentials) -> Result<(), AuthError> {
+        store::write_record(&self.path, &Login { credentials, client_secret: self.client_secret.clone() })
+            .map_err(store_error)
+    }
+
+    async fn clear(&self) -> Result<(), AuthError> {
+        store::remove(&self.path).map_err(store_error)
+    }
+
+    /// A refresh token may work only once, and several agents may be running.
+    async fn acquire_refresh_guard(&self) -> Result<Option<CredentialRefreshGuard>, AuthError> {
+        let path = self.path.clone();
+        let lock =
+            tokio::task::spawn_blocking(move || store::lock_folder_of(&path)).await.map_err(Problem::new);
+        Ok(Some(CredentialRefreshGuard::new(lock.flatten().map_err(store_error)?)))
+    }
+}
+
+fn failed(address: &Address) -> impl Fn(AuthError) -> Problem {
+    |error| Problem::new(format!("logging in: {}", http::cause(address, &error)))
+}
+
+async fn manager(address: &Address) -> Result<AuthorizationManager> {
+    http::use_tls();
+    AuthorizationManager::new(address.url.as_str()).await.map_err(failed(address))
+}
+
+/// The stored login, if there is one. An entry's own `Authorization` header comes first.
+pub async fn resume(context: &Context, address: &Address) -> Result<Option<AuthorizationManager>> {
+    let file = LoginFile::of(context, address);
+    let has_own = address.headers.keys().any(|name| name.eq_ignore_ascii_case("authorization"));
+    let Some(login) = store::read_record::<Login>(&file.path)?.filter(|_| !has_own) else { return Ok(None) };
+    let mut manager = manager(address).await?;
+    manager.set_credential_store(LoginFile { client_secret: login.client_secret.clone(), ..file });
+    if !manager.initialize_from_store().await.map_err(failed(address))? {
+        return Ok(None);
+    }
+    if let Some(secret) = address.client_secret.clone().or(login.client_secret) {
+        let client = OAuthClientConfig::new(login.credentials.client_id, "http://localhost/callback")
+            .with_client_secret(secret);
+        manager.configure_client(client).map_err(failed(address))?;
+    }
+    Ok(Some(manager))
+}
+
+pub fn forget(context: &Context, address: &Address) -> Result<()> {
+    store::remove(&LoginFile::of(context, address).path)
+}
+
+/// `show` gets the address that the user has to open.
+pub async fn log_in(
+    context: &Context,
+    address: &Address,
+    wishes: &OAuth,
+    show: impl FnOnce(&str),
+) -> Result<()> {
+    let port = wishes.callback_port.unwrap_or(0);
+    let listener = TcpListener::bind(("127.0.0.1", port)).await;
+    let listener = listener
+        .map_err(|error| Problem::new(format!("cannot listen for the login on port {port}: {error}")))?;
+    // A fixed port is one that was registered with the provider, as Claude Code spells it.
+    let host = if port == 0 { "127.0.0.1" } else { "localhost" };
+    let base = format!("http://{host}:{}", listener.local_addr().map_err(Problem::new)?.port());
+    let redirect = format!("{base}/callback");
+
+    let mut manager = manager(address).await?;
+    manager.set_metadata(manager.resolve_metadata().await.map_err(failed(address))?.metadata);
+    let scopes =
+        if wishes.scopes.is_empty() { manager.select_scopes(None, &[]) } else { wishes.scopes.clone() };
+    let mut file = LoginFile::of(context, address);
+    let client_id = if let Some(id) = &address.client_id {
+        id.clone()
+    } else {
+        let client = manager
+            .register_client("mcpsel", &redirect, &scopes.iter().map(String::as_str).collect::<Vec<_>>())
+            .await;
+        let client = client.map_err(|error| {
+            failed(address)(error)
+                .help("if its provider does not register clients, set `oauth.clientId` in the entry")
+        })?;
+        file.client_secret = client.client_secret;
+        client.client_id
+    };
+    let mut request =
+        AuthorizationRequest::new(&redirect).with_scopes(scopes).with_preregistered_client(client_id);
+    request.client_secret = address.client_secret.clone().or(file.client_secret.clone());
+    manager.set_credential_store(file);
+    let session =
+        AuthorizationSession::new(manager, request).await.map_err(|(_, error)| failed(address)(error))?;
+    show(session.get_authorization_url());
+
+    let waited = tokio::time::timeout(PATIENCE, callback(&listener)).await;
+    let (mut browser, target) =
+        waited.map_err(|_| Problem::new("the login was not finished within five minutes"))?;
+    let outcome =
+        session.handle_callback_url(&format!("{base}{target}")).await.map(drop).map_err(failed(address));
+    let page = if outcome.is_ok() {
+        "Logged in. You can close this page."
+    } else {
+        "The login failed; see the terminal."
+    };
+    let head = format!(
+        "HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nContent-Length: {}\r\nConnection: close",
+        page.len()
+    );
+    let _ = browser.write_all(format!("{head}\r\n\r\n{page}").as_bytes()).await;
+    outcome
+}
+
+/// The browser's request for the callback. Browsers also open connections that they never use.
+async fn callback(listener: &TcpListener) -> (TcpStream, String) {
+    let mut requests = tokio::task::JoinSet::new();
+    loop {
+        tokio::select! {
+            Ok((mut stream, _)) = listener.accept() => drop(requests.spawn(async move {
+                let mut lines = BufReader::new((&mut stream).take(64 << 10)).lines();
+                let target = lines.next_line().await.ok()??.split(' ').nth(1)?.to_owned();
+                while !lines.next_line().await.ok()??.is_empty() {}
+                target.starts_with("/callback?").then_some((stream, target))
+            })),
+            Some(finished) = requests.join_next() => if let Ok(Some(found)) = finished {
+                return found;
+            },
+        }
+    }
+}

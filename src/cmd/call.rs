@@ -1,0 +1,82 @@
+//! `call`: one tool, once.
+
+use std::io::IsTerminal;
+use std::path::Path;
+use std::process::ExitCode;
+
+use serde_json::{Value, json};
+
+use super::visit::{self, Patience, Visit};
+use crate::config::document::{self, Format, SIZE_LIMIT};
+use crate::paths::Context;
+use crate::problem::{Problem, Result};
+use crate::protocol;
+use crate::text::{printable, similar};
+use crate::ui;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The server
+    name: String,
+    tool: String,
+    /// The tool's arguments; `-` reads them from stdin
+    #[arg(value_name = "JSON", default_value = "{}")]
+    arguments: String,
+    /// Print the whole result as JSON, even if it is only text
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    patience: Patience,
+}
+
+impl Args {
+    pub fn run(&self, context: &Context) -> Result<ExitCode> {
+        let source = Path::new("the arguments");
+        let text = match self.arguments.as_str() {
+            "-" => document::read_limited(std::io::stdin(), 0, source, SIZE_LIMIT)?,
+            text => text.to_owned(),
+        };
+        let arguments = document::parse(source, text, Format::Jsonc)?.to_json();
+        let snapshot = visit::one(context, &self.name)?;
+        let result = protocol::block_on(async {
+            let failed = |failure| visit::finding(&snapshot, &failure);
+            let Visit { connection, answers } =
+                Visit::open(context, &snapshot, &self.patience, json!({})).await.map_err(failed)?;
+            let tools = visit::offered_tools(&snapshot, &answers);
+            let names = || tools.iter().filter_map(|tool| tool["name"].as_str());
+            let result = if names().any(|name| name == self.tool) {
+                connection
+                    .request("tools/call", json!({ "name": self.tool, "arguments": arguments }), None)
+                    .await
+                    .map_err(failed)
+            } else {
+                Err(Problem::new(format!("`{}` has no tool `{}`", snapshot.name, self.tool))
+                    .suggest(&similar(&self.tool, names()))
+                    .help(format!("`mcpsel tools {}` lists them", self.name)))
+            };
+            connection.close("").await;
+            result.map(|(result, _)| result)
+        })?;
+        match text_of(&result).filter(|_| !self.json) {
+            Some(text) if std::io::stdout().is_terminal() => {
+                ui::print(
+                    text.lines()
+                        .map(|line| printable(&line.replace('\t', "    ")).into_owned() + "\n")
+                        .collect::<String>(),
+                )?;
+            }
+            Some(text) => ui::print(text)?,
+            None => ui::print_json(&result)?,
+        }
+        Ok(ExitCode::from(u8::from(result["isError"] == true)))
+    }
+}
+
+/// The result's text, if that is all of its content.
+fn text_of(result: &Value) -> Option<String> {
+    let blocks = result["content"].as_array().filter(|blocks| !blocks.is_empty())?;
+    let text = |block: &Value| {
+        block["text"].as_str().map(|text| format!("{}\n", text.strip_suffix('\n').unwrap_or(text)))
+    };
+    blocks.iter().map(text).collect()
+}

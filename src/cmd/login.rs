@@ -1,0 +1,58 @@
+//! `login`: OAuth in the browser, for a remote server that mcpsel itself connects to.
+
+use std::process::{Command, Stdio};
+
+use super::visit;
+use crate::client::oauth;
+use crate::config::resolve::Resolver;
+use crate::paths::Context;
+use crate::problem::{Problem, Result};
+use crate::protocol;
+use crate::server::Address;
+use crate::ui;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The server
+    name: String,
+    /// Delete the stored login instead
+    #[arg(long)]
+    forget: bool,
+}
+
+impl Args {
+    pub fn run(&self, context: &Context) -> Result<()> {
+        let snapshot = visit::one(context, &self.name)?;
+        let name = &snapshot.name;
+        let remote = snapshot
+            .server
+            .remote()
+            .ok_or_else(|| Problem::new(format!("`{name}` is a local server, and has no login")))?;
+        let address = Address::of(name, remote, &Resolver::live(context))
+            .map_err(|problem| problem.about_server(name))?;
+        if self.forget {
+            oauth::forget(context, &address)?;
+            ui::note(format_args!("no login is stored for `{name}` now"));
+            return Ok(());
+        }
+        let login = oauth::log_in(context, &address, &remote.oauth, |url| open_in_browser(context, url));
+        protocol::block_on(login).map_err(|problem| problem.about_server(name))?;
+        ui::note(format_args!("logged in to `{name}`"));
+        Ok(())
+    }
+}
+
+fn open_in_browser(context: &Context, url: &str) {
+    ui::note(format_args!("log in at {url}"));
+    // The address comes from the server, and other schemes could start any application.
+    if url.starts_with("https://") || url.starts_with("http://") {
+        let usual = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
+        let browser = context.var("BROWSER").filter(|browser| !browser.is_empty()).unwrap_or(usual.into());
+        let _ = Command::new(browser)
+            .arg(url)
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn();
+    }
+}

@@ -1,0 +1,84 @@
+//! `serve`: the switchboard.
+
+use std::net::SocketAddr;
+use std::path::Path;
+
+use super::approval;
+use super::choose::Chooser;
+use super::prepare::{self, Preparation};
+use crate::config::snapshot::Lineup;
+use crate::paths::{Context, abbreviated};
+use crate::problem::{Problem, Result};
+use crate::protocol;
+use crate::select;
+use crate::store::run_file;
+use crate::switchboard::{Board, INSIDE, listen};
+use crate::ui;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The servers to put within reach [default: ++all]
+    selectors: Vec<String>,
+    /// List every server's own tools from the start, and none of the switchboard's
+    #[arg(long)]
+    flat: bool,
+    /// Also serve clients of the revision that has no `initialize`
+    #[arg(long)]
+    stateless: bool,
+    /// Serve Streamable HTTP at /mcp and /mcp/NAME, on a port or on HOST:PORT
+    #[arg(long, value_name = "ADDR", value_parser = listen::address)]
+    listen: Option<SocketAddr>,
+    /// A name besides localhost by which clients reach this machine
+    #[arg(long, value_name = "NAME", requires = "listen")]
+    allow_host: Vec<String>,
+}
+
+impl Args {
+    pub fn run(&self, context: &Context) -> Result<()> {
+        if context.var(INSIDE).is_some() {
+            return Err(
+                Problem::new("the switchboard cannot be one of its own servers").help("disable this entry")
+            );
+        }
+        let board = Board::new(context, self.lineup(context)?, self.flat);
+        let ready = |address| {
+            let token = abbreviated(&listen::token_path(context));
+            ui::note(format_args!("serving http://{address}/mcp; the bearer token is in {token}"));
+        };
+        protocol::block_on(async {
+            if let Some(address) = self.listen {
+                return listen::serve(board, address, self.allow_host.clone(), ready).await;
+            }
+            board.serve_stdio(self.flat || self.stateless).await;
+            Ok(())
+        })
+    }
+
+    fn lineup(&self, context: &Context) -> Result<Lineup> {
+        let mut chooser = Chooser::open(context)?;
+        let selection = chooser.for_verb(&self.selectors)?;
+        approval::require(context, selection.picks.iter().map(|pick| pick.entry))?;
+        let preparation = Preparation { context, lazy_by_default: false, is_dry: false, runs_here: true };
+        let (mut chosen, mut left_out) = (Vec::new(), Vec::new());
+        for pick in selection.picks.iter().filter(|pick| !pick.entry.is_switchboard()) {
+            let ready = if pick.is_named {
+                preparation.all([pick])?
+            } else {
+                prepare::on_demand(context, [pick], &mut left_out)
+            };
+            chosen.extend(ready);
+        }
+        left_out.iter().for_each(|(name, reason)| ui::note(format_args!("`{name}` is left out: {reason}")));
+        let servers = chosen.iter().map(|chosen| chosen.snapshot(context)).collect::<Result<_>>()?;
+        Ok(Lineup { servers, groups: select::groups_within(&chooser.catalog, &chosen) })
+    }
+}
+
+/// The hidden verb behind `++more`.
+pub fn from_run_file(context: &Context, file: &Path) -> Result<()> {
+    let board = Board::new(context, run_file::read(file)?, false);
+    protocol::block_on(async {
+        board.serve_stdio(false).await;
+        Ok(())
+    })
+}

@@ -1,0 +1,166 @@
+//! `test`: start each server, and report what it offers and costs, or why it fails.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::fmt::Write;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use console::{Style, Term, style};
+use futures::StreamExt;
+use serde_json::{Value, json};
+
+use super::approval;
+use super::choose::Chooser;
+use super::visit::{self, Patience, Visit};
+use crate::config::snapshot::Snapshot;
+use crate::paths::Context;
+use crate::problem::Result;
+use crate::protocol::{self, PROMPTS, RESOURCES};
+use crate::text::{counted, printable};
+use crate::ui;
+use crate::ui::cost::{self, Cost};
+use crate::ui::table::{Column, Table};
+
+/// More at once would only measure the machine's queue.
+const AT_ONCE: usize = 16;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The servers to start [default: ++all]
+    selectors: Vec<String>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    patience: Patience,
+}
+
+struct Found {
+    cost: Cost,
+    resources: usize,
+    prompts: usize,
+}
+
+type Tested = (&'static str, Result<Found, String>);
+
+impl Args {
+    pub fn run(&self, context: &Context) -> Result<ExitCode> {
+        let selection = Chooser::open(context)?.for_verb(&self.selectors)?;
+        approval::require(context, selection.picks.iter().map(|pick| pick.entry))?;
+        let snapshots: Vec<_> =
+            selection.picks.iter().map(|pick| (pick.entry.name, visit::snapshot(context, pick))).collect();
+        if let Some(cancelled) =
+            snapshots.iter().filter_map(|(_, s)| s.as_ref().err()).find(|problem| problem.is_cancelled())
+        {
+            return Err(cancelled.clone());
+        }
+        let results = protocol::block_on(async { Ok(self.all(context, &snapshots).await) })?;
+        if self.json {
+            ui::print_json(&json!({ "servers": results.iter().map(row_json).collect::<Vec<_>>() }))?;
+        } else {
+            ui::print(report(&results))?;
+        }
+        Ok(ExitCode::from(u8::from(results.iter().any(|(_, result)| result.is_err()))))
+    }
+
+    async fn all(&self, context: &Context, snapshots: &[(&'static str, Result<Snapshot>)]) -> Vec<Tested> {
+        let waiting = &RefCell::new(snapshots.iter().map(|(name, _)| *name).collect::<BTreeSet<_>>());
+        let tests = snapshots.iter().enumerate().map(|(at, (name, snapshot))| async move {
+            let result = match snapshot {
+                Ok(snapshot) => self.one(context, snapshot).await,
+                Err(problem) => Err(problem.to_string().replacen(&format!("server `{name}`: "), "", 1)),
+            };
+            waiting.borrow_mut().remove(name);
+            (at, (*name, result))
+        });
+        let mut results: Vec<_> = tokio::select! {
+            results = futures::stream::iter(tests).buffer_unordered(AT_ONCE).collect() => results,
+            () = show_progress(waiting, snapshots.len()) => Vec::new(),
+        };
+        let _ = Term::stderr().is_term().then(|| Term::stderr().clear_line());
+        results.sort_by_key(|(at, _)| *at);
+        results.into_iter().map(|(_, result)| result).collect()
+    }
+
+    async fn one(&self, context: &Context, snapshot: &Snapshot) -> Result<Found, String> {
+        let (answers, seen) =
+            Visit::look(context, snapshot, &self.patience).await.map_err(|failure| failure.to_string())?;
+        let cost = Cost::of(&seen, &snapshot.server.options.filter);
+        Ok(Found { cost, resources: answers.items(RESOURCES).len(), prompts: answers.items(PROMPTS).len() })
+    }
+}
+
+/// Keeps one line up to date on a terminal. It never returns.
+async fn show_progress(waiting: &RefCell<BTreeSet<&str>>, total: usize) {
+    let (terminal, started) = (Term::stderr(), Instant::now());
+    for frame in "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏".chars().cycle() {
+        if let Some((_, width)) = terminal.size_checked() {
+            let names: Vec<_> =
+                waiting.borrow().iter().take(40).map(|name| printable(name).into_owned()).collect();
+            let (done, seconds) = (total - waiting.borrow().len(), started.elapsed().as_secs());
+            let line =
+                format!("{frame} {done} of {total} done, {seconds}s; waiting for {}", names.join(", "));
+            let _ = terminal.write_str(&format!(
+                "\r\x1b[K{}",
+                console::truncate_str(&line, usize::from(width.max(2)) - 1, "…")
+            ));
+        }
+        tokio::time::sleep(Duration::from_millis(80)).await;
+    }
+}
+
+fn row_json((name, result): &Tested) -> Value {
+    match result {
+        Ok(Found { cost, resources, prompts }) => json!({
+            "name": name, "ok": true, "startMs": cost.start_ms, "tools": cost.tools, "resources": resources,
+            "prompts": prompts, "estimatedTokens": cost.tokens,
+        }),
+        Err(cause) => json!({ "name": name, "ok": false, "error": cause }),
+    }
+}
+
+fn report(results: &[Tested]) -> String {
+    let passed = || results.iter().filter_map(|(name, result)| Some((*name, result.as_ref().ok()?)));
+    let most = passed().map(|(_, found)| found.cost.tokens).max().unwrap_or(0);
+    let [tools, start, tokens, bar] = Cost::columns();
+    let (mark, name) =
+        (Column::new("").styled(Style::new().green()), Column::new("SERVER").styled(Style::new().bold()));
+    let others = ["RESOURCES", "PROMPTS"].map(|title| Column::number(title).yielding(6, usize::MAX));
+    let mut table =
+        Table::new([mark, name, start, tools].into_iter().chain(others).chain([tokens, bar]).collect());
+    for (name, Found { cost, resources, prompts }) in passed() {
+        let [tools, start, tokens, bar] = Cost::cells(Some(*cost), most);
+        table.row(
+            [
+                "✓".to_owned(),
+                name.to_owned(),
+                start,
+                tools,
+                resources.to_string(),
+                prompts.to_string(),
+                tokens,
+                bar,
+            ],
+            false,
+        );
+    }
+    let mut out = if passed().next().is_some() { table.render() } else { String::new() };
+    for (name, cause) in results.iter().filter_map(|(name, result)| Some((name, result.as_ref().err()?))) {
+        let lines: Vec<_> = cause.lines().map(printable).collect();
+        let _ = writeln!(
+            out,
+            "{}  {}: {}",
+            style("✗").red(),
+            style(printable(name)).bold(),
+            lines.join("\n     ")
+        );
+    }
+    let sum: Cost = passed().map(|(_, found)| found.cost).sum();
+    let (count, tools) = (counted(results.len(), "server"), counted(sum.tools, "tool"));
+    format!(
+        "{out}\n{} of {count} working: {tools}, {} tokens (estimate)\n",
+        passed().count(),
+        cost::tokens(sum.tokens)
+    )
+}

@@ -1,0 +1,52 @@
+//! `tools`: a server's tools, with what each costs.
+
+use console::Style;
+
+use super::visit::{self, Patience, Visit};
+use crate::paths::Context;
+use crate::problem::Result;
+use crate::protocol;
+use crate::store::seen::SeenTool;
+use crate::text::counted;
+use crate::ui;
+use crate::ui::cost::{self, TOKENS_TITLE};
+use crate::ui::table::{Column, Table};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The server
+    name: String,
+    /// Print the tools' whole definitions as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    patience: Patience,
+}
+
+impl Args {
+    pub fn run(&self, context: &Context) -> Result<()> {
+        let snapshot = visit::one(context, &self.name)?;
+        let look = async {
+            Visit::look(context, &snapshot, &self.patience).await.map_err(|f| visit::finding(&snapshot, &f))
+        };
+        let tools = visit::offered_tools(&snapshot, &protocol::block_on(look)?.0);
+        if self.json {
+            return ui::print_json(&serde_json::json!({ "tools": tools }));
+        }
+        let costs: Vec<_> = tools.iter().map(|tool| SeenTool::of(tool).tokens()).collect();
+        let most = costs.iter().copied().max().unwrap_or(0);
+        let mut table = Table::new(vec![
+            Column::new("TOOL").styled(Style::new().bold().cyan()),
+            Column::number(TOKENS_TITLE),
+            Column::new("").styled(Style::new().yellow()).yielding(1, usize::MAX),
+            Column::new("DESCRIPTION").yielding(2, 12),
+        ]);
+        for (tool, tokens) in tools.iter().zip(&costs) {
+            let [name, about] = ["name", "description"].map(|key| tool[key].as_str().unwrap_or_default());
+            let about = about.trim_start().lines().next().unwrap_or_default();
+            table.row([name, &cost::tokens(*tokens), &cost::bar(*tokens, most), about], false);
+        }
+        let (count, total) = (counted(tools.len(), "tool"), cost::tokens(costs.iter().sum()));
+        ui::print(format!("{}\n{count}, {total} tokens (estimate)\n", table.render()))
+    }
+}

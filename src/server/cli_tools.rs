@@ -1,0 +1,192 @@
+//! The server behind a `"type": "cli"` entry: commands as tools, with no shell.
+
+use std::io::Read;
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use rmcp::model::{CustomRequest, CustomResult, ErrorCode, Implementation, ServerCapabilities, ServerConfig};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+use serde_json::{Map, Value, json};
+
+use super::group::Group;
+use crate::config::cli_tool::{CliTool, Parameter, ParameterKind, Piece};
+use crate::problem::Result;
+use crate::protocol::{self, Hello, lines, text_result};
+use crate::text::similar;
+
+const DEFAULT_TIMEOUT_MS: u64 = 60_000;
+/// For each of stdout and stderr.
+const OUTPUT_LIMIT: u64 = 256 << 10;
+
+struct CliTools(IndexMap<String, CliTool>);
+
+pub fn serve() -> Result<()> {
+    let (tools, input) = lines::instructions()?;
+    protocol::block_on(async {
+        protocol::stdio::serve(Arc::new(CliTools(tools)), input, true).await;
+        Ok(())
+    })
+}
+
+impl ServerHandler for CliTools {
+    fn get_info(&self) -> ServerConfig {
+        let info = Implementation::new("mcpsel", env!("CARGO_PKG_VERSION"));
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build()).with_server_info(info)
+    }
+
+    async fn on_custom_request(
+        &self,
+        request: CustomRequest,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CustomResult, ErrorData> {
+        let params = request.params.unwrap_or_default();
+        let name = params["name"].as_str().unwrap_or_default();
+        let result = match (request.method.as_str(), self.0.get(name)) {
+            ("tools/list", _) => json!({ "tools": self.0.iter().map(definition).collect::<Vec<_>>() }),
+            ("tools/call", Some(tool)) => {
+                match words(tool, params["arguments"].as_object().unwrap_or(&Map::new())) {
+                    Ok(words) => context.ct.run_until_cancelled(run(&words, tool)).await.unwrap_or_default(),
+                    Err(fault) => text_result(fault, true),
+                }
+            }
+            ("tools/call", None) => {
+                return Err(ErrorData::invalid_params(format!("Unknown tool: {name}"), None));
+            }
+            _ => return Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, "Method not found", None)),
+        };
+        let is_stateless = Hello::of_meta(&json!(context.meta)).is_some();
+        Ok(CustomResult(if is_stateless { protocol::as_stateless(&request.method, result) } else { result }))
+    }
+}
+
+fn definition((name, tool): (&String, &CliTool)) -> Value {
+    let properties = tool.parameters.iter().map(|(name, parameter)| {
+        let mut schema = json!(parameter);
+        schema.as_object_mut().map(|schema| schema.shift_remove("required"));
+        (name.clone(), schema)
+    });
+    let is_needed = |parameter: &Parameter| parameter.required && parameter.default.is_none();
+    let required: Vec<_> =
+        tool.parameters.iter().filter(|(_, parameter)| is_needed(parameter)).map(|(name, _)| name).collect();
+    let schema = json!({
+        "type": "object", "properties": properties.collect::<Map<_, _>>(), "required": required, "additionalProperties": false,
+    });
+    json!({ "name": name, "description": tool.description.as_ref().unwrap_or(name), "inputSchema": schema })
+}
+
+/// The parameter's value as text, or `None` if it is optional and not given.
+fn value(
+    name: &str,
+    parameter: &Parameter,
+    arguments: &Map<String, Value>,
+) -> Result<Option<String>, String> {
+    let Some(value) = arguments.get(name).filter(|value| !value.is_null()).or(parameter.default.as_ref())
+    else {
+        return if parameter.required { Err(format!("`{name}` is required")) } else { Ok(None) };
+    };
+    let is_right = match parameter.kind {
+        ParameterKind::String => value.as_str().is_some_and(|text| !text.contains('\0')),
+        ParameterKind::Integer => value.is_i64() || value.is_u64(),
+        ParameterKind::Number => value.is_number(),
+        ParameterKind::Boolean => value.is_boolean(),
+    };
+    match &parameter.choices {
+        _ if !is_right => Err(format!("`{name}` must be of type {}", json!(parameter.kind))),
+        Some(choices) if !choices.contains(value) => {
+            Err(format!("`{name}` must be one of {}", json!(choices)))
+        }
+        _ => Ok(Some(value.as_str().map_or_else(|| value.to_string(), str::to_owned))),
+    }
+}
+
+/// Each value fills its place once, in the one word that has it. A word with a value that was not given is
+/// left out.
+fn words(tool: &CliTool, arguments: &Map<String, Value>) -> Result<Vec<String>, String> {
+    let names = || tool.parameters.keys().map(String::as_str);
+    if let Some(unknown) = arguments.keys().find(|name| !tool.parameters.contains_key(*name)) {
+        let meant = similar(unknown, names())
+            .first()
+            .map(|name| format!(" Did you mean `{name}`?"))
+            .unwrap_or_default();
+        return Err(format!(
+            "there is no parameter `{unknown}`.{meant} The parameters are {}",
+            json!(names().collect::<Vec<_>>())
+        ));
+    }
+    let mut words = Vec::new();
+    for (at, template) in tool.words.iter().enumerate() {
+        let (mut word, mut is_whole) = (String::new(), true);
+        for piece in tool.pieces(template) {
+            let (name, parameter) = match piece {
+                Piece::Text(text) => {
+                    word.push_str(text);
+                    continue;
+                }
+                Piece::Slot(name) => (name, &tool.parameters[name]),
+            };
+            let text = value(name, parameter, arguments)?;
+            // The file's author vouches for a default and for a fixed choice.
+            let is_vouched = parameter.choices.is_some() || arguments.get(name).is_none_or(Value::is_null);
+            let is_option =
+                |text: &String| if word.is_empty() { text.starts_with('-') } else { word == "--" };
+            if !is_vouched
+                && !tool.words[..at].iter().any(|word| word == "--")
+                && text.as_ref().is_some_and(is_option)
+            {
+                return Err(format!("`{name}` would be taken for an option; for a file, write ./ in front"));
+            }
+            is_whole &= text.is_some();
+            word.extend(text);
+        }
+        if is_whole {
+            words.push(word);
+        } else if at + 1 < tool.words.len()
+            && tool.words[at - 1].starts_with('-')
+            && tool.words[at - 1] != "--"
+        {
+            // Leaving it out could make the next word, even a `--`, the value of the flag before it.
+            return Err(format!("a value for {template} is needed here"));
+        }
+    }
+    Ok(words)
+}
+
+async fn run(words: &[String], tool: &CliTool) -> Value {
+    let mut command = Command::new(&words[0]);
+    command.args(&words[1..]).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    // When this future is dropped, by a cancellation too, the group goes with it.
+    let (group, mut child) = match Group::spawn(&mut command) {
+        Ok(started) => started,
+        Err(error) => return text_result(super::start::failure(&error).to_string(), true),
+    };
+    let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
+    let stdout = tokio::task::spawn_blocking(|| stdout.map(bounded).unwrap_or_default());
+    let stderr = tokio::task::spawn_blocking(|| stderr.map(bounded).unwrap_or_default());
+    let limit = Duration::from_millis(tool.timeout_ms.unwrap_or(DEFAULT_TIMEOUT_MS));
+    let ended = tokio::time::timeout(limit, tokio::task::spawn_blocking(move || child.wait())).await;
+    group.kill();
+    let fault = match ended {
+        Ok(Ok(Ok(status))) => (!status.success()).then(|| format!("[{status}]")),
+        _ => Some(format!("[stopped after {} ms]", limit.as_millis())),
+    };
+    // Something that left the group may still hold the pipes.
+    let output =
+        tokio::time::timeout(Duration::from_secs(2), futures::future::join(stdout, stderr)).await.ok();
+    let output = output.into_iter().flat_map(|(stdout, stderr)| [stdout, stderr]).flatten();
+    let parts: Vec<_> = output.chain(fault.clone()).filter(|part| !part.is_empty()).collect();
+    text_result(parts.join("\n"), fault.is_some())
+}
+
+/// The start of the output. The rest is read and dropped, so that the command can finish.
+fn bounded(mut pipe: impl Read) -> String {
+    let mut kept = Vec::new();
+    let _ = pipe.by_ref().take(OUTPUT_LIMIT).read_to_end(&mut kept);
+    let text = String::from_utf8_lossy(&kept);
+    match std::io::copy(&mut pipe, &mut std::io::sink()) {
+        Ok(more @ 1..) => format!("{text}\n[{more} more bytes were cut]"),
+        _ => text.into_owned(),
+    }
+}

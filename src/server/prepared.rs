@@ -1,0 +1,89 @@
+//! Any server as a process that speaks MCP on stdio. A remote server is reached through mcpsel's bridge,
+//! and a cli entry is served by mcpsel, so all three are watched, cached and filtered in one way.
+
+use std::process::Command;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use super::{Mask, start};
+use crate::config::resolve::Resolver;
+use crate::config::server::{Field, Kind, Remote, Transport};
+use crate::config::snapshot::Snapshot;
+use crate::paths::{Context, own_program};
+use crate::problem::{Problem, Result};
+use crate::protocol::lines::line_of;
+use crate::store::digest;
+
+/// A remote server with its references filled in.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Address {
+    pub name: String,
+    pub url: String,
+    pub protocol: Option<Kind>,
+    pub headers: IndexMap<String, String>,
+    pub client_id: Option<String>,
+    pub client_secret: Option<String>,
+}
+
+impl Address {
+    pub fn of(name: &str, remote: &Remote, resolver: &Resolver) -> Result<Self> {
+        if remote.kind() == Kind::Ws {
+            return Err(Problem::new("mcpsel itself does not speak WebSocket")
+                .help("Claude Code can load it directly"));
+        }
+        let oauth = |value: Option<_>| value.map(|value| resolver.text(Field::OAuth, value)).transpose();
+        Ok(Self {
+            name: name.to_owned(),
+            url: resolver.text(Field::Url, &remote.url)?,
+            protocol: remote.protocol,
+            headers: start::headers(name, remote, resolver)?,
+            client_id: oauth(remote.oauth.client_id.as_ref())?,
+            client_secret: oauth(remote.oauth.client_secret.as_ref())?,
+        })
+    }
+}
+
+pub struct Prepared {
+    pub(super) command: Command,
+    pub(super) mask: Mask,
+    /// A helper's instructions. They go through its stdin, where no other process can see them.
+    pub(super) preamble: Vec<u8>,
+    /// A digest of the definition, of every value that it refers to, and of the project.
+    pub fingerprint: String,
+}
+
+impl Prepared {
+    pub fn with_variable(mut self, name: &str) -> Self {
+        self.command.env(name, "1");
+        self
+    }
+
+    /// This reads the entry's files and runs its commands.
+    pub fn of(snapshot: &Snapshot, context: &Context) -> Result<Self> {
+        let resolver = Resolver::live(context);
+        let helper = |verb| {
+            let mut command = Command::new(own_program()?);
+            command.arg(verb);
+            Ok::<_, Problem>(command)
+        };
+        let (command, preamble) = match &snapshot.server.transport {
+            Transport::Stdio { .. } => (start::command(snapshot, &resolver)?, Vec::new()),
+            Transport::Remote(remote) => {
+                (helper("bridge")?, line_of(&Address::of(&snapshot.name, remote, &resolver)?))
+            }
+            Transport::Cli { tools, process } => {
+                let mut command = helper("cli-tools")?;
+                start::surround(&mut command, snapshot, process, &resolver)?;
+                (command, line_of(tools))
+            }
+        };
+        let mut values = resolver.into_values();
+        let passed = snapshot.server.process().into_iter().flat_map(|process| &process.pass_env);
+        values.extend(passed.filter_map(|name| context.var(name)?.into_string().ok()));
+        let program = command.get_program().to_string_lossy();
+        values.extend(program.contains('/').then(|| program.into_owned()));
+        let fingerprint = digest(line_of(&(&snapshot.key, &values, snapshot.project.to_string_lossy())));
+        Ok(Self { command, mask: Mask::of(values), preamble, fingerprint })
+    }
+}

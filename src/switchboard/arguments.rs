@@ -1,0 +1,53 @@
+//! Catching a model's usual slips in a tool's arguments, since it has not been given the tool's schema.
+//! Only what is surely wrong is refused; the server checks the rest.
+
+use serde_json::{Value, json};
+
+use crate::text::similar;
+
+pub fn checked(given: Value, schema: &Value) -> Result<Value, String> {
+    let arguments = match given {
+        Value::Null => json!({}),
+        // Models often send an object as a string.
+        Value::String(text) => serde_json::from_str(&text).unwrap_or_default(),
+        other => other,
+    };
+    let fields = arguments.as_object().ok_or("`arguments` must be an object.")?;
+    let properties = &schema["properties"];
+    let known = || properties.as_object().into_iter().flatten().map(|(name, _)| name.as_str());
+    let required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    let missing =
+        required.filter(|name| !fields.contains_key(*name) && properties[name].get("default").is_none());
+    let mut faults: Vec<_> = missing.map(|name| format!("`{name}` is required.")).collect();
+    for (name, value) in fields {
+        let Some(property) = properties.get(name) else {
+            // Many servers ignore a name that they do not know, so a near miss would pass unnoticed.
+            let meant = similar(name, known().filter(|known| !fields.contains_key(*known))).first().copied();
+            let is_closed = schema["additionalProperties"] == false
+                || (meant.is_some() && schema.get("additionalProperties").is_none());
+            if is_closed && schema.get("patternProperties").is_none() {
+                faults.push(format!(
+                    "There is no argument `{name}`.{}",
+                    meant.map(|name| format!(" Did you mean `{name}`?")).unwrap_or_default()
+                ));
+            }
+            continue;
+        };
+        let fits = match property["type"].as_str() {
+            Some("string") => value.is_string(),
+            Some("number" | "integer") => value.is_number(),
+            Some("boolean") => value.is_boolean(),
+            Some("array") => value.is_array(),
+            Some("object") => value.is_object(),
+            _ => true,
+        };
+        if !fits && !value.is_null() {
+            faults.push(format!("`{name}` must be of type {}.", property["type"]));
+        } else if value.is_string()
+            && property["enum"].as_array().is_some_and(|choices| !choices.contains(value))
+        {
+            faults.push(format!("`{name}` must be one of {}.", property["enum"]));
+        }
+    }
+    if faults.is_empty() { Ok(arguments) } else { Err(faults.join(" ")) }
+}

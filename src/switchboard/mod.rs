@@ -1,0 +1,117 @@
+//! The switchboard: one server in front of many.
+
+mod arguments;
+mod forward;
+mod front;
+pub mod listen;
+mod own_tools;
+mod search;
+mod session;
+mod upstream;
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use indexmap::IndexMap;
+use tokio::sync::broadcast;
+
+use crate::config::filter::ToolFilter;
+use crate::config::snapshot::{Lineup, Snapshot};
+use crate::paths::Context;
+use crate::protocol::lines::Lines;
+use crate::protocol::{self, Era, Hello, List};
+use crate::store::call_log::CallLog;
+use front::Front;
+use upstream::Upstream;
+
+/// Set for the servers that a switchboard starts, so that none of them can be that switchboard again.
+pub const INSIDE: &str = "MCPSEL_INSIDE_SWITCHBOARD";
+
+/// The servers within one client's reach, by position, each with a filter on top of its own.
+type Seats = IndexMap<usize, ToolFilter>;
+
+struct Member {
+    snapshot: Snapshot,
+    /// The name of its tool, and the prefix of its own tools' names.
+    handle: String,
+}
+
+pub struct Board {
+    context: Context,
+    members: Vec<Member>,
+    groups: IndexMap<String, Seats>,
+    is_flat: bool,
+    log: CallLog,
+    /// Clients that introduce themselves alike share a process.
+    pool: Mutex<HashMap<(usize, String), Arc<Upstream>>>,
+    changes: broadcast::Sender<(usize, List)>,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Board {
+    pub fn new(context: &Context, lineup: Lineup, is_flat: bool) -> Arc<Self> {
+        let position = |name: &str| lineup.servers.iter().position(|server| server.name == name);
+        let seats = |group: IndexMap<String, ToolFilter>| {
+            group.into_iter().filter_map(|(name, filter)| Some((position(&name)?, filter))).collect()
+        };
+        let mut groups: IndexMap<_, Seats> =
+            lineup.groups.into_iter().map(|(name, group)| (name, seats(group))).collect();
+        groups.retain(|_, seats| !seats.is_empty());
+        let mut taken: HashSet<_> = own_tools::NAMES.map(str::to_owned).into();
+        let members = lineup.servers.into_iter().map(|snapshot| {
+            let legal =
+                snapshot.name.chars().map(|c| if c.is_ascii_alphanumeric() || c == '_' { c } else { '-' });
+            let mut handle = legal.take(40).collect::<String>().replace("__", "-");
+            if handle.is_empty() || !taken.insert(handle.clone()) {
+                handle = format!("{handle}-{}", &crate::store::digest(&snapshot.name)[..4]);
+            }
+            Member { snapshot, handle }
+        });
+        Arc::new(Self {
+            context: context.clone(),
+            members: members.collect(),
+            groups,
+            is_flat,
+            log: CallLog::of(context),
+            pool: Mutex::default(),
+            changes: broadcast::Sender::new(64),
+        })
+    }
+
+    fn everyone(&self) -> Seats {
+        (0..self.members.len()).map(|at| (at, ToolFilter::default())).collect()
+    }
+
+    /// The server or group of that name, as far as it is among `within`.
+    fn named(&self, name: &str, within: &Seats) -> Option<Seats> {
+        let by_name = self.members.iter().position(|member| member.snapshot.name == name);
+        let server = by_name.or_else(|| self.members.iter().position(|member| member.handle == name));
+        let mut seats = server
+            .map(|at| [(at, ToolFilter::default())].into())
+            .or_else(|| self.groups.get(name).cloned())?;
+        seats.retain(|at, filter| within.get(at).inspect(|outer| filter.narrow(outer)).is_some());
+        Some(seats).filter(|seats| !seats.is_empty())
+    }
+
+    fn upstream(self: &Arc<Self>, at: usize, hello: &Hello) -> Arc<Upstream> {
+        // A stateless client says who it is with each request, so one process serves them all.
+        let key = (at, if hello.era == Era::Stateless { String::new() } else { hello.identity() });
+        lock(&self.pool).entry(key).or_insert_with(|| Upstream::new(self.clone(), at, hello.clone())).clone()
+    }
+
+    /// Serves one client until it goes.
+    pub async fn serve_stdio(self: Arc<Self>, answers_discover: bool) {
+        protocol::stdio::serve(
+            Arc::new(Front::new(&self, self.everyone())),
+            Lines::default(),
+            answers_discover,
+        )
+        .await;
+        let upstreams: Vec<_> = lock(&self.pool).values().cloned().collect();
+        futures::future::join_all(upstreams.iter().map(|upstream| upstream.stop("the client has gone")))
+            .await;
+    }
+}
