@@ -19,6 +19,9 @@ _mcpsel() {
             mcpsel,add)
                 cmd="mcpsel__subcmd__add"
                 ;;
+            mcpsel,call)
+                cmd="mcpsel__subcmd__call"
+                ;;
             mcpsel,doctor)
                 cmd="mcpsel__subcmd__doctor"
                 ;;
@@ -40,11 +43,26 @@ _mcpsel() {
             mcpsel,list)
                 cmd="mcpsel__subcmd__list"
                 ;;
+            mcpsel,log)
+                cmd="mcpsel__subcmd__log"
+                ;;
+            mcpsel,login)
+                cmd="mcpsel__subcmd__login"
+                ;;
             mcpsel,remove)
                 cmd="mcpsel__subcmd__remove"
                 ;;
             mcpsel,run)
                 cmd="mcpsel__subcmd__run"
+                ;;
+            mcpsel,serve)
+                cmd="mcpsel__subcmd__serve"
+                ;;
+            mcpsel,test)
+                cmd="mcpsel__subcmd__test"
+                ;;
+            mcpsel,tools)
+                cmd="mcpsel__subcmd__tools"
                 ;;
             mcpsel,trust)
                 cmd="mcpsel__subcmd__trust"
@@ -54,6 +72,9 @@ _mcpsel() {
                 ;;
             mcpsel__subcmd__help,add)
                 cmd="mcpsel__subcmd__help__subcmd__add"
+                ;;
+            mcpsel__subcmd__help,call)
+                cmd="mcpsel__subcmd__help__subcmd__call"
                 ;;
             mcpsel__subcmd__help,doctor)
                 cmd="mcpsel__subcmd__help__subcmd__doctor"
@@ -76,11 +97,26 @@ _mcpsel() {
             mcpsel__subcmd__help,list)
                 cmd="mcpsel__subcmd__help__subcmd__list"
                 ;;
+            mcpsel__subcmd__help,log)
+                cmd="mcpsel__subcmd__help__subcmd__log"
+                ;;
+            mcpsel__subcmd__help,login)
+                cmd="mcpsel__subcmd__help__subcmd__login"
+                ;;
             mcpsel__subcmd__help,remove)
                 cmd="mcpsel__subcmd__help__subcmd__remove"
                 ;;
             mcpsel__subcmd__help,run)
                 cmd="mcpsel__subcmd__help__subcmd__run"
+                ;;
+            mcpsel__subcmd__help,serve)
+                cmd="mcpsel__subcmd__help__subcmd__serve"
+                ;;
+            mcpsel__subcmd__help,test)
+                cmd="mcpsel__subcmd__help__subcmd__test"
+                ;;
+            mcpsel__subcmd__help,tools)
+                cmd="mcpsel__subcmd__help__subcmd__tools"
                 ;;
             mcpsel__subcmd__help,trust)
                 cmd="mcpsel__subcmd__help__subcmd__trust"
@@ -95,7 +131,7 @@ _mcpsel() {
 
     case "${cmd}" in
         mcpsel)
-            opts="-h -V --config --help --version run list init use add remove group import export trust doctor help"
+            opts="-h -V --config --help --version run list init use add remove group import export trust doctor test tools call login serve log help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -169,6 +205,24 @@ _mcpsel() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        mcpsel__subcmd__call)
+            opts="-h --json --timeout --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         mcpsel__subcmd__doctor)
             opts="-h --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
@@ -184,7 +238,7 @@ _mcpsel() {
             return 0
             ;;
         mcpsel__subcmd__export)
-            opts="-h --help claude codex copilot opencode gemini qwen claude-desktop cursor vscode windsurf cline roo zed kiro amazonq amp goose hermes openclaw mcp-switch master"
+            opts="-h --serve --help claude codex copilot opencode gemini qwen claude-desktop cursor vscode windsurf cline roo zed kiro amazonq amp goose hermes openclaw mcp-switch master"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -212,7 +266,7 @@ _mcpsel() {
             return 0
             ;;
         mcpsel__subcmd__help)
-            opts="run list init use add remove group import export trust doctor help"
+            opts="run list init use add remove group import export trust doctor test tools call login serve log help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -226,6 +280,20 @@ _mcpsel() {
             return 0
             ;;
         mcpsel__subcmd__help__subcmd__add)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__help__subcmd__call)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -337,6 +405,34 @@ _mcpsel() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        mcpsel__subcmd__help__subcmd__log)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__help__subcmd__login)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         mcpsel__subcmd__help__subcmd__remove)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
@@ -352,6 +448,48 @@ _mcpsel() {
             return 0
             ;;
         mcpsel__subcmd__help__subcmd__run)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__help__subcmd__serve)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__help__subcmd__test)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__help__subcmd__tools)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -435,6 +573,42 @@ _mcpsel() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        mcpsel__subcmd__log)
+            opts="-n -h --json --last --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --last)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -n)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__login)
+            opts="-h --forget --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         mcpsel__subcmd__remove)
             opts="-h --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
@@ -450,12 +624,70 @@ _mcpsel() {
             return 0
             ;;
         mcpsel__subcmd__run)
-            opts="-h --help claude"
+            opts="-h --help claude codex copilot opencode gemini qwen"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__serve)
+            opts="-h --flat --stateless --listen --allow-host --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --listen)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --allow-host)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__test)
+            opts="-h --json --timeout --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__tools)
+            opts="-h --json --timeout --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 *)
                     COMPREPLY=()
                     ;;

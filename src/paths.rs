@@ -28,10 +28,12 @@ impl Context {
         Ok(Self { project: project_of(&cwd), home, cwd, config, added_env: Vec::new() })
     }
 
-    /// The same context as seen from another directory.
-    pub fn moved_to(self, directory: &Path) -> Result<Self> {
-        let cwd =
-            self.path(directory).canonicalize().map_err(|error| Problem::io("enter", directory, error))?;
+    /// The same context as seen from the last of these directories, if there is any.
+    pub fn moved_to_last<'a>(self, directories: impl Iterator<Item = &'a OsString>) -> Result<Self> {
+        let Some(directory) = directories.last().map(|directory| self.path(directory)) else {
+            return Ok(self);
+        };
+        let cwd = directory.canonicalize().map_err(|error| Problem::io("enter", &directory, error))?;
         Ok(Self { project: project_of(&cwd), cwd, ..self })
     }
 

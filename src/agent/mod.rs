@@ -2,13 +2,19 @@
 //! planning from there on touches nothing.
 
 mod claude;
+mod codex;
+mod copilot;
+mod gemini;
 mod generic;
 pub mod grammar;
 mod guard;
 pub mod invocation;
 mod names;
+mod opencode;
+mod own;
 pub mod plan;
 mod policy;
+mod qwen;
 pub mod route;
 
 use std::ffi::OsString;
@@ -23,7 +29,8 @@ use crate::paths::Context;
 use crate::problem::Result;
 use crate::select::Chosen;
 
-pub static AGENTS: [&Agent; 1] = [&claude::AGENT];
+pub static AGENTS: [&Agent; 6] =
+    [&claude::AGENT, &codex::AGENT, &copilot::AGENT, &opencode::AGENT, &gemini::AGENT, &qwen::AGENT];
 
 /// The name under which the agent knows the switchboard.
 pub const SWITCHBOARD: &str = "mcpsel";
@@ -63,6 +70,11 @@ impl Launch<'_> {
     /// Whether one of the agent's own servers is to stay off.
     fn drops_own(&self, name: &str) -> bool {
         self.own_less.is_none_or(|less| less.contains(&name))
+    }
+
+    /// The same, or a selected server has its name and runs under another.
+    fn displaces_own(&self, name: &str) -> bool {
+        self.drops_own(name) || self.chosen.iter().any(|chosen| chosen.name() == name)
     }
 
     fn is_set(&self, variable: &str) -> bool {

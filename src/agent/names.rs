@@ -2,8 +2,11 @@
 
 use std::collections::HashMap;
 
+use super::plan::Plan;
+use crate::config::filter::{ToolFilter, matches};
 use crate::problem::Result;
 use crate::select::Chosen;
+use crate::store::digest;
 
 /// The name as it stands in a tool's name: anything but `[A-Za-z0-9_-]` becomes `_`.
 pub fn normalised(name: &str) -> String {
@@ -33,4 +36,52 @@ impl Names {
             _ => Ok(()),
         }
     }
+}
+
+/// A name that every agent takes, and that is the same at each launch.
+pub fn legal_form(name: &str) -> String {
+    let plain: String = name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect();
+    let plain = plain.trim_matches('-');
+    // Where letters were lost, a digest keeps two names apart.
+    if name.is_ascii() && !plain.is_empty() {
+        plain.to_owned()
+    } else {
+        format!("{plain}{}", &digest(name)[..6])
+    }
+}
+
+/// The server's own name if the agent takes it, and else one that the user is told.
+pub fn accepted(chosen: &Chosen, is_legal: bool, plan: &mut Plan) -> String {
+    let name = chosen.name();
+    if is_legal && !name.is_empty() {
+        return name.to_owned();
+    }
+    let legal =
+        Some(legal_form(name)).filter(|legal| normalised(legal).replace('-', "_") != name && legal != name);
+    let legal = legal.unwrap_or_else(|| format!("{name}-mcpsel"));
+    plan.notes.push(format!("this agent does not take the name `{name}`, so that server runs as `{legal}`"));
+    legal
+}
+
+/// What a rule over whole tool names says about the tools whose names start with `prefix`.
+pub fn rest_of_rule(rule: &str, prefix: &str) -> Vec<String> {
+    let ends =
+        rule.char_indices().map(|(at, c)| at + c.len_utf8()).filter(|&end| matches(&rule[..end], prefix));
+    let rests = ends.map(|end| if rule[..end].ends_with('*') { &rule[end - 1..] } else { &rule[end..] });
+    rests.filter(|rest| !rest.is_empty()).map(str::to_owned).collect()
+}
+
+/// What is left of a server by rules of the form `mcp__server` and `mcp__server__tool`; `None` for nothing.
+pub fn left_by_rules(rules: &[String], name: &str) -> Option<ToolFilter> {
+    let server = format!("mcp__{}", normalised(name));
+    let mut filter = ToolFilter::default();
+    for rule in rules.iter().map(|rule| rule.split('(').next().unwrap_or(rule)) {
+        let tools = rest_of_rule(rule, &format!("{server}__"));
+        if rule == server || tools.iter().any(|tool| tool == "*") {
+            return None;
+        }
+        // A rule has `_` where the tool's own name may have any other mark.
+        filter.exclude.extend(tools.iter().map(|tool| tool.replace('_', "?")));
+    }
+    Some(filter)
 }

@@ -1,6 +1,7 @@
 //! `deniedMcpServers` and `allowedMcpServers`, as Claude Code and Copilot have them. They match on a
 //! server's command or address, which a shim or a relay would hide, so they are applied here.
 
+use super::SWITCHBOARD;
 use super::route::Routed;
 use crate::config::document::Node;
 use crate::config::filter::matches;
@@ -97,6 +98,13 @@ impl Policy {
                 "define it with only what the agent can express by itself; `++dry` shows each server's route",
             ))
         })
+    }
+
+    pub fn check_switchboard(&self, routed: &Routed) -> Result<()> {
+        let refusal = |rule| {
+            Problem::new("the agent's policy does not allow the switchboard").at(rule).help("drop `++more`")
+        };
+        self.obstacle(SWITCHBOARD, &routed.server).map_or(Ok(()), |rule| Err(refusal(rule)))
     }
 }
 

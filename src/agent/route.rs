@@ -89,10 +89,20 @@ impl Router<'_> {
     }
 
     pub fn route(&self, chosen: &Chosen) -> Result<Routed> {
-        let (name, server, from) = (chosen.name(), &chosen.server, chosen.entry.source.dialect);
-        let Written { entry, gaps } = self.write(name, server, from);
+        let (server, options) = (&chosen.server, &chosen.server.options);
+        let Written { entry, mut gaps } = self.write(chosen.name(), server, chosen.entry.source.dialect);
+        // Such an agent gives a helper no variables, and takes its command where others can see it.
+        let is_confined = matches!(self.inheritance, Inheritance::Only(_));
+        if is_confined && server.remote().is_some_and(|remote| remote.headers_helper.is_some()) {
+            gaps.push(Gap::Key("headersHelper"));
+        }
+        let needs_variables = || {
+            server
+                .values()
+                .iter()
+                .any(|(_, value)| value.runs_command() || value.variables().next().is_some())
+        };
         let is_header = |gap: &Gap| matches!(gap, Gap::Value(field) if field.starts_with("headers."));
-        let options = &server.options;
         let route = match server.kind() {
             Kind::Cli => Route::Relay,
             Kind::Stdio if options.lazy.is_some() || options.idle_ttl_ms.is_some() => Route::Relay,
@@ -100,7 +110,7 @@ impl Router<'_> {
                 return Ok(Routed { route: Route::Native, server: server.clone(), entry, file: None });
             }
             Kind::Stdio if !gaps.contains(&Gap::Filter) => Route::Shim,
-            Kind::Http | Kind::Sse | Kind::Ws if self.has_helper && gaps.iter().all(is_header) => {
+            _ if self.has_helper && gaps.iter().all(is_header) && !(is_confined && needs_variables()) => {
                 Route::Helper
             }
             Kind::Ws => {
@@ -114,6 +124,30 @@ impl Router<'_> {
             }
             _ => Route::Relay,
         };
+        self.through(chosen, route, &gaps)
+    }
+
+    /// The agent's own equal entry, with what the selection adds to it. `None` if the agent could not run it so.
+    pub fn onto_own(&self, chosen: &Chosen) -> Option<Routed> {
+        let options = Options { foreign: Map::new(), ..chosen.server.options.clone() };
+        let blank =
+            Transport::Stdio { command: Template::default(), args: Vec::new(), process: Process::default() };
+        let needs_relay =
+            options.lazy.is_some() || (options.idle_ttl_ms.is_some() && chosen.server.kind() == Kind::Stdio);
+        let Written { mut entry, gaps } =
+            self.write(chosen.name(), &Server { transport: blank, options }, self.dialect);
+        entry.retain(|key, _| !["type", "command", "args"].contains(&key.as_str()));
+        (gaps.is_empty() && !needs_relay).then(|| Routed {
+            route: Route::Own,
+            server: chosen.server.clone(),
+            entry,
+            file: None,
+        })
+    }
+
+    /// `gaps` are the headers that a helper is to supply.
+    fn through(&self, chosen: &Chosen, route: Route, gaps: &[Gap]) -> Result<Routed> {
+        let (name, server, from) = (chosen.name(), &chosen.server, chosen.entry.source.dialect);
         let (snapshot, forwarded) = self.snapshot(chosen)?;
         let file = RunFile::new(self.launch.context, &snapshot)?;
         let mut seen = server.clone();
@@ -161,9 +195,7 @@ impl Router<'_> {
         };
         let values = chosen.server.values();
         let runs_commands = chosen.server.remote().is_some_and(|remote| remote.headers_helper.is_some())
-            || values
-                .iter()
-                .any(|(_, value)| value.all_parts().iter().any(|part| matches!(part, Part::Cmd(_))));
+            || values.iter().any(|(_, value)| value.runs_command());
         let referred = values.iter().flat_map(|(_, value)| value.variables());
         let mut needed: BTreeSet<_> = referred.chain(OWN_VARIABLES.split(' ')).map(str::to_owned).collect();
         if runs_commands {
@@ -246,4 +278,19 @@ pub fn spell_with(
         _ => None,
     });
     parts.collect()
+}
+
+/// Spells only what may stand where others can see it: a program, a folder, and an address with nothing in
+/// it that could be a secret.
+pub fn spell_in_public(field: Field, value: &Template) -> Option<String> {
+    let text = value.as_text()?;
+    let is_opaque = |segment: &str| {
+        segment.len() >= 20 || (segment.len() >= 12 && segment.contains(|c: char| c.is_ascii_digit()))
+    };
+    let is_public = match field {
+        Field::Command | Field::Cwd | Field::OAuth => true,
+        Field::Url => !text.contains(['?', '@', '#', ';']) && !text.split('/').skip(3).any(is_opaque),
+        _ => false,
+    };
+    is_public.then(|| text.to_owned())
 }

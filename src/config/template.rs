@@ -117,6 +117,10 @@ impl Template {
         })
     }
 
+    pub fn runs_command(&self) -> bool {
+        self.all_parts().iter().any(|part| matches!(part, Part::Cmd(_)))
+    }
+
     /// Whether a part is read only when the server starts.
     pub fn is_deferred(&self) -> bool {
         self.all_parts().iter().any(|part| matches!(part, Part::File(_) | Part::Cmd(_)))

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::agent::names::normalised;
+use crate::agent::names::{accepted, normalised};
 use crate::agent::plan::Plan;
 use crate::config::dialect::claude::DIALECT;
 use crate::problem::{Problem, Result};
@@ -23,12 +23,7 @@ pub fn launch_name(chosen: &Chosen, plan: &mut Plan) -> Result<String> {
             .problem("the name leaves Claude no room for its tools' names")
             .help("shorten it"));
     }
-    if !RESERVED.contains(&normalised(name).as_str()) {
-        return Ok(name.to_owned());
-    }
-    plan.notes
-        .push(format!("Claude keeps the name `{name}` for itself, so that server runs as `{name}-mcpsel`"));
-    Ok(format!("{name}-mcpsel"))
+    Ok(accepted(chosen, !RESERVED.contains(&normalised(name).as_str()), plan))
 }
 
 /// Claude's own keys that mcpsel passes on unread. A value of another type costs the whole entry.

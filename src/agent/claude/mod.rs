@@ -6,12 +6,12 @@ mod settings;
 use serde_json::{Map, Value, json};
 
 use super::grammar::Grammar;
-use super::names::{Names, normalised};
+use super::names::{Names, left_by_rules, normalised};
 use super::plan::Plan;
 use super::route::{Inheritance, Route, Router, spell_with};
 use super::{Agent, Launch, Recipe, SWITCHBOARD, guard};
 use crate::config::dialect::claude::DIALECT;
-use crate::config::filter::{ToolFilter, matches};
+use crate::config::filter::ToolFilter;
 use crate::config::server::Field;
 use crate::config::template::Template;
 use crate::problem::{Problem, Result};
@@ -66,20 +66,9 @@ impl Recipe for Claude {
         if self.is_switched_off(name) || self.policy.obstacle(name, &chosen.server).is_some() {
             return None;
         }
-        let server = format!("mcp__{}", normalised(name));
-        let mut filter = ToolFilter::default();
-        for rule in &self.restricted_tools {
-            let rule = rule.split('(').next().unwrap_or(rule);
-            let halves = rule.match_indices("__").map(|(at, _)| (&rule[..at], &rule[at + 2..]));
-            let tools: Vec<_> =
-                halves.filter(|(owner, _)| matches(owner, &server)).map(|(_, tool)| tool).collect();
-            if matches(rule, &server) || tools.contains(&"*") {
-                return None;
-            }
-            // Claude's rules have `_` where the tool's own name may have any other mark.
-            filter.exclude.extend(tools.iter().map(|tool| tool.replace('_', "?")));
-        }
-        Some(filter)
+        let own_tool = format!("mcp__{SWITCHBOARD}__{}", normalised(name));
+        // With its tool in the switchboard denied, `load` must not bring the server in under other names.
+        left_by_rules(&self.restricted_tools, name).filter(|_| !self.denied_tools.contains(&own_tool))
     }
 
     fn plan(&self, launch: &Launch, more: Option<&[Chosen]>, plan: &mut Plan) -> Result<()> {
@@ -119,11 +108,7 @@ impl Recipe for Claude {
         }
         if let Some(more) = more {
             let routed = router.switchboard(more, plan)?;
-            if let Some(rule) = self.policy.obstacle(SWITCHBOARD, &routed.server) {
-                return Err(Problem::new("Claude's policy does not allow the switchboard")
-                    .at(rule)
-                    .help("drop `++more`"));
-            }
+            self.policy.check_switchboard(&routed)?;
             self.doubt_if_switched_off(SWITCHBOARD, plan);
             servers.insert(SWITCHBOARD.to_owned(), routed.entry.into());
         }

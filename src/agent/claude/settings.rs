@@ -18,6 +18,7 @@ pub struct Claude {
     pub policy: Policy,
     /// Rules that deny a tool, or make Claude ask first.
     pub restricted_tools: Vec<String>,
+    pub denied_tools: Vec<String>,
     pub rejected: Vec<String>,
     /// The servers that Claude loads by itself; read only for `++own`.
     pub own_names: Vec<&'static str>,
@@ -42,11 +43,11 @@ impl Claude {
         let only_managed = managed
             .iter()
             .any(|file| file.get("allowManagedMcpServersOnly").and_then(Node::as_bool) == Some(true));
-        let rules = all
-            .iter()
-            .flat_map(|file| ["deny", "ask"].map(|list| file.strings_at(&["permissions", list])))
-            .flatten();
-        let on_the_line = launch.line.listed("--disallowedTools --disallowed-tools");
+        let rules = |list| {
+            all.iter().flat_map(move |file| file.strings_at(&["permissions", list])).map(str::to_owned)
+        };
+        let denied_tools: Vec<_> =
+            rules("deny").chain(launch.line.listed("--disallowedTools --disallowed-tools")).collect();
         let has_servers = !launch.chosen.is_empty() || launch.more.is_some();
         let state = if has_servers { State::read(context).ok().flatten() } else { None };
         let has_projects = launch.chosen.iter().any(|chosen| chosen.entry.is_projects());
@@ -57,7 +58,8 @@ impl Claude {
         };
         Ok(Self {
             policy: Policy::of(context, &all, if only_managed { &managed } else { &all }),
-            restricted_tools: rules.map(str::to_owned).chain(on_the_line).collect(),
+            restricted_tools: rules("ask").chain(denied_tools.iter().cloned()).collect(),
+            denied_tools,
             rejected: if has_projects { claude::rejected(context, state.as_ref()) } else { Vec::new() },
             own_names: own
                 .iter()

@@ -2,14 +2,18 @@
 
 use std::path::PathBuf;
 
-use super::{Dialect, Key, USUAL, gemini};
+use super::{Dialect, Key, USUAL, Unit, gemini};
 use crate::config::server::Kind;
 use crate::config::syntax::Syntax;
 use crate::paths::Context;
 
 pub static DIALECT: Dialect = Dialect {
     name: "qwen",
-    keys: &[USUAL, gemini::KEYS, &[("httpUrl", Key::HttpUrl)]],
+    keys: &[
+        USUAL,
+        gemini::KEYS,
+        &[("httpUrl", Key::HttpUrl), ("discoveryTimeoutMs", Key::StartTimeout(Unit::Millis))],
+    ],
     bare_url: Some(Kind::Sse),
     syntax: Syntax { bare: true, ..Syntax::PLAIN },
     user_files: |context| vec![home(context).join("settings.json")],

@@ -1,0 +1,130 @@
+//! What Codex's own files say about servers.
+
+use std::path::Path;
+
+use serde_json::{Map, Value, json};
+
+use crate::agent::Launch;
+use crate::agent::own::{Exclusion, Own, OwnServer, Owner};
+use crate::config::dialect::codex::{self, DIALECT};
+use crate::config::document::{self, Format, Node};
+use crate::config::filter::ToolFilter;
+use crate::config::server::{Field, Server};
+use crate::config::source;
+use crate::problem::{Problem, Result};
+
+const SYSTEM: &str = "/etc/codex";
+
+pub struct Codex {
+    pub own: Own,
+    /// An administrator's list of the servers that may load.
+    required: Option<Node>,
+}
+
+impl Codex {
+    pub fn read(launch: &Launch) -> Result<Self> {
+        let (context, line) = (launch.context, launch.line);
+        let mut overrides =
+            line.values("-c --config").filter_map(|setting| setting.to_str()?.split_once('='));
+        if overrides.any(|(key, _)| key.trim() == "mcp_servers") {
+            return Err(Problem::new("`-c mcp_servers=…` would take the place of the selection")
+                .help("write it as `-c mcp_servers.NAME.KEY=…`, which adds to it"));
+        }
+        let (home, mut own) = (codex::home(context), Own::new(&DIALECT));
+        own.read(&Path::new(SYSTEM).join("config.toml"), Owner::Administrator, true)?;
+        let profile =
+            line.values("-p --profile").next_back().map(|name| format!("{}.config.toml", name.display()));
+        for file in ["config.toml".to_owned()].into_iter().chain(profile) {
+            own.read(&home.join(file), Owner::User, !line.has("--ignore-user-config"))?;
+        }
+        let level = |folder: &Path| {
+            let mut active = own.layers.iter().rev().filter(|layer| layer.is_active);
+            active.find_map(|layer| layer.root.at(&["projects", &folder.to_string_lossy(), "trust_level"])?.as_str())
+        };
+        let main = context.main_work_tree();
+        let is_trusted = |folder: &Path| {
+            line.has("--trust")
+                || [folder, &context.project, &main].into_iter().find_map(level) == Some("trusted")
+        };
+        let folders: Vec<_> =
+            context.project_folders().map(|folder| (folder.join(".codex"), is_trusted(folder))).collect();
+        for (folder, is_trusted) in folders.iter().rev().filter(|(folder, _)| *folder != home) {
+            own.read(&folder.join("config.toml"), Owner::Project, *is_trusted)
+                .or_else(|problem| if *is_trusted { Err(problem) } else { Ok(()) })?;
+        }
+        own.read(&Path::new(SYSTEM).join("managed_config.toml"), Owner::Administrator, true)?;
+        source::expand(&home, "plugins/cache/*/*/*").iter().for_each(|plugin| own.add_plugin(plugin));
+        let requirements = document::read_found(&Path::new(SYSTEM).join("requirements.toml"), Format::Toml)?;
+        Ok(Self { own, required: requirements.and_then(|root| root.get("mcp_servers")) })
+    }
+
+    /// The settings for a plugin's server of this name. Our entry would escape them.
+    fn for_plugins(&self, name: &str) -> impl Iterator<Item = (Owner, Node)> {
+        let layers = self.own.layers.iter().filter(|layer| layer.is_active);
+        layers.flat_map(move |layer| {
+            layer
+                .root
+                .members_at(&["plugins"])
+                .filter_map(move |plugin| Some((layer.owner, plugin.value.at(&["mcp_servers", name])?)))
+        })
+    }
+
+    pub fn exclusion(&self, name: &str) -> Option<Exclusion> {
+        self.own.switched_off(name).or_else(|| {
+            let (owner, node) = self
+                .for_plugins(name)
+                .find(|(_, node)| node.get("enabled").and_then(Node::as_bool) == Some(false))?;
+            Some(Exclusion { owner, place: Some(node.place()) })
+        })
+    }
+
+    pub fn filter(&self, name: &str) -> ToolFilter {
+        let mut filter = self.own.filter(name);
+        for (_, node) in self.for_plugins(name) {
+            let list = |key| node.strings_at(&[key]).map(str::to_owned).collect();
+            filter.narrow(&ToolFilter {
+                include: node.get("enabled_tools").map(|_| list("enabled_tools")),
+                exclude: list("disabled_tools"),
+            });
+        }
+        filter
+    }
+
+    /// The settings that make Codex ask before a tool of this name's server runs. Approvals are not among them.
+    pub fn asks(&self, name: &str) -> Map<String, Value> {
+        let asking = |mode: Option<Node>| mode?.as_str().filter(|mode| ["prompt", "writes"].contains(mode));
+        let mut keys = Map::new();
+        for node in
+            self.own.named(name).map(OwnServer::node).chain(self.for_plugins(name).map(|(_, node)| node))
+        {
+            keys.extend(
+                asking(node.get("default_tools_approval_mode"))
+                    .map(|mode| ("default_tools_approval_mode".to_owned(), mode.into())),
+            );
+            for tool in node.members_at(&["tools"]) {
+                if let Some(mode) = asking(tool.value.get("approval_mode")) {
+                    keys.entry("tools").or_insert(json!({}))[tool.name] = json!({ "approval_mode": mode });
+                }
+            }
+        }
+        keys
+    }
+
+    /// Codex silently drops a server that is not on an administrator's list by both name and identity.
+    pub fn check_required(&self, name: &str, server: &Server) -> Result<()> {
+        let Some(list) = self.required else { return Ok(()) };
+        let values = server.values();
+        let is_listed = values.first().is_some_and(|(field, value)| {
+            let key = if *field == Field::Url { "url" } else { "command" };
+            list.at(&[name, "identity", key])
+                .and_then(Node::as_str)
+                .is_some_and(|listed| value.as_text() == Some(listed))
+        });
+        if is_listed {
+            return Ok(());
+        }
+        Err(Problem::new("as it would be launched, it is not on the administrator's list for Codex")
+            .at(list.place())
+            .help("put the same entry in Codex's own config; mcpsel then uses that one as it is"))
+    }
+}

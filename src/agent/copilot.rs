@@ -1,0 +1,242 @@
+//! Copilot CLI: one more config file, and a flag for each of its own servers.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Map, json};
+
+use super::grammar::Grammar;
+use super::names::{Names, accepted};
+use super::own::{Clash, Exclusion, Own, Owner, admits, narrowed};
+use super::plan::Plan;
+use super::policy::Policy;
+use super::route::{Inheritance, Router, spell_with};
+use super::{Agent, Launch, Recipe, SWITCHBOARD};
+use crate::config::dialect::copilot::{self, DIALECT};
+use crate::config::document::{self, Format, Node, SIZE_LIMIT};
+use crate::config::filter::ToolFilter;
+use crate::config::server::Field;
+use crate::config::source;
+use crate::config::template::Template;
+use crate::problem::Result;
+use crate::select::Chosen;
+
+pub static AGENT: Agent = Agent {
+    name: "copilot",
+    package: "@github/copilot",
+    dialect: &DIALECT,
+    grammar: Grammar {
+        subcommands: "app completion config help init instruction login lsp mcp memories plugin plugins sandbox sessions \
+            skill update version workflow",
+        one_value: "--add-dir --add-github-mcp-tool --add-github-mcp-toolset --additional-content-exclusion-policies \
+            --additional-mcp-config --agent --ahp-host-token --attachment --auth-token-env --auto-tier -C \
+            --collect-debug-logs --collect-debug-logs-output --config-dir --context --disable-mcp-server \
+            --dynamic-retrieval --enable-mcp-server --environment-compute-id --environment-host --environment-id \
+            --extension-sdk-path --host -i --interactive --listen --log-dir --log-level --max-ai-credits \
+            --max-autopilot-continues --mcp-github-auth --mode --model -n --name --new-session-id --output-format -p \
+            --prompt --plugin-dir --port --prefer-version --reasoning-effort --save-trajectory-output --session-id \
+            --session-idle-timeout --stream --usage-output-file --workspace",
+        optional_value: "--ahp --bash-env --connect --mouse -r --resume --share -w --worktree",
+        many_values: "--allow-tool --allow-url --available-tools --deny-tool --deny-url --excluded-tools --secret-env-vars",
+        elsewhere: "--cloud --connect",
+        ..Grammar::NONE
+    },
+    relocate: |context, line| {
+        let mut context = context.moved_to_last(line.values("-C"))?;
+        context
+            .added_env
+            .extend(line.values("--config-dir").map(|folder| ("COPILOT_HOME".to_owned(), folder.clone())));
+        Ok(context)
+    },
+    inspect: |launch| Ok(Box::new(Copilot::read(launch)?)),
+};
+
+const BUILT_IN: [&str; 2] = ["github-mcp-server", "githubiq"];
+const BUNDLED_PLUGINS: [&str; 2] = ["browser-use", "computer-use"];
+
+struct Copilot {
+    own: Own,
+    settings: Vec<(Owner, Node)>,
+    policy: Policy,
+    disabled_on_the_line: Vec<String>,
+    denied_on_the_line: Vec<String>,
+}
+
+fn read(path: &Path) -> Option<Node> {
+    document::read_found(path, Format::Jsonc).ok().flatten()
+}
+
+impl Copilot {
+    /// Disabling a name that Copilot does not load is harmless, so trust and enablement are not looked at.
+    fn read(launch: &Launch) -> Result<Self> {
+        let (context, line) = (launch.context, launch.line);
+        let (home, mut own) = (copilot::home(context), Own::new(&DIALECT));
+        own.read_if_sound(&home.join("mcp-config.json"), Owner::User, true)?;
+        let mut settings = Vec::from_iter(
+            ["config.json", "settings.json"]
+                .iter()
+                .filter_map(|file| Some((Owner::User, read(&home.join(file))?))),
+        );
+        let mut agent_folders = vec![home.join("agents")];
+        for folder in context.project_folders() {
+            own.read_if_sound(&folder.join(".mcp.json"), Owner::Project, false)?;
+            own.read_if_sound(&folder.join(".github/mcp.json"), Owner::Project, false)?;
+            let files = ["settings.json", "settings.local.json"]
+                .map(|file| read(&folder.join(".github/copilot").join(file)));
+            settings.extend(files.into_iter().flatten().map(|root| (Owner::Project, root)));
+            agent_folders.push(folder.join(".github/agents"));
+        }
+        let managed = Vec::from_iter(read(Path::new("/etc/github-copilot/managed-settings.json")));
+        settings.extend(managed.iter().map(|root| (Owner::Administrator, *root)));
+        let given = line.values("--plugin-dir").map(|folder| context.path(folder));
+        for plugin in settings.iter().flat_map(|(_, root)| plugins(*root, launch)).chain(given) {
+            own.add_plugin(&plugin);
+        }
+        for file in agent_folders.iter().flat_map(|folder| source::expand(folder, "*.md")) {
+            own.add_names(front_matter(&file).into_iter().flat_map(|root| root.members_at(&["mcp-servers"])));
+        }
+        own.other_names.extend(BUNDLED_PLUGINS);
+        Ok(Self {
+            own,
+            policy: Policy::of(context, &managed, &managed),
+            settings,
+            disabled_on_the_line: line.listed("--disable-mcp-server"),
+            denied_on_the_line: line.listed("--deny-tool --excluded-tools"),
+        })
+    }
+
+    fn exclusion(&self, name: &str) -> Option<Exclusion> {
+        if self.disabled_on_the_line.iter().any(|disabled| disabled == name) {
+            return Some(Exclusion { owner: Owner::Project, place: None });
+        }
+        let listing = self
+            .settings
+            .iter()
+            .rfind(|(_, root)| root.strings_at(&["disabledMcpServers"]).any(|listed| listed == name));
+        let in_list = listing.map(|(owner, root)| Exclusion {
+            owner: *owner,
+            place: root.get("disabledMcpServers").map(Node::place),
+        });
+        in_list.or_else(|| {
+            let own = self
+                .own
+                .named(name)
+                .rfind(|own| own.node().get("disabled").and_then(Node::as_bool) == Some(true))?;
+            Some(Exclusion { owner: own.layer.owner, place: Some(own.entry.place()) })
+        })
+    }
+}
+
+/// Installed plugins, and those that are loaded in place from a local marketplace.
+fn plugins(settings: Node, launch: &Launch) -> Vec<PathBuf> {
+    let path = |node: Node, keys: &[&str]| node.at(keys).and_then(Node::as_str);
+    let installed = settings
+        .get("installedPlugins")
+        .into_iter()
+        .flat_map(Node::items)
+        .filter_map(|plugin| path(plugin, &["cache_path"]));
+    let mut folders: Vec<_> = installed.map(|folder| launch.context.path(folder)).collect();
+    for market in settings
+        .members_at(&["extraKnownMarketplaces"])
+        .filter_map(|market| path(market.value, &["source", "path"]))
+    {
+        let market = launch.context.path(market);
+        let indexes = ["", ".github/plugin", ".plugin", ".claude-plugin"]
+            .map(|inner| read(&market.join(inner).join("marketplace.json")));
+        let listed =
+            indexes.into_iter().flatten().filter_map(|index| index.get("plugins")).flat_map(Node::items);
+        folders.extend(listed.filter_map(|plugin| Some(market.join(path(plugin, &["source"])?))));
+    }
+    folders
+}
+
+fn front_matter(path: &Path) -> Option<Node> {
+    let text = path.is_file().then(|| document::read_text(path, SIZE_LIMIT).ok())???;
+    let yaml = text.trim_start_matches('\u{feff}').strip_prefix("---")?.split("\n---").next()?;
+    yaml.contains("mcp-servers").then(|| document::parse(path, yaml.to_owned(), Format::Yaml).ok())?
+}
+
+/// Copilot expands `$NAME` with no way to escape it, and replaces an `env` value that is a variable's name.
+fn spell(launch: &Launch, field: Field, value: &Template) -> Option<String> {
+    if matches!(field, Field::Env(_))
+        && value.as_text().is_some_and(|text| {
+            !text.is_empty() && !text.contains(['=', '\0']) && launch.context.var(text).is_some()
+        })
+    {
+        return None;
+    }
+    let expands = matches!(field, Field::Arg(_) | Field::Env(_) | Field::Url | Field::Header(_));
+    spell_with(value, |text| !text.contains('$'), |name| expands.then(|| format!("${{{name}}}")))
+}
+
+impl Recipe for Copilot {
+    fn allowance(&self, chosen: &Chosen) -> Option<ToolFilter> {
+        let name = chosen.name();
+        let mut filter = self.own.filter(name);
+        for rest in self.denied_on_the_line.iter().filter_map(|rule| rule.strip_prefix(name)) {
+            let tool =
+                rest.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).or(rest.strip_prefix('-'));
+            if rest.is_empty() || tool == Some("") {
+                return None;
+            }
+            filter.exclude.extend(tool.map(str::to_owned));
+        }
+        (self.exclusion(name).is_none() && self.policy.obstacle(name, &chosen.server).is_none())
+            .then_some(filter)
+    }
+
+    fn plan(&self, launch: &Launch, more: Option<&[Chosen]>, plan: &mut Plan) -> Result<()> {
+        let secret = launch.line.listed("--secret-env-vars");
+        let strips = |name: &str| {
+            name.starts_with("COPILOT_")
+                || name.starts_with("GITHUB_")
+                || name == "GH_TOKEN"
+                || secret.iter().any(|secret| secret == name)
+        };
+        let router = Router {
+            launch,
+            dialect: &DIALECT,
+            spell: &|field, value, _| spell(launch, field, value),
+            inheritance: Inheritance::AllBut(&strips),
+            has_helper: false,
+        };
+        let (mut servers, mut names, mut dropped) = (Map::new(), Names::default(), self.own.names());
+        dropped.retain(|name| launch.drops_own(name));
+        for chosen in launch.chosen {
+            let (exclusion, theirs) = (self.exclusion(chosen.name()), self.own.filter(chosen.name()));
+            let is_forced = exclusion.is_some();
+            if !admits(chosen, exclusion, plan)? {
+                continue;
+            }
+            let (chosen, name) = (narrowed(chosen, &theirs), chosen.name());
+            let is_legal = !name.contains(['{', '}', ','])
+                && !name.contains(char::is_control)
+                && !name.split('/').any(str::is_empty);
+            let name = accepted(&chosen, is_legal && !BUILT_IN.contains(&name), plan);
+            names.claim(&chosen, &name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-"))?;
+            let is_theirs = self.own.clash(&chosen) == Clash::Equal { is_usable: true }
+                && chosen.server.options.filter == theirs
+                && !self.own.other_names.contains(name.as_str());
+            let own = router.onto_own(&chosen).filter(|_| is_theirs);
+            let is_own = own.is_some();
+            let routed = own.map_or_else(|| router.route(&chosen), Ok)?;
+            self.policy.check(&chosen, &name, &routed)?;
+            dropped.remove(name.as_str());
+            plan.flags.extend(is_forced.then(|| format!("--enable-mcp-server={name}").into()));
+            let entry = plan.add(&chosen, routed);
+            servers.extend((!is_own).then_some((name, entry)));
+        }
+        if let Some(more) = more {
+            let routed = router.switchboard(more, plan)?;
+            self.policy.check_switchboard(&routed)?;
+            dropped.remove(SWITCHBOARD);
+            servers.insert(SWITCHBOARD.to_owned(), routed.entry.into());
+        }
+        if !servers.is_empty() {
+            let path = plan.add_file(launch, &json!({ "mcpServers": servers }))?;
+            plan.flags.push(format!("--additional-mcp-config=@{path}").into());
+        }
+        plan.flags.extend(launch.own_less.is_none().then(|| "--disable-builtin-mcps".into()));
+        plan.flags.extend(dropped.iter().map(|name| format!("--disable-mcp-server={name}").into()));
+        Ok(())
+    }
+}

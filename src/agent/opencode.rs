@@ -1,0 +1,296 @@
+//! `OpenCode`: a config file for entries with values, and inline config, which beats the project's, for
+//! switching. Every child process inherits the inline config, so no value is ever in it.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Map, Value, json};
+
+use super::grammar::{Grammar, Line};
+use super::names::{Names, normalised, rest_of_rule};
+use super::own::{Clash, Layer, Own, Owner, admits, apart};
+use super::plan::Plan;
+use super::route::{Inheritance, Route, Routed, Router, spell_in_public, spell_with};
+use super::{Agent, Launch, Recipe, SWITCHBOARD};
+use crate::config::dialect::opencode::{self, DIALECT, tool_rules};
+use crate::config::document::{self, Format, Node};
+use crate::config::filter::{ToolFilter, matches};
+use crate::config::server::Field;
+use crate::config::source;
+use crate::config::template::Template;
+use crate::paths::Context;
+use crate::problem::Result;
+use crate::select::Chosen;
+
+pub static AGENT: Agent = Agent {
+    name: "opencode",
+    package: "opencode-ai",
+    dialect: &DIALECT,
+    grammar: Grammar {
+        subcommands: "agent auth completion console db debug export generate github import mcp models plug plugin \
+            providers session stats uninstall upgrade",
+        one_value: "--agent --attach --command --dir --format --hostname --log-level -m --model --mdns-domain -p \
+            --password --port --prompt --replay-limit -s --session --title -u --username --variant",
+        many_values: "--cors -f --file",
+        elsewhere: "attach --attach",
+        ..Grammar::NONE
+    },
+    relocate,
+    inspect: |launch| Ok(Box::new(OpenCode::read(launch)?)),
+};
+
+const FILE: &str = "OPENCODE_CONFIG";
+const INLINE: &str = "OPENCODE_CONFIG_CONTENT";
+const MANAGED: &str =
+    if cfg!(target_os = "macos") { "/Library/Application Support/opencode" } else { "/etc/opencode" };
+
+/// With this, a renamed server's tools still match rules such as `name_*`.
+const SUFFIX: &str = "_mcpsel";
+
+/// It takes `$PWD` at its word, and a first word that is no subcommand is a project's folder.
+fn relocate(context: Context, line: &Line) -> Result<Context> {
+    let said = context.var("PWD").filter(|folder| Path::new(folder).is_dir());
+    let is_folder =
+        line.first_word().is_none_or(|word| !["run", "pr", "acp", "serve", "web"].contains(&word));
+    let named = line.positionals.first().map(|&at| &line.args[at]).filter(|_| is_folder);
+    let context =
+        context.moved_to_last(said.iter().filter(|_| named.is_some() || line.first_word() == Some("run")))?;
+    context.moved_to_last(line.values("--dir").chain(named))
+}
+
+struct OpenCode {
+    own: Own,
+    /// The user's own inline config.
+    inline: Option<Node>,
+    /// The rules of agents that are defined in Markdown files, as text.
+    agent_files: Vec<(PathBuf, String)>,
+}
+
+impl OpenCode {
+    fn read(launch: &Launch) -> Result<Self> {
+        let (context, mut own) = (launch.context, Own::new(&DIALECT));
+        let files = |folder: PathBuf| ["opencode.json", "opencode.jsonc"].map(|file| folder.join(file));
+        let user_files = opencode::user_files(context);
+        user_files.iter().try_for_each(|file| own.read(file, Owner::User, true))?;
+        let mut folders = vec![context.config_home().join("opencode"), context.home.join(".opencode")];
+        // Outside a repository it goes up to the root.
+        let is_repository = context.project.join(".git").exists();
+        let walk: Vec<_> = context
+            .cwd
+            .ancestors()
+            .take_while(|folder| !is_repository || folder.starts_with(&context.project))
+            .collect();
+        for folder in walk.into_iter().rev() {
+            let is_active =
+                folder.starts_with(&context.project) && !launch.is_set("OPENCODE_DISABLE_PROJECT_CONFIG");
+            let here = [files(folder.to_owned()), files(folder.join(".opencode"))].concat();
+            here.iter()
+                .filter(|file| !user_files.contains(file))
+                .try_for_each(|file| own.read(file, Owner::Project, is_active))?;
+            folders.push(folder.join(".opencode"));
+        }
+        let of_variable = |name: &str, wrap: fn(String) -> String| {
+            let text = context
+                .var(name)
+                .filter(|text| !text.is_empty())
+                .map(|text| wrap(text.to_string_lossy().into_owned()));
+            text.map(|text| document::parse(Path::new(name), text, Format::Jsonc)).transpose()
+        };
+        let inline = of_variable(INLINE, |text| text)?;
+        let permission = of_variable("OPENCODE_PERMISSION", |text| format!("{{\"permission\": {text}\n}}"))?;
+        inline
+            .into_iter()
+            .chain(permission)
+            .for_each(|root| own.add(Layer { root, owner: Owner::User, is_active: true }));
+        files(MANAGED.into()).iter().try_for_each(|file| own.read(file, Owner::Administrator, true))?;
+        let may_need_rules =
+            launch.more.is_some() || launch.chosen.iter().any(|chosen| own.clash(chosen) != Clash::None);
+        let folders =
+            folders.into_iter().chain(context.var_path("OPENCODE_CONFIG_DIR")).filter(|_| may_need_rules);
+        let markdown = folders
+            .flat_map(|folder| ["agent/*.md", "agents/*.md"].map(|pattern| source::expand(&folder, pattern)))
+            .flatten();
+        let head = |path: PathBuf| {
+            let text = path.is_file().then(|| std::fs::read_to_string(&path).ok())??;
+            Some((path, text.split("\n---").next()?.to_owned()))
+        };
+        Ok(Self { own, inline, agent_files: markdown.filter_map(head).collect() })
+    }
+
+    /// The rules on tools in the order in which they apply: the general ones (`None`), and each agent's.
+    fn rules(&self) -> Vec<(Option<&'static str>, &'static str, &'static str)> {
+        let holders = self.own.layers.iter().flat_map(|layer| {
+            let agents = layer.root.members_at(&["agent"]).map(|agent| (Some(agent.name), agent.value));
+            [(None, layer.root)].into_iter().chain(agents)
+        });
+        holders
+            .flat_map(|(agent, node)| tool_rules(node).map(move |(pattern, action)| (agent, pattern, action)))
+            .collect()
+    }
+
+    /// A Markdown agent with a rule on one of the server's tools. That cannot be carried to a new name.
+    fn file_with_rule(&self, prefix: &str) -> Option<&Path> {
+        let names_tool = |head: &str| {
+            head.match_indices(prefix).any(|(at, _)| !head[at + prefix.len()..].starts_with('*'))
+        };
+        self.agent_files.iter().find(|(_, head)| names_tool(head)).map(|(path, _)| path.as_path())
+    }
+
+    /// Says again, for the new name, each rule that denies one of the server's tools or asks before it.
+    fn carry_rules(&self, chosen: &Chosen, new_name: &str, inline: &mut Value) -> Result<()> {
+        let (prefix, rules) = (format!("{}_", normalised(chosen.name())), self.rules());
+        if let Some(file) = self.file_with_rule(&prefix) {
+            return Err(chosen
+                .entry
+                .problem(format!(
+                    "it needs a new name beside OpenCode's own, and a rule in {} would be lost",
+                    crate::paths::abbreviated(file)
+                ))
+                .help(format!(
+                    "use OpenCode's entry with `+{}@opencode`, or rename one of the two",
+                    chosen.entry.word()
+                )));
+        }
+        for (agent, pattern, _) in &rules {
+            let Some(tool) = pattern.strip_prefix(&prefix).filter(|tool| *tool != "*") else { continue };
+            let applying =
+                || rules.iter().filter(|(holder, other, _)| holder == agent && matches(other, pattern));
+            if let Some(action) = ["deny", "ask"]
+                .into_iter()
+                .find(|action| applying().any(|rule| rule.2 == *action && rule.1 == *pattern))
+            {
+                let action =
+                    if applying().next_back().is_some_and(|rule| rule.2 == "deny") { "deny" } else { action };
+                let holder = agent.map_or(vec!["permission"], |agent| vec!["agent", agent, "permission"]);
+                map_at(inline, &holder)[format!("{}_{tool}", normalised(new_name))] = action.into();
+            }
+        }
+        Ok(())
+    }
+
+    /// Entries of one name are merged key by key, so only an equal one may share it.
+    fn place(&self, chosen: &Chosen, router: &Router, plan: &mut Plan) -> Result<(String, Routed)> {
+        let (name, clash) = (chosen.name(), self.own.clash(chosen));
+        let is_flat = self.own.named(name).all(|own| own.layer.root.at(&["mcp", name]).is_some());
+        if let Some(routed) =
+            router.onto_own(chosen).filter(|_| is_flat && clash == Clash::Equal { is_usable: true })
+        {
+            return Ok((name.to_owned(), routed));
+        }
+        let routed = router.route(chosen)?;
+        let is_merged =
+            clash == Clash::Differs || (clash != Clash::None && routed.server.kind() != chosen.server.kind());
+        Ok((if is_merged { apart(name, SUFFIX, &self.own, plan) } else { name.to_owned() }, routed))
+    }
+}
+
+/// The map at that path, made if need be.
+fn map_at<'v>(root: &'v mut Value, path: &[&str]) -> &'v mut Value {
+    path.iter().fold(root, |node, key| {
+        let inner = &mut node[key];
+        match inner.take() {
+            // One action for every tool.
+            Value::String(action) => *inner = json!({ "*": action }),
+            other => *inner = if other.is_object() { other } else { json!({}) },
+        }
+        inner
+    })
+}
+
+/// References are replaced in the config's text before it is parsed, so a value must be safe inside a JSON string.
+fn spell(launch: &Launch, field: Field, value: &Template, has_file: bool) -> Option<String> {
+    let is_inert = |text: &str| !text.contains("{env:") && !text.contains("{file:");
+    let is_safe =
+        |text: &str| is_inert(text) && !text.contains(|c: char| c.is_control() || "\"\\".contains(c));
+    let variable = |name: &str| {
+        launch.context.var(name)?.to_str().is_some_and(is_safe).then(|| format!("{{env:{name}}}"))
+    };
+    let is_public =
+        || field != Field::OAuth && (value.as_var().is_some() || spell_in_public(field, value).is_some());
+    spell_with(value, is_inert, variable).filter(|_| has_file || is_public())
+}
+
+impl Recipe for OpenCode {
+    fn allowance(&self, chosen: &Chosen) -> Option<ToolFilter> {
+        let prefix = format!("{}_", normalised(chosen.name()));
+        // A rule on every tool holds for the switchboard's too.
+        let rules =
+            self.rules().into_iter().filter(|(_, pattern, action)| *action != "allow" && *pattern != "*");
+        let hidden: Vec<_> = rules.flat_map(|(_, pattern, _)| rest_of_rule(pattern, &prefix)).collect();
+        let has_rule_in_file = self.agent_files.iter().any(|(_, head)| head.contains(&prefix));
+        let is_barred = self.own.switched_off(chosen.name()).is_some()
+            || has_rule_in_file
+            || hidden.iter().any(|tool| tool == "*");
+        (!is_barred).then(|| ToolFilter {
+            include: None,
+            exclude: hidden.iter().map(|tool| tool.replace('_', "?")).collect(),
+        })
+    }
+
+    fn plan(&self, launch: &Launch, more: Option<&[Chosen]>, plan: &mut Plan) -> Result<()> {
+        // There is one variable for a file, and the user's own use of it stays.
+        let has_file = !launch.is_set(FILE);
+        let router = Router {
+            launch,
+            dialect: &DIALECT,
+            spell: &|field, value, _| spell(launch, field, value, has_file),
+            inheritance: Inheritance::Everything,
+            has_helper: false,
+        };
+        let mut inline =
+            self.inline.filter(|inline| inline.is_object()).map_or_else(|| json!({}), Node::to_json);
+        let (mut in_file, mut switches, mut names) = (Map::new(), Map::new(), Names::default());
+        for chosen in launch.chosen {
+            if !admits(chosen, self.own.switched_off(chosen.name()), plan)? {
+                continue;
+            }
+            let mut chosen = chosen.clone();
+            let options = &mut chosen.server.options;
+            // Its one timeout covers the start too.
+            options.call_timeout_ms =
+                options.call_timeout_ms.max(options.start_timeout_ms.filter(|start| *start > 30_000));
+            let (name, routed) = self.place(&chosen, &router, plan)?;
+            names.claim(&chosen, &name)?;
+            if name != chosen.name() {
+                self.carry_rules(&chosen, &name, &mut inline)?;
+            }
+            let goes_in_file = has_file && routed.route == Route::Native;
+            let mut entry = plan.add(&chosen, routed);
+            if goes_in_file {
+                in_file.insert(name.clone(), std::mem::replace(&mut entry, json!({})));
+            }
+            entry["enabled"] = true.into();
+            switches.insert(name, entry);
+        }
+        if let Some(more) = more {
+            let name = if self.own.names().contains(SWITCHBOARD) {
+                apart(SWITCHBOARD, "_more", &self.own, plan)
+            } else {
+                SWITCHBOARD.to_owned()
+            };
+            switches.insert(name, router.switchboard(more, plan)?.entry.into());
+        }
+        for name in self.own.names() {
+            let is_server =
+                self.own.named(name).any(|own| own.defines() || own.node().get("enabled").is_some());
+            if is_server && !switches.contains_key(name) && launch.displaces_own(name) {
+                self.own.check_can_drop(name, |layer| layer.owner == Owner::Administrator)?;
+                switches.insert(name.to_owned(), json!({ "enabled": false }));
+            }
+        }
+        if !in_file.is_empty() {
+            // It rewrites a file that has no `$schema`.
+            let path = plan
+                .add_file(launch, &json!({ "$schema": "https://opencode.ai/config.json", "mcp": in_file }))?;
+            plan.env.push((FILE.to_owned(), path.into()));
+        }
+        for (name, entry) in &switches {
+            entry
+                .as_object()
+                .into_iter()
+                .flatten()
+                .for_each(|(key, value)| map_at(&mut inline, &["mcp", name])[key] = value.clone());
+        }
+        plan.env.extend((!switches.is_empty()).then(|| (INLINE.to_owned(), inline.to_string().into())));
+        Ok(())
+    }
+}

@@ -1,0 +1,244 @@
+//! An agent's own servers, found by reading its files, for the agents that have no strict mode.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::plan::Plan;
+use crate::config::dialect::{Dialect, master};
+use crate::config::document::{self, Format, Member, Node, leak};
+use crate::config::entry::Entry;
+use crate::config::filter::ToolFilter;
+use crate::config::server::Transport;
+use crate::config::source::{Scope, Source, is_comment};
+use crate::problem::{Place, Problem, Result};
+use crate::select::Chosen;
+
+/// Whose file it is. Only the user's own word may be overridden by naming a server.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Owner {
+    User,
+    Project,
+    Administrator,
+}
+
+#[derive(Clone, Copy)]
+pub struct Layer {
+    pub root: Node,
+    pub owner: Owner,
+    /// Whether the agent is sure to load it. A project's file may wait for the folder to be trusted.
+    pub is_active: bool,
+}
+
+pub struct OwnServer {
+    pub entry: Entry,
+    pub layer: Layer,
+}
+
+impl OwnServer {
+    pub fn node(&self) -> Node {
+        self.entry.member.value
+    }
+
+    /// Whether it says how to reach the server, rather than just switching or tuning one.
+    pub fn defines(&self) -> bool {
+        let keys = [
+            "command",
+            "url",
+            "httpUrl",
+            "args",
+            "env",
+            "environment",
+            "env_vars",
+            "cwd",
+            "headers",
+            "oauth",
+        ];
+        self.node().members().any(|key| {
+            keys.contains(&key.name) || key.name.contains("http_") || key.name.starts_with("bearer")
+        })
+    }
+}
+
+/// How the agent's entries of one name stand to ours.
+#[derive(PartialEq)]
+pub enum Clash {
+    None,
+    /// They are the same. `is_usable` says that the agent's would load, and would run just as ours.
+    Equal {
+        is_usable: bool,
+    },
+    Differs,
+}
+
+pub struct Own {
+    dialect: &'static Dialect,
+    /// The weakest first.
+    pub layers: Vec<Layer>,
+    servers: Vec<OwnServer>,
+    /// Servers of plugins and the like, of which only the name matters.
+    pub other_names: BTreeSet<&'static str>,
+}
+
+impl Own {
+    pub fn new(dialect: &'static Dialect) -> Self {
+        Self { dialect, layers: Vec::new(), servers: Vec::new(), other_names: BTreeSet::new() }
+    }
+
+    pub fn read(&mut self, path: &Path, owner: Owner, is_active: bool) -> Result<()> {
+        let unknown = |problem: Problem| {
+            problem.help("mcpsel has to read this file to know which servers the agent would load")
+        };
+        if let Some(root) = document::read_found(path, self.dialect.format).map_err(unknown)? {
+            self.add(Layer { root, owner, is_active });
+        }
+        Ok(())
+    }
+
+    /// For an agent that itself passes over a file with a syntax error.
+    pub fn read_if_sound(&mut self, path: &Path, owner: Owner, is_active: bool) -> Result<()> {
+        self.read(path, owner, is_active).or_else(|problem| problem.place().map(drop).ok_or(problem))
+    }
+
+    pub fn add(&mut self, layer: Layer) {
+        let members = self.dialect.servers_at.iter().flat_map(|path| layer.root.members_at(path));
+        let members = members.filter(|member| member.value.is_object()).collect();
+        let may_be_bare = layer.root.source.path.to_string_lossy().ends_with("mcp.json");
+        let members = if may_be_bare { master::or_bare_map(layer.root, members) } else { members };
+        let source = leak(Source::of_entries(self.dialect, Scope::User, layer.root, members));
+        self.servers.extend(
+            source.entries.iter().map(|member| OwnServer { entry: Entry::new(source, member), layer }),
+        );
+        self.layers.push(layer);
+    }
+
+    pub fn named(&self, name: &str) -> impl DoubleEndedIterator<Item = &OwnServer> {
+        self.servers.iter().filter(move |server| server.entry.name == name)
+    }
+
+    pub fn names(&self) -> BTreeSet<&'static str> {
+        self.servers.iter().map(|server| server.entry.name).chain(self.other_names.iter().copied()).collect()
+    }
+
+    pub fn clash(&self, chosen: &Chosen) -> Clash {
+        let theirs: Vec<_> = self.named(chosen.name()).filter(|own| own.defines()).collect();
+        let is = |own: &OwnServer, ours: Option<&Transport>| {
+            own.entry.server().ok().map(|server| &server.transport) == ours && ours.is_some()
+        };
+        let written = chosen.entry.server().ok().map(|server| &server.transport);
+        let is_itself = |own: &OwnServer| own.entry.source.path() == chosen.entry.source.path();
+        match theirs.as_slice() {
+            [] => Clash::None,
+            all if all.iter().all(|own| is(own, written) || is_itself(own)) => Clash::Equal {
+                is_usable: all
+                    .iter()
+                    .any(|own| own.layer.is_active && is(own, Some(&chosen.server.transport))),
+            },
+            _ => Clash::Differs,
+        }
+    }
+
+    /// What the agent's entries of this name let through, which must hold whichever entry runs.
+    pub fn filter(&self, name: &str) -> ToolFilter {
+        let mut filter = ToolFilter::default();
+        self.named(name).for_each(|own| filter.narrow(&own.entry.options().filter));
+        filter
+    }
+
+    /// Where an entry's `enabled` switches the name off: an administrator's anywhere, else the last word.
+    pub fn switched_off(&self, name: &str) -> Option<Exclusion> {
+        let switch = |own: &OwnServer| {
+            own.node().get("enabled").filter(|_| own.layer.is_active).map(|node| (own.layer.owner, node))
+        };
+        let switches: Vec<_> = self.named(name).filter_map(switch).collect();
+        let is_off = |(_, node): &&(Owner, Node)| node.as_bool() == Some(false);
+        let by_administrator =
+            switches.iter().filter(is_off).find(|(owner, _)| *owner == Owner::Administrator);
+        by_administrator
+            .or(switches.last().filter(is_off))
+            .map(|(owner, node)| Exclusion { owner: *owner, place: Some(node.place()) })
+    }
+
+    /// An administrator's `enabled = true`, in a file that beats ours, keeps a server from being switched off.
+    pub fn check_can_drop(&self, name: &str, beats_ours: impl Fn(&Layer) -> bool) -> Result<()> {
+        let mut forced =
+            self.named(name).filter(|own| beats_ours(&own.layer)).filter_map(|own| own.node().get("enabled"));
+        forced.find(|switch| switch.as_bool() == Some(true)).map_or(Ok(()), |switch| {
+            Err(Problem::new(format!(
+                "an administrator keeps `{name}` switched on, so the agent would load it too"
+            ))
+            .at(switch.place())
+            .help(format!("select it as well, with `+{name}` or `++own`")))
+        })
+    }
+
+    /// Takes in the names of a plugin's servers, wherever a plugin may declare them.
+    pub fn add_plugin(&mut self, folder: &Path) {
+        let read = |path: &Path| document::read_found(path, Format::Jsonc).ok().flatten();
+        let manifests =
+            ["", ".plugin", ".codex-plugin", ".claude-plugin", ".cursor-plugin", ".github/plugin"];
+        let declared = manifests
+            .iter()
+            .filter_map(|inner| read(&folder.join(inner).join("plugin.json"))?.get("mcpServers"));
+        let declared: Vec<_> = declared.flat_map(|node| node.items().chain([node])).collect();
+        let paths = declared.iter().filter_map(|node| node.as_str()).chain([
+            ".mcp.json",
+            "mcp.json",
+            ".github/mcp.json",
+        ]);
+        for root in paths.filter_map(|path| read(&folder.join(path))).chain(declared.iter().copied()) {
+            self.add_names(root.get("mcpServers").unwrap_or(root).members());
+        }
+    }
+
+    pub fn add_names(&mut self, members: impl Iterator<Item = Member>) {
+        self.other_names.extend(members.filter(|member| !is_comment(member)).map(|member| member.name));
+    }
+}
+
+/// A setting of the agent's that keeps a server from loading.
+pub struct Exclusion {
+    pub owner: Owner,
+    pub place: Option<Place>,
+}
+
+/// Whether the server is to load. Naming it overrides the user's own exclusion, and nobody else's.
+pub fn admits(chosen: &Chosen, exclusion: Option<Exclusion>, plan: &mut Plan) -> Result<bool> {
+    let Some(Exclusion { owner, place }) = exclusion else { return Ok(true) };
+    let whose = match owner {
+        Owner::User => "your settings for this agent exclude it",
+        Owner::Project => "this project's settings, or this command, exclude it",
+        Owner::Administrator => "an administrator's settings exclude it",
+    };
+    match (chosen.is_named, owner) {
+        (true, Owner::User) => return Ok(true),
+        (true, _) => {
+            return Err(Problem::new(whose)
+                .about_server(chosen.name())
+                .at(place)
+                .help("leave it out, or have that setting changed"));
+        }
+        (false, _) => plan.notes.push(format!("`{}` is left out: {whose}", chosen.name())),
+    }
+    plan.left_out.push((chosen.name(), whose.to_owned()));
+    Ok(false)
+}
+
+/// The chosen server with the agent's own filter on top.
+pub fn narrowed(chosen: &Chosen, filter: &ToolFilter) -> Chosen {
+    let mut chosen = chosen.clone();
+    chosen.server.options.filter.narrow(filter);
+    chosen
+}
+
+/// A name of its own for a server that the agent would merge with its entry of the same name.
+pub fn apart(name: &str, suffix: &str, own: &Own, plan: &mut Plan) -> String {
+    let taken = own.names();
+    let mut apart = format!("{name}{suffix}");
+    while taken.contains(apart.as_str()) {
+        apart.push_str(suffix);
+    }
+    plan.notes.push(format!(
+        "the agent has its own `{name}` and would merge the two, so the selected one runs as `{apart}`"
+    ));
+    apart
+}

@@ -1,0 +1,202 @@
+//! Qwen Code: a config file, and a list of the names that may load. That list overrides every exclusion,
+//! an administrator's too, so exclusions are applied here.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Map, json};
+
+use super::grammar::Grammar;
+use super::names::{accepted, left_by_rules};
+use super::own::{Clash, Exclusion, Own, Owner, admits, narrowed};
+use super::plan::Plan;
+use super::route::{Inheritance, Router};
+use super::{Agent, Launch, Recipe, SWITCHBOARD};
+use crate::config::dialect::gemini::excludes;
+use crate::config::dialect::qwen::{self, DIALECT};
+use crate::config::document::{self, Format, Node, SIZE_LIMIT};
+use crate::config::filter::ToolFilter;
+use crate::config::source;
+use crate::problem::{Problem, Result};
+use crate::select::Chosen;
+
+pub static AGENT: Agent = Agent {
+    name: "qwen",
+    package: "@qwen-code/qwen-code",
+    dialect: &DIALECT,
+    grammar: Grammar {
+        subcommands: "auth board channel extensions help hook hooks mcp review sandbox serve sessions update",
+        optional_value: "--append-system-prompt --approval-mode --auth-type --channel -i --prompt-interactive \
+            --input-file --input-format --json-fd --json-file --json-schema -m --model --max-session-turns \
+            --max-subagent-depth --max-tool-calls --max-wall-time --mcp-config -o --output-format --openai-api-key \
+            --openai-base-url --openai-logging-dir --output-style -p --prompt --proxy -r --resume --sandbox-image \
+            --sandbox-session-id --session-id --system-prompt --telemetry-otlp-endpoint --telemetry-otlp-protocol \
+            --telemetry-outfile --telemetry-target --worktree",
+        many_values: "--add-dir --allowed-mcp-server-names --allowed-tools --core-tools --disabled-slash-commands -e \
+            --extensions --exclude-tools --fallback-model --include-directories",
+        ..Grammar::NONE
+    },
+    relocate: |context, _| Ok(context),
+    inspect: |launch| Ok(Box::new(Qwen::read(launch)?)),
+};
+
+const SYSTEM: &str =
+    if cfg!(target_os = "macos") { "/Library/Application Support/QwenCode" } else { "/etc/qwen-code" };
+
+struct Qwen {
+    own: Own,
+    restricted_tools: Vec<String>,
+    /// The servers of the user's `--mcp-config`. A second such flag is fatal, so they go into ours.
+    given: Option<Node>,
+}
+
+impl Qwen {
+    fn read(launch: &Launch) -> Result<Self> {
+        let (context, line) = (launch.context, launch.line);
+        let (home, mut own) = (qwen::home(context), Own::new(&DIALECT));
+        let system =
+            |variable, file| context.var_path(variable).unwrap_or_else(|| Path::new(SYSTEM).join(file));
+        own.read(
+            &system("QWEN_CODE_SYSTEM_DEFAULTS_PATH", "system-defaults.json"),
+            Owner::Administrator,
+            true,
+        )?;
+        own.read(&home.join("settings.json"), Owner::User, !line.has("--bare --safe-mode"))?;
+        own.read_if_sound(&context.cwd.join(".mcp.json"), Owner::Project, false)?;
+        if context.cwd.join(".qwen") != home {
+            own.read_if_sound(&context.cwd.join(".qwen/settings.json"), Owner::Project, false)?;
+        }
+        own.read(&system("QWEN_CODE_SYSTEM_SETTINGS_PATH", "settings.json"), Owner::Administrator, true)?;
+        let read = |path: PathBuf| document::read_found(&path, Format::Jsonc).ok().flatten();
+        for folder in source::expand(&home, "extensions/*") {
+            let link = read(folder.join(".qwen-extension-install.json"))
+                .filter(|link| link.get("type").and_then(Node::as_str) == Some("link"));
+            let folder = link.and_then(|link| link.get("source")?.as_str()).map_or(folder, PathBuf::from);
+            own.add_names(
+                read(folder.join("qwen-extension.json"))
+                    .into_iter()
+                    .flat_map(|root| root.members_at(&["mcpServers"])),
+            );
+        }
+        let checks_trust = own.layers.iter().any(|layer| {
+            layer.root.at(&["security", "folderTrust", "enabled"]).and_then(Node::as_bool) == Some(true)
+        });
+        let rules =
+            read(home.join("trustedFolders.json")).filter(|_| checks_trust && !launch.chosen.is_empty());
+        let applying =
+            rules.into_iter().flat_map(Node::members).filter(|rule| context.cwd.starts_with(rule.name));
+        if let Some(rule) = applying
+            .max_by_key(|rule| rule.name.len())
+            .filter(|rule| rule.value.as_str() == Some("DO_NOT_TRUST"))
+        {
+            return Err(Problem::new("Qwen starts no server in a folder that you do not trust")
+                .at(rule.place())
+                .help("`/trust` in Qwen changes that"));
+        }
+        let lists = [["permissions", "deny"], ["permissions", "ask"], ["tools", "exclude"]];
+        let rules =
+            own.layers.iter().flat_map(|layer| lists.iter().flat_map(|list| layer.root.strings_at(list)));
+        let restricted_tools = rules.map(str::to_owned).chain(line.listed("--exclude-tools")).collect();
+        let given = line.values("--mcp-config").next_back().map(|value| {
+            let (path, inline) = (context.path(value), value.to_string_lossy().into_owned());
+            let text = if inline.trim_start().starts_with('{') {
+                Some(inline)
+            } else {
+                document::read_text(&path, SIZE_LIMIT)?
+            };
+            let text = text.ok_or_else(|| Problem::io("read", &path, "there is no such file"))?;
+            document::parse(Path::new("--mcp-config"), text, Format::Jsonc)
+                .map(|root| root.get("mcpServers").unwrap_or(root))
+        });
+        Ok(Self { own, restricted_tools, given: given.transpose()? })
+    }
+
+    fn exclusion(&self, name: &str) -> Option<Exclusion> {
+        let excluding = self.own.layers.iter().filter(|layer| excludes(layer.root, name));
+        let strongest = excluding.reduce(|a, b| if a.owner > b.owner { a } else { b })?;
+        Some(Exclusion { owner: strongest.owner, place: strongest.root.get("mcp").map(Node::place) })
+    }
+}
+
+impl Recipe for Qwen {
+    fn allowance(&self, chosen: &Chosen) -> Option<ToolFilter> {
+        let mut filter = left_by_rules(&self.restricted_tools, chosen.name())
+            .filter(|_| self.exclusion(chosen.name()).is_none())?;
+        filter.narrow(&self.own.filter(chosen.name()));
+        Some(filter)
+    }
+
+    fn plan(&self, launch: &Launch, more: Option<&[Chosen]>, plan: &mut Plan) -> Result<()> {
+        let router = Router {
+            launch,
+            dialect: &DIALECT,
+            // Nothing is expanded in this file.
+            spell: &|_, value, _| value.as_text().map(str::to_owned),
+            inheritance: Inheritance::Everything,
+            has_helper: false,
+        };
+        let (mut servers, mut allowed, mut is_forced) = (Map::new(), BTreeSet::new(), false);
+        for chosen in launch.chosen {
+            let (exclusion, theirs) = (self.exclusion(chosen.name()), self.own.filter(chosen.name()));
+            is_forced |= exclusion.is_some();
+            if !admits(chosen, exclusion, plan)? {
+                continue;
+            }
+            let chosen = narrowed(chosen, &theirs);
+            let name = accepted(
+                &chosen,
+                !chosen.name().contains([',', '*', '?']) && chosen.name().trim() == chosen.name(),
+                plan,
+            );
+            // A project's entry would take the place of the user's, and wait for an approval of Qwen's own.
+            let is_theirs = self.own.clash(&chosen) == Clash::Equal { is_usable: true }
+                && chosen.server.options.filter == theirs
+                && self.own.named(&name).all(|own| own.layer.is_active);
+            let own = router.onto_own(&chosen).filter(|_| is_theirs);
+            let is_own = own.is_some();
+            let entry = plan.add(&chosen, own.map_or_else(|| router.route(&chosen), Ok)?);
+            if !allowed.insert(name.clone()) {
+                return Err(chosen
+                    .entry
+                    .problem(format!("another server would run as `{name}` too"))
+                    .help("rename one of them"));
+            }
+            servers.extend((!is_own).then_some((name, entry)));
+        }
+        if let Some(more) = more {
+            if let Some(Exclusion { place, .. }) =
+                self.exclusion(SWITCHBOARD).filter(|exclusion| exclusion.owner != Owner::User)
+            {
+                return Err(Problem::new("Qwen's settings do not allow the switchboard")
+                    .at(place)
+                    .help("drop `++more`"));
+            }
+            is_forced |= self.exclusion(SWITCHBOARD).is_some();
+            servers.insert(SWITCHBOARD.to_owned(), router.switchboard(more, plan)?.entry.into());
+        }
+        let given = self
+            .given
+            .into_iter()
+            .flat_map(Node::members)
+            .filter(|member| self.exclusion(member.name).is_none());
+        servers.extend(given.map(|member| (member.name.to_owned(), member.value.to_json())));
+        allowed.extend(servers.keys().cloned());
+        let kept = self
+            .own
+            .names()
+            .into_iter()
+            .filter(|name| !launch.drops_own(name) && self.exclusion(name).is_none());
+        allowed.extend(kept.map(str::to_owned));
+        if is_forced || launch.own_less.is_none_or(|less| !less.is_empty()) {
+            plan.flags
+                .push(format!("--allowed-mcp-server-names={}", Vec::from_iter(allowed).join(",")).into());
+        }
+        // The flag above takes every word up to the next flag, so this one follows even with no server in it.
+        if !plan.flags.is_empty() || !servers.is_empty() {
+            let path = plan.add_file(launch, &json!({ "mcpServers": servers }))?;
+            plan.flags.push(format!("--mcp-config={path}").into());
+            plan.drop_flags(launch.line, "--mcp-config");
+        }
+        Ok(())
+    }
+}
