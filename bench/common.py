@@ -1,8 +1,10 @@
 """What the benchmarks share: a scratch home, and a table of ratios against their targets."""
 
 import json
+import os
 import platform
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -34,6 +36,14 @@ class Home:
         if done.returncode != 0:
             raise SystemExit(f"{argv} failed:\n{done.stdout}{done.stderr}")
         return done.stdout
+
+
+def go_offline() -> None:
+    """Runs this script again in a network namespace that has only loopback."""
+    if not os.environ.get("BENCH_IS_OFFLINE"):
+        os.environ["BENCH_IS_OFFLINE"] = "1"
+        script = 'PATH=$PATH:/sbin:/usr/sbin ip link set lo up && exec "$@"'
+        os.execvp("unshare", ["unshare", "-rn" if os.geteuid() else "-n", "sh", "-c", script, "offline", sys.executable, *sys.argv])
 
 
 @contextmanager

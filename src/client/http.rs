@@ -9,7 +9,10 @@ use crate::config::server::origin;
 use crate::problem::{Problem, Result};
 use crate::server::{Address, Mask};
 
-#[allow(deprecated, reason = "the other provider initialises at every start of the program, a launch included")]
+#[allow(
+    deprecated,
+    reason = "the other provider initialises at every start of the program, a launch included"
+)]
 pub fn use_tls() {
     let _ = rustls::crypto::ring::default_provider().install_default();
 }

@@ -22,6 +22,17 @@ use super::{INVALID_PARAMS, INVALID_REQUEST};
 
 const LIFECYCLE: [&str; 4] = ["initialize", "server/discover", "ping", "subscriptions/listen"];
 
+/// rmcp takes a method that it knows, when that comes as plain JSON, for a malformed request.
+const DISGUISE: &str = "plain:";
+
+/// The method and the parameters of a request that came as plain JSON.
+pub fn plain(request: CustomRequest) -> (String, Value) {
+    (
+        request.method.strip_prefix(DISGUISE).unwrap_or(&request.method).to_owned(),
+        request.params.unwrap_or_default(),
+    )
+}
+
 /// Serves until stdin ends. Without `answers_discover`, clients of both eras fall back to `initialize`.
 pub async fn serve(handler: Arc<impl ServerHandler>, lines: Lines, answers_discover: bool) {
     let (sender, input) = mpsc::channel(16);
@@ -50,7 +61,10 @@ impl Stdio {
             (Some(id), Some(method)) if !LIFECYCLE.contains(&method.as_str()) => {
                 let mut params = message["params"].take();
                 let meta = params.as_object_mut().and_then(|params| params.shift_remove("_meta"));
-                let mut request = ClientRequest::CustomRequest(CustomRequest::new(method, Some(params)));
+                let mut request = ClientRequest::CustomRequest(CustomRequest::new(
+                    format!("{DISGUISE}{method}"),
+                    Some(params),
+                ));
                 if let Some(meta) = meta {
                     *request.get_meta_mut() = serde_json::from_value(meta).map_err(invalid)?;
                 }

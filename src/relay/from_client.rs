@@ -123,7 +123,7 @@ impl Relay<'_> {
                 .map(|key| (key, true.into()))
                 .collect();
             let acknowledgement = json!({ "_meta": { SUBSCRIPTION_KEY: id }, "notifications": granted });
-            self.to_client(&message::notification(
+            self.tell_client(&message::notification(
                 "notifications/subscriptions/acknowledged",
                 &acknowledgement,
             ));

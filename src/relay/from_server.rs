@@ -20,7 +20,7 @@ impl Relay<'_> {
             },
             Some(Message::Request { id, .. }) => {
                 link.asked.insert(id);
-                self.to_client(line);
+                self.tell_client(line);
             }
             Some(Message::Notification { method }) => {
                 let params = || tree(line)["params"].clone();
@@ -34,7 +34,7 @@ impl Relay<'_> {
                     _ if link.is_opening() || link.awaits_initialized => {}
                     _ => self.survey(List::changed_by(&method), false),
                 }
-                self.to_client(line);
+                self.tell_client(line);
             }
             // Banners and logs on stdout are dropped.
             None => message::batch(line).iter().flatten().for_each(|line| self.on_server_line(line)),
@@ -45,7 +45,7 @@ impl Relay<'_> {
         let Some(flight) = self.flights.remove(id) else {
             // Otherwise it answers a request that was cancelled.
             if id.is_null() || self.listens.shift_remove(id).is_some() {
-                self.to_client(line);
+                self.tell_client(line);
             }
             return;
         };
@@ -53,7 +53,7 @@ impl Relay<'_> {
         if flight.method == TOOLS.method && !filter.is_open() {
             self.answer(id, &filtered(Reply::read(line), filter));
         } else {
-            self.to_client(line);
+            self.tell_client(line);
         }
         let ending = match outcome {
             Outcome::Result => Ending::Ok,
@@ -145,7 +145,7 @@ impl Relay<'_> {
             listening.map(|(id, _)| json!({ "_meta": { SUBSCRIPTION_KEY: id } })).collect();
         each.extend(self.memory.handshake.is_some().then_some(Value::Null));
         for params in &each {
-            self.to_client(&message::notification(&list.changed(), params));
+            self.tell_client(&message::notification(&list.changed(), params));
         }
     }
 }

@@ -128,12 +128,12 @@ impl<'a> Relay<'a> {
         }
     }
 
-    fn to_client(&mut self, line: &[u8]) {
+    fn tell_client(&mut self, line: &[u8]) {
         self.has_client &= write_out(line).is_ok();
     }
 
     fn answer(&mut self, id: &Value, reply: &Reply) {
-        self.to_client(&reply.line(id));
+        self.tell_client(&reply.line(id));
     }
 
     fn record(&mut self, flight: &Flight, bytes: usize, ending: Ending) {
@@ -149,7 +149,7 @@ impl<'a> Relay<'a> {
     fn stop(&mut self, event: Option<&str>) {
         let Some(link) = self.link.take() else { return };
         for id in &link.asked {
-            self.to_client(&message::notification("notifications/cancelled", &json!({ "requestId": id })));
+            self.tell_client(&message::notification("notifications/cancelled", &json!({ "requestId": id })));
         }
         let cause = link.close().explain(event);
         self.fail_all(&cause);

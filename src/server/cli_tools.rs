@@ -42,9 +42,9 @@ impl ServerHandler for CliTools {
         request: CustomRequest,
         context: RequestContext<RoleServer>,
     ) -> Result<CustomResult, ErrorData> {
-        let params = request.params.unwrap_or_default();
+        let (method, params) = protocol::stdio::plain(request);
         let name = params["name"].as_str().unwrap_or_default();
-        let result = match (request.method.as_str(), self.0.get(name)) {
+        let result = match (method.as_str(), self.0.get(name)) {
             ("tools/list", _) => json!({ "tools": self.0.iter().map(definition).collect::<Vec<_>>() }),
             ("tools/call", Some(tool)) => {
                 match words(tool, params["arguments"].as_object().unwrap_or(&Map::new())) {
@@ -58,7 +58,7 @@ impl ServerHandler for CliTools {
             _ => return Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, "Method not found", None)),
         };
         let is_stateless = Hello::of_meta(&json!(context.meta)).is_some();
-        Ok(CustomResult(if is_stateless { protocol::as_stateless(&request.method, result) } else { result }))
+        Ok(CustomResult(if is_stateless { protocol::as_stateless(&method, result) } else { result }))
     }
 }
 

@@ -182,7 +182,8 @@ impl ServerHandler for Front {
         request: CustomRequest,
         context: Request,
     ) -> Result<CustomResult, ErrorData> {
-        self.request(&request.method, request.params.unwrap_or_default(), &context).await.map(CustomResult)
+        let (method, params) = protocol::stdio::plain(request);
+        self.request(&method, params, &context).await.map(CustomResult)
     }
 
     typed_requests! {

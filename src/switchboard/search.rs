@@ -7,6 +7,44 @@ use serde_json::Value;
 const STOP_WORDS: &str = "a an and are as at be by can do for from i in into is it its me my of on or our please that the \
     this to we what which with you your";
 
+/// Everyday words, and those that tools' authors use for the same thing. Each line is one meaning.
+const SYNONYMS: &str = "\
+    create make new add generate
+    delete remove erase forget drop clear
+    update edit change modify
+    get read show fetch load view open display retrieve
+    list enumerate
+    search find look lookup query locate
+    write save store remember record
+    run execute launch start trigger
+    stop close quit exit shut kill cancel
+    send post submit
+    move rename
+    copy duplicate clone
+    navigate go visit browse
+    click press tap
+    type enter input
+    wait pause sleep
+    directory folder dir
+    image picture photo screenshot
+    multiple several many batch
+    relation relationship link connect associate
+    network http request traffic
+    url address website site
+    issue ticket bug
+    repository repo
+    message chat
+    email mail
+    event meeting appointment
+    user person people member
+    database db sql
+    error exception failure
+    small tiny
+    size big large";
+
+/// What a synonym counts for, beside a word of the request itself.
+const SYNONYM_WEIGHT: f32 = 0.6;
+
 /// Splits `snake_case` and `camelCase`, and stems.
 #[derive(Default)]
 struct Words;
@@ -51,13 +89,43 @@ pub fn document(server: &str, about: Option<&str>, tool: &Value) -> String {
 pub fn ranked(documents: Vec<String>, query: &str) -> Vec<usize> {
     let corpus: Vec<_> = documents.iter().map(String::as_str).collect();
     let embedder = EmbedderBuilder::<u32, Words>::with_tokenizer_and_fit_to_corpus(Words, &corpus).build();
-    let mut scorer = Scorer::<usize>::new();
+    let (mut scorer, count) = (Scorer::<usize>::new(), documents.len());
     for (position, document) in documents.into_iter().enumerate() {
         scorer.upsert(&position, embedder.embed(&document));
     }
-    let mut found = scorer.matches(&embedder.embed(query));
-    found.sort_by(|a, b| b.score.total_cmp(&a.score).then(a.id.cmp(&b.id)));
-    found.into_iter().map(|document| document.id).collect()
+    let mut scores = vec![0.0; count];
+    let asked = Words.tokenize(query);
+    for word in query.split_whitespace().chain(kinds_of_example(query)) {
+        scorer.matches(&embedder.embed(word)).iter().for_each(|found| scores[found.id] += found.score);
+    }
+    for meaning in
+        SYNONYMS.lines().filter(|meaning| Words.tokenize(meaning).iter().any(|word| asked.contains(word)))
+    {
+        // A tool that has several words of one meaning is no better for it.
+        let mut best = vec![0.0_f32; count];
+        for word in meaning
+            .split_whitespace()
+            .filter(|word| !Words.tokenize(word).iter().any(|word| asked.contains(word)))
+        {
+            scorer
+                .matches(&embedder.embed(word))
+                .iter()
+                .for_each(|found| best[found.id] = best[found.id].max(found.score));
+        }
+        scores.iter_mut().zip(best).for_each(|(score, best)| *score += SYNONYM_WEIGHT * best);
+    }
+    let mut found: Vec<_> = (0..count).filter(|&position| scores[position] > 0.0).collect();
+    found.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
+    found
+}
+
+/// A request gives `example.com` or `notes.txt` where a tool says "URL" or "file".
+fn kinds_of_example(query: &str) -> impl Iterator<Item = &str> {
+    query.split_whitespace().filter_map(|word| {
+        let (_, ending) = word.trim_end_matches(|c: char| !c.is_alphanumeric()).rsplit_once('.')?;
+        let is_address = word.contains("://") || ["com", "org", "net", "io", "dev"].contains(&ending);
+        ending.starts_with(char::is_alphabetic).then_some(if is_address { "url" } else { "file" })
+    })
 }
 
 #[cfg(test)]

@@ -143,6 +143,11 @@ impl Session {
         let text =
             |pointer: &str| params.pointer(pointer).and_then(Value::as_str).unwrap_or_default().to_owned();
         match (method, self.only()) {
+            ("logging/setLevel" | "resources/subscribe" | "resources/unsubscribe", _)
+                if caller.hello.era == Era::Stateless =>
+            {
+                Err(forward::not_found())
+            }
             ("tools/call", _) => self.call(&text("/name"), params, &caller).await,
             ("logging/setLevel", _) => {
                 lock(&self.wishes).log_level = Some(params["level"].clone());

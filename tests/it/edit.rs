@@ -95,7 +95,7 @@ fn the_link_and_the_mode_survive() {
 fn twenty_adds_at_once_lose_none() {
     let home = &Home::new();
     std::thread::scope(|scope| {
-        (0..20).for_each(|n| drop(scope.spawn(move || home.run(&format!("add s{n} -- cat")).succeeds())))
+        (0..20).for_each(|n| drop(scope.spawn(move || home.run(&format!("add s{n} -- cat")).succeeds())));
     });
     assert_eq!(home.listed("").len(), 20);
 }

@@ -1,51 +1,17 @@
 //! The real Claude Code, against a loopback model.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
+use crate::harness::agents::Agent;
 use crate::harness::http::Http;
-use crate::harness::model::{Model, marks};
-use crate::harness::real::{self, offline};
+use crate::harness::model::marks;
+use crate::harness::real::offline;
 use crate::harness::{CANARY, Home, Ran, with};
-
-pub struct Claude {
-    pub home: Home,
-    pub model: Model,
-}
-
-impl Claude {
-    pub fn new() -> Self {
-        let (mut home, model) = (Home::new(), Model::new());
-        real::use_real_programs(&mut home);
-        std::fs::remove_dir_all(home.path("project/.git")).unwrap();
-        Ran::of(home.command("git").args(["init", "-q"]), "").succeeds();
-        home.set("ANTHROPIC_BASE_URL", model.url());
-        home.set("CLAUDE_CODE_TMPDIR", home.root.clone());
-        for (name, value) in [
-            ("ANTHROPIC_API_KEY", "dummy"),
-            ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
-            ("DISABLE_AUTOUPDATER", "1"),
-            ("ENABLE_TOOL_SEARCH", "false"),
-        ] {
-            home.set(name, value);
-        }
-        Self { home, model }
-    }
-
-    /// The requests that the model gets from a one-shot prompt.
-    pub fn prompt(&self, words: &str) -> Vec<Value> {
-        self.home.run(&format!("run claude -p hi {words}")).succeeds();
-        self.model.requests()
-    }
-
-    pub fn offered(&self, words: &str) -> String {
-        marks(&self.prompt(words)[0], "tag")
-    }
-}
 
 #[test]
 fn the_model_is_offered_exactly_the_selection() {
     offline(&["claude"], || {
-        let claude = Claude::new();
+        let claude = Agent::new("claude");
         let (home, web) = (&claude.home, Http::tagged("web"));
         let [jira, slack, spare, user, local, project] =
             ["jira", "slack", "spare", "user", "local", "project"].map(|name| home.tagged(name));
@@ -76,7 +42,7 @@ fn the_model_is_offered_exactly_the_selection() {
 #[test]
 fn a_cursor_config_is_enough() {
     offline(&["claude"], || {
-        let claude = Claude::new();
+        let claude = Agent::new("claude");
         claude
             .home
             .write(".cursor/mcp.json", json!({ "mcpServers": { "github": claude.home.tagged("github") } }));
@@ -87,7 +53,7 @@ fn a_cursor_config_is_enough() {
 #[test]
 fn secrets_arrive_byte_for_byte_and_a_failing_command_sends_nothing() {
     offline(&["claude"], || {
-        let mut claude = Claude::new();
+        let mut claude = Agent::new("claude");
         claude.home.set("PLAIN", CANARY);
         claude.home.set("E", "expanded twice");
         let (home, web, failing) = (&claude.home, Http::tagged("web"), Http::tagged("failing"));
@@ -120,7 +86,7 @@ fn secrets_arrive_byte_for_byte_and_a_failing_command_sends_nothing() {
 #[test]
 fn subcommands_and_flags_match_the_real_help() {
     offline(&["claude"], || {
-        let help = Ran::of(Claude::new().home.command("claude").arg("--help"), "").succeeds().stdout;
+        let help = Ran::of(Agent::new("claude").home.command("claude").arg("--help"), "").succeeds().stdout;
         let (options, commands) = help.split_once("\nCommands:\n").unwrap();
         let entries = |text: &str| -> Vec<String> {
             let lines =
@@ -143,5 +109,37 @@ fn subcommands_and_flags_match_the_real_help() {
                 );
             }
         }
+    });
+}
+
+#[test]
+fn it_finds_calls_loads_and_unloads_a_server_through_the_switchboard() {
+    offline(&["claude"], || {
+        let claude = Agent::new("claude");
+        claude.home.servers(json!({ "a": claude.home.tagged("a"), "b": claude.home.tagged("b") }));
+        for (tool, arguments) in [
+            ("find_tools", json!({ "query": "spare" })),
+            ("b", json!({ "tool": "spare_b_end" })),
+            ("servers", json!({ "action": "load", "name": "b" })),
+            ("b__tag_b_end", json!({})),
+            ("servers", json!({ "action": "unload", "name": "b" })),
+            ("b__tag_b_end", json!({})),
+        ] {
+            claude.will_call("mcpsel", tool, arguments);
+        }
+        let requests = claude.prompt("+a ++more --allowedTools=mcp__mcpsel");
+        let has_native =
+            requests.iter().map(|request| request["tools"].to_string().contains("mcp__mcpsel__b__tag_b_end"));
+        // After `unload`, Claude keeps the definition in its requests, but no longer offers the tool.
+        assert_eq!(Vec::from_iter(has_native.take(5)), [false, false, false, true, true]);
+        for (at, text) in [
+            (1, "The spare_b_end tool."),
+            (2, "spare_b_end answered"),
+            (4, "tag_b_end answered"),
+            (6, "No such tool available"),
+        ] {
+            assert!(requests[at]["messages"].to_string().contains(text), "{text}");
+        }
+        assert!(requests[0]["tools"].to_string().contains("mcp__a__tag_a_end"));
     });
 }

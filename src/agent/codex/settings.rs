@@ -39,7 +39,9 @@ impl Codex {
         }
         let level = |folder: &Path| {
             let mut active = own.layers.iter().rev().filter(|layer| layer.is_active);
-            active.find_map(|layer| layer.root.at(&["projects", &folder.to_string_lossy(), "trust_level"])?.as_str())
+            active.find_map(|layer| {
+                layer.root.at(&["projects", &folder.to_string_lossy(), "trust_level"])?.as_str()
+            })
         };
         let main = context.main_work_tree();
         let is_trusted = |folder: &Path| {

@@ -1,8 +1,10 @@
 //! A scratch home with a project in it, a stub for each agent, and nothing of the real machine's.
 
+pub mod agents;
 pub mod http;
+pub mod mcp;
 pub mod model;
-#[path = "../../fixture/protocol.rs"]
+#[path = "../fixture/protocol.rs"]
 pub mod protocol;
 pub mod real;
 pub mod terminal;

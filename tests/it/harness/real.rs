@@ -64,7 +64,8 @@ pub fn offline(needs: &[&str], body: impl FnOnce()) {
         command
     };
     if !fenced().arg("true").output().is_ok_and(|output| output.status.success()) {
-        return drop(skip::<()>("the network cannot be fenced off here"));
+        skip::<()>("the network cannot be fenced off here");
+        return;
     }
     let name = std::thread::current().name().unwrap().to_owned();
     let output = fenced()

@@ -1,0 +1,191 @@
+//! What the other agents are launched with, seen by a stub in their place.
+
+use serde_json::{Value, json};
+
+use crate::harness::{Call, FIXTURE, Home, with};
+
+fn home() -> Home {
+    let home = Home::usual();
+    ["codex", "copilot", "opencode", "gemini", "qwen"]
+        .iter()
+        .for_each(|agent| home.link(&format!("bin/{agent}"), &*FIXTURE));
+    home
+}
+
+fn launch(home: &Home, line: &str) -> Call {
+    home.run(&format!("run {line}")).succeeds();
+    home.call()
+}
+
+fn codex_table(call: &Call) -> Value {
+    toml::from_str::<Value>(&call.args()[1]).unwrap()["mcp_servers"].clone()
+}
+
+fn opencode_inline(call: &Call) -> Value {
+    serde_json::from_str(call.0["env"]["OPENCODE_CONFIG_CONTENT"].as_str().unwrap()).unwrap()
+}
+
+#[test]
+fn no_value_is_on_argv_or_in_the_environment_and_subcommands_pass_through() {
+    let mut home = home();
+    home.run("use ++all").succeeds();
+    for (agent, conversation, other) in [
+        ("codex", "resume --last", "-m exec mcp list"),
+        ("codex", "exec login", "login"),
+        ("copilot", "-p mcp", "mcp list"),
+        ("opencode", "run models", "models"),
+        ("qwen", "-m mcp", "mcp list"),
+    ] {
+        let call = launch(&home, &format!("{agent} {conversation}"));
+        let seen = format!("{} {}", call.args().join(" "), call.0["env"]);
+        assert!(
+            seen.contains("mcpsel/run")
+                && !seen.contains("SECRET")
+                && call.args().join(" ").ends_with(conversation),
+            "{seen}"
+        );
+        assert_eq!(launch(&home, &format!("{agent} {other}")).args().join(" "), other);
+        home.run(&format!("run {agent} +jira {other}")).fails(2, &["does not apply"]);
+        home.run(&format!("run {agent} ++dry")).succeeds().says(&["jira"]).hides("SECRET");
+    }
+    home.set("OPENCODE_CONFIG", "mine.json");
+    home.set(
+        "OPENCODE_CONFIG_CONTENT",
+        r#"{"theme": "mine", "mcp": {"inline": {"type": "local", "command": ["x"]}}}"#,
+    );
+    let call = launch(&home, "opencode");
+    assert!(call.0["env"]["OPENCODE_CONFIG"] == "mine.json" && !call.0["env"].to_string().contains("SECRET"));
+    assert_eq!(
+        [&opencode_inline(&call)["theme"], &opencode_inline(&call)["mcp"]["inline"]["enabled"]],
+        [&json!("mine"), &json!(false)]
+    );
+}
+
+#[test]
+fn flags_that_move_the_directory_or_the_profile_are_followed() {
+    let home = home();
+    home.write("other/.git/HEAD", "");
+    home.write("other/.codex/config.toml", "[mcp_servers.there]\nurl = 'https://a.invalid'");
+    home.write(".codex/work.config.toml", "[mcp_servers.profiled]\ncommand = 'x'");
+    home.write(".codex/plugins/cache/m/p/1/.mcp.json", json!({ "plugged": { "command": "x" } }));
+    let table = codex_table(&launch(&home, "codex ++none exec -C ../other --profile=work"));
+    let stub = json!({ "enabled": false, "command": "-" });
+    assert_eq!(
+        table,
+        json!({ "plugged": stub, "profiled": stub, "there": { "enabled": false, "url": "http://disabled.invalid" } })
+    );
+    home.write("other/opencode.json", json!({ "mcp": { "there": { "type": "local", "command": ["x"] } } }));
+    for words in ["../other", "run --dir ../other"] {
+        assert_eq!(
+            opencode_inline(&launch(&home, &format!("opencode ++none {words}"))),
+            json!({ "mcp": { "there": { "enabled": false } } })
+        );
+    }
+    home.write("other/.mcp.json", json!({ "mcpServers": { "there": { "command": "x" } } }));
+    home.write("plugin/plugin.json", json!({ "mcpServers": { "plugged": { "command": "x" } } }));
+    let args = launch(&home, "copilot ++none -C ../other --plugin-dir ~/plugin").args();
+    assert!(
+        ["there", "plugged"].iter().all(|name| args.contains(&format!("--disable-mcp-server={name}"))),
+        "{args:?}"
+    );
+}
+
+#[test]
+fn codex_gets_what_is_public_natively_and_the_rest_through_mcpsel() {
+    let mut home = home();
+    let remote = |url: &str| json!({ "url": url });
+    home.servers(json!({
+        "plain": { "url": "https://a.invalid/v1/mcp", "headers": { "Authorization": "Bearer ${T}" }, "timeout": 90000, "excludeTools": ["x"] },
+        "query": remote("https://a.invalid/mcp?k=v"),
+        "user": remote("https://u@a.invalid/mcp"),
+        "opaque": remote("https://a.invalid/a1b2c3d4e5f6a7/mcp"),
+        "referred": remote("https://a.invalid/${T}"),
+        "events": remote("https://a.invalid/sse"),
+        "my vault": with(home.server("vault", &[]), json!({ "env": { "A": "${cmd:echo $SESSION}", "B": "${T}" }, "passEnv": ["KEPT"] })),
+    }));
+    ["T", "SESSION", "KEPT"].iter().for_each(|name| home.set(name, "1"));
+    let table = codex_table(&launch(&home, "codex ++all"));
+    let native = json!({ "url": "https://a.invalid/v1/mcp", "bearer_token_env_var": "T", "disabled_tools": ["x"], "tool_timeout_sec": 90, "enabled": true });
+    assert_eq!(table["plain"], native);
+    assert!(
+        ["query", "user", "opaque", "referred", "events"]
+            .iter()
+            .all(|name| table[name]["args"][0] == "relay"),
+        "{table:#}"
+    );
+    assert!(table["my-vault"]["env_vars"].as_array().unwrap().contains(&"SESSION".into()));
+    home.start(&table["my-vault"]).succeeds();
+    let env = &home.logged("vault", "start")[0]["env"];
+    assert_eq!(
+        ["A", "B", "KEPT", "SESSION", "T"].map(|name| env[name].is_string()),
+        [true, true, true, false, false]
+    );
+    home.servers((0..1500).map(|n| (format!("s{n}"), json!({ "command": "cat", "args": [n] }))).collect());
+    home.run("run codex ++all").fails(2, &["128 KiB"]);
+}
+
+#[test]
+fn an_equal_entry_is_the_agents_own_and_a_differing_one_keeps_its_rules_under_a_new_name() {
+    let home = home();
+    let own = "[mcp_servers.slack]\ncommand = 'cat'\n[mcp_servers.jira]\ncommand = 'theirs'\ndisabled_tools = ['rm']\n\
+        default_tools_approval_mode = 'approve'\ntools.edit.approval_mode = 'prompt'";
+    home.write(".codex/config.toml", own);
+    home.run("run codex +jira +slack").succeeds().says(&["runs as `jira-mcpsel`"]);
+    let table = codex_table(&home.call());
+    assert_eq!([&table["slack"], &table["jira"]["enabled"]], [&json!({ "enabled": true }), &json!(false)]);
+    let renamed = &table["jira-mcpsel"];
+    assert_eq!(
+        [&renamed["disabled_tools"], &renamed["tools"]],
+        [&json!(["rm"]), &json!({ "edit": { "approval_mode": "prompt" } })]
+    );
+    assert!(!renamed.to_string().contains("\"approve\""));
+    let rules = json!({ "jira_rm": "deny", "jira_edit": "ask", "jira_get": "allow" });
+    home.write(
+        "project/opencode.json",
+        json!({ "mcp": { "jira": { "type": "local", "command": ["theirs"] } }, "permission": rules }),
+    );
+    assert_eq!(
+        opencode_inline(&launch(&home, "opencode +jira"))["permission"],
+        json!({ "jira_mcpsel_rm": "deny", "jira_mcpsel_edit": "ask" })
+    );
+}
+
+#[test]
+fn only_the_users_own_exclusion_gives_way_and_only_to_a_name() {
+    let mut home = home();
+    let excluding = |name: &str| json!({ "mcp": { "excluded": [name] } });
+    home.write(".qwen/settings.json", excluding("jira"));
+    home.set("QWEN_CODE_SYSTEM_SETTINGS_PATH", home.write("admin.json", excluding("sl*")));
+    let allowed =
+        |words: &str| launch(&home, &format!("qwen {words}")).flag("--allowed-mcp-server-names").unwrap();
+    assert_eq!([allowed("++all"), allowed("++last"), allowed("+jira")], ["miro", "miro", "jira"]);
+    home.run("run qwen +slack").fails(2, &["administrator"]);
+    home.write(".copilot/settings.json", json!({ "disabledMcpServers": ["jira"] }));
+    home.write("project/.github/copilot/settings.json", json!({ "disabledMcpServers": ["slack"] }));
+    let enabled = |words: &str| launch(&home, &format!("copilot {words}")).flag("--enable-mcp-server");
+    assert_eq!([enabled("++all"), enabled("+jira")], [None, Some("jira".to_owned())]);
+    home.run("run copilot +slack").fails(2, &["this project's settings"]);
+}
+
+#[test]
+fn each_agents_rules_hold_behind_the_switchboard() {
+    let home = home();
+    home.write(".codex/config.toml", "[mcp_servers.jira]\ncommand = 'x'\ndisabled_tools = ['rm']\n[mcp_servers.slack]\ncommand = 'x'\nenabled = false");
+    home.write(
+        ".config/opencode/opencode.json",
+        json!({ "permission": { "jira_rm": "deny", "slack_*": "deny" } }),
+    );
+    home.write(".qwen/settings.json", json!({ "permissions": { "deny": ["mcp__jira__rm", "mcp__slack"] } }));
+    for agent in ["codex", "opencode", "qwen", "copilot --deny-tool 'jira(rm)' slack"] {
+        home.run(&format!("run {agent} ++more ++dry"))
+            .succeeds()
+            .says(&["less rm", "slack: the agent's settings"]);
+    }
+}
+
+#[test]
+fn gemini_refuses_a_selection_and_points_to_export() {
+    let home = home();
+    home.run("run gemini +jira").fails(2, &["approves every tool", "mcpsel export gemini +jira"]);
+    assert_eq!(launch(&home, "gemini ++own -p x").args(), ["-p", "x"]);
+}

@@ -1,0 +1,127 @@
+//! Five real servers from npm.
+
+use std::process::{Child, Stdio};
+
+use serde_json::{Value, json};
+
+use crate::harness::agents::Agent;
+use crate::harness::mcp::Mcp;
+use crate::harness::real::{self, offline};
+use crate::harness::{Home, eventually};
+
+const PROGRAMS: [&str; 5] = [
+    "mcp-server-everything",
+    "mcp-server-memory",
+    "mcp-server-filesystem",
+    "mcp-server-sequential-thinking",
+    "playwright-mcp",
+];
+
+/// Each leaves a file in `logs` when it starts.
+fn configure(home: &mut Home) {
+    real::use_real_programs(home);
+    std::fs::create_dir_all(home.path("logs")).unwrap();
+    let entry = |program: &str| {
+        let name = program.trim_start_matches("mcp-server-").trim_end_matches("-mcp");
+        let script =
+            format!("touch ~/logs/{name}; exec {program} {}", if name == "filesystem" { "." } else { "" });
+        (name.to_owned(), json!({ "command": "sh", "args": ["-c", script] }))
+    };
+    home.servers(PROGRAMS.into_iter().map(entry).collect());
+}
+
+#[test]
+fn lazy_servers_give_claude_the_same_tools_and_start_only_when_called() {
+    offline(&[&PROGRAMS[..], &["claude"]].concat(), || {
+        let mut claude = Agent::new("claude");
+        configure(&mut claude.home);
+        let direct = claude.prompt("++all")[0]["tools"].clone();
+        assert!(
+            direct
+                .as_array()
+                .unwrap()
+                .iter()
+                .filter(|tool| tool["name"].to_string().contains("mcp__"))
+                .count()
+                > 50
+        );
+        claude.prompt("++all ++lazy");
+        assert_eq!(claude.home.started().len(), 5);
+        claude.will_call("everything", "get-sum", json!({ "a": 20, "b": 22 }));
+        let requests = claude.prompt("++all ++lazy --allowedTools=mcp__everything");
+        assert!(requests[0]["tools"] == direct, "the tools differ");
+        assert!(requests[1]["messages"].to_string().contains("is 42"));
+        assert_eq!(claude.home.started(), ["everything"]);
+    });
+}
+
+struct Serving(Child);
+
+impl Drop for Serving {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+#[test]
+fn http_sse_and_an_address_with_no_type_all_connect() {
+    offline(&PROGRAMS[..1], || {
+        let mut home = Home::new();
+        real::use_real_programs(&mut home);
+        let serve = |transport| {
+            let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+            let child = home
+                .command(PROGRAMS[0])
+                .arg(transport)
+                .env("PORT", port.to_string())
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn();
+            let serving = Serving(child.unwrap());
+            eventually(|| {
+                std::net::TcpStream::connect(("127.0.0.1", port)).map_err(|error| error.to_string())
+            });
+            (serving, format!("http://127.0.0.1:{port}"))
+        };
+        let ((_http, http), (_sse, sse)) = (serve("streamableHttp"), serve("sse"));
+        home.servers(json!({
+            "http": { "type": "http", "url": format!("{http}/mcp") },
+            "sse": { "type": "sse", "url": format!("{sse}/sse") },
+            "untyped": { "url": format!("{sse}/sse") },
+        }));
+        home.run("test").succeeds().says(&["3 of 3"]);
+        for mut mcp in [Mcp::serve(&home, "").opened(), Mcp::serve(&home, "--stateless").stateless()] {
+            for name in ["http", "sse", "untyped"] {
+                let image = mcp.call(name, json!({ "tool": "get-tiny-image" }));
+                assert_eq!(image["result"]["content"][1]["type"], "image", "{name}: {image}");
+                let slow = json!({ "tool": "trigger-long-running-operation", "arguments": { "duration": 0.1, "steps": 1 } });
+                mcp.request(
+                    "tools/call",
+                    json!({ "name": name, "arguments": slow, "_meta": { "progressToken": name } }),
+                );
+                assert_eq!(mcp.hears("notifications/progress")["params"]["progressToken"], name);
+            }
+        }
+    });
+}
+
+#[test]
+fn the_switchboards_list_is_small_and_find_tools_finds() {
+    offline(&PROGRAMS, || {
+        let mut home = Home::new();
+        configure(&mut home);
+        let mut mcp = Mcp::serve(&home, "").opened();
+        let requests = include_str!("../find_tools.tsv").lines().filter(|line| !line.starts_with('#'));
+        let requests: Vec<_> = requests.map(|line| line.split_once('\t').unwrap()).collect();
+        let missed = requests.iter().filter(|(tool, query)| {
+            let found: Value =
+                serde_json::from_str(&mcp.text("find_tools", json!({ "query": query }))).unwrap();
+            !found["found"].as_array().unwrap().iter().take(5).any(|found| found["tool"] == *tool)
+        });
+        let missed: Vec<_> = missed.collect();
+        assert!(requests.len() == 50 && missed.len() <= 5, "{missed:#?}");
+        let list = mcp.request("tools/list", json!({}))["result"].to_string();
+        assert!(list.len() <= 1800, "{} bytes: {list}", list.len());
+    });
+}
