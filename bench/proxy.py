@@ -119,7 +119,7 @@ def calls(home: Home, binary: str, report: Report) -> None:
             report.row(f"{label}, {way}", taken / direct, target, f"{taken * 1000:.2f} ms against {direct * 1000:.2f} ms")
         before = clients[1].cpu_ns()
         time.sleep(2)
-        report.row(f"Idle relay's memory after {label.lower()}", clients[1].private_mb(), 5,
+        report.row(f"{label}, then the idle relay's memory", clients[1].private_mb(), 5,
                    f"{(clients[1].cpu_ns() - before) / 1e6:.2f} ms of CPU in 2 s", " MB")
         for client in clients:
             client.close()
@@ -175,7 +175,7 @@ def first_request(home: Home, binary: str, report: Report) -> None:
         return arrivals[0] - start
 
     launch("++all", "++lazy")
-    none, lazy, direct = medians([lambda: launch("++none"), lambda: launch("++all", "++lazy"), lambda: launch("++all")], 15)
+    none, lazy, direct = medians([lambda: launch("++none"), lambda: launch("++all", "++lazy"), lambda: launch("++all")], 25)
     for label, taken, target in (("five lazy servers", lazy, 1.25), ("the same five, not lazy", direct, None)):
         report.row(f"Claude's first request, {label}", taken / none, target, f"{taken * 1000:.0f} ms against {none * 1000:.0f} ms with none")
 

@@ -13,7 +13,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
 use crate::problem::{Problem, Result};
-use crate::protocol::lines::{Lines, OVER_THE_LIMIT};
+use crate::protocol::lines::{Lines, OVER_THE_LIMIT, widen_for};
 use crate::protocol::message::{self, Reply, tree};
 use crate::protocol::{INTERNAL_ERROR, SUBSCRIPTION_KEY};
 use crate::server::{Pipes, Running};
@@ -172,6 +172,7 @@ impl Exchange {
                     Err(_) => self.abandon(OVER_THE_LIMIT),
                 }
             }
+            widen_for(lines.pending(), &output);
         }
         self.closing.cancel();
         let running = self.running.clone();

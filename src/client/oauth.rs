@@ -18,7 +18,7 @@ use crate::problem::{Problem, Result};
 use crate::server::Address;
 use crate::store;
 
-const PATIENCE: Duration = Duration::from_secs(300);
+const PATIENCE: Duration = Duration::from_mins(5);
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -11,6 +11,16 @@ pub const OVER_THE_LIMIT: &str = "a message is over mcpsel's limit of 128 MiB";
 
 const USUAL: usize = 64 << 10;
 
+/// Lets a large message through in fewer turns. It is done only when one comes, since the kernel rations
+/// pipe memory among all of a user's programs.
+pub fn widen_for(size: usize, pipe: impl AsFd) {
+    #[cfg(target_os = "linux")]
+    if size > 2 * USUAL {
+        let _ = rustix::pipe::fcntl_setpipe_size(&pipe, 1 << 20);
+    }
+    let _ = (size, pipe);
+}
+
 pub struct TooLong;
 
 #[derive(Default)]
@@ -29,8 +39,14 @@ impl Lines {
         &mut self.buffer
     }
 
+    /// How much of the next line has come.
+    pub fn pending(&self) -> usize {
+        self.buffer.len() - self.start
+    }
+
     /// Reads once. It returns false at the end of the stream.
     pub fn fill(&mut self, from: impl AsFd) -> bool {
+        widen_for(self.pending(), &from);
         loop {
             match rustix::io::read(&from, rustix::buffer::spare_capacity(self.space())) {
                 Err(Errno::INTR) => {}
@@ -49,7 +65,7 @@ impl Lines {
                 return Some(if line.len() > LINE_LIMIT { Err(TooLong) } else { Ok(&self.buffer[line]) });
             }
         }
-        let is_too_long = self.buffer.len() - self.start > LINE_LIMIT;
+        let is_too_long = self.pending() > LINE_LIMIT;
         self.is_skipping |= is_too_long;
         self.buffer.drain(..if self.is_skipping { self.buffer.len() } else { self.start });
         (self.start, self.scanned) = (0, self.buffer.len());
@@ -68,6 +84,7 @@ fn wait_for(fd: impl AsFd, flags: PollFlags) {
 /// Writes everything to stdout, unbuffered, even if the client has made it non-blocking.
 pub fn write_out(mut bytes: &[u8]) -> io::Result<()> {
     let stdout = rustix::stdio::stdout();
+    widen_for(bytes.len(), stdout);
     while !bytes.is_empty() {
         match rustix::io::write(stdout, bytes) {
             Ok(count) => bytes = &bytes[count..],

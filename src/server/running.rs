@@ -95,9 +95,6 @@ impl Running {
             return Err(Problem::new("its pipes could not be opened"));
         };
         rustix::io::ioctl_fionbio(&input, true).map_err(Problem::new)?;
-        // A larger pipe lets a large result through in fewer turns.
-        #[cfg(target_os = "linux")]
-        let _ = rustix::pipe::fcntl_setpipe_size(&output, 1 << 20);
         let watch = Arc::new(Watch { group, state: Mutex::default(), changed: Condvar::new() });
         let (reader, waiter) = (watch.clone(), watch.clone());
         std::thread::spawn(move || reader.read_stderr(stderr, &mask, shows_stderr));

@@ -18,7 +18,7 @@ use sha2::{Digest, Sha256};
 
 use crate::problem::{Problem, Result};
 
-pub const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+pub const DAY: Duration = Duration::from_hours(24);
 
 /// The first 128 bits of SHA-256, in hex.
 pub fn digest(bytes: impl AsRef<[u8]>) -> String {

@@ -27,7 +27,7 @@ use crate::problem::{Problem, Result};
 use crate::protocol::lines::LINE_LIMIT;
 use crate::store;
 
-const SESSION_LIFE: Duration = Duration::from_secs(3600);
+const SESSION_LIFE: Duration = Duration::from_hours(1);
 
 type Service = StreamableHttpService<Front, LocalSessionManager>;
 type Reply = Response<BoxBody<Bytes, Infallible>>;

@@ -207,6 +207,23 @@ fn a_server_that_claude_has_switched_off_needs_a_yes() {
 }
 
 #[test]
+fn a_switched_off_server_is_found_wherever_the_project_stands_in_the_file() {
+    for folder in ["project", "projé"] {
+        let mut home = Home::usual();
+        home.enter(folder);
+        let key = json!(home.cwd).to_string().replace('é', "\\u00e9");
+        for padding in (16_280..16_400).step_by(20) {
+            let before = format!(r#""paths": [{key}], "pad": "{}""#, "x".repeat(padding - key.len()));
+            home.write(
+                ".claude.json",
+                format!(r#"{{{before}, "projects": {{{key} : {{"disabledMcpServers": ["jira"]}}}}}}"#),
+            );
+            home.refuses("+jira", &["switched off"]);
+        }
+    }
+}
+
+#[test]
 fn a_policy_holds_behind_the_shim() {
     let shimmed = |arg| json!({ "command": "cat", "args": [arg], "cwd": "/" });
     let home = Home::with_servers(

@@ -66,7 +66,7 @@ fn whatever_could_change_the_answer_is_a_miss() {
             }
         },
         |home| {
-            let week_ago = SystemTime::now() - Duration::from_secs(7 * 86400 + 60);
+            let week_ago = SystemTime::now() - Duration::from_mins(10081);
             home.own_files()
                 .iter()
                 .for_each(|file| std::fs::File::open(file).unwrap().set_modified(week_ago).unwrap());

@@ -49,7 +49,6 @@ impl Claude {
         let denied_tools: Vec<_> =
             rules("deny").chain(launch.line.listed("--disallowedTools --disallowed-tools")).collect();
         let has_servers = !launch.chosen.is_empty() || launch.more.is_some();
-        let state = if has_servers { State::read(context).ok().flatten() } else { None };
         let has_projects = launch.chosen.iter().any(|chosen| chosen.entry.is_projects());
         let own = if has_servers && launch.own_less.is_some() {
             (DIALECT.find)(&DIALECT, context)
@@ -60,14 +59,18 @@ impl Claude {
             policy: Policy::of(context, &all, if only_managed { &managed } else { &all }),
             restricted_tools: rules("ask").chain(denied_tools.iter().cloned()).collect(),
             denied_tools,
-            rejected: if has_projects { claude::rejected(context, state.as_ref()) } else { Vec::new() },
+            rejected: if has_projects {
+                claude::rejected(context, State::read(context).ok().flatten().as_ref())
+            } else {
+                Vec::new()
+            },
             own_names: own
                 .iter()
                 .flatten()
                 .flat_map(|source| &source.entries)
                 .map(|entry| entry.name)
                 .collect(),
-            switched_off: state.as_ref().map(State::switched_off).unwrap_or_default(),
+            switched_off: if has_servers { claude::switched_off(context) } else { Vec::new() },
             given,
         })
     }

@@ -1,8 +1,12 @@
 //! Claude Code.
 
 use std::collections::HashMap;
+use std::fs::File;
+use std::io::{BufReader, Read, Seek, SeekFrom};
+use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
+use memchr::memmem::Finder;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -121,6 +125,38 @@ impl State {
             Ok(Source::of_entries(&DIALECT, scope, root, root.members().collect()))
         })
     }
+}
+
+/// [`State::switched_off`], for the launch. Holding the whole file would cost more than all the rest of a
+/// launch, so this looks for the project's key through a small window, and parses only what follows it.
+pub fn switched_off(context: &Context) -> Vec<String> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Switches {
+        disabled_mcp_servers: Vec<String>,
+    }
+    const WINDOW: usize = 16 << 10;
+    let key = serde_json::Value::from(context.main_work_tree().to_string_lossy()).to_string();
+    if !key.is_ascii() || key.len() > WINDOW / 2 {
+        // JSON has more than one spelling for such a key.
+        return State::read(context).ok().flatten().as_ref().map(State::switched_off).unwrap_or_default();
+    }
+    let Ok(file) = File::open(state_path(context)) else { return Vec::new() };
+    let (finder, mut window, mut start, mut off) = (Finder::new(&key), vec![0; WINDOW], 0, Vec::new());
+    while let Some(count) = file.read_at(&mut window, start).ok().filter(|count| *count > key.len()) {
+        for at in finder.find_iter(&window[..count]) {
+            let mut rest = BufReader::with_capacity(4 << 10, &file);
+            let after_key = rest.seek(SeekFrom::Start(start + (at + key.len()) as u64));
+            let next = rest.by_ref().bytes().flatten().find(|byte| !byte.is_ascii_whitespace());
+            if after_key.is_ok() && next == Some(b':') {
+                let switches = Switches::deserialize(&mut serde_json::Deserializer::from_reader(rest));
+                off.extend(switches.into_iter().flat_map(|switches| switches.disabled_mcp_servers));
+            }
+        }
+        // Windows overlap, so that no key is cut in two.
+        start += (count - key.len() + 1) as u64;
+    }
+    off
 }
 
 fn names(list: Option<&RawValue>) -> Vec<String> {
