@@ -169,6 +169,10 @@ fn spell(launch: &Launch, field: Field, value: &Template) -> Option<String> {
 }
 
 impl Recipe for Copilot {
+    fn own(&self) -> Option<&Own> {
+        Some(&self.own)
+    }
+
     fn allowance(&self, chosen: &Chosen) -> Option<ToolFilter> {
         let name = chosen.name();
         let mut filter = self.own.filter(name);

@@ -119,11 +119,11 @@ impl Grammar {
         Line { args, ..line }
     }
 
-    /// Reads the leading arguments together with the user's. Where they are another program's, they only
-    /// keep their places.
-    pub fn parse_after(&self, leading: &[OsString], trailing: &[OsString], are_the_agents: bool) -> Line {
-        let placeholder = |arg: &OsString| if are_the_agents { arg.clone() } else { "--mcpsel".into() };
-        self.parse(leading.iter().map(placeholder).chain(trailing.iter().cloned()).collect())
+    /// Reads the leading arguments together with the user's. The first `others` of them are another
+    /// program's, and only keep their places.
+    pub fn parse_after(&self, leading: &[OsString], others: usize, trailing: &[OsString]) -> Line {
+        let placeholders = std::iter::repeat_n("--mcpsel".into(), others);
+        self.parse(placeholders.chain(leading[others..].iter().chain(trailing).cloned()).collect())
     }
 
     /// The flags in one argument, each with the value attached to it: `--a=b`, `-ab`, `-Cdir`.

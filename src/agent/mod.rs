@@ -47,6 +47,16 @@ pub struct Agent {
 }
 
 impl Agent {
+    /// The names of the servers that it would load by itself, as far as its files tell.
+    pub fn own_names(&self, context: &Context, line: &Line) -> Vec<&'static str> {
+        let launch =
+            Launch { context, line, chosen: &[], own_less: None, more: None, groups: &Groups::new() };
+        (self.inspect)(&launch)
+            .ok()
+            .and_then(|recipe| Some(recipe.own()?.names().into_iter().collect()))
+            .unwrap_or_default()
+    }
+
     pub fn named(name: &str) -> Option<&'static Self> {
         AGENTS.into_iter().find(|agent| agent.name == name)
     }
@@ -83,6 +93,11 @@ impl Launch<'_> {
 }
 
 trait Recipe {
+    /// For an agent whose own servers are switched off one by one.
+    fn own(&self) -> Option<&own::Own> {
+        None
+    }
+
     /// What the agent's own rules leave of a server, or `None` if they bar it. They cannot see through
     /// the switchboard, so it has to apply them.
     fn allowance(&self, chosen: &Chosen) -> Option<ToolFilter>;

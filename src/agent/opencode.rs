@@ -150,18 +150,17 @@ impl OpenCode {
                     chosen.entry.word()
                 )));
         }
-        for (agent, pattern, _) in &rules {
-            let Some(tool) = pattern.strip_prefix(&prefix).filter(|tool| *tool != "*") else { continue };
-            let applying =
-                || rules.iter().filter(|(holder, other, _)| holder == agent && matches(other, pattern));
-            if let Some(action) = ["deny", "ask"]
-                .into_iter()
-                .find(|action| applying().any(|rule| rule.2 == *action && rule.1 == *pattern))
-            {
-                let action =
-                    if applying().next_back().is_some_and(|rule| rule.2 == "deny") { "deny" } else { action };
+        let new_prefix = format!("{}_", normalised(new_name));
+        for (agent, pattern, action) in rules.iter().filter(|(.., action)| *action != "allow") {
+            let still_matched = rest_of_rule(pattern, &new_prefix);
+            for tool in rest_of_rule(pattern, &prefix).iter().filter(|tool| !still_matched.contains(tool)) {
+                // Ours comes last, so it must not turn a later denial into a question.
+                let last = rules.iter().rfind(|(holder, other, _)| {
+                    holder == agent && matches(other, &format!("{prefix}{tool}"))
+                });
+                let action = if last.is_some_and(|rule| rule.2 == "deny") { "deny" } else { action };
                 let holder = agent.map_or(vec!["permission"], |agent| vec!["agent", agent, "permission"]);
-                map_at(inline, &holder)[format!("{}_{tool}", normalised(new_name))] = action.into();
+                map_at(inline, &holder)[format!("{new_prefix}{tool}")] = action.into();
             }
         }
         Ok(())
@@ -210,6 +209,10 @@ fn spell(launch: &Launch, field: Field, value: &Template, has_file: bool) -> Opt
 }
 
 impl Recipe for OpenCode {
+    fn own(&self) -> Option<&Own> {
+        Some(&self.own)
+    }
+
     fn allowance(&self, chosen: &Chosen) -> Option<ToolFilter> {
         let prefix = format!("{}_", normalised(chosen.name()));
         // A rule on every tool holds for the switchboard's too.

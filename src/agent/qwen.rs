@@ -43,9 +43,13 @@ pub static AGENT: Agent = Agent {
 const SYSTEM: &str =
     if cfg!(target_os = "macos") { "/Library/Application Support/QwenCode" } else { "/etc/qwen-code" };
 
+const ALLOW: &str = "--allowed-mcp-server-names";
+
 struct Qwen {
     own: Own,
     restricted_tools: Vec<String>,
+    /// The user's own list of names. Qwen would join it with ours, so ours takes its place, within it.
+    allowed_on_the_line: Option<Vec<String>>,
     /// The servers of the user's `--mcp-config`. A second such flag is fatal, so they go into ours.
     given: Option<Node>,
 }
@@ -108,10 +112,22 @@ impl Qwen {
             document::parse(Path::new("--mcp-config"), text, Format::Jsonc)
                 .map(|root| root.get("mcpServers").unwrap_or(root))
         });
-        Ok(Self { own, restricted_tools, given: given.transpose()? })
+        Ok(Self {
+            own,
+            restricted_tools,
+            allowed_on_the_line: line.has(ALLOW).then(|| line.listed(ALLOW)),
+            given: given.transpose()?,
+        })
     }
 
     fn exclusion(&self, name: &str) -> Option<Exclusion> {
+        if self
+            .allowed_on_the_line
+            .as_ref()
+            .is_some_and(|allowed| !allowed.iter().any(|allowed| allowed == name))
+        {
+            return Some(Exclusion { owner: Owner::Project, place: None });
+        }
         let excluding = self.own.layers.iter().filter(|layer| excludes(layer.root, name));
         let strongest = excluding.reduce(|a, b| if a.owner > b.owner { a } else { b })?;
         Some(Exclusion { owner: strongest.owner, place: strongest.root.get("mcp").map(Node::place) })
@@ -119,6 +135,10 @@ impl Qwen {
 }
 
 impl Recipe for Qwen {
+    fn own(&self) -> Option<&Own> {
+        Some(&self.own)
+    }
+
     fn allowance(&self, chosen: &Chosen) -> Option<ToolFilter> {
         let mut filter = left_by_rules(&self.restricted_tools, chosen.name())
             .filter(|_| self.exclusion(chosen.name()).is_none())?;
@@ -187,15 +207,16 @@ impl Recipe for Qwen {
             .into_iter()
             .filter(|name| !launch.drops_own(name) && self.exclusion(name).is_none());
         allowed.extend(kept.map(str::to_owned));
+        let mut replaced = "--mcp-config";
         if is_forced || launch.own_less.is_none_or(|less| !less.is_empty()) {
-            plan.flags
-                .push(format!("--allowed-mcp-server-names={}", Vec::from_iter(allowed).join(",")).into());
+            plan.flags.push(format!("{ALLOW}={}", Vec::from_iter(allowed).join(",")).into());
+            replaced = "--allowed-mcp-server-names --mcp-config";
         }
         // The flag above takes every word up to the next flag, so this one follows even with no server in it.
         if !plan.flags.is_empty() || !servers.is_empty() {
             let path = plan.add_file(launch, &json!({ "mcpServers": servers }))?;
             plan.flags.push(format!("--mcp-config={path}").into());
-            plan.drop_flags(launch.line, "--mcp-config");
+            plan.drop_flags(launch.line, replaced);
         }
         Ok(())
     }

@@ -11,6 +11,7 @@ use crate::config::dialect::master::is_entry;
 use crate::config::document::{self, Format, SIZE_LIMIT};
 use crate::config::edit::Editor;
 use crate::config::master;
+use crate::config::resolve::Resolver;
 use crate::config::server::Kind;
 use crate::paths::{Context, abbreviated};
 use crate::problem::{Problem, Result};
@@ -66,10 +67,29 @@ impl Args {
         let editor = Editor::open(context)?;
         let mut added = Vec::new();
         for new in Catalog::of_source(alone).entries {
-            new.server().map_err(Problem::without_places)?;
-            match (editor.catalog.named(new.name).first(), editor.catalog.group(new.name)) {
+            let server = new.situated(context).map_err(Problem::without_places)?;
+            // A program or a variable may still be on its way, but an address will not get better.
+            match Resolver::checking(context)
+                .check(&server, true)
+                .map_err(|problem| problem.without_places().about_server(new.name))
+            {
+                Err(problem)
+                    if server.remote().is_some()
+                        && server.values().iter().all(|(_, v)| v.as_text().is_some()) =>
+                {
+                    return Err(problem);
+                }
+                Err(problem) => {
+                    ui::note(format_args!("it cannot start yet: {problem}; {}", problem.advice()))
+                }
+                Ok(()) => {}
+            }
+            match (
+                editor.catalog.entries.iter().find(|old| old.word() == new.word()),
+                editor.catalog.group(new.name),
+            ) {
                 (None, None) => {
-                    editor.set_server(new.name, &entries[new.name]);
+                    editor.set_server(new.name, &entries[new.name])?;
                     added.push(format!("+{}", new.word()));
                 }
                 (Some(old), _) if old.is_same_as(new) => {

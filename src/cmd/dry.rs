@@ -19,7 +19,13 @@ pub fn print(plan: &Plan, program: Option<&Path>, words: Option<&[String]>) -> R
         let _ = writeln!(out, "{} {}", style(format!("{label:<9}")).dim(), printable(text));
     };
     let shown = program.map_or(plan.program.as_os_str(), Path::as_os_str);
-    let args = plan.args().map(|arg| arg.to_string_lossy());
+    let args = plan.args().map(|arg| {
+        if plan.flags.contains(arg) {
+            without_paths(&arg.to_string_lossy()).into()
+        } else {
+            arg.to_string_lossy()
+        }
+    });
     field("command", &shell_line([shown.to_string_lossy()].into_iter().chain(args)));
     if program.is_none() {
         field("problem", "the program is not installed");
@@ -55,6 +61,14 @@ pub fn print(plan: &Plan, program: Option<&Path>, words: Option<&[String]>) -> R
         out = format!("{out}\n{}", table.render());
     }
     ui::print(out)
+}
+
+/// The text with each quoted address cut off after its host.
+fn without_paths(text: &str) -> String {
+    let cut = |piece: &str| {
+        if piece.starts_with("http") && piece.contains("://") { origin(piece) } else { piece.to_owned() }
+    };
+    text.split('"').map(cut).collect::<Vec<_>>().join("\"")
 }
 
 fn summary(planned: &Planned) -> String {

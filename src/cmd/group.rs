@@ -34,7 +34,7 @@ impl Args {
                 .at(server.place())
                 .help("give the group another name"));
         }
-        editor.set_group(name, &words.iter().map(|word| word[1..].to_owned()).collect::<Vec<_>>());
+        editor.set_group(name, &words.iter().map(|word| word[1..].to_owned()).collect::<Vec<_>>())?;
         let mut edited = editor.edited(context)?;
         edited.read_sources(context);
         let group = edited.groups.iter().position(|group| group.name == name).unwrap_or_default();

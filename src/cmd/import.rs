@@ -31,7 +31,9 @@ pub struct Args {
 
 impl Args {
     pub fn run(&self, context: &Context) -> Result<()> {
-        let editor = Editor::open(context)?;
+        let editor = (!self.dry_run).then(|| Editor::open(context)).transpose()?;
+        let unedited = if self.dry_run { Catalog::of_master(context)? } else { Catalog::default() };
+        let master = editor.as_ref().map_or(&unedited, |editor| &editor.catalog);
         let mut found = Catalog::empty(context);
         found.read_sources(context);
         let mut by_name: IndexMap<_, Vec<_>> = IndexMap::new();
@@ -46,9 +48,9 @@ impl Args {
             let is_pending = |entry: &Entry| pending.iter().any(|other| other.is(entry));
             let rivals = sets.iter().filter(|same| same[0].server().is_ok() && !is_pending(same[0])).count();
             for same in &sets {
-                let result = match outcome(&editor.catalog, same[0], is_pending(same[0]), rivals > 1) {
+                let result = match outcome(master, same[0], is_pending(same[0]), rivals > 1) {
                     Ok((entry, remark)) => {
-                        editor.set_server(name, &entry);
+                        editor.iter().try_for_each(|editor| editor.set_server(name, &entry))?;
                         added += 1;
                         format!("{}{remark}", if self.dry_run { "would be added" } else { "added" })
                     }
@@ -62,7 +64,7 @@ impl Args {
             ui::note("found no server to import");
             return Ok(());
         }
-        if added > 0 && !self.dry_run {
+        if let Some(editor) = editor.filter(|_| added > 0) {
             editor.save()?;
         }
         ui::print(table.lines(None, console::colors_enabled()).join("\n") + "\n")?;

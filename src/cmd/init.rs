@@ -50,5 +50,13 @@ pub fn verb_completion(shell: Shell, mut command: clap::Command) -> String {
 pub fn rewrap(words: [&OsString; 4]) -> Result<()> {
     let [shell, name, alias, function] = words.map(|word| word.to_string_lossy());
     let shell = Shell::from_str(&shell, false).map_err(Problem::new)?;
-    ui::print(shell::rewrap::rewrap(shell, &name, &alias, &function))
+    shell::rewrap::rewrap(shell, &name, &alias, &function).map_or_else(
+        || {
+            ui::note(format_args!(
+                "your own `{name}` is left as it is; for selectors to work, have it call `mcpsel run {name}`"
+            ));
+            Ok(())
+        },
+        ui::print,
+    )
 }

@@ -1,10 +1,13 @@
 //! `remove`: take servers or groups out of the master file.
 
+use std::collections::HashMap;
+
 use crate::config::catalog::Catalog;
 use crate::config::edit::Editor;
 use crate::paths::{Context, abbreviated};
 use crate::problem::{Problem, Result};
-use crate::select;
+use crate::select::{self, Saved, group_members};
+use crate::store::project::ProjectStore;
 use crate::text::similar;
 use crate::ui;
 
@@ -36,10 +39,40 @@ impl Args {
                 done.push(format!("and from the group `{}`", group.name));
             }
         }
+        let mut after = editor.edited(context)?;
+        after.read_sources(context);
+        check_none_grows(&Catalog::of_everything(context)?, &after)?;
+        let default = Saved { default: ProjectStore::of(context).default().ok().flatten(), last: None };
+        if default.default.is_some() && select::select(&[], &after, None, &default).is_err() {
+            done.push(
+                "this project's default now names something that is gone; `mcpsel use` replaces it"
+                    .to_owned(),
+            );
+        }
         editor.save()?;
         done.iter().for_each(ui::note);
         Ok(())
     }
+}
+
+/// A group that takes out another would load more without it.
+fn check_none_grows(before: &Catalog, after: &Catalog) -> Result<()> {
+    let old = before.groups.iter().zip(group_members(before, None, &before.groups));
+    let old: HashMap<_, _> =
+        old.filter_map(|(group, picks)| Some((group.name, (group, picks.ok()?)))).collect();
+    for (group, picks) in after.groups.iter().zip(group_members(after, None, &after.groups)) {
+        if let Some((group, _)) =
+            old.get(group.name).filter(|(_, old)| picks.is_ok_and(|picks| picks.exceeds(old)))
+        {
+            return Err(Problem::new(format!(
+                "the group `{}` would then load more than it does now",
+                group.name
+            ))
+            .at(group.member.place())
+            .help(format!("redefine it first, with `mcpsel group {} …`", group.name)));
+        }
+    }
+    Ok(())
 }
 
 fn find(master: &Catalog, typed: &str, context: &Context) -> Result<&'static str> {

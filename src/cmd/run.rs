@@ -12,6 +12,7 @@ use crate::agent::{self, AGENTS, Agent, Launch};
 use crate::config::catalog::Catalog;
 use crate::config::entry::Entry;
 use crate::config::source::{Scope, find_project_files};
+use crate::config::syntax::is_variable_name;
 use crate::paths::{Context, abbreviated};
 use crate::problem::{Problem, Result};
 use crate::select::words::{self, Keyword};
@@ -85,6 +86,24 @@ impl Run<'_> {
         self.catalog.take().map_or_else(|| Catalog::of_master(&self.context), Ok)
     }
 
+    /// Makes the alias's program the one to run, and returns how many of its words are not the agent's. In
+    /// `env A=1 nice claude -c`, the agent gets the variable and what follows its name.
+    fn go_through(&mut self, plan: &mut Plan) -> usize {
+        let Some((program, words)) = self.through.split_first() else { return 0 };
+        (plan.program, plan.leading) = (program.clone(), words.to_vec());
+        let texts: Vec<_> = words.iter().map(|word| word.to_string_lossy()).collect();
+        let names_agent = |word: &str| !word.contains('=') && word.contains(&*self.agent.to_string_lossy());
+        let others = texts.iter().position(|word| names_agent(word)).map_or(0, |at| at + 1);
+        let variables =
+            texts.iter().take_while(|word| !names_agent(word)).filter_map(|word| word.split_once('='));
+        let variables: Vec<_> = variables
+            .filter(|(name, _)| is_variable_name(name))
+            .map(|(name, value)| (name.to_owned(), value.into()))
+            .collect();
+        self.context.added_env.extend(variables);
+        others
+    }
+
     fn launch(mut self, args: &[OsString]) -> Result<()> {
         let (mut selectors, trailing) = words::split(args.iter().cloned());
         let is_dry = Keyword::Dry.is_in(&selectors);
@@ -98,12 +117,10 @@ impl Run<'_> {
         };
         self.context.added_env.clone_from(&env);
         let mut plan = Plan { program, leading, trailing, env, ..Plan::default() };
-        if let Some((program, words)) = self.through.split_first() {
-            (plan.program, plan.leading) = (program.clone(), words.to_vec());
-        }
+        let others = self.go_through(&mut plan);
         let grammar = agent.map_or(&Grammar::NONE, |agent| &agent.grammar);
         let outsider = grammar.outsider(&grammar.parse(plan.trailing.clone()));
-        let line = grammar.parse_after(&plan.leading, &plan.trailing, self.through.is_empty());
+        let line = grammar.parse_after(&plan.leading, others, &plan.trailing);
         let started_in = self.context.clone();
         if let Some(agent) = agent.filter(|_| outsider.is_none()) {
             // Where the agent cannot go, a plain launch leaves it to the agent to say so.
@@ -146,8 +163,15 @@ impl Run<'_> {
         is_dry: bool,
         plan: &mut Plan,
     ) -> Result<Vec<String>> {
-        let catalog = self.master()?;
+        let mut catalog = self.master()?;
         let context = &self.context;
+        // Under a saved default, this is the first look at what `agents` says of this name.
+        Invocation::configured(&self.agent, catalog.settings, context)?;
+        if let Some(agent) =
+            agent.filter(|_| words.iter().any(|word| word.starts_with("+-") || Keyword::Last.word() == *word))
+        {
+            catalog.agents_others = agent.own_names(context, line);
+        }
         let mut chooser = Chooser::new(context, catalog, agent.map(|agent| agent.dialect));
         let selection = chooser.choose(words)?;
         let catalog = chooser.catalog;

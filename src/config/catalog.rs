@@ -43,6 +43,8 @@ pub struct Catalog {
     pub master: Option<&'static Source>,
     pub master_path: PathBuf,
     pub settings: Settings,
+    /// Servers of the launching agent that are in no source, such as its plugins'. They can only be taken out.
+    pub agents_others: Vec<&'static str>,
     /// Whether the other clients' files have been read.
     pub has_sources: bool,
     by_name: HashMap<&'static str, Vec<&'static Entry>>,

@@ -56,28 +56,39 @@ impl Editor {
         named(&root, key).filter_map(|property| property.object_value()).collect()
     }
 
-    fn set(&self, key: &str, name: &str, value: &Value) {
-        let maps = self.maps(key);
-        if let Some(existing) = maps.iter().find_map(|map| map.get(name)) {
-            return existing.set_value(input(value));
+    fn set(&self, key: &str, name: &str, value: &Value) -> Result<()> {
+        let (maps, root) = (self.maps(key), self.catalog.master.map(|master| master.root));
+        if self.is_bare_map
+            && key == "mcpServers"
+            && (name == key || master_dialect::SETTINGS.contains(&name))
+        {
+            return Err(Problem::new(format!(
+                "`{name}` is a setting's name in a file that is a bare map of servers"
+            ))
+            .help(r#"choose another name, or put the servers under "mcpServers""#));
         }
-        let map = maps
-            .into_iter()
-            .next()
-            .unwrap_or_else(|| self.root.object_value_or_set().object_value_or_set(key));
-        map.append(name, input(value));
+        if let Some(other) = root.and_then(|root| root.get(key)).filter(|_| maps.is_empty()) {
+            return Err(other.expected(key, "a map, { … }"));
+        }
+        if let Some(existing) = maps.iter().find_map(|map| map.get(name)) {
+            existing.set_value(input(value));
+        } else {
+            let new = || self.root.object_value_or_set().object_value_or_set(key);
+            maps.into_iter().next().unwrap_or_else(new).append(name, input(value));
+        }
+        Ok(())
     }
 
     fn remove(&self, key: &str, name: &str) {
         self.maps(key).iter().flat_map(|map| named(map, name)).for_each(CstObjectProp::remove);
     }
 
-    pub fn set_server(&self, name: &str, entry: &Value) {
-        self.set("mcpServers", name, entry);
+    pub fn set_server(&self, name: &str, entry: &Value) -> Result<()> {
+        self.set("mcpServers", name, entry)
     }
 
-    pub fn set_group(&self, name: &str, members: &[String]) {
-        self.set("groups", name, &members.into());
+    pub fn set_group(&self, name: &str, members: &[String]) -> Result<()> {
+        self.set("groups", name, &members.into())
     }
 
     pub fn remove_server(&self, name: &str) {

@@ -18,3 +18,5 @@ pub mod source;
 pub mod syntax;
 pub mod template;
 pub mod write;
+
+pub use read::misspelt;

@@ -80,7 +80,12 @@ impl Draft {
                 None => meaning(self.dialect.own_keys().chain(master::DIALECT.own_keys()), &member),
             };
             let kept = match key {
-                Key::Foreign => Some(member.value.to_json()),
+                Key::Foreign => {
+                    // The agent would ignore it, and the server would run with every tool.
+                    self.problem =
+                        self.problem.take().or_else(|| misspelt(&member, ["includeTools", "excludeTools"]));
+                    Some(member.value.to_json())
+                }
                 Key::Nested(keys) if member.value.is_object() => {
                     let inner = self.take_all(member.value, member.name, Some(keys));
                     (!inner.is_empty()).then_some(inner.into())
@@ -351,4 +356,23 @@ pub fn duration(node: Node, field: &str, unit_ms: f64) -> Result<Option<u64>> {
     let unit = if unit_ms > 1.0 { "a number of seconds" } else { "a number of milliseconds" };
     let millis = millis.ok_or_else(|| node.expected(field, &format!("{unit}, zero or more")))?;
     Ok(Some(millis).filter(|millis| *millis > 0))
+}
+
+/// The problem that the key is nearly one of those known.
+pub fn misspelt(member: &Member, known: impl IntoIterator<Item = &'static str>) -> Option<Problem> {
+    let plain = |name: &str| name.to_lowercase().replace(['_', '-'], "");
+    let known: Vec<_> = known.into_iter().collect();
+    let is_unknown = !known.contains(&member.name)
+        && member.name.len() < 40
+        && member.name.starts_with(char::is_alphabetic);
+    let distances = known
+        .into_iter()
+        .filter(|_| is_unknown)
+        .map(|key| (strsim::osa_distance(&plain(key), &plain(member.name)), key));
+    let (_, meant) = distances.filter(|(distance, key)| *distance <= 1 + key.len() / 10).min()?;
+    Some(
+        Problem::new(format!("`{}` is not a key that mcpsel knows", member.name))
+            .at(member.place())
+            .suggest(&[meant]),
+    )
 }

@@ -224,6 +224,10 @@ impl<'a> Resolver<'a> {
         // What follows the first word may be an argument, and so a secret.
         let text = program.to_string_lossy();
         let first = text.split_whitespace().next().unwrap_or_default();
+        if first.contains('=') {
+            return Err(Problem::new("`command` starts by setting a variable, but no shell runs it")
+                .help("move the variable to `env`"));
+        }
         if first != text && (!first.contains('/') || exists(Path::new(first))) {
             return Err(Problem::new(format!(
                 "`command` starts with `{first}` and has more words, but is not a file"

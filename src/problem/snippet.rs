@@ -88,7 +88,10 @@ fn masked(text: &str) -> String {
         }
         let is_comment = token.starts_with("//") || token.starts_with("/*");
         let is_key = key_expected && first == '"' && after.trim_start().starts_with(':');
-        if is_key && !token.contains(is_unprintable) || "{}[],: \t\r\n".contains(first) {
+        // With `=` or `:` in it, a key may be a name and its value run together.
+        if is_key && !token.contains(|c| is_unprintable(c) || "=:".contains(c))
+            || "{}[],: \t\r\n".contains(first)
+        {
             out.push_str(token);
         } else if first == '\u{feff}' {
             out.push_str("   ");

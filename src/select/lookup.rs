@@ -61,7 +61,9 @@ impl<'a> Lookup<'a> {
                 }
             }
         }
-        Err(self.unknown(body))
+        let own = self.catalog.agents_others.iter().find(|name| body.strip_prefix('-') == Some(name));
+        own.map(|name| Found { removes: true, target: Target::Server(name), source: None, tools: None })
+            .ok_or_else(|| self.unknown(body))
     }
 
     #[expect(clippy::unnecessary_wraps, reason = "it stands in a list with the looser spellings")]

@@ -82,6 +82,14 @@ pub fn select(
     for word in words {
         selector.apply(word, &mut selection)?;
     }
+    for (name, filter) in selection.picks.hidden_elsewhere().into_iter().filter(|_| selection.keeps_own) {
+        // The agent cannot filter what it loads by itself, so its own entry is launched instead.
+        match lookup.own_definition(name) {
+            Ok(own) => selection.picks.add_if_enabled(Pick { tools: filter, ..Pick::of(own) }),
+            Err(problem) if selection.more.is_none() || !catalog.has_sources => return Err(problem),
+            Err(_) => {}
+        }
+    }
     if selection.more.is_some() {
         let mut rest = selector.all()?;
         rest.retain(|name| !selection.picks.contains(name) && !selection.picks.removed.contains(name));
@@ -115,7 +123,7 @@ impl Selector<'_> {
     fn apply(&mut self, word: &str, selection: &mut Selection) -> Result<()> {
         match Keyword::parse(word)? {
             None => {
-                self.name(word.strip_prefix('+').unwrap_or(word), &mut selection.picks, selection.keeps_own)?;
+                self.name(word.strip_prefix('+').unwrap_or(word), &mut selection.picks)?;
             }
             Some(Keyword::All) => selection.picks.add_all(&self.all()?),
             Some(Keyword::Project) => selection.picks.add_all(&self.project()?),
@@ -188,7 +196,7 @@ impl Selector<'_> {
     }
 
     /// Applies one selector, less its `+`.
-    fn name(&mut self, body: &str, picks: &mut Picks, keeps_own: bool) -> Result<()> {
+    fn name(&mut self, body: &str, picks: &mut Picks) -> Result<()> {
         let found = self.lookup.find(body)?;
         let is_typed = self.open_groups.is_empty();
         match (found.target, found.removes) {
@@ -209,10 +217,6 @@ impl Selector<'_> {
                     picks.remove(name);
                     return Ok(());
                 };
-                if keeps_own && !picks.contains(name) && !picks.removed.contains(name) {
-                    // The agent cannot filter what it loads by itself, so its own entry is launched instead.
-                    picks.add_if_enabled(Pick::of(self.lookup.own_definition(name)?));
-                }
                 picks.hide(name, &ToolFilter { include: None, exclude: tools });
             }
         }
@@ -251,7 +255,7 @@ impl Selector<'_> {
                     self.all().map(|all| picks.add_all(&all))
                 }
                 "project" if member != "project" => self.project().map(|all| picks.add_all(&all)),
-                body => self.name(body, &mut picks, false),
+                body => self.name(body, &mut picks),
             };
             applied.map_err(|problem| match problem.place() {
                 Some(_) => problem,

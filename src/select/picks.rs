@@ -83,6 +83,17 @@ impl Picks {
         self.picks.contains_key(name)
     }
 
+    /// Whether it has a server or a tool that the other lacks.
+    pub fn exceeds(&self, other: &Self) -> bool {
+        self.iter().any(|pick| {
+            other.get(pick.entry.name).is_none_or(|before| {
+                let mut within = pick.tools.clone();
+                within.narrow(&before.tools);
+                within != pick.tools
+            })
+        })
+    }
+
     pub fn is_empty(&self) -> bool {
         self.picks.is_empty()
     }
@@ -128,6 +139,8 @@ impl Picks {
 
     pub fn add_all(&mut self, other: &Self) {
         other.iter().for_each(|pick| self.add(pick.clone()));
+        self.removed.extend(other.removed.iter().filter(|name| !self.picks.contains_key(*name)));
+        self.hidden.extend(other.hidden_elsewhere());
         self.disabled.extend(other.disabled.iter().filter(|name| !self.picks.contains_key(*name)));
     }
 
@@ -157,6 +170,17 @@ impl Picks {
             Some(pick) => pick.tools.narrow(filter),
             None => self.hidden.push((name, filter.clone())),
         }
+    }
+
+    /// The servers that are neither picked nor taken out, but have had tools taken from them.
+    pub fn hidden_elsewhere(&self) -> IndexMap<&'static str, ToolFilter> {
+        let mut filters: IndexMap<_, ToolFilter> = IndexMap::new();
+        for (name, filter) in
+            self.hidden.iter().filter(|(name, _)| !self.contains(name) && !self.removed.contains(name))
+        {
+            filters.entry(*name).or_default().narrow(filter);
+        }
+        filters
     }
 
     /// Takes the same tools from servers that were picked elsewhere.

@@ -19,6 +19,8 @@ struct Item {
     searched: String,
     rows: Vec<usize>,
     group: Option<usize>,
+    /// The rows of which the group has only some tools.
+    narrowed: Vec<usize>,
 }
 
 struct Picker<'a> {
@@ -66,19 +68,19 @@ fn items(inventory: &Inventory) -> Vec<Item> {
         let searched = format!("{name} {about}").to_lowercase();
         let cells =
             [name, kind.to_owned()].into_iter().chain(Cost::cells(cost, most)).chain([about]).collect();
-        Item { cells, searched, rows, group }
+        Item { cells, searched, rows, group, narrowed: Vec::new() }
     };
     let groups = inventory.groups.iter().enumerate().filter_map(|(index, (group, picks))| {
         let picks = picks.as_ref().ok().filter(|picks| !picks.is_empty())?;
-        let rows = inventory.rows.iter().enumerate().filter(|(_, row)| row.groups.contains(&group.name));
-        Some(item(
-            group.name.to_owned(),
-            "group",
-            None,
-            members_line(picks),
-            rows.map(|(at, _)| at).collect(),
-            Some(index),
-        ))
+        let rows: Vec<_> =
+            (0..inventory.rows.len()).filter(|&at| inventory.rows[at].groups.contains(&group.name)).collect();
+        let is_narrowed =
+            |at: &usize| picks.get(inventory.rows[*at].entry.name).is_some_and(|pick| !pick.tools.is_open());
+        let narrowed = rows.iter().copied().filter(is_narrowed).collect();
+        Some(Item {
+            narrowed,
+            ..item(group.name.to_owned(), "group", None, members_line(picks), rows, Some(index))
+        })
     });
     let servers = inventory.rows.iter().enumerate().map(|(at, row)| {
         let status =
@@ -102,10 +104,18 @@ impl Picker<'_> {
         shown
     }
 
+    /// How many of the item's rows are ticked as it would tick them.
+    fn ticks_of(&self, item: &Item) -> usize {
+        let is_ticked = |row: &&usize| {
+            self.ticked.get(row).is_some_and(|by| *by == item.group || !item.narrowed.contains(row))
+        };
+        item.rows.iter().filter(is_ticked).count()
+    }
+
     fn toggle(&mut self) {
         let Some(&at) = self.shown().get(self.cursor) else { return };
         let rows = &self.items[at].rows;
-        if rows.iter().all(|row| self.ticked.contains_key(row)) {
+        if self.ticks_of(&self.items[at]) == rows.len() {
             self.ticked.retain(|row, _| !rows.contains(row));
         } else {
             // One name is one server, so a definition takes the place of another of its name.
@@ -124,9 +134,12 @@ impl Picker<'_> {
         let count = self.shown().len().max(1);
         match key {
             Key::Enter => {
-                let under_cursor = self.shown().get(self.cursor).map(|&at| &self.items[at].rows);
+                let is_ticked = self
+                    .shown()
+                    .get(self.cursor)
+                    .map(|&at| self.ticks_of(&self.items[at]) == self.items[at].rows.len());
                 // Typing a name and pressing enter means that server.
-                if !self.filter.is_empty() && !under_cursor?.iter().all(|row| self.ticked.contains_key(row)) {
+                if !self.filter.is_empty() && !is_ticked? {
                     self.toggle();
                 }
                 return Some(true);
@@ -178,7 +191,7 @@ impl Picker<'_> {
         let measured =
             if shown.len() <= 200 { 0..shown.len() } else { self.top..(self.top + room).min(shown.len()) };
         for item in shown[measured.clone()].iter().map(|&at| &self.items[at]) {
-            let ticked = item.rows.iter().filter(|row| self.ticked.contains_key(row)).count();
+            let ticked = self.ticks_of(item);
             let mark = if ticked == item.rows.len() {
                 "[x]"
             } else if ticked > 0 {

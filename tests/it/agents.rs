@@ -139,7 +139,7 @@ fn an_equal_entry_is_the_agents_own_and_a_differing_one_keeps_its_rules_under_a_
         [&json!(["rm"]), &json!({ "edit": { "approval_mode": "prompt" } })]
     );
     assert!(!renamed.to_string().contains("\"approve\""));
-    let rules = json!({ "jira_rm": "deny", "jira_edit": "ask", "jira_get": "allow" });
+    let rules = json!({ "jira_rm": "deny", "j?ra_edit": "ask", "jira_get": "allow" });
     home.write(
         "project/opencode.json",
         json!({ "mcp": { "jira": { "type": "local", "command": ["theirs"] } }, "permission": rules }),
@@ -188,4 +188,44 @@ fn gemini_refuses_a_selection_and_points_to_export() {
     let home = home();
     home.run("run gemini +jira").fails(2, &["approves every tool", "mcpsel export gemini +jira"]);
     assert_eq!(launch(&home, "gemini ++own -p x").args(), ["-p", "x"]);
+}
+
+#[test]
+fn restrictions_on_the_command_line_hold() {
+    let home = home();
+    home.write(
+        ".qwen/settings.json",
+        json!({ "mcpServers": { "a": { "command": "x" }, "b": { "command": "x" } } }),
+    );
+    let args = launch(&home, "qwen +-slack --allowed-mcp-server-names b").args();
+    assert_eq!((args[0].as_str(), args.len()), ("--allowed-mcp-server-names=b", 2));
+    home.write(".codex/config.toml", "[mcp_servers.jira]\ncommand = 'theirs'");
+    let table = codex_table(&launch(
+        &home,
+        r#"codex +jira -c 'mcp_servers.jira.disabled_tools=["rm"]' -c mcp_servers.mine.command=x"#,
+    ));
+    assert_eq!([&table["jira-mcpsel"]["disabled_tools"], &table["mine"]], [&json!(["rm"]), &Value::Null]);
+    home.run("run codex ++more ++dry -c mcp_servers.slack.enabled=false")
+        .says(&["slack: the agent's settings"]);
+}
+
+#[test]
+fn an_alias_through_another_program_is_read_from_the_agents_name_on() {
+    let home = home();
+    home.write("moved/work.config.toml", "[mcp_servers.profiled]\ncommand = 'x'");
+    home.run(&format!(
+        "via codex env -u X CODEX_HOME={} codex -p work --mcpsel-args ++none",
+        home.path("moved").display()
+    ))
+    .succeeds();
+    assert!(home.call().args()[3].contains("profiled"));
+}
+
+#[test]
+fn a_plugins_server_can_be_taken_out_and_a_dry_run_shows_no_path() {
+    let home = home();
+    home.write(".codex/plugins/cache/m/p/1/.mcp.json", json!({ "plugged": { "command": "x" } }));
+    assert_eq!(codex_table(&launch(&home, "codex +-plugged"))["plugged"]["enabled"], false);
+    home.servers(json!({ "web": { "url": "https://a.invalid/SECRET/mcp" } }));
+    home.run("run codex +web ++dry").succeeds().says(&["a.invalid"]).hides("SECRET");
 }

@@ -48,6 +48,7 @@ fn a_refused_edit_changes_nothing() {
         ("add x -e SECRET -- true", "KEY=VALUE"),
         ("add x -- true '${SECRET'", "never closed"),
         ("add x npx", "COMMAND"),
+        ("add x ftp://a.invalid", "not a whole address"),
         (r#"add '{"x": {"command": 1}}'"#, "must be a string"),
         ("remove jira slakc", "`slack`"),
         ("group work +review", "cycle"),
@@ -72,6 +73,25 @@ fn groups_are_defined_and_follow_removals() {
         master(&home, ".mcp-master.json")["groups"],
         json!({ "review": ["slack"], "mine": ["+all", "slack:post"] })
     );
+}
+
+#[test]
+fn an_edit_neither_widens_a_group_nor_overwrites_a_setting() {
+    let home = Home::new();
+    let cat = json!({ "command": "cat" });
+    for (file, line, cause) in [
+        (
+            json!({ "mcpServers": { "a": cat }, "groups": { "risky": ["a"], "safe": ["+all", "-risky"] } }),
+            "remove risky",
+            "would then load more",
+        ),
+        (json!({ "a": cat, "groups": { "g": ["a"] } }), "add groups -- cat", "a setting's name"),
+        (json!({ "mcpServers": { "a": cat }, "groups": ["a"] }), "group g a", "must be a map"),
+    ] {
+        home.write(MASTER, &file);
+        home.run(line).fails(2, &[cause]);
+        assert_eq!(master(&home, MASTER), file);
+    }
 }
 
 #[test]

@@ -121,3 +121,18 @@ fn tool_selectors_combine_and_only_narrow() {
     home.refuses("+ro:delete", &["never widens"]);
     home.refuses("+gh:", &["no tool follows"]);
 }
+
+#[test]
+fn what_is_taken_out_stays_out_whatever_brings_others_in() {
+    let home = Home::new();
+    let cat = json!({ "command": "cat" });
+    home.write(
+        ".mcp-master.json",
+        json!({ "mcpServers": { "a": cat, "b": cat }, "groups": { "safe": ["+all", "-b"] } }),
+    );
+    home.write(".claude.json", json!({ "mcpServers": { "gh": cat } }));
+    for line in ["+-gh:delete ++own", "++own +-gh:delete", "+-gh:delete"] {
+        assert_eq!(home.claude(line).flag("--disallowedTools").unwrap(), "mcp__gh__delete", "{line}");
+    }
+    home.run("+safe ++more ++dry").succeeds().hides("behind the switchboard");
+}

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::grammar::Grammar;
 use super::names::{Names, accepted};
-use super::own::{Clash, admits, apart, narrowed};
+use super::own::{Clash, Own, admits, apart, narrowed};
 use super::plan::Plan;
 use super::route::{Inheritance, Routed, Router, spell_in_public};
 use super::{Agent, Launch, Recipe, SWITCHBOARD};
@@ -45,6 +45,10 @@ const OWN_KEYS: [&str; 3] = ["required", "supports_parallel_tool_calls", "oauth_
 const ARGUMENT_LIMIT: usize = 128 << 10;
 
 impl Recipe for Codex {
+    fn own(&self) -> Option<&Own> {
+        Some(&self.own)
+    }
+
     fn allowance(&self, chosen: &Chosen) -> Option<ToolFilter> {
         let name = chosen.name();
         let is_barred = self.exclusion(name).is_some() || self.check_required(name, &chosen.server).is_err();
@@ -90,7 +94,7 @@ impl Recipe for Codex {
         }
         let has_servers = !table.is_empty();
         for name in self.own.names() {
-            if !table.contains_key(name) && launch.displaces_own(name) {
+            if !table.contains_key(name) && launch.displaces_own(name) && !self.is_given(name) {
                 self.own
                     .check_can_drop(name, |layer| layer.root.source.path.ends_with("managed_config.toml"))?;
                 table.insert(name.to_owned(), self.stub(name));

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Map, Value, json};
 
 use crate::agent::Launch;
-use crate::agent::own::{Exclusion, Own, OwnServer, Owner};
+use crate::agent::own::{Exclusion, Layer, Own, OwnServer, Owner};
 use crate::config::dialect::codex::{self, DIALECT};
 use crate::config::document::{self, Format, Node};
 use crate::config::filter::ToolFilter;
@@ -14,6 +14,8 @@ use crate::config::source;
 use crate::problem::{Problem, Result};
 
 const SYSTEM: &str = "/etc/codex";
+
+const ON_THE_LINE: &str = "-c";
 
 pub struct Codex {
     pub own: Own,
@@ -24,12 +26,7 @@ pub struct Codex {
 impl Codex {
     pub fn read(launch: &Launch) -> Result<Self> {
         let (context, line) = (launch.context, launch.line);
-        let mut overrides =
-            line.values("-c --config").filter_map(|setting| setting.to_str()?.split_once('='));
-        if overrides.any(|(key, _)| key.trim() == "mcp_servers") {
-            return Err(Problem::new("`-c mcp_servers=…` would take the place of the selection")
-                .help("write it as `-c mcp_servers.NAME.KEY=…`, which adds to it"));
-        }
+        let overrides = overrides(launch)?;
         let (home, mut own) = (codex::home(context), Own::new(&DIALECT));
         own.read(&Path::new(SYSTEM).join("config.toml"), Owner::Administrator, true)?;
         let profile =
@@ -54,10 +51,19 @@ impl Codex {
             own.read(&folder.join("config.toml"), Owner::Project, *is_trusted)
                 .or_else(|problem| if *is_trusted { Err(problem) } else { Ok(()) })?;
         }
+        overrides
+            .iter()
+            .for_each(|root| own.add(Layer { root: *root, owner: Owner::Project, is_active: true }));
         own.read(&Path::new(SYSTEM).join("managed_config.toml"), Owner::Administrator, true)?;
         source::expand(&home, "plugins/cache/*/*/*").iter().for_each(|plugin| own.add_plugin(plugin));
         let requirements = document::read_found(&Path::new(SYSTEM).join("requirements.toml"), Format::Toml)?;
         Ok(Self { own, required: requirements.and_then(|root| root.get("mcp_servers")) })
+    }
+
+    /// Whether the user adds this server with `-c`, which is as explicit as selecting it.
+    pub fn is_given(&self, name: &str) -> bool {
+        let is_defined = |own: &&OwnServer| own.node().get("command").or(own.node().get("url")).is_some();
+        self.own.named(name).filter(is_defined).any(|own| own.entry.source.path() == Path::new(ON_THE_LINE))
     }
 
     /// The settings for a plugin's server of this name. Our entry would escape them.
@@ -129,4 +135,24 @@ impl Codex {
             .at(list.place())
             .help("put the same entry in Codex's own config; mcpsel then uses that one as it is"))
     }
+}
+
+/// The user's `-c` settings on servers and plugins, each as a file of one line.
+fn overrides(launch: &Launch) -> Result<Vec<Node>> {
+    let settings = launch.line.values("-c --config").filter_map(|setting| setting.to_str()?.split_once('='));
+    let read = settings
+        .filter(|(key, _)| key.trim().starts_with("mcp_servers") || key.trim().starts_with("plugins"))
+        .map(|(key, value)| {
+            if key.trim() == "mcp_servers" {
+                return Err(Problem::new("`-c mcp_servers=…` would take the place of the selection")
+                    .help("write it as `-c mcp_servers.NAME.KEY=…`, which adds to it"));
+            }
+            // Its keys cannot be quoted, and a value that is not TOML is a string.
+            let key = key.trim().split('.').map(|part| json!(part).to_string()).collect::<Vec<_>>().join(".");
+            let parse = |value: &str| {
+                document::parse(Path::new(ON_THE_LINE), format!("{key} = {value}"), Format::Toml)
+            };
+            parse(value).or_else(|_| parse(&json!(value).to_string()))
+        });
+    read.collect()
 }

@@ -6,9 +6,9 @@ use super::Report;
 use crate::agent::invocation::Invocation;
 use crate::config::catalog::Catalog;
 use crate::config::dialect::master::{DIALECT, DOCUMENTED, SETTINGS, is_bare_map};
-use crate::config::document::Member;
 use crate::config::entry::Entry;
 use crate::config::master::no_config;
+use crate::config::misspelt;
 use crate::config::resolve::Resolver;
 use crate::config::server::{Field, origin};
 use crate::config::source::{Scope, Source};
@@ -75,22 +75,6 @@ fn server(context: &Context, entry: &Entry, will_run: bool) -> Result<()> {
     }
     let checked = if will_run { Resolver::checking(context).check(&server, true) } else { Ok(()) };
     checked.map_err(|problem| problem.about_server(entry.name))
-}
-
-/// Unknown keys go to the agent, which ignores them, so a misspelt `includeTools` would filter nothing.
-fn misspelt(member: &Member, known: impl IntoIterator<Item = &'static str>) -> Option<Problem> {
-    let plain = |name: &str| name.to_lowercase().replace(['_', '-'], "");
-    let is_near = |key: &&str| strsim::osa_distance(&plain(key), &plain(member.name)) <= 1 + key.len() / 10;
-    let known: Vec<_> = known.into_iter().collect();
-    let is_unknown = !known.contains(&member.name)
-        && member.name.len() < 40
-        && member.name.starts_with(char::is_alphabetic);
-    let meant = known.into_iter().filter(|_| is_unknown).find(is_near)?;
-    Some(
-        Problem::new(format!("`{}` is not a key that mcpsel knows", member.name))
-            .at(member.place())
-            .suggest(&[meant]),
-    )
 }
 
 fn settings(context: &Context, catalog: &Catalog, master: &Source) -> Vec<Problem> {

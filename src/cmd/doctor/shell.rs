@@ -18,7 +18,7 @@ pub fn check(context: &Context, agents: &[&str], report: &mut Report) {
 
 fn shadowed(name: &str) -> Problem {
     Problem::new(format!("a later alias or function `{name}` has taken the place of mcpsel's wrapper"))
-        .help("move the `mcpsel init` line below it; the wrapper then keeps its program and flags")
+        .help(format!("move the `mcpsel init` line below it, or have it call `mcpsel run {name}`"))
 }
 
 /// The shell that ran doctor has said what each wrapped name is now.
