@@ -5,6 +5,7 @@ mod cli;
 mod client;
 mod cmd;
 mod config;
+mod mask;
 mod paths;
 mod problem;
 mod protocol;

@@ -12,6 +12,7 @@ use rmcp::transport::streamable_http_client::{
 use rmcp::transport::{StreamableHttpClientTransport, Transport};
 use serde_json::Value;
 use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
 
 use super::{http, oauth, sse};
 use crate::config::server::Kind;
@@ -112,6 +113,9 @@ where
     (config.max_sse_event_size, config.max_json_response_size) = (LINE_LIMIT, LINE_LIMIT);
     // One slow call must not hold up the others.
     config.max_concurrent_requests = 1024;
+    // A new session would get the call again. The bridge ends instead, and the next call opens one.
+    config.reinit_on_expired_session = false;
+    let expired = CancellationToken::new();
     let mut transport = StreamableHttpClientTransport::with_client(client, config);
     let invalid = || Reply::error(INVALID_REQUEST, "Invalid request");
     let opening: ClientJsonRpcMessage =
@@ -132,16 +136,21 @@ where
                 Some(message) => answer = line_of(&message),
                 None => return Ok(Err(Problem::new("the remote server ended the session"))),
             },
+            () = expired.cancelled() => return Ok(Err(Problem::new("the remote session has expired; the next call opens a new one"))),
             line = input.recv() => {
                 let Some(line) = line else { break };
                 let id = if let Some(Message::Request { id, .. }) = Message::read(&line) { id } else { Value::Null };
                 let (sending, address) = (serde_json::from_slice(&line).map(|message| transport.send(message)), address.clone());
+                let expired = expired.clone();
                 tokio::spawn(async move {
                     let refusal = match sending {
-                        Ok(sending) => sending.await.err().map(|error| Refusal::of(&address, &error).reply(&address)),
+                        Ok(sending) => match sending.await {
+                            Err(StreamableHttpError::SessionExpired) => return expired.cancel(),
+                            sent => sent.err().map(|error| Refusal::of(&address, &error).reply(&address)),
+                        },
                         Err(_) => Some(invalid()),
                     };
-                    refusal.filter(|_| !id.is_null()).map(|refusal| write_out(&refusal.line(&id)))
+                    let _ = refusal.filter(|_| !id.is_null()).map(|refusal| write_out(&refusal.line(&id)));
                 });
             }
         }

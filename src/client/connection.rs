@@ -16,16 +16,19 @@ use crate::protocol::{
     Era, HANDSHAKE_REVISION, Hello, LISTS, List, METHOD_NOT_FOUND, PAGE_LIMIT, STATELESS_REVISION, TOOLS,
 };
 use crate::server::{Prepared, Running};
+use crate::store::seen::Seen;
 
 /// An old server may leave `server/discover` unanswered, so `initialize` follows it after this long.
 const PROBE_PATIENCE: Duration = Duration::from_secs(2);
+
+const LIST_PATIENCE: Duration = Duration::from_secs(3);
 
 pub struct Connection {
     exchange: Arc<Exchange>,
     /// How mcpsel introduced itself, in the era that the server took.
     pub hello: Hello,
     pub opening: Value,
-    pub start_time: Duration,
+    start_time: Duration,
 }
 
 /// The same client in the other era. A stateless client cannot be asked anything, so toward a server
@@ -152,22 +155,28 @@ impl Connection {
                 Err(failure) => return Err(failure),
             };
             pages.push(Page { cursor, reply: Reply::of(&page) });
-            cursor = page["nextCursor"].clone();
-            if cursor.is_null() {
-                return Ok(pages);
-            }
+            let Some(next) = pages.last().and_then(Page::next_cursor) else { return Ok(pages) };
+            cursor = next;
         }
         Err(Failure::Down(format!("its {} go on for over {PAGE_LIMIT} pages", list.items)))
     }
 
-    /// Everything that the server lists.
+    /// Everything that the server lists. A slow list of prompts or resources is missing from it, so that
+    /// it does not cost the tools.
     pub async fn survey(&self) -> Result<Answers, Failure> {
         let mut answers = Answers::opened_with(Reply::of(&self.opening));
         let offered = LISTS.into_iter().filter(|list| answers.offers(*list));
-        let lists = offered
-            .map(|list| async move { Ok::<_, Failure>((list.method.to_owned(), self.list(list).await?)) });
-        answers.lists = futures::future::try_join_all(lists).await?.into_iter().collect();
+        let lists = offered.map(|list| async move {
+            let patience = if list == TOOLS { Duration::MAX } else { LIST_PATIENCE };
+            let pages = tokio::time::timeout(patience, self.list(list)).await.ok().transpose()?;
+            Ok::<_, Failure>(pages.map(|pages| (list.method.to_owned(), pages)))
+        });
+        answers.lists = futures::future::try_join_all(lists).await?.into_iter().flatten().collect();
         Ok(answers)
+    }
+
+    pub fn seen(&self, answers: &Answers) -> Seen {
+        answers.seen(self.start_time, self.exchange.running.mask())
     }
 }
 

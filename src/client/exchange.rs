@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::problem::{Problem, Result};
 use crate::protocol::lines::{Lines, OVER_THE_LIMIT, widen_for};
-use crate::protocol::message::{self, Reply, tree};
+use crate::protocol::message::{self, Message, Reply, tree};
 use crate::protocol::{INTERNAL_ERROR, SUBSCRIPTION_KEY};
 use crate::server::{Pipes, Running};
 
@@ -85,6 +85,7 @@ impl Exchange {
     pub fn over(running: Running, pipes: Pipes, events: mpsc::UnboundedSender<Event>) -> Result<Arc<Self>> {
         let mut input = pipe::Sender::from_owned_fd(pipes.input).map_err(Problem::new)?;
         let output = pipe::Receiver::from_owned_fd(pipes.output).map_err(Problem::new)?;
+        let gone = pipe::Receiver::from_owned_fd(pipes.gone).map_err(Problem::new)?;
         let (outgoing, mut queue) = mpsc::unbounded_channel();
         let _ = outgoing.send(pipes.preamble);
         let [closing, closed] = [(); 2].map(|()| CancellationToken::new());
@@ -94,7 +95,7 @@ impl Exchange {
             }
         }));
         let exchange = Arc::new(Self { running, state: Mutex::default(), outgoing, closing, closed });
-        tokio::spawn(exchange.clone().read(output, events));
+        tokio::spawn(exchange.clone().read(output, gone, events));
         Ok(exchange)
     }
 
@@ -163,12 +164,22 @@ impl Exchange {
         answered.await.unwrap_or_else(|_| Err(Failure::Down("it was stopped".to_owned())))
     }
 
-    async fn read(self: Arc<Self>, mut output: pipe::Receiver, events: mpsc::UnboundedSender<Event>) {
+    async fn read(
+        self: Arc<Self>,
+        mut output: pipe::Receiver,
+        mut gone: pipe::Receiver,
+        events: mpsc::UnboundedSender<Event>,
+    ) {
         let mut lines = Lines::default();
-        while let Some(Ok(1..)) = self.closing.run_until_cancelled(output.read_buf(lines.space())).await {
+        while tokio::select! {
+            biased;
+            () = self.closing.cancelled() => false,
+            read = output.read_buf(lines.space()) => matches!(read, Ok(1..)),
+            _ = gone.read_u8() => false,
+        } {
             while let Some(line) = lines.next() {
                 match line {
-                    Ok(line) => self.receive(tree(line), line.len(), &events),
+                    Ok(line) => self.receive(tree_or_error(line), line.len(), &events),
                     Err(_) => self.abandon(OVER_THE_LIMIT),
                 }
             }
@@ -252,5 +263,16 @@ impl Exchange {
             let _ = exchange.outgoing.send(reply.line(&id));
         }));
         Event::Request { method, params, answer, cancelled }
+    }
+}
+
+/// An answer that is JSON, but nested too deep to hold, still ends its request.
+fn tree_or_error(line: &[u8]) -> Value {
+    let message = tree(line);
+    match message.is_null().then(|| Message::read(line)) {
+        Some(Some(Message::Response { id, .. })) => {
+            tree(&Reply::error(INTERNAL_ERROR, "the server's answer is nested too deep").line(&id))
+        }
+        _ => message,
     }
 }

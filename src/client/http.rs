@@ -6,8 +6,9 @@ use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::redirect::Policy;
 
 use crate::config::server::origin;
+use crate::mask::Mask;
 use crate::problem::{Problem, Result};
-use crate::server::{Address, Mask};
+use crate::server::Address;
 
 #[allow(
     deprecated,

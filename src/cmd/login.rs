@@ -28,7 +28,7 @@ impl Args {
             .server
             .remote()
             .ok_or_else(|| Problem::new(format!("`{name}` is a local server, and has no login")))?;
-        let address = Address::of(name, remote, &Resolver::live(context))
+        let address = Address::of(name, remote, &Resolver::live(context, &snapshot.server))
             .map_err(|problem| problem.about_server(name))?;
         if self.forget {
             oauth::forget(context, &address)?;

@@ -14,7 +14,7 @@ use crate::ui;
 /// Becomes the server. It returns only if that fails.
 pub fn exec(context: &Context, file: &Path) -> Result<()> {
     let snapshot: Snapshot = run_file::read(file)?;
-    let problem = match start::command(&snapshot, &Resolver::live(context)) {
+    let problem = match start::command(&snapshot, &Resolver::live(context, &snapshot.server)) {
         Ok(mut command) => start::failure(&command.exec()),
         Err(problem) => problem,
     };
@@ -25,6 +25,6 @@ pub fn exec(context: &Context, file: &Path) -> Result<()> {
 pub fn headers(context: &Context, file: &Path) -> Result<()> {
     let Snapshot { name, server, .. } = run_file::read(file)?;
     let remote = server.remote().ok_or_else(|| Problem::new("it is not a remote server"));
-    let headers = remote.and_then(|remote| start::headers(&name, remote, &Resolver::live(context)));
+    let headers = remote.and_then(|remote| start::headers(&name, remote, &Resolver::live(context, &server)));
     ui::print(serde_json::json!(headers.map_err(|problem| problem.about_server(&name))?).to_string())
 }

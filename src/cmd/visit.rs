@@ -54,7 +54,7 @@ impl Visit {
         let capabilities = json!({ "roots": {}, "sampling": {}, "elicitation": {} });
         let Self { connection, answers } = Self::open(context, snapshot, patience, capabilities).await?;
         connection.close("").await;
-        let seen = answers.seen(connection.start_time);
+        let seen = connection.seen(&answers);
         SeenStore::of(context).set(&snapshot.key, &seen);
         Ok((answers, seen))
     }
@@ -70,7 +70,6 @@ impl Visit {
             .map(|seconds| u64::from(seconds) * 1000)
             .or(snapshot.server.options.start_timeout_ms);
         let limit = Duration::from_millis(millis.unwrap_or(30_000));
-        let late = |what: &str| format!("{what} within {}", humantime::format_duration(limit));
         let (events, mut asked) = mpsc::unbounded_channel();
         tokio::spawn(async move {
             while let Some(event) = asked.recv().await {
@@ -83,13 +82,18 @@ impl Visit {
                 }
             }
         });
-        let prepared = tokio::time::timeout(limit, Connection::prepare(snapshot, context)).await;
-        let prepared = prepared.map_err(|_| Failure::Down(late("a `${cmd:}` did not finish")))??;
+        let mut snapshot = snapshot.clone();
+        snapshot.server.options.start_timeout_ms = u64::try_from(limit.as_millis()).ok();
+        let prepared = Connection::prepare(&snapshot, context).await?;
         let connection = Connection::open(prepared, &Hello::own(capabilities), limit, false, events).await?;
         match tokio::time::timeout(limit, connection.survey()).await {
             Ok(Ok(answers)) => Ok(Self { connection, answers }),
             Ok(Err(failure)) => Err(Failure::Down(connection.close(&failure.to_string()).await)),
-            Err(_) => Err(Failure::Down(connection.close(&late("it did not list")).await)),
+            Err(_) => Err(Failure::Down(
+                connection
+                    .close(&format!("it did not list within {}", humantime::format_duration(limit)))
+                    .await,
+            )),
         }
     }
 }

@@ -5,6 +5,9 @@ use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process};
 
 use super::document::{SIZE_LIMIT, read_text};
 use super::env_file;
@@ -20,16 +23,18 @@ pub struct Resolver<'a> {
     context: &'a Context,
     /// Whether files are read and commands run. Otherwise files are only checked.
     is_live: bool,
+    /// How long a command may take.
+    limit: Duration,
     seen: RefCell<Vec<String>>,
 }
 
 impl<'a> Resolver<'a> {
     pub fn checking(context: &'a Context) -> Self {
-        Self { context, is_live: false, seen: RefCell::default() }
+        Self { context, is_live: false, limit: Duration::ZERO, seen: RefCell::default() }
     }
 
-    pub fn live(context: &'a Context) -> Self {
-        Self { is_live: true, ..Self::checking(context) }
+    pub fn live(context: &'a Context, server: &Server) -> Self {
+        Self { is_live: true, limit: server.options.start_limit(), ..Self::checking(context) }
     }
 
     /// Every value and part of a value that was resolved, for masking a server's output.
@@ -123,13 +128,26 @@ impl<'a> Resolver<'a> {
 
     /// The command's text is part of a value, so messages leave it out.
     pub fn command(&self, command: &str, env: &[(&str, &str)]) -> Result<Vec<u8>> {
-        let output = Command::new("/bin/sh")
+        let child = Command::new("/bin/sh")
             .args(["-c", command])
             .envs(self.context.added_env.iter().cloned())
             .envs(env.iter().copied())
             .stdin(Stdio::null())
-            .output()
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
             .map_err(|error| Problem::new(format!("its command could not be run: {error}")))?;
+        // It stays in the terminal's process group, where a password manager can ask for its password.
+        let (pid, (sender, finished)) = (Pid::from_child(&child), std::sync::mpsc::channel());
+        std::thread::spawn(move || sender.send(child.wait_with_output()));
+        let Ok(output) = finished.recv_timeout(self.limit) else {
+            let _ = kill_process(pid, Signal::KILL);
+            return Err(Problem::new(format!(
+                "its command did not finish within {}",
+                humantime::format_duration(self.limit)
+            )));
+        };
+        let output = output.map_err(Problem::new)?;
         if output.status.success() {
             return secret(output.stdout)
                 .map_err(|fault| Problem::new(format!("its command's output {fault}")));

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::message::Reply;
 use super::{Hello, List, SERVER_KEY, TOOLS};
+use crate::mask::Mask;
 use crate::paths::Context;
 use crate::store::seen::{Seen, SeenTool};
 use crate::store::{self, DAY, digest};
@@ -30,6 +31,14 @@ pub struct Page {
     pub reply: Reply,
 }
 
+impl Page {
+    /// The cursor of the page after this one. Clients take an empty one, or the same again, as the end.
+    pub fn next_cursor(&self) -> Option<Value> {
+        Some(self.reply.value()["nextCursor"].clone())
+            .filter(|next| !next.is_null() && next != "" && *next != self.cursor)
+    }
+}
+
 pub fn items(pages: &[Page], list: List) -> Vec<Value> {
     let of_page = |page: &Page| page.reply.value().get_mut(list.items)?.as_array_mut().map(std::mem::take);
     pages.iter().filter_map(of_page).flatten().filter(Value::is_object).collect()
@@ -49,7 +58,7 @@ impl Answers {
         self.lists.get(list.method).map(|pages| items(pages, list)).unwrap_or_default()
     }
 
-    pub fn seen(&self, start: Duration) -> Seen {
+    pub fn seen(&self, start: Duration, mask: &Mask) -> Seen {
         let opening = self.opening.value();
         let info = opening.get("serverInfo").unwrap_or(&opening["_meta"][SERVER_KEY]);
         let is_prose = |line: &&str| line.starts_with(char::is_alphabetic);
@@ -58,40 +67,52 @@ impl Answers {
         let about = info["description"].as_str().or(info["title"].as_str()).or(instructions);
         Seen {
             start_ms: u64::try_from(start.as_millis()).unwrap_or(u64::MAX),
-            about: about.map(|about| about.chars().take(200).collect()),
+            about: about.map(|about| mask.apply(about).chars().take(200).collect()),
             tools: self.items(TOOLS).iter().map(SeenTool::of).collect(),
         }
     }
 }
 
+/// The values that a server was started with.
+#[derive(Clone)]
+pub struct Fingerprint {
+    /// A digest of the definition, of every value that it refers to, and of the project.
+    pub digest: String,
+    pub mask: Mask,
+}
+
 /// One file of the cache. It is written only from a live server's answers, so its age is the time since
-/// they were last confirmed.
-#[derive(Clone, PartialEq)]
-pub struct Slot(PathBuf);
+/// they were last confirmed. A server may repeat its secrets in them, and those stay off the disk.
+pub struct Slot {
+    path: PathBuf,
+    mask: Mask,
+}
 
 impl Slot {
-    /// `fingerprint` covers the definition, its values and the project.
-    pub fn of(context: &Context, fingerprint: &str, hello: &Hello) -> Self {
-        Self(context.cache_dir().join("answers").join(digest(format!("{fingerprint}{}", hello.identity()))))
+    pub fn of(context: &Context, fingerprint: &Fingerprint, hello: &Hello) -> Self {
+        let name = digest(format!("{}{}", fingerprint.digest, hello.identity()));
+        Self { path: context.cache_dir().join("answers").join(name), mask: fingerprint.mask.clone() }
     }
 
     pub fn read(&self) -> Option<Answers> {
-        self.0.metadata().ok().filter(|metadata| store::age(metadata) < TRUSTED_FOR)?;
-        let text = std::fs::read_to_string(&self.0).ok()?;
-        let (checksum, json) = text.split_once('\n')?;
-        (checksum == digest(json)).then(|| serde_json::from_str(json).ok())?
+        self.path.metadata().ok().filter(|metadata| store::age(metadata) < TRUSTED_FOR)?;
+        let text = std::fs::read_to_string(&self.path).ok()?;
+        let (checksum, concealed) = text.split_once('\n')?;
+        (checksum == digest(concealed)).then(|| serde_json::from_str(&self.mask.reveal(concealed)).ok())?
     }
 
     /// It is only a cache, so a failure to write is not an error.
     pub fn write(&self, answers: &Answers) {
-        if let Some(folder) = self.0.parent().filter(|_| !self.0.exists()) {
+        if let Some(folder) = self.path.parent().filter(|_| !self.path.exists()) {
             store::sweep(folder, TRUSTED_FOR);
         }
-        let _ = serde_json::to_string(answers)
-            .map(|json| store::write_private(&self.0, format!("{}\n{json}", digest(&json)).as_bytes()));
+        if let Ok(concealed) = serde_json::to_string(answers).map(|json| self.mask.conceal(json)) {
+            let _ =
+                store::write_private(&self.path, format!("{}\n{concealed}", digest(&concealed)).as_bytes());
+        }
     }
 
     pub fn forget(&self) {
-        let _ = store::remove(&self.0);
+        let _ = store::remove(&self.path);
     }
 }

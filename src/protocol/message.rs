@@ -72,11 +72,27 @@ impl Message {
     }
 }
 
-/// A message as a tree. Bytes that are not UTF-8 are replaced, as clients replace them.
+/// A message as a tree, or null. Bytes that are not UTF-8 are replaced, as clients replace them, and so is
+/// half a surrogate pair, which JavaScript leaves when it cuts a string.
 pub fn tree(line: &[u8]) -> Value {
-    serde_json::from_slice(line)
-        .or_else(|_| serde_json::from_str(&String::from_utf8_lossy(line)))
-        .unwrap_or_default()
+    let repaired = || serde_json::from_str(&without_lone_surrogates(&String::from_utf8_lossy(line)));
+    serde_json::from_slice(line).or_else(|_| repaired()).unwrap_or_default()
+}
+
+fn without_lone_surrogates(mut json: &str) -> String {
+    let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
+    let mut out = String::with_capacity(json.len());
+    while let Some(at) = json.find('\\') {
+        let (before, escape) = json.split_at(at);
+        let (length, is_lone) = match (unit(escape), escape.get(6..).and_then(unit)) {
+            (Some(0xd800..0xdc00), Some(0xdc00..0xe000)) => (12, false),
+            (Some(0xd800..0xe000), _) => (6, true),
+            _ => (escape.chars().take(2).map(char::len_utf8).sum(), false),
+        };
+        out.extend([before, if is_lone { "\u{fffd}" } else { &escape[..length] }]);
+        json = &escape[length..];
+    }
+    out + json
 }
 
 /// The lines for the messages in a batch, if the line is one.

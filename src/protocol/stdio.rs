@@ -17,7 +17,7 @@ use serde_json::Value;
 use tokio::sync::mpsc;
 
 use super::lines::{Lines, OVER_THE_LIMIT, for_each_input, line_of, write_out};
-use super::message::{Reply, tree};
+use super::message::{Message, Reply, tree};
 use super::{INVALID_PARAMS, INVALID_REQUEST};
 
 const LIFECYCLE: [&str; 4] = ["initialize", "server/discover", "ping", "subscriptions/listen"];
@@ -38,7 +38,13 @@ pub async fn serve(handler: Arc<impl ServerHandler>, lines: Lines, answers_disco
     let (sender, input) = mpsc::channel(16);
     std::thread::spawn(move || {
         for_each_input(lines, |line| {
-            let message = line.map_err(|_| OVER_THE_LIMIT).map(tree);
+            let message = line.map_err(|_| (Value::Null, OVER_THE_LIMIT)).and_then(|line| match tree(line) {
+                Value::Null => match Message::read(line) {
+                    Some(Message::Request { id, .. }) => Err((id, "the request is nested too deep")),
+                    _ => Ok(Value::Null),
+                },
+                message => Ok(message),
+            });
             sender.blocking_send(message).is_ok()
         });
     });
@@ -46,7 +52,7 @@ pub async fn serve(handler: Arc<impl ServerHandler>, lines: Lines, answers_disco
 }
 
 struct Stdio {
-    input: mpsc::Receiver<Result<Value, &'static str>>,
+    input: mpsc::Receiver<Result<Value, (Value, &'static str)>>,
     answers_discover: bool,
 }
 
@@ -101,7 +107,7 @@ impl Transport<RoleServer> for Stdio {
                         _ => continue,
                     }
                 }
-                Err(fault) => (Value::Null, Reply::error(INVALID_REQUEST, fault)),
+                Err((id, fault)) => (id, Reply::error(INVALID_REQUEST, fault)),
             };
             write_out(&refusal.line(&id)).ok()?;
         }

@@ -55,8 +55,12 @@ impl Relay<'_> {
             }
         }
         let is_opening = ["initialize", "server/discover"].contains(&flight.method.as_str());
+        let is_call = flight.tool.is_some();
         self.flights.insert(id.clone(), flight);
         if let Some(link) = self.started(is_opening) {
+            if is_call {
+                link.false_alarms = 0;
+            }
             link.forward(&id, line);
         }
     }

@@ -13,7 +13,9 @@ use crate::store::call_log::Ending;
 impl Relay<'_> {
     pub(super) fn on_server_line(&mut self, line: &[u8]) {
         let Some(link) = &mut self.link else { return };
-        match Message::read(line) {
+        let message = Message::read(line);
+        link.has_answered |= matches!(message, Some(Message::Response { .. }));
+        match message {
             Some(Message::Response { id, outcome }) => match link.own.remove(&id) {
                 Some(purpose) => self.on_own_answer(purpose, Reply::read(line)),
                 None => self.on_answer(&id, outcome, line),
@@ -31,7 +33,8 @@ impl Relay<'_> {
                     {
                         return;
                     }
-                    _ if link.is_opening() || link.awaits_initialized => {}
+                    // Some servers announce a change whenever they are asked to list.
+                    _ if link.is_opening() || link.awaits_initialized || link.false_alarms >= 8 => {}
                     _ => self.survey(List::changed_by(&method), false),
                 }
                 self.tell_client(line);
@@ -104,15 +107,19 @@ impl Relay<'_> {
                 self.link.iter_mut().for_each(super::link::Link::release);
             }
             Purpose::Page { list, cursor, mut so_far, is_first_look } => {
-                let next = reply.value()["nextCursor"].clone();
                 let is_lasting = reply.error.is_none() || reply.error_value()["code"] == METHOD_NOT_FOUND;
                 so_far.push(Page { cursor, reply });
-                if !next.is_null() && so_far.len() < PAGE_LIMIT {
-                    self.ask_page(list, next, so_far, is_first_look);
-                } else if self.memory.listed(list, (is_lasting && next.is_null()).then_some(so_far))
-                    && is_first_look
-                {
+                let next = so_far.last().and_then(Page::next_cursor);
+                let is_whole = next.is_none();
+                if let Some(next) = next.filter(|_| so_far.len() < PAGE_LIMIT) {
+                    return self.ask_page(list, next, so_far, is_first_look);
+                }
+                let differs = self.memory.listed(list, (is_lasting && is_whole).then_some(so_far));
+                if differs && is_first_look {
                     self.announce(list);
+                }
+                if let Some(link) = self.link.as_mut().filter(|_| !is_first_look) {
+                    link.false_alarms = if differs { 0 } else { link.false_alarms.saturating_add(1) };
                 }
             }
         }

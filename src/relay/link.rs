@@ -37,10 +37,14 @@ pub struct Link {
     pub acknowledged: HashSet<Value>,
     /// The client's own `initialize` went to this process, so its `initialized` must too.
     pub awaits_initialized: bool,
+    pub has_answered: bool,
+    /// How often in a row it has announced a change to lists that turned out the same.
+    pub false_alarms: u8,
     /// The client's messages, with the ids of requests, while the handshake is replayed.
     held: Option<Vec<(Value, Vec<u8>)>>,
     input: OwnedFd,
     output: OwnedFd,
+    gone: OwnedFd,
     unsent: Vec<u8>,
     sent: usize,
     own_count: u64,
@@ -55,19 +59,22 @@ impl Link {
             own: HashMap::new(),
             acknowledged: HashSet::new(),
             awaits_initialized: false,
+            has_answered: false,
+            false_alarms: 0,
             held: None,
             input: pipes.input,
             output: pipes.output,
+            gone: pipes.gone,
             unsent: pipes.preamble,
             sent: 0,
             own_count: 0,
         }
     }
 
-    /// The server's output first, then its input if something waits for it.
+    /// The server's output, the sign that it has gone, and its input if something waits for it.
     pub fn interests(&self) -> impl Iterator<Item = PollFd<'_>> {
         let input = (!self.unsent.is_empty()).then(|| PollFd::new(&self.input, PollFlags::OUT));
-        [PollFd::new(&self.output, PollFlags::IN)].into_iter().chain(input)
+        [&self.output, &self.gone].map(|fd| PollFd::new(fd, PollFlags::IN)).into_iter().chain(input)
     }
 
     /// Reads once, and lends out the lines. The flag says whether the server's output is still open.

@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::config::snapshot::Snapshot;
 use crate::paths::Context;
 use crate::problem::Result;
-use crate::protocol::answers::{self, Answers, Page, Slot};
+use crate::protocol::answers::{self, Answers, Fingerprint, Page, Slot};
 use crate::protocol::message::Reply;
 use crate::protocol::{Era, Hello, List, TOOLS};
 use crate::server::Prepared;
@@ -20,7 +20,7 @@ const VALUES_KEEP: Duration = Duration::from_secs(10);
 pub struct Memory<'a> {
     snapshot: &'a Snapshot,
     context: &'a Context,
-    fingerprint: Option<String>,
+    fingerprint: Option<Fingerprint>,
     prepared: Option<(Result<Prepared>, Instant)>,
     hello: Option<Hello>,
     answers: Option<Answers>,
@@ -119,8 +119,8 @@ impl<'a> Memory<'a> {
             before.zip(pages.as_ref()).is_some_and(|(before, pages)| before != answers::items(pages, list));
         if let Some(pages) = pages {
             answers.lists.insert(list.method.to_owned(), pages);
-            if list == TOOLS {
-                SeenStore::of(self.context).set(&self.snapshot.key, &answers.seen(self.start_time));
+            if let Some(Fingerprint { mask, .. }) = self.fingerprint.as_ref().filter(|_| list == TOOLS) {
+                SeenStore::of(self.context).set(&self.snapshot.key, &answers.seen(self.start_time, mask));
             }
         }
         self.save();

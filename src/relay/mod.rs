@@ -69,9 +69,12 @@ impl<'a> Relay<'a> {
         {
             let timer = relay.timer();
             let deadline = timer.into_iter().chain(input_ended.map(|at| at + LAST_CALL)).min();
-            let (client_is_ready, server_is_ready) = relay.wait(input_ended.is_none(), deadline);
+            let [server_is_ready, server_has_gone, client_is_ready] =
+                relay.wait(input_ended.is_none(), deadline);
             if server_is_ready {
                 relay.read_server();
+            } else if server_has_gone {
+                relay.stop(None);
             } else if client_is_ready {
                 input_ended = (!input.fill(rustix::stdio::stdin())).then(Instant::now);
                 while let Some(line) = input.next() {
@@ -91,15 +94,16 @@ impl<'a> Relay<'a> {
     /// When the server is to be stopped: for not opening, or for being idle.
     fn timer(&self) -> Option<Instant> {
         let (link, options) = (self.link.as_ref()?, &self.snapshot.server.options);
-        if link.is_opening() {
+        // While the client opens it, the client has its own patience, unless the entry states a limit.
+        if link.is_opening() || (!link.has_answered && options.start_timeout_ms.is_some()) {
             return Some(link.running.started + options.start_limit());
         }
         let is_idle = self.flights.is_empty() && link.asked.is_empty() && self.memory.answers().is_some();
         options.idle_limit().filter(|_| is_idle).map(|limit| self.last_active + limit)
     }
 
-    /// Sleeps until the client or the server has something to read. It also feeds the server what is queued.
-    fn wait(&mut self, reads_client: bool, deadline: Option<Instant>) -> (bool, bool) {
+    /// Sleeps until the server has output, or has gone, or the client has input. It also feeds the server what is queued.
+    fn wait(&mut self, reads_client: bool, deadline: Option<Instant>) -> [bool; 3] {
         let stdin = rustix::stdio::stdin();
         let reads_client = reads_client && !self.link.as_ref().is_some_and(Link::is_backed_up);
         let mut fds: Vec<_> = self.link.iter().flat_map(Link::interests).collect();
@@ -108,7 +112,8 @@ impl<'a> Relay<'a> {
             deadline.and_then(|at| Timespec::try_from(at.saturating_duration_since(Instant::now())).ok());
         let _ = poll(&mut fds, timeout.as_ref());
         let is_ready = |fd: Option<&PollFd>| fd.is_some_and(|fd| !fd.revents().is_empty());
-        let ready = (reads_client && is_ready(fds.last()), self.link.is_some() && is_ready(fds.first()));
+        let [has_output, has_gone] = [0, 1].map(|at| self.link.is_some() && is_ready(fds.get(at)));
+        let ready = [has_output, has_gone, reads_client && is_ready(fds.last())];
         self.link.iter_mut().for_each(Link::flush);
         ready
     }

@@ -130,13 +130,17 @@ fn words(tool: &CliTool, arguments: &Map<String, Value>) -> Result<Vec<String>, 
             let text = value(name, parameter, arguments)?;
             // The file's author vouches for a default and for a fixed choice.
             let is_vouched = parameter.choices.is_some() || arguments.get(name).is_none_or(Value::is_null);
-            let is_option =
-                |text: &String| if word.is_empty() { text.starts_with('-') } else { word == "--" };
+            // After a bare dash, anything but a count would choose the option.
+            let is_option = |text: &String| match word.as_str() {
+                "" => text.starts_with('-'),
+                "-" | "--" => text.parse::<u64>().is_err(),
+                _ => false,
+            };
             if !is_vouched
                 && !tool.words[..at].iter().any(|word| word == "--")
                 && text.as_ref().is_some_and(is_option)
             {
-                return Err(format!("`{name}` would be taken for an option; for a file, write ./ in front"));
+                return Err(format!("`{name}` would be taken for an option (a file can have ./ in front)"));
             }
             is_whole &= text.is_some();
             word.extend(text);

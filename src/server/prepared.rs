@@ -6,12 +6,14 @@ use std::process::Command;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Mask, start};
+use super::start;
 use crate::config::resolve::Resolver;
 use crate::config::server::{Field, Kind, Remote, Transport};
 use crate::config::snapshot::Snapshot;
+use crate::mask::Mask;
 use crate::paths::{Context, own_program};
 use crate::problem::{Problem, Result};
+use crate::protocol::answers::Fingerprint;
 use crate::protocol::lines::line_of;
 use crate::store::digest;
 
@@ -46,11 +48,9 @@ impl Address {
 
 pub struct Prepared {
     pub(super) command: Command,
-    pub(super) mask: Mask,
     /// A helper's instructions. They go through its stdin, where no other process can see them.
     pub(super) preamble: Vec<u8>,
-    /// A digest of the definition, of every value that it refers to, and of the project.
-    pub fingerprint: String,
+    pub fingerprint: Fingerprint,
 }
 
 impl Prepared {
@@ -61,7 +61,7 @@ impl Prepared {
 
     /// This reads the entry's files and runs its commands.
     pub fn of(snapshot: &Snapshot, context: &Context) -> Result<Self> {
-        let resolver = Resolver::live(context);
+        let resolver = Resolver::live(context, &snapshot.server);
         let helper = |verb| {
             let mut command = Command::new(own_program()?);
             command.arg(verb);
@@ -83,7 +83,7 @@ impl Prepared {
         values.extend(passed.filter_map(|name| context.var(name)?.into_string().ok()));
         let program = command.get_program().to_string_lossy();
         values.extend(program.contains('/').then(|| program.into_owned()));
-        let fingerprint = digest(line_of(&(&snapshot.key, &values, snapshot.project.to_string_lossy())));
-        Ok(Self { command, mask: Mask::of(values), preamble, fingerprint })
+        let digest = digest(line_of(&(&snapshot.key, &values, snapshot.project.to_string_lossy())));
+        Ok(Self { command, preamble, fingerprint: Fingerprint { digest, mask: Mask::of(values) } })
     }
 }

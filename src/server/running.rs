@@ -8,7 +8,8 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::group::Group;
-use super::{Mask, Prepared, start};
+use super::{Prepared, start};
+use crate::mask::Mask;
 use crate::problem::{Problem, Result};
 use crate::text::printable;
 
@@ -20,6 +21,8 @@ pub struct Pipes {
     /// Non-blocking, so that a server that does not read holds up nothing else.
     pub input: OwnedFd,
     pub output: OwnedFd,
+    /// Closed when the group has gone. Something that left the group may still hold `output` open.
+    pub gone: OwnedFd,
     /// What the process must be sent before any message.
     pub preamble: Vec<u8>,
 }
@@ -32,6 +35,7 @@ pub struct Running {
 
 struct Watch {
     group: Group,
+    mask: Mask,
     state: Mutex<State>,
     changed: Condvar,
 }
@@ -59,11 +63,11 @@ impl Watch {
             .0
     }
 
-    fn read_stderr(&self, stderr: ChildStderr, mask: &Mask, is_shown: bool) {
+    fn read_stderr(&self, stderr: ChildStderr, is_shown: bool) {
         let (mut stderr, mut bytes) = (BufReader::new(stderr), Vec::new());
         while stderr.by_ref().take(1 << 20).read_until(b'\n', &mut bytes).is_ok_and(|count| count > 0) {
             // Masked before it is cut, so that no cut leaves half a secret.
-            let masked = mask.apply(&String::from_utf8_lossy(&bytes));
+            let masked = self.mask.apply(&String::from_utf8_lossy(&bytes));
             let line: String =
                 printable(&console::strip_ansi_codes(masked.trim_end())).chars().take(1000).collect();
             if is_shown {
@@ -85,7 +89,7 @@ impl Watch {
 impl Running {
     /// `shows_stderr` passes the server's stderr on to ours, masked.
     pub fn start(prepared: Prepared, shows_stderr: bool) -> Result<(Self, Pipes)> {
-        let Prepared { mut command, mask, preamble, .. } = prepared;
+        let Prepared { mut command, preamble, fingerprint } = prepared;
         let started = Instant::now();
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let (group, mut child) = Group::spawn(&mut command).map_err(|error| start::failure(&error))?;
@@ -95,9 +99,15 @@ impl Running {
             return Err(Problem::new("its pipes could not be opened"));
         };
         rustix::io::ioctl_fionbio(&input, true).map_err(Problem::new)?;
-        let watch = Arc::new(Watch { group, state: Mutex::default(), changed: Condvar::new() });
+        let watch = Arc::new(Watch {
+            group,
+            mask: fingerprint.mask,
+            state: Mutex::default(),
+            changed: Condvar::new(),
+        });
+        let (gone, while_there) = std::io::pipe().map_err(Problem::new)?;
         let (reader, waiter) = (watch.clone(), watch.clone());
-        std::thread::spawn(move || reader.read_stderr(stderr, &mask, shows_stderr));
+        std::thread::spawn(move || reader.read_stderr(stderr, shows_stderr));
         std::thread::spawn(move || {
             let status = child.wait().ok();
             waiter.update(|state| state.status = status);
@@ -106,8 +116,16 @@ impl Running {
             drop(waiter.wait(GRACE, |state| state.is_quiet));
             waiter.group.kill();
             waiter.update(|state| state.is_gone = true);
+            drop(while_there);
         });
-        Ok((Self { started, watch }, Pipes { input: input.into(), output: output.into(), preamble }))
+        Ok((
+            Self { started, watch },
+            Pipes { input: input.into(), output: output.into(), gone: gone.into(), preamble },
+        ))
+    }
+
+    pub fn mask(&self) -> &Mask {
+        &self.watch.mask
     }
 
     /// Waits for the whole group to end, and helps it along. The caller has closed the server's stdin.
@@ -129,7 +147,7 @@ impl Running {
             state.status.map_or("it closed its output".to_owned(), |status| format!("it ended ({status})"))
         };
         let tail = Vec::from_iter(state.tail.iter().map(String::as_str)).join("\n");
-        let event = event.map_or_else(ended, str::to_owned);
+        let event = event.map_or_else(ended, |event| self.mask().apply(event));
         if tail.is_empty() { event } else { format!("{event}; its last output:\n{tail}") }
     }
 }

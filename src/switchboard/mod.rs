@@ -11,6 +11,7 @@ mod upstream;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use indexmap::IndexMap;
 use tokio::sync::broadcast;
@@ -26,6 +27,9 @@ use upstream::Upstream;
 
 /// Set for the servers that a switchboard starts, so that none of them can be that switchboard again.
 pub const INSIDE: &str = "MCPSEL_INSIDE_SWITCHBOARD";
+
+/// Some clients open a session for each task, and should not wait for a start each time.
+const KEPT_UNUSED: Duration = Duration::from_secs(30);
 
 /// The servers within one client's reach, by position, each with a filter on top of its own.
 type Seats = IndexMap<usize, ToolFilter>;
@@ -100,6 +104,22 @@ impl Board {
         // A stateless client says who it is with each request, so one process serves them all.
         let key = (at, if hello.era == Era::Stateless { String::new() } else { hello.identity() });
         lock(&self.pool).entry(key).or_insert_with(|| Upstream::new(self.clone(), at, hello.clone())).clone()
+    }
+
+    /// Stops, after a while, the servers that were started for clients that have all gone.
+    fn tidy_later(self: Arc<Self>) {
+        let tidy = async move {
+            tokio::time::sleep(KEPT_UNUSED).await;
+            let is_unused = |key: &(usize, String), upstream: &mut Arc<Upstream>| {
+                !key.1.is_empty() && upstream.users().is_empty() && !upstream.is_busy()
+            };
+            let unused: Vec<_> = lock(&self.pool).extract_if(is_unused).collect();
+            futures::future::join_all(
+                unused.iter().map(|(_, upstream)| upstream.stop("its clients have gone")),
+            )
+            .await;
+        };
+        let _ = tokio::runtime::Handle::try_current().map(|runtime| runtime.spawn(tidy));
     }
 
     /// Serves one client until it goes.

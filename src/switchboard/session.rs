@@ -348,6 +348,14 @@ impl Session {
     }
 }
 
+impl Drop for Session {
+    fn drop(&mut self) {
+        if self.opened.get().is_some() {
+            self.board.clone().tidy_later();
+        }
+    }
+}
+
 pub fn name_of(item: &Value) -> &str {
     item["name"].as_str().unwrap_or_default()
 }

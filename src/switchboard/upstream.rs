@@ -1,6 +1,6 @@
 //! One server behind the switchboard: started at first use, and again after it has ended.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::Duration;
 
@@ -218,7 +218,7 @@ impl Upstream {
         let connection = Arc::new(connection);
         // A server may ask its client something before it will list.
         let (changes, changed) = mpsc::unbounded_channel();
-        let upstream = self.clone();
+        let (upstream, late) = (self.clone(), changes.clone());
         tokio::spawn(async move {
             while let Some(event) = incoming.recv().await {
                 upstream.on_event(event, &changes).await;
@@ -229,7 +229,13 @@ impl Upstream {
             connection.survey().await
         });
         match surveyed.await.unwrap_or_else(|_| Err(Failure::Down("it did not list in time".to_owned()))) {
-            Ok(answers) => self.learn(answers, &connection, &slot).await,
+            Ok(answers) => {
+                let missing = LISTS
+                    .into_iter()
+                    .filter(|list| answers.offers(*list) && !answers.lists.contains_key(list.method));
+                missing.for_each(|list| _ = late.send(list));
+                self.learn(answers, &connection, &slot).await;
+            }
             Err(failure) => return Err(Failure::Down(connection.close(&failure.to_string()).await)),
         }
         lock(&self.state).last_call = Some(Instant::now());
@@ -237,14 +243,17 @@ impl Upstream {
         Ok(connection)
     }
 
-    async fn learn(&self, answers: Answers, connection: &Connection, slot: &Slot) {
+    /// Takes in the live lists, and says whether they are news.
+    async fn learn(&self, answers: Answers, connection: &Connection, slot: &Slot) -> bool {
         slot.write(&answers);
-        SeenStore::of(&self.board.context).set(&self.snapshot().key, &answers.seen(connection.start_time));
+        SeenStore::of(&self.board.context).set(&self.snapshot().key, &connection.seen(&answers));
         let offer = Offer::of(answers);
         let before = lock(&self.state).offer.replace(offer.clone());
         let differs =
             |list: &List| before.as_ref().is_some_and(|before| before.items(*list) != offer.items(*list));
-        self.announce(&LISTS.into_iter().filter(differs).collect::<Vec<_>>()).await;
+        let changed: Vec<_> = LISTS.into_iter().filter(differs).collect();
+        self.announce(&changed).await;
+        !changed.is_empty()
     }
 
     async fn announce(&self, lists: &[List]) {
@@ -282,12 +291,28 @@ impl Upstream {
         mut changed: mpsc::UnboundedReceiver<List>,
     ) {
         let follow = async {
-            while let Some(list) = changed.recv().await {
-                if let (Ok(pages), Some(offer)) = (connection.list(list).await, self.known_offer()) {
-                    let mut answers = offer.answers.clone();
-                    answers.lists.insert(list.method.to_owned(), pages);
-                    self.learn(answers, &connection, &slot).await;
+            let (mut pause, mut batch) = (Duration::ZERO, Vec::new());
+            while changed.recv_many(&mut batch, 1024).await > 0 {
+                let mut is_news = false;
+                for list in batch.drain(..).collect::<BTreeSet<_>>() {
+                    let pages = tokio::time::timeout(
+                        self.snapshot().server.options.start_limit(),
+                        connection.list(list),
+                    )
+                    .await;
+                    if let (Ok(Ok(pages)), Some(offer)) = (pages, self.known_offer()) {
+                        let mut answers = offer.answers.clone();
+                        answers.lists.insert(list.method.to_owned(), pages);
+                        is_news |= self.learn(answers, &connection, &slot).await;
+                    }
                 }
+                // Some servers announce a change whenever they are asked to list.
+                pause = if is_news {
+                    Duration::ZERO
+                } else {
+                    (pause * 2).clamp(Duration::from_millis(20), LIST_PATIENCE)
+                };
+                tokio::time::sleep(pause).await;
             }
         };
         let listen = async {

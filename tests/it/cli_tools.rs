@@ -17,6 +17,7 @@ fn a_value_fills_its_place_once_and_is_never_code_or_an_option() {
     let home = home_with(json!({
         "echo": { "command": "echo {a} {b} 'x{a}y' stash@{0}", "parameters": { "a": needed, "b": text } },
         "sort": { "command": "sort {a}{b}", "parameters": { "a": needed, "b": { "default": "" } } },
+        "dashed": { "command": "sort -{a}", "parameters": { "a": needed } },
         "after": { "command": "printf -- %s {a}", "parameters": { "a": needed } },
     }));
     let mut mcp = Mcp::launched(&home, "+sh", "sh").opened();
@@ -25,6 +26,7 @@ fn a_value_fills_its_place_once_and_is_never_code_or_an_option() {
     for arguments in [json!({ "a": "--output=m" }), json!({ "a": "", "b": "-om" })] {
         assert!(mcp.text("sort", arguments).contains("option"));
     }
+    assert!(mcp.text("dashed", json!({ "a": "-output=m" })).contains("option"));
     assert_eq!(mcp.text("after", json!({ "a": "-n" })), "-n");
     assert!(!home.path("project/m").exists());
 }

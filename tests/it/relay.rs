@@ -330,3 +330,54 @@ fn the_log_has_no_arguments_and_stays_bounded() {
         (2, 0o600)
     );
 }
+
+#[test]
+fn a_secret_that_the_server_repeats_is_served_again_but_never_stored_or_shown() {
+    let secret = json!({ "env": { "TOKEN": "${cmd:echo SEC''RET-1}" } });
+    let home = lazy(&["--blab"], secret.clone());
+    warmed(&home).close();
+    let hello = json!({ "protocolVersion": "2025-11-25", "capabilities": { "roots": {}, "elicitation": {}, "sampling": {} }, "clientInfo": { "name": "test" } });
+    assert_eq!(relay(&home).request("initialize", hello)["result"]["instructions"], "connected to SECRET-1");
+    assert_eq!(home.started().len(), 0);
+    assert!(home.own_files().iter().all(|file| !std::fs::read_to_string(file).unwrap().contains("SECRET")));
+    lazy(&["--blab", "--refuse"], secret).run("test").fails(1, &["connected to ***"]).hides("SECRET");
+}
+
+#[test]
+fn a_stated_start_limit_holds_with_no_cache_and_for_a_command() {
+    for (flags, value, cause) in
+        [(&["--hang"][..], "x", "in time"), (&[], "${cmd:exec sleep 60}", "did not finish")]
+    {
+        let home = lazy(flags, json!({ "startTimeout": 300, "env": { "T": value } }));
+        assert!(
+            relay(&home).request("initialize", json!({}))["error"]["message"].to_string().contains(cause)
+        );
+    }
+}
+
+#[test]
+fn a_crash_is_noticed_though_a_process_outside_the_group_holds_the_output() {
+    let home = Home::new();
+    let script = format!(
+        "perl -MPOSIX -e 'setsid; print STDERR qq(pid $$\\n); sleep 50' & sleep 0.3; exec {}",
+        *FIXTURE
+    );
+    home.servers(json!({ "a": { "command": "sh", "args": ["-c", script], "lazy": true } }));
+    for mcp in [relay(&home), Mcp::serve(&home, "--flat")] {
+        let error = mcp.opened().call("crash", json!({}))["error"]["message"].as_str().unwrap().to_owned();
+        let pid = error.lines().find_map(|line| line.strip_prefix("pid ")).unwrap();
+        assert!(home.command("kill").arg(pid).status().unwrap().success());
+    }
+}
+
+#[test]
+fn awkward_lists_neither_hang_nor_loop() {
+    let home = lazy(&["--awkward"], json!({}));
+    for mcp in [relay(&home), Mcp::serve(&home, "--flat")] {
+        let mut mcp = mcp.opened();
+        assert_eq!(mcp.text("sleep", json!({ "ms": 500 })), "slept");
+        mcp.close();
+        assert!(home.logged("a", "tools/list").len() < 25);
+        home.started();
+    }
+}

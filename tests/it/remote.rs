@@ -56,6 +56,19 @@ fn headers_follow_a_redirect_only_within_the_origin() {
     assert_eq!(elsewhere.requests().len(), 0);
 }
 
+#[test]
+fn a_call_into_an_expired_session_is_not_sent_again_and_the_next_one_works() {
+    let web = Http::serve(|request, _| match request.json()["params"]["name"].as_str() {
+        Some("pid") => Reply::status(404),
+        _ => Reply::of_mcp(&Protocol::default(), request).header("Mcp-Session-Id", "s"),
+    });
+    let home = Home::with_servers(json!({ "a": { "url": web.url } }));
+    let mut mcp = Mcp::launched(&home, "+a:pid,echo", "a").opened();
+    assert!(mcp.call("pid", json!({}))["error"].to_string().contains("expired"));
+    assert_eq!(mcp.text("echo", json!({ "text": "again" })), "again");
+    assert_eq!(web.requests().iter().filter(|request| request.json()["params"]["name"] == "pid").count(), 1);
+}
+
 /// An OAuth provider and the server that it guards. Each token has the number of its issue, and only the
 /// latest works.
 fn guarded_server(issued: Arc<AtomicU32>) -> Http {
@@ -144,6 +157,7 @@ fn a_login_is_stored_privately_used_and_refreshed() {
     assert_eq!(terminal.shows("logged in to `a`").exit_code(), Some(0));
     let login = home.own_files().into_iter().find(|file| file.ends_with("login.json")).unwrap();
     assert_eq!(home.mode(login), 0o600);
+    std::thread::sleep(std::time::Duration::from_secs(2));
     // The first token has run out, and its refresh token works once, whoever gets there first.
     std::thread::scope(|scope| {
         (0..4).for_each(|_| drop(scope.spawn(|| home.run("test a").succeeds().hides("SECRET"))));

@@ -1,11 +1,9 @@
 //! Keeping configured values out of what a server prints.
 
-use serde::{Deserialize, Serialize};
-
 /// Anything shorter, such as `1` or `-y`, is no secret, and masking it would garble the text.
 const SHORTEST: usize = 4;
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default)]
 pub struct Mask(Vec<String>);
 
 impl Mask {
@@ -25,6 +23,24 @@ impl Mask {
         secrets.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
         secrets.dedup();
         Self(secrets)
+    }
+
+    /// Each secret, with control characters that stand for it. No JSON text has those.
+    fn stand_ins(&self) -> impl Iterator<Item = (&String, String)> {
+        let digits = |at: usize| {
+            at.to_string().bytes().map(|digit| char::from(digit - b'0' + 0x10)).collect::<String>()
+        };
+        self.0.iter().enumerate().map(move |(at, secret)| (secret, format!("\x01{}\x02", digits(at))))
+    }
+
+    /// JSON with the secrets taken out, so that only the same mask can put them back.
+    pub fn conceal(&self, json: String) -> String {
+        self.stand_ins().fold(json, |text, (secret, stand_in)| text.replace(secret, &stand_in))
+    }
+
+    pub fn reveal(&self, concealed: &str) -> String {
+        self.stand_ins()
+            .fold(concealed.to_owned(), |text, (secret, stand_in)| text.replace(&stand_in, secret))
     }
 
     pub fn apply(&self, text: &str) -> String {
