@@ -24,7 +24,7 @@ function __fish_mcpsel_using_subcommand
     contains -- $cmd[1] $argv
 end
 
-complete -c mcpsel -n "__fish_mcpsel_needs_command" -l config -d 'The master file, in any client\'s dialect [default: $MCPSEL_CONFIG, ~/.mcp-master.json, or ~/.config/mcpsel/config.json]' -r -F
+complete -c mcpsel -n "__fish_mcpsel_needs_command" -l config -d 'The master file, or any client\'s config' -r -F
 complete -c mcpsel -n "__fish_mcpsel_needs_command" -s h -l help -d 'Print help'
 complete -c mcpsel -n "__fish_mcpsel_needs_command" -s V -l version -d 'Print version'
 complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "run" -d 'Launch an agent with a selection of servers'

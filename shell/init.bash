@@ -55,7 +55,7 @@ function __mcpsel_delegate {
     local name=${1##*/} saved spec word
     saved=__mcpsel_spec_${name//[^A-Za-z0-9]/_}
     # bash-completion loads a completer at its first use.
-    if [[ -z ${!saved-} ]] && declare -F __load_completion _comp_load | grep -q .; then
+    if [[ -z ${!saved-} ]] && { declare -F __load_completion || declare -F _comp_load; } >/dev/null; then
         _comp_load -- "$name" 2>/dev/null || __load_completion "$name" 2>/dev/null || :
         __mcpsel_take_over "$name"
         [[ -n ${!saved-} ]] || printf -v "$saved" %s "complete $name"

@@ -39,10 +39,8 @@ In a script:                                        mcpsel run claude +jira +sla
     after_help = SELECTORS
 )]
 struct Cli {
-    /// The master file, in any client's dialect [default: $MCPSEL_CONFIG, ~/.mcp-master.json, or
-    /// ~/.config/mcpsel/config.json]
+    /// The master file, or any client's config
     #[arg(long, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
-    #[expect(clippy::doc_markdown, reason = "this is help text")]
     config: Option<PathBuf>,
     #[command(subcommand)]
     verb: Verb,

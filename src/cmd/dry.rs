@@ -49,7 +49,7 @@ pub fn print(plan: &Plan, program: Option<&Path>, words: Option<&[String]>) -> R
         .iter()
         .for_each(|doubt| field("problem", &format!("{}; {}", doubt.message(), doubt.advice())));
     if !plan.servers.is_empty() {
-        let titles = ["SERVER", "TRANSPORT", "SOURCE", "ROUTE"].map(Column::new);
+        let titles = ["SERVER", "TYPE", "SOURCE", "ROUTE"].map(Column::new);
         let mut table = Table::new(titles.into_iter().chain([Column::new("RUNS").yielding(0, 10)]).collect());
         for planned @ Planned { chosen, route } in &plan.servers {
             let source = chosen.entry.source.label();

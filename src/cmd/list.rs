@@ -100,22 +100,21 @@ fn servers(inventory: &Inventory) -> String {
     let dim = Style::new().dim();
     let before = [
         Column::new("SERVER").styled(Style::new().bold().cyan()).yielding(0, 24),
-        Column::new("TRANSPORT").styled(dim.clone()).yielding(7, usize::MAX),
-        Column::new("SOURCE").styled(dim.clone()).yielding(2, 15),
-        Column::new("STATUS").styled(Style::new().yellow()).yielding(0, 14),
+        Column::new("TYPE").styled(dim.clone()).yielding(3, usize::MAX),
+        Column::new("SOURCE").styled(dim.clone()).yielding(2, 14),
     ];
     let after =
-        [Column::new("DESCRIPTION").yielding(6, 18), Column::new("GROUPS").styled(dim).yielding(8, 12)];
+        [Column::new("DESCRIPTION").yielding(1, 16), Column::new("GROUPS").styled(dim).yielding(6, 11)];
     let mut table = Table::new(before.into_iter().chain(Cost::columns()).chain(after).collect());
     let has_sources =
         inventory.rows.iter().any(|row| row.entry.source.scope != Scope::Master || !row.also.is_empty());
     let most = inventory.most_tokens();
     for row in &inventory.rows {
         let sources = if has_sources { row.sources() } else { String::new() };
-        let before = [format!("+{}", row.word()), row.entry.kind().name().to_owned(), sources, row.status()];
+        let before = [format!("+{}", row.word()), row.entry.kind().name().to_owned(), sources];
         let cells = before.into_iter().chain(Cost::cells(row.cost, most));
         let is_dim = row.entry.is_disabled() || row.standing == Standing::Shadowed;
-        table.row(cells.chain([row.description().to_owned(), row.groups.join(" ")]), is_dim);
+        table.row(cells.chain([row.about(), row.groups.join(" ")]), is_dim);
     }
     table.render()
 }

@@ -102,17 +102,32 @@ pub fn keep_text(path: &Path, text: String, format: Format) -> &'static SourceTe
 
 pub fn parse(path: &Path, text: String, format: Format) -> Result<Node> {
     let source = keep_text(path, text, format);
+    let whole = |value| Node { source, offset: 0, value: leak(value) };
     let root = match format {
-        Format::Jsonc | Format::Json5 => parse_json(source, source.text, format)?,
-        Format::Toml => Node { source, offset: 0, value: leak(convert::toml(source)?) },
-        Format::Yaml => Node { source, offset: 0, value: leak(convert::yaml(source)?) },
+        Format::Jsonc | Format::Json5 => parse_json(source, source.text, format),
+        Format::Toml => convert::toml(source).map(whole),
+        Format::Yaml => convert::yaml(source).map(whole),
     };
+    let root = root.map_err(|problem| problem.help_lines(unseen_cause(source.text)))?;
     if root.is_object() || root.is_null() {
         return Ok(root);
     }
     Err(Problem::new(format!("the file holds {}, not a map of settings", root.kind()))
         .at(root.place())
         .help(r#"a config looks like {"mcpServers": {"NAME": {"command": "…"}}}"#))
+}
+
+/// What a file picks up from a web page or an odd editor, and what a parser's message does not point to.
+fn unseen_cause(text: &str) -> Option<&'static str> {
+    let causes = [
+        (
+            text.lines().any(|line| line.starts_with("```")),
+            "the file has a Markdown fence; remove the ``` lines",
+        ),
+        (text.contains('\u{a0}'), "the file has no-break spaces, which look like spaces; replace them"),
+        (text.contains('\r') && !text.contains('\n'), "its lines end in CR alone; save it with LF or CRLF"),
+    ];
+    causes.into_iter().find_map(|(applies, cause)| applies.then_some(cause))
 }
 
 /// Parses `part`, which is a slice of the source's text.

@@ -25,10 +25,10 @@ impl Cost {
 
     pub fn columns() -> [Column; 4] {
         [
-            Column::number("TOOLS").yielding(3, usize::MAX),
-            Column::number("START").yielding(4, usize::MAX),
-            Column::number(TOKENS_TITLE).yielding(1, usize::MAX),
-            Column::new("").styled(console::Style::new().yellow()).yielding(5, usize::MAX),
+            Column::number("TOOLS").yielding(5, usize::MAX),
+            Column::number("START").yielding(7, usize::MAX),
+            Column::number(TOKENS_TITLE).yielding(4, usize::MAX),
+            Column::new("").styled(console::Style::new().yellow()).yielding(8, usize::MAX),
         ]
     }
 

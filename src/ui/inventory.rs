@@ -46,7 +46,8 @@ impl Row {
         labels.join(", ")
     }
 
-    pub fn status(&self) -> String {
+    /// The description, after anything that stands in the way of loading it.
+    pub fn about(&self) -> String {
         let marks = [
             (self.entry.server().is_err(), "broken"),
             (self.entry.is_disabled(), "disabled"),
@@ -54,7 +55,12 @@ impl Row {
             (self.standing == Standing::Contested, "differs"),
             (self.awaits_approval, "needs approval"),
         ];
-        marks.iter().filter(|(applies, _)| *applies).map(|(_, mark)| *mark).collect::<Vec<_>>().join(", ")
+        let marks: Vec<_> = marks.iter().filter(|(applies, _)| *applies).map(|(_, mark)| *mark).collect();
+        if marks.is_empty() {
+            self.description().to_owned()
+        } else {
+            format!("({}) {}", marks.join(", "), self.description())
+        }
     }
 
     pub fn description(&self) -> &str {

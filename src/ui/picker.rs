@@ -82,12 +82,10 @@ fn items(inventory: &Inventory) -> Vec<Item> {
             ..item(group.name.to_owned(), "group", None, members_line(picks), rows, Some(index))
         })
     });
-    let servers = inventory.rows.iter().enumerate().map(|(at, row)| {
-        let status =
-            Some(row.status()).filter(|status| !status.is_empty()).map(|status| format!("({status}) "));
-        let about = status.unwrap_or_default() + row.description();
-        item(row.word(), row.entry.kind().name(), row.cost, about, vec![at], None)
-    });
+    let servers =
+        inventory.rows.iter().enumerate().map(|(at, row)| {
+            item(row.word(), row.entry.kind().name(), row.cost, row.about(), vec![at], None)
+        });
     groups.chain(servers).collect()
 }
 
@@ -184,7 +182,7 @@ impl Picker<'_> {
         self.top = self.top.clamp((self.cursor + 1).saturating_sub(room), self.cursor);
         let name = Column::new("").styled(Style::new().bold()).yielding(0, 16);
         let columns =
-            [Column::new(""), name, Column::new("").styled(Style::new().dim()).yielding(6, usize::MAX)];
+            [Column::new(""), name, Column::new("").styled(Style::new().dim()).yielding(9, usize::MAX)];
         let about = Column::new("").yielding(2, 20);
         let mut table = Table::new(columns.into_iter().chain(Cost::columns()).chain([about]).collect());
         // The widest names of the whole list would cost a pass over thousands of rows at every key.

@@ -13,7 +13,7 @@ pub struct Column {
     pub right_aligned: bool,
     /// How narrow it may get when the terminal is too small.
     pub least: usize,
-    /// Columns with a higher number give way first, and those above zero may go altogether.
+    /// If narrowing is not enough, columns go altogether, the highest number first. Zero always stays.
     pub yields: u8,
 }
 
@@ -75,11 +75,13 @@ impl Table {
         };
         let mut order: Vec<_> = (0..natural.len()).collect();
         order.sort_by_key(|&at| std::cmp::Reverse(self.columns[at].yields));
+        let mut by_slack = order.clone();
+        by_slack.sort_by_key(|&at| std::cmp::Reverse(natural[at].saturating_sub(self.columns[at].least)));
         let mut kept = natural;
         let mut droppable = order.iter().filter(|&&at| self.columns[at].yields > 0);
         loop {
             let mut widths = kept.clone();
-            for &at in &order {
+            for &at in &by_slack {
                 widths[at] =
                     widths[at].saturating_sub(excess(&widths)).max(self.columns[at].least.min(widths[at]));
             }

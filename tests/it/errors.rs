@@ -81,7 +81,10 @@ fn a_syntax_error_shows_the_place_but_no_token() {
         let ran = home_with(text).refuses("+a", &["invalid JSON", place]).hides("SECRET");
         assert!(ran.stderr.len() < 1500);
     }
+    home_with("```json\n{}\n```\n").refuses("+a", &["Markdown fence"]);
     let home = Home::new();
+    home.run(&format!("--config {} ++", home.write("n.toml", "a\u{a0}= 1").display()))
+        .fails(2, &["no-break spaces"]);
     for (file, text) in [("c.toml", "a = 1\nb = SECRET"), ("c.yaml", "a: 1\nb: \"SECRET\" x: [")] {
         home.run(&format!("--config {} ++", home.write(file, text).display()))
             .fails(2, &[&format!("{file}:2")])

@@ -9,11 +9,11 @@ use crate::harness::terminal::Terminal;
 fn piped_it_is_a_plain_table() {
     let home = Home::usual();
     let table = "\
-SERVER  TRANSPORT  STATUS    DESCRIPTION  GROUPS
-+jira   stdio                Tickets      work review
-+slack  stdio                Chat         review
-+miro   http                              work
-+old    stdio      disabled
+SERVER  TYPE   DESCRIPTION  GROUPS
++jira   stdio  Tickets      work review
++slack  stdio  Chat         review
++miro   http                work
++old    stdio  (disabled)
 
 GROUP    SERVERS
 +work    jira miro
