@@ -15,7 +15,7 @@ from pathlib import Path
 
 from common import Home, Report, scratch_home
 
-AGENTS = ["claude", "codex", "copilot", "opencode", "qwen"]
+AGENTS = ["claude", "codex", "copilot", "opencode", "qwen", "gemini"]
 
 JQ_FUNCTION = """names=$(printf '%s\\n' s1 s2 s3 | jq -R . | jq -s .)
 config=$(jq -c --argjson names "$names" \\
@@ -92,7 +92,8 @@ def main(static: str, plain: str) -> None:
         other_sources(home)
         compare(home, report, [("Completion, ten sources, `cargo install`", f"{plain} complete claude +s", 3),
                                ("`++`, ten sources, `cargo install`", f"{plain} ++", 5),
-                               *((f"Launch of {agent}, `cargo install`", f"{plain} run {agent} {words}", 3) for agent in AGENTS[1:])])
+                               *((f"Launch of {agent}, `cargo install`", f"{plain} run {agent} {words}", 3) for agent in AGENTS[1:-1]),
+                               ("Launch of gemini with `++none`, `cargo install`", f"{plain} run gemini ++none -p hi", 3)])
 
         times = []
         for size in (5_000_000, 50_000_000):

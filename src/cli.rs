@@ -10,7 +10,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::client::bridge;
 use crate::cmd;
-use crate::paths::Context;
+use crate::paths::{Context, split_config};
 use crate::problem::Result;
 use crate::relay::Relay;
 use crate::server::cli_tools;
@@ -86,17 +86,6 @@ enum Verb {
 
 pub fn command() -> clap::Command {
     Cli::command()
-}
-
-/// The value of a leading `--config`, and the arguments after it.
-pub fn split_config(args: &[OsString]) -> (Option<PathBuf>, &[OsString]) {
-    match args {
-        [flag, file, rest @ ..] if flag == "--config" => (Some(file.into()), rest),
-        [flag, rest @ ..] if flag.as_bytes().starts_with(b"--config=") => {
-            (Some(std::ffi::OsStr::from_bytes(&flag.as_bytes()["--config=".len()..]).into()), rest)
-        }
-        _ => (None, args),
-    }
 }
 
 pub fn run(args: Vec<OsString>) -> Result<ExitCode> {

@@ -1,6 +1,7 @@
 //! Where things live, and the surroundings of one command.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use crate::problem::{Problem, Result};
@@ -110,6 +111,17 @@ impl Context {
             Some(if common.ends_with(".git") { common.parent()?.to_owned() } else { common })
         };
         linked().unwrap_or_else(|| self.project.clone())
+    }
+}
+
+/// The value of a leading `--config`, and the arguments after it.
+pub fn split_config(args: &[OsString]) -> (Option<PathBuf>, &[OsString]) {
+    match args {
+        [flag, file, rest @ ..] if flag == "--config" => (Some(file.into()), rest),
+        [flag, rest @ ..] if flag.as_bytes().starts_with(b"--config=") => {
+            (Some(OsStr::from_bytes(&flag.as_bytes()["--config=".len()..]).into()), rest)
+        }
+        _ => (None, args),
     }
 }
 

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 
 use crate::config::catalog::Catalog;
-use crate::paths::Context;
+use crate::paths::{Context, split_config};
 use crate::problem::Result;
 use crate::shell::complete;
 use crate::store::seen::SeenStore;
@@ -21,7 +21,7 @@ fn candidates(line: &[OsString]) -> Result<Vec<(String, String)>> {
         return Ok(complete::keywords(typed));
     }
     let is_mcpsel = line[0].to_string_lossy().ends_with("mcpsel");
-    let context = Context::new(crate::cli::split_config(&line[1..]).0.filter(|_| is_mcpsel))?;
+    let context = Context::new(split_config(&line[1..]).0.filter(|_| is_mcpsel))?;
     let seen = SeenStore::of(&context);
     Ok(complete::names(typed, &Catalog::of_everything(&context)?, |entry| seen.get(&entry.cache_key().ok()?)))
 }
