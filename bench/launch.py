@@ -7,6 +7,7 @@ The agent is `true`. Needs hyperfine, and jq for the comparison.
 """
 
 import json
+import os
 import shlex
 import shutil
 import statistics
@@ -71,6 +72,14 @@ def compare(home: Home, report: Report, cases: list[tuple[str, str, float | None
         report.row(case, time / base, target, f"{time * 1000:.2f} ms against {base * 1000:.2f} ms")
 
 
+def read_from_disk(binary: str) -> None:
+    """A file that has just been written is cached in larger pieces than users will have it, and maps faster."""
+    with open(binary, "rb") as file:
+        if hasattr(os, "posix_fadvise"):
+            os.fsync(file.fileno())
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def main(static: str, plain: str) -> None:
     report = Report()
     words = "+s1 +s2 +s3 -p hi"
@@ -107,4 +116,6 @@ def main(static: str, plain: str) -> None:
 if __name__ == "__main__":
     if len(sys.argv) != 3:
         sys.exit(__doc__)
+    for path in sys.argv[1:]:
+        read_from_disk(path)
     main(*(shlex.quote(str(Path(path).resolve())) for path in sys.argv[1:]))

@@ -179,14 +179,15 @@ impl Session {
             let snapshot = &self.member(*at).snapshot;
             search::document(&snapshot.name, snapshot.server.options.description.as_deref(), tool)
         });
-        let found = search::ranked(documents.collect(), query).into_iter().take(FOUND).map(|position| {
-            let (at, tool) = tools[position];
-            let mut found = described(tool);
-            found.as_object_mut().map(|found| {
-                found.shift_insert(0, "server".to_owned(), self.member(at).handle.as_str().into())
+        let found =
+            search::ranked(&documents.collect::<Vec<_>>(), query).into_iter().take(FOUND).map(|position| {
+                let (at, tool) = tools[position];
+                let mut found = described(tool);
+                found.as_object_mut().map(|found| {
+                    found.shift_insert(0, "server".to_owned(), self.member(at).handle.as_str().into())
+                });
+                found
             });
-            found
-        });
         let mut answer = json!({ "found": found.collect::<Vec<_>>(), "how": "Call the tool named by `server`, with `tool` and `arguments`." });
         for (at, failure) in offers.iter().filter_map(|(at, offer)| Some((*at, offer.as_ref().err()?))) {
             answer["notSearched"][&self.member(at).handle] = failure.to_string().into();

@@ -1,6 +1,5 @@
 //! Ranking tools for a request in plain words, by BM25.
 
-use bm25::{EmbedderBuilder, Scorer, Tokenizer};
 use rust_stemmers::{Algorithm, Stemmer};
 use serde_json::Value;
 
@@ -46,29 +45,24 @@ const SYNONYMS: &str = "\
 const SYNONYM_WEIGHT: f32 = 0.6;
 
 /// Splits `snake_case` and `camelCase`, and stems.
-#[derive(Default)]
-struct Words;
-
-impl Tokenizer for Words {
-    fn tokenize(&self, text: &str) -> Vec<String> {
-        let stemmer = Stemmer::create(Algorithm::English);
-        let mut spaced = String::with_capacity(text.len());
-        let chars: Vec<_> = text.chars().collect();
-        for (at, c) in chars.iter().enumerate() {
-            // `getURLPath` is `get`, `URL` and `Path`, but `URLs` is one word.
-            let ends_capitals =
-                || chars.get(at + 1..at + 3).is_some_and(|next| next.iter().all(|c| c.is_lowercase()));
-            if c.is_uppercase() && at > 0 && (chars[at - 1].is_lowercase() || ends_capitals()) {
-                spaced.push(' ');
-            }
-            spaced.extend(c.to_lowercase());
+fn words(text: &str) -> Vec<String> {
+    let stemmer = Stemmer::create(Algorithm::English);
+    let mut spaced = String::with_capacity(text.len());
+    let chars: Vec<_> = text.chars().collect();
+    for (at, c) in chars.iter().enumerate() {
+        // `getURLPath` is `get`, `URL` and `Path`, but `URLs` is one word.
+        let ends_capitals =
+            || chars.get(at + 1..at + 3).is_some_and(|next| next.iter().all(|c| c.is_lowercase()));
+        if c.is_uppercase() && at > 0 && (chars[at - 1].is_lowercase() || ends_capitals()) {
+            spaced.push(' ');
         }
-        let words = spaced.split(|c: char| !c.is_alphanumeric());
-        words
-            .filter(|word| !word.is_empty() && !STOP_WORDS.split(' ').any(|stop| stop == *word))
-            .map(|word| stemmer.stem(word).into_owned())
-            .collect()
+        spaced.extend(c.to_lowercase());
     }
+    let words = spaced.split(|c: char| !c.is_alphanumeric());
+    words
+        .filter(|word| !word.is_empty() && !STOP_WORDS.split(' ').any(|stop| stop == *word))
+        .map(|word| stemmer.stem(word).into_owned())
+        .collect()
 }
 
 /// The text that a tool is found by. Its name counts three times.
@@ -85,36 +79,44 @@ pub fn document(server: &str, about: Option<&str>, tool: &Value) -> String {
         .join(" ")
 }
 
+/// Each document's BM25 score for one word. The crates for this call the system's `log`, and then every
+/// launch would have to load `libm`.
+#[expect(clippy::cast_precision_loss, reason = "these are counts of words")]
+fn scores_for(word: &str, documents: &[Vec<String>]) -> Vec<f32> {
+    const SATURATION: f32 = 1.2;
+    const LENGTH_WEIGHT: f32 = 0.75;
+    let counts: Vec<_> =
+        documents.iter().map(|words| words.iter().filter(|other| *other == word).count() as f32).collect();
+    let (all, having) = (documents.len() as f32, counts.iter().filter(|count| **count > 0.0).count() as f32);
+    let rarity = libm::logf(1.0 + (all - having + 0.5) / (having + 0.5));
+    let usual_length = documents.iter().map(Vec::len).sum::<usize>().max(1) as f32 / all;
+    let score = |(count, words): (&f32, &Vec<String>)| {
+        let length = 1.0 - LENGTH_WEIGHT + LENGTH_WEIGHT * words.len() as f32 / usual_length;
+        rarity * count * (SATURATION + 1.0) / (count + SATURATION * length)
+    };
+    counts.iter().zip(documents).map(score).collect()
+}
+
 /// The positions of the documents that match at all, the best first.
-pub fn ranked(documents: Vec<String>, query: &str) -> Vec<usize> {
-    let corpus: Vec<_> = documents.iter().map(String::as_str).collect();
-    let embedder = EmbedderBuilder::<u32, Words>::with_tokenizer_and_fit_to_corpus(Words, &corpus).build();
-    let (mut scorer, count) = (Scorer::<usize>::new(), documents.len());
-    for (position, document) in documents.into_iter().enumerate() {
-        scorer.upsert(&position, embedder.embed(&document));
-    }
-    let mut scores = vec![0.0; count];
-    let asked = Words.tokenize(query);
-    for word in query.split_whitespace().chain(kinds_of_example(query)) {
-        scorer.matches(&embedder.embed(word)).iter().for_each(|found| scores[found.id] += found.score);
+pub fn ranked(documents: &[String], query: &str) -> Vec<usize> {
+    let documents: Vec<_> = documents.iter().map(|document| words(document)).collect();
+    let (asked, mut scores) = (words(query), vec![0.0; documents.len()]);
+    let mut add = |more: Vec<f32>, weight: f32| {
+        scores.iter_mut().zip(more).for_each(|(score, more)| *score += weight * more)
+    };
+    for word in asked.iter().map(String::as_str).chain(kinds_of_example(query)) {
+        add(scores_for(word, &documents), 1.0);
     }
     for meaning in
-        SYNONYMS.lines().filter(|meaning| Words.tokenize(meaning).iter().any(|word| asked.contains(word)))
+        SYNONYMS.lines().map(words).filter(|meaning| meaning.iter().any(|word| asked.contains(word)))
     {
         // A tool that has several words of one meaning is no better for it.
-        let mut best = vec![0.0_f32; count];
-        for word in meaning
-            .split_whitespace()
-            .filter(|word| !Words.tokenize(word).iter().any(|word| asked.contains(word)))
-        {
-            scorer
-                .matches(&embedder.embed(word))
-                .iter()
-                .for_each(|found| best[found.id] = best[found.id].max(found.score));
-        }
-        scores.iter_mut().zip(best).for_each(|(score, best)| *score += SYNONYM_WEIGHT * best);
+        let each =
+            meaning.iter().filter(|word| !asked.contains(word)).map(|word| scores_for(word, &documents));
+        let best = each.reduce(|best, next| best.into_iter().zip(next).map(|(a, b)| a.max(b)).collect());
+        add(best.unwrap_or_default(), SYNONYM_WEIGHT);
     }
-    let mut found: Vec<_> = (0..count).filter(|&position| scores[position] > 0.0).collect();
+    let mut found: Vec<_> = (0..scores.len()).filter(|&position| scores[position] > 0.0).collect();
     found.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
     found
 }
@@ -130,12 +132,12 @@ fn kinds_of_example(query: &str) -> impl Iterator<Item = &str> {
 
 #[cfg(test)]
 mod tests {
-    use super::{Tokenizer, Words};
+    use super::words;
 
     #[test]
     fn names_are_split_into_their_words() {
         assert_eq!(
-            Words.tokenize("list_open-Issues getURLPath of URLs"),
+            words("list_open-Issues getURLPath of URLs"),
             ["list", "open", "issu", "get", "url", "path", "url"]
         );
     }
