@@ -67,7 +67,10 @@ impl Session {
     }
 
     pub fn change_loaded(&self, change: impl FnOnce(&mut Seats)) {
-        change(&mut lock(&self.wishes).loaded);
+        let loaded = &mut lock(&self.wishes).loaded;
+        change(loaded);
+        // The lists, and who gets an address that two servers have, must not depend on which was ready first.
+        loaded.sort_by_key(|at, _| self.seats.get_index_of(at));
     }
 
     pub fn upstream(self: &Arc<Self>, at: usize, hello: &Hello) -> Arc<Upstream> {

@@ -187,6 +187,24 @@ fn load_unload_and_restart_change_the_lists() {
 }
 
 #[test]
+fn loaded_servers_keep_their_configured_order_whichever_is_ready_first() {
+    for loads in [&["both"][..], &["quick", "slow"]] {
+        let home = Home::new();
+        let servers =
+            json!({ "slow": home.server("slow", &["--delay", "300"]), "quick": home.server("quick", &[]) });
+        home.write(
+            ".mcp-master.json",
+            json!({ "mcpServers": servers, "groups": { "both": ["slow", "quick"] } }),
+        );
+        let mut mcp = Mcp::serve(&home, "").opened();
+        loads.iter().for_each(|name| _ = manage(&mut mcp, "load", name));
+        assert_eq!(mcp.names("prompts"), ["slow__greet", "quick__greet"]);
+        mcp.request("resources/read", json!({ "uri": "test://note" }));
+        assert_eq!(["slow", "quick"].map(|name| home.logged(name, "resources/read").len()), [1, 0]);
+    }
+}
+
+#[test]
 fn flat_has_no_tools_of_its_own_and_pages() {
     let home = home();
     let mut one = Mcp::serve(&home, "--flat +old").opened();
