@@ -7,6 +7,7 @@ mod protocol;
 mod relay;
 mod server;
 mod switchboard;
+mod sync;
 
 use std::process::ExitCode;
 

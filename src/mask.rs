@@ -25,6 +25,12 @@ impl Mask {
         Self(secrets)
     }
 
+    /// Leaves the host of an address readable, as it is in a listing.
+    pub fn sparing_host_of(mut self, origin: &str) -> Self {
+        self.0.retain(|secret| secret != origin && !origin.split([':', '/']).any(|piece| piece == secret));
+        self
+    }
+
     /// Each secret, with control characters that stand for it. No JSON text has those.
     fn stand_ins(&self) -> impl Iterator<Item = (&String, String)> {
         let digits = |at: usize| {

@@ -4,22 +4,20 @@
 use std::sync::Arc;
 
 use rmcp::RoleClient;
-use rmcp::model::ClientJsonRpcMessage;
-use rmcp::transport::auth::{AuthClient, AuthError};
-use rmcp::transport::streamable_http_client::{
-    StreamableHttpClient, StreamableHttpClientTransportConfig, StreamableHttpError,
-};
+use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::transport::{StreamableHttpClientTransport, Transport};
 use serde_json::Value;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use super::{http, oauth, sse};
+use super::http::{Fault, Sender};
+use super::sse;
+use super::verbatim::{self, Verbatim};
 use crate::config::server::Kind;
 use crate::paths::Context;
 use crate::problem::{Problem, Result};
-use crate::protocol::lines::{self, LINE_LIMIT, line_of, write_out};
-use crate::protocol::message::{Message, Reply};
+use crate::protocol::lines::{self, write_out};
+use crate::protocol::message::{Message, Reply, request_id};
 use crate::protocol::{self, INTERNAL_ERROR, INVALID_REQUEST};
 use crate::server::Address;
 
@@ -36,29 +34,23 @@ pub fn run(context: &Context) -> Result<()> {
         })
     });
     protocol::block_on(async {
-        let client = http::client(&address)?;
-        let login =
-            oauth::resume(context, &address).await?.map(|manager| AuthClient::new(client.clone(), manager));
+        let (protocol, sender) = (address.protocol, Sender::new(context, address).await?);
         // A refused opening ends rmcp's transport, and a client may try the other era next.
         while let Some(first) = input.recv().await {
             let Some(Message::Request { id, method, .. }) = Message::read(&first) else { continue };
-            let over_http = match (address.protocol, &login) {
-                (Some(Kind::Sse), _) => Err(Refusal::Other(String::new())),
-                (_, Some(login)) => streamable(login.clone(), &address, &first, &mut input).await,
-                (_, None) => streamable(client.clone(), &address, &first, &mut input).await,
+            let over_http = match protocol {
+                Some(Kind::Sse) => Err(Refusal::Failed(Fault::Other(String::new()))),
+                _ => streamable(&sender, &first, &mut input).await,
             };
             let reply = match over_http {
                 Ok(outcome) => return outcome,
-                Err(Refusal::Answered(reply)) if method != "initialize" || address.protocol.is_some() => {
-                    reply
-                }
-                Err(Refusal::Other(_)) if method != "initialize" => Reply::not_found(),
-                Err(Refusal::Access) => Reply::error(INTERNAL_ERROR, &http::login_needed(&address)),
-                Err(refusal) if address.protocol == Some(Kind::Http) => refusal.reply(&address),
-                Err(refusal) => match sse::Stream::open(&client, login.as_ref(), &address).await {
+                Err(Refusal::Failed(Fault::Other(_))) if method != "initialize" => Reply::not_found(),
+                Err(refusal @ Refusal::Failed(Fault::Access(_))) => refusal.reply(),
+                Err(refusal) if method != "initialize" || protocol == Some(Kind::Http) => refusal.reply(),
+                Err(refusal) => match sse::Stream::open(sender.clone()).await {
                     Ok(stream) => return stream.carry(first, &mut input).await,
-                    Err(cause) if address.protocol == Some(Kind::Sse) => Reply::error(INTERNAL_ERROR, &cause),
-                    Err(_) => refusal.reply(&address),
+                    Err(fault) if protocol == Some(Kind::Sse) => Refusal::Failed(fault).reply(),
+                    Err(_) => refusal.reply(),
                 },
             };
             write_out(&reply.line(&id)).map_err(Problem::new)?;
@@ -67,94 +59,90 @@ pub fn run(context: &Context) -> Result<()> {
     })
 }
 
-enum Refusal {
+pub(super) enum Refusal {
     /// The server answered with a JSON-RPC error.
     Answered(Reply),
-    Access,
-    Other(String),
+    Failed(Fault),
 }
 
 impl Refusal {
-    fn of(address: &Address, error: &StreamableHttpError<reqwest::Error>) -> Self {
+    fn of(address: &Address, error: verbatim::Error) -> Self {
         match error {
-            StreamableHttpError::AuthRequired(_)
-            | StreamableHttpError::InsufficientScope(_)
-            | StreamableHttpError::Auth(
-                AuthError::AuthorizationRequired
-                | AuthError::TokenRefreshRejected(_)
-                | AuthError::TokenExpired,
-            ) => Self::Access,
-            StreamableHttpError::HttpStatus(status) if [401, 403].contains(&status.status) => Self::Access,
-            StreamableHttpError::Client(error) => Self::Other(http::cause(address, error)),
-            other => Self::Other(http::cause(address, other)),
+            verbatim::Error::Client(fault) => Self::Failed(fault),
+            other => Self::Failed(Fault::of(address, &other)),
         }
     }
 
-    fn reply(self, address: &Address) -> Reply {
+    fn invalid() -> Self {
+        Self::Answered(Reply::error(INVALID_REQUEST, "Invalid request"))
+    }
+
+    fn reply(self) -> Reply {
         match self {
             Self::Answered(reply) => reply,
-            Self::Access => Reply::error(INTERNAL_ERROR, &http::login_needed(address)),
-            Self::Other(cause) => Reply::error(INTERNAL_ERROR, &cause),
+            Self::Failed(fault) => Reply::error(INTERNAL_ERROR, &fault.to_string()),
         }
+    }
+
+    pub fn answer(self, id: &Value) {
+        let _ = write_out(&self.reply().line(id));
     }
 }
 
 /// Carries the session over Streamable HTTP, if the server takes its first request.
-async fn streamable<C>(
-    client: C,
-    address: &Address,
-    first: &[u8],
-    input: &mut Input,
-) -> Result<Result<()>, Refusal>
-where
-    C: StreamableHttpClient<Error = reqwest::Error>,
-{
+async fn streamable(sender: &Arc<Sender>, first: &[u8], input: &mut Input) -> Result<Result<()>, Refusal> {
+    let (address, client) = (&sender.address, Verbatim::new(sender.clone()));
     let mut config = StreamableHttpClientTransportConfig::with_uri(address.url.as_str());
-    (config.max_sse_event_size, config.max_json_response_size) = (LINE_LIMIT, LINE_LIMIT);
     // One slow call must not hold up the others.
     config.max_concurrent_requests = 1024;
     // A new session would get the call again. The bridge ends instead, and the next call opens one.
     config.reinit_on_expired_session = false;
     let expired = CancellationToken::new();
-    let mut transport = StreamableHttpClientTransport::with_client(client, config);
-    let invalid = || Reply::error(INVALID_REQUEST, "Invalid request");
-    let opening: ClientJsonRpcMessage =
-        serde_json::from_slice(first).map_err(|_| Refusal::Answered(invalid()))?;
+    let mut transport = StreamableHttpClientTransport::with_client(client.clone(), config);
+    let opening = verbatim::outgoing(first.to_vec()).ok_or_else(Refusal::invalid)?;
     Transport::<RoleClient>::send(&mut transport, opening)
         .await
-        .map_err(|error| Refusal::of(address, &error))?;
-    let no_answer = || {
-        Refusal::Other(format!("{}: it gave no answer in MCP", crate::config::server::origin(&address.url)))
-    };
-    let mut answer = line_of(&transport.receive().await.ok_or_else(no_answer)?);
+        .map_err(|error| Refusal::of(address, error))?;
+    let no_answer = || Refusal::Failed(Fault::saying(address, "it gave no answer in MCP"));
+    let mut answer = client.incoming(&transport.receive().await.ok_or_else(no_answer)?);
     if Reply::read(&answer).error.is_some() {
         return Err(Refusal::Answered(Reply::read(&answer)));
     }
     while write_out(&std::mem::take(&mut answer)).is_ok() {
         tokio::select! {
             message = transport.receive() => match message {
-                Some(message) => answer = line_of(&message),
+                Some(message) => answer = client.incoming(&message),
                 None => return Ok(Err(Problem::new("the remote server ended the session"))),
             },
-            () = expired.cancelled() => return Ok(Err(Problem::new("the remote session has expired; the next call opens a new one"))),
+            () = expired.cancelled() => {
+                return Ok(Err(Problem::new("the remote session has expired; the next call opens a new one")));
+            }
             line = input.recv() => {
                 let Some(line) = line else { break };
-                let id = if let Some(Message::Request { id, .. }) = Message::read(&line) { id } else { Value::Null };
-                let (sending, address) = (serde_json::from_slice(&line).map(|message| transport.send(message)), address.clone());
-                let expired = expired.clone();
-                tokio::spawn(async move {
-                    let refusal = match sending {
-                        Ok(sending) => match sending.await {
-                            Err(StreamableHttpError::SessionExpired) => return expired.cancel(),
-                            sent => sent.err().map(|error| Refusal::of(&address, &error).reply(&address)),
-                        },
-                        Err(_) => Some(invalid()),
-                    };
-                    let _ = refusal.filter(|_| !id.is_null()).map(|refusal| write_out(&refusal.line(&id)));
-                });
+                let id = request_id(&line);
+                let sending = verbatim::outgoing(line).map(|message| transport.send(message));
+                tokio::spawn(settle(sending, id, sender.clone(), expired.clone()));
             }
         }
     }
     let _ = transport.close().await;
     Ok(Ok(()))
+}
+
+/// Waits until a message is sent, and answers a request that could not be.
+async fn settle(
+    sending: Option<impl Future<Output = Result<(), verbatim::Error>>>,
+    id: Option<Value>,
+    sender: Arc<Sender>,
+    expired: CancellationToken,
+) {
+    let refusal = match futures::future::OptionFuture::from(sending).await {
+        Some(Ok(())) => return,
+        Some(Err(verbatim::Error::SessionExpired)) => return expired.cancel(),
+        Some(Err(error)) => Refusal::of(&sender.address, error),
+        None => Refusal::invalid(),
+    };
+    if let Some(id) = id {
+        refusal.answer(&id);
+    }
 }

@@ -4,7 +4,7 @@
 //! kind of content, and put a progress token into every request.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -17,6 +17,7 @@ use crate::protocol::lines::{Lines, OVER_THE_LIMIT, widen_for};
 use crate::protocol::message::{self, Message, Reply, tree};
 use crate::protocol::{INTERNAL_ERROR, SUBSCRIPTION_KEY};
 use crate::server::{Pipes, Running};
+use crate::sync::lock;
 
 #[derive(Clone)]
 pub enum Failure {
@@ -100,7 +101,7 @@ impl Exchange {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
     }
 
     pub fn is_open(&self) -> bool {

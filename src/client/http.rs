@@ -1,14 +1,69 @@
-//! The HTTP client for one remote server, and saying what went wrong without saying its address.
+//! Sending requests to one remote server, and saying what went wrong without saying its address.
 
 use std::error::Error;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
+use futures::StreamExt;
+use futures::stream::BoxStream;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::redirect::Policy;
+use reqwest::{Client, RequestBuilder, Response, StatusCode};
+use sse_stream::{Sse, SseStream};
 
+use super::oauth::Login;
 use crate::config::server::origin;
 use crate::mask::Mask;
+use crate::paths::Context;
 use crate::problem::{Problem, Result};
+use crate::protocol::lines::{LINE_LIMIT, OVER_THE_LIMIT};
 use crate::server::Address;
+
+pub type Events = BoxStream<'static, Result<Sse, sse_stream::Error>>;
+
+/// Why a request got no answer, in words that are safe to show.
+#[derive(Debug)]
+pub enum Fault {
+    Access(String),
+    Other(String),
+}
+
+impl std::fmt::Display for Fault {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let (Self::Access(cause) | Self::Other(cause)) = self;
+        f.write_str(cause)
+    }
+}
+
+impl Error for Fault {}
+
+impl Fault {
+    pub fn access(address: &Address) -> Self {
+        let word = address.name.replace(char::is_whitespace, "-");
+        Self::Access(format!(
+            "{} refused access; check the entry's headers, or run `mcpsel login {word}`",
+            origin(&address.url)
+        ))
+    }
+
+    /// The error's innermost cause.
+    pub fn of(address: &Address, error: &(dyn Error + 'static)) -> Self {
+        let innermost = std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error);
+        Self::saying(address, &innermost.to_string())
+    }
+
+    /// It has no more of the address than its host.
+    pub fn saying(address: &Address, cause: &str) -> Self {
+        let rest = address
+            .url
+            .split_once("://")
+            .and_then(|(_, rest)| rest.find(['/', '?']).map(|at| rest[at..].to_owned()));
+        let secrets = address.headers.values().cloned().chain(rest).chain(address.client_secret.clone());
+        let said = Mask::of(secrets.chain([address.url.clone()])).apply(cause);
+        let said: String = crate::text::one_line(&said).chars().take(300).collect();
+        Self::Other(format!("{}: {said}", origin(&address.url)))
+    }
+}
 
 #[allow(
     deprecated,
@@ -18,47 +73,89 @@ pub fn use_tls() {
     let _ = rustls::crypto::ring::default_provider().install_default();
 }
 
-pub fn client(address: &Address) -> Result<reqwest::Client> {
-    use_tls();
-    let header = |(name, value): (&String, &String)| {
-        let pair = HeaderName::try_from(name).ok().zip(HeaderValue::from_bytes(value.as_bytes()).ok());
-        pair.ok_or_else(|| Problem::new(format!("the header `{name}` cannot be sent over HTTP")))
-    };
-    let headers: HeaderMap = address.headers.iter().map(header).collect::<Result<_>>()?;
-    // Every request carries the entry's headers, so none may go to another origin.
-    let redirects = Policy::custom(|attempt| match attempt.previous() {
-        [first, ..] if first.origin() != attempt.url().origin() => {
-            attempt.error("it redirects to another origin, where its headers must not go")
+pub struct Sender {
+    pub client: Client,
+    pub address: Address,
+    login: Option<Login>,
+}
+
+impl Sender {
+    pub async fn new(context: &Context, address: Address) -> Result<Arc<Self>> {
+        use_tls();
+        let header = |(name, value): (&String, &String)| {
+            let pair = HeaderName::try_from(name).ok().zip(HeaderValue::from_bytes(value.as_bytes()).ok());
+            pair.ok_or_else(|| Problem::new(format!("the header `{name}` cannot be sent over HTTP")))
+        };
+        let headers: HeaderMap = address.headers.iter().map(header).collect::<Result<_>>()?;
+        // Every request carries the entry's headers, so none may go to another origin.
+        let redirects = Policy::custom(|attempt| match attempt.previous() {
+            [first, ..] if first.origin() != attempt.url().origin() => {
+                attempt.error("it redirects to another origin, where its headers must not go")
+            }
+            hops if hops.len() > 5 => attempt.error("it redirects too often"),
+            _ => attempt.follow(),
+        });
+        let client = Client::builder()
+            .user_agent(concat!("mcpsel/", env!("CARGO_PKG_VERSION")))
+            .default_headers(headers)
+            .redirect(redirects)
+            .build()
+            .map_err(|error| Problem::new(Fault::of(&address, &error)))?;
+        Ok(Arc::new(Self { client, login: Login::resume(context, &address).await?, address }))
+    }
+
+    /// Sends the request with the login's token, and once more with a new token if that one is refused.
+    pub async fn send(&self, mut request: RequestBuilder) -> Result<Response, Fault> {
+        let failed = |error| Fault::of(&self.address, &error);
+        let mut accepted = None;
+        if let (Some(login), Some(first)) = (&self.login, request.try_clone()) {
+            let token = login.token(None).await?;
+            let response = first.bearer_auth(&token).send().await.map_err(failed)?;
+            if response.status() == StatusCode::UNAUTHORIZED {
+                request = request.bearer_auth(login.token(Some(token)).await?);
+            } else {
+                accepted = Some(response);
+            }
         }
-        hops if hops.len() > 5 => attempt.error("it redirects too often"),
-        _ => attempt.follow(),
+        let response = match accepted {
+            Some(response) => response,
+            None => request.send().await.map_err(failed)?,
+        };
+        match response.status() {
+            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => Err(Fault::access(&self.address)),
+            _ => Ok(response),
+        }
+    }
+
+    pub async fn body(&self, mut response: Response) -> Result<String, Fault> {
+        let mut body = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(|error| Fault::of(&self.address, &error))? {
+            body.extend_from_slice(&chunk);
+            if body.len() > LINE_LIMIT {
+                return Err(Fault::saying(&self.address, OVER_THE_LIMIT));
+            }
+        }
+        Ok(String::from_utf8_lossy(&body).into_owned())
+    }
+}
+
+/// The events of a stream, which ends at one that is over the limit.
+pub fn events(response: Response) -> Events {
+    let since_event = Arc::new(AtomicUsize::new(0));
+    let count = since_event.clone();
+    let bounded = response.bytes_stream().take_while(move |chunk| {
+        let size = chunk.as_ref().map_or(0, bytes::Bytes::len);
+        std::future::ready(count.fetch_add(size, Ordering::Relaxed) <= LINE_LIMIT)
     });
-    let builder = reqwest::Client::builder().user_agent(concat!("mcpsel/", env!("CARGO_PKG_VERSION")));
-    builder
-        .default_headers(headers)
-        .redirect(redirects)
-        .build()
-        .map_err(|error| Problem::new(cause(address, &error)))
+    SseStream::from_bytes_stream(bounded).inspect(move |_| since_event.store(0, Ordering::Relaxed)).boxed()
 }
 
-/// The error's innermost cause, with no more of the address than its host.
-pub fn cause(address: &Address, error: &(dyn Error + 'static)) -> String {
-    let innermost =
-        std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error).to_string();
-    let host = origin(&address.url);
-    let rest = address
-        .url
-        .split_once("://")
-        .and_then(|(_, rest)| rest.find(['/', '?']).map(|at| rest[at..].to_owned()));
-    let secrets = address.headers.values().cloned().chain(rest).chain(address.client_secret.clone());
-    let said = Mask::of(secrets.chain([address.url.clone()])).apply(&innermost);
-    format!("{host}: {}", crate::text::one_line(&said).chars().take(300).collect::<String>())
+/// Takes the message out of an event that has one.
+pub fn take_message(event: &mut Sse) -> Option<String> {
+    event.data.take_if(|_| matches!(event.event.as_deref(), None | Some("" | "message")))
 }
 
-pub fn login_needed(address: &Address) -> String {
-    let word = address.name.replace(char::is_whitespace, "-");
-    format!(
-        "{} refused access; check the entry's headers, or run `mcpsel login {word}`",
-        origin(&address.url)
-    )
+/// JSON that may be spread over several lines, as one.
+pub fn as_line(json: &str) -> Vec<u8> {
+    (json.replace(['\r', '\n'], " ") + "\n").into_bytes()
 }

@@ -6,6 +6,7 @@ mod exchange;
 mod http;
 pub mod oauth;
 mod sse;
+mod verbatim;
 
 pub use connection::Connection;
 pub use exchange::{Event, Failure, Listener};

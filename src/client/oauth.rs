@@ -1,17 +1,19 @@
 //! Logging in to a remote server, and keeping the login.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use rmcp::transport::auth::{
-    AuthError, AuthorizationManager, AuthorizationRequest, AuthorizationSession, CredentialRefreshGuard,
-    CredentialStore, OAuthClientConfig, StoredCredentials,
+    AuthError, AuthorizationManager, AuthorizationRequest, AuthorizationSession, CredentialStore,
+    OAuthClientConfig, StoredCredentials,
 };
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Mutex;
 
-use super::http;
+use super::http::{self, Fault};
 use crate::config::server::OAuth;
 use crate::paths::Context;
 use crate::problem::{Problem, Result};
@@ -22,7 +24,7 @@ const PATIENCE: Duration = Duration::from_mins(5);
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Login {
+struct Stored {
     credentials: StoredCredentials,
     /// The secret that the provider gave when mcpsel registered itself. A configured one is never stored.
     client_secret: Option<String>,
@@ -50,29 +52,21 @@ fn store_error(problem: Problem) -> AuthError {
 #[async_trait::async_trait]
 impl CredentialStore for LoginFile {
     async fn load(&self) -> Result<Option<StoredCredentials>, AuthError> {
-        Ok(store::read_record::<Login>(&self.path).map_err(store_error)?.map(|login| login.credentials))
+        Ok(store::read_record::<Stored>(&self.path).map_err(store_error)?.map(|login| login.credentials))
     }
 
     async fn save(&self, credentials: StoredCredentials) -> Result<(), AuthError> {
-        store::write_record(&self.path, &Login { credentials, client_secret: self.client_secret.clone() })
+        store::write_record(&self.path, &Stored { credentials, client_secret: self.client_secret.clone() })
             .map_err(store_error)
     }
 
     async fn clear(&self) -> Result<(), AuthError> {
         store::remove(&self.path).map_err(store_error)
     }
-
-    /// A refresh token may work only once, and several agents may be running.
-    async fn acquire_refresh_guard(&self) -> Result<Option<CredentialRefreshGuard>, AuthError> {
-        let path = self.path.clone();
-        let lock =
-            tokio::task::spawn_blocking(move || store::lock_folder_of(&path)).await.map_err(Problem::new);
-        Ok(Some(CredentialRefreshGuard::new(lock.flatten().map_err(store_error)?)))
-    }
 }
 
 fn failed(address: &Address) -> impl Fn(AuthError) -> Problem {
-    |error| Problem::new(format!("logging in: {}", http::cause(address, &error)))
+    |error| Problem::new(format!("logging in: {}", Fault::of(address, &error)))
 }
 
 async fn manager(address: &Address) -> Result<AuthorizationManager> {
@@ -80,22 +74,59 @@ async fn manager(address: &Address) -> Result<AuthorizationManager> {
     AuthorizationManager::new(address.url.as_str()).await.map_err(failed(address))
 }
 
-/// The stored login, if there is one. An entry's own `Authorization` header comes first.
-pub async fn resume(context: &Context, address: &Address) -> Result<Option<AuthorizationManager>> {
-    let file = LoginFile::of(context, address);
-    let has_own = address.headers.keys().any(|name| name.eq_ignore_ascii_case("authorization"));
-    let Some(login) = store::read_record::<Login>(&file.path)?.filter(|_| !has_own) else { return Ok(None) };
-    let mut manager = manager(address).await?;
-    manager.set_credential_store(LoginFile { client_secret: login.client_secret.clone(), ..file });
-    if !manager.initialize_from_store().await.map_err(failed(address))? {
-        return Ok(None);
+/// A stored login in use.
+pub struct Login {
+    manager: Arc<Mutex<AuthorizationManager>>,
+    path: PathBuf,
+    address: Address,
+}
+
+impl Login {
+    /// An entry's own `Authorization` header comes first.
+    pub async fn resume(context: &Context, address: &Address) -> Result<Option<Self>> {
+        let path = LoginFile::of(context, address).path;
+        let has_own = address.headers.keys().any(|name| name.eq_ignore_ascii_case("authorization"));
+        let Some(stored) = store::read_record::<Stored>(&path)?.filter(|_| !has_own) else { return Ok(None) };
+        let mut manager = manager(address).await?;
+        manager.set_credential_store(LoginFile {
+            path: path.clone(),
+            client_secret: stored.client_secret.clone(),
+        });
+        if !manager.initialize_from_store().await.map_err(failed(address))? {
+            return Ok(None);
+        }
+        if let Some(secret) = address.client_secret.clone().or(stored.client_secret) {
+            let client = OAuthClientConfig::new(stored.credentials.client_id, "http://localhost/callback")
+                .with_client_secret(secret);
+            manager.configure_client(client).map_err(failed(address))?;
+        }
+        Ok(Some(Self { manager: Arc::new(Mutex::new(manager)), path, address: address.clone() }))
     }
-    if let Some(secret) = address.client_secret.clone().or(login.client_secret) {
-        let client = OAuthClientConfig::new(login.credentials.client_id, "http://localhost/callback")
-            .with_client_secret(secret);
-        manager.configure_client(client).map_err(failed(address))?;
+
+    /// A token that has not run out, and is not the one that was just refused.
+    ///
+    /// A refresh may end the tokens that other agents are using, so whether one is needed is decided under
+    /// the lock too. rmcp's own guard would have each process refresh in turn.
+    pub async fn token(&self, refused: Option<String>) -> Result<String, Fault> {
+        let (manager, path) = (self.manager.clone().lock_owned().await, self.path.clone());
+        // In its own task, so that a cancelled call cannot lose the new refresh token.
+        let task = tokio::spawn(async move {
+            let lock = tokio::task::spawn_blocking(move || store::lock_folder_of(&path)).await;
+            let _lock = lock.map_err(Problem::new).flatten().map_err(store_error)?;
+            let token = manager.get_access_token().await?;
+            if refused.is_none_or(|refused| refused != token) {
+                return Ok(token);
+            }
+            manager.refresh_token().await?;
+            manager.get_access_token().await
+        });
+        task.await.map_err(|error| Fault::of(&self.address, &error))?.map_err(|error| match error {
+            AuthError::AuthorizationRequired | AuthError::TokenRefreshRejected(_) => {
+                Fault::access(&self.address)
+            }
+            other => Fault::of(&self.address, &other),
+        })
     }
-    Ok(Some(manager))
 }
 
 pub fn forget(context: &Context, address: &Address) -> Result<()> {

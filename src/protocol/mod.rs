@@ -132,6 +132,11 @@ impl List {
     }
 }
 
+/// The name of a tool or a prompt, or in a request for one.
+pub fn name_of(item: &Value) -> &str {
+    item["name"].as_str().unwrap_or_default()
+}
+
 /// A tool's result that is just text.
 pub fn text_result(text: impl Into<String>, is_error: bool) -> Value {
     json!({ "content": [{ "type": "text", "text": text.into() }], "isError": is_error })

@@ -3,9 +3,11 @@
 use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use rustix::process::{Pid, Signal, kill_process_group};
+
+use crate::sync::lock;
 
 /// The group's leader only waits for its stdin to end. The kernel ends it when mcpsel goes, even by
 /// SIGKILL, and the leader then takes the group with it.
@@ -26,13 +28,13 @@ impl Group {
     }
 
     pub fn terminate(&self) {
-        if let Some(leader) = &*self.0.lock().unwrap_or_else(PoisonError::into_inner) {
+        if let Some(leader) = &*lock(&self.0) {
             let _ = kill_process_group(Pid::from_child(leader), Signal::TERM);
         }
     }
 
     pub fn kill(&self) {
-        if let Some(mut leader) = self.0.lock().unwrap_or_else(PoisonError::into_inner).take() {
+        if let Some(mut leader) = lock(&self.0).take() {
             let _ = kill_process_group(Pid::from_child(&leader), Signal::KILL);
             let _ = leader.wait();
         }

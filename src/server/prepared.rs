@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::start;
 use crate::config::resolve::Resolver;
-use crate::config::server::{Field, Kind, Remote, Transport};
+use crate::config::server::{Field, Kind, Remote, Transport, origin};
 use crate::config::snapshot::Snapshot;
 use crate::mask::Mask;
 use crate::paths::{Context, own_program};
@@ -84,6 +84,10 @@ impl Prepared {
         let program = command.get_program().to_string_lossy();
         values.extend(program.contains('/').then(|| program.into_owned()));
         let digest = digest(line_of(&(&snapshot.key, &values, snapshot.project.to_string_lossy())));
-        Ok(Self { command, preamble, fingerprint: Fingerprint { digest, mask: Mask::of(values) } })
+        let mask = match &snapshot.server.transport {
+            Transport::Remote(remote) => Mask::of(values).sparing_host_of(&origin(&remote.url.outline())),
+            _ => Mask::of(values),
+        };
+        Ok(Self { command, preamble, fingerprint: Fingerprint { digest, mask } })
     }
 }

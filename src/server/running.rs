@@ -11,6 +11,7 @@ use super::group::Group;
 use super::{Prepared, start};
 use crate::mask::Mask;
 use crate::problem::{Problem, Result};
+use crate::sync::lock;
 use crate::text::printable;
 
 /// How long a server gets at each step of stopping: the end of its stdin, then SIGTERM.
@@ -51,12 +52,12 @@ struct State {
 
 impl Watch {
     fn update(&self, change: impl FnOnce(&mut State)) {
-        change(&mut self.state.lock().unwrap_or_else(PoisonError::into_inner));
+        change(&mut lock(&self.state));
         self.changed.notify_all();
     }
 
     fn wait(&self, limit: Duration, is_done: impl Fn(&State) -> bool) -> MutexGuard<'_, State> {
-        let state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let state = lock(&self.state);
         self.changed
             .wait_timeout_while(state, limit, |state| !is_done(state))
             .unwrap_or_else(PoisonError::into_inner)

@@ -17,10 +17,11 @@ use serde_json::{Map, Value, json};
 use tokio::sync::mpsc;
 
 use super::forward::{Caller, error_data};
-use super::session::{Answer, Session, name_of};
-use super::{Board, Seats, lock, own_tools};
+use super::session::{Answer, Session};
+use super::{Board, Seats, own_tools};
 use crate::client::{Event, Listener};
-use crate::protocol::{self, CAPABILITIES_KEY, Era, Hello, SERVER_KEY, TOOLS};
+use crate::protocol::{self, CAPABILITIES_KEY, Era, Hello, SERVER_KEY, TOOLS, name_of};
+use crate::sync::lock;
 
 type Request = RequestContext<RoleServer>;
 

@@ -20,12 +20,13 @@ use subtle::ConstantTimeEq;
 use tokio::net::TcpListener;
 use url::{Host, Url};
 
+use super::Board;
 use super::front::Front;
-use super::{Board, lock};
 use crate::paths::{Context, abbreviated};
 use crate::problem::{Problem, Result};
 use crate::protocol::lines::LINE_LIMIT;
 use crate::store;
+use crate::sync::lock;
 
 const SESSION_LIFE: Duration = Duration::from_hours(1);
 

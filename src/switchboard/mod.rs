@@ -10,7 +10,7 @@ mod session;
 mod upstream;
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use indexmap::IndexMap;
@@ -22,6 +22,7 @@ use crate::paths::Context;
 use crate::protocol::lines::Lines;
 use crate::protocol::{self, Era, Hello, List};
 use crate::store::call_log::CallLog;
+use crate::sync::lock;
 use front::Front;
 use upstream::Upstream;
 
@@ -49,10 +50,6 @@ pub struct Board {
     /// Clients that introduce themselves alike share a process.
     pool: Mutex<HashMap<(usize, String), Arc<Upstream>>>,
     changes: broadcast::Sender<(usize, List)>,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Board {

@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use super::forward::{Caller, error_data};
-use super::session::{Answer, Session, name_of};
+use super::session::{Answer, Session};
 use super::{Seats, arguments, search};
-use crate::protocol::{Era, LISTS, text_result};
+use crate::protocol::{Era, LISTS, name_of, text_result};
 use crate::store::call_log::Ending;
 use crate::store::seen::SeenStore;
 use crate::text::{counted, one_line, similar};

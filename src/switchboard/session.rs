@@ -11,10 +11,11 @@ use tokio::sync::Notify;
 
 use super::forward::{self, Caller, error_data};
 use super::upstream::{Offer, Upstream};
-use super::{Board, Member, Seats, lock};
+use super::{Board, Member, Seats};
 use crate::client::{Connection, Failure};
-use crate::protocol::{Era, Hello, LOG_LEVEL_KEY, List, PROMPTS, RESOURCES, TEMPLATES, TOOLS};
+use crate::protocol::{Era, Hello, LOG_LEVEL_KEY, List, PROMPTS, RESOURCES, TEMPLATES, TOOLS, name_of};
 use crate::store::call_log::Ending;
+use crate::sync::lock;
 
 /// Some clients never ask for a second page, so a page is large.
 const PAGE_SIZE: usize = 1000;
@@ -357,8 +358,4 @@ impl Drop for Session {
             self.board.clone().tidy_later();
         }
     }
-}
-
-pub fn name_of(item: &Value) -> &str {
-    item["name"].as_str().unwrap_or_default()
 }

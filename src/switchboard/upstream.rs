@@ -12,13 +12,14 @@ use tokio::task::AbortHandle;
 use tokio::time::Instant;
 
 use super::session::Session;
-use super::{Board, INSIDE, forward, lock};
+use super::{Board, INSIDE, forward};
 use crate::client::{Connection, Event, Failure};
 use crate::config::snapshot::Snapshot;
 use crate::protocol::answers::{Answers, Slot};
 use crate::protocol::{Era, Hello, LISTS, List};
 use crate::server::Prepared;
 use crate::store::seen::SeenStore;
+use crate::sync::lock;
 
 /// How long a list of several servers waits for one of them.
 const LIST_PATIENCE: Duration = Duration::from_secs(10);

@@ -359,7 +359,7 @@ fn a_stated_start_limit_holds_with_no_cache_and_for_a_command() {
 fn a_crash_is_noticed_though_a_process_outside_the_group_holds_the_output() {
     let home = Home::new();
     let script = format!(
-        "perl -MPOSIX -e 'setsid; print STDERR qq(pid $$\\n); sleep 50' & sleep 0.3; exec {}",
+        "perl -MPOSIX -e 'setsid; $pid = fork or exec qw(sleep 50); print STDERR qq(pid $pid\\n)'; exec {}",
         *FIXTURE
     );
     home.servers(json!({ "a": { "command": "sh", "args": ["-c", script], "lazy": true } }));

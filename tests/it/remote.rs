@@ -1,13 +1,13 @@
 //! Remote servers, where mcpsel itself connects: headers, redirects and logins.
 
 use std::io::{Read, Write};
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::harness::http::{Http, Reply, Request};
-use crate::harness::mcp::Mcp;
+use crate::harness::mcp::{Mcp, stateless_meta};
 use crate::harness::protocol::Protocol;
 use crate::harness::terminal::Terminal;
 use crate::harness::{CANARY, Home};
@@ -33,6 +33,107 @@ fn an_entry_that_the_agent_cannot_take_goes_through_the_relay_with_its_headers()
         assert!(web.requests().iter().all(|request| request.headers["x-key"] == CANARY));
         home.run("test a").succeeds();
     }
+}
+
+/// Has what rmcp has no type for, what `f64` would round, and what is not valid Unicode.
+const ODD: &str =
+    r#"{"content":[{"type":"text","text":"cut \ud83d","novel":1.50}],"n":123456789012345678901234567890}"#;
+
+#[test]
+fn messages_over_http_arrive_whole_in_both_directions() {
+    let progress = r#"{"jsonrpc":"2.0","method":"notifications/progress","params":{"progressToken":1,"progress":1,"novel":2}}"#;
+    for (is_modern, is_stream) in [(false, false), (false, true), (true, false), (true, true)] {
+        let web = Http::serve(move |request, _| {
+            let (head, protocol) =
+                (request.body.replace("\\ud83d", ""), Protocol { is_modern, ..Protocol::default() });
+            let head: Value = serde_json::from_str(&head).unwrap_or_default();
+            let result = match head["method"].as_str() {
+                Some("tools/list") => {
+                    r#"{"tools":[{"name":"odd","inputSchema":{},"execution":{"taskSupport":"optional"}}]}"#
+                }
+                Some("tools/call") => ODD,
+                _ => return Reply::of_mcp(&protocol, request),
+            };
+            let answer = format!("{{\"jsonrpc\":\"2.0\",\r\"id\":{},\"result\":{result}}}", head["id"]);
+            let (body, kind) = if is_stream {
+                (
+                    format!("data: {progress}\n\ndata: {}\n\n", answer.replace('\r', "\ndata:")),
+                    "text/event-stream",
+                )
+            } else {
+                (format!("{progress}\n{answer}"), "application/json; charset=utf-8")
+            };
+            Reply { body, ..Reply::status(200) }.header("Content-Type", kind)
+        });
+        let home = Home::with_servers(json!({ "a": { "url": web.url } }));
+        let mcp = Mcp::launched(&home, "+a:odd", "a");
+        let mut mcp = if is_modern { mcp.stateless() } else { mcp.opened() };
+        assert_eq!(
+            mcp.request("tools/list", json!({}))["result"]["tools"][0]["execution"]["taskSupport"],
+            "optional"
+        );
+        let meta = if is_modern { stateless_meta() } else { json!({}) };
+        let params = format!(r#"{{"name":"odd","task":{{"ttl":5}},"arguments":{ODD},"_meta":{meta}}}"#);
+        mcp.write(
+            format!("{{\"jsonrpc\":\"2.0\",\"id\":\"x\",\"method\":\"tools/call\",\"params\":{params}}}\n")
+                .as_bytes(),
+        );
+        assert!(mcp.raw_answer("x").contains(ODD));
+        assert_eq!(mcp.hears("notifications/progress")["params"]["novel"], 2);
+        let call = web.requests().into_iter().find(|request| request.body.contains(&params)).unwrap();
+        assert_eq!(call.headers.get("mcp-name").is_some_and(|name| name == "odd"), is_modern);
+    }
+}
+
+#[test]
+fn a_stateless_server_gets_the_headers_that_its_tools_ask_for() {
+    let tool = |name, header| json!({ "name": name, "inputSchema": { "type": "object", "properties": { "region": { "type": "string", "x-mcp-header": header } } } });
+    let tools = json!({ "tools": [tool("echo", "Region"), tool("illegal", "no header")] });
+    let web = Http::serve(move |request, _| match request.json() {
+        list if list["method"] == "tools/list" => {
+            Reply::json(&json!({ "jsonrpc": "2.0", "id": list["id"], "result": tools }))
+        }
+        _ => Reply::of_mcp(&Protocol { is_modern: true, ..Protocol::default() }, request),
+    });
+    let home = Home::with_servers(json!({ "a": { "url": web.url } }));
+    let mut mcp = Mcp::launched(&home, "+a:echo,illegal", "a").stateless();
+    assert_eq!(mcp.names("tools"), ["echo"]);
+    assert_eq!(mcp.text("echo", json!({ "region": "eu", "text": "hi" })), "hi");
+    assert!(
+        web.requests()
+            .iter()
+            .any(|request| request.headers.get("mcp-param-region").is_some_and(|region| region == "eu"))
+    );
+}
+
+#[test]
+fn a_call_that_the_server_does_not_answer_in_mcp_fails_with_the_cause() {
+    let web = Http::serve(|request, _| match request.json()["params"]["name"].as_str() {
+        Some("down") => Reply { body: "upstream is down".to_owned(), ..Reply::status(502) },
+        Some("page") => {
+            Reply { body: "<html>".to_owned(), ..Reply::status(200) }.header("Content-Type", "text/html")
+        }
+        Some("empty") => Reply::json(&json!({})),
+        Some("refused") => Reply {
+            status: 400,
+            ..Reply::json(
+                &json!({ "jsonrpc": "2.0", "id": null, "error": { "code": -32050, "message": "no" } }),
+            )
+        },
+        _ => Reply::of_mcp(&Protocol::default(), request),
+    });
+    let home = Home::with_servers(json!({ "a": { "url": web.url } }));
+    let mut mcp = Mcp::launched(&home, "+a:down,page,empty,refused,echo", "a").opened();
+    for (tool, cause) in [
+        ("down", "upstream is down"),
+        ("page", "text/html"),
+        ("empty", "closed before"),
+        ("refused", "-32050"),
+    ] {
+        let error = mcp.call(tool, json!({}))["error"].to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+    assert_eq!(mcp.text("echo", json!({ "text": "still here" })), "still here");
 }
 
 #[test]
@@ -70,8 +171,8 @@ fn a_call_into_an_expired_session_is_not_sent_again_and_the_next_one_works() {
 }
 
 /// An OAuth provider and the server that it guards. Each token has the number of its issue, and only the
-/// latest works.
-fn guarded_server(issued: Arc<AtomicU32>) -> Http {
+/// latest works, until it is revoked.
+fn guarded_server(issued: Arc<AtomicU32>, is_revoked: Arc<AtomicBool>) -> Http {
     let challenge = Mutex::new(String::new());
     Http::serve(move |request: &Request, base| {
         let (path, query) = request.url.split_once('?').unwrap_or((&request.url, &request.body));
@@ -109,13 +210,19 @@ fn guarded_server(issued: Arc<AtomicU32>) -> Http {
                 if !has_code && field("refresh_token") != format!("refresh-{latest}") {
                     return Reply { status: 400, ..Reply::json(&json!({ "error": "invalid_grant" })) };
                 }
+                // Long enough for every process to find that the token has run out.
+                std::thread::sleep(std::time::Duration::from_millis(if has_code { 0 } else { 500 }));
                 let n = issued.fetch_add(1, Ordering::SeqCst) + 1;
+                is_revoked.store(false, Ordering::SeqCst);
                 let life = if has_code { 1 } else { 3600 };
                 Reply::json(
                     &json!({ "access_token": format!("SECRET-{n}"), "token_type": "Bearer", "expires_in": life, "refresh_token": format!("refresh-{n}") }),
                 )
             }
-            "/mcp" if request.headers.get("authorization") == Some(&format!("Bearer SECRET-{latest}")) => {
+            "/mcp"
+                if !is_revoked.load(Ordering::SeqCst)
+                    && request.headers.get("authorization") == Some(&format!("Bearer SECRET-{latest}")) =>
+            {
                 Reply::of_mcp(&Protocol::default(), request)
             }
             "/mcp" => Reply::status(401).header(
@@ -140,10 +247,10 @@ fn browse(address: &str) -> String {
 
 #[test]
 fn a_login_is_stored_privately_used_and_refreshed() {
-    let issued = Arc::new(AtomicU32::new(0));
-    let web = guarded_server(issued.clone());
+    let (issued, is_revoked) = (Arc::new(AtomicU32::new(0)), Arc::new(AtomicBool::new(false)));
+    let web = guarded_server(issued.clone(), is_revoked.clone());
     let mut home = Home::with_servers(json!({ "a": { "url": format!("{}/mcp", web.url) } }));
-    home.run("test a").fails(1, &["mcpsel login a"]);
+    home.run("test a").fails(1, &[&format!("{} refused access", web.url), "mcpsel login a"]);
     home.set(
         "BROWSER",
         home.write("browser", "#!/bin/sh\nprintf %s \"$1\" >~/opened.part; mv ~/opened.part ~/opened\n"),
@@ -164,6 +271,9 @@ fn a_login_is_stored_privately_used_and_refreshed() {
     });
     assert_eq!(issued.load(Ordering::SeqCst), 2);
     assert_eq!(Mcp::launched(&home, "+a:echo", "a").opened().text("echo", json!({ "text": "in" })), "in");
+    is_revoked.store(true, Ordering::SeqCst);
+    home.run("test a").succeeds();
+    assert_eq!(issued.load(Ordering::SeqCst), 3);
     home.run("login a --forget").succeeds();
     home.run("test a").fails(1, &["mcpsel login a"]);
 }

@@ -43,8 +43,11 @@ impl<'a> Session<'a> {
 
     #[track_caller]
     fn launches(&mut self, line: &str) -> Call {
+        let runs = |terminal: &Terminal| terminal.screen().matches("agent ran").count();
+        let before = runs(&self.terminal);
         self.terminal.press(&format!("{line}\r"));
-        eventually(|| self.home.path("calls").exists().then_some(()).ok_or_else(|| self.terminal.screen()));
+        // Until the agent's output shows, a prompt on the screen may be the old one.
+        eventually(|| (runs(&self.terminal) > before).then_some(()).ok_or_else(|| self.terminal.screen()));
         self.terminal.line_is(">");
         self.home.call()
     }
@@ -68,9 +71,9 @@ fn wraps(shell: &str) {
     assert_eq!(session.launches(&format!("{set}; claude $S")).servers(), "jira miro");
     assert_eq!(session.launches("echo hi | claude +jira -p").0["stdin"], "hi\n");
     assert_eq!(session.launches("claude doctor").args(), ["doctor"]);
-    session.terminal.press("claude +\r").shows("Servers:").press("slack\r");
-    assert_eq!(session.launches("").servers(), "jira slack");
-    session.terminal.line_is(">").press("mcpsel doctor\r").shows("`claude` goes through mcpsel").line_is(">");
+    session.terminal.press("claude +\r").shows("Servers:");
+    assert_eq!(session.launches("slack").servers(), "jira slack");
+    session.terminal.press("mcpsel doctor\r").shows("`claude` goes through mcpsel").line_is(">");
     session.terminal.press("alias claude=/bin/echo; mcpsel doctor\r").shows("has taken the place");
 }
 
@@ -147,7 +150,7 @@ fn completion_runs_nothing_and_is_silent(shell: &str) {
     assert_eq!(session.launches("claude +x\t").servers(), name);
     assert!(!home.path("project/m").exists());
     home.write(".mcp-master.json", "{ broken");
-    session.terminal.press("clear\r").line_is(">").press("claude +x\t z").line_is("> claude +x z");
+    session.terminal.press("claude +x\t z").line_is("> claude +x z");
     assert!(!session.terminal.screen().contains("JSON"));
 }
 

@@ -107,7 +107,10 @@ impl Mcp {
                 .output
                 .recv_timeout(Duration::from_secs(40))
                 .unwrap_or_else(|_| panic!("nothing more came after {:?}", self.unread));
-            self.unread.push_back((serde_json::from_str(&line).unwrap(), line));
+            // Half a surrogate pair is JSON, but cannot be a Rust string.
+            let message =
+                serde_json::from_str(&line).or_else(|_| serde_json::from_str(&line.replace("\\ud83d", "")));
+            self.unread.push_back((message.unwrap(), line));
         }
     }
 

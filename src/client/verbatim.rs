@@ -1,0 +1,221 @@
+//! The HTTP side of rmcp's Streamable HTTP transport, with each message's own bytes.
+//!
+//! rmcp keeps the session, the protocol's headers and resumption, but its types drop the fields that they
+//! do not know. So it is shown a typed copy, or a stand-in, and the message itself goes round it.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use bytes::Bytes;
+use futures::StreamExt;
+use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderName, HeaderValue};
+use reqwest::{Method, RequestBuilder, Response, StatusCode};
+use rmcp::model::{
+    ClientJsonRpcMessage, ClientRequest, ClientResult, CustomResult, GetExtensions, JsonRpcMessage,
+    ServerJsonRpcMessage, ServerResult,
+};
+use rmcp::transport::common::http_header::{
+    EVENT_STREAM_MIME_TYPE, HEADER_LAST_EVENT_ID, HEADER_SESSION_ID, JSON_MIME_TYPE,
+};
+use rmcp::transport::streamable_http_client::{
+    StreamableHttpClient, StreamableHttpError, StreamableHttpPostResponse,
+};
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+use sse_stream::Sse;
+
+use super::http::{self, Events, Fault, Sender};
+use crate::protocol::lines::{line_of, write_out};
+use crate::protocol::message::{Message, Outcome, Reply, tree};
+use crate::protocol::name_of;
+use crate::sync::lock;
+
+pub type Error = StreamableHttpError<Fault>;
+type Headers = HashMap<HeaderName, HeaderValue>;
+
+/// Rides along with the typed copy of a message.
+#[derive(Clone)]
+struct Original(Bytes);
+
+/// A client's message as rmcp takes it.
+pub fn outgoing(line: Vec<u8>) -> Option<ClientJsonRpcMessage> {
+    let mut whole = tree(&line);
+    let mut message: ClientJsonRpcMessage = serde_json::from_value(whole.clone()).ok()?;
+    let original = Original(line.into());
+    match &mut message {
+        JsonRpcMessage::Request(typed) => drop(typed.request.extensions_mut().insert(original)),
+        JsonRpcMessage::Notification(typed) => drop(typed.notification.extensions_mut().insert(original)),
+        JsonRpcMessage::Response(typed) => {
+            typed.result = ClientResult::CustomResult(CustomResult(whole["result"].take()));
+        }
+        JsonRpcMessage::Error(_) => {}
+    }
+    Some(message)
+}
+
+fn bytes_of(message: &ClientJsonRpcMessage) -> Bytes {
+    let original: Option<&Original> = match message {
+        JsonRpcMessage::Request(typed) => typed.request.extensions().get(),
+        JsonRpcMessage::Notification(typed) => typed.notification.extensions().get(),
+        _ => None,
+    };
+    original.map_or_else(|| line_of(message).into(), |original| original.0.clone())
+}
+
+#[derive(Clone)]
+pub struct Verbatim {
+    sender: Arc<Sender>,
+    /// The answers whose stand-ins are on their way through rmcp.
+    answers: Arc<Mutex<HashMap<Value, Vec<u8>>>>,
+}
+
+impl Verbatim {
+    pub fn new(sender: Arc<Sender>) -> Self {
+        Self { sender, answers: Arc::default() }
+    }
+
+    /// The line for a message that has come out of rmcp.
+    pub fn incoming(&self, message: &ServerJsonRpcMessage) -> Vec<u8> {
+        let JsonRpcMessage::Response(response) = message else { return line_of(message) };
+        let Some(line) = lock(&self.answers).remove(&json!(response.id)) else { return line_of(message) };
+        let ServerResult::ListToolsResult(kept) = &response.result else { return line };
+        // rmcp has taken out the tools that ask for a header that cannot be sent.
+        let mut whole = tree(&line);
+        let Some(tools) = whole["result"]["tools"].as_array_mut() else { return line };
+        if tools.len() == kept.tools.len() {
+            return line;
+        }
+        tools.retain(|tool| kept.tools.iter().any(|kept| kept.name == name_of(tool)));
+        line_of(&whole)
+    }
+
+    /// Passes on the server's own requests and notifications, and leaves rmcp a stand-in for each answer.
+    /// `asked` is the id of the request that this stream answers.
+    fn tapped(&self, events: Events, asked: Value, rmcp_reads_it: bool) -> Events {
+        let answers = self.answers.clone();
+        let stand_in = move |json: String| {
+            let mut line = http::as_line(&json);
+            let Message::Response { mut id, outcome } = Message::read(&line)? else {
+                let _ = write_out(&line);
+                return None;
+            };
+            // A server that refuses a request before it has read the id sends none.
+            if id.is_null() {
+                id = Some(asked.clone()).filter(|asked| !asked.is_null())?;
+                line = Reply::read(&line).line(&id);
+            }
+            let is_read = rmcp_reads_it && outcome != Outcome::Error;
+            let result = if is_read { Reply::read(&line).value() } else { json!({}) };
+            lock(&answers).insert(id.clone(), line);
+            Some(json!({ "jsonrpc": "2.0", "id": id, "result": result }).to_string())
+        };
+        let each =
+            move |mut event: Sse| Sse { data: http::take_message(&mut event).and_then(&stand_in), ..event };
+        events.map(move |event| event.map(&each)).boxed()
+    }
+
+    fn request(&self, method: Method, session: Option<&str>, headers: Headers) -> RequestBuilder {
+        let request = self.sender.client.request(method, &self.sender.address.url);
+        let request = request
+            .header(ACCEPT, format!("{JSON_MIME_TYPE}, {EVENT_STREAM_MIME_TYPE}"))
+            .headers(headers.into_iter().collect());
+        session.into_iter().fold(request, |request, session| request.header(HEADER_SESSION_ID, session))
+    }
+
+    async fn send(&self, request: RequestBuilder, has_session: bool) -> Result<Response, Error> {
+        match self.sender.send(request).await.map_err(Error::Client)? {
+            response if has_session && response.status() == StatusCode::NOT_FOUND => {
+                Err(Error::SessionExpired)
+            }
+            response => Ok(response),
+        }
+    }
+
+    /// The messages in a response, whether it is a stream or JSON.
+    async fn messages(&self, response: Response) -> Result<Events, Fault> {
+        let (status, kind) =
+            (response.status(), header(&response, CONTENT_TYPE.as_str()).unwrap_or_default());
+        let is =
+            |wanted: &str| kind.split(';').next().unwrap_or_default().trim().eq_ignore_ascii_case(wanted);
+        if status.is_success() && is(EVENT_STREAM_MIME_TYPE) {
+            return Ok(http::events(response));
+        }
+        let body = self.sender.body(response).await?;
+        let is_refusal = || {
+            matches!(Message::read(body.as_bytes()), Some(Message::Response { outcome: Outcome::Error, .. }))
+        };
+        if !status.is_success() && !is_refusal() {
+            return Err(Fault::saying(&self.sender.address, &format!("HTTP {status} {body}")));
+        }
+        if status.is_success() && !is(JSON_MIME_TYPE) {
+            return Err(Fault::saying(&self.sender.address, &format!("its answer is `{kind}`, not MCP")));
+        }
+        // Some servers put notifications before the answer here too.
+        let documents = serde_json::Deserializer::from_str(&body).into_iter::<&RawValue>();
+        let events: Vec<_> =
+            documents.map_while(Result::ok).map(|json| Ok(Sse::default().data(json.get()))).collect();
+        Ok(futures::stream::iter(events).boxed())
+    }
+}
+
+fn header(response: &Response, name: &str) -> Option<String> {
+    Some(response.headers().get(name)?.to_str().ok()?.to_owned())
+}
+
+impl StreamableHttpClient for Verbatim {
+    type Error = Fault;
+
+    async fn post_message(
+        &self,
+        _: Arc<str>,
+        message: ClientJsonRpcMessage,
+        session: Option<Arc<str>>,
+        _: Option<String>,
+        headers: Headers,
+    ) -> Result<StreamableHttpPostResponse, Error> {
+        let post =
+            self.request(Method::POST, session.as_deref(), headers).header(CONTENT_TYPE, JSON_MIME_TYPE);
+        let response = self.send(post.body(bytes_of(&message)), session.is_some()).await?;
+        let is_accepted = [StatusCode::ACCEPTED, StatusCode::NO_CONTENT].contains(&response.status());
+        let JsonRpcMessage::Request(asked) = message else { return Ok(StreamableHttpPostResponse::Accepted) };
+        if is_accepted {
+            return Ok(StreamableHttpPostResponse::Accepted);
+        }
+        // They have the revision, and the arguments that go into headers.
+        let rmcp_reads_it =
+            matches!(asked.request, ClientRequest::InitializeRequest(_) | ClientRequest::ListToolsRequest(_));
+        let session = header(&response, HEADER_SESSION_ID);
+        let events = self.messages(response).await.map_err(Error::Client)?;
+        Ok(StreamableHttpPostResponse::Sse(self.tapped(events, json!(asked.id), rmcp_reads_it), session))
+    }
+
+    async fn get_stream(
+        &self,
+        _: Arc<str>,
+        session: Option<Arc<str>>,
+        last_event: Option<String>,
+        _: Option<String>,
+        headers: Headers,
+    ) -> Result<Events, Error> {
+        let get = self.request(Method::GET, session.as_deref(), headers);
+        let get = last_event.into_iter().fold(get, |get, id| get.header(HEADER_LAST_EVENT_ID, id));
+        let response = self.send(get, session.is_some()).await?;
+        if response.status() == StatusCode::METHOD_NOT_ALLOWED {
+            return Err(Error::ServerDoesNotSupportSse);
+        }
+        let response = response
+            .error_for_status()
+            .map_err(|error| Error::Client(Fault::of(&self.sender.address, &error)))?;
+        Ok(self.tapped(self.messages(response).await.map_err(Error::Client)?, Value::Null, false))
+    }
+
+    async fn delete_session(
+        &self,
+        _: Arc<str>,
+        session: Arc<str>,
+        _: Option<String>,
+        headers: Headers,
+    ) -> Result<(), Error> {
+        self.send(self.request(Method::DELETE, Some(&session), headers), true).await.map(drop)
+    }
+}
