@@ -56,6 +56,11 @@ pub fn similar<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -
     scored.into_iter().filter(|(score, _)| Some(*score) == best).map(|(_, name)| name).take(3).collect()
 }
 
+/// A sentence for a model, to follow another; empty if no name is similar.
+pub fn guess<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+    similar(typed, candidates).first().map(|name| format!(" Did you mean `{name}`?")).unwrap_or_default()
+}
+
 /// `1 server`, `2 servers`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

@@ -6,13 +6,13 @@ use serde_json::{Map, json};
 
 use super::grammar::Grammar;
 use super::names::{Names, accepted};
-use super::own::{Clash, Exclusion, Own, Owner, admits, narrowed};
+use super::own::{Exclusion, Own, Owner, admits, narrowed};
 use super::plan::Plan;
 use super::policy::Policy;
 use super::route::{Inheritance, Router, spell_with};
 use super::{Agent, Launch, Recipe, SWITCHBOARD};
 use crate::config::dialect::copilot::{self, DIALECT};
-use crate::config::document::{self, Format, Node, SIZE_LIMIT};
+use crate::config::document::{self, Format, Node, SIZE_LIMIT, read_or_skip};
 use crate::config::filter::ToolFilter;
 use crate::config::server::Field;
 use crate::config::source;
@@ -61,10 +61,6 @@ struct Copilot {
     denied_on_the_line: Vec<String>,
 }
 
-fn read(path: &Path) -> Option<Node> {
-    document::read_found(path, Format::Jsonc).ok().flatten()
-}
-
 impl Copilot {
     /// Disabling a name that Copilot does not load is harmless, so trust and enablement are not looked at.
     fn read(launch: &Launch) -> Result<Self> {
@@ -74,18 +70,18 @@ impl Copilot {
         let mut settings = Vec::from_iter(
             ["config.json", "settings.json"]
                 .iter()
-                .filter_map(|file| Some((Owner::User, read(&home.join(file))?))),
+                .filter_map(|file| Some((Owner::User, read_or_skip(home.join(file))?))),
         );
         let mut agent_folders = vec![home.join("agents")];
         for folder in context.project_folders() {
             own.read_if_sound(&folder.join(".mcp.json"), Owner::Project, false)?;
             own.read_if_sound(&folder.join(".github/mcp.json"), Owner::Project, false)?;
             let files = ["settings.json", "settings.local.json"]
-                .map(|file| read(&folder.join(".github/copilot").join(file)));
+                .map(|file| read_or_skip(folder.join(".github/copilot").join(file)));
             settings.extend(files.into_iter().flatten().map(|root| (Owner::Project, root)));
             agent_folders.push(folder.join(".github/agents"));
         }
-        let managed = Vec::from_iter(read(Path::new("/etc/github-copilot/managed-settings.json")));
+        let managed = Vec::from_iter(read_or_skip(Path::new("/etc/github-copilot/managed-settings.json")));
         settings.extend(managed.iter().map(|root| (Owner::Administrator, *root)));
         let given = line.values("--plugin-dir").map(|folder| context.path(folder));
         for plugin in settings.iter().flat_map(|(_, root)| plugins(*root, launch)).chain(given) {
@@ -141,7 +137,7 @@ fn plugins(settings: Node, launch: &Launch) -> Vec<PathBuf> {
     {
         let market = launch.context.path(market);
         let indexes = ["", ".github/plugin", ".plugin", ".claude-plugin"]
-            .map(|inner| read(&market.join(inner).join("marketplace.json")));
+            .map(|inner| read_or_skip(market.join(inner).join("marketplace.json")));
         let listed =
             indexes.into_iter().flatten().filter_map(|index| index.get("plugins")).flat_map(Node::items);
         folders.extend(listed.filter_map(|plugin| Some(market.join(path(plugin, &["source"])?))));
@@ -217,9 +213,7 @@ impl Recipe for Copilot {
                 && !name.split('/').any(str::is_empty);
             let name = accepted(&chosen, is_legal && !BUILT_IN.contains(&name), plan);
             names.claim(&chosen, &name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-"))?;
-            let is_theirs = self.own.clash(&chosen) == Clash::Equal { is_usable: true }
-                && chosen.server.options.filter == theirs
-                && !self.own.other_names.contains(name.as_str());
+            let is_theirs = self.own.can_stand_for(&chosen) && !self.own.other_names.contains(name.as_str());
             let own = router.onto_own(&chosen).filter(|_| is_theirs);
             let is_own = own.is_some();
             let routed = own.map_or_else(|| router.route(&chosen), Ok)?;

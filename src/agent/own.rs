@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::plan::Plan;
 use crate::config::dialect::{Dialect, master};
-use crate::config::document::{self, Format, Member, Node, leak};
+use crate::config::document::{self, Member, Node, leak, read_or_skip};
 use crate::config::entry::Entry;
 use crate::config::filter::ToolFilter;
 use crate::config::server::Transport;
@@ -37,6 +37,10 @@ pub struct OwnServer {
 impl OwnServer {
     pub fn node(&self) -> Node {
         self.entry.member.value
+    }
+
+    pub fn has_command_or_url(&self) -> bool {
+        self.node().get("command").or(self.node().get("url")).is_some()
     }
 
     /// Whether it says how to reach the server, rather than just switching or tuning one.
@@ -137,6 +141,12 @@ impl Own {
         }
     }
 
+    /// Whether the agent's entry of this name would run just as ours, with the same tools.
+    pub fn can_stand_for(&self, chosen: &Chosen) -> bool {
+        self.clash(chosen) == Clash::Equal { is_usable: true }
+            && chosen.server.options.filter == self.filter(chosen.name())
+    }
+
     /// What the agent's entries of this name let through, which must hold whichever entry runs.
     pub fn filter(&self, name: &str) -> ToolFilter {
         let mut filter = ToolFilter::default();
@@ -173,19 +183,18 @@ impl Own {
 
     /// Takes in the names of a plugin's servers, wherever a plugin may declare them.
     pub fn add_plugin(&mut self, folder: &Path) {
-        let read = |path: &Path| document::read_found(path, Format::Jsonc).ok().flatten();
         let manifests =
             ["", ".plugin", ".codex-plugin", ".claude-plugin", ".cursor-plugin", ".github/plugin"];
         let declared = manifests
             .iter()
-            .filter_map(|inner| read(&folder.join(inner).join("plugin.json"))?.get("mcpServers"));
+            .filter_map(|inner| read_or_skip(folder.join(inner).join("plugin.json"))?.get("mcpServers"));
         let declared: Vec<_> = declared.flat_map(|node| node.items().chain([node])).collect();
         let paths = declared.iter().filter_map(|node| node.as_str()).chain([
             ".mcp.json",
             "mcp.json",
             ".github/mcp.json",
         ]);
-        for root in paths.filter_map(|path| read(&folder.join(path))).chain(declared.iter().copied()) {
+        for root in paths.filter_map(|path| read_or_skip(folder.join(path))).chain(declared.iter().copied()) {
             self.add_names(root.get("mcpServers").unwrap_or(root).members());
         }
     }

@@ -8,13 +8,13 @@ use serde_json::{Map, json};
 
 use super::grammar::Grammar;
 use super::names::{accepted, left_by_rules};
-use super::own::{Clash, Exclusion, Own, Owner, admits, narrowed};
+use super::own::{Exclusion, Own, Owner, admits, narrowed};
 use super::plan::Plan;
 use super::route::{Inheritance, Router};
 use super::{Agent, Launch, Recipe, SWITCHBOARD};
 use crate::config::dialect::gemini::excludes;
 use crate::config::dialect::qwen::{self, DIALECT};
-use crate::config::document::{self, Format, Node, SIZE_LIMIT};
+use crate::config::document::{self, Format, Node, SIZE_LIMIT, read_or_skip};
 use crate::config::filter::ToolFilter;
 use crate::config::source;
 use crate::problem::{Problem, Result};
@@ -71,13 +71,12 @@ impl Qwen {
             own.read_if_sound(&context.cwd.join(".qwen/settings.json"), Owner::Project, false)?;
         }
         own.read(&system("QWEN_CODE_SYSTEM_SETTINGS_PATH", "settings.json"), Owner::Administrator, true)?;
-        let read = |path: PathBuf| document::read_found(&path, Format::Jsonc).ok().flatten();
         for folder in source::expand(&home, "extensions/*") {
-            let link = read(folder.join(".qwen-extension-install.json"))
+            let link = read_or_skip(folder.join(".qwen-extension-install.json"))
                 .filter(|link| link.get("type").and_then(Node::as_str) == Some("link"));
             let folder = link.and_then(|link| link.get("source")?.as_str()).map_or(folder, PathBuf::from);
             own.add_names(
-                read(folder.join("qwen-extension.json"))
+                read_or_skip(folder.join("qwen-extension.json"))
                     .into_iter()
                     .flat_map(|root| root.members_at(&["mcpServers"])),
             );
@@ -85,8 +84,8 @@ impl Qwen {
         let checks_trust = own.layers.iter().any(|layer| {
             layer.root.at(&["security", "folderTrust", "enabled"]).and_then(Node::as_bool) == Some(true)
         });
-        let rules =
-            read(home.join("trustedFolders.json")).filter(|_| checks_trust && !launch.chosen.is_empty());
+        let rules = read_or_skip(home.join("trustedFolders.json"))
+            .filter(|_| checks_trust && !launch.chosen.is_empty());
         let applying =
             rules.into_iter().flat_map(Node::members).filter(|rule| context.cwd.starts_with(rule.name));
         if let Some(rule) = applying
@@ -169,9 +168,8 @@ impl Recipe for Qwen {
                 plan,
             );
             // A project's entry would take the place of the user's, and wait for an approval of Qwen's own.
-            let is_theirs = self.own.clash(&chosen) == Clash::Equal { is_usable: true }
-                && chosen.server.options.filter == theirs
-                && self.own.named(&name).all(|own| own.layer.is_active);
+            let is_theirs =
+                self.own.can_stand_for(&chosen) && self.own.named(&name).all(|own| own.layer.is_active);
             let own = router.onto_own(&chosen).filter(|_| is_theirs);
             let is_own = own.is_some();
             let entry = plan.add(&chosen, own.map_or_else(|| router.route(&chosen), Ok)?);

@@ -13,7 +13,7 @@ use crate::paths::Context;
 use crate::problem::{Problem, Result};
 use crate::protocol::answers::Answers;
 use crate::protocol::message::Reply;
-use crate::protocol::{Hello, TOOLS};
+use crate::protocol::{Hello, TOOLS, name_of};
 use crate::select::Pick;
 use crate::store::seen::{Seen, SeenStore};
 
@@ -101,7 +101,7 @@ impl Visit {
 /// The tools that the entry's filter lets through.
 pub fn offered_tools(snapshot: &Snapshot, answers: &Answers) -> Vec<Value> {
     let mut tools = answers.items(TOOLS);
-    tools.retain(|tool| snapshot.server.options.filter.allows(tool["name"].as_str().unwrap_or_default()));
+    tools.retain(|tool| snapshot.server.options.filter.allows(name_of(tool)));
     tools
 }
 

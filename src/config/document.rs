@@ -95,6 +95,11 @@ pub fn read_found(path: &Path, format: Format) -> Result<Option<Node>> {
     read_text(path, SIZE_LIMIT)?.map(|text| parse(path, text, format)).transpose()
 }
 
+/// A JSON file that its own program passes over too, if it is missing or broken.
+pub fn read_or_skip(path: impl AsRef<Path>) -> Option<Node> {
+    read_found(path.as_ref(), Format::Jsonc).ok().flatten()
+}
+
 pub fn keep_text(path: &Path, text: String, format: Format) -> &'static SourceText {
     let is_json = matches!(format, Format::Jsonc | Format::Json5);
     leak(SourceText { path: path.to_owned(), text: text.leak(), is_json })

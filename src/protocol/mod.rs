@@ -87,8 +87,12 @@ impl Hello {
     }
 }
 
+pub fn own_identity() -> rmcp::model::Implementation {
+    rmcp::model::Implementation::new("mcpsel", env!("CARGO_PKG_VERSION"))
+}
+
 pub fn own_info() -> Value {
-    json!({ "name": "mcpsel", "version": env!("CARGO_PKG_VERSION") })
+    json!(own_identity())
 }
 
 /// One of the four things that a server lists.

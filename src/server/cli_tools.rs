@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use indexmap::IndexMap;
-use rmcp::model::{CustomRequest, CustomResult, ErrorCode, Implementation, ServerCapabilities, ServerConfig};
+use rmcp::model::{CustomRequest, CustomResult, ErrorCode, ServerCapabilities, ServerConfig};
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Map, Value, json};
@@ -15,7 +15,7 @@ use super::group::Group;
 use crate::config::cli_tool::{CliTool, Parameter, ParameterKind, Piece};
 use crate::problem::Result;
 use crate::protocol::{self, Hello, lines, text_result};
-use crate::text::similar;
+use crate::text::guess;
 
 const DEFAULT_TIMEOUT_MS: u64 = 60_000;
 /// For each of stdout and stderr.
@@ -33,8 +33,8 @@ pub fn serve() -> Result<()> {
 
 impl ServerHandler for CliTools {
     fn get_info(&self) -> ServerConfig {
-        let info = Implementation::new("mcpsel", env!("CARGO_PKG_VERSION"));
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build()).with_server_info(info)
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(protocol::own_identity())
     }
 
     async fn on_custom_request(
@@ -43,7 +43,7 @@ impl ServerHandler for CliTools {
         context: RequestContext<RoleServer>,
     ) -> Result<CustomResult, ErrorData> {
         let (method, params) = protocol::stdio::plain(request);
-        let name = params["name"].as_str().unwrap_or_default();
+        let name = protocol::name_of(&params);
         let result = match (method.as_str(), self.0.get(name)) {
             ("tools/list", _) => json!({ "tools": self.0.iter().map(definition).collect::<Vec<_>>() }),
             ("tools/call", Some(tool)) => {
@@ -107,10 +107,7 @@ fn value(
 fn words(tool: &CliTool, arguments: &Map<String, Value>) -> Result<Vec<String>, String> {
     let names = || tool.parameters.keys().map(String::as_str);
     if let Some(unknown) = arguments.keys().find(|name| !tool.parameters.contains_key(*name)) {
-        let meant = similar(unknown, names())
-            .first()
-            .map(|name| format!(" Did you mean `{name}`?"))
-            .unwrap_or_default();
+        let meant = guess(unknown, names());
         return Err(format!(
             "there is no parameter `{unknown}`.{meant} The parameters are {}",
             json!(names().collect::<Vec<_>>())

@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 
-use crate::text::similar;
+use crate::text::guess;
 
 pub fn checked(given: Value, schema: &Value) -> Result<Value, String> {
     let arguments = match given {
@@ -22,14 +22,11 @@ pub fn checked(given: Value, schema: &Value) -> Result<Value, String> {
     for (name, value) in fields {
         let Some(property) = properties.get(name) else {
             // Many servers ignore a name that they do not know, so a near miss would pass unnoticed.
-            let meant = similar(name, known().filter(|known| !fields.contains_key(*known))).first().copied();
+            let meant = guess(name, known().filter(|known| !fields.contains_key(*known)));
             let is_closed = schema["additionalProperties"] == false
-                || (meant.is_some() && schema.get("additionalProperties").is_none());
+                || (!meant.is_empty() && schema.get("additionalProperties").is_none());
             if is_closed && schema.get("patternProperties").is_none() {
-                faults.push(format!(
-                    "There is no argument `{name}`.{}",
-                    meant.map(|name| format!(" Did you mean `{name}`?")).unwrap_or_default()
-                ));
+                faults.push(format!("There is no argument `{name}`.{meant}"));
             }
             continue;
         };

@@ -150,8 +150,7 @@ impl ServerHandler for Front {
     fn get_info(&self) -> ServerConfig {
         let mut capabilities = own_capabilities();
         capabilities["resources"]["subscribe"] = self.0.only().is_some().into();
-        ServerConfig::new(typed(capabilities).unwrap_or_default())
-            .with_server_info(rmcp::model::Implementation::new("mcpsel", env!("CARGO_PKG_VERSION")))
+        ServerConfig::new(typed(capabilities).unwrap_or_default()).with_server_info(protocol::own_identity())
     }
 
     async fn initialize(

@@ -11,7 +11,7 @@ use super::{Seats, arguments, search};
 use crate::protocol::{Era, LISTS, name_of, text_result};
 use crate::store::call_log::Ending;
 use crate::store::seen::SeenStore;
-use crate::text::{counted, one_line, similar};
+use crate::text::{counted, guess, one_line};
 
 pub const NAMES: [&str; 2] = ["find_tools", "servers"];
 pub const INSTRUCTIONS: &str = "More tools are within reach. `find_tools` searches them all. Call one through the tool \
@@ -27,11 +27,7 @@ fn refusal(text: impl Into<String>) -> Value {
 }
 
 fn meant<'a>(typed: &str, names: impl IntoIterator<Item = &'a str> + Clone) -> String {
-    let guess = similar(typed, names.clone())
-        .first()
-        .map(|name| format!("Did you mean `{name}`? "))
-        .unwrap_or_default();
-    format!("{guess}There are: {}.", Vec::from_iter(names).join(", "))
+    format!("{} There are: {}.", guess(typed, names.clone()), Vec::from_iter(names).join(", "))
 }
 
 /// What a model needs in order to call a tool.
@@ -149,7 +145,7 @@ impl Session {
         };
         let checked = match tools.iter().find(|tool| name_of(tool) == name) {
             None => Err(format!(
-                "`{}` has no tool `{name}`. {}",
+                "`{}` has no tool `{name}`.{}",
                 member.handle,
                 meant(name, tools.iter().map(|tool| name_of(tool)))
             )),
@@ -225,7 +221,7 @@ impl Session {
         let Some(seats) = name.and_then(|name| self.board.named(name, &self.seats)) else {
             let names: Vec<_> = handles(&self.seats).into_iter().chain(groups()).collect();
             return refusal(format!(
-                "`name` must be a server or group. {}",
+                "`name` must be a server or group.{}",
                 meant(name.unwrap_or("?"), names)
             ));
         };

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::agent::Launch;
 use crate::agent::policy::Policy;
 use crate::config::dialect::claude::{self, DIALECT, State};
-use crate::config::document::{self, Format, Node, SIZE_LIMIT};
+use crate::config::document::{self, Format, Node, SIZE_LIMIT, read_or_skip};
 use crate::config::source;
 use crate::problem::{Problem, Result};
 
@@ -31,15 +31,14 @@ impl Claude {
     /// A file that Claude itself cannot read counts as empty, as it does for Claude.
     pub fn read(launch: &Launch) -> Result<Self> {
         let context = launch.context;
-        let read = |path: &Path| document::read_found(path, Format::Jsonc).ok().flatten();
         let mut managed_paths = source::expand(Path::new(MANAGED), "managed-settings.d/*.json");
         managed_paths.push(Path::new(MANAGED).join("managed-settings.json"));
         managed_paths.push(claude::config_folder(context).join("remote-settings.json"));
-        let managed: Vec<_> = managed_paths.iter().filter_map(|path| read(path)).collect();
+        let managed: Vec<_> = managed_paths.iter().filter_map(read_or_skip).collect();
         let given = given_settings(launch)?;
         let usual = claude::settings_paths(context);
         let all: Vec<_> =
-            managed.iter().copied().chain(usual.iter().filter_map(|path| read(path))).chain(given).collect();
+            managed.iter().copied().chain(usual.iter().filter_map(read_or_skip)).chain(given).collect();
         let only_managed = managed
             .iter()
             .any(|file| file.get("allowManagedMcpServersOnly").and_then(Node::as_bool) == Some(true));

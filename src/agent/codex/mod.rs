@@ -127,9 +127,7 @@ impl Codex {
     /// A bare `enabled = false` is fatal for a server that turns out not to be loaded, and so is a stub of
     /// the other transport for one that is.
     fn stub(&self, name: &str) -> Value {
-        let definitions = || {
-            self.own.named(name).filter(|own| own.node().get("command").or(own.node().get("url")).is_some())
-        };
+        let definitions = || self.own.named(name).filter(|own| own.has_command_or_url());
         let standing = definitions().rfind(|own| own.layer.is_active).or_else(|| definitions().next_back());
         if standing.is_some_and(|own| own.node().get("url").is_some()) {
             return json!({ "enabled": false, "url": "http://disabled.invalid" });

@@ -62,8 +62,9 @@ impl Codex {
 
     /// Whether the user adds this server with `-c`, which is as explicit as selecting it.
     pub fn is_given(&self, name: &str) -> bool {
-        let is_defined = |own: &&OwnServer| own.node().get("command").or(own.node().get("url")).is_some();
-        self.own.named(name).filter(is_defined).any(|own| own.entry.source.path() == Path::new(ON_THE_LINE))
+        self.own
+            .named(name)
+            .any(|own| own.has_command_or_url() && own.entry.source.path() == Path::new(ON_THE_LINE))
     }
 
     /// The settings for a plugin's server of this name. Our entry would escape them.

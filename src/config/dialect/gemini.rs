@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::{Dialect, Key, Keys, USUAL, Unit};
-use crate::config::document::{self, Format, Member, Node};
+use crate::config::document::{self, Member, Node};
 use crate::config::filter::matches;
 use crate::config::server::{Kind, Server};
 use crate::config::source::Source;
@@ -52,7 +52,7 @@ pub fn excludes(settings: Node, name: &str) -> bool {
 
 pub fn adjust(source: &Source, entry: &Member, server: &mut Server) {
     let switches = source.path().with_file_name("mcp-server-enablement.json");
-    let switches = document::read_found(&switches, Format::Jsonc).ok().flatten();
+    let switches = document::read_or_skip(switches);
     let switch = switches.and_then(|root| root.at(&[&entry.name.to_lowercase(), "enabled"])?.as_bool());
     server.options.disabled |= switch == Some(false) || excludes(source.root, entry.name);
     // An included tool may be written as `name(arguments)`.
