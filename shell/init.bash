@@ -19,6 +19,12 @@ function __mcpsel_wrap {
     __mcpsel_take_over "$name"
 }
 
+# For a function that removes itself and then calls its own name, as lazy loaders do.
+function __mcpsel_again {
+    __mcpsel_wrap "$1"
+    "$@"
+}
+
 # Becomes the command's completer, and remembers the one that it had.
 function __mcpsel_take_over {
     local spec
@@ -35,11 +41,10 @@ function __mcpsel_complete {
     word=${line##*[[:space:]]}
     COMPREPLY=()
     read -r -a words <<<"${line%"$word"}"
-    if [[ $word != +* || " ${words[*]} " == *" -- "* ]]; then
+    if [[ ($word != +* && ${1##*/} != mcpsel) || " ${words[*]} " == *" -- "* ]]; then
         __mcpsel_delegate "$@"
         return
     fi
-    compopt +o default +o bashdefault 2>/dev/null || :
     # Bash breaks words at : and @, and replaces only what follows the last break.
     kept=$((${#word} - ${#2}))
     while IFS=$'\t' read -r candidate _; do
@@ -48,6 +53,11 @@ function __mcpsel_complete {
         fi
         COMPREPLY[${#COMPREPLY[@]}]=${candidate:kept}
     done < <(command mcpsel complete "${words[@]}" "${word//\\/}" 2>/dev/null)
+    if [[ $word == +* || ${#COMPREPLY[@]} -gt 0 ]]; then
+        compopt +o default +o bashdefault 2>/dev/null || :
+    else
+        __mcpsel_delegate "$@"
+    fi
 }
 
 # Hands any other word to the command's own completer.

@@ -16,9 +16,18 @@ function __mcpsel_wrap --argument-names name condition
     __mcpsel_take_over $name
 end
 
+# For a function that removes itself and then calls its own name, as lazy loaders do.
+function __mcpsel_again
+    __mcpsel_wrap $argv[1]
+    $argv
+end
+
 # Completions add up in fish, so the command's own stay as they are.
 function __mcpsel_take_over --argument-names name
     complete -c $name -n __mcpsel_at_selector -f -k -a '(__mcpsel_complete)'
+    if test $name = mcpsel
+        complete -c mcpsel -n 'not __mcpsel_at_selector; and __mcpsel_complete | string length -q' -f -k -a '(__mcpsel_complete)'
+    end
 end
 
 function __mcpsel_at_selector

@@ -18,14 +18,21 @@ function __mcpsel_wrap {
     __mcpsel_agents+=($name)
 }
 
+# For a function that removes itself and then calls its own name, as lazy loaders do.
+function __mcpsel_again {
+    __mcpsel_wrap "$1"
+    "$@"
+}
+
 # A pattern completer runs before the command's own, which gets every word that this one leaves.
 function __mcpsel_complete {
-    [[ $PREFIX == +* && ${words[(i)--]} -ge CURRENT ]] || return 1
+    [[ ( $PREFIX == +* || ${words[1]:t} == mcpsel ) && ${words[(i)--]} -ge CURRENT ]] || return 1
     local line
     local -a described
     for line in ${(f)"$(command mcpsel complete "${(@Q)words[1,CURRENT-1]}" "${(Q)PREFIX}" 2>/dev/null)"}; do
         described+=("${${${line%%$'\t'*}//\\/\\\\}//:/\\:}${${line#*$'\t'}:+:${line#*$'\t'}}")
     done
+    [[ $PREFIX == +* ]] || (( $#described )) || return 1
     _compskip=all
     _describe -V -t selectors selector described
 }

@@ -15,13 +15,31 @@ pub fn run(line: &[OsString]) {
 }
 
 fn candidates(line: &[OsString]) -> Result<Vec<(String, String)>> {
-    let typed = line.last().and_then(|word| word.to_str()).filter(|word| word.starts_with('+'));
-    let Some(typed) = typed else { return Ok(Vec::new()) };
+    let [program, before @ .., typed] = line else { return Ok(Vec::new()) };
+    let typed = typed.to_string_lossy();
     if typed.starts_with("++") {
-        return Ok(complete::keywords(typed));
+        return Ok(complete::keywords(&typed));
     }
-    let is_mcpsel = line[0].to_string_lossy().ends_with("mcpsel");
-    let context = Context::new(split_config(&line[1..]).0.filter(|_| is_mcpsel))?;
-    let seen = SeenStore::of(&context);
-    Ok(complete::names(typed, &Catalog::of_everything(&context)?, |entry| seen.get(&entry.cache_key().ok()?)))
+    let is_mcpsel = program.to_string_lossy().ends_with("mcpsel");
+    let (config, before) = if is_mcpsel { split_config(before) } else { (None, &[][..]) };
+    let implied = if typed.starts_with('+') { Some(String::new()) } else { implied_start(before) };
+    let Some(implied) = implied.filter(|_| !typed.starts_with('-')) else { return Ok(Vec::new()) };
+    let context = Context::new(config)?;
+    let (seen, catalog) = (SeenStore::of(&context), Catalog::of_everything(&context)?);
+    let found =
+        complete::names(&format!("{implied}{typed}"), &catalog, |entry| seen.get(&entry.cache_key().ok()?));
+    Ok(found.into_iter().map(|(word, about)| (word[implied.len()..].to_owned(), about)).collect())
+}
+
+/// Where one of mcpsel's verbs takes a name with no `+`, what a selector would have in front of it.
+fn implied_start(words: &[OsString]) -> Option<String> {
+    let words: Vec<_> = words.iter().map(|word| word.to_str()).collect::<Option<_>>()?;
+    match words[..] {
+        [.., "--timeout" | "--listen"] => None,
+        ["use" | "test" | "serve" | "remove", ..]
+        | ["group" | "export", _, ..]
+        | ["tools" | "call" | "login"] => Some("+".to_owned()),
+        ["call", server] => Some(format!("+{}:", server.trim_start_matches('+'))),
+        _ => None,
+    }
 }

@@ -43,14 +43,33 @@ pub fn verb_completion(shell: Shell, mut command: clap::Command) -> String {
     };
     let mut script = Vec::new();
     clap_complete::generate(generator, &mut command, "mcpsel", &mut script);
-    String::from_utf8_lossy(&script).into_owned()
+    let script = String::from_utf8_lossy(&script).into_owned();
+    if shell == Shell::Fish { script + &fish_choices(&command) } else { script }
+}
+
+/// `clap_complete` leaves out the choices for a positional argument in fish.
+fn fish_choices(command: &clap::Command) -> String {
+    let lines = command.get_subcommands().filter_map(|verb| {
+        let choices = verb.get_positionals().next()?.get_possible_values();
+        let choices = Vec::from_iter(choices.iter().map(clap::builder::PossibleValue::get_name)).join(" ");
+        let when = format!(
+            "__fish_mcpsel_using_subcommand {}; and not __fish_seen_subcommand_from {choices}",
+            verb.get_name()
+        );
+        (!choices.is_empty()).then(|| format!("complete -c mcpsel -n \"{when}\" -f -a \"{choices}\"\n"))
+    });
+    lines.collect()
+}
+
+pub fn is_on_path(program: &str) -> bool {
+    which::which(program).is_ok()
 }
 
 /// The hidden verb that the init scripts call for an agent that already has an alias or a function.
 pub fn rewrap(words: [&OsString; 4]) -> Result<()> {
     let [shell, name, alias, function] = words.map(|word| word.to_string_lossy());
     let shell = Shell::from_str(&shell, false).map_err(Problem::new)?;
-    shell::rewrap::rewrap(shell, &name, &alias, &function).map_or_else(
+    shell::rewrap::rewrap(shell, &name, &alias, &function, &is_on_path).map_or_else(
         || {
             ui::note(format_args!(
                 "your own `{name}` is left as it is; for selectors to work, have it call `mcpsel run {name}`"

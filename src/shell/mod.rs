@@ -1,5 +1,6 @@
 //! The shell line: init scripts, wrappers and completion.
 
+mod commands;
 pub mod complete;
 pub mod rewrap;
 

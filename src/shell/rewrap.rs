@@ -4,34 +4,61 @@
 use std::ops::Range;
 
 use super::Shell;
+use super::commands::{Words, commands};
 
 /// In `mcpsel via`, ends the program and its own words.
 pub const END_OF_PROGRAM: &str = "--mcpsel-args";
 
+/// The init scripts' function that wraps a name anew and then calls it.
+const AGAIN: &str = "__mcpsel_again ";
+
 /// Shell code that makes `name` launch through mcpsel, given what `alias` and the function listing print.
 /// `None` if there is no telling where the user's code starts the agent; that code is then left alone.
-pub fn rewrap(shell: Shell, name: &str, alias: &str, function: &str) -> Option<String> {
+/// `is_program` tells a program's name from that of a builtin or a function, which mcpsel cannot run.
+pub fn rewrap(
+    shell: Shell,
+    name: &str,
+    alias: &str,
+    function: &str,
+    is_program: &dyn Fn(&str) -> bool,
+) -> Option<String> {
     let function_of = |body: &str| match shell {
         Shell::Fish => format!("function {name}; {body} $argv; end\n"),
         _ => format!("function {name} {{\n{body} \"$@\"\n}}\n"),
     };
     if let Some(body) = alias_body(alias).filter(|body| !calls_wrapper(name, body)) {
+        let code = Code { name, text: &body, is_program };
         let last = commands(&body, true).pop().unwrap_or_default();
-        let wrapped =
-            if has_mcpsel(&body) { body } else { through_mcpsel(name, &body, &last, Some(body.len()))? };
+        let wrapped = if has_mcpsel(&body) {
+            body.clone()
+        } else {
+            code.with(code.direct(&last).or_else(|| code.through_other(&last, body.len()))?)
+        };
         return Some(format!("unalias {name}\n{}", function_of(&wrapped)));
     }
-    // A function that builds a config with jq did this job before, and would eat the selectors.
-    if function.is_empty() || (function.contains("--mcp-config") && function.contains("jq ")) {
+    if function.is_empty() || reads_selectors_itself(function) {
         return Some(function_of(&format!("command mcpsel run {name}")));
     }
-    let rewritten = in_function(shell, name, function)?;
-    // An alias of the same name would be expanded in `name ()`, but is not after `function`.
-    Some(
-        rewritten
-            .strip_prefix(&format!("{name} ()"))
-            .map_or(rewritten.clone(), |body| format!("function {name}{body}")),
-    )
+    if has_mcpsel(function) {
+        return Some(with_keyword(name, function));
+    }
+    let (header, text) = function.split_at(function.find('\n')?);
+    let code = Code { name, text, is_program };
+    let insertions = code.in_function(shell, header.contains("--description 'alias "));
+    (!insertions.is_empty()).then(|| with_keyword(name, &format!("{header}{}", code.with(insertions))))
+}
+
+/// An alias of the same name would be expanded in `name ()`, but is not after `function`.
+fn with_keyword(name: &str, function: &str) -> String {
+    let body = function.strip_prefix(&format!("{name} ()"));
+    body.map_or_else(|| function.to_owned(), |body| format!("function {name}{body}"))
+}
+
+/// A function that turns `+words` into a config with jq did mcpsel's job, and would eat the selectors.
+fn reads_selectors_itself(function: &str) -> bool {
+    let unquoted = function.replace(['"', '\'', '\\'], "");
+    let tests_for_plus = ["+*", "#+", "^+", "= +"].iter().any(|test| unquoted.contains(test));
+    tests_for_plus && function.contains("--mcp-config") && function.contains("jq ")
 }
 
 /// Whether typing `name` ends up in mcpsel.
@@ -41,7 +68,7 @@ pub fn is_wrapped(name: &str, alias: &str, function: &str) -> bool {
 }
 
 fn has_mcpsel(text: &str) -> bool {
-    text.contains("mcpsel run ") || text.contains("mcpsel via ")
+    ["mcpsel run ", "mcpsel via ", AGAIN].iter().any(|call| text.contains(call))
 }
 
 fn alias_body(printed: &str) -> Option<String> {
@@ -54,26 +81,77 @@ pub fn calls_wrapper(name: &str, body: &str) -> bool {
     last.into_iter().map(|word| &body[word]).find(|word| !is_assignment(word)) == Some(name)
 }
 
-fn in_function(shell: Shell, name: &str, text: &str) -> Option<String> {
-    if has_mcpsel(text) {
-        return Some(text.to_owned());
+/// Words to put into the user's code, each at its place, in order.
+type Insertions = Vec<(usize, String)>;
+
+struct Code<'a> {
+    name: &'a str,
+    text: &'a str,
+    is_program: &'a dyn Fn(&str) -> bool,
+}
+
+impl Code<'_> {
+    fn word(&self, range: &Range<usize>) -> &str {
+        self.text[range.clone()].trim_matches(['"', '\'', '\\'])
     }
-    let (header, body) = text.split_at(text.find('\n')?);
-    let is_fish_alias = header.contains("--description 'alias ");
-    let mut rewritten = body.to_owned();
-    for words in commands(body, shell != Shell::Fish).into_iter().rev() {
-        let word = |range: &Range<usize>| body[range.clone()].trim_matches('"');
-        let arguments =
-            words.iter().position(|range| ["$@", "${@}", "$argv", "$argv[1..-1]"].contains(&word(range)));
-        let before = &words[..arguments.unwrap_or(words.len())];
-        let mut plain = before.iter().map(word).filter(|word| !is_prefix(word)).peekable();
-        let may_start_it = is_fish_alias
-            || plain.peek().is_some_and(|program| program.starts_with('$'))
-            || plain.any(|word| word.contains(name));
-        let end = arguments.filter(|_| may_start_it).map(|at| words[at].start);
-        rewritten = through_mcpsel(name, &rewritten, before, end).unwrap_or(rewritten);
+
+    fn with(&self, insertions: Insertions) -> String {
+        let mut text = self.text.to_owned();
+        insertions.into_iter().rev().for_each(|(at, words)| text.insert_str(at, &words));
+        text
     }
-    (rewritten != body).then(|| format!("{header}{rewritten}"))
+
+    /// The position of the program among a command's words.
+    fn program(&self, words: &[Range<usize>]) -> Option<usize> {
+        let word = |at: usize| words.get(at).map_or("", |range| &self.text[range.clone()]);
+        (0..words.len())
+            .find(|&at| !(is_prefix(word(at)) || (word(at) == "env" && is_assignment(word(at + 1)))))
+    }
+
+    /// For a command whose program is the agent.
+    fn direct(&self, words: &[Range<usize>]) -> Option<Insertions> {
+        let program = &words[self.program(words)?];
+        let is_agent = self.word(program).rsplit('/').next() == Some(self.name);
+        is_agent.then(|| vec![(program.start, "mcpsel run ".to_owned())])
+    }
+
+    /// For a command that calls the function itself. A lazy loader does, once it has removed that function.
+    fn recursive(&self, words: &[Range<usize>]) -> Option<Insertions> {
+        let (before, rest) = words.split_at(self.program(words)?);
+        let skips_functions =
+            before.iter().any(|range| ["command", "env", "exec"].contains(&self.word(range)));
+        (self.word(&rest[0]) == self.name && !skips_functions)
+            .then(|| vec![(rest[0].start, AGAIN.to_owned())])
+    }
+
+    /// For a program that starts the agent in its turn. The user's arguments start at `end`.
+    fn through_other(&self, words: &[Range<usize>], end: usize) -> Option<Insertions> {
+        let program = &words[self.program(words)?];
+        let word = self.word(program);
+        let only_looks = ["[", "echo", "printf", "test"].contains(&word);
+        (!only_looks && (word.contains(['$', '/']) || (self.is_program)(word))).then(|| {
+            let space = if self.text[..end].ends_with(' ') { "" } else { " " };
+            vec![
+                (program.start, format!("mcpsel via {} ", self.name)),
+                (end, format!("{space}{END_OF_PROGRAM} ")),
+            ]
+        })
+    }
+
+    fn in_function(&self, shell: Shell, is_alias: bool) -> Insertions {
+        let commands = commands(self.text, shell != Shell::Fish);
+        let sure = |words: &Words| self.recursive(words).or_else(|| self.direct(words));
+        let likely = |words: &Words| {
+            let is_arguments = |range| ["$@", "${@}", "$argv", "$argv[1..-1]"].contains(&self.word(range));
+            let (before, arguments) = words.split_at(words.iter().position(is_arguments)?);
+            let mut plain = before[self.program(before)?..].iter().map(|range| self.word(range)).peekable();
+            let is_variable = plain.peek().is_some_and(|program| program.starts_with('$'));
+            let may_start_it = plain.any(|word| !word.starts_with('-') && word.contains(self.name));
+            (is_alias || may_start_it || is_variable)
+                .then(|| self.through_other(before, arguments[0].start))?
+        };
+        commands.iter().filter_map(|words| sure(words).or_else(|| likely(words))).flatten().collect()
+    }
 }
 
 /// A word that may come before a command's program.
@@ -82,69 +160,17 @@ fn is_prefix(word: &str) -> bool {
     is_assignment(word) || words.split(' ').any(|prefix| prefix == word)
 }
 
-/// The text with mcpsel in front of the program among `words`, if that is the agent. Given `end`, where the
-/// user's arguments start, any other program is taken to start the agent in its turn.
-fn through_mcpsel(name: &str, text: &str, words: &[Range<usize>], end: Option<usize>) -> Option<String> {
-    let word = |range: &Range<usize>| &text[range.clone()];
-    let is_env = |at: usize| {
-        word(&words[at]) == "env" && words.get(at + 1).is_some_and(|next| is_assignment(word(next)))
-    };
-    let program = &words[(0..words.len()).find(|&at| !is_prefix(word(&words[at])) && !is_env(at))?];
-    let (before, rest) = text.split_at(program.start);
-    if word(program).trim_matches(['"', '\'', '\\']).rsplit('/').next() == Some(name) {
-        return Some(format!("{before}mcpsel run {rest}"));
-    }
-    let is_the_shells = "[ [[ case declare echo eval for local printf set switch test typeset"
-        .split(' ')
-        .any(|own| own == word(program));
-    let end = end.filter(|_| !is_the_shells && !word(program).starts_with('-'))?;
-    Some(format!(
-        "{before}mcpsel via {name} {} {END_OF_PROGRAM} {}",
-        text[program.start..end].trim_end(),
-        &text[end..]
-    ))
-}
-
 fn is_assignment(word: &str) -> bool {
     word.split_once('=').is_some_and(|(name, _)| crate::config::syntax::is_variable_name(name))
 }
 
-/// The text's simple commands, each as the places of its words. `has_subshells` says that a parenthesis at
-/// the start of a word opens commands, as it does everywhere but in fish.
-fn commands(text: &str, has_subshells: bool) -> Vec<Vec<Range<usize>>> {
-    let mut commands = vec![Vec::new()];
-    let (mut start, mut quote, mut depth, mut escaped) = (None, None, 0_usize, false);
-    for (at, c) in text.char_indices().chain([(text.len(), '\n')]) {
-        let is_bare = quote.is_none() && depth == 0 && !escaped;
-        let is_grouping = has_subshells && (c == ')' || (c == '(' && start.is_none()));
-        let ends_command = is_bare && (is_grouping || ";&|\n".contains(c));
-        if ends_command || (is_bare && c.is_whitespace()) {
-            commands
-                .last_mut()
-                .into_iter()
-                .zip(start.take())
-                .for_each(|(words, start)| words.push(start..at));
-            commands.extend(ends_command.then(Vec::new));
-            continue;
-        }
-        start.get_or_insert(at);
-        match (c, quote) {
-            _ if escaped => {}
-            ('"' | '\'', None) => quote = Some(c),
-            (_, Some(open)) if open == c => quote = None,
-            ('(', None) => depth += 1,
-            (')', None) => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        escaped = c == '\\' && !escaped && quote != Some('\'');
-    }
-    commands.retain(|words| !words.is_empty());
-    commands
-}
-
 #[cfg(test)]
 mod tests {
-    use super::{Shell, rewrap};
+    use super::Shell;
+
+    fn rewrap(shell: Shell, name: &str, alias: &str, function: &str) -> Option<String> {
+        super::rewrap(shell, name, alias, function, &|program| ["npx", "echo"].contains(&program))
+    }
 
     #[test]
     fn an_alias_keeps_its_program_and_flags() {
@@ -168,6 +194,9 @@ mod tests {
             r#"local a=(-c "$@"); <>~/bin/claude "${a[@]}""#,
             r#"if command -v claude; then time command <>claude --mcp-config x "$@"; fi"#,
             r#"case $1 in (x) : ;; (*) command <>claude "$@" ;; esac"#,
+            r#"case $1 in x | claude) : ;; claude) : ;; *) command <>claude "$@" ;; esac; command <>claude"#,
+            r#"k=$(jq -r .key k); A=$k <>~/bin/claude --mcp-config team.json "$@""#,
+            r#"load_nvm && <__mcpsel_again >claude "$@""#,
             r#"A=1 <mcpsel via claude >"$B" -c <--mcpsel-args >"$@""#,
         ] {
             let after = body.replace("<>", "mcpsel run ").replace(['<', '>'], "");
@@ -181,9 +210,11 @@ mod tests {
 
     #[test]
     fn a_function_that_cannot_be_followed_is_left_alone_and_the_jq_one_is_replaced() {
-        assert_eq!(rewrap(Shell::Zsh, "claude", "", "claude () {\nin_sandbox \"$@\"\n}"), None);
-        let replaced =
-            rewrap(Shell::Zsh, "claude", "", "claude () {\ncommand claude --mcp-config \"$(jq . f)\"\n}");
+        for body in [r#"in_sandbox "$@""#, r#"a_function claude "$@""#] {
+            assert_eq!(rewrap(Shell::Zsh, "claude", "", &format!("claude () {{\n{body}\n}}")), None);
+        }
+        let body = r#"[[ $1 == +* ]] && n=$1; command claude --mcp-config "$(jq . f)""#;
+        let replaced = rewrap(Shell::Zsh, "claude", "", &format!("claude () {{\n{body}\n}}"));
         assert_eq!(replaced.unwrap(), "function claude {\ncommand mcpsel run claude \"$@\"\n}\n");
     }
 }

@@ -108,6 +108,28 @@ fn keeps_what_was_there(shell: &str) {
     }
 }
 
+fn follows_functions_as_people_write_them(shell: &str) {
+    let functions: &[_] = match shell {
+        "fish" => &[
+            "function claude\n functions -e claude\n claude --verbose $argv\nend",
+            "function claude\n # don't\n contains -- --claude-safe $argv; and return\n command claude $argv\nend",
+        ],
+        _ => &[
+            "load() { unset -f claude; }; claude() { load && claude \"$@\"; }",
+            "claude() {\ncat <<EOF\nclaude is starting, don't wait\nEOF\ncommand claude \"$@\"\n}",
+            "claude() { case $1 in x | claude) echo no ;; *) command claude \"$@\" ;; esac; }",
+        ],
+    };
+    for function in functions {
+        let home = Home::usual();
+        let Some(mut session) = Session::open(shell, &home, &format!("{function}\nINIT")) else { return };
+        for name in ["jira", "slack"] {
+            assert_eq!(session.launches(&format!("claude +{name}")).servers(), name, "{function}");
+        }
+        assert!(!session.terminal.screen().contains("mcpsel"), "{}", session.terminal.screen());
+    }
+}
+
 fn completes(shell: &str) {
     let home = Home::usual();
     home.write("project/notes.txt", "");
@@ -123,6 +145,10 @@ fn completes(shell: &str) {
         ("claude +jira no", "claude +jira notes.txt"),
         ("mcpsel doc", "mcpsel doctor"),
         ("mcpsel use +sl", "mcpsel use +slack"),
+        ("mcpsel remove jira sl", "mcpsel remove jira slack"),
+        ("mcpsel run cla", "mcpsel run claude"),
+        ("mcpsel export curs", "mcpsel export cursor"),
+        ("mcpsel import no", "mcpsel import notes.txt"),
         ("mcpsel --config ~/other.json +z", "mcpsel --config ~/other.json +zebra"),
     ] {
         session.completes(typed, line);
@@ -178,6 +204,7 @@ macro_rules! in_each_shell {
 in_each_shell!(
     wraps,
     keeps_what_was_there,
+    follows_functions_as_people_write_them,
     completes,
     leaves_other_words_to_the_agents_completer,
     completion_runs_nothing_and_is_silent
