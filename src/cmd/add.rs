@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use super::import;
 use crate::config::catalog::Catalog;
 use crate::config::dialect::master::is_entry;
-use crate::config::document::{self, Format, SIZE_LIMIT};
+use crate::config::document::{self, Format, Node, SIZE_LIMIT};
 use crate::config::edit::Editor;
 use crate::config::master;
 use crate::config::resolve::Resolver;
@@ -179,9 +179,15 @@ fn read_snippet(context: &Context, name: Option<&str>, text: &str) -> Result<Cat
     if text.starts_with('"') {
         text = format!("{{{text}\n}}");
     }
-    if is_entry(document::parse(Path::new(PASTED), text.clone(), Format::Jsonc)?) {
+    let root = document::parse(Path::new(PASTED), text.clone(), Format::Jsonc)?;
+    if is_entry(root) {
         let name = name.ok_or_else(|| usage("the JSON is one entry with no name, so give one first"))?;
-        text = format!("{{\"mcpServers\": {{{}: {text}\n}}}}", json!(name));
+        // OpenCode's entries have references of their own.
+        let kind = root.get("type").and_then(Node::as_str);
+        let is_opencodes = kind == Some("remote")
+            || (kind == Some("local") && root.get("command").is_some_and(Node::is_array));
+        let key = if is_opencodes { "mcp" } else { "mcpServers" };
+        text = format!("{{\"{key}\": {{{}: {text}\n}}}}", json!(name));
     }
     Ok(Catalog::of_source(master::from_text(context, Path::new(PASTED), text)?))
 }

@@ -93,7 +93,13 @@ impl<'a> Chooser<'a> {
             start.picks.get(entry.name).filter(|pick| pick.entry.is_same_as(entry))
         };
         let before: BTreeSet<_> = (0..inventory.rows.len()).filter(|at| started(*at).is_some()).collect();
-        let ticks = picker::pick(&inventory, before)?;
+        let besides = [
+            (start.keeps_own, ", plus the agent's own"),
+            (start.more.is_some(), ", plus the rest on demand"),
+        ];
+        let besides: String =
+            besides.into_iter().filter_map(|(applies, words)| applies.then_some(words)).collect();
+        let ticks = picker::pick(&inventory, before, &besides)?;
         let mut picked = start.modifiers();
         for (at, group) in ticks {
             let row = &inventory.rows[at];

@@ -9,7 +9,7 @@ use crate::ui::{self, inventory::members_line};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The group; one that exists is replaced
+    /// The group; one that exists is replaced, or extended if it is its own first selector
     name: String,
     /// Its servers and groups, such as `+jira +work +-slack +github:get_issue`
     #[arg(required = true)]
@@ -34,7 +34,13 @@ impl Args {
                 .at(server.place())
                 .help("give the group another name"));
         }
-        editor.set_group(name, &words.iter().map(|word| word[1..].to_owned()).collect::<Vec<_>>())?;
+        let mut members: Vec<_> = words.iter().map(|word| word[1..].to_owned()).collect();
+        if let Some(old) =
+            editor.catalog.group(name).filter(|_| members.first().is_some_and(|first| first == name))
+        {
+            members.splice(..1, old.members()?.into_iter().map(|(member, _)| member.to_owned()));
+        }
+        editor.set_group(name, &members)?;
         let mut edited = editor.edited(context)?;
         edited.read_sources(context);
         let group = edited.groups.iter().position(|group| group.name == name).unwrap_or_default();

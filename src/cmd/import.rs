@@ -99,8 +99,10 @@ impl Args {
                 return Err(broken.problem.clone());
             }
             // A project's file needs approval however it is named.
-            let known =
-                found.entries.iter().filter(|e| is_meant(e.source.client(), e.source.scope, e.source.path()));
+            let known = found
+                .entries
+                .iter()
+                .filter(|e| e.source.answers_to(word) || same_file(e.source.path(), &path));
             let known: Vec<_> = known.collect();
             if !known.is_empty() || clients.contains(&word.as_str()) || word == "project" {
                 entries.extend(known);
@@ -142,15 +144,15 @@ fn outcome(
         None if has_rivals => "skipped: the sources differ; import the one that you want first",
         None if entry.is_switchboard() => "skipped: it is mcpsel's own switchboard",
         None => {
-            server.options.disabled = entry.is_disabled();
+            // A switch for this one project must not take a user's server out of every project.
+            server.options.disabled |= entry.source.scope != Scope::User && entry.is_disabled();
             let is_foreign = !master_dialect::DIALECT.takes_keys_of(entry.source.dialect);
             let lost: Vec<_> =
                 server.options.foreign.keys().filter(|_| is_foreign).map(String::as_str).collect();
-            let remark = if lost.is_empty() {
-                String::new()
-            } else {
-                format!(", without its client's own {}", lost.join(", "))
-            };
+            let mut remark = if server.options.disabled { " as disabled" } else { "" }.to_owned();
+            remark.extend(
+                (!lost.is_empty()).then(|| format!(", without its client's own {}", lost.join(", "))),
+            );
             return Ok((for_master(entry, &server).map_err(skipped)?, remark));
         }
     };

@@ -10,6 +10,7 @@ use crate::text::{counted, similar};
 use crate::ui::{self, prompt::Prompt};
 
 #[derive(clap::Args)]
+#[command(override_usage = "mcpsel trust [--yes] [NAMES]...\n       mcpsel trust --revoke")]
 pub struct Args {
     /// Only these servers
     names: Vec<String>,

@@ -96,7 +96,7 @@ impl Catalog {
     }
 
     fn add(&mut self, source: Source) -> &'static Source {
-        let source = leak(source);
+        let source = leak(Source { ordinal: self.ordinal_for(&source), ..source });
         let mut entries: Vec<Entry> = Vec::with_capacity(source.entries.len());
         let mut positions = HashMap::with_capacity(source.entries.len());
         for member in &source.entries {
@@ -117,6 +117,15 @@ impl Catalog {
         self.entries.extend(entries);
         self.add_groups(source);
         source
+    }
+
+    /// Keeps `name@label` to one definition.
+    fn ordinal_for(&self, source: &Source) -> usize {
+        let namesakes = source.entries.iter().filter_map(|member| self.by_name.get(member.name)).flatten();
+        let alike = namesakes
+            .map(|entry| entry.source)
+            .filter(|other| (other.client(), other.scope) == (source.client(), source.scope));
+        alike.map(|other| other.ordinal).max().unwrap_or(0) + 1
     }
 
     fn add_groups(&mut self, source: &'static Source) {

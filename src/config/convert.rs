@@ -9,7 +9,7 @@ use jsonc_parser::ast::{
 };
 use jsonc_parser::common::Range as Span;
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
-use serde_saphyr::{Location, Spanned};
+use serde_saphyr::{Location, NonFiniteFloatPolicy, Spanned};
 use toml::de::{DeTable, DeValue};
 
 use crate::problem::{Place, Problem, Result, SourceText};
@@ -79,7 +79,11 @@ pub fn yaml(source: &'static SourceText) -> Result<Tree> {
         start..start + bytes(location.span().byte_len())
     };
     // Strict booleans, so that an argument `y` or `no` stays the text that was written.
-    let options = serde_saphyr::options! { strict_booleans: true };
+    let options = serde_saphyr::options! {
+        strict_booleans: true,
+        null_as_string: true,
+        non_finite_float_policy: NonFiniteFloatPolicy::AsString,
+    };
     match serde_saphyr::from_str_with_options::<Option<Spanned<Yaml>>>(text, options) {
         Ok(root) => Ok(root.map_or_else(|| null(0..0), |root| from_yaml(source.text, &range, root))),
         // The parser's own message quotes the file.
@@ -140,6 +144,14 @@ impl<'de> Visitor<'de> for YamlVisitor {
     }
 
     fn visit_u64<E: de::Error>(self, _: u64) -> Result<Yaml, E> {
+        Ok(Yaml::Number)
+    }
+
+    fn visit_i128<E: de::Error>(self, _: i128) -> Result<Yaml, E> {
+        Ok(Yaml::Number)
+    }
+
+    fn visit_u128<E: de::Error>(self, _: u128) -> Result<Yaml, E> {
         Ok(Yaml::Number)
     }
 

@@ -32,11 +32,8 @@ impl Editor {
         let lock = store::lock_folder_of(&target)?;
         let text = read_text(&target, SIZE_LIMIT)?.unwrap_or_default();
         let source = master::from_text(context, &path, text.clone())?;
-        let is_claudes_state = path.ends_with(".claude.json");
-        if !source.dialect.is(&master_dialect::DIALECT)
-            || Format::of(&path) != Format::Jsonc
-            || is_claudes_state
-        {
+        let is_claudes = path.ends_with(".claude.json") || path.ends_with(".mcp.json");
+        if !source.dialect.is(&master_dialect::DIALECT) || Format::of(&path) != Format::Jsonc || is_claudes {
             return Err(Problem::new(format!("{} is another program's file", abbreviated(&path))).help(
                 "mcpsel edits only a master file of its own; `mcpsel import FILE` copies servers into one",
             ));

@@ -42,7 +42,8 @@ impl Entry {
     /// repository's `.env` could steer one of the user's own servers.
     fn anchor_files(&self, server: &mut Server) {
         let folder = self.source.workspace.as_deref().unwrap_or(self.source.folder()).to_string_lossy();
-        for (field, value) in server.values_mut() {
+        // Pasted text is in no folder until it has been added to a file.
+        for (field, value) in server.values_mut().into_iter().filter(|_| !folder.is_empty()) {
             if field == Field::EnvFile || (field == Field::Cwd && self.is_projects()) {
                 value.anchor(&folder);
             }
@@ -105,8 +106,9 @@ impl Entry {
     pub fn is_same_as(&self, other: &Self) -> bool {
         let same =
             |a: Result<&Server>, b: Result<&Server>| matches!((a, b), (Ok(a), Ok(b)) if a.is_same_as(b));
-        let same_pinned =
-            |a: &Self, b: &Self| a.is_projects() && a.pinned().is_ok_and(|a| same(Ok(&a), b.server()));
+        let same_pinned = |a: &Self, b: &Self| {
+            a.source.workspace.is_some() && a.pinned().is_ok_and(|a| same(Ok(&a), b.server()))
+        };
         self.is(other)
             || same(self.server(), other.server())
             || same_pinned(self, other)

@@ -85,8 +85,9 @@ impl<'a> Resolver<'a> {
                     (Some(value), _) if !value.is_empty() || default.is_none() => value.into_vec(),
                     (_, Some(default)) => self.bytes(default)?,
                     _ => {
-                        return Err(Problem::new(format!("the variable {name} is not set"))
-                            .help(format!("export {name}, or give it a default: ${{{name}:-…}}")));
+                        return Err(Problem::new(format!("the variable {name} is not set")).help(format!(
+                            "export {name}, or give it a default in the master file: ${{{name}:-…}}"
+                        )));
                     }
                 },
                 Part::ScriptVar { name, written } => match self.context.var(name) {

@@ -33,10 +33,12 @@ pub struct Source {
     pub scope: Scope,
     pub root: Node,
     pub entries: Vec<Member>,
-    /// For a project's file, the folder that its client would have open.
+    /// For a project's servers, the folder that their client would have open.
     pub workspace: Option<PathBuf>,
     /// Servers that the client's settings elsewhere switch off.
     pub switched_off: Vec<String>,
+    /// Over 1 where an earlier file of the same client and scope has a server of the same name.
+    pub ordinal: usize,
 }
 
 /// A file that could not be read.
@@ -80,7 +82,7 @@ impl Source {
 
     pub fn of_entries(dialect: &'static Dialect, scope: Scope, root: Node, mut entries: Vec<Member>) -> Self {
         entries.retain(|entry| !is_comment(entry));
-        Self { dialect, scope, root, entries, workspace: None, switched_off: Vec::new() }
+        Self { dialect, scope, root, entries, workspace: None, switched_off: Vec::new(), ordinal: 1 }
     }
 
     pub fn path(&self) -> &'static Path {
@@ -96,18 +98,37 @@ impl Source {
         if self.scope == Scope::Master { "master" } else { self.dialect.name }
     }
 
+    /// Whether its own client would take this source's entry over the other's of the same name.
+    pub fn overrides(&self, other: &Self) -> bool {
+        let is_nearer = || {
+            self.workspace
+                .iter()
+                .zip(&other.workspace)
+                .any(|(own, theirs)| own != theirs && own.starts_with(theirs))
+        };
+        self.dialect.is(other.dialect)
+            && match (self.scope, other.scope) {
+                (Scope::Local, Scope::User) => true,
+                (Scope::Project, Scope::Project) => is_nearer(),
+                _ => false,
+            }
+    }
+
     /// What follows `@` to name exactly this source.
     pub fn label(&self) -> String {
-        match self.scope {
+        let label = match self.scope {
             Scope::Master | Scope::User => self.client().to_owned(),
             Scope::Local | Scope::Project => format!("{}-{}", self.client(), self.scope.name()),
-        }
+        };
+        if self.ordinal > 1 { format!("{label}-{}", self.ordinal) } else { label }
     }
 
     /// Whether `@label` takes in this source: `cursor`, `project` and `cursor-project` all do.
     pub fn answers_to(&self, label: &str) -> bool {
         let (client, scope) = (self.client(), self.scope.name());
-        [client, scope, &format!("{client}-{scope}")].iter().any(|name| name.eq_ignore_ascii_case(label))
+        [client, scope, &format!("{client}-{scope}"), &self.label()]
+            .iter()
+            .any(|name| name.eq_ignore_ascii_case(label))
     }
 }
 

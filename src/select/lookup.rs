@@ -148,11 +148,25 @@ impl<'a> Lookup<'a> {
     /// The one definition that the name, with or without `@label`, stands for.
     pub fn definition(&self, name: &str, label: Option<&str>) -> Result<&'static Entry> {
         let mut candidates = self.candidates(name, label);
+        // `@cursor` is the user's own file, when that has the name as well as the project's.
+        let is_exact =
+            |entry: &&Entry| label.is_some_and(|label| entry.source.label().eq_ignore_ascii_case(label));
+        if candidates.iter().any(is_exact) {
+            candidates.retain(is_exact);
+        }
+        self.winner(name, label, candidates)
+    }
+
+    fn winner(
+        &self,
+        name: &str,
+        label: Option<&str>,
+        mut candidates: Vec<&'static Entry>,
+    ) -> Result<&'static Entry> {
         if let Some(label) = label {
             if !self.catalog.has_sources && label != "master" {
                 return Err(Problem::new("the sources have not been read"));
             }
-            // `@cursor` means the user's own file, when the project has one too.
             if candidates.iter().any(|entry| !entry.is_projects()) {
                 candidates.retain(|entry| !entry.is_projects());
             }
@@ -177,7 +191,8 @@ impl<'a> Lookup<'a> {
 
     /// The definition that the agent would load by itself.
     pub fn own_definition(&self, name: &str) -> Result<&'static Entry> {
-        self.definition(name, self.viewer.map(|viewer| viewer.name)).map_err(|_| {
+        let client = self.viewer.map(|viewer| viewer.name);
+        self.winner(name, client, self.candidates(name, client)).map_err(|_| {
             Problem::new(format!("`{name}` is not selected, so there is nothing to take its tools from"))
                 .help(format!("put `+{name}` first"))
         })

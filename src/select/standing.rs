@@ -36,12 +36,7 @@ pub fn winner(entries: &[&'static Entry], viewer: Option<&Dialect>) -> Option<&'
     {
         return Some(first);
     }
-    let is_overridden = |entry: &Entry| {
-        let is_its_local = |other: &&Entry| {
-            other.source.scope == Scope::Local && other.source.dialect.is(entry.source.dialect)
-        };
-        entry.source.scope == Scope::User && entries.iter().any(is_its_local)
-    };
+    let is_overridden = |entry: &Entry| entries.iter().any(|other| other.source.overrides(entry.source));
     let standing: Vec<_> = entries.iter().copied().filter(|entry| !is_overridden(entry)).collect();
     let sets = distinct(&standing, viewer);
     let rank = |set: &[&Entry]| set.iter().map(|entry| step(entry, viewer)).min();

@@ -27,6 +27,7 @@ struct Picker<'a> {
     inventory: &'a Inventory<'a>,
     items: Vec<Item>,
     ticked: Ticks,
+    besides: &'a str,
     filter: String,
     /// The cursor, and the first item on screen, among those that pass the filter.
     cursor: usize,
@@ -36,14 +37,22 @@ struct Picker<'a> {
 /// Rows of the inventory, each with the group that it was ticked through, which may narrow its tools.
 pub type Ticks = BTreeMap<usize, Option<usize>>;
 
-pub fn pick(inventory: &Inventory, rows: BTreeSet<usize>) -> Result<Ticks> {
+/// `besides` says what loads whatever is ticked, if anything does.
+pub fn pick(inventory: &Inventory, rows: BTreeSet<usize>, besides: &str) -> Result<Ticks> {
     let ticked = rows.into_iter().map(|row| (row, None)).collect();
     let terminal = Terminal::get().ok_or_else(|| {
         Problem::new("`+` opens a picker, and there is no terminal")
             .help("name the servers; `mcpsel ++` lists them")
     })?;
-    let mut picker =
-        Picker { inventory, items: items(inventory), ticked, filter: String::new(), cursor: 0, top: 0 };
+    let mut picker = Picker {
+        inventory,
+        items: items(inventory),
+        ticked,
+        besides,
+        filter: String::new(),
+        cursor: 0,
+        top: 0,
+    };
     let colours = console::colors_enabled_stderr() || console::colors_enabled();
     terminal.make_raw();
     let outcome = loop {
@@ -161,7 +170,7 @@ impl Picker<'_> {
 
     fn total(&self) -> String {
         let costs: Vec<_> = self.ticked.keys().filter_map(|&row| self.inventory.rows[row].cost).collect();
-        let count = format!("{} selected", self.ticked.len());
+        let count = format!("{} selected{}", self.ticked.len(), self.besides);
         if costs.is_empty() {
             return count;
         }

@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use crate::harness::{Home, properties};
+use crate::harness::{Home, properties, with};
 
 const MASTER: &str = ".config/mcpsel/config.json";
 
@@ -24,6 +24,8 @@ fn add_takes_a_command_a_url_or_a_snippet() {
         "```json\n{\"servers\": {\"e\": {\"command\": \"cat\", \"args\": [\"${env:V}\"]}}}\n```\n",
     )
     .succeeds();
+    home.run(r#"add f '{"command": "cat", "envFile": "f.env", "env": {"T": "${file:token}"}}'"#).succeeds();
+    home.run(r#"add g '{"type": "local", "command": ["cat"], "environment": {"A": "{env:X}"}}'"#).succeeds();
     assert_eq!(
         master(&home, MASTER)["mcpServers"],
         json!({
@@ -33,6 +35,8 @@ fn add_takes_a_command_a_url_or_a_snippet() {
             "c": { "command": "cat" },
             "d": { "url": "https://a.invalid" },
             "e": { "command": "cat", "args": ["${V}"] },
+            "f": { "command": "cat", "envFile": "f.env", "env": { "T": "${file:token}" } },
+            "g": { "command": "cat", "env": { "A": "${X}" } },
         })
     );
     assert_eq!(home.mode(MASTER), 0o600);
@@ -59,8 +63,10 @@ fn a_refused_edit_changes_nothing() {
         home.run(line).fails(2, &[cause]).hides("SECRET");
         assert_eq!(home.read(".mcp-master.json"), before);
     }
-    home.write(".cursor/mcp.json", r#"{"mcpServers": {}}"#);
-    home.run("--config ~/.cursor/mcp.json add x -- true").fails(2, &["another program's file"]);
+    for file in [".cursor/mcp.json", "project/.mcp.json", ".claude.json"] {
+        home.write(file, r#"{"mcpServers": {}}"#);
+        home.run(&format!("--config ~/{file} add x -- true")).fails(2, &["another program's file"]);
+    }
 }
 
 #[test]
@@ -68,6 +74,8 @@ fn groups_are_defined_and_follow_removals() {
     let home = Home::usual();
     home.run("group mine ++all +-miro slack:post").succeeds();
     assert_eq!(home.claude("+mine").servers(), "jira slack");
+    home.run("group work +work +slack").succeeds();
+    assert_eq!(home.claude("+work").servers(), "jira miro slack");
     home.run("remove miro +work").succeeds();
     assert_eq!(
         master(&home, ".mcp-master.json")["groups"],
@@ -118,6 +126,27 @@ fn twenty_adds_at_once_lose_none() {
         (0..20).for_each(|n| drop(scope.spawn(move || home.run(&format!("add s{n} -- cat")).succeeds())));
     });
     assert_eq!(home.listed("").len(), 20);
+}
+
+#[test]
+fn import_keeps_to_a_project_what_claude_has_for_that_project() {
+    let mut home = Home::new();
+    let cat = json!({ "command": "cat", "args": ["${CLAUDE_PROJECT_DIR}"] });
+    let settings =
+        json!({ "mcpServers": { "local": cat, "off": cat }, "disabledMcpServers": ["user", "off"] });
+    let project = home.cwd.to_str().unwrap().to_owned();
+    home.write(
+        ".claude.json",
+        json!({ "mcpServers": { "user": { "command": "cat" } }, "projects": { &project: settings } }),
+    );
+    home.enter("project/sub");
+    home.run("import").succeeds().says(&["added as disabled"]);
+    let pinned = json!({ "command": "cat", "args": [project], "cwd": project });
+    assert_eq!(
+        master(&home, MASTER)["mcpServers"],
+        json!({ "local": pinned, "off": with(pinned.clone(), json!({ "disabled": true })), "user": { "command": "cat" } })
+    );
+    home.run("import").succeeds().hides("differs");
 }
 
 #[test]

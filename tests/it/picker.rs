@@ -39,6 +39,13 @@ fn it_starts_from_the_other_selectors_or_else_the_last_choice() {
 }
 
 #[test]
+fn it_says_what_loads_besides_the_ticks() {
+    let home = Home::usual();
+    Terminal::sh(&home, "mcpsel +-slack +", 80).shows("0 selected, plus the agent's own");
+    Terminal::sh(&home, "mcpsel +jira ++more +", 80).shows("1 selected, plus the rest on demand");
+}
+
+#[test]
 fn ctrl_c_leaves_the_terminal_clean() {
     let home = Home::usual();
     let mut terminal = Terminal::sh(&home, "mcpsel +; echo status $?; read -r line", 80);

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::Home;
 use crate::harness::terminal::Terminal;
+use crate::harness::{Home, with};
 
 /// A client, its user file (`APP` is the folder of desktop settings), and its project file.
 fn clients() -> Vec<(&'static str, &'static str, &'static str)> {
@@ -204,4 +204,59 @@ fn an_input_is_asked_for_on_a_terminal_and_is_otherwise_an_error() {
         home.call().entry("a"),
         &json!({ "command": "cat", "args": ["someone", "SECRET"], "env": { "K": "SECRET" } })
     );
+}
+
+#[test]
+fn each_listed_selector_means_its_own_definition() {
+    let mut home = Home::new();
+    let project = home.cwd.to_str().unwrap().to_owned();
+    home.write(
+        ".claude.json",
+        with(one("db", "user"), json!({ "projects": { project: one("db", "local") } })),
+    );
+    home.write("project/.mcp.json", one("db", "root"));
+    home.write("project/sub/.mcp.json", one("db", "sub"));
+    let code = if cfg!(target_os = "macos") { "Library/Application Support/Code" } else { ".config/Code" };
+    home.write(&format!("{code}/User/mcp.json"), json!({ "servers": one("db", "code")["mcpServers"] }));
+    home.write(
+        &format!("{code}/User/settings.json"),
+        json!({ "mcp.servers": one("db", "settings")["mcpServers"] }),
+    );
+    home.enter("project/sub");
+    home.run("trust --yes").succeeds();
+    let meant = |selector: &str| {
+        let exported = home.run(&format!("export master {selector}")).succeeds().json();
+        format!("{selector} {}", exported["mcpServers"]["db"]["args"][0].as_str().unwrap())
+    };
+    assert_eq!(
+        Vec::from_iter(home.listed("").iter().map(|row| meant(row["selector"].as_str().unwrap()))),
+        [
+            "+db@claude-local local",
+            "+db@claude user",
+            "+db@claude-project sub",
+            "+db@claude-project-2 root",
+            "+db@vscode code",
+            "+db@vscode-2 settings"
+        ]
+    );
+    assert_eq!(["+db@project", "++project"].map(meant), ["+db@project sub", "++project sub"]);
+}
+
+#[test]
+fn yaml_is_read_whatever_its_other_settings_hold() {
+    let huge = "9".repeat(60);
+    for other in [
+        "12345678901234567890123",
+        "-12345678901234567890123",
+        &huge,
+        ".inf",
+        "1e999",
+        "{null: a, 1: b, true: c}",
+        "!secret x",
+        "2026-01-01",
+    ] {
+        let home = Home::new();
+        home.write(".hermes/config.yaml", format!("other: {other}\nmcp_servers:\n  a:\n    command: cat\n"));
+        assert_eq!(home.listed("").len(), 1, "{other}");
+    }
 }

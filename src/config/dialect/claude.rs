@@ -182,6 +182,9 @@ fn find(dialect: &'static Dialect, context: &Context) -> Vec<Found> {
     found.extend(source::find_files(dialect, context));
     for source in found.iter_mut().flatten() {
         source.switched_off = state.as_ref().map(State::switched_off).unwrap_or_default();
+        if source.scope == Scope::Local {
+            source.workspace = Some(context.project.clone());
+        }
         if source.scope == Scope::Project {
             source.switched_off.extend(rejected(context, state.as_ref()));
         }
