@@ -4,11 +4,11 @@
 use std::sync::Arc;
 
 use rmcp::RoleClient;
+use rmcp::transport::common::client_side_sse::ExponentialBackoff;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::transport::{StreamableHttpClientTransport, Transport};
 use serde_json::Value;
 use tokio::sync::mpsc;
-use tokio_util::sync::CancellationToken;
 
 use super::http::{Fault, Sender};
 use super::sse;
@@ -17,11 +17,13 @@ use crate::config::server::Kind;
 use crate::paths::Context;
 use crate::problem::{Problem, Result};
 use crate::protocol::lines::{self, write_out};
-use crate::protocol::message::{Message, Reply, request_id};
+use crate::protocol::message::{self, Message, Reply};
 use crate::protocol::{self, INTERNAL_ERROR, INVALID_REQUEST};
 use crate::server::Address;
 
 pub type Input = mpsc::Receiver<Vec<u8>>;
+
+const INITIALIZED: &str = "notifications/initialized";
 
 pub fn run(context: &Context) -> Result<()> {
     let (address, lines) = lines::instructions::<Address>()?;
@@ -44,8 +46,10 @@ pub fn run(context: &Context) -> Result<()> {
             };
             let reply = match over_http {
                 Ok(outcome) => return outcome,
-                Err(Refusal::Failed(Fault::Other(_))) if method != "initialize" => Reply::not_found(),
-                Err(refusal @ Refusal::Failed(Fault::Access(_))) => refusal.reply(),
+                Err(Refusal::Failed(Fault::Other(_))) if method == "server/discover" => Reply::not_found(),
+                Err(refusal @ Refusal::Failed(Fault::Unauthorized(_) | Fault::Forbidden(_))) => {
+                    refusal.reply()
+                }
                 Err(refusal) if method != "initialize" || protocol == Some(Kind::Http) => refusal.reply(),
                 Err(refusal) => match sse::Stream::open(sender.clone()).await {
                     Ok(stream) => return stream.carry(first, &mut input).await,
@@ -59,20 +63,13 @@ pub fn run(context: &Context) -> Result<()> {
     })
 }
 
-pub(super) enum Refusal {
+enum Refusal {
     /// The server answered with a JSON-RPC error.
     Answered(Reply),
     Failed(Fault),
 }
 
 impl Refusal {
-    fn of(address: &Address, error: verbatim::Error) -> Self {
-        match error {
-            verbatim::Error::Client(fault) => Self::Failed(fault),
-            other => Self::Failed(Fault::of(address, &other)),
-        }
-    }
-
     fn invalid() -> Self {
         Self::Answered(Reply::error(INVALID_REQUEST, "Invalid request"))
     }
@@ -83,9 +80,29 @@ impl Refusal {
             Self::Failed(fault) => Reply::error(INTERNAL_ERROR, &fault.to_string()),
         }
     }
+}
 
-    pub fn answer(self, id: &Value) {
-        let _ = write_out(&self.reply().line(id));
+/// Ends the bridge, whose parent then fails the calls in flight with this cause, and starts another.
+pub type Ending = mpsc::UnboundedSender<Problem>;
+
+/// A request of the client's on its way to the server.
+pub struct Sent {
+    id: Value,
+    is_call: bool,
+}
+
+impl Sent {
+    pub fn of(line: &[u8]) -> Option<Self> {
+        let Message::Request { id, method, .. } = Message::read(line)? else { return None };
+        Some(Self { id, is_call: ["tools/call", "prompts/get", "resources/read"].contains(&method.as_str()) })
+    }
+
+    pub fn failed(self, fault: Fault, ending: &Ending) {
+        match fault {
+            // A new bridge reads the login, and runs the entry's commands, anew.
+            Fault::Unauthorized(cause) if self.is_call => drop(ending.send(Problem::new(cause))),
+            other => drop(write_out(&Refusal::Failed(other).reply().line(&self.id))),
+        }
     }
 }
 
@@ -97,31 +114,43 @@ async fn streamable(sender: &Arc<Sender>, first: &[u8], input: &mut Input) -> Re
     config.max_concurrent_requests = 1024;
     // A new session would get the call again. The bridge ends instead, and the next call opens one.
     config.reinit_on_expired_session = false;
-    let expired = CancellationToken::new();
+    // A stream that broke is tried again after 1, 2 and 4 s, and then its call fails.
+    let mut retries = ExponentialBackoff::default();
+    retries.max_times = Some(3);
+    config.retry_config = Arc::new(retries);
+    let (ending, mut ended) = mpsc::unbounded_channel();
     let mut transport = StreamableHttpClientTransport::with_client(client.clone(), config);
     let opening = verbatim::outgoing(first.to_vec()).ok_or_else(Refusal::invalid)?;
     Transport::<RoleClient>::send(&mut transport, opening)
         .await
-        .map_err(|error| Refusal::of(address, error))?;
+        .map_err(|error| Refusal::Failed(fault_of(address, error)))?;
     let no_answer = || Refusal::Failed(Fault::saying(address, "it gave no answer in MCP"));
     let mut answer = client.incoming(&transport.receive().await.ok_or_else(no_answer)?);
     if Reply::read(&answer).error.is_some() {
         return Err(Refusal::Answered(Reply::read(&answer)));
     }
+    // rmcp takes whatever follows `initialize` for `initialized`, though a client may ping first.
+    let is_initialize =
+        matches!(Message::read(first), Some(Message::Request { method, .. }) if method == "initialize");
+    let mut initialized = is_initialize.then(|| message::notification(INITIALIZED, &Value::Null));
     while write_out(&std::mem::take(&mut answer)).is_ok() {
         tokio::select! {
+            biased;
+            Some(problem) = ended.recv() => return Ok(Err(problem)),
             message = transport.receive() => match message {
                 Some(message) => answer = client.incoming(&message),
                 None => return Ok(Err(Problem::new("the remote server ended the session"))),
             },
-            () = expired.cancelled() => {
-                return Ok(Err(Problem::new("the remote session has expired; the next call opens a new one")));
-            }
             line = input.recv() => {
                 let Some(line) = line else { break };
-                let id = request_id(&line);
-                let sending = verbatim::outgoing(line).map(|message| transport.send(message));
-                tokio::spawn(settle(sending, id, sender.clone(), expired.clone()));
+                if let Some(first) = initialized.take().and_then(verbatim::outgoing) {
+                    let _ = transport.send(first).await;
+                }
+                if !matches!(Message::read(&line), Some(Message::Notification { method }) if method == INITIALIZED) {
+                    let sent = Sent::of(&line);
+                    let sending = verbatim::outgoing(line).map(|message| transport.send(message));
+                    tokio::spawn(settle(sending, sent, sender.clone(), ending.clone()));
+                }
             }
         }
     }
@@ -129,20 +158,27 @@ async fn streamable(sender: &Arc<Sender>, first: &[u8], input: &mut Input) -> Re
     Ok(Ok(()))
 }
 
+fn fault_of(address: &Address, error: verbatim::Error) -> Fault {
+    match error {
+        verbatim::Error::Client(fault) => fault,
+        other => Fault::of(address, &other),
+    }
+}
+
 /// Waits until a message is sent, and answers a request that could not be.
 async fn settle(
     sending: Option<impl Future<Output = Result<(), verbatim::Error>>>,
-    id: Option<Value>,
+    sent: Option<Sent>,
     sender: Arc<Sender>,
-    expired: CancellationToken,
+    ending: Ending,
 ) {
-    let refusal = match futures::future::OptionFuture::from(sending).await {
-        Some(Ok(())) => return,
-        Some(Err(verbatim::Error::SessionExpired)) => return expired.cancel(),
-        Some(Err(error)) => Refusal::of(&sender.address, error),
-        None => Refusal::invalid(),
-    };
-    if let Some(id) = id {
-        refusal.answer(&id);
+    match (futures::future::OptionFuture::from(sending).await, sent) {
+        (Some(Err(verbatim::Error::SessionExpired)), _) => {
+            let _ =
+                ending.send(Problem::new("the remote session has expired; the next call opens a new one"));
+        }
+        (Some(Err(error)), Some(sent)) => sent.failed(fault_of(&sender.address, error), &ending),
+        (None, Some(sent)) => drop(write_out(&Refusal::invalid().reply().line(&sent.id))),
+        _ => {}
     }
 }

@@ -175,6 +175,11 @@ impl Connection {
         Ok(answers)
     }
 
+    /// The server's error, less the configured values that it repeats.
+    pub fn masked(&self, failure: &Failure) -> Failure {
+        Failure::Down(self.exchange.running.mask().apply(&failure.to_string()))
+    }
+
     pub fn seen(&self, answers: &Answers) -> Seen {
         answers.seen(self.start_time, self.exchange.running.mask())
     }

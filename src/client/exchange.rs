@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 use crate::problem::{Problem, Result};
 use crate::protocol::lines::{Lines, OVER_THE_LIMIT, widen_for};
 use crate::protocol::message::{self, Message, Reply, tree};
-use crate::protocol::{INTERNAL_ERROR, SUBSCRIPTION_KEY};
+use crate::protocol::{INTERNAL_ERROR, SUBSCRIPTION_KEY, TIME_TO_SETTLE, TIME_TO_TAKE_ROOTS};
 use crate::server::{Pipes, Running};
 use crate::sync::lock;
 
@@ -68,6 +68,8 @@ struct State {
     last_id: u64,
     pending: BTreeMap<u64, Pending>,
     asked: HashMap<Value, CancellationToken>,
+    /// Cancelled when the server has had its first roots.
+    has_roots: Option<CancellationToken>,
     /// Why it is over, once it is.
     ended: Option<String>,
     stop_reason: Option<String>,
@@ -141,6 +143,12 @@ impl Exchange {
                     self.0.notify("notifications/cancelled", &json!({ "requestId": self.1 }));
                 }
             }
+        }
+        let has_roots =
+            self.state().has_roots.clone().filter(|has| listener.is_some() && !has.is_cancelled());
+        if let Some(has_roots) = has_roots {
+            let _ = tokio::time::timeout(TIME_TO_SETTLE, has_roots.cancelled()).await;
+            has_roots.cancel();
         }
         let (answer, answered) = oneshot::channel();
         let id = {
@@ -258,10 +266,15 @@ impl Exchange {
         let ((answer, answered), cancelled) = (oneshot::channel::<Reply>(), CancellationToken::new());
         state.asked.insert(id.clone(), cancelled.clone());
         let exchange = self.clone();
+        let has_roots =
+            (method == "roots/list").then(|| state.has_roots.get_or_insert_default().clone().drop_guard());
         tokio::spawn(cancelled.clone().run_until_cancelled_owned(async move {
             let reply = answered.await.unwrap_or_else(|_| Reply::not_found());
             exchange.state().asked.remove(&id);
             let _ = exchange.outgoing.send(reply.line(&id));
+            if has_roots.is_some() {
+                tokio::time::sleep(TIME_TO_TAKE_ROOTS).await;
+            }
         }));
         Event::Request { method, params, answer, cancelled }
     }

@@ -9,7 +9,8 @@ use futures::stream::BoxStream;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::redirect::Policy;
 use reqwest::{Client, RequestBuilder, Response, StatusCode};
-use sse_stream::{Sse, SseStream};
+use sse_stream::SseStream;
+use sse_stream_of_rmcp::{Error as SseError, Sse};
 
 use super::oauth::Login;
 use crate::config::server::origin;
@@ -19,18 +20,20 @@ use crate::problem::{Problem, Result};
 use crate::protocol::lines::{LINE_LIMIT, OVER_THE_LIMIT};
 use crate::server::Address;
 
-pub type Events = BoxStream<'static, Result<Sse, sse_stream::Error>>;
+pub type Events = BoxStream<'static, Result<Sse, SseError>>;
 
 /// Why a request got no answer, in words that are safe to show.
 #[derive(Debug)]
 pub enum Fault {
-    Access(String),
+    /// Other credentials might do.
+    Unauthorized(String),
+    Forbidden(String),
     Other(String),
 }
 
 impl std::fmt::Display for Fault {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let (Self::Access(cause) | Self::Other(cause)) = self;
+        let (Self::Unauthorized(cause) | Self::Forbidden(cause) | Self::Other(cause)) = self;
         f.write_str(cause)
     }
 }
@@ -38,9 +41,9 @@ impl std::fmt::Display for Fault {
 impl Error for Fault {}
 
 impl Fault {
-    pub fn access(address: &Address) -> Self {
+    pub fn unauthorized(address: &Address) -> Self {
         let word = address.name.replace(char::is_whitespace, "-");
-        Self::Access(format!(
+        Self::Unauthorized(format!(
             "{} refused access; check the entry's headers, or run `mcpsel login {word}`",
             origin(&address.url)
         ))
@@ -81,6 +84,11 @@ pub struct Sender {
 
 impl Sender {
     pub async fn new(context: &Context, address: Address) -> Result<Arc<Self>> {
+        let login = Login::resume(context, &address).await?;
+        Ok(Arc::new(Self { login, ..Self::without_login(address)? }))
+    }
+
+    pub fn without_login(address: Address) -> Result<Self> {
         use_tls();
         let header = |(name, value): (&String, &String)| {
             let pair = HeaderName::try_from(name).ok().zip(HeaderValue::from_bytes(value.as_bytes()).ok());
@@ -101,7 +109,7 @@ impl Sender {
             .redirect(redirects)
             .build()
             .map_err(|error| Problem::new(Fault::of(&address, &error)))?;
-        Ok(Arc::new(Self { client, login: Login::resume(context, &address).await?, address }))
+        Ok(Self { client, login: None, address })
     }
 
     /// Sends the request with the login's token, and once more with a new token if that one is refused.
@@ -122,20 +130,26 @@ impl Sender {
             None => request.send().await.map_err(failed)?,
         };
         match response.status() {
-            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => Err(Fault::access(&self.address)),
+            StatusCode::UNAUTHORIZED => Err(Fault::unauthorized(&self.address)),
+            StatusCode::FORBIDDEN => Err(Fault::Forbidden(Fault::unauthorized(&self.address).to_string())),
             _ => Ok(response),
         }
     }
 
+    /// A refusal may quote the request, so the login's token is taken out of it.
     pub async fn body(&self, mut response: Response) -> Result<String, Fault> {
-        let mut body = Vec::new();
+        let (mut body, is_refusal) = (Vec::new(), !response.status().is_success());
         while let Some(chunk) = response.chunk().await.map_err(|error| Fault::of(&self.address, &error))? {
             body.extend_from_slice(&chunk);
             if body.len() > LINE_LIMIT {
                 return Err(Fault::saying(&self.address, OVER_THE_LIMIT));
             }
         }
-        Ok(String::from_utf8_lossy(&body).into_owned())
+        let body = String::from_utf8_lossy(&body).into_owned();
+        match self.login.as_ref().filter(|_| is_refusal) {
+            Some(login) => Ok(Mask::of([login.token(None).await?]).apply(&body)),
+            None => Ok(body),
+        }
     }
 }
 
@@ -147,7 +161,13 @@ pub fn events(response: Response) -> Events {
         let size = chunk.as_ref().map_or(0, bytes::Bytes::len);
         std::future::ready(count.fetch_add(size, Ordering::Relaxed) <= LINE_LIMIT)
     });
-    SseStream::from_bytes_stream(bounded).inspect(move |_| since_event.store(0, Ordering::Relaxed)).boxed()
+    let events = SseStream::from_bytes_stream(bounded).map(move |event| {
+        since_event.store(0, Ordering::Relaxed);
+        let sse_stream::Sse { event, data, id, retry } =
+            event.map_err(|error| SseError::Body(error.into()))?;
+        Ok(Sse { event, data, id, retry })
+    });
+    events.boxed()
 }
 
 /// Takes the message out of an event that has one.

@@ -5,20 +5,23 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rmcp::transport::auth::{
-    AuthError, AuthorizationManager, AuthorizationRequest, AuthorizationSession, CredentialStore,
-    OAuthClientConfig, StoredCredentials,
+    AuthError, AuthorizationManager, AuthorizationMetadata, AuthorizationRequest, AuthorizationSession,
+    CredentialStore, OAuthClientConfig, StoredCredentials,
 };
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Mutex;
 
-use super::http::{self, Fault};
+use super::http::{self, Fault, Sender};
 use crate::config::server::OAuth;
 use crate::paths::Context;
 use crate::problem::{Problem, Result};
+use crate::protocol::{Hello, message};
 use crate::server::Address;
 use crate::store;
+use crate::text::one_line;
 
 const PATIENCE: Duration = Duration::from_mins(5);
 
@@ -26,22 +29,28 @@ const PATIENCE: Duration = Duration::from_mins(5);
 #[serde(rename_all = "camelCase")]
 struct Stored {
     credentials: StoredCredentials,
+    #[serde(flatten)]
+    provider: Provider,
+}
+
+/// What was learnt at the login, and is needed for each refresh.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Provider {
+    metadata: AuthorizationMetadata,
     /// The secret that the provider gave when mcpsel registered itself. A configured one is never stored.
     client_secret: Option<String>,
 }
 
-/// A login belongs to a server's name and address, so two entries for one address can be two accounts.
-#[derive(Clone)]
 struct LoginFile {
     path: PathBuf,
-    client_secret: Option<String>,
+    provider: Provider,
 }
 
-impl LoginFile {
-    fn of(context: &Context, address: &Address) -> Self {
-        let key = store::digest(format!("{}\n{}", address.name, address.url));
-        Self { path: context.state_dir().join("logins").join(key).join("login.json"), client_secret: None }
-    }
+/// A login belongs to a server's name and address, so two entries for one address can be two accounts.
+fn path_of(context: &Context, address: &Address) -> PathBuf {
+    let key = store::digest(format!("{}\n{}", address.name, address.url));
+    context.state_dir().join("logins").join(key).join("login.json")
 }
 
 #[expect(clippy::needless_pass_by_value, reason = "it is used with map_err")]
@@ -56,7 +65,7 @@ impl CredentialStore for LoginFile {
     }
 
     async fn save(&self, credentials: StoredCredentials) -> Result<(), AuthError> {
-        store::write_record(&self.path, &Stored { credentials, client_secret: self.client_secret.clone() })
+        store::write_record(&self.path, &Stored { credentials, provider: self.provider.clone() })
             .map_err(store_error)
     }
 
@@ -84,18 +93,16 @@ pub struct Login {
 impl Login {
     /// An entry's own `Authorization` header comes first.
     pub async fn resume(context: &Context, address: &Address) -> Result<Option<Self>> {
-        let path = LoginFile::of(context, address).path;
+        let path = path_of(context, address);
         let has_own = address.headers.keys().any(|name| name.eq_ignore_ascii_case("authorization"));
         let Some(stored) = store::read_record::<Stored>(&path)?.filter(|_| !has_own) else { return Ok(None) };
         let mut manager = manager(address).await?;
-        manager.set_credential_store(LoginFile {
-            path: path.clone(),
-            client_secret: stored.client_secret.clone(),
-        });
+        manager.set_metadata(stored.provider.metadata.clone());
+        manager.set_credential_store(LoginFile { path: path.clone(), provider: stored.provider.clone() });
         if !manager.initialize_from_store().await.map_err(failed(address))? {
             return Ok(None);
         }
-        if let Some(secret) = address.client_secret.clone().or(stored.client_secret) {
+        if let Some(secret) = address.client_secret.clone().or(stored.provider.client_secret) {
             let client = OAuthClientConfig::new(stored.credentials.client_id, "http://localhost/callback")
                 .with_client_secret(secret);
             manager.configure_client(client).map_err(failed(address))?;
@@ -122,7 +129,7 @@ impl Login {
         });
         task.await.map_err(|error| Fault::of(&self.address, &error))?.map_err(|error| match error {
             AuthError::AuthorizationRequired | AuthError::TokenRefreshRejected(_) => {
-                Fault::access(&self.address)
+                Fault::unauthorized(&self.address)
             }
             other => Fault::of(&self.address, &other),
         })
@@ -130,7 +137,27 @@ impl Login {
 }
 
 pub fn forget(context: &Context, address: &Address) -> Result<()> {
-    store::remove(&LoginFile::of(context, address).path)
+    store::remove(&path_of(context, address))
+}
+
+/// What the server says to a client with no login. Some say it only to a POST, and rmcp asks by GET.
+async fn challenge(address: &Address) -> Option<String> {
+    let (method, params) = Hello::own(json!({})).opening();
+    let post = Sender::without_login(address.clone()).ok()?.client.post(&address.url);
+    let post = post
+        .header("Content-Type", "application/json")
+        .header("Accept", "application/json, text/event-stream");
+    let post = post.body(message::request(&0.into(), method, &params)).timeout(Duration::from_secs(10));
+    Some(post.send().await.ok()?.headers().get("WWW-Authenticate")?.to_str().ok()?.to_owned())
+}
+
+/// The provider's reason, if the callback says that it refused.
+fn refusal(target: &str) -> Option<Problem> {
+    let fields = || url::form_urlencoded::parse(target.split_once('?').unwrap_or_default().1.as_bytes());
+    let field = |name: &str| fields().find(|(key, _)| key == name).map(|(_, value)| one_line(&value));
+    let error = field("error")?;
+    let detail = field("error_description").map(|detail| format!(": {detail}")).unwrap_or_default();
+    Some(Problem::new(format!("the provider refused the login ({error}){detail}")))
 }
 
 /// `show` gets the address that the user has to open.
@@ -150,10 +177,12 @@ pub async fn log_in(
     let redirect = format!("{base}/callback");
 
     let mut manager = manager(address).await?;
-    manager.set_metadata(manager.resolve_metadata().await.map_err(failed(address))?.metadata);
+    let resolved = manager.resolve_metadata_from_challenge(challenge(address).await.as_deref()).await;
+    let mut provider =
+        Provider { metadata: resolved.map_err(failed(address))?.metadata, client_secret: None };
+    manager.set_metadata(provider.metadata.clone());
     let scopes =
         if wishes.scopes.is_empty() { manager.select_scopes(None, &[]) } else { wishes.scopes.clone() };
-    let mut file = LoginFile::of(context, address);
     let client_id = if let Some(id) = &address.client_id {
         id.clone()
     } else {
@@ -164,13 +193,13 @@ pub async fn log_in(
             failed(address)(error)
                 .help("if its provider does not register clients, set `oauth.clientId` in the entry")
         })?;
-        file.client_secret = client.client_secret;
+        provider.client_secret = client.client_secret;
         client.client_id
     };
     let mut request =
         AuthorizationRequest::new(&redirect).with_scopes(scopes).with_preregistered_client(client_id);
-    request.client_secret = address.client_secret.clone().or(file.client_secret.clone());
-    manager.set_credential_store(file);
+    request.client_secret = address.client_secret.clone().or(provider.client_secret.clone());
+    manager.set_credential_store(LoginFile { path: path_of(context, address), provider });
     let session =
         AuthorizationSession::new(manager, request).await.map_err(|(_, error)| failed(address)(error))?;
     show(session.get_authorization_url());
@@ -178,8 +207,12 @@ pub async fn log_in(
     let waited = tokio::time::timeout(PATIENCE, callback(&listener)).await;
     let (mut browser, target) =
         waited.map_err(|_| Problem::new("the login was not finished within five minutes"))?;
-    let outcome =
-        session.handle_callback_url(&format!("{base}{target}")).await.map(drop).map_err(failed(address));
+    let outcome = match refusal(&target) {
+        Some(problem) => Err(problem),
+        None => {
+            session.handle_callback_url(&format!("{base}{target}")).await.map(drop).map_err(failed(address))
+        }
+    };
     let page = if outcome.is_ok() {
         "Logged in. You can close this page."
     } else {

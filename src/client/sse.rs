@@ -5,11 +5,10 @@ use std::sync::Arc;
 use futures::StreamExt;
 use reqwest::{RequestBuilder, Response, Url};
 
-use super::bridge::{Input, Refusal};
+use super::bridge::{Input, Sent};
 use super::http::{self, Events, Fault, Sender};
 use crate::problem::{Problem, Result};
 use crate::protocol::lines::write_out;
-use crate::protocol::message::request_id;
 
 pub struct Stream {
     sender: Arc<Sender>,
@@ -44,16 +43,17 @@ impl Stream {
     }
 
     pub async fn carry(mut self, first: Vec<u8>, input: &mut Input) -> Result<()> {
+        let (ending, mut ended) = tokio::sync::mpsc::unbounded_channel();
         let sending = async {
             let mut next = Some(first);
             while let Some(line) = next {
-                let (id, sender) = (request_id(&line), self.sender.clone());
+                let (sent, sender, ending) = (Sent::of(&line), self.sender.clone(), ending.clone());
                 let post = sender.client.post(self.endpoint.clone());
                 let post = post.header("Content-Type", "application/json").body(line);
                 // A server may hold a request's POST until it has the answer. All else keeps its order.
-                match id {
-                    Some(id) => drop(tokio::spawn(async move {
-                        successful(&sender, post).await.map_err(|fault| Refusal::Failed(fault).answer(&id))
+                match sent {
+                    Some(sent) => drop(tokio::spawn(async move {
+                        successful(&sender, post).await.map_err(|fault| sent.failed(fault, &ending))
                     })),
                     None => drop(sender.send(post).await),
                 }
@@ -69,6 +69,7 @@ impl Stream {
         };
         tokio::select! {
             () = sending => Ok(()),
+            Some(problem) = ended.recv() => Err(problem),
             () = receiving => Err(Problem::new("the remote server ended its event stream")),
         }
     }

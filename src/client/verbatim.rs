@@ -22,7 +22,7 @@ use rmcp::transport::streamable_http_client::{
 };
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use sse_stream::Sse;
+use sse_stream_of_rmcp::Sse;
 
 use super::http::{self, Events, Fault, Sender};
 use crate::protocol::lines::{line_of, write_out};
@@ -132,7 +132,8 @@ impl Verbatim {
     }
 
     /// The messages in a response, whether it is a stream or JSON.
-    async fn messages(&self, response: Response) -> Result<Events, Fault> {
+    async fn messages(&self, response: Response, has_session: bool) -> Result<Events, Error> {
+        let fault = |cause: String| Err(Error::Client(Fault::saying(&self.sender.address, &cause)));
         let (status, kind) =
             (response.status(), header(&response, CONTENT_TYPE.as_str()).unwrap_or_default());
         let is =
@@ -140,15 +141,19 @@ impl Verbatim {
         if status.is_success() && is(EVENT_STREAM_MIME_TYPE) {
             return Ok(http::events(response));
         }
-        let body = self.sender.body(response).await?;
+        let body = self.sender.body(response).await.map_err(Error::Client)?;
+        // The TypeScript SDK's examples, and the many servers made from them, say it this way.
+        if has_session && status == StatusCode::BAD_REQUEST && body.to_lowercase().contains("session") {
+            return Err(Error::SessionExpired);
+        }
         let is_refusal = || {
             matches!(Message::read(body.as_bytes()), Some(Message::Response { outcome: Outcome::Error, .. }))
         };
         if !status.is_success() && !is_refusal() {
-            return Err(Fault::saying(&self.sender.address, &format!("HTTP {status} {body}")));
+            return fault(format!("HTTP {status} {body}"));
         }
         if status.is_success() && !is(JSON_MIME_TYPE) {
-            return Err(Fault::saying(&self.sender.address, &format!("its answer is `{kind}`, not MCP")));
+            return fault(format!("its answer is `{kind}`, not MCP"));
         }
         // Some servers put notifications before the answer here too.
         let documents = serde_json::Deserializer::from_str(&body).into_iter::<&RawValue>();
@@ -184,8 +189,8 @@ impl StreamableHttpClient for Verbatim {
         // They have the revision, and the arguments that go into headers.
         let rmcp_reads_it =
             matches!(asked.request, ClientRequest::InitializeRequest(_) | ClientRequest::ListToolsRequest(_));
-        let session = header(&response, HEADER_SESSION_ID);
-        let events = self.messages(response).await.map_err(Error::Client)?;
+        let (had_session, session) = (session.is_some(), header(&response, HEADER_SESSION_ID));
+        let events = self.messages(response, had_session).await?;
         Ok(StreamableHttpPostResponse::Sse(self.tapped(events, json!(asked.id), rmcp_reads_it), session))
     }
 
@@ -200,13 +205,16 @@ impl StreamableHttpClient for Verbatim {
         let get = self.request(Method::GET, session.as_deref(), headers);
         let get = last_event.into_iter().fold(get, |get, id| get.header(HEADER_LAST_EVENT_ID, id));
         let response = self.send(get, session.is_some()).await?;
-        if response.status() == StatusCode::METHOD_NOT_ALLOWED {
-            return Err(Error::ServerDoesNotSupportSse);
+        match response.status() {
+            status if status.is_success() => {
+                Ok(self.tapped(self.messages(response, false).await?, Value::Null, false))
+            }
+            // rmcp takes this for final, and tries again after anything else.
+            status if status.is_client_error() && status != StatusCode::CONFLICT => {
+                Err(Error::ServerDoesNotSupportSse)
+            }
+            status => Err(Error::Client(Fault::saying(&self.sender.address, &format!("HTTP {status}")))),
         }
-        let response = response
-            .error_for_status()
-            .map_err(|error| Error::Client(Fault::of(&self.sender.address, &error)))?;
-        Ok(self.tapped(self.messages(response).await.map_err(Error::Client)?, Value::Null, false))
     }
 
     async fn delete_session(

@@ -48,7 +48,7 @@ impl Args {
                 connection
                     .request("tools/call", json!({ "name": self.tool, "arguments": arguments }), None)
                     .await
-                    .map_err(failed)
+                    .map_err(|failure| failed(connection.masked(&failure)))
             } else {
                 Err(Problem::new(format!("`{}` has no tool `{}`", snapshot.name, self.tool))
                     .suggest(&similar(&self.tool, names()))

@@ -72,10 +72,6 @@ impl Message {
     }
 }
 
-pub fn request_id(line: &[u8]) -> Option<Value> {
-    if let Message::Request { id, .. } = Message::read(line)? { Some(id) } else { None }
-}
-
 /// A message as a tree, or null. Bytes that are not UTF-8 are replaced, as clients replace them, and so is
 /// half a surrogate pair, which JavaScript leaves when it cuts a string.
 pub fn tree(line: &[u8]) -> Value {

@@ -5,6 +5,8 @@ pub mod lines;
 pub mod message;
 pub mod stdio;
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
 /// The last revision that opens with `initialize`.
@@ -18,6 +20,11 @@ pub const CLIENT_KEY: &str = "io.modelcontextprotocol/clientInfo";
 pub const SERVER_KEY: &str = "io.modelcontextprotocol/serverInfo";
 pub const SUBSCRIPTION_KEY: &str = "io.modelcontextprotocol/subscriptionId";
 pub const LOG_LEVEL_KEY: &str = "io.modelcontextprotocol/logLevel";
+
+/// Under an agent, a server has long since asked for its roots when the first call comes. One that has just
+/// been started for a call gets this long to ask, and this long to take in the answer, which may restrict it.
+pub const TIME_TO_SETTLE: Duration = Duration::from_secs(3);
+pub const TIME_TO_TAKE_ROOTS: Duration = Duration::from_millis(250);
 
 pub const INVALID_REQUEST: i32 = -32600;
 pub const METHOD_NOT_FOUND: i32 = -32601;

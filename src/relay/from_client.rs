@@ -18,12 +18,8 @@ impl Relay<'_> {
             Some(Message::Request { id, method, name }) => self.on_request(id, method, name, line),
             Some(Message::Notification { method }) => self.on_notification(&method, line),
             Some(Message::Response { id, .. }) => {
-                // An answer to a process that has gone would confuse the next one.
-                if let Some(link) = self.link.as_mut().filter(|link| link.asked.contains(&id)) {
-                    link.asked.remove(&id);
-                    link.send(line);
-                    self.last_active = Instant::now();
-                }
+                self.link.iter_mut().for_each(|link| link.answer(&id, line));
+                self.last_active = Instant::now();
             }
             None if line.trim_ascii().is_empty() => {}
             None => match message::batch(line) {
@@ -186,7 +182,11 @@ impl Relay<'_> {
                     link.ask("initialize", params, Purpose::Opening);
                     link.hold();
                 }
-                (None, Some(hello)) => link.ask("server/discover", &hello.opening().1, Purpose::Opening),
+                (None, Some(hello)) => {
+                    link.ask("server/discover", &hello.opening().1, Purpose::Opening);
+                    link.hold();
+                    link.opened();
+                }
                 (None, None) => {}
             }
             for (id, params) in &self.listens {

@@ -20,8 +20,8 @@ impl Relay<'_> {
                 Some(purpose) => self.on_own_answer(purpose, Reply::read(line)),
                 None => self.on_answer(&id, outcome, line),
             },
-            Some(Message::Request { id, .. }) => {
-                link.asked.insert(id);
+            Some(Message::Request { id, method, .. }) => {
+                link.asks(id, &method);
                 self.tell_client(line);
             }
             Some(Message::Notification { method }) => {
@@ -98,13 +98,13 @@ impl Relay<'_> {
             Purpose::Opening => {
                 self.opened(reply);
                 if let Some(link) = self.link.as_mut().filter(|link| link.is_opening()) {
+                    link.opened();
                     link.send(&message::notification("notifications/initialized", &Value::Null));
                     self.standing
                         .values()
                         .for_each(|(method, params)| link.ask(method, params, Purpose::Replay));
                 }
                 self.survey(LISTS, true);
-                self.link.iter_mut().for_each(super::link::Link::release);
             }
             Purpose::Page { list, cursor, mut so_far, is_first_look } => {
                 let is_lasting = reply.error.is_none() || reply.error_value()["code"] == METHOD_NOT_FOUND;

@@ -2,15 +2,16 @@
 
 use std::collections::{HashMap, HashSet};
 use std::os::fd::OwnedFd;
+use std::time::Instant;
 
 use rustix::event::{PollFd, PollFlags};
 use rustix::io::Errno;
 use serde_json::Value;
 
-use crate::protocol::List;
 use crate::protocol::answers::Page;
 use crate::protocol::lines::{LINE_LIMIT, Lines};
 use crate::protocol::message;
+use crate::protocol::{List, TIME_TO_SETTLE, TIME_TO_TAKE_ROOTS, TOOLS};
 use crate::server::{Pipes, Running};
 
 /// Why the relay itself asked the server something.
@@ -27,6 +28,18 @@ pub enum Purpose {
     Replay,
 }
 
+/// The client's messages wait while a new process gets to where it would be under the agent: opened, asked
+/// for its tools, and given its roots.
+#[derive(Default)]
+struct Hold {
+    /// With the ids of requests.
+    lines: Vec<(Value, Vec<u8>)>,
+    /// `None` while the handshake is replayed.
+    opened: Option<Instant>,
+    roots_request: Option<Value>,
+    roots_given: Option<Instant>,
+}
+
 pub struct Link {
     pub running: Running,
     pub lines: Lines,
@@ -40,8 +53,7 @@ pub struct Link {
     pub has_answered: bool,
     /// How often in a row it has announced a change to lists that turned out the same.
     pub false_alarms: u8,
-    /// The client's messages, with the ids of requests, while the handshake is replayed.
-    held: Option<Vec<(Value, Vec<u8>)>>,
+    hold: Option<Hold>,
     input: OwnedFd,
     output: OwnedFd,
     gone: OwnedFd,
@@ -61,7 +73,7 @@ impl Link {
             awaits_initialized: false,
             has_answered: false,
             false_alarms: 0,
-            held: None,
+            hold: None,
             input: pipes.input,
             output: pipes.output,
             gone: pipes.gone,
@@ -84,7 +96,9 @@ impl Link {
     }
 
     pub fn is_backed_up(&self) -> bool {
-        self.unsent.len() + self.held.iter().flatten().map(|(_, line)| line.len()).sum::<usize>() > LINE_LIMIT
+        self.unsent.len()
+            + self.hold.iter().flat_map(|hold| &hold.lines).map(|(_, line)| line.len()).sum::<usize>()
+            > LINE_LIMIT
     }
 
     pub fn send(&mut self, line: &[u8]) {
@@ -115,28 +129,65 @@ impl Link {
     }
 
     pub fn is_opening(&self) -> bool {
-        self.held.is_some()
+        self.hold.as_ref().is_some_and(|hold| hold.opened.is_none())
     }
 
     pub fn hold(&mut self) {
-        self.held = Some(Vec::new());
+        self.hold = Some(Hold::default());
     }
 
-    pub fn release(&mut self) {
-        self.held.take().into_iter().flatten().for_each(|(_, line)| self.send(&line));
+    pub fn opened(&mut self) {
+        self.hold.iter_mut().for_each(|hold| hold.opened = Some(Instant::now()));
     }
 
-    /// Sends one of the client's messages, as soon as the server is open.
+    /// When the held messages are to be sent, unless something happens first.
+    pub fn release_time(&self) -> Option<Instant> {
+        let hold = self.hold.as_ref()?;
+        let opened = hold.opened?;
+        let is_awaited = |purpose: &Purpose| {
+            matches!(purpose, Purpose::Opening | Purpose::Page { list: TOOLS, is_first_look: true, .. })
+        };
+        if hold.roots_request.is_some() || self.own.values().any(is_awaited) {
+            return Some(opened + TIME_TO_SETTLE);
+        }
+        Some(hold.roots_given.map_or(opened, |given| given + TIME_TO_TAKE_ROOTS))
+    }
+
+    pub fn release_if_due(&mut self) {
+        if self.release_time().is_some_and(|at| at <= Instant::now()) {
+            self.hold.take().into_iter().flat_map(|hold| hold.lines).for_each(|(_, line)| self.send(&line));
+        }
+    }
+
+    /// Takes note of a request of the server's.
+    pub fn asks(&mut self, id: Value, method: &str) {
+        if let Some(hold) = self.hold.as_mut().filter(|_| method == "roots/list") {
+            hold.roots_request = Some(id.clone());
+        }
+        self.asked.insert(id);
+    }
+
+    /// Sends the client's answer, if it is to a request of this process.
+    pub fn answer(&mut self, id: &Value, line: &[u8]) {
+        if self.asked.remove(id) {
+            self.send(line);
+        }
+        if let Some(hold) = self.hold.as_mut().filter(|hold| hold.roots_request.as_ref() == Some(id)) {
+            (hold.roots_request, hold.roots_given) = (None, Some(Instant::now()));
+        }
+    }
+
+    /// Sends one of the client's messages, as soon as the server is ready.
     pub fn forward(&mut self, id: &Value, line: &[u8]) {
-        match &mut self.held {
-            Some(held) => held.push((id.clone(), line.to_vec())),
+        match &mut self.hold {
+            Some(hold) => hold.lines.push((id.clone(), line.to_vec())),
             None => self.send(line),
         }
     }
 
     /// Takes back a request that the server has not been sent, and says whether there was one.
     pub fn withdraw(&mut self, id: &Value) -> bool {
-        self.held.as_mut().is_some_and(|held| held.extract_if(.., |(held, _)| held == id).count() > 0)
+        self.hold.as_mut().is_some_and(|hold| hold.lines.extract_if(.., |(held, _)| held == id).count() > 0)
     }
 
     /// Returns when the server's whole group has ended.

@@ -67,8 +67,9 @@ impl<'a> Relay<'a> {
         while relay.has_client
             && input_ended.is_none_or(|at: Instant| !relay.flights.is_empty() && at.elapsed() < LAST_CALL)
         {
-            let timer = relay.timer();
-            let deadline = timer.into_iter().chain(input_ended.map(|at| at + LAST_CALL)).min();
+            let release = relay.link.as_ref().and_then(Link::release_time);
+            let deadline =
+                [relay.timer(), release, input_ended.map(|at| at + LAST_CALL)].into_iter().flatten().min();
             let [server_is_ready, server_has_gone, client_is_ready] =
                 relay.wait(input_ended.is_none(), deadline);
             if server_is_ready {
@@ -84,6 +85,7 @@ impl<'a> Relay<'a> {
                     }
                 }
             }
+            relay.link.iter_mut().for_each(Link::release_if_due);
             if relay.timer().is_some_and(|at| at <= Instant::now()) {
                 relay.stop(Some("it did not answer in time when it was started"));
             }

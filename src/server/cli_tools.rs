@@ -1,18 +1,23 @@
 //! The server behind a `"type": "cli"` entry: commands as tools, with no shell.
 
-use std::io::Read;
+use std::os::fd::OwnedFd;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::future::join_all;
 use indexmap::IndexMap;
 use rmcp::model::{CustomRequest, CustomResult, ErrorCode, ServerCapabilities, ServerConfig};
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Map, Value, json};
+use tokio::io::AsyncReadExt;
+use tokio::net::unix::pipe;
+use tokio_util::sync::CancellationToken;
 
 use super::group::Group;
 use crate::config::cli_tool::{CliTool, Parameter, ParameterKind, Piece};
+use crate::config::syntax::script_index;
 use crate::problem::Result;
 use crate::protocol::{self, Hello, lines, text_result};
 use crate::text::guess;
@@ -113,6 +118,9 @@ fn words(tool: &CliTool, arguments: &Map<String, Value>) -> Result<Vec<String>, 
             json!(names().collect::<Vec<_>>())
         ));
     }
+    // A script takes its values by position, so one that is missing must not shift the others.
+    let args: Vec<_> = tool.words[1..].iter().map(String::as_str).collect();
+    let last_positional = script_index(&tool.words[0], &args).map(|_| args.len());
     let mut words = Vec::new();
     for (at, template) in tool.words.iter().enumerate() {
         let (mut word, mut is_whole) = (String::new(), true);
@@ -144,6 +152,8 @@ fn words(tool: &CliTool, arguments: &Map<String, Value>) -> Result<Vec<String>, 
         }
         if is_whole {
             words.push(word);
+        } else if last_positional.is_some_and(|last| at < last) {
+            words.push(String::new());
         } else if at + 1 < tool.words.len()
             && tool.words[at - 1].starts_with('-')
             && tool.words[at - 1] != "--"
@@ -163,9 +173,10 @@ async fn run(words: &[String], tool: &CliTool) -> Value {
         Ok(started) => started,
         Err(error) => return text_result(super::start::failure(&error).to_string(), true),
     };
-    let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
-    let stdout = tokio::task::spawn_blocking(|| stdout.map(bounded).unwrap_or_default());
-    let stderr = tokio::task::spawn_blocking(|| stderr.map(bounded).unwrap_or_default());
+    let outputs = [child.stdout.take().map(OwnedFd::from), child.stderr.take().map(OwnedFd::from)];
+    let is_over = CancellationToken::new();
+    let reading =
+        tokio::spawn(join_all(outputs.into_iter().flatten().map(|pipe| bounded(pipe, is_over.clone()))));
     let limit = Duration::from_millis(tool.timeout_ms.unwrap_or(DEFAULT_TIMEOUT_MS));
     let ended = tokio::time::timeout(limit, tokio::task::spawn_blocking(move || child.wait())).await;
     group.kill();
@@ -174,20 +185,28 @@ async fn run(words: &[String], tool: &CliTool) -> Value {
         _ => Some(format!("[stopped after {} ms]", limit.as_millis())),
     };
     // Something that left the group may still hold the pipes.
-    let output =
-        tokio::time::timeout(Duration::from_secs(2), futures::future::join(stdout, stderr)).await.ok();
-    let output = output.into_iter().flat_map(|(stdout, stderr)| [stdout, stderr]).flatten();
+    tokio::spawn(async move {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        is_over.cancel();
+    });
+    let output = reading.await.unwrap_or_default().into_iter();
     let parts: Vec<_> = output.chain(fault.clone()).filter(|part| !part.is_empty()).collect();
     text_result(parts.join("\n"), fault.is_some())
 }
 
 /// The start of the output. The rest is read and dropped, so that the command can finish.
-fn bounded(mut pipe: impl Read) -> String {
-    let mut kept = Vec::new();
-    let _ = pipe.by_ref().take(OUTPUT_LIMIT).read_to_end(&mut kept);
+async fn bounded(pipe: OwnedFd, is_over: CancellationToken) -> String {
+    let (mut kept, mut more) = (Vec::new(), 0);
+    let read = async {
+        let mut pipe = pipe::Receiver::from_owned_fd(pipe)?;
+        (&mut pipe).take(OUTPUT_LIMIT).read_to_end(&mut kept).await?;
+        let mut dropped = vec![0; 64 << 10];
+        while let count @ 1.. = pipe.read(&mut dropped).await? {
+            more += count;
+        }
+        std::io::Result::Ok(())
+    };
+    is_over.run_until_cancelled(read).await;
     let text = String::from_utf8_lossy(&kept);
-    match std::io::copy(&mut pipe, &mut std::io::sink()) {
-        Ok(more @ 1..) => format!("{text}\n[{more} more bytes were cut]"),
-        _ => text.into_owned(),
-    }
+    if more > 0 { format!("{text}\n[{more} more bytes were cut]") } else { text.into_owned() }
 }

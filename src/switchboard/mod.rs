@@ -97,9 +97,15 @@ impl Board {
         Some(seats).filter(|seats| !seats.is_empty())
     }
 
-    fn upstream(self: &Arc<Self>, at: usize, hello: &Hello) -> Arc<Upstream> {
-        // A stateless client says who it is with each request, so one process serves them all.
-        let key = (at, if hello.era == Era::Stateless { String::new() } else { hello.identity() });
+    fn upstream(self: &Arc<Self>, at: usize, hello: &Hello, session: u64) -> Arc<Upstream> {
+        let client = match hello.era {
+            // It says who it is with each request, so one process serves them all.
+            Era::Stateless => String::new(),
+            // A server keeps one client's roots, and they say what it may touch.
+            Era::Handshake if !hello.capabilities["roots"].is_null() => session.to_string(),
+            Era::Handshake => hello.identity(),
+        };
+        let key = (at, client);
         lock(&self.pool).entry(key).or_insert_with(|| Upstream::new(self.clone(), at, hello.clone())).clone()
     }
 

@@ -204,7 +204,7 @@ impl Session {
         if action == "list" {
             let shown = self.shown();
             let servers = self.seats.keys().map(|&at| {
-                let state = self.board.upstream(at, &caller.hello).status();
+                let state = self.board.upstream(at, &caller.hello, self.id).status();
                 json!({ "name": self.member(at).handle, "about": self.about(at), "state": state, "loaded": shown.contains_key(&at) })
             });
             let groups: Value = groups()

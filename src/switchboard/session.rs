@@ -75,7 +75,7 @@ impl Session {
     }
 
     pub fn upstream(self: &Arc<Self>, at: usize, hello: &Hello) -> Arc<Upstream> {
-        let upstream = self.board.upstream(at, hello);
+        let upstream = self.board.upstream(at, hello, self.id);
         upstream.used_by(self);
         upstream
     }
@@ -134,7 +134,7 @@ impl Session {
 
     /// The connections that are open for clients like this one.
     pub fn running(&self, hello: &Hello) -> Vec<Arc<Connection>> {
-        self.seats.keys().filter_map(|&at| self.board.upstream(at, hello).running()).collect()
+        self.seats.keys().filter_map(|&at| self.board.upstream(at, hello, self.id).running()).collect()
     }
 
     pub async fn request(self: &Arc<Self>, method: &str, params: Value, mut caller: Caller) -> Answer {
@@ -225,7 +225,7 @@ impl Session {
         offers.extend(
             self.seats
                 .keys()
-                .filter_map(|&at| Some((at, self.board.upstream(at, &caller.hello).known_offer()?))),
+                .filter_map(|&at| Some((at, self.board.upstream(at, &caller.hello, self.id).known_offer()?))),
         );
         let scheme = |uri: &str| uri.split(':').next().unwrap_or_default().to_owned();
         let fit = |offer: &Offer| {

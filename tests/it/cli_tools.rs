@@ -59,12 +59,17 @@ fn failure_output_and_time_are_bounded() {
     let home = home_with(json!({
         "fails": { "command": "sh -c 'echo $K >&2; exit 3'" },
         "floods": { "command": "seq 200000" },
-        "hangs": { "command": "sh -c 'sleep 60 & echo $!; wait'", "timeout": 500 },
+        "hangs": { "command": "sh -c 'sleep 60 & echo $!; wait'", "timeout": 2000 },
+        "leaves": { "command": "perl -MPOSIX -e 'setsid; $pid = fork or exec qw(sleep 50); print $pid'" },
+        "positional": { "command": "sh -c 'echo 1=$1 2=$2' sh {a} {b}", "parameters": { "a": {}, "b": {} } },
         "waits": { "command": "sh -c 'echo $$ >~/pid; exec sleep 60'" },
     }));
     home.run("call sh fails").fails(1, &["v\n", "exit status: 3"]);
     assert!(home.run("call sh floods").succeeds().says(&["bytes were cut"]).stdout.len() < 300_000);
-    ends(home.run("call sh hangs").fails(1, &["stopped after 500 ms"]).stdout.lines().next().unwrap());
+    ends(home.run("call sh hangs").fails(1, &["stopped after 2000 ms"]).stdout.lines().next().unwrap());
+    let left = home.run("call sh leaves").succeeds().stdout;
+    assert!(home.command("kill").arg(left.trim()).status().unwrap().success());
+    assert_eq!(home.run(r#"call sh positional '{"b": "B"}'"#).stdout, "1= 2=B\n");
     let mut mcp = Mcp::launched(&home, "+sh", "sh").opened();
     let id = mcp.begin_call("waits", json!({}));
     let pid = eventually(|| {

@@ -55,6 +55,34 @@ fn lazy_servers_give_claude_the_same_tools_and_start_only_when_called() {
     });
 }
 
+#[test]
+fn a_server_that_starts_for_a_call_keeps_to_the_clients_roots() {
+    offline(&PROGRAMS[2..3], || {
+        let mut home = Home::new();
+        let [inside, outside] = ["root/file", "other/file"].map(|file| home.write(file, "content"));
+        let program = real::tool(PROGRAMS[2]).unwrap();
+        home.servers(json!({ "a": { "command": program, "args": [home.path("other")], "lazy": true } }));
+        let relay = home.claude("+a").entry("a").clone();
+        real::use_real_programs(&mut home);
+        let open: [&dyn Fn() -> Mcp; 2] =
+            [&|| Mcp::spawn(home.command_of(&relay)), &|| Mcp::serve(&home, "--flat")];
+        for open in open {
+            let mut first = open().opened();
+            first.names("tools");
+            first.close();
+            let mut mcp = open().opened();
+            let calls =
+                [&outside, &inside].map(|path| mcp.begin_call("read_text_file", json!({ "path": path })));
+            let asked = mcp.hears("roots/list");
+            mcp.reply(
+                &asked,
+                &json!({ "roots": [{ "uri": format!("file://{}", home.path("root").display()) }] }),
+            );
+            assert_eq!(calls.map(|id| mcp.answer(id)["result"]["isError"] == true), [true, false]);
+        }
+    });
+}
+
 struct Serving(Child);
 
 impl Drop for Serving {
@@ -64,25 +92,48 @@ impl Drop for Serving {
     }
 }
 
+impl Serving {
+    fn everything(home: &Home, transport: &str, port: u16) -> Self {
+        let mut command = home.command(PROGRAMS[0]);
+        command.arg(transport).env("PORT", port.to_string()).stdout(Stdio::null()).stderr(Stdio::null());
+        let serving = Self(command.spawn().unwrap());
+        eventually(|| std::net::TcpStream::connect(("127.0.0.1", port)).map_err(|error| error.to_string()));
+        serving
+    }
+}
+
+fn free_port() -> u16 {
+    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
+#[test]
+fn a_remote_server_that_dies_fails_its_call_and_is_reached_again_when_it_is_back() {
+    offline(&PROGRAMS[..1], || {
+        let (mut home, port) = (Home::new(), free_port());
+        real::use_real_programs(&mut home);
+        home.servers(json!({ "a": { "url": format!("http://127.0.0.1:{port}/mcp") } }));
+        let serving = Serving::everything(&home, "streamableHttp", port);
+        let mut mcp = Mcp::serve(&home, "--flat").opened_with(&json!({}));
+        let arguments = json!({ "duration": 600, "steps": 6000 });
+        let call = json!({ "name": "trigger-long-running-operation", "arguments": arguments, "_meta": { "progressToken": 1 } });
+        let id = mcp.begin("tools/call", call);
+        mcp.hears("notifications/progress");
+        drop(serving);
+        assert!(mcp.answer(id)["error"].is_object());
+        let _serving = Serving::everything(&home, "streamableHttp", port);
+        assert!(mcp.call("echo", json!({ "message": "lost" }))["error"].to_string().contains("expired"));
+        assert_eq!(mcp.text("echo", json!({ "message": "back" })), "Echo: back");
+    });
+}
+
 #[test]
 fn http_sse_and_an_address_with_no_type_all_connect() {
     offline(&PROGRAMS[..1], || {
         let mut home = Home::new();
         real::use_real_programs(&mut home);
         let serve = |transport| {
-            let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-            let child = home
-                .command(PROGRAMS[0])
-                .arg(transport)
-                .env("PORT", port.to_string())
-                .stdout(Stdio::null())
-                .stderr(Stdio::null())
-                .spawn();
-            let serving = Serving(child.unwrap());
-            eventually(|| {
-                std::net::TcpStream::connect(("127.0.0.1", port)).map_err(|error| error.to_string())
-            });
-            (serving, format!("http://127.0.0.1:{port}"))
+            let port = free_port();
+            (Serving::everything(&home, transport, port), format!("http://127.0.0.1:{port}"))
         };
         let ((_http, http), (_sse, sse)) = (serve("streamableHttp"), serve("sse"));
         home.servers(json!({

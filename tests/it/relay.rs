@@ -195,7 +195,7 @@ fn a_start_that_fails_or_hangs_is_that_calls_error() {
     let home = Home::new();
     let script = format!("[ ! -e ~/hang ] || {{ echo stuck >&2; exec sleep 60; }}; exec {}", *FIXTURE);
     let more = json!({ "T": "${cmd:[ ! -e ~/locked ] && echo t || { echo locked >&2; false; }}" });
-    home.servers(json!({ "a": { "command": "sh", "args": ["-c", script], "env": more, "lazy": true, "startTimeout": 1500 } }));
+    home.servers(json!({ "a": { "command": "sh", "args": ["-c", script], "env": more, "lazy": true, "startTimeout": 4000 } }));
     std::fs::create_dir(home.path("logs")).unwrap();
     let mut mcp = warmed(&home);
     for (file, cause) in [("hang", "stuck"), ("locked", "locked")] {
@@ -340,6 +340,7 @@ fn a_secret_that_the_server_repeats_is_served_again_but_never_stored_or_shown() 
     assert_eq!(relay(&home).request("initialize", hello)["result"]["instructions"], "connected to SECRET-1");
     assert_eq!(home.started().len(), 0);
     assert!(home.own_files().iter().all(|file| !std::fs::read_to_string(file).unwrap().contains("SECRET")));
+    lazy(&[], json!({ "env": { "T": "broke" } })).run("call a rpcfail").fails(1, &["it ***"]);
     lazy(&["--blab", "--refuse"], secret).run("test").fails(1, &["connected to ***"]).hides("SECRET");
 }
 

@@ -57,7 +57,10 @@ fn messages_over_http_arrive_whole_in_both_directions() {
             let answer = format!("{{\"jsonrpc\":\"2.0\",\r\"id\":{},\"result\":{result}}}", head["id"]);
             let (body, kind) = if is_stream {
                 (
-                    format!("data: {progress}\n\ndata: {}\n\n", answer.replace('\r', "\ndata:")),
+                    format!(
+                        "ping\nnovel: 1\nretry: x\ndata: {progress}\n\ndata: {}\n\n",
+                        answer.replace('\r', "\ndata:")
+                    ),
                     "text/event-stream",
                 )
             } else {
@@ -88,22 +91,56 @@ fn messages_over_http_arrive_whole_in_both_directions() {
 #[test]
 fn a_stateless_server_gets_the_headers_that_its_tools_ask_for() {
     let tool = |name, header| json!({ "name": name, "inputSchema": { "type": "object", "properties": { "region": { "type": "string", "x-mcp-header": header } } } });
-    let tools = json!({ "tools": [tool("echo", "Region"), tool("illegal", "no header")] });
+    let tools =
+        json!({ "tools": [tool("echo", "Region"), tool("pid", "Region"), tool("illegal", "no header")] });
     let web = Http::serve(move |request, _| match request.json() {
         list if list["method"] == "tools/list" => {
             Reply::json(&json!({ "jsonrpc": "2.0", "id": list["id"], "result": tools }))
         }
+        call if call["params"]["name"] == "pid" => Reply::status(401),
         _ => Reply::of_mcp(&Protocol { is_modern: true, ..Protocol::default() }, request),
     });
     let home = Home::with_servers(json!({ "a": { "url": web.url } }));
-    let mut mcp = Mcp::launched(&home, "+a:echo,illegal", "a").stateless();
-    assert_eq!(mcp.names("tools"), ["echo"]);
+    let mut mcp = Mcp::launched(&home, "+a:echo,pid,illegal", "a").stateless();
+    assert_eq!(mcp.names("tools"), ["echo", "pid"]);
     assert_eq!(mcp.text("echo", json!({ "region": "eu", "text": "hi" })), "hi");
-    assert!(
-        web.requests()
-            .iter()
-            .any(|request| request.headers.get("mcp-param-region").is_some_and(|region| region == "eu"))
-    );
+    // This ends the bridge, so the next call comes to one that has seen no list.
+    assert!(mcp.call("pid", json!({ "region": "eu" }))["error"].to_string().contains("refused access"));
+    assert_eq!(mcp.text("echo", json!({ "region": "eu", "text": "again" })), "again");
+    let calls = web.requests().into_iter().filter(|request| request.json()["method"] == "tools/call");
+    assert_eq!(Vec::from_iter(calls.map(|call| call.headers["mcp-param-region"].clone())), ["eu"; 3]);
+}
+
+#[test]
+fn a_refused_token_is_fetched_anew_and_a_ping_may_come_before_initialized() {
+    let web = Http::serve(|request, _| {
+        match (request.json()["method"].as_str(), request.headers["x-key"].as_str()) {
+            (Some("tools/call"), "stale") => Reply::status(401),
+            _ => Reply::of_mcp(&Protocol::default(), request),
+        }
+    });
+    let home =
+        Home::with_servers(json!({ "a": { "url": web.url, "headers": { "X-Key": "${file:~/key}" } } }));
+    home.write("key", "stale");
+    let mut mcp = Mcp::launched(&home, "+a:echo", "a");
+    let hello = json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": { "name": "t", "version": "1" } });
+    mcp.request("initialize", hello);
+    assert_eq!(mcp.request("ping", json!({}))["result"], json!({}));
+    mcp.notify("notifications/initialized", &json!({}));
+    assert!(mcp.call("echo", json!({}))["error"].to_string().contains("refused access"));
+    assert_eq!(web.requests().iter().filter(|request| request.body.contains("initialized")).count(), 1);
+    home.write("key", "fresh");
+    assert_eq!(mcp.text("echo", json!({ "text": "in" })), "in");
+}
+
+#[test]
+fn a_server_that_is_down_is_not_said_to_lack_the_method() {
+    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let home =
+        Home::with_servers(json!({ "a": { "url": format!("http://{}", port.local_addr().unwrap()) } }));
+    std::thread::spawn(move || port.incoming().for_each(drop));
+    let error = Mcp::launched(&home, "+a:echo", "a").stateless().call("echo", json!({}))["error"].clone();
+    assert!(error["code"] == -32603 && error["message"].to_string().contains("http://127.0.0.1"), "{error}");
 }
 
 #[test]
@@ -185,15 +222,19 @@ fn guarded_server(issued: Arc<AtomicU32>, is_revoked: Arc<AtomicBool>) -> Http {
         };
         let latest = issued.load(Ordering::SeqCst);
         match path {
-            "/.well-known/oauth-protected-resource/mcp" => {
-                Reply::json(&json!({ "resource": format!("{base}/mcp"), "authorization_servers": [base] }))
+            "/mcp" if request.method != "POST" => Reply::status(405),
+            "/mcp" if request.json()["params"]["name"] == "fail" => {
+                Reply { body: request.headers["authorization"].clone(), ..Reply::status(500) }
             }
-            "/.well-known/oauth-authorization-server" => Reply::json(&json!({
-                "issuer": base, "authorization_endpoint": format!("{base}/authorize"), "token_endpoint": format!("{base}/token"),
-                "registration_endpoint": format!("{base}/register"), "response_types_supported": ["code"],
+            "/about-mcp" => Reply::json(
+                &json!({ "resource": format!("{base}/mcp"), "authorization_servers": [format!("{base}/tenant")] }),
+            ),
+            "/.well-known/oauth-authorization-server/tenant" => Reply::json(&json!({
+                "issuer": format!("{base}/tenant"), "authorization_endpoint": format!("{base}/authorize"), "token_endpoint": format!("{base}/token"),
+                "registration_endpoint": format!("{base}/tenant/register"), "response_types_supported": ["code"],
                 "code_challenge_methods_supported": ["S256"],
             })),
-            "/register" => Reply::json(
+            "/tenant/register" => Reply::json(
                 &json!({ "client_id": "registered", "redirect_uris": request.json()["redirect_uris"] }),
             ),
             "/authorize" => {
@@ -225,10 +266,8 @@ fn guarded_server(issued: Arc<AtomicU32>, is_revoked: Arc<AtomicBool>) -> Http {
             {
                 Reply::of_mcp(&Protocol::default(), request)
             }
-            "/mcp" => Reply::status(401).header(
-                "WWW-Authenticate",
-                format!(r#"Bearer resource_metadata="{base}/.well-known/oauth-protected-resource/mcp""#),
-            ),
+            "/mcp" => Reply::status(401)
+                .header("WWW-Authenticate", format!(r#"Bearer resource_metadata="{base}/about-mcp""#)),
             _ => Reply::status(404),
         }
     })
@@ -256,10 +295,20 @@ fn a_login_is_stored_privately_used_and_refreshed() {
         home.write("browser", "#!/bin/sh\nprintf %s \"$1\" >~/opened.part; mv ~/opened.part ~/opened\n"),
     );
     home.set_mode("browser", 0o755);
-    let mut terminal = Terminal::sh(&home, "exec mcpsel login a", 200);
-    let address = crate::harness::eventually(|| {
-        std::fs::read_to_string(home.path("opened")).map_err(|_| terminal.screen())
-    });
+    let begin = || {
+        let terminal = Terminal::sh(&home, "exec mcpsel login a", 200);
+        let address = crate::harness::eventually(|| {
+            std::fs::read_to_string(home.path("opened")).map_err(|_| terminal.screen())
+        });
+        std::fs::remove_file(home.path("opened")).unwrap();
+        (terminal, address)
+    };
+    let (mut terminal, address) = begin();
+    let address = url::Url::parse(&address).unwrap();
+    let callback = address.query_pairs().find(|(key, _)| key == "redirect_uri").unwrap().1;
+    browse(&format!("{callback}?error=access_denied&error_description=Ask+your+admin"));
+    assert_eq!(terminal.shows("(access_denied): Ask your admin").exit_code(), Some(2));
+    let (mut terminal, address) = begin();
     assert!(browse(&address).contains("Logged in"));
     assert_eq!(terminal.shows("logged in to `a`").exit_code(), Some(0));
     let login = home.own_files().into_iter().find(|file| file.ends_with("login.json")).unwrap();
@@ -271,6 +320,7 @@ fn a_login_is_stored_privately_used_and_refreshed() {
     });
     assert_eq!(issued.load(Ordering::SeqCst), 2);
     assert_eq!(Mcp::launched(&home, "+a:echo", "a").opened().text("echo", json!({ "text": "in" })), "in");
+    home.run("call a fail").fails(1, &["Bearer ***"]).hides("SECRET");
     is_revoked.store(true, Ordering::SeqCst);
     home.run("test a").succeeds();
     assert_eq!(issued.load(Ordering::SeqCst), 3);
