@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, json};
 
+use super::extras::front_matters;
 use super::grammar::Grammar;
 use super::names::{Names, accepted};
 use super::own::{Exclusion, Own, Owner, admits, narrowed};
@@ -12,10 +13,9 @@ use super::policy::Policy;
 use super::route::{Inheritance, Router, spell_with};
 use super::{Agent, Launch, Recipe, SWITCHBOARD};
 use crate::config::dialect::copilot::{self, DIALECT};
-use crate::config::document::{self, Format, Node, SIZE_LIMIT, read_or_skip};
+use crate::config::document::{self, Format, Node, read_or_skip};
 use crate::config::filter::ToolFilter;
 use crate::config::server::Field;
-use crate::config::source;
 use crate::config::template::Template;
 use crate::problem::Result;
 use crate::select::Chosen;
@@ -39,6 +39,12 @@ pub static AGENT: Agent = Agent {
         many_values: "--allow-tool --allow-url --available-tools --deny-tool --deny-url --excluded-tools --secret-env-vars",
         elsewhere: "--cloud --connect",
         ..Grammar::NONE
+    },
+    takes_name: |name| {
+        !name.contains(['{', '}', ','])
+            && !name.contains(char::is_control)
+            && !name.split('/').any(str::is_empty)
+            && !BUILT_IN.contains(&name)
     },
     relocate: |context, line| {
         let mut context = context.moved_to_last(line.values("-C"))?;
@@ -72,14 +78,17 @@ impl Copilot {
                 .iter()
                 .filter_map(|file| Some((Owner::User, read_or_skip(home.join(file))?))),
         );
-        let mut agent_folders = vec![home.join("agents")];
+        let mut agent_folders = vec![home.join("agents"), context.home.join(".claude/agents")];
         for folder in context.project_folders() {
             own.read_if_sound(&folder.join(".mcp.json"), Owner::Project, false)?;
             own.read_if_sound(&folder.join(".github/mcp.json"), Owner::Project, false)?;
             let files = ["settings.json", "settings.local.json"]
                 .map(|file| read_or_skip(folder.join(".github/copilot").join(file)));
             settings.extend(files.into_iter().flatten().map(|root| (Owner::Project, root)));
-            agent_folders.push(folder.join(".github/agents"));
+        }
+        let added = line.values("--add-dir").map(|folder| context.path(folder));
+        for folder in context.project_folders().map(Path::to_owned).chain(added) {
+            agent_folders.extend([".github/agents", ".claude/agents"].map(|inner| folder.join(inner)));
         }
         let managed = Vec::from_iter(read_or_skip(Path::new("/etc/github-copilot/managed-settings.json")));
         settings.extend(managed.iter().map(|root| (Owner::Administrator, *root)));
@@ -87,10 +96,14 @@ impl Copilot {
         for plugin in settings.iter().flat_map(|(_, root)| plugins(*root, launch)).chain(given) {
             own.add_plugin(&plugin);
         }
-        for file in agent_folders.iter().flat_map(|folder| source::expand(folder, "*.md")) {
-            own.add_names(front_matter(&file).into_iter().flat_map(|root| root.members_at(&["mcp-servers"])));
+        let heads = agent_folders.iter().flat_map(|folder| front_matters(folder));
+        for (path, head) in heads.filter(|(_, head)| head.contains("mcp-servers")) {
+            let root = document::parse(&path, head, Format::Yaml);
+            own.add_names(root.into_iter().flat_map(|root| root.members_at(&["mcp-servers"])));
         }
         own.other_names.extend(BUNDLED_PLUGINS);
+        // Without `++own`, one flag switches them all off.
+        own.other_names.extend(BUILT_IN.iter().filter(|_| launch.own_less.is_some()));
         Ok(Self {
             own,
             policy: Policy::of(context, &managed, &managed),
@@ -145,12 +158,6 @@ fn plugins(settings: Node, launch: &Launch) -> Vec<PathBuf> {
     folders
 }
 
-fn front_matter(path: &Path) -> Option<Node> {
-    let text = path.is_file().then(|| document::read_text(path, SIZE_LIMIT).ok())???;
-    let yaml = text.trim_start_matches('\u{feff}').strip_prefix("---")?.split("\n---").next()?;
-    yaml.contains("mcp-servers").then(|| document::parse(path, yaml.to_owned(), Format::Yaml).ok())?
-}
-
 /// Copilot expands `$NAME` with no way to escape it, and replaces an `env` value that is a variable's name.
 fn spell(launch: &Launch, field: Field, value: &Template) -> Option<String> {
     if matches!(field, Field::Env(_))
@@ -165,8 +172,8 @@ fn spell(launch: &Launch, field: Field, value: &Template) -> Option<String> {
 }
 
 impl Recipe for Copilot {
-    fn own(&self) -> Option<&Own> {
-        Some(&self.own)
+    fn own_names(&self) -> Vec<&'static str> {
+        self.own.names().into_iter().collect()
     }
 
     fn allowance(&self, chosen: &Chosen) -> Option<ToolFilter> {
@@ -207,13 +214,12 @@ impl Recipe for Copilot {
             if !admits(chosen, exclusion, plan)? {
                 continue;
             }
-            let (chosen, name) = (narrowed(chosen, &theirs), chosen.name());
-            let is_legal = !name.contains(['{', '}', ','])
-                && !name.contains(char::is_control)
-                && !name.split('/').any(str::is_empty);
-            let name = accepted(&chosen, is_legal && !BUILT_IN.contains(&name), plan);
+            let chosen = narrowed(chosen, &theirs);
+            let name = accepted(&chosen, &AGENT, plan);
             names.claim(&chosen, &name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-"))?;
-            let is_theirs = self.own.can_stand_for(&chosen) && !self.own.other_names.contains(name.as_str());
+            let is_theirs = name == chosen.name()
+                && self.own.can_stand_for(&chosen)
+                && !self.own.other_names.contains(name.as_str());
             let own = router.onto_own(&chosen).filter(|_| is_theirs);
             let is_own = own.is_some();
             let routed = own.map_or_else(|| router.route(&chosen), Ok)?;

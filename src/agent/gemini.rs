@@ -22,6 +22,7 @@ pub static AGENT: Agent = Agent {
         optional_value: "-r --resume -w --worktree",
         ..Grammar::NONE
     },
+    takes_name: |_| true,
     relocate: |context, _| Ok(context),
     inspect: |_| Ok(Box::new(Gemini)),
 };

@@ -1,6 +1,6 @@
 //! Just enough of an agent's command line to find its subcommand and a few flags, as the agent does.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::ops::Range;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
@@ -20,7 +20,7 @@ pub struct Grammar {
     pub optional_value: &'static str,
     /// Flags that take every word up to the next flag.
     pub many_values: &'static str,
-    /// Flags and subcommands with which the conversation runs in another process, out of a selection's reach.
+    /// Flags and subcommands that put the conversation out of a selection's reach, as in another process.
     pub elsewhere: &'static str,
 }
 
@@ -119,6 +119,30 @@ impl Grammar {
         Line { args, ..line }
     }
 
+    /// How many of a program's words are its own, before those that it hands to the agent, as in
+    /// `op run -- claude` and `npx -y @openai/codex`.
+    pub fn words_of_wrapper(&self, agent: &str, program: &OsStr, words: &[OsString]) -> usize {
+        let text = |at: usize| words[at].to_string_lossy();
+        let file = |word: &str| word.rsplit('/').next().unwrap_or(word).to_owned();
+        if file(&program.to_string_lossy()).contains(agent) {
+            return 0;
+        }
+        let is_value =
+            |at: usize| at > 0 && text(at - 1).starts_with("--") && self.takes_value(&text(at - 1));
+        let plain = || {
+            (0..words.len())
+                .filter(|&at| !text(at).contains('=') && !text(at).starts_with('-') && !is_value(at))
+        };
+        let exact = plain().find(|&at| file(&text(at)) == agent);
+        let named = || plain().find(|&at| file(&text(at)).contains(agent));
+        exact.or_else(named).or_else(|| plain().find(|&at| text(at).contains(agent))).map_or(0, |at| at + 1)
+    }
+
+    /// Whether the agent sees this word as a subcommand only if nothing comes before it.
+    pub fn must_lead(&self, word: &str) -> bool {
+        lists(self.leading_subcommands, word)
+    }
+
     /// Reads the leading arguments together with the user's. The first `others` of them are another
     /// program's, and only keep their places.
     pub fn parse_after(&self, leading: &[OsString], others: usize, trailing: &[OsString]) -> Line {
@@ -149,11 +173,7 @@ impl Grammar {
     /// The word that makes this line something a selection cannot apply to.
     pub fn outsider(&self, line: &Line) -> Option<String> {
         let first = line.first_word().filter(|_| !line.has(self.prompt_flags));
-        let leading = line
-            .args
-            .first()
-            .and_then(|arg| arg.to_str())
-            .filter(|word| lists(self.leading_subcommands, word));
+        let leading = line.args.first().and_then(|arg| arg.to_str()).filter(|word| self.must_lead(word));
         let subcommand = first.filter(|word| lists(self.subcommands, word) || lists(self.elsewhere, word));
         let flag = line.named(self.elsewhere).next().map(|flag| flag.name.as_str());
         leading.or(subcommand).or(flag).map(str::to_owned)

@@ -4,6 +4,7 @@
 mod claude;
 mod codex;
 mod copilot;
+mod extras;
 mod gemini;
 mod generic;
 pub mod grammar;
@@ -41,6 +42,8 @@ pub struct Agent {
     pub package: &'static str,
     pub dialect: &'static Dialect,
     pub grammar: Grammar,
+    /// Whether it would load a server of this name.
+    takes_name: fn(&str) -> bool,
     /// Follows the flags that move the agent's directory or its settings.
     pub relocate: fn(Context, &Line) -> Result<Context>,
     inspect: fn(&Launch) -> Result<Box<dyn Recipe>>,
@@ -50,11 +53,13 @@ impl Agent {
     /// The names of the servers that it would load by itself, as far as its files tell.
     pub fn own_names(&self, context: &Context, line: &Line) -> Vec<&'static str> {
         let launch =
-            Launch { context, line, chosen: &[], own_less: None, more: None, groups: &Groups::new() };
-        (self.inspect)(&launch)
-            .ok()
-            .and_then(|recipe| Some(recipe.own()?.names().into_iter().collect()))
-            .unwrap_or_default()
+            Launch { context, line, chosen: &[], own_less: Some(&[]), more: None, groups: &Groups::new() };
+        (self.inspect)(&launch).map(|recipe| recipe.own_names()).unwrap_or_default()
+    }
+
+    /// The server's own name if the agent takes it, and else a stable one that it does take.
+    pub fn name_for(&self, name: &str) -> String {
+        if (self.takes_name)(name) && !name.is_empty() { name.to_owned() } else { names::other_than(name) }
     }
 
     pub fn named(name: &str) -> Option<&'static Self> {
@@ -93,9 +98,9 @@ impl Launch<'_> {
 }
 
 trait Recipe {
-    /// For an agent whose own servers are switched off one by one.
-    fn own(&self) -> Option<&own::Own> {
-        None
+    /// The agent's own servers, at least those that are in no source.
+    fn own_names(&self) -> Vec<&'static str> {
+        Vec::new()
     }
 
     /// What the agent's own rules leave of a server, or `None` if they bar it. They cannot see through

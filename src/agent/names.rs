@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::Agent;
 use super::plan::Plan;
 use crate::config::filter::{ToolFilter, matches};
 use crate::problem::Result;
@@ -39,7 +40,7 @@ impl Names {
 }
 
 /// A name that every agent takes, and that is the same at each launch.
-pub fn legal_form(name: &str) -> String {
+fn legal_form(name: &str) -> String {
     let plain: String = name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect();
     let plain = plain.trim_matches('-');
     // Where letters were lost, a digest keeps two names apart.
@@ -50,16 +51,20 @@ pub fn legal_form(name: &str) -> String {
     }
 }
 
-/// The server's own name if the agent takes it, and else one that the user is told.
-pub fn accepted(chosen: &Chosen, is_legal: bool, plan: &mut Plan) -> String {
-    let name = chosen.name();
-    if is_legal && !name.is_empty() {
-        return name.to_owned();
-    }
+/// For a name that an agent rejects, or keeps for itself.
+pub fn other_than(name: &str) -> String {
     let legal =
         Some(legal_form(name)).filter(|legal| normalised(legal).replace('-', "_") != name && legal != name);
-    let legal = legal.unwrap_or_else(|| format!("{name}-mcpsel"));
-    plan.notes.push(format!("this agent does not take the name `{name}`, so that server runs as `{legal}`"));
+    legal.unwrap_or_else(|| format!("{name}-mcpsel"))
+}
+
+/// The name under which the server runs. The user is told if that is not its own.
+pub fn accepted(chosen: &Chosen, agent: &Agent, plan: &mut Plan) -> String {
+    let (name, legal) = (chosen.name(), agent.name_for(chosen.name()));
+    if legal != name {
+        plan.notes
+            .push(format!("this agent does not take the name `{name}`, so that server runs as `{legal}`"));
+    }
     legal
 }
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 
+use super::extras::front_matters;
 use super::grammar::{Grammar, Line};
 use super::names::{Names, normalised, rest_of_rule};
 use super::own::{Clash, Layer, Own, Owner, admits, apart};
@@ -15,7 +16,6 @@ use crate::config::dialect::opencode::{self, DIALECT, tool_rules};
 use crate::config::document::{self, Format, Node};
 use crate::config::filter::{ToolFilter, matches};
 use crate::config::server::Field;
-use crate::config::source;
 use crate::config::template::Template;
 use crate::paths::Context;
 use crate::problem::Result;
@@ -34,6 +34,7 @@ pub static AGENT: Agent = Agent {
         elsewhere: "attach --attach",
         ..Grammar::NONE
     },
+    takes_name: |_| true,
     relocate,
     inspect: |launch| Ok(Box::new(OpenCode::read(launch)?)),
 };
@@ -106,14 +107,9 @@ impl OpenCode {
             launch.more.is_some() || launch.chosen.iter().any(|chosen| own.clash(chosen) != Clash::None);
         let folders =
             folders.into_iter().chain(context.var_path("OPENCODE_CONFIG_DIR")).filter(|_| may_need_rules);
-        let markdown = folders
-            .flat_map(|folder| ["agent/*.md", "agents/*.md"].map(|pattern| source::expand(&folder, pattern)))
-            .flatten();
-        let head = |path: PathBuf| {
-            let text = path.is_file().then(|| std::fs::read_to_string(&path).ok())??;
-            Some((path, text.split("\n---").next()?.to_owned()))
-        };
-        Ok(Self { own, inline, agent_files: markdown.filter_map(head).collect() })
+        let folders =
+            folders.flat_map(|folder| ["agent", "agents", "mode", "modes"].map(|inner| folder.join(inner)));
+        Ok(Self { own, inline, agent_files: folders.flat_map(|folder| front_matters(&folder)).collect() })
     }
 
     /// The rules on tools in the order in which they apply: the general ones (`None`), and each agent's.
@@ -209,8 +205,8 @@ fn spell(launch: &Launch, field: Field, value: &Template, has_file: bool) -> Opt
 }
 
 impl Recipe for OpenCode {
-    fn own(&self) -> Option<&Own> {
-        Some(&self.own)
+    fn own_names(&self) -> Vec<&'static str> {
+        self.own.names().into_iter().collect()
     }
 
     fn allowance(&self, chosen: &Chosen) -> Option<ToolFilter> {

@@ -5,11 +5,12 @@ use std::path::Path;
 
 use super::plan::Plan;
 use crate::config::dialect::{Dialect, master};
-use crate::config::document::{self, Member, Node, leak, read_or_skip};
+use crate::config::document::{self, Member, Node, leak};
 use crate::config::entry::Entry;
 use crate::config::filter::ToolFilter;
 use crate::config::server::Transport;
 use crate::config::source::{Scope, Source, is_comment};
+use crate::config::write::{Gap, write};
 use crate::problem::{Place, Problem, Result};
 use crate::select::Chosen;
 
@@ -41,6 +42,28 @@ impl OwnServer {
 
     pub fn has_command_or_url(&self) -> bool {
         self.node().get("command").or(self.node().get("url")).is_some()
+    }
+
+    /// Whether the agent makes of it what mcpsel does, which reads its own keys and references in any file.
+    fn is_understood(&self) -> bool {
+        let dialect = self.entry.source.dialect;
+        let is_borrowed = |key: Member| {
+            !dialect.own_keys().any(|(name, _)| *name == key.name)
+                && master::DIALECT
+                    .own_keys()
+                    .any(|(name, meaning)| *name == key.name && meaning.changes_what_runs())
+        };
+        let text = self.node().to_json().to_string();
+        !self.node().members().any(is_borrowed)
+            && !["${env:", "${userHome}", "${pathSeparator}", "${/}"]
+                .iter()
+                .any(|spelling| text.contains(spelling))
+            && self.entry.server().is_ok_and(|server| {
+                !write(dialect, self.entry.name, server, dialect)
+                    .gaps
+                    .iter()
+                    .any(|gap| matches!(gap, Gap::Value(_)))
+            })
     }
 
     /// Whether it says how to reach the server, rather than just switching or tuning one.
@@ -133,9 +156,9 @@ impl Own {
         match theirs.as_slice() {
             [] => Clash::None,
             all if all.iter().all(|own| is(own, written) || is_itself(own)) => Clash::Equal {
-                is_usable: all
-                    .iter()
-                    .any(|own| own.layer.is_active && is(own, Some(&chosen.server.transport))),
+                is_usable: all.iter().any(|own| {
+                    own.layer.is_active && is(own, Some(&chosen.server.transport)) && own.is_understood()
+                }),
             },
             _ => Clash::Differs,
         }
@@ -181,22 +204,8 @@ impl Own {
         })
     }
 
-    /// Takes in the names of a plugin's servers, wherever a plugin may declare them.
     pub fn add_plugin(&mut self, folder: &Path) {
-        let manifests =
-            ["", ".plugin", ".codex-plugin", ".claude-plugin", ".cursor-plugin", ".github/plugin"];
-        let declared = manifests
-            .iter()
-            .filter_map(|inner| read_or_skip(folder.join(inner).join("plugin.json"))?.get("mcpServers"));
-        let declared: Vec<_> = declared.flat_map(|node| node.items().chain([node])).collect();
-        let paths = declared.iter().filter_map(|node| node.as_str()).chain([
-            ".mcp.json",
-            "mcp.json",
-            ".github/mcp.json",
-        ]);
-        for root in paths.filter_map(|path| read_or_skip(folder.join(path))).chain(declared.iter().copied()) {
-            self.add_names(root.get("mcpServers").unwrap_or(root).members());
-        }
+        self.other_names.extend(super::extras::plugin_servers(folder));
     }
 
     pub fn add_names(&mut self, members: impl Iterator<Item = Member>) {

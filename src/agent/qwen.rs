@@ -36,6 +36,7 @@ pub static AGENT: Agent = Agent {
             --extensions --exclude-tools --fallback-model --include-directories",
         ..Grammar::NONE
     },
+    takes_name: |name| !name.contains([',', '*', '?']) && name.trim() == name,
     relocate: |context, _| Ok(context),
     inspect: |launch| Ok(Box::new(Qwen::read(launch)?)),
 };
@@ -134,8 +135,8 @@ impl Qwen {
 }
 
 impl Recipe for Qwen {
-    fn own(&self) -> Option<&Own> {
-        Some(&self.own)
+    fn own_names(&self) -> Vec<&'static str> {
+        self.own.names().into_iter().collect()
     }
 
     fn allowance(&self, chosen: &Chosen) -> Option<ToolFilter> {
@@ -162,14 +163,11 @@ impl Recipe for Qwen {
                 continue;
             }
             let chosen = narrowed(chosen, &theirs);
-            let name = accepted(
-                &chosen,
-                !chosen.name().contains([',', '*', '?']) && chosen.name().trim() == chosen.name(),
-                plan,
-            );
+            let name = accepted(&chosen, &AGENT, plan);
             // A project's entry would take the place of the user's, and wait for an approval of Qwen's own.
-            let is_theirs =
-                self.own.can_stand_for(&chosen) && self.own.named(&name).all(|own| own.layer.is_active);
+            let is_theirs = name == chosen.name()
+                && self.own.can_stand_for(&chosen)
+                && self.own.named(&name).all(|own| own.layer.is_active);
             let own = router.onto_own(&chosen).filter(|_| is_theirs);
             let is_own = own.is_some();
             let entry = plan.add(&chosen, own.map_or_else(|| router.route(&chosen), Ok)?);

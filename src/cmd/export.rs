@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::approval;
 use super::choose::Chooser;
-use crate::agent::SWITCHBOARD;
+use crate::agent::{Agent, SWITCHBOARD};
 use crate::config::dialect::{CLIENTS, Dialect, master, vscode};
 use crate::config::document::{Format, Node};
 use crate::config::entry::expand_tildes;
@@ -50,10 +50,21 @@ impl Args {
         }
         let (mut entries, mut inputs) = (Map::new(), indexmap::IndexMap::new());
         for pick in selection.picks.iter() {
-            entries.extend(
-                entry(context, dialect, pick, &selection, &mut inputs)?
-                    .map(|entry| (pick.entry.name.to_owned(), entry)),
-            );
+            let Some(entry) = entry(context, dialect, pick, &selection, &mut inputs)? else { continue };
+            let own = pick.entry.name;
+            let name = Agent::named(dialect.name).map_or_else(|| own.to_owned(), |agent| agent.name_for(own));
+            if name != own {
+                ui::note(format_args!(
+                    "{} does not take the name `{own}`, so it is printed as `{name}`",
+                    dialect.name
+                ));
+            }
+            if entries.insert(name.clone(), entry).is_some() {
+                return Err(pick
+                    .entry
+                    .problem(format!("another server is `{name}` there too"))
+                    .help("rename one of them"));
+            }
         }
         let inputs = (dialect.syntax.inputs && !inputs.is_empty())
             .then(|| ("inputs".to_owned(), inputs.into_values().collect()));

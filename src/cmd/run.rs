@@ -86,21 +86,19 @@ impl Run<'_> {
         self.catalog.take().map_or_else(|| Catalog::of_master(&self.context), Ok)
     }
 
-    /// Makes the alias's program the one to run, and returns how many of its words are not the agent's. In
-    /// `env A=1 nice claude -c`, the agent gets the variable and what follows its name.
-    fn go_through(&mut self, plan: &mut Plan) -> usize {
-        let Some((program, words)) = self.through.split_first() else { return 0 };
-        (plan.program, plan.leading) = (program.clone(), words.to_vec());
-        let texts: Vec<_> = words.iter().map(|word| word.to_string_lossy()).collect();
-        let names_agent = |word: &str| !word.contains('=') && word.contains(&*self.agent.to_string_lossy());
-        let others = texts.iter().position(|word| names_agent(word)).map_or(0, |at| at + 1);
-        let variables =
-            texts.iter().take_while(|word| !names_agent(word)).filter_map(|word| word.split_once('='));
-        let variables: Vec<_> = variables
-            .filter(|(name, _)| is_variable_name(name))
-            .map(|(name, value)| (name.to_owned(), value.into()))
-            .collect();
-        self.context.added_env.extend(variables);
+    /// Makes an alias's program the one to run, and returns how many of the leading words are not the
+    /// agent's. In `env A=1 nice claude -c`, the agent gets the variable and what follows its name.
+    fn go_through(&mut self, agent: Option<&Agent>, plan: &mut Plan) -> usize {
+        if let Some((program, words)) = self.through.split_first() {
+            (plan.program, plan.leading) = (program.clone(), words.to_vec());
+        }
+        let Some(agent) = agent else { return 0 };
+        let others = agent.grammar.words_of_wrapper(agent.name, &plan.program, &plan.leading);
+        let before_agent =
+            if others == 0 && !self.through.is_empty() { &plan.leading } else { &plan.leading[..others] };
+        let variables = before_agent.iter().filter_map(|word| word.to_str()?.split_once('='));
+        let variables = variables.filter(|(name, _)| is_variable_name(name));
+        self.context.added_env.extend(variables.map(|(name, value)| (name.to_owned(), value.into())));
         others
     }
 
@@ -117,9 +115,13 @@ impl Run<'_> {
         };
         self.context.added_env.clone_from(&env);
         let mut plan = Plan { program, leading, trailing, env, ..Plan::default() };
-        let others = self.go_through(&mut plan);
+        let others = self.go_through(agent, &mut plan);
         let grammar = agent.map_or(&Grammar::NONE, |agent| &agent.grammar);
         let outsider = grammar.outsider(&grammar.parse(plan.trailing.clone()));
+        if self.through.is_empty() && outsider.as_ref().is_some_and(|word| grammar.must_lead(word)) {
+            // After a profile's flags it would be a prompt.
+            plan.leading.truncate(others);
+        }
         let line = grammar.parse_after(&plan.leading, others, &plan.trailing);
         let started_in = self.context.clone();
         if let Some(agent) = agent.filter(|_| outsider.is_none()) {
@@ -136,8 +138,14 @@ impl Run<'_> {
         }
         let has_default = || ProjectStore::of(&self.context).default().map(|default| default.is_some());
         let mut last = None;
-        if !selectors.is_empty() || (outsider.is_none() && has_default()?) {
+        let only_asks = agent.is_some() && line.has("-h --help -v -V --version");
+        if !selectors.is_empty() {
             last = Some(self.select(agent, &selectors, &line, is_dry, &mut plan)?);
+        } else if outsider.is_none() && !only_asks && has_default()? {
+            let by_default = |problem: Problem| {
+                problem.help("the selection is this project's saved default; `mcpsel use --clear` forgets it")
+            };
+            last = Some(self.select(agent, &[], &line, is_dry, &mut plan).map_err(by_default)?);
         } else if agent.is_none() {
             self.select(agent, &[Keyword::None.word()], &line, is_dry, &mut plan)?;
         }
@@ -198,6 +206,9 @@ impl Run<'_> {
         plan.left_out.extend(selection.picks.removed.iter().map(|name| (*name, "taken out".to_owned())));
         plan.notes
             .extend(agent.into_iter().flat_map(|agent| shadowed_in_project(agent, context, &selection)));
+        if selection.is_lazy && selection.keeps_own && chosen.is_empty() {
+            plan.notes.push("`++lazy` applies to selected servers, and not to the agent's own".to_owned());
+        }
         let less: Vec<_> = selection.picks.removed.iter().copied().collect();
         let own_less = selection.keeps_own.then_some(less.as_slice());
         let groups = &more.as_ref().map(|more| groups_within(&catalog, more)).unwrap_or_default();

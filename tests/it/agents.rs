@@ -229,3 +229,94 @@ fn a_plugins_server_can_be_taken_out_and_a_dry_run_shows_no_path() {
     home.servers(json!({ "web": { "url": "https://a.invalid/SECRET/mcp" } }));
     home.run("run codex +web ++dry").succeeds().says(&["a.invalid"]).hides("SECRET");
 }
+
+#[test]
+fn a_profile_through_another_program_is_read_from_the_agents_name_on() {
+    let home = home();
+    let through = |agent| json!({ "like": agent, "command": "env", "args": ["-u", "X", "--", agent] });
+    let agents = json!({
+        "cl": through("claude"),
+        "cx": through("codex"),
+        "oc": { "like": "opencode", "command": "npx", "args": ["-y", "opencode-ai@latest"] },
+        "script": { "like": "claude", "command": "cat", "args": ["--settings", "claude.json"] },
+        "flagged": { "like": "claude", "args": ["--model", "opus"] },
+    });
+    home.write(".mcp-master.json", json!({ "mcpServers": { "a": { "command": "cat" } }, "agents": agents }));
+    home.write("project/claude.json", json!({ "permissions": { "deny": ["mcp__a__rm"] } }));
+    home.write(".codex/work.config.toml", "[mcp_servers.profiled]\ncommand = 'x'");
+    home.run("run cl ++more ++dry --disallowedTools mcp__a__rm").succeeds().says(&["less rm"]);
+    home.run("run script ++more ++dry").succeeds().says(&["less rm"]);
+    assert_eq!(codex_table(&launch(&home, "cx +a exec -p work hi"))["profiled"]["enabled"], false);
+    home.run("run oc +a ++dry run hi").succeeds();
+    assert_eq!(launch(&home, "flagged logs abc").args(), ["logs", "abc"]);
+}
+
+#[test]
+fn the_agents_own_entry_is_used_only_if_the_agent_understands_all_of_it() {
+    let mut home = home();
+    home.set("V", "v");
+    home.write("file", "A=b");
+    for (more, is_theirs) in [
+        (json!({ "env": { "A": "${V}" }, "description": "x" }), true),
+        (json!({ "disabledTools": ["rm"] }), false),
+        (json!({ "envFile": home.path("file") }), false),
+        (json!({ "env": { "A": "${env:V}" } }), false),
+        (json!({ "env": { "A": "${file:~/file}" } }), false),
+    ] {
+        let file = json!({ "mcpServers": { "a": with(json!({ "command": "cat" }), more.clone()) } });
+        for path in [".mcp-master.json", ".copilot/mcp-config.json", ".qwen/settings.json"] {
+            home.write(path, &file);
+        }
+        for agent in ["copilot", "qwen"] {
+            let dry = home.run(&format!("run {agent} +a ++dry")).succeeds().stdout;
+            assert_eq!(dry.contains("the agent's own entry"), is_theirs, "{agent} {more}");
+        }
+    }
+}
+
+#[test]
+fn subagents_count_wherever_their_files_lie() {
+    let home = home();
+    home.write(
+        "project/.claude/agents/team/ro.md",
+        "---\ndescription: a: b\ndisallowedTools:\n  - Bash\n  - mcp__jira__rm\ntools: mcp__jira__get\n---\n",
+    );
+    let given = r#"--agents '{"x": {"disallowedTools": ["mcp__slack"]}}'"#;
+    home.run(&format!("run claude ++more ++dry {given}"))
+        .succeeds()
+        .says(&["less rm", "slack: the agent's"])
+        .hides("get");
+    home.write("project/.opencode/agents/team/ro.md", "---\npermission:\n  jira_rm: deny\n---\n");
+    home.run("run opencode ++more ++dry").succeeds().says(&["jira: the agent's settings"]);
+    for (name, folder) in
+        [("a", "project/.claude/agents"), ("b", "project/.github/agents/team"), ("c", "added/.github/agents")]
+    {
+        home.write(&format!("{folder}/x.md"), format!("---\nmcp-servers:\n  {name}:\n    command: x\n---\n"));
+        let args = launch(&home, "copilot ++none --add-dir ../added").args();
+        assert!(args.contains(&format!("--disable-mcp-server={name}")), "{folder}");
+    }
+    assert_eq!(
+        launch(&home, "copilot +-github-mcp-server").args(),
+        ["--disable-mcp-server=github-mcp-server"]
+    );
+}
+
+#[test]
+fn a_name_that_the_agent_skips_is_neither_exported_nor_left_to_its_own_entry() {
+    let home = home();
+    home.servers(json!({ "my srv": { "command": "cat" }, "workspace": { "command": "cat" } }));
+    home.run("export codex").succeeds().says(&["[mcp_servers.my-srv]", "does not take the name"]);
+    home.run("export claude").succeeds().says(&["\"workspace-mcpsel\""]);
+    home.write(".codex/config.toml", "[mcp_servers.'my srv']\ncommand = 'cat'");
+    assert_eq!(codex_table(&launch(&home, "codex +my-srv"))["my-srv"]["command"], "cat");
+}
+
+#[test]
+fn a_default_that_cannot_be_launched_is_named_and_spares_help() {
+    let home = home();
+    home.run("use +jira").succeeds();
+    home.run("run gemini").fails(2, &["mcpsel use --clear"]);
+    for line in ["gemini --version", "codex exec --help", "claude --safe-mode"] {
+        assert_eq!(launch(&home, line).args().join(" "), line.split_once(' ').unwrap().1);
+    }
+}

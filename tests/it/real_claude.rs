@@ -40,6 +40,43 @@ fn the_model_is_offered_exactly_the_selection() {
 }
 
 #[test]
+fn a_plugins_server_can_be_taken_out() {
+    offline(&["claude"], || {
+        let claude = Agent::new("claude");
+        let home = &claude.home;
+        let plugins = json!({ "name": "market", "owner": { "name": "x" }, "plugins": [{ "name": "kit", "source": "./kit" }] });
+        home.write("market/.claude-plugin/marketplace.json", plugins);
+        home.write(
+            "market/kit/.mcp.json",
+            json!({ "browser": home.tagged("browser"), "other": home.tagged("other") }),
+        );
+        home.run("run claude plugin marketplace add ../market").succeeds();
+        home.run("run claude plugin install kit@market").succeeds();
+        assert_eq!([claude.offered("++own"), claude.offered("+-browser")], ["browser other", "other"]);
+    });
+}
+
+#[test]
+fn a_tool_that_a_hook_blocks_is_not_reached_through_the_switchboard() {
+    offline(&["claude"], || {
+        let claude = Agent::new("claude");
+        let home = &claude.home;
+        home.servers(json!({ "b": home.server("b", &[]) }));
+        let hook = |matcher, command| json!({ "matcher": matcher, "hooks": [{ "type": "command", "command": command }] });
+        let hooks = [hook("mcp__b__(echo|big)", "exit 2"), hook("mcp__.*", "true")];
+        home.write(".claude/settings.json", json!({ "hooks": { "PreToolUse": hooks } }));
+        for tool in ["echo", "pid"] {
+            claude.will_call("mcpsel", "b", json!({ "tool": tool }));
+        }
+        claude.prompt("++more --allowedTools=mcp__mcpsel");
+        assert_eq!(
+            Vec::from_iter(home.logged("b", "tools/call").iter().map(|call| &call["params"]["name"])),
+            ["pid"]
+        );
+    });
+}
+
+#[test]
 fn a_cursor_config_is_enough() {
     offline(&["claude"], || {
         let claude = Agent::new("claude");

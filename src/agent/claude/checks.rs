@@ -14,6 +14,10 @@ const RESERVED: [&str; 6] =
 /// Claude drops a tool whose full name, `mcp__SERVER__TOOL`, is over 128 characters.
 const NAME_LIMIT: usize = 100;
 
+pub fn takes_name(name: &str) -> bool {
+    !RESERVED.contains(&normalised(name).as_str())
+}
+
 /// The server's own name, unless Claude keeps that for itself.
 pub fn launch_name(chosen: &Chosen, plan: &mut Plan) -> Result<String> {
     let name = chosen.name();
@@ -23,7 +27,7 @@ pub fn launch_name(chosen: &Chosen, plan: &mut Plan) -> Result<String> {
             .problem("the name leaves Claude no room for its tools' names")
             .help("shorten it"));
     }
-    Ok(accepted(chosen, !RESERVED.contains(&normalised(name).as_str()), plan))
+    Ok(accepted(chosen, &super::AGENT, plan))
 }
 
 /// Claude's own keys that mcpsel passes on unread. A value of another type costs the whole entry.

@@ -1,6 +1,8 @@
 //! Claude Code: a strict config file.
 
 mod checks;
+mod hooks;
+mod plugins;
 mod settings;
 
 use serde_json::{Map, Value, json};
@@ -39,8 +41,9 @@ pub static AGENT: Agent = Agent {
             --teleport -w --worktree",
         many_values: "--add-dir --allowedTools --allowed-tools --betas --disallowedTools --disallowed-tools \
             --file --mcp-config --tools",
-        elsewhere: "--cloud --desktop --environment",
+        elsewhere: "--cloud --desktop --environment --safe-mode",
     },
+    takes_name: checks::takes_name,
     relocate: |context, _| Ok(context),
     inspect: |launch| Ok(Box::new(Claude::read(launch)?)),
 };
@@ -61,6 +64,10 @@ pub fn spell(launch: &Launch, field: Field, value: &Template) -> Option<String> 
 const UNTIL_THE_HELPER_ANSWERS: &str = "mcpsel could not get this value;\nrun `mcpsel test` for the cause";
 
 impl Recipe for Claude {
+    fn own_names(&self) -> Vec<&'static str> {
+        self.plugin_servers.iter().map(|(_, server)| *server).collect()
+    }
+
     fn allowance(&self, chosen: &Chosen) -> Option<ToolFilter> {
         let name = chosen.name();
         if self.is_switched_off(name) || self.policy.obstacle(name, &chosen.server).is_some() {

@@ -4,7 +4,10 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
+use super::hooks;
+use super::plugins::Plugin;
 use crate::agent::Launch;
+use crate::agent::extras::{front_matters, plugin_servers};
 use crate::agent::policy::Policy;
 use crate::config::dialect::claude::{self, DIALECT, State};
 use crate::config::document::{self, Format, Node, SIZE_LIMIT, read_or_skip};
@@ -16,12 +19,14 @@ const MANAGED: &str =
 
 pub struct Claude {
     pub policy: Policy,
-    /// Rules that deny a tool, or make Claude ask first.
+    /// Rules that deny a tool, or make Claude or a hook ask first.
     pub restricted_tools: Vec<String>,
     pub denied_tools: Vec<String>,
     pub rejected: Vec<String>,
     /// The servers that Claude loads by itself; read only for `++own`.
     pub own_names: Vec<&'static str>,
+    /// A plugin's name, and that of one of its servers; read only for `++own`.
+    pub plugin_servers: Vec<(String, &'static str)>,
     switched_off: Vec<String>,
     /// The user's `--settings`.
     given: Option<Node>,
@@ -54,9 +59,18 @@ impl Claude {
         } else {
             Vec::new()
         };
+        let needs_plugins = launch.own_less.is_some() || launch.more.is_some();
+        let plugins = if needs_plugins { Plugin::all(launch, &all) } else { Vec::new() };
+        let guarded = launch.more.map(|_| guarded_tools(launch, &all, &plugins)).unwrap_or_default();
+        let servers_of = |plugin: &Plugin| {
+            Vec::from_iter(
+                plugin_servers(&plugin.folder).into_iter().map(|server| (plugin.name.clone(), server)),
+            )
+        };
         Ok(Self {
+            plugin_servers: plugins.iter().flat_map(servers_of).collect(),
             policy: Policy::of(context, &all, if only_managed { &managed } else { &all }),
-            restricted_tools: rules("ask").chain(denied_tools.iter().cloned()).collect(),
+            restricted_tools: rules("ask").chain(denied_tools.iter().cloned()).chain(guarded).collect(),
             denied_tools,
             rejected: if has_projects {
                 claude::rejected(context, State::read(context).ok().flatten().as_ref())
@@ -83,7 +97,11 @@ impl Claude {
         let mut settings =
             self.given.filter(|given| given.is_object()).map_or_else(|| json!({}), Node::to_json);
         let mut denied = settings["deniedMcpServers"].as_array().cloned().unwrap_or_default();
+        let of_plugins = self.plugin_servers.iter().filter(|(_, server)| names.contains(server));
         denied.extend(names.iter().map(|name| json!({ "serverName": name })));
+        denied.extend(
+            of_plugins.map(|(plugin, server)| json!({ "serverName": format!("plugin:{plugin}:{server}") })),
+        );
         settings["deniedMcpServers"] = denied.into();
         let folder = self.given.and_then(|given| given.source.path.parent()).unwrap_or(Path::new("/"));
         let lists = settings.get_mut("permissions").and_then(Value::as_object_mut).into_iter().flatten();
@@ -98,6 +116,26 @@ impl Claude {
         }
         settings
     }
+}
+
+/// Rules for the tools that a hook may block, or that a subagent is denied.
+fn guarded_tools(launch: &Launch, settings: &[Node], plugins: &[Plugin]) -> Vec<String> {
+    let context = launch.context;
+    let with_hooks = settings.iter().copied().chain(plugins.iter().flat_map(Plugin::hook_files));
+    let added = launch.line.values("--add-dir").map(|folder| context.path(folder));
+    let folders =
+        context.project_folders().map(Path::to_owned).chain(added).map(|folder| folder.join(".claude"));
+    let folders = folders
+        .chain([claude::config_folder(context)])
+        .chain(plugins.iter().map(|plugin| plugin.folder.clone()));
+    let in_files = folders
+        .flat_map(|folder| front_matters(&folder.join("agents")))
+        .flat_map(|(_, head)| hooks::denied_in_front_matter(&head));
+    let given = launch.line.values("--agents").filter_map(|json| {
+        document::parse(Path::new("--agents"), json.to_string_lossy().into_owned(), Format::Jsonc).ok()
+    });
+    let given = given.flat_map(Node::members).flat_map(|agent| agent.value.strings_at(&["disallowedTools"]));
+    with_hooks.flat_map(hooks::guarded_by_hooks).chain(in_files).chain(given.map(str::to_owned)).collect()
 }
 
 fn given_settings(launch: &Launch) -> Result<Option<Node>> {

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::grammar::Grammar;
 use super::names::{Names, accepted};
-use super::own::{Clash, Own, admits, apart, narrowed};
+use super::own::{Clash, admits, apart, narrowed};
 use super::plan::Plan;
 use super::route::{Inheritance, Routed, Router, spell_in_public};
 use super::{Agent, Launch, Recipe, SWITCHBOARD};
@@ -32,6 +32,9 @@ pub static AGENT: Agent = Agent {
         elsewhere: "--cloud --remote",
         ..Grammar::NONE
     },
+    takes_name: |name| {
+        name != "codex_apps" && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.:/@".contains(c))
+    },
     relocate: |context, line| context.moved_to_last(line.values("-C --cd")),
     inspect: |launch| Ok(Box::new(Codex::read(launch)?)),
 };
@@ -45,8 +48,8 @@ const OWN_KEYS: [&str; 3] = ["required", "supports_parallel_tool_calls", "oauth_
 const ARGUMENT_LIMIT: usize = 128 << 10;
 
 impl Recipe for Codex {
-    fn own(&self) -> Option<&Own> {
-        Some(&self.own)
+    fn own_names(&self) -> Vec<&'static str> {
+        self.own.names().into_iter().collect()
     }
 
     fn allowance(&self, chosen: &Chosen) -> Option<ToolFilter> {
@@ -107,14 +110,12 @@ impl Recipe for Codex {
 impl Codex {
     /// Codex merges entries of one name key by key, so only an equal one may share it.
     fn place(&self, chosen: &Chosen, router: &Router, plan: &mut Plan) -> Result<(String, Routed)> {
-        let (name, clash) = (chosen.name(), self.own.clash(chosen));
-        if let Some(routed) = router.onto_own(chosen).filter(|_| clash == Clash::Equal { is_usable: true }) {
-            return Ok((name.to_owned(), routed));
+        let (name, clash) = (accepted(chosen, &AGENT, plan), self.own.clash(chosen));
+        let is_theirs = name == chosen.name() && clash == Clash::Equal { is_usable: true };
+        if let Some(routed) = router.onto_own(chosen).filter(|_| is_theirs) {
+            return Ok((name, routed));
         }
         let routed = router.route(chosen)?;
-        let is_legal =
-            name != "codex_apps" && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.:/@".contains(c));
-        let name = accepted(chosen, is_legal, plan);
         let is_merged = match clash {
             _ if name != chosen.name() => self.own.named(&name).next().is_some(),
             Clash::None => false,

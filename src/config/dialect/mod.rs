@@ -111,6 +111,23 @@ pub enum Key {
     Dropped,
 }
 
+impl Key {
+    /// Whether a client that ignores the key would run another thing, or offer other tools.
+    pub fn changes_what_runs(self) -> bool {
+        !matches!(
+            self,
+            Self::Type
+                | Self::Description
+                | Self::Disabled
+                | Self::Enabled
+                | Self::StartTimeout(_)
+                | Self::CallTimeout(_)
+                | Self::Foreign
+                | Self::Dropped
+        )
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Unit {
     Seconds,

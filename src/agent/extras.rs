@@ -1,0 +1,34 @@
+//! Plugins and Markdown subagents, which several agents lay out alike.
+
+use std::path::{Path, PathBuf};
+
+use crate::config::document::{SIZE_LIMIT, read_or_skip, read_text};
+use crate::config::source::is_comment;
+
+/// The names of a plugin's servers, wherever a plugin may declare them.
+pub fn plugin_servers(folder: &Path) -> Vec<&'static str> {
+    let manifests = ["", ".plugin", ".codex-plugin", ".claude-plugin", ".cursor-plugin", ".github/plugin"];
+    let declared = manifests
+        .iter()
+        .filter_map(|inner| read_or_skip(folder.join(inner).join("plugin.json"))?.get("mcpServers"));
+    let declared: Vec<_> = declared.flat_map(|node| node.items().chain([node])).collect();
+    let paths =
+        declared.iter().filter_map(|node| node.as_str()).chain([".mcp.json", "mcp.json", ".github/mcp.json"]);
+    let roots = paths.filter_map(|path| read_or_skip(folder.join(path))).chain(declared.iter().copied());
+    let members = roots.flat_map(|root| root.get("mcpServers").unwrap_or(root).members());
+    members.filter(|member| !is_comment(member)).map(|member| member.name).collect()
+}
+
+/// Each Markdown file in the folder or below it, with its front matter.
+pub fn front_matters(folder: &Path) -> Vec<(PathBuf, String)> {
+    let files = walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().flatten();
+    let markdown = files.filter(|file| {
+        file.file_type().is_file() && file.path().extension().is_some_and(|kind| kind == "md")
+    });
+    let front_matter = |file: walkdir::DirEntry| {
+        let text = read_text(file.path(), SIZE_LIMIT).ok()??;
+        let head = text.trim_start_matches('\u{feff}').strip_prefix("---")?.split("\n---").next()?;
+        Some((file.into_path(), head.to_owned()))
+    };
+    markdown.filter_map(front_matter).collect()
+}
