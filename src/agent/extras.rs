@@ -1,5 +1,7 @@
 //! Plugins and Markdown subagents, which several agents lay out alike.
 
+use std::collections::HashSet;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crate::config::document::{SIZE_LIMIT, read_or_skip, read_text};
@@ -21,7 +23,17 @@ pub fn plugin_servers(folder: &Path) -> Vec<&'static str> {
 
 /// Each Markdown file in the folder or below it, with its front matter.
 pub fn front_matters(folder: &Path) -> Vec<(PathBuf, String)> {
-    let files = walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().flatten();
+    // Links may lead to one folder in countless ways.
+    let mut seen = HashSet::new();
+    let is_new = |file: &walkdir::DirEntry| {
+        file.metadata().is_ok_and(|metadata| seen.insert((metadata.dev(), metadata.ino())))
+    };
+    let files = walkdir::WalkDir::new(folder)
+        .follow_links(true)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(is_new)
+        .flatten();
     let markdown = files.filter(|file| {
         file.file_type().is_file() && file.path().extension().is_some_and(|kind| kind == "md")
     });

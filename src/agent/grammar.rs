@@ -124,18 +124,20 @@ impl Grammar {
     pub fn words_of_wrapper(&self, agent: &str, program: &OsStr, words: &[OsString]) -> usize {
         let text = |at: usize| words[at].to_string_lossy();
         let file = |word: &str| word.rsplit('/').next().unwrap_or(word).to_owned();
-        if file(&program.to_string_lossy()).contains(agent) {
+        if file(&program.to_string_lossy()) == agent {
             return 0;
         }
-        let is_value =
-            |at: usize| at > 0 && text(at - 1).starts_with("--") && self.takes_value(&text(at - 1));
+        // They may all be the agent's, and then its name in a flag's value, `-p codex-work`, means nothing.
+        let line = self.parse(words.to_vec());
+        let dashes = words.iter().position(|word| word == "--").unwrap_or(words.len());
         let plain = || {
-            (0..words.len())
-                .filter(|&at| !text(at).contains('=') && !text(at).starts_with('-') && !is_value(at))
+            line.positionals.iter().copied().chain(dashes..words.len()).filter(|&at| !text(at).contains('='))
         };
+        let follows_short_flag = |at: usize| text(at - 1).len() == 2 && text(at - 1).starts_with('-');
         let exact = plain().find(|&at| file(&text(at)) == agent);
-        let named = || plain().find(|&at| file(&text(at)).contains(agent));
-        exact.or_else(named).or_else(|| plain().find(|&at| text(at).contains(agent))).map_or(0, |at| at + 1)
+        let exact =
+            exact.or_else(|| (1..words.len()).find(|&at| words[at] == agent && follows_short_flag(at)));
+        exact.or_else(|| plain().find(|&at| text(at).contains(agent))).map_or(0, |at| at + 1)
     }
 
     /// Whether the agent sees this word as a subcommand only if nothing comes before it.

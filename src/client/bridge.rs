@@ -2,6 +2,7 @@
 //! with each other: the bridge only carries their messages.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use rmcp::RoleClient;
 use rmcp::transport::common::client_side_sse::ExponentialBackoff;
@@ -10,6 +11,7 @@ use rmcp::transport::{StreamableHttpClientTransport, Transport};
 use serde_json::Value;
 use tokio::sync::mpsc;
 
+use super::calls::Calls;
 use super::http::{Fault, Sender};
 use super::sse;
 use super::verbatim::{self, Verbatim};
@@ -47,6 +49,10 @@ pub fn run(context: &Context) -> Result<()> {
             let reply = match over_http {
                 Ok(outcome) => return outcome,
                 Err(Refusal::Failed(Fault::Other(_))) if method == "server/discover" => Reply::not_found(),
+                // The next bridge reads the credentials anew.
+                Err(Refusal::Failed(Fault::Unauthorized(cause))) if method == "tools/call" => {
+                    return Err(Problem::new(cause));
+                }
                 Err(refusal @ Refusal::Failed(Fault::Unauthorized(_) | Fault::Forbidden(_))) => {
                     refusal.reply()
                 }
@@ -82,30 +88,6 @@ impl Refusal {
     }
 }
 
-/// Ends the bridge, whose parent then fails the calls in flight with this cause, and starts another.
-pub type Ending = mpsc::UnboundedSender<Problem>;
-
-/// A request of the client's on its way to the server.
-pub struct Sent {
-    id: Value,
-    is_call: bool,
-}
-
-impl Sent {
-    pub fn of(line: &[u8]) -> Option<Self> {
-        let Message::Request { id, method, .. } = Message::read(line)? else { return None };
-        Some(Self { id, is_call: ["tools/call", "prompts/get", "resources/read"].contains(&method.as_str()) })
-    }
-
-    pub fn failed(self, fault: Fault, ending: &Ending) {
-        match fault {
-            // A new bridge reads the login, and runs the entry's commands, anew.
-            Fault::Unauthorized(cause) if self.is_call => drop(ending.send(Problem::new(cause))),
-            other => drop(write_out(&Refusal::Failed(other).reply().line(&self.id))),
-        }
-    }
-}
-
 /// Carries the session over Streamable HTTP, if the server takes its first request.
 async fn streamable(sender: &Arc<Sender>, first: &[u8], input: &mut Input) -> Result<Result<()>, Refusal> {
     let (address, client) = (&sender.address, Verbatim::new(sender.clone()));
@@ -114,11 +96,10 @@ async fn streamable(sender: &Arc<Sender>, first: &[u8], input: &mut Input) -> Re
     config.max_concurrent_requests = 1024;
     // A new session would get the call again. The bridge ends instead, and the next call opens one.
     config.reinit_on_expired_session = false;
-    // A stream that broke is tried again after 1, 2 and 4 s, and then its call fails.
     let mut retries = ExponentialBackoff::default();
-    retries.max_times = Some(3);
+    retries.max_delay = Some(Duration::from_secs(30));
     config.retry_config = Arc::new(retries);
-    let (ending, mut ended) = mpsc::unbounded_channel();
+    let calls = Arc::new(Calls::default());
     let mut transport = StreamableHttpClientTransport::with_client(client.clone(), config);
     let opening = verbatim::outgoing(first.to_vec()).ok_or_else(Refusal::invalid)?;
     Transport::<RoleClient>::send(&mut transport, opening)
@@ -133,10 +114,10 @@ async fn streamable(sender: &Arc<Sender>, first: &[u8], input: &mut Input) -> Re
     let is_initialize =
         matches!(Message::read(first), Some(Message::Request { method, .. }) if method == "initialize");
     let mut initialized = is_initialize.then(|| message::notification(INITIALIZED, &Value::Null));
-    while write_out(&std::mem::take(&mut answer)).is_ok() {
+    while calls.deliver(&std::mem::take(&mut answer)).is_ok() {
         tokio::select! {
             biased;
-            Some(problem) = ended.recv() => return Ok(Err(problem)),
+            problem = calls.ended() => return Ok(Err(problem)),
             message = transport.receive() => match message {
                 Some(message) => answer = client.incoming(&message),
                 None => return Ok(Err(Problem::new("the remote server ended the session"))),
@@ -147,9 +128,9 @@ async fn streamable(sender: &Arc<Sender>, first: &[u8], input: &mut Input) -> Re
                     let _ = transport.send(first).await;
                 }
                 if !matches!(Message::read(&line), Some(Message::Notification { method }) if method == INITIALIZED) {
-                    let sent = Sent::of(&line);
+                    let id = calls.sent(&line);
                     let sending = verbatim::outgoing(line).map(|message| transport.send(message));
-                    tokio::spawn(settle(sending, sent, sender.clone(), ending.clone()));
+                    tokio::spawn(settle(sending, id, sender.clone(), calls.clone()));
                 }
             }
         }
@@ -168,17 +149,16 @@ fn fault_of(address: &Address, error: verbatim::Error) -> Fault {
 /// Waits until a message is sent, and answers a request that could not be.
 async fn settle(
     sending: Option<impl Future<Output = Result<(), verbatim::Error>>>,
-    sent: Option<Sent>,
+    id: Option<Value>,
     sender: Arc<Sender>,
-    ending: Ending,
+    calls: Arc<Calls>,
 ) {
-    match (futures::future::OptionFuture::from(sending).await, sent) {
+    match (futures::future::OptionFuture::from(sending).await, id) {
         (Some(Err(verbatim::Error::SessionExpired)), _) => {
-            let _ =
-                ending.send(Problem::new("the remote session has expired; the next call opens a new one"));
+            calls.end("the remote session has expired; the next call opens a new one".to_owned());
         }
-        (Some(Err(error)), Some(sent)) => sent.failed(fault_of(&sender.address, error), &ending),
-        (None, Some(sent)) => drop(write_out(&Refusal::invalid().reply().line(&sent.id))),
+        (Some(Err(error)), Some(id)) => calls.failed(&id, fault_of(&sender.address, error)),
+        (None, Some(id)) => drop(calls.deliver(&Refusal::invalid().reply().line(&id))),
         _ => {}
     }
 }

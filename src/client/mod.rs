@@ -1,6 +1,7 @@
 //! Talking to servers: a connection to a process, and the bridge that makes a remote server one.
 
 pub mod bridge;
+mod calls;
 mod connection;
 mod exchange;
 mod http;

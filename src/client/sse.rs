@@ -5,10 +5,10 @@ use std::sync::Arc;
 use futures::StreamExt;
 use reqwest::{RequestBuilder, Response, Url};
 
-use super::bridge::{Input, Sent};
+use super::bridge::Input;
+use super::calls::Calls;
 use super::http::{self, Events, Fault, Sender};
 use crate::problem::{Problem, Result};
-use crate::protocol::lines::write_out;
 
 pub struct Stream {
     sender: Arc<Sender>,
@@ -43,17 +43,17 @@ impl Stream {
     }
 
     pub async fn carry(mut self, first: Vec<u8>, input: &mut Input) -> Result<()> {
-        let (ending, mut ended) = tokio::sync::mpsc::unbounded_channel();
+        let calls = Arc::new(Calls::default());
         let sending = async {
             let mut next = Some(first);
             while let Some(line) = next {
-                let (sent, sender, ending) = (Sent::of(&line), self.sender.clone(), ending.clone());
+                let (id, sender, calls) = (calls.sent(&line), self.sender.clone(), calls.clone());
                 let post = sender.client.post(self.endpoint.clone());
                 let post = post.header("Content-Type", "application/json").body(line);
                 // A server may hold a request's POST until it has the answer. All else keeps its order.
-                match sent {
-                    Some(sent) => drop(tokio::spawn(async move {
-                        successful(&sender, post).await.map_err(|fault| sent.failed(fault, &ending))
+                match id {
+                    Some(id) => drop(tokio::spawn(async move {
+                        successful(&sender, post).await.map_err(|fault| calls.failed(&id, fault))
                     })),
                     None => drop(sender.send(post).await),
                 }
@@ -63,13 +63,13 @@ impl Stream {
         let receiving = async {
             while let Some(Ok(mut event)) = self.events.next().await {
                 if let Some(message) = http::take_message(&mut event) {
-                    let _ = write_out(&http::as_line(&message));
+                    let _ = calls.deliver(&http::as_line(&message));
                 }
             }
         };
         tokio::select! {
             () = sending => Ok(()),
-            Some(problem) = ended.recv() => Err(problem),
+            problem = calls.ended() => Err(problem),
             () = receiving => Err(Problem::new("the remote server ended its event stream")),
         }
     }

@@ -27,10 +27,13 @@ use sse_stream_of_rmcp::Sse;
 use super::http::{self, Events, Fault, Sender};
 use crate::protocol::lines::{line_of, write_out};
 use crate::protocol::message::{Message, Outcome, Reply, tree};
-use crate::protocol::name_of;
+use crate::protocol::{INVALID_PARAMS, name_of};
 use crate::sync::lock;
 
 pub type Error = StreamableHttpError<Fault>;
+/// After this one, rmcp does not try a stream again.
+const FINAL: Error = Error::ServerDoesNotSupportSse;
+
 type Headers = HashMap<HeaderName, HeaderValue>;
 
 /// Rides along with the typed copy of a message.
@@ -62,16 +65,28 @@ fn bytes_of(message: &ClientJsonRpcMessage) -> Bytes {
     original.map_or_else(|| line_of(message).into(), |original| original.0.clone())
 }
 
+/// The session's own stream is tried again for good. A call's is tried after 1, 2 and 4 s, and then it fails.
+const TRIES_FOR_A_CALL: u8 = 3;
+
+#[derive(Default)]
+struct Resuming {
+    /// The last event of the session's own stream.
+    standalone: Option<String>,
+    /// The failed tries for calls' streams, by their last events.
+    failures: HashMap<String, u8>,
+}
+
 #[derive(Clone)]
 pub struct Verbatim {
     sender: Arc<Sender>,
     /// The answers whose stand-ins are on their way through rmcp.
     answers: Arc<Mutex<HashMap<Value, Vec<u8>>>>,
+    resuming: Arc<Mutex<Resuming>>,
 }
 
 impl Verbatim {
     pub fn new(sender: Arc<Sender>) -> Self {
-        Self { sender, answers: Arc::default() }
+        Self { sender, answers: Arc::default(), resuming: Arc::default() }
     }
 
     /// The line for a message that has come out of rmcp.
@@ -131,6 +146,17 @@ impl Verbatim {
         }
     }
 
+    async fn stream(&self, get: RequestBuilder, has_session: bool) -> Result<Events, Error> {
+        let response = self.send(get, has_session).await?;
+        match response.status().as_u16() {
+            200..300 => Ok(self.tapped(self.messages(response, false).await?, Value::Null, false)),
+            status @ (408 | 409 | 429 | 500..) => {
+                Err(Error::Client(Fault::saying(&self.sender.address, &format!("HTTP {status}"))))
+            }
+            _ => Err(FINAL),
+        }
+    }
+
     /// The messages in a response, whether it is a stream or JSON.
     async fn messages(&self, response: Response, has_session: bool) -> Result<Events, Error> {
         let fault = |cause: String| Err(Error::Client(Fault::saying(&self.sender.address, &cause)));
@@ -143,7 +169,11 @@ impl Verbatim {
         }
         let body = self.sender.body(response).await.map_err(Error::Client)?;
         // The TypeScript SDK's examples, and the many servers made from them, say it this way.
-        if has_session && status == StatusCode::BAD_REQUEST && body.to_lowercase().contains("session") {
+        let is_about_session = || {
+            body.to_lowercase().contains("session")
+                && tree(body.as_bytes())["error"]["code"] != INVALID_PARAMS
+        };
+        if has_session && status == StatusCode::BAD_REQUEST && is_about_session() {
             return Err(Error::SessionExpired);
         }
         let is_refusal = || {
@@ -203,17 +233,25 @@ impl StreamableHttpClient for Verbatim {
         headers: Headers,
     ) -> Result<Events, Error> {
         let get = self.request(Method::GET, session.as_deref(), headers);
-        let get = last_event.into_iter().fold(get, |get, id| get.header(HEADER_LAST_EVENT_ID, id));
-        let response = self.send(get, session.is_some()).await?;
-        match response.status() {
-            status if status.is_success() => {
-                Ok(self.tapped(self.messages(response, false).await?, Value::Null, false))
+        let get = last_event.iter().fold(get, |get, id| get.header(HEADER_LAST_EVENT_ID, id));
+        let opened = self.stream(get, session.is_some()).await;
+        let (resuming, mut state) = (self.resuming.clone(), lock(&self.resuming));
+        let Some(of_call) = last_event.filter(|id| state.standalone.as_ref() != Some(id)) else {
+            let follow = move |event: &Result<Sse, _>| {
+                if let Ok(Sse { id: Some(id), .. }) = event {
+                    lock(&resuming).standalone = Some(id.clone());
+                }
+            };
+            return Ok(opened?.inspect(follow).boxed());
+        };
+        let failures = state.failures.remove(&of_call).unwrap_or(0) + 1;
+        match opened {
+            Err(Error::Client(_)) if failures >= TRIES_FOR_A_CALL => Err(FINAL),
+            Err(error @ Error::Client(_)) => {
+                state.failures.insert(of_call, failures);
+                Err(error)
             }
-            // rmcp takes this for final, and tries again after anything else.
-            status if status.is_client_error() && status != StatusCode::CONFLICT => {
-                Err(Error::ServerDoesNotSupportSse)
-            }
-            status => Err(Error::Client(Fault::saying(&self.sender.address, &format!("HTTP {status}")))),
+            settled => settled,
         }
     }
 

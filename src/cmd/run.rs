@@ -117,7 +117,8 @@ impl Run<'_> {
         let mut plan = Plan { program, leading, trailing, env, ..Plan::default() };
         let others = self.go_through(agent, &mut plan);
         let grammar = agent.map_or(&Grammar::NONE, |agent| &agent.grammar);
-        let outsider = grammar.outsider(&grammar.parse(plan.trailing.clone()));
+        let typed = grammar.parse(plan.trailing.clone());
+        let outsider = grammar.outsider(&typed);
         if self.through.is_empty() && outsider.as_ref().is_some_and(|word| grammar.must_lead(word)) {
             // After a profile's flags it would be a prompt.
             plan.leading.truncate(others);
@@ -138,7 +139,7 @@ impl Run<'_> {
         }
         let has_default = || ProjectStore::of(&self.context).default().map(|default| default.is_some());
         let mut last = None;
-        let only_asks = agent.is_some() && line.has("-h --help -v -V --version");
+        let only_asks = agent.is_some() && typed.has("-h --help -v -V --version");
         if !selectors.is_empty() {
             last = Some(self.select(agent, &selectors, &line, is_dry, &mut plan)?);
         } else if outsider.is_none() && !only_asks && has_default()? {

@@ -37,7 +37,9 @@ pub struct Source {
     pub workspace: Option<PathBuf>,
     /// Servers that the client's settings elsewhere switch off.
     pub switched_off: Vec<String>,
-    /// Over 1 where an earlier file of the same client and scope has a server of the same name.
+    /// For a file below the project's root, its folder from there, as `/sub/folder`.
+    pub subfolder: String,
+    /// Over 1 where an earlier file that would have the same label has a server of the same name.
     pub ordinal: usize,
 }
 
@@ -82,7 +84,16 @@ impl Source {
 
     pub fn of_entries(dialect: &'static Dialect, scope: Scope, root: Node, mut entries: Vec<Member>) -> Self {
         entries.retain(|entry| !is_comment(entry));
-        Self { dialect, scope, root, entries, workspace: None, switched_off: Vec::new(), ordinal: 1 }
+        Self {
+            dialect,
+            scope,
+            root,
+            entries,
+            workspace: None,
+            switched_off: Vec::new(),
+            subfolder: String::new(),
+            ordinal: 1,
+        }
     }
 
     pub fn path(&self) -> &'static Path {
@@ -118,7 +129,9 @@ impl Source {
     pub fn label(&self) -> String {
         let label = match self.scope {
             Scope::Master | Scope::User => self.client().to_owned(),
-            Scope::Local | Scope::Project => format!("{}-{}", self.client(), self.scope.name()),
+            Scope::Local | Scope::Project => {
+                format!("{}-{}{}", self.client(), self.scope.name(), self.subfolder)
+            }
         };
         if self.ordinal > 1 { format!("{label}-{}", self.ordinal) } else { label }
     }
@@ -156,9 +169,13 @@ pub fn find_project_files(dialect: &'static Dialect, context: &Context, except: 
         let sources = paths
             .filter(|path| !except.contains(path))
             .filter_map(|path| read(dialect, Scope::Project, &path));
-        found.extend(
-            sources.map(|read| read.map(|source| Source { workspace: Some(folder.to_owned()), ..source })),
-        );
+        let is_odd = |c: char| !c.is_alphanumeric() && !"._".contains(c);
+        let steps = || folder.strip_prefix(&context.project).into_iter().flatten();
+        let subfolder = || {
+            steps().flat_map(|step| ["/".to_owned(), step.to_string_lossy().replace(is_odd, "-")]).collect()
+        };
+        let placed = |source| Source { workspace: Some(folder.to_owned()), subfolder: subfolder(), ..source };
+        found.extend(sources.map(|read| read.map(placed)));
     }
     found
 }

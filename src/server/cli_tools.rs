@@ -118,9 +118,15 @@ fn words(tool: &CliTool, arguments: &Map<String, Value>) -> Result<Vec<String>, 
             json!(names().collect::<Vec<_>>())
         ));
     }
-    // A script takes its values by position, so one that is missing must not shift the others.
+    // Where a script takes its values by number, one that is missing must not shift the others.
     let args: Vec<_> = tool.words[1..].iter().map(String::as_str).collect();
-    let last_positional = script_index(&tool.words[0], &args).map(|_| args.len());
+    let has_number = |script: &str| {
+        script
+            .split('$')
+            .skip(1)
+            .any(|rest| rest.trim_start_matches('{').starts_with(|c| matches!(c, '1'..='9')))
+    };
+    let keeps_places = script_index(&tool.words[0], &args).is_some_and(|script| has_number(args[script]));
     let mut words = Vec::new();
     for (at, template) in tool.words.iter().enumerate() {
         let (mut word, mut is_whole) = (String::new(), true);
@@ -152,7 +158,7 @@ fn words(tool: &CliTool, arguments: &Map<String, Value>) -> Result<Vec<String>, 
         }
         if is_whole {
             words.push(word);
-        } else if last_positional.is_some_and(|last| at < last) {
+        } else if keeps_places && at < args.len() {
             words.push(String::new());
         } else if at + 1 < tool.words.len()
             && tool.words[at - 1].starts_with('-')

@@ -238,7 +238,8 @@ fn a_profile_through_another_program_is_read_from_the_agents_name_on() {
         "cl": through("claude"),
         "cx": through("codex"),
         "oc": { "like": "opencode", "command": "npx", "args": ["-y", "opencode-ai@latest"] },
-        "script": { "like": "claude", "command": "cat", "args": ["--settings", "claude.json"] },
+        "script": { "like": "claude", "command": "cat", "args": ["--settings", "claude.json", "--add-dir", "/", "~/.claude"] },
+        "short": { "like": "codex", "command": "cat", "args": ["-p", "work", "-m", "gpt-5-codex"] },
         "flagged": { "like": "claude", "args": ["--model", "opus"] },
     });
     home.write(".mcp-master.json", json!({ "mcpServers": { "a": { "command": "cat" } }, "agents": agents }));
@@ -247,6 +248,7 @@ fn a_profile_through_another_program_is_read_from_the_agents_name_on() {
     home.run("run cl ++more ++dry --disallowedTools mcp__a__rm").succeeds().says(&["less rm"]);
     home.run("run script ++more ++dry").succeeds().says(&["less rm"]);
     assert_eq!(codex_table(&launch(&home, "cx +a exec -p work hi"))["profiled"]["enabled"], false);
+    home.run("run short +a ++dry").succeeds().says(&["profiled"]);
     home.run("run oc +a ++dry run hi").succeeds();
     assert_eq!(launch(&home, "flagged logs abc").args(), ["logs", "abc"]);
 }
@@ -295,6 +297,12 @@ fn subagents_count_wherever_their_files_lie() {
         let args = launch(&home, "copilot ++none --add-dir ../added").args();
         assert!(args.contains(&format!("--disable-mcp-server={name}")), "{folder}");
     }
+    for level in 0..30 {
+        ["a", "b"].iter().for_each(|name| {
+            home.link(&format!("maze/{level}/{name}"), home.path(&format!("maze/{}", level + 1)))
+        });
+    }
+    home.link("project/.github/agents/maze", home.path("maze/0"));
     assert_eq!(
         launch(&home, "copilot +-github-mcp-server").args(),
         ["--disable-mcp-server=github-mcp-server"]
@@ -316,6 +324,8 @@ fn a_default_that_cannot_be_launched_is_named_and_spares_help() {
     let home = home();
     home.run("use +jira").succeeds();
     home.run("run gemini").fails(2, &["mcpsel use --clear"]);
+    home.run("via claude env -v claude --mcpsel-args -p hi").succeeds();
+    assert_eq!(home.call().servers(), "jira");
     for line in ["gemini --version", "codex exec --help", "claude --safe-mode"] {
         assert_eq!(launch(&home, line).args().join(" "), line.split_once(' ').unwrap().1);
     }

@@ -61,6 +61,7 @@ fn failure_output_and_time_are_bounded() {
         "floods": { "command": "seq 200000" },
         "hangs": { "command": "sh -c 'sleep 60 & echo $!; wait'", "timeout": 2000 },
         "leaves": { "command": "perl -MPOSIX -e 'setsid; $pid = fork or exec qw(sleep 50); print $pid'" },
+        "all": { "command": "sh -c 'echo $#' sh --since={a} {b}", "parameters": { "a": {}, "b": {} } },
         "positional": { "command": "sh -c 'echo 1=$1 2=$2' sh {a} {b}", "parameters": { "a": {}, "b": {} } },
         "waits": { "command": "sh -c 'echo $$ >~/pid; exec sleep 60'" },
     }));
@@ -70,6 +71,7 @@ fn failure_output_and_time_are_bounded() {
     let left = home.run("call sh leaves").succeeds().stdout;
     assert!(home.command("kill").arg(left.trim()).status().unwrap().success());
     assert_eq!(home.run(r#"call sh positional '{"b": "B"}'"#).stdout, "1= 2=B\n");
+    assert_eq!(home.run(r#"call sh all '{"b": "B"}'"#).stdout, "1\n");
     let mut mcp = Mcp::launched(&home, "+sh", "sh").opened();
     let id = mcp.begin_call("waits", json!({}));
     let pid = eventually(|| {

@@ -134,6 +134,56 @@ fn a_refused_token_is_fetched_anew_and_a_ping_may_come_before_initialized() {
 }
 
 #[test]
+fn a_stateless_server_that_refused_everything_gets_the_new_token() {
+    let web = Http::serve(|request, _| match request.headers["x-key"].as_str() {
+        "stale" => Reply::status(401),
+        _ => Reply::of_mcp(&Protocol { is_modern: true, ..Protocol::default() }, request),
+    });
+    let home =
+        Home::with_servers(json!({ "a": { "url": web.url, "headers": { "X-Key": "${file:~/key}" } } }));
+    home.write("key", "stale");
+    let mut mcp = Mcp::launched(&home, "+a:echo", "a").stateless();
+    assert!(mcp.call("echo", json!({}))["error"].to_string().contains("refused access"));
+    home.write("key", "fresh");
+    assert_eq!(mcp.text("echo", json!({ "text": "in" })), "in");
+}
+
+#[test]
+fn a_refused_call_costs_no_other_its_answer_and_the_sessions_stream_outlasts_an_outage() {
+    let (mut gets, mut held) = (0, Value::Null);
+    let stream = |message: Value| {
+        Reply { body: format!("data: {message}\n\n"), ..Reply::status(200) }
+            .header("Content-Type", "text/event-stream")
+    };
+    let web = Http::serve(move |request, _| {
+        gets += usize::from(request.method == "GET");
+        let (message, invalid) =
+            (request.json(), json!({ "code": -32602, "message": "session_name is required" }));
+        match (request.method.as_str(), message["params"]["name"].as_str()) {
+            ("GET", _) if gets == 1 => stream(json!({ "jsonrpc": "2.0", "method": "notifications/first" })),
+            ("GET", _) if gets < 5 => Reply::status([429, 503][gets % 2]),
+            ("GET", _) => stream(json!({ "jsonrpc": "2.0", "id": held, "result": { "late": true } })),
+            (_, Some("slow")) => {
+                held = message["id"].clone();
+                Reply::status(202)
+            }
+            (_, Some("locked")) => Reply::status(401),
+            (_, Some("invalid")) => Reply {
+                status: 400,
+                ..Reply::json(&json!({ "jsonrpc": "2.0", "id": message["id"], "error": invalid }))
+            },
+            _ => Reply::of_mcp(&Protocol::default(), request).header("Mcp-Session-Id", "s"),
+        }
+    });
+    let home = Home::with_servers(json!({ "a": { "url": web.url } }));
+    let mut mcp = Mcp::launched(&home, "+a:slow,locked,invalid", "a").opened();
+    let slow = mcp.begin_call("slow", json!({}));
+    assert!(mcp.call("locked", json!({}))["error"].to_string().contains("refused access"));
+    assert_eq!(mcp.call("invalid", json!({}))["error"]["code"], -32602);
+    assert_eq!(mcp.answer(slow)["result"]["late"], true);
+}
+
+#[test]
 fn a_server_that_is_down_is_not_said_to_lack_the_method() {
     let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let home =

@@ -233,8 +233,8 @@ fn each_listed_selector_means_its_own_definition() {
         [
             "+db@claude-local local",
             "+db@claude user",
-            "+db@claude-project sub",
-            "+db@claude-project-2 root",
+            "+db@claude-project/sub sub",
+            "+db@claude-project root",
             "+db@vscode code",
             "+db@vscode-2 settings"
         ]
