@@ -117,7 +117,7 @@ fn entry(
     }
     for gap in &written.gaps {
         let outcome =
-            if let Gap::Value(_) = gap { "is as the master file would have it" } else { "is left off" };
+            if let Gap::Value(_) = gap { "is printed all the same, and needs a look" } else { "is left off" };
         ui::note(format_args!("`{name}`: {} cannot express {gap}, which {outcome}", dialect.name));
     }
     for part in server.values().iter().flat_map(|(_, value)| value.all_parts()) {

@@ -110,7 +110,16 @@ impl Draft {
             Key::Type => fields.stated = Some(Stated(kind(node, name)?)),
             Key::Command => fields.command = given()?.into_iter().collect(),
             Key::CommandWords => fields.command = words(node, name)?,
-            Key::CommandLine => {
+            Key::CommandOrLine
+                if node
+                    .string(name)?
+                    .split(' ')
+                    .next()
+                    .is_some_and(|first| first.contains(['/', '\\', '$'])) =>
+            {
+                fields.command = given()?.into_iter().collect();
+            }
+            Key::CommandLine | Key::CommandOrLine => {
                 let split = shlex::split(node.string(name)?);
                 let split = split.ok_or_else(|| node.expected(name, "a command line with closed quotes"))?;
                 fields.command = split.iter().map(|text| word(node, text)).collect();
@@ -119,11 +128,13 @@ impl Draft {
             Key::Env => fields.process.env.extend(values(dialect, node, name, Field::Env)?),
             Key::PassEnv => fields.process.pass_env = variable_names(node, name)?,
             Key::NeedEnv => {
-                let needed = variable_names(node, name)?.into_iter();
-                fields
-                    .process
-                    .env
-                    .extend(needed.map(|name| (name.clone(), Template::var(&name).at(node.place()))));
+                for name in variable_names(node, name)? {
+                    fields
+                        .process
+                        .env
+                        .entry(name)
+                        .or_insert_with_key(|name| Template::var(name).at(node.place()));
+                }
             }
             Key::Cwd => fields.process.cwd = value(Field::Cwd)?,
             Key::EnvFile => fields.process.env_file = value(Field::EnvFile)?,
@@ -140,6 +151,7 @@ impl Draft {
                     fields.headers.insert(header.name.to_owned(), variable);
                 }
             }
+            Key::BearerVar if given()?.is_none() => {}
             Key::BearerVar => {
                 let mut bearer = Template::text("Bearer ").at(node.place());
                 bearer.push(Part::Var { name: node.string(name)?.to_owned(), default: None });
@@ -213,7 +225,8 @@ impl Draft {
             }
             (None, _, url) => url.is_none(),
         };
-        if let Some(tools) = fields.tools {
+        // Any other client passes over such a map.
+        if let Some(tools) = fields.tools.filter(|_| dialect.is(&master::DIALECT)) {
             return Err(Problem::new(r#"a map of `tools` belongs to an entry with "type": "cli""#)
                 .at(tools.place())
                 .help("to filter a server's tools, use `includeTools` or `excludeTools`"));
@@ -252,7 +265,8 @@ fn meaning(keys: impl Iterator<Item = &'static (&'static str, Key)>, member: &Me
     let fits = |key: &Key| match key {
         Key::Nested(_) | Key::CliTools => node.is_object(),
         Key::CommandWords => node.is_array(),
-        Key::Command | Key::CommandLine => node.as_str().is_some(),
+        Key::Command | Key::CommandLine | Key::CommandOrLine => node.as_str().is_some(),
+        Key::CallTimeout(_) => !node.is_object(),
         Key::Include => !node.is_object() && node.items().all(|item| item.as_str().is_some()),
         _ => true,
     };

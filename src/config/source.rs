@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::dialect::Dialect;
+use super::dialect::{Dialect, master};
 use super::document::{self, Member, Node};
 use crate::paths::Context;
 use crate::problem::{Problem, Result};
@@ -194,6 +194,26 @@ pub fn expand(folder: &Path, pattern: &str) -> Vec<PathBuf> {
 
 fn read(dialect: &'static Dialect, scope: Scope, path: &Path) -> Option<Found> {
     let root = document::read_found(path, dialect.format).transpose()?;
-    let source = root.and_then(|root| Source::new(dialect, scope, root));
+    let source = root.and_then(|root| Source::new(dialect, scope, root)).and_then(check_key);
     Some(source.map_err(|problem| Broken { dialect, scope, path: path.to_owned(), problem }))
+}
+
+/// People copy a file from one client to another, which then finds nothing in it.
+fn check_key(source: Source) -> Result<Source> {
+    let is_for_servers = source.path().file_name().is_some_and(|name| name.to_string_lossy().contains("mcp"));
+    let wanted = source.dialect.servers_at.first().map(|path| path.join(".")).unwrap_or_default();
+    let is_misplaced = |key: &Member| {
+        ["mcpServers", "servers"].contains(&key.name)
+            && key.name != wanted
+            && key.value.members().any(|entry| master::is_entry(entry.value))
+    };
+    match source.root.members().find(is_misplaced).filter(|_| is_for_servers && source.entries.is_empty()) {
+        Some(key) => Err(Problem::new(format!(
+            "{} does not look for servers under `{}`",
+            source.dialect.name, key.name
+        ))
+        .at(key.place())
+        .suggest(&[wanted])),
+        None => Ok(source),
+    }
 }

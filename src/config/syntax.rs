@@ -235,9 +235,15 @@ impl Parser {
         if part.is_some() || self.in_script {
             return Ok(part);
         }
-        let problem = Problem::new("has a `${…}` that is not a reference mcpsel knows")
-            .help("references are ${VAR}, ${VAR:-default}, ${env:VAR}, ${file:PATH} and ${cmd:COMMAND}");
-        Err(if self.syntax.escape { problem.help("write `$${` for a literal `${`") } else { problem })
+        let problem = Problem::new("has a `${…}` that is not a reference mcpsel knows");
+        if !self.syntax.master {
+            return Err(
+                problem.help("only its own client can fill that in; define this server in the master file")
+            );
+        }
+        Err(problem
+            .help("references are ${VAR}, ${VAR:-default}, ${env:VAR}, ${file:PATH} and ${cmd:COMMAND}")
+            .help("write `$${` for a literal `${`"))
     }
 }
 

@@ -260,3 +260,52 @@ fn yaml_is_read_whatever_its_other_settings_hold() {
         assert_eq!(home.listed("").len(), 1, "{other}");
     }
 }
+
+#[test]
+fn what_each_client_accepts_is_read_as_it_means_it() {
+    for (client, text, expected) in [
+        (
+            "cursor",
+            r#"{"mcpServers": {"a": {"command": "npx -y 'a b'", "args": ["c"]}, "b": {"command": "/my tools/b"}}}"#,
+            json!({ "a": { "command": "npx", "args": ["-y", "a b", "c"] }, "b": { "command": "/my tools/b" } }),
+        ),
+        (
+            "opencode",
+            r#"{"mcp": {"servers": {"a": {"url": "https://a.invalid", "timeout": {"startup": 45000}, "oauth": {"client_id": "x"}}}}}"#,
+            json!({ "a": { "url": "https://a.invalid", "startTimeout": 45000, "oauth": { "clientId": "x" } } }),
+        ),
+        (
+            "vscode",
+            r#"{"servers": {"a": {"command": "a", "tools": {"t": {}}}}}"#,
+            json!({ "a": { "command": "a" } }),
+        ),
+        (
+            "codex",
+            "[mcp_servers.a]\nurl = 'https://a.invalid'\nbearer_token_env_var = ''",
+            json!({ "a": { "type": "http", "url": "https://a.invalid" } }),
+        ),
+        (
+            "goose",
+            "extensions: {a: {cmd: a, envs: {K: v}, env_keys: [K]}}",
+            json!({ "a": { "command": "a", "env": { "K": "v" } } }),
+        ),
+        (
+            "hermes",
+            "mcp_servers: {a: {command: a, tools: {include: [p], exclude: [p]}}}",
+            json!({ "a": { "command": "a", "includeTools": ["p"] } }),
+        ),
+    ] {
+        let home = Home::new();
+        home.write(&user_file(client), text);
+        assert_eq!(imported(&home, client), expected, "{client}");
+    }
+}
+
+#[test]
+fn a_file_with_no_servers_has_none_and_one_with_another_clients_key_says_so() {
+    let home = Home::new();
+    home.write("other.yaml", "model: {default: m}\nmcp_servers:\nproxy: {url: 'https://a.invalid'}\n");
+    assert_eq!(home.listed("--config ~/other.yaml").len(), 0);
+    home.write("project/.vscode/mcp.json", one("db", "x"));
+    home.refuses("+db", &[".vscode/mcp.json", "`servers`"]);
+}

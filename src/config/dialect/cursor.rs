@@ -8,7 +8,11 @@ const AUTH: Keys =
 
 pub static DIALECT: Dialect = Dialect {
     name: "cursor",
-    keys: &[USUAL, &[("envFile", Key::EnvFile), ("auth", Key::Nested(AUTH))]],
+    keys: &[
+        &[("command", Key::CommandOrLine)],
+        USUAL,
+        &[("envFile", Key::EnvFile), ("auth", Key::Nested(AUTH))],
+    ],
     syntax: Syntax { plain: true, workspace: true, ..Syntax::PREFIXED },
     user_files: |context| vec![context.home.join(".cursor/mcp.json")],
     project_files: &[".cursor/mcp.json"],

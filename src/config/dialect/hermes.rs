@@ -29,6 +29,11 @@ pub static DIALECT: Dialect = Dialect {
     syntax: Syntax { workspace: true, ..Syntax::PLAIN },
     tool_globs: true,
     user_files: |context| vec![context.var_or_home("HERMES_HOME", ".hermes").join("config.yaml")],
-    recognises: |root| root.get("mcp_servers").is_some(),
+    recognises: |root| root.members().any(|member| member.name == "mcp_servers"),
+    // It ignores `exclude` beside `include`.
+    adjust: |_, _, server| {
+        let filter = &mut server.options.filter;
+        filter.exclude.retain(|_| filter.include.is_none());
+    },
     ..Dialect::BASE
 };

@@ -44,6 +44,13 @@ const NESTED_TRANSPORT: Keys = &[
     ("headers", Key::Headers),
 ];
 
+/// `OpenCode` 2's, which is read in any file and never written.
+const NESTED_TIMEOUTS: Keys = &[
+    ("startup", Key::StartTimeout(Unit::Millis)),
+    ("execution", Key::CallTimeout(Unit::Millis)),
+    ("catalog", Key::Dropped),
+];
+
 const PASTED: Keys = &[
     ("command", Key::CommandWords),
     ("environment", Key::Env),
@@ -53,6 +60,7 @@ const PASTED: Keys = &[
     ("transport", Key::Type),
     ("transportType", Key::Type),
     ("enabled", Key::Enabled),
+    ("timeout", Key::Nested(NESTED_TIMEOUTS)),
     ("tools", Key::Include),
     ("tools", Key::Foreign),
     ("enabled_tools", Key::Include),

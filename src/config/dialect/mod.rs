@@ -69,6 +69,8 @@ pub enum Key {
     CommandWords,
     /// The command and its first arguments as one shell line.
     CommandLine,
+    /// The same, unless it starts with a path, which may have spaces in it. It is never written.
+    CommandOrLine,
     Args,
     Env,
     /// Names of variables to pass on if they are set.

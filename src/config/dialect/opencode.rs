@@ -15,6 +15,9 @@ const OAUTH: Keys = &[
     ("clientSecret", Key::ClientSecret),
     ("scope", Key::ScopeLine),
     ("callbackPort", Key::CallbackPort),
+    ("client_id", Key::ClientId),
+    ("client_secret", Key::ClientSecret),
+    ("callback_port", Key::CallbackPort),
 ];
 
 const KEYS: Keys = &[
