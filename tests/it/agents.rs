@@ -176,6 +176,11 @@ fn each_agents_rules_hold_behind_the_switchboard() {
         json!({ "permission": { "jira_rm": "deny", "slack_*": "deny" } }),
     );
     home.write(".qwen/settings.json", json!({ "permissions": { "deny": ["mcp__jira__rm", "mcp__slack"] } }));
+    home.write(
+        ".claude/settings.json",
+        json!({ "hooks": { "PreToolUse": [{ "matcher": "mcp__[jk]\\w+__.*" }] } }),
+    );
+    home.run("run claude ++more ++dry").succeeds().says(&["jira: the agent's settings"]);
     for agent in ["codex", "opencode", "qwen", "copilot --deny-tool 'jira(rm)' slack"] {
         home.run(&format!("run {agent} ++more ++dry"))
             .succeeds()

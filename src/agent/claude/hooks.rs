@@ -13,6 +13,8 @@ pub fn guarded_by_hooks(settings: Node) -> Vec<String> {
         events.into_iter().flatten().flat_map(Node::items).filter_map(|hook| hook.get("matcher")?.as_str());
     let is_selective = |rules: &Vec<String>| !rules.iter().any(|rule| matches(rule, "mcp__\0__\0"));
     let rules = matchers.filter_map(|matcher| match rules_for(matcher) {
+        // The globs for these match more than they do, so they may pass over the switchboard's tools.
+        Some(rules) if matcher.contains('[') || matcher.contains("(?!") => Some(rules),
         Some(rules) => Some(rules).filter(is_selective),
         None => Some(vec!["mcp__*".to_owned()]),
     });
