@@ -245,6 +245,10 @@ impl ServerHandler for Front {
         Ok(())
     }
 
+    async fn on_initialized(&self, _: NotificationContext<RoleServer>) {
+        self.0.is_ready.cancel();
+    }
+
     async fn on_roots_list_changed(&self, _: NotificationContext<RoleServer>) {
         for connection in self.0.opened.get().iter().flat_map(|(hello, _)| self.0.running(hello)) {
             if connection.hello.era == Era::Handshake {

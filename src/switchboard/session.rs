@@ -8,6 +8,7 @@ use std::time::Instant;
 use rmcp::{ErrorData, Peer, RoleServer};
 use serde_json::{Value, json};
 use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
 
 use super::forward::{self, Caller, error_data};
 use super::upstream::{Offer, Upstream};
@@ -36,6 +37,8 @@ pub struct Session {
     /// The client, if it opened with `initialize`.
     pub opened: OnceLock<(Hello, Peer<RoleServer>)>,
     pub has_listed_tools: Notify,
+    /// Cancelled when the handshake is over. rmcp loses a request that is sent to the client before that.
+    pub is_ready: CancellationToken,
     wishes: Mutex<Wishes>,
 }
 
@@ -49,6 +52,7 @@ impl Session {
             id,
             opened: OnceLock::new(),
             has_listed_tools: Notify::new(),
+            is_ready: CancellationToken::new(),
             wishes: Mutex::default(),
         })
     }
@@ -138,6 +142,7 @@ impl Session {
     }
 
     pub async fn request(self: &Arc<Self>, method: &str, params: Value, mut caller: Caller) -> Answer {
+        self.is_ready.cancel();
         if let Some(level) = lock(&self.wishes).log_level.clone() {
             caller.meta[LOG_LEVEL_KEY] = level;
         }
@@ -354,6 +359,7 @@ impl Session {
 
 impl Drop for Session {
     fn drop(&mut self) {
+        self.is_ready.cancel();
         if self.opened.get().is_some() {
             self.board.clone().tidy_later();
         }

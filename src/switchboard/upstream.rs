@@ -277,7 +277,9 @@ impl Upstream {
                 }
             }
             request @ Event::Request { .. } => {
-                if let Some(peer) = self.users().last().and_then(|user| user.peer()) {
+                let client = self.users().last().and_then(|user| Some((user.peer()?, user.is_ready.clone())));
+                if let Some((peer, is_ready)) = client {
+                    is_ready.cancelled().await;
                     forward::to_client(request, &peer).await;
                 }
             }

@@ -47,7 +47,7 @@ impl Listening {
     }
 
     /// A client of it, by way of mcpsel's own relay.
-    fn client(&self, home: &Home, path: &str) -> Mcp {
+    pub fn client(&self, home: &Home, path: &str) -> Mcp {
         let headers = json!({ "Authorization": format!("Bearer {}", self.token) });
         home.servers(json!({ "far": { "url": format!("http://{}{path}", self.address), "headers": headers, "includeTools": ["*?"] } }));
         Mcp::launched(home, "+far", "far")

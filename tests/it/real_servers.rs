@@ -8,6 +8,7 @@ use crate::harness::agents::Agent;
 use crate::harness::mcp::Mcp;
 use crate::harness::real::{self, offline};
 use crate::harness::{Home, eventually};
+use crate::listen::Listening;
 
 const PROGRAMS: [&str; 5] = [
     "mcp-server-everything",
@@ -64,13 +65,19 @@ fn a_server_that_starts_for_a_call_keeps_to_the_clients_roots() {
         home.servers(json!({ "a": { "command": program, "args": [home.path("other")], "lazy": true } }));
         let relay = home.claude("+a").entry("a").clone();
         real::use_real_programs(&mut home);
-        let open: [&dyn Fn() -> Mcp; 2] =
-            [&|| Mcp::spawn(home.command_of(&relay)), &|| Mcp::serve(&home, "--flat")];
-        for open in open {
+        let warmed = |open: &dyn Fn() -> Mcp| {
             let mut first = open().opened();
             first.names("tools");
             first.close();
-            let mut mcp = open().opened();
+            open().opened()
+        };
+        // With no cache, it is started during `initialize`, before the client can be asked anything.
+        let (listening, far) = (Listening::start(&home, &["--flat"]), Home::new());
+        for mut mcp in [
+            listening.client(&far, "/mcp").opened_with(&json!({ "roots": {} })),
+            warmed(&|| Mcp::spawn(home.command_of(&relay))),
+            warmed(&|| Mcp::serve(&home, "--flat")),
+        ] {
             let calls =
                 [&outside, &inside].map(|path| mcp.begin_call("read_text_file", json!({ "path": path })));
             let asked = mcp.hears("roots/list");
