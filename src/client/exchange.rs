@@ -272,7 +272,9 @@ impl Exchange {
             let reply = answered.await.unwrap_or_else(|_| Reply::not_found());
             exchange.state().asked.remove(&id);
             let _ = exchange.outgoing.send(reply.line(&id));
-            if has_roots.is_some() {
+            if has_roots.as_ref().is_some_and(|guard| !guard.token().is_cancelled()) {
+                let _ =
+                    tokio::time::timeout(TIME_TO_SETTLE, exchange.request("ping", Value::Null, None)).await;
                 tokio::time::sleep(TIME_TO_TAKE_ROOTS).await;
             }
         }));

@@ -21,9 +21,10 @@ pub const SERVER_KEY: &str = "io.modelcontextprotocol/serverInfo";
 pub const SUBSCRIPTION_KEY: &str = "io.modelcontextprotocol/subscriptionId";
 pub const LOG_LEVEL_KEY: &str = "io.modelcontextprotocol/logLevel";
 
-/// Under an agent, a server has long since asked for its roots when the first call comes. One that has just
-/// been started for a call gets this long to ask, and this long to take in the answer, which may restrict it.
-pub const TIME_TO_SETTLE: Duration = Duration::from_secs(3);
+/// Under an agent, a server has long since had its roots, which may restrict it, when the first call comes.
+/// A call that has started a server waits up to this long for it to get there.
+pub const TIME_TO_SETTLE: Duration = Duration::from_secs(10);
+/// A ping shows that the server has read its roots. Nothing shows that it has applied them, so it gets this long.
 pub const TIME_TO_TAKE_ROOTS: Duration = Duration::from_millis(250);
 
 pub const INVALID_REQUEST: i32 = -32600;

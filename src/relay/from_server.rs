@@ -89,6 +89,7 @@ impl Relay<'_> {
     fn on_own_answer(&mut self, purpose: Purpose, reply: Reply) {
         match purpose {
             Purpose::Replay => {}
+            Purpose::RootsRead => self.link.iter_mut().for_each(super::link::Link::has_read_roots),
             Purpose::Opening if reply.error.is_some() => {
                 self.memory.disproved();
                 if self.memory.handshake.is_some() {

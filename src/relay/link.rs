@@ -26,6 +26,8 @@ pub enum Purpose {
         is_first_look: bool,
     },
     Replay,
+    /// A ping that follows the roots.
+    RootsRead,
 }
 
 /// The client's messages wait while a new process gets to where it would be under the agent: opened, asked
@@ -37,7 +39,7 @@ struct Hold {
     /// `None` while the handshake is replayed.
     opened: Option<Instant>,
     roots_request: Option<Value>,
-    roots_given: Option<Instant>,
+    roots_read: Option<Instant>,
 }
 
 pub struct Link {
@@ -145,12 +147,17 @@ impl Link {
         let hold = self.hold.as_ref()?;
         let opened = hold.opened?;
         let is_awaited = |purpose: &Purpose| {
-            matches!(purpose, Purpose::Opening | Purpose::Page { list: TOOLS, is_first_look: true, .. })
+            matches!(
+                purpose,
+                Purpose::Opening
+                    | Purpose::RootsRead
+                    | Purpose::Page { list: TOOLS, is_first_look: true, .. }
+            )
         };
         if hold.roots_request.is_some() || self.own.values().any(is_awaited) {
             return Some(opened + TIME_TO_SETTLE);
         }
-        Some(hold.roots_given.map_or(opened, |given| given + TIME_TO_TAKE_ROOTS))
+        Some(hold.roots_read.map_or(opened, |read| read + TIME_TO_TAKE_ROOTS))
     }
 
     pub fn release_if_due(&mut self) {
@@ -173,8 +180,13 @@ impl Link {
             self.send(line);
         }
         if let Some(hold) = self.hold.as_mut().filter(|hold| hold.roots_request.as_ref() == Some(id)) {
-            (hold.roots_request, hold.roots_given) = (None, Some(Instant::now()));
+            hold.roots_request = None;
+            self.ask("ping", &Value::Null, Purpose::RootsRead);
         }
+    }
+
+    pub fn has_read_roots(&mut self) {
+        self.hold.iter_mut().for_each(|hold| hold.roots_read = Some(Instant::now()));
     }
 
     /// Sends one of the client's messages, as soon as the server is ready.

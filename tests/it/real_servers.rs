@@ -149,7 +149,9 @@ fn http_sse_and_an_address_with_no_type_all_connect() {
             "untyped": { "url": format!("{sse}/sse") },
         }));
         home.run("test").succeeds().says(&["3 of 3"]);
-        for mut mcp in [Mcp::serve(&home, "").opened(), Mcp::serve(&home, "--stateless").stateless()] {
+        for mut mcp in
+            [Mcp::serve(&home, "").opened_with(&json!({})), Mcp::serve(&home, "--stateless").stateless()]
+        {
             for name in ["http", "sse", "untyped"] {
                 let image = mcp.call(name, json!({ "tool": "get-tiny-image" }));
                 assert_eq!(image["result"]["content"][1]["type"], "image", "{name}: {image}");
