@@ -40,10 +40,6 @@ impl OwnServer {
         self.entry.member.value
     }
 
-    pub fn has_command_or_url(&self) -> bool {
-        self.node().get("command").or(self.node().get("url")).is_some()
-    }
-
     /// Whether the agent makes of it what mcpsel does, which reads its own keys and references in any file.
     fn is_understood(&self) -> bool {
         let dialect = self.entry.source.dialect;

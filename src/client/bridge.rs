@@ -20,12 +20,10 @@ use crate::paths::Context;
 use crate::problem::{Problem, Result};
 use crate::protocol::lines::{self, write_out};
 use crate::protocol::message::{self, Message, Reply};
-use crate::protocol::{self, INTERNAL_ERROR, INVALID_REQUEST};
+use crate::protocol::{self, INITIALIZED, INVALID_REQUEST};
 use crate::server::Address;
 
 pub type Input = mpsc::Receiver<Vec<u8>>;
-
-const INITIALIZED: &str = "notifications/initialized";
 
 pub fn run(context: &Context) -> Result<()> {
     let (address, lines) = lines::instructions::<Address>()?;
@@ -59,7 +57,7 @@ pub fn run(context: &Context) -> Result<()> {
                 Err(refusal) if method != "initialize" || protocol == Some(Kind::Http) => refusal.reply(),
                 Err(refusal) => match sse::Stream::open(sender.clone()).await {
                     Ok(stream) => return stream.carry(first, &mut input).await,
-                    Err(fault) if protocol == Some(Kind::Sse) => Refusal::Failed(fault).reply(),
+                    Err(fault) if protocol == Some(Kind::Sse) => fault.reply(),
                     Err(_) => refusal.reply(),
                 },
             };
@@ -83,7 +81,7 @@ impl Refusal {
     fn reply(self) -> Reply {
         match self {
             Self::Answered(reply) => reply,
-            Self::Failed(fault) => Reply::error(INTERNAL_ERROR, &fault.to_string()),
+            Self::Failed(fault) => fault.reply(),
         }
     }
 }

@@ -9,9 +9,8 @@ use tokio::sync::SetOnce;
 
 use super::http::Fault;
 use crate::problem::Problem;
-use crate::protocol::INTERNAL_ERROR;
 use crate::protocol::lines::write_out;
-use crate::protocol::message::{Message, Reply, tree};
+use crate::protocol::message::{Message, tree};
 use crate::sync::lock;
 
 #[derive(Default)]
@@ -51,7 +50,7 @@ impl Calls {
         let is_only_call = || lock(&self.in_flight).iter().eq([id]);
         match fault {
             Fault::Unauthorized(cause) if is_only_call() => self.end(cause),
-            other => drop(self.deliver(&Reply::error(INTERNAL_ERROR, &other.to_string()).line(id))),
+            other => drop(self.deliver(&other.reply().line(id))),
         }
     }
 

@@ -13,7 +13,8 @@ use crate::problem::Problem;
 use crate::protocol::answers::{Answers, Page};
 use crate::protocol::message::Reply;
 use crate::protocol::{
-    Era, HANDSHAKE_REVISION, Hello, LISTS, List, METHOD_NOT_FOUND, PAGE_LIMIT, STATELESS_REVISION, TOOLS,
+    Era, HANDSHAKE_REVISION, Hello, INITIALIZED, LISTS, List, METHOD_NOT_FOUND, PAGE_LIMIT,
+    STATELESS_REVISION, TOOLS,
 };
 use crate::server::{Prepared, Running};
 use crate::store::seen::Seen;
@@ -68,7 +69,7 @@ impl Connection {
                 (connection.hello, connection.opening) = opened;
                 connection.start_time = connection.exchange.running.started.elapsed();
                 if connection.hello.era == Era::Handshake {
-                    connection.exchange.notify("notifications/initialized", &Value::Null);
+                    connection.exchange.notify(INITIALIZED, &Value::Null);
                 }
                 return Ok(connection);
             }

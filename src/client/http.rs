@@ -17,7 +17,9 @@ use crate::config::server::origin;
 use crate::mask::Mask;
 use crate::paths::Context;
 use crate::problem::{Problem, Result};
+use crate::protocol::INTERNAL_ERROR;
 use crate::protocol::lines::{LINE_LIMIT, OVER_THE_LIMIT};
+use crate::protocol::message::Reply;
 use crate::server::Address;
 
 pub type Events = BoxStream<'static, Result<Sse, SseError>>;
@@ -41,6 +43,10 @@ impl std::fmt::Display for Fault {
 impl Error for Fault {}
 
 impl Fault {
+    pub fn reply(&self) -> Reply {
+        Reply::error(INTERNAL_ERROR, &self.to_string())
+    }
+
     pub fn unauthorized(address: &Address) -> Self {
         let word = address.name.replace(char::is_whitespace, "-");
         Self::Unauthorized(format!(
@@ -113,21 +119,18 @@ impl Sender {
     }
 
     /// Sends the request with the login's token, and once more with a new token if that one is refused.
-    pub async fn send(&self, mut request: RequestBuilder) -> Result<Response, Fault> {
-        let failed = |error| Fault::of(&self.address, &error);
-        let mut accepted = None;
-        if let (Some(login), Some(first)) = (&self.login, request.try_clone()) {
-            let token = login.token(None).await?;
-            let response = first.bearer_auth(&token).send().await.map_err(failed)?;
-            if response.status() == StatusCode::UNAUTHORIZED {
-                request = request.bearer_auth(login.token(Some(token)).await?);
-            } else {
-                accepted = Some(response);
+    pub async fn send(&self, request: RequestBuilder) -> Result<Response, Fault> {
+        let response = match (&self.login, request.try_clone()) {
+            (Some(login), Some(again)) => {
+                let token = login.token(None).await?;
+                match self.send_with(request, Some(&token)).await? {
+                    refused if refused.status() == StatusCode::UNAUTHORIZED => {
+                        self.send_with(again, Some(&login.token(Some(token)).await?)).await?
+                    }
+                    response => response,
+                }
             }
-        }
-        let response = match accepted {
-            Some(response) => response,
-            None => request.send().await.map_err(failed)?,
+            _ => self.send_with(request, None).await?,
         };
         match response.status() {
             StatusCode::UNAUTHORIZED => Err(Fault::unauthorized(&self.address)),
@@ -136,9 +139,19 @@ impl Sender {
         }
     }
 
+    /// The response carries the mask for the token that was sent.
+    async fn send_with(&self, mut request: RequestBuilder, token: Option<&str>) -> Result<Response, Fault> {
+        if let Some(token) = token {
+            request = request.bearer_auth(token);
+        }
+        let mut response = request.send().await.map_err(|error| Fault::of(&self.address, &error))?;
+        response.extensions_mut().insert(Mask::of(token.map(str::to_owned)));
+        Ok(response)
+    }
+
     /// A refusal may quote the request, so the login's token is taken out of it.
     pub async fn body(&self, mut response: Response) -> Result<String, Fault> {
-        let (mut body, is_refusal) = (Vec::new(), !response.status().is_success());
+        let mut body = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(|error| Fault::of(&self.address, &error))? {
             body.extend_from_slice(&chunk);
             if body.len() > LINE_LIMIT {
@@ -146,8 +159,8 @@ impl Sender {
             }
         }
         let body = String::from_utf8_lossy(&body).into_owned();
-        match self.login.as_ref().filter(|_| is_refusal) {
-            Some(login) => Ok(Mask::of([login.token(None).await?]).apply(&body)),
+        match response.extensions().get::<Mask>().filter(|_| !response.status().is_success()) {
+            Some(mask) => Ok(mask.apply(&body)),
             None => Ok(body),
         }
     }

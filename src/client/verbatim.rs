@@ -20,6 +20,7 @@ use rmcp::transport::common::http_header::{
 use rmcp::transport::streamable_http_client::{
     StreamableHttpClient, StreamableHttpError, StreamableHttpPostResponse,
 };
+use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use sse_stream_of_rmcp::Sse;
@@ -43,7 +44,7 @@ struct Original(Bytes);
 /// A client's message as rmcp takes it.
 pub fn outgoing(line: Vec<u8>) -> Option<ClientJsonRpcMessage> {
     let mut whole = tree(&line);
-    let mut message: ClientJsonRpcMessage = serde_json::from_value(whole.clone()).ok()?;
+    let mut message = ClientJsonRpcMessage::deserialize(&whole).ok()?;
     let original = Original(line.into());
     match &mut message {
         JsonRpcMessage::Request(typed) => drop(typed.request.extensions_mut().insert(original)),

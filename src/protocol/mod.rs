@@ -14,6 +14,8 @@ pub const HANDSHAKE_REVISION: &str = "2025-11-25";
 /// The first revision in which each request says who is asking instead.
 pub const STATELESS_REVISION: &str = "2026-07-28";
 
+pub const INITIALIZED: &str = "notifications/initialized";
+
 pub const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
 pub const CAPABILITIES_KEY: &str = "io.modelcontextprotocol/clientCapabilities";
 pub const CLIENT_KEY: &str = "io.modelcontextprotocol/clientInfo";

@@ -8,7 +8,9 @@ use super::filter::filtered;
 use super::link::{Link, Purpose};
 use super::{Flight, Relay};
 use crate::protocol::message::{self, Message, Reply, tree};
-use crate::protocol::{Era, Hello, INVALID_PARAMS, INVALID_REQUEST, LISTS, List, SUBSCRIPTION_KEY, TOOLS};
+use crate::protocol::{
+    Era, Hello, INITIALIZED, INVALID_PARAMS, INVALID_REQUEST, LISTS, List, SUBSCRIPTION_KEY, TOOLS,
+};
 use crate::server::Running;
 use crate::store::call_log::Ending;
 
@@ -140,7 +142,7 @@ impl Relay<'_> {
 
     fn on_notification(&mut self, method: &str, line: &[u8]) {
         match method {
-            "notifications/initialized" => {
+            INITIALIZED => {
                 if let Some(link) = self.link.as_mut().filter(|link| link.awaits_initialized) {
                     link.awaits_initialized = false;
                     link.send(line);

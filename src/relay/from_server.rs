@@ -7,7 +7,7 @@ use super::filter::filtered;
 use super::link::Purpose;
 use crate::protocol::answers::Page;
 use crate::protocol::message::{self, Message, Outcome, Reply, tree};
-use crate::protocol::{Era, LISTS, List, METHOD_NOT_FOUND, PAGE_LIMIT, SUBSCRIPTION_KEY, TOOLS};
+use crate::protocol::{Era, INITIALIZED, LISTS, List, METHOD_NOT_FOUND, PAGE_LIMIT, SUBSCRIPTION_KEY, TOOLS};
 use crate::store::call_log::Ending;
 
 impl Relay<'_> {
@@ -100,7 +100,7 @@ impl Relay<'_> {
                 self.opened(reply);
                 if let Some(link) = self.link.as_mut().filter(|link| link.is_opening()) {
                     link.opened();
-                    link.send(&message::notification("notifications/initialized", &Value::Null));
+                    link.send(&message::notification(INITIALIZED, &Value::Null));
                     self.standing
                         .values()
                         .for_each(|(method, params)| link.ask(method, params, Purpose::Replay));

@@ -68,7 +68,11 @@ impl Claude {
             )
         };
         Ok(Self {
-            plugin_servers: plugins.iter().flat_map(servers_of).collect(),
+            plugin_servers: plugins
+                .iter()
+                .filter(|_| launch.own_less.is_some())
+                .flat_map(servers_of)
+                .collect(),
             policy: Policy::of(context, &all, if only_managed { &managed } else { &all }),
             restricted_tools: rules("ask").chain(denied_tools.iter().cloned()).chain(guarded).collect(),
             denied_tools,

@@ -12,6 +12,7 @@ use super::plan::Plan;
 use super::route::{Inheritance, Routed, Router, spell_in_public};
 use super::{Agent, Launch, Recipe, SWITCHBOARD};
 use crate::config::dialect::codex::DIALECT;
+use crate::config::dialect::has_command_or_url;
 use crate::config::filter::ToolFilter;
 use crate::problem::{Problem, Result};
 use crate::select::Chosen;
@@ -128,7 +129,7 @@ impl Codex {
     /// A bare `enabled = false` is fatal for a server that turns out not to be loaded, and so is a stub of
     /// the other transport for one that is.
     fn stub(&self, name: &str) -> Value {
-        let definitions = || self.own.named(name).filter(|own| own.has_command_or_url());
+        let definitions = || self.own.named(name).filter(|own| has_command_or_url(own.node()));
         let standing = definitions().rfind(|own| own.layer.is_active).or_else(|| definitions().next_back());
         if standing.is_some_and(|own| own.node().get("url").is_some()) {
             return json!({ "enabled": false, "url": "http://disabled.invalid" });

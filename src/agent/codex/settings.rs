@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 use crate::agent::Launch;
 use crate::agent::own::{Exclusion, Layer, Own, OwnServer, Owner};
 use crate::config::dialect::codex::{self, DIALECT};
+use crate::config::dialect::has_command_or_url;
 use crate::config::document::{self, Format, Node};
 use crate::config::filter::ToolFilter;
 use crate::config::server::{Field, Server};
@@ -64,7 +65,7 @@ impl Codex {
     pub fn is_given(&self, name: &str) -> bool {
         self.own
             .named(name)
-            .any(|own| own.has_command_or_url() && own.entry.source.path() == Path::new(ON_THE_LINE))
+            .any(|own| has_command_or_url(own.node()) && own.entry.source.path() == Path::new(ON_THE_LINE))
     }
 
     /// The settings for a plugin's server of this name. Our entry would escape them.

@@ -228,9 +228,13 @@ fn is_env_or_header(field: Field) -> bool {
     matches!(field, Field::Env(_) | Field::Header(_))
 }
 
+pub fn has_command_or_url(entry: Node) -> bool {
+    entry.get("command").or(entry.get("url")).is_some()
+}
+
 /// Leaves out entries that only switch on or tune a server that is defined elsewhere.
 fn defined_only(_: Node, mut entries: Vec<Member>) -> Vec<Member> {
-    entries.retain(|entry| entry.value.get("command").or(entry.value.get("url")).is_some());
+    entries.retain(|entry| has_command_or_url(entry.value));
     entries
 }
 
