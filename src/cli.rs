@@ -8,13 +8,13 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::client::bridge;
+use crate::base::paths::{Context, split_config};
+use crate::base::problem::Result;
+use crate::base::store::run_file;
 use crate::cmd;
-use crate::paths::{Context, split_config};
-use crate::problem::Result;
+use crate::engine::cli_tools;
+use crate::net::bridge;
 use crate::relay::Relay;
-use crate::server::cli_tools;
-use crate::store::run_file;
 
 const SELECTORS: &str = "\
 Selectors:

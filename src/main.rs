@@ -1,17 +1,22 @@
 //! mcpsel starts an AI agent with just the MCP servers that were named.
 
+mod agent;
+mod base;
 mod cli;
 mod client;
 mod cmd;
-mod protocol;
+mod config;
+mod engine;
+mod launch;
+mod net;
 mod relay;
-mod server;
+mod select;
+mod shell;
 mod switchboard;
-mod sync;
+mod ui;
+mod wire;
 
 use std::process::ExitCode;
-
-use mcpsel::{agent, config, mask, paths, problem, select, shell, store, text, ui};
 
 fn main() -> ExitCode {
     cli::run(std::env::args_os().skip(1).collect()).unwrap_or_else(|problem| {

@@ -12,12 +12,12 @@ use super::plan::Plan;
 use super::policy::Policy;
 use super::route::{Inheritance, Router, spell_with};
 use super::{Agent, Launch, Recipe, SWITCHBOARD};
+use crate::base::problem::Result;
 use crate::config::dialect::copilot::{self, DIALECT};
 use crate::config::document::{self, Format, Node, read_or_skip};
 use crate::config::filter::ToolFilter;
 use crate::config::server::Field;
 use crate::config::template::Template;
-use crate::problem::Result;
 use crate::select::Chosen;
 
 pub static AGENT: Agent = Agent {

@@ -4,11 +4,11 @@
 use super::grammar::Grammar;
 use super::plan::Plan;
 use super::{Agent, Launch, Recipe};
+use crate::base::problem::{Problem, Result};
+use crate::base::text::shell_line;
 use crate::config::dialect::gemini::DIALECT;
 use crate::config::filter::ToolFilter;
-use crate::problem::{Problem, Result};
 use crate::select::Chosen;
-use crate::text::shell_line;
 
 pub static AGENT: Agent = Agent {
     name: "gemini",

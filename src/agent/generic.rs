@@ -9,9 +9,9 @@ use super::invocation::CONFIG_SLOT;
 use super::plan::Plan;
 use super::route::{Inheritance, Router};
 use super::{Launch, Recipe, SWITCHBOARD, claude};
+use crate::base::problem::{Problem, Result};
 use crate::config::dialect;
 use crate::config::filter::ToolFilter;
-use crate::problem::{Problem, Result};
 use crate::select::Chosen;
 
 struct Generic;

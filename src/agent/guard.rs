@@ -1,8 +1,8 @@
 //! Credentials that Claude Code blanks in a remote server's address and headers. mcpsel must not hand
 //! them over in its place.
 
+use crate::base::problem::{Problem, Result};
 use crate::config::server::Field;
-use crate::problem::{Problem, Result};
 use crate::select::Chosen;
 
 /// Those of Claude Code's list that are not covered by the patterns in [`is_guarded`].

@@ -4,13 +4,13 @@ use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
 use super::{AGENTS, Agent};
+use crate::base::paths::Context;
+use crate::base::problem::{Problem, Result};
+use crate::base::text::similar;
 use crate::config::master::{Profile, Settings};
 use crate::config::resolve::Resolver;
 use crate::config::server::Field;
 use crate::config::template::Template;
-use crate::paths::Context;
-use crate::problem::{Problem, Result};
-use crate::text::similar;
 
 /// Stands for the run file in the `args` or `env` of a program that is like no known agent.
 pub const CONFIG_SLOT: &str = "{config}";

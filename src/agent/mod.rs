@@ -23,11 +23,11 @@ use std::ffi::OsString;
 use grammar::{Grammar, Line};
 use plan::Plan;
 
+use crate::base::paths::Context;
+use crate::base::problem::Result;
 use crate::config::dialect::Dialect;
 use crate::config::filter::ToolFilter;
 use crate::config::snapshot::Groups;
-use crate::paths::Context;
-use crate::problem::Result;
 use crate::select::Chosen;
 
 pub static AGENTS: [&Agent; 6] =

@@ -4,10 +4,10 @@ use std::collections::HashMap;
 
 use super::Agent;
 use super::plan::Plan;
+use crate::base::problem::Result;
+use crate::base::store::digest;
 use crate::config::filter::{ToolFilter, matches};
-use crate::problem::Result;
 use crate::select::Chosen;
-use crate::store::digest;
 
 /// The name as it stands in a tool's name: anything but `[A-Za-z0-9_-]` becomes `_`.
 pub fn normalised(name: &str) -> String {

@@ -12,13 +12,13 @@ use super::own::{Clash, Layer, Own, Owner, admits, apart};
 use super::plan::Plan;
 use super::route::{Inheritance, Route, Routed, Router, spell_in_public, spell_with};
 use super::{Agent, Launch, Recipe, SWITCHBOARD};
+use crate::base::paths::Context;
+use crate::base::problem::Result;
 use crate::config::dialect::opencode::{self, DIALECT, tool_rules};
 use crate::config::document::{self, Format, Node};
 use crate::config::filter::{ToolFilter, matches};
 use crate::config::server::Field;
 use crate::config::template::Template;
-use crate::paths::Context;
-use crate::problem::Result;
 use crate::select::Chosen;
 
 pub static AGENT: Agent = Agent {
@@ -139,7 +139,7 @@ impl OpenCode {
                 .entry
                 .problem(format!(
                     "it needs a new name beside OpenCode's own, and a rule in {} would be lost",
-                    crate::paths::abbreviated(file)
+                    crate::base::paths::abbreviated(file)
                 ))
                 .help(format!(
                     "use OpenCode's entry with `+{}@opencode`, or rename one of the two",

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::plan::Plan;
+use crate::base::problem::{Place, Problem, Result};
 use crate::config::dialect::{Dialect, master};
 use crate::config::document::{self, Member, Node, leak};
 use crate::config::entry::Entry;
@@ -11,7 +12,6 @@ use crate::config::filter::ToolFilter;
 use crate::config::server::Transport;
 use crate::config::source::{Scope, Source, is_comment};
 use crate::config::write::{Gap, write};
-use crate::problem::{Place, Problem, Result};
 use crate::select::Chosen;
 
 /// Whose file it is. Only the user's own word may be overridden by naming a server.

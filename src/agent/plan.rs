@@ -8,10 +8,10 @@ use std::process::Command;
 
 use super::grammar::Line;
 use super::route::Route;
-use crate::paths::Context;
-use crate::problem::Problem;
+use crate::base::paths::Context;
+use crate::base::problem::Problem;
+use crate::base::store::run_file::RunFile;
 use crate::select::Chosen;
-use crate::store::run_file::RunFile;
 
 #[derive(Default)]
 pub struct Plan {

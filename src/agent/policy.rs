@@ -3,12 +3,12 @@
 
 use super::SWITCHBOARD;
 use super::route::Routed;
+use crate::base::paths::Context;
+use crate::base::problem::{Place, Problem, Result};
 use crate::config::document::Node;
 use crate::config::filter::matches;
 use crate::config::resolve::Resolver;
 use crate::config::server::{Field, Server, Transport};
-use crate::paths::Context;
-use crate::problem::{Place, Problem, Result};
 use crate::select::Chosen;
 
 pub struct Policy {

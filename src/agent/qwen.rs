@@ -12,12 +12,12 @@ use super::own::{Exclusion, Own, Owner, admits, narrowed};
 use super::plan::Plan;
 use super::route::{Inheritance, Router};
 use super::{Agent, Launch, Recipe, SWITCHBOARD};
+use crate::base::problem::{Problem, Result};
 use crate::config::dialect::gemini::excludes;
 use crate::config::dialect::qwen::{self, DIALECT};
 use crate::config::document::{self, Format, Node, SIZE_LIMIT, read_or_skip};
 use crate::config::filter::ToolFilter;
 use crate::config::source;
-use crate::problem::{Problem, Result};
 use crate::select::Chosen;
 
 pub static AGENT: Agent = Agent {

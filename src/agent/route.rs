@@ -7,17 +7,17 @@ use serde_json::{Map, Value};
 
 use super::plan::{Plan, Planned};
 use super::{Launch, SWITCHBOARD};
+use crate::base::paths::own_program;
+use crate::base::problem::Result;
+use crate::base::store::run_file::RunFile;
+use crate::base::text::shell_line;
 use crate::config::dialect::{Dialect, master};
 use crate::config::filter::ToolFilter;
 use crate::config::server::{Field, Kind, Options, Process, Server, Transport};
 use crate::config::snapshot::{Lineup, Snapshot};
 use crate::config::template::{Part, Template};
 use crate::config::write::{Gap, Speller, Written, write_with};
-use crate::paths::own_program;
-use crate::problem::Result;
 use crate::select::Chosen;
-use crate::store::run_file::RunFile;
-use crate::text::shell_line;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Route {

@@ -7,17 +7,17 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
 use super::exchange::{Event, Exchange, Failure, Listener};
+use crate::base::paths::Context;
+use crate::base::problem::Problem;
+use crate::base::store::seen::Seen;
 use crate::config::snapshot::Snapshot;
-use crate::paths::Context;
-use crate::problem::Problem;
-use crate::protocol::answers::{Answers, Page};
-use crate::protocol::message::Reply;
-use crate::protocol::{
+use crate::engine::{Prepared, Running};
+use crate::wire::answers::{Answers, Page};
+use crate::wire::message::Reply;
+use crate::wire::{
     Era, HANDSHAKE_REVISION, Hello, INITIALIZED, LISTS, List, METHOD_NOT_FOUND, PAGE_LIMIT,
     STATELESS_REVISION, TOOLS,
 };
-use crate::server::{Prepared, Running};
-use crate::store::seen::Seen;
 
 /// An old server may leave `server/discover` unanswered, so `initialize` follows it after this long.
 const PROBE_PATIENCE: Duration = Duration::from_secs(2);
@@ -129,7 +129,7 @@ impl Connection {
             params.as_object_mut().and_then(|params| params.shift_remove("_meta")).unwrap_or_default();
         match (self.hello.era, &mut meta, self.hello.meta()) {
             (Era::Handshake, Value::Object(meta), Value::Object(own)) => {
-                meta.retain(|key, _| !own.contains_key(key) && key != crate::protocol::LOG_LEVEL_KEY);
+                meta.retain(|key, _| !own.contains_key(key) && key != crate::wire::LOG_LEVEL_KEY);
             }
             (Era::Stateless, Value::Object(meta), Value::Object(own)) => {
                 own.into_iter().for_each(|(key, value)| _ = meta.entry(key).or_insert(value));

@@ -12,12 +12,12 @@ use tokio::net::unix::pipe;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
-use crate::problem::{Problem, Result};
-use crate::protocol::lines::{Lines, OVER_THE_LIMIT, widen_for};
-use crate::protocol::message::{self, Message, Reply, tree};
-use crate::protocol::{INTERNAL_ERROR, SUBSCRIPTION_KEY, TIME_TO_SETTLE, TIME_TO_TAKE_ROOTS};
-use crate::server::{Pipes, Running};
-use crate::sync::lock;
+use crate::base::problem::{Problem, Result};
+use crate::base::sync::lock;
+use crate::engine::{Pipes, Running};
+use crate::wire::lines::{Lines, OVER_THE_LIMIT, widen_for};
+use crate::wire::message::{self, Message, Reply, tree};
+use crate::wire::{INTERNAL_ERROR, SUBSCRIPTION_KEY, TIME_TO_SETTLE, TIME_TO_TAKE_ROOTS};
 
 #[derive(Clone)]
 pub enum Failure {

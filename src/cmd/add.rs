@@ -6,6 +6,8 @@ use std::path::Path;
 use serde_json::{Map, Value, json};
 
 use super::import;
+use crate::base::paths::{Context, abbreviated};
+use crate::base::problem::{Problem, Result};
 use crate::config::catalog::Catalog;
 use crate::config::dialect::master::is_entry;
 use crate::config::document::{self, Format, Node, SIZE_LIMIT};
@@ -13,8 +15,6 @@ use crate::config::edit::Editor;
 use crate::config::master;
 use crate::config::resolve::Resolver;
 use crate::config::server::Kind;
-use crate::paths::{Context, abbreviated};
-use crate::problem::{Problem, Result};
 use crate::ui;
 
 const ENV_HELP: &str =
@@ -149,7 +149,7 @@ impl Args {
         }
         let catalog = read_snippet(context, name, text)?;
         if catalog.entries.is_empty() || (name.is_some() && catalog.entries.len() > 1) {
-            let count = crate::text::counted(catalog.entries.len(), "server");
+            let count = crate::base::text::counted(catalog.entries.len(), "server");
             return Err(usage(&format!(
                 "{PASTED} has {count}{}",
                 if name.is_some() { ", and a name is for one" } else { "" }
@@ -205,7 +205,7 @@ fn pairs(words: &[String], separator: char, rule: &str) -> Result<Map<String, Va
 pub fn check_name(name: &str) -> Result<()> {
     if name.is_empty()
         || name.starts_with(['+', '-'])
-        || name.contains(crate::text::is_unprintable)
+        || name.contains(crate::base::text::is_unprintable)
         || name.contains("://")
     {
         return Err(Problem::new("that cannot be a name")

@@ -7,12 +7,12 @@ use std::process::ExitCode;
 use serde_json::{Value, json};
 
 use super::visit::{self, Patience, Visit};
+use crate::base::paths::Context;
+use crate::base::problem::{Problem, Result};
+use crate::base::text::{printable, similar};
 use crate::config::document::{self, Format, SIZE_LIMIT};
-use crate::paths::Context;
-use crate::problem::{Problem, Result};
-use crate::protocol;
-use crate::text::{printable, similar};
 use crate::ui;
+use crate::wire;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,7 +38,7 @@ impl Args {
         };
         let arguments = document::parse(source, text, Format::Jsonc)?.to_json();
         let snapshot = visit::one(context, &self.name)?;
-        let result = protocol::block_on(async {
+        let result = wire::block_on(async {
             let failed = |failure| visit::finding(&snapshot, &failure);
             let Visit { connection, answers } =
                 Visit::open(context, &snapshot, &self.patience, json!({})).await.map_err(failed)?;

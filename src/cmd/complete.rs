@@ -2,11 +2,11 @@
 
 use std::ffi::OsString;
 
+use crate::base::paths::{Context, split_config};
+use crate::base::problem::Result;
+use crate::base::store::seen::SeenStore;
 use crate::config::catalog::Catalog;
-use crate::paths::{Context, split_config};
-use crate::problem::Result;
 use crate::shell::complete;
-use crate::store::seen::SeenStore;
 use crate::ui;
 
 /// An error in the middle of a command line helps nobody, so there is none.

@@ -4,17 +4,17 @@ use std::io::IsTerminal;
 
 use serde_json::{Map, Value};
 
-use super::approval;
-use super::choose::Chooser;
 use crate::agent::{Agent, SWITCHBOARD};
+use crate::base::paths::{Context, own_program, utf8};
+use crate::base::problem::Result;
 use crate::config::dialect::{CLIENTS, Dialect, master, vscode};
 use crate::config::document::{Format, Node};
 use crate::config::entry::expand_tildes;
 use crate::config::server::{Options, Process, Server, Transport};
 use crate::config::template::{Part, Template};
 use crate::config::write::{self, Gap, write};
-use crate::paths::{Context, own_program, utf8};
-use crate::problem::Result;
+use crate::launch::approval;
+use crate::launch::choose::Chooser;
 use crate::select::{Pick, Selection};
 use crate::ui;
 

@@ -1,9 +1,9 @@
 //! `group`: define a group in the master file.
 
 use super::add::check_name;
+use crate::base::paths::Context;
+use crate::base::problem::{Problem, Result};
 use crate::config::edit::Editor;
-use crate::paths::Context;
-use crate::problem::{Problem, Result};
 use crate::select::{group_members, words};
 use crate::ui::{self, inventory::members_line};
 

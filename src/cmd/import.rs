@@ -3,7 +3,9 @@
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::approval;
+use crate::base::paths::{Context, abbreviated};
+use crate::base::problem::{Problem, Result};
+use crate::base::text::{counted, similar};
 use crate::config::catalog::Catalog;
 use crate::config::dialect::{CLIENTS, master as master_dialect};
 use crate::config::edit::Editor;
@@ -12,10 +14,8 @@ use crate::config::master;
 use crate::config::server::Server;
 use crate::config::source::Scope;
 use crate::config::write::{Gap, write};
-use crate::paths::{Context, abbreviated};
-use crate::problem::{Problem, Result};
+use crate::launch::approval;
 use crate::select::standing;
-use crate::text::{counted, similar};
 use crate::ui;
 use crate::ui::table::{Column, Table};
 

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use clap::ValueEnum;
 
 use crate::agent::AGENTS;
-use crate::problem::{Problem, Result};
+use crate::base::problem::{Problem, Result};
 use crate::shell::{self, Shell, is_plain_name};
 use crate::ui;
 

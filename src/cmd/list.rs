@@ -3,12 +3,12 @@
 use console::Style;
 use serde_json::{Map, Value, json};
 
+use crate::base::paths::Context;
+use crate::base::problem::Result;
 use crate::config::catalog::Catalog;
 use crate::config::dialect::Dialect;
 use crate::config::master::no_config;
 use crate::config::source::Scope;
-use crate::paths::Context;
-use crate::problem::Result;
 use crate::ui;
 use crate::ui::cost::Cost;
 use crate::ui::inventory::{Inventory, Row, Standing, members_line};

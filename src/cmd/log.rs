@@ -3,9 +3,9 @@
 use console::Style;
 use serde_json::json;
 
-use crate::paths::Context;
-use crate::problem::Result;
-use crate::store::call_log::CallLog;
+use crate::base::paths::Context;
+use crate::base::problem::Result;
+use crate::base::store::call_log::CallLog;
 use crate::ui::table::{Column, Table};
 use crate::ui::{self, cost};
 

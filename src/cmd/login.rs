@@ -3,13 +3,13 @@
 use std::process::{Command, Stdio};
 
 use super::visit;
-use crate::client::oauth;
+use crate::base::paths::Context;
+use crate::base::problem::{Problem, Result};
 use crate::config::resolve::Resolver;
-use crate::paths::Context;
-use crate::problem::{Problem, Result};
-use crate::protocol;
-use crate::server::Address;
+use crate::engine::Address;
+use crate::net::oauth;
 use crate::ui;
+use crate::wire;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -36,7 +36,7 @@ impl Args {
             return Ok(());
         }
         let login = oauth::log_in(context, &address, &remote.oauth, |url| open_in_browser(context, url));
-        protocol::block_on(login).map_err(|problem| problem.about_server(name))?;
+        wire::block_on(login).map_err(|problem| problem.about_server(name))?;
         ui::note(format_args!("logged in to `{name}`"));
         Ok(())
     }

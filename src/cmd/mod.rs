@@ -1,12 +1,9 @@
 //! One file for each verb, and the steps that several of them share.
 
 pub mod add;
-mod approval;
 pub mod call;
-mod choose;
 pub mod complete;
 pub mod doctor;
-mod dry;
 pub mod export;
 pub mod group;
 pub mod import;
@@ -14,7 +11,6 @@ pub mod init;
 pub mod list;
 pub mod log;
 pub mod login;
-mod prepare;
 pub mod remove;
 pub mod run;
 pub mod serve;

@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 
+use crate::base::paths::{Context, abbreviated};
+use crate::base::problem::{Problem, Result};
+use crate::base::store::project::ProjectStore;
+use crate::base::text::similar;
 use crate::config::catalog::Catalog;
 use crate::config::edit::Editor;
-use crate::paths::{Context, abbreviated};
-use crate::problem::{Problem, Result};
 use crate::select::{self, Saved, group_members};
-use crate::store::project::ProjectStore;
-use crate::text::similar;
 use crate::ui;
 
 #[derive(clap::Args)]

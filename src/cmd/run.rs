@@ -2,25 +2,26 @@
 
 use std::ffi::{OsStr, OsString};
 
-use super::choose::Chooser;
-use super::prepare::Preparation;
-use super::{approval, dry, list};
+use super::list;
 use crate::agent::grammar::{Grammar, Line};
 use crate::agent::invocation::Invocation;
 use crate::agent::plan::Plan;
 use crate::agent::{self, AGENTS, Agent, Launch};
+use crate::base::paths::{Context, abbreviated};
+use crate::base::problem::{Problem, Result};
+use crate::base::store::project::ProjectStore;
+use crate::base::store::run_file;
+use crate::base::text::shell_line;
 use crate::config::catalog::Catalog;
 use crate::config::entry::Entry;
 use crate::config::source::{Scope, find_project_files};
 use crate::config::syntax::is_variable_name;
-use crate::paths::{Context, abbreviated};
-use crate::problem::{Problem, Result};
+use crate::launch::choose::Chooser;
+use crate::launch::prepare::Preparation;
+use crate::launch::{approval, dry};
 use crate::select::words::{self, Keyword};
 use crate::select::{Selection, groups_within, unambiguous_name};
 use crate::shell::rewrap::END_OF_PROGRAM;
-use crate::store::project::ProjectStore;
-use crate::store::run_file;
-use crate::text::shell_line;
 use crate::ui::{self, prompt::Prompt};
 
 #[derive(clap::Args)]
@@ -61,7 +62,7 @@ pub fn named(context: Context, agent: &OsStr, args: &[OsString]) -> Result<()> {
 pub fn default_agent(context: Context, args: &[OsString]) -> Result<()> {
     let catalog = Catalog::of_master(&context)?;
     let agent = catalog.settings.default_agent()?.unwrap_or(AGENTS[0].name);
-    let agent = crate::paths::expand_tilde(agent.as_ref(), &context.home).into();
+    let agent = crate::base::paths::expand_tilde(agent.as_ref(), &context.home).into();
     Run { context, catalog: Some(catalog), agent, through: &[] }.launch(args)
 }
 
@@ -195,8 +196,10 @@ impl Run<'_> {
         let lazy_by_default = selection.is_lazy || catalog.settings.lazy()?;
         let preparation = Preparation { context, lazy_by_default, is_dry, runs_here: agent.is_some() };
         let chosen = preparation.all(selection.picks.iter())?;
-        let more =
-            selection.more.as_ref().map(|more| super::prepare::on_demand(context, more, &mut plan.left_out));
+        let more = selection
+            .more
+            .as_ref()
+            .map(|more| crate::launch::prepare::on_demand(context, more, &mut plan.left_out));
         if is_dry {
             let pending = approval::pending(context, chosen.iter().map(|chosen| chosen.entry))?;
             plan.doubts.extend(pending.into_iter().map(approval::unapproved));

@@ -3,17 +3,17 @@
 use std::net::SocketAddr;
 use std::path::Path;
 
-use super::approval;
-use super::choose::Chooser;
-use super::prepare::{self, Preparation};
+use crate::base::paths::{Context, abbreviated};
+use crate::base::problem::{Problem, Result};
+use crate::base::store::run_file;
 use crate::config::snapshot::Lineup;
-use crate::paths::{Context, abbreviated};
-use crate::problem::{Problem, Result};
-use crate::protocol;
+use crate::launch::approval;
+use crate::launch::choose::Chooser;
+use crate::launch::prepare::{self, Preparation};
 use crate::select;
-use crate::store::run_file;
 use crate::switchboard::{Board, INSIDE, listen};
 use crate::ui;
+use crate::wire;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -45,7 +45,7 @@ impl Args {
             let token = abbreviated(&listen::token_path(context));
             ui::note(format_args!("serving http://{address}/mcp; the bearer token is in {token}"));
         };
-        protocol::block_on(async {
+        wire::block_on(async {
             if let Some(address) = self.listen {
                 return listen::serve(board, address, self.allow_host.clone(), ready).await;
             }
@@ -77,7 +77,7 @@ impl Args {
 /// The hidden verb behind `++more`.
 pub fn from_run_file(context: &Context, file: &Path) -> Result<()> {
     let board = Board::new(context, run_file::read(file)?, false);
-    protocol::block_on(async {
+    wire::block_on(async {
         board.serve_stdio(false).await;
         Ok(())
     })

@@ -3,12 +3,12 @@
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 
+use crate::base::paths::Context;
+use crate::base::problem::{Problem, Result};
+use crate::base::store::run_file;
 use crate::config::resolve::Resolver;
 use crate::config::snapshot::Snapshot;
-use crate::paths::Context;
-use crate::problem::{Problem, Result};
-use crate::server::start;
-use crate::store::run_file;
+use crate::engine::start;
 use crate::ui;
 
 /// Becomes the server. It returns only if that fails.

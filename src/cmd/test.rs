@@ -10,17 +10,17 @@ use console::{Style, Term, style};
 use futures::StreamExt;
 use serde_json::{Value, json};
 
-use super::approval;
-use super::choose::Chooser;
 use super::visit::{self, Patience, Visit};
+use crate::base::paths::Context;
+use crate::base::problem::Result;
+use crate::base::text::{counted, printable};
 use crate::config::snapshot::Snapshot;
-use crate::paths::Context;
-use crate::problem::Result;
-use crate::protocol::{self, PROMPTS, RESOURCES};
-use crate::text::{counted, printable};
+use crate::launch::approval;
+use crate::launch::choose::Chooser;
 use crate::ui;
 use crate::ui::cost::{self, Cost};
 use crate::ui::table::{Column, Table};
+use crate::wire::{self, PROMPTS, RESOURCES};
 
 /// More at once would only measure the machine's queue.
 const AT_ONCE: usize = 16;
@@ -55,7 +55,7 @@ impl Args {
         {
             return Err(cancelled.clone());
         }
-        let results = protocol::block_on(async { Ok(self.all(context, &snapshots).await) })?;
+        let results = wire::block_on(async { Ok(self.all(context, &snapshots).await) })?;
         if self.json {
             ui::print_json(&json!({ "servers": results.iter().map(row_json).collect::<Vec<_>>() }))?;
         } else {

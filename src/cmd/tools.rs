@@ -3,14 +3,14 @@
 use console::Style;
 
 use super::visit::{self, Patience, Visit};
-use crate::paths::Context;
-use crate::problem::Result;
-use crate::protocol;
-use crate::store::seen::SeenTool;
-use crate::text::counted;
+use crate::base::paths::Context;
+use crate::base::problem::Result;
+use crate::base::store::seen::SeenTool;
+use crate::base::text::counted;
 use crate::ui;
 use crate::ui::cost::{self, TOKENS_TITLE};
 use crate::ui::table::{Column, Table};
+use crate::wire;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,7 +29,7 @@ impl Args {
         let look = async {
             Visit::look(context, &snapshot, &self.patience).await.map_err(|f| visit::finding(&snapshot, &f))
         };
-        let tools = visit::offered_tools(&snapshot, &protocol::block_on(look)?.0);
+        let tools = visit::offered_tools(&snapshot, &wire::block_on(look)?.0);
         if self.json {
             return ui::print_json(&serde_json::json!({ "tools": tools }));
         }

@@ -1,12 +1,12 @@
 //! `trust`: review and approve this project's servers.
 
-use super::approval;
-use super::choose::Chooser;
+use crate::base::paths::{Context, abbreviated};
+use crate::base::problem::{Problem, Result};
+use crate::base::store::project::ProjectStore;
+use crate::base::text::{counted, similar};
 use crate::config::source::Scope;
-use crate::paths::{Context, abbreviated};
-use crate::problem::{Problem, Result};
-use crate::store::project::ProjectStore;
-use crate::text::{counted, similar};
+use crate::launch::approval;
+use crate::launch::choose::Chooser;
 use crate::ui::{self, prompt::Prompt};
 
 #[derive(clap::Args)]

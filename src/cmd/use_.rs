@@ -1,11 +1,11 @@
 //! `use`: this project's default for plain launches.
 
-use super::choose::Chooser;
-use crate::paths::{Context, abbreviated};
-use crate::problem::{Problem, Result};
+use crate::base::paths::{Context, abbreviated};
+use crate::base::problem::{Problem, Result};
+use crate::base::store::project::ProjectStore;
+use crate::base::text::{printable, shell_line};
+use crate::launch::choose::Chooser;
 use crate::select::words::{self, Keyword};
-use crate::store::project::ProjectStore;
-use crate::text::{printable, shell_line};
 use crate::ui;
 
 #[derive(clap::Args)]

@@ -5,17 +5,17 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
-use super::choose::Chooser;
-use super::prepare::Preparation;
+use crate::base::paths::Context;
+use crate::base::problem::{Problem, Result};
+use crate::base::store::seen::{Seen, SeenStore};
 use crate::client::{Connection, Event, Failure};
 use crate::config::snapshot::Snapshot;
-use crate::paths::Context;
-use crate::problem::{Problem, Result};
-use crate::protocol::answers::Answers;
-use crate::protocol::message::Reply;
-use crate::protocol::{Hello, TOOLS, name_of};
+use crate::launch::choose::Chooser;
+use crate::launch::prepare::Preparation;
 use crate::select::Pick;
-use crate::store::seen::{Seen, SeenStore};
+use crate::wire::answers::Answers;
+use crate::wire::message::Reply;
+use crate::wire::{Hello, TOOLS, name_of};
 
 #[derive(clap::Args)]
 pub struct Patience {

@@ -8,8 +8,8 @@ use super::document::{Member, leak, written_twice};
 use super::entry::Entry;
 use super::master::{self, Settings};
 use super::source::{Broken, Found, Scope, Source, is_comment};
-use crate::paths::Context;
-use crate::problem::{Place, Result};
+use crate::base::paths::Context;
+use crate::base::problem::{Place, Result};
 
 pub struct Group {
     pub name: &'static str,

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::document::Node;
-use crate::problem::{Problem, Result};
+use crate::base::problem::{Problem, Result};
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct CliTool {

@@ -12,7 +12,7 @@ use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_saphyr::{Location, NonFiniteFloatPolicy, Spanned};
 use toml::de::{DeTable, DeValue};
 
-use crate::problem::{Place, Problem, Result, SourceText};
+use crate::base::problem::{Place, Problem, Result, SourceText};
 
 type Tree = Value<'static>;
 

@@ -13,8 +13,8 @@ use jsonc_parser::errors::{ParseError, ParseErrorKind};
 use jsonc_parser::{CollectOptions, ParseOptions};
 
 use super::convert;
-use crate::problem::{Place, Problem, Result, SourceText};
-use crate::store::is_absent;
+use crate::base::problem::{Place, Problem, Result, SourceText};
+use crate::base::store::is_absent;
 
 pub const SIZE_LIMIT: u64 = 16 << 20;
 

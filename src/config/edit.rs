@@ -11,9 +11,9 @@ use super::catalog::Catalog;
 use super::dialect::master as master_dialect;
 use super::document::{Format, SIZE_LIMIT, read_text};
 use super::master;
-use crate::paths::{Context, abbreviated};
-use crate::problem::{Problem, Result};
-use crate::store;
+use crate::base::paths::{Context, abbreviated};
+use crate::base::problem::{Problem, Result};
+use crate::base::store;
 
 /// The master file, locked against other edits until this is dropped.
 pub struct Editor {

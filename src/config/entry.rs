@@ -7,9 +7,9 @@ use super::read::{Reading, read};
 use super::server::{Field, Kind, Options, Server, Transport};
 use super::source::{Scope, Source};
 use super::template::{Part, Template};
-use crate::paths::{Context, utf8};
-use crate::problem::{Place, Problem, Result};
-use crate::store::digest;
+use crate::base::paths::{Context, utf8};
+use crate::base::problem::{Place, Problem, Result};
+use crate::base::store::digest;
 
 /// An entry is read when first needed, so that a fault in one stops no other, and a launch pays only for
 /// those that it selects.

@@ -7,9 +7,9 @@ use super::document::{self, Format, Node, SIZE_LIMIT};
 use super::source::{Scope, Source};
 use super::syntax::{Syntax, script_index};
 use super::template::Template;
-use crate::paths::{Context, abbreviated};
-use crate::problem::{Place, Problem, Result};
-use crate::text::similar;
+use crate::base::paths::{Context, abbreviated};
+use crate::base::problem::{Place, Problem, Result};
+use crate::base::text::similar;
 
 /// An entry under `agents`.
 pub struct Profile {

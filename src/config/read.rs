@@ -11,7 +11,7 @@ use super::document::{Member, Node};
 use super::server::{Field, Kind, OAuth, Options, Process, Remote, Server, Transport};
 use super::syntax::script_index;
 use super::template::{Part, Template};
-use crate::problem::{Problem, Result};
+use crate::base::problem::{Problem, Result};
 
 /// An entry, or as much as a listing can say about a broken one.
 #[expect(clippy::large_enum_variant, reason = "it is kept boxed, and is nearly always the large one")]

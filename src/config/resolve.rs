@@ -13,9 +13,9 @@ use super::document::{SIZE_LIMIT, read_text};
 use super::env_file;
 use super::server::{Field, Kind, Process, Server, Transport};
 use super::template::{Part, Template};
-use crate::paths::{Context, abbreviated};
-use crate::problem::{Problem, Result};
-use crate::text::one_line;
+use crate::base::paths::{Context, abbreviated};
+use crate::base::problem::{Problem, Result};
+use crate::base::text::one_line;
 
 const SECRET_LIMIT: u64 = 1 << 20;
 
@@ -234,8 +234,12 @@ impl<'a> Resolver<'a> {
         let own_path = env.iter().rfind(|(name, _)| name == "PATH").map(|(_, path)| path.clone());
         let path = own_path.or_else(|| self.context.var("PATH"));
         let exists = |program: &Path| {
-            which::which_in(crate::paths::expand_tilde(program, &self.context.home), path.as_ref(), folder)
-                .is_ok()
+            which::which_in(
+                crate::base::paths::expand_tilde(program, &self.context.home),
+                path.as_ref(),
+                folder,
+            )
+            .is_ok()
         };
         if exists(Path::new(program)) {
             return Ok(());

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use super::dialect::{Dialect, master};
 use super::document::{self, Member, Node};
-use crate::paths::Context;
-use crate::problem::{Problem, Result};
+use crate::base::paths::Context;
+use crate::base::problem::{Problem, Result};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
 pub enum Scope {

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::template::{Part, Template};
-use crate::problem::{Problem, Result};
+use crate::base::problem::{Problem, Result};
 
 const NESTING_LIMIT: usize = 16;
 

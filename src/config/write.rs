@@ -12,8 +12,8 @@ use super::filter::is_glob;
 use super::server::{Field, Kind, Options, Process, Remote, Server, Transport};
 use super::syntax::{Syntax, script_index};
 use super::template::{Part, Template};
-use crate::problem::{Problem, Result};
-use crate::text::shell_line;
+use crate::base::problem::{Problem, Result};
+use crate::base::text::shell_line;
 
 /// Something in a definition that a dialect cannot say.
 #[derive(Clone, PartialEq)]

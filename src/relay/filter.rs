@@ -4,8 +4,8 @@ use indexmap::IndexMap;
 use serde_json::value::{RawValue, to_raw_value};
 
 use crate::config::filter::ToolFilter;
-use crate::protocol::INTERNAL_ERROR;
-use crate::protocol::message::{Reply, tree};
+use crate::wire::INTERNAL_ERROR;
+use crate::wire::message::{Reply, tree};
 
 pub fn filtered(reply: Reply, filter: &ToolFilter) -> Reply {
     let Some(result) = reply.result.as_ref().filter(|_| !filter.is_open()) else { return reply };

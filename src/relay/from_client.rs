@@ -7,12 +7,12 @@ use serde_json::{Map, Value, json};
 use super::filter::filtered;
 use super::link::{Link, Purpose};
 use super::{Flight, Relay};
-use crate::protocol::message::{self, Message, Reply, tree};
-use crate::protocol::{
+use crate::base::store::call_log::Ending;
+use crate::engine::Running;
+use crate::wire::message::{self, Message, Reply, tree};
+use crate::wire::{
     Era, Hello, INITIALIZED, INVALID_PARAMS, INVALID_REQUEST, LISTS, List, SUBSCRIPTION_KEY, TOOLS,
 };
-use crate::server::Running;
-use crate::store::call_log::Ending;
 
 impl Relay<'_> {
     pub(super) fn on_client_line(&mut self, line: &[u8]) {
@@ -132,10 +132,8 @@ impl Relay<'_> {
         } else if let Some(link) = self.started(false) {
             link.forward(&id, line);
         } else {
-            return self.answer(
-                &id,
-                &Reply::error(crate::protocol::INTERNAL_ERROR, "the server could not be started"),
-            );
+            return self
+                .answer(&id, &Reply::error(crate::wire::INTERNAL_ERROR, "the server could not be started"));
         }
         self.listens.insert(id, params);
     }

@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 use super::Relay;
 use super::filter::filtered;
 use super::link::Purpose;
-use crate::protocol::answers::Page;
-use crate::protocol::message::{self, Message, Outcome, Reply, tree};
-use crate::protocol::{Era, INITIALIZED, LISTS, List, METHOD_NOT_FOUND, PAGE_LIMIT, SUBSCRIPTION_KEY, TOOLS};
-use crate::store::call_log::Ending;
+use crate::base::store::call_log::Ending;
+use crate::wire::answers::Page;
+use crate::wire::message::{self, Message, Outcome, Reply, tree};
+use crate::wire::{Era, INITIALIZED, LISTS, List, METHOD_NOT_FOUND, PAGE_LIMIT, SUBSCRIPTION_KEY, TOOLS};
 
 impl Relay<'_> {
     pub(super) fn on_server_line(&mut self, line: &[u8]) {

@@ -8,11 +8,11 @@ use rustix::event::{PollFd, PollFlags};
 use rustix::io::Errno;
 use serde_json::Value;
 
-use crate::protocol::answers::Page;
-use crate::protocol::lines::{LINE_LIMIT, Lines};
-use crate::protocol::message;
-use crate::protocol::{List, TIME_TO_SETTLE, TIME_TO_TAKE_ROOTS, TOOLS};
-use crate::server::{Pipes, Running};
+use crate::engine::{Pipes, Running};
+use crate::wire::answers::Page;
+use crate::wire::lines::{LINE_LIMIT, Lines};
+use crate::wire::message;
+use crate::wire::{List, TIME_TO_SETTLE, TIME_TO_TAKE_ROOTS, TOOLS};
 
 /// Why the relay itself asked the server something.
 pub enum Purpose {

@@ -4,14 +4,14 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
+use crate::base::paths::Context;
+use crate::base::problem::Result;
+use crate::base::store::seen::SeenStore;
 use crate::config::snapshot::Snapshot;
-use crate::paths::Context;
-use crate::problem::Result;
-use crate::protocol::answers::{self, Answers, Fingerprint, Page, Slot};
-use crate::protocol::message::Reply;
-use crate::protocol::{Era, Hello, List, TOOLS};
-use crate::server::Prepared;
-use crate::store::seen::SeenStore;
+use crate::engine::Prepared;
+use crate::wire::answers::{self, Answers, Fingerprint, Page, Slot};
+use crate::wire::message::Reply;
+use crate::wire::{Era, Hello, List, TOOLS};
 
 /// Values that were fetched for the cache's key serve a start that follows at once. A later one fetches
 /// them again, since tokens expire.

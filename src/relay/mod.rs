@@ -16,12 +16,12 @@ use indexmap::IndexMap;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde_json::{Value, json};
 
+use crate::base::paths::Context;
+use crate::base::store::call_log::{CallLog, Ending};
 use crate::config::snapshot::Snapshot;
-use crate::paths::Context;
-use crate::protocol::lines::{Lines, OVER_THE_LIMIT, write_out};
-use crate::protocol::message::{self, Reply};
-use crate::protocol::{INTERNAL_ERROR, INVALID_REQUEST};
-use crate::store::call_log::{CallLog, Ending};
+use crate::wire::lines::{Lines, OVER_THE_LIMIT, write_out};
+use crate::wire::message::{self, Reply};
+use crate::wire::{INTERNAL_ERROR, INVALID_REQUEST};
 use link::Link;
 use memory::Memory;
 

@@ -1,11 +1,11 @@
 //! A picked server, as it is to run.
 
 use super::Pick;
+use crate::base::paths::Context;
+use crate::base::problem::Result;
 use crate::config::entry::Entry;
 use crate::config::server::{Kind, Server};
 use crate::config::snapshot::Snapshot;
-use crate::paths::Context;
-use crate::problem::Result;
 
 #[derive(Clone)]
 pub struct Chosen {

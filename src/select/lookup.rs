@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 
 use super::standing;
 use super::words::{KEYWORDS, Keyword};
+use crate::base::paths::abbreviated;
+use crate::base::problem::{Problem, Result};
+use crate::base::text::similar;
 use crate::config::catalog::{Catalog, Group};
 use crate::config::dialect::Dialect;
 use crate::config::entry::Entry;
 use crate::config::master::no_config;
 use crate::config::source::{Scope, Source};
-use crate::paths::abbreviated;
-use crate::problem::{Problem, Result};
-use crate::text::similar;
 
 #[derive(Clone, Copy)]
 pub struct Lookup<'a> {

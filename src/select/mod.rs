@@ -14,14 +14,14 @@ use lookup::{Lookup, Target};
 pub use picks::{Pick, Picks};
 use words::Keyword;
 
+use crate::base::paths::abbreviated;
+use crate::base::problem::{Problem, Result};
 use crate::config::catalog::{Catalog, Group};
 use crate::config::dialect::Dialect;
 use crate::config::entry::Entry;
 use crate::config::filter::ToolFilter;
 use crate::config::snapshot::Groups;
 use crate::config::source::Scope;
-use crate::paths::abbreviated;
-use crate::problem::{Problem, Result};
 
 const GROUP_DEPTH_LIMIT: usize = 64;
 

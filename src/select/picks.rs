@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use indexmap::{IndexMap, IndexSet};
 
+use crate::base::problem::{Problem, Result};
 use crate::config::entry::Entry;
 use crate::config::filter::{ToolFilter, is_glob};
-use crate::problem::{Problem, Result};
 
 #[derive(Clone)]
 pub struct Pick {

@@ -2,8 +2,8 @@
 
 use std::ffi::OsString;
 
-use crate::problem::{Problem, Result};
-use crate::text::similar;
+use crate::base::problem::{Problem, Result};
+use crate::base::text::similar;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Keyword {

@@ -1,11 +1,11 @@
 //! The candidates for a word that starts with `+`.
 
+use crate::base::store::seen::Seen;
+use crate::base::text::{is_unprintable, one_line};
 use crate::config::catalog::Catalog;
 use crate::config::entry::Entry;
 use crate::select::standing;
 use crate::select::words::KEYWORDS;
-use crate::store::seen::Seen;
-use crate::text::{is_unprintable, one_line};
 
 /// One line for each candidate: the word, a tab, and what it is.
 pub fn lines(candidates: impl IntoIterator<Item = (String, String)>) -> String {

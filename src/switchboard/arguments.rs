@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 
-use crate::text::guess;
+use crate::base::text::guess;
 
 pub fn checked(given: Value, schema: &Value) -> Result<Value, String> {
     let arguments = match given {

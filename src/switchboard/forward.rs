@@ -8,8 +8,8 @@ use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
 use crate::client::{Connection, Event, Failure, Listener};
-use crate::protocol::message::Reply;
-use crate::protocol::{Era, Hello, INTERNAL_ERROR, LOG_LEVEL_KEY};
+use crate::wire::message::Reply;
+use crate::wire::{Era, Hello, INTERNAL_ERROR, LOG_LEVEL_KEY};
 
 const ROUND_LIMIT: usize = 16;
 

@@ -19,9 +19,9 @@ use tokio::sync::mpsc;
 use super::forward::{Caller, error_data};
 use super::session::{Answer, Session};
 use super::{Board, Seats, own_tools};
+use crate::base::sync::lock;
 use crate::client::{Event, Listener};
-use crate::protocol::{self, CAPABILITIES_KEY, Era, Hello, SERVER_KEY, TOOLS, name_of};
-use crate::sync::lock;
+use crate::wire::{self, CAPABILITIES_KEY, Era, Hello, SERVER_KEY, TOOLS, name_of};
 
 type Request = RequestContext<RoleServer>;
 
@@ -70,14 +70,14 @@ impl Front {
         let params = if params.is_object() { params } else { json!({}) };
         let answer = context.ct.run_until_cancelled(self.0.request(method, params, caller)).await;
         let result = answer.unwrap_or_else(|| Err(ErrorData::internal_error("cancelled", None)))?;
-        Ok(if era == Era::Stateless { protocol::as_stateless(method, result) } else { result })
+        Ok(if era == Era::Stateless { wire::as_stateless(method, result) } else { result })
     }
 
     /// The capabilities, the identity and the instructions: the switchboard's, or those of its only server.
     async fn introduction(&self, hello: &Hello) -> Result<[Value; 3], ErrorData> {
         let Some(at) = self.0.only() else {
             let instructions = (!self.0.board.is_flat).then_some(own_tools::INSTRUCTIONS);
-            return Ok([own_capabilities(), protocol::own_info(), instructions.into()]);
+            return Ok([own_capabilities(), wire::own_info(), instructions.into()]);
         };
         let offer = self.0.upstream(at, hello).offer().await;
         let offer = offer.map_err(|failure| error_data(&self.0.member(at).snapshot.name, failure))?;
@@ -89,11 +89,7 @@ impl Front {
             capabilities["resources"]["subscribe"] = true.into();
         }
         let info = offer.opening.get("serverInfo").or(offer.opening["_meta"].get(SERVER_KEY)).cloned();
-        Ok([
-            capabilities.into(),
-            info.unwrap_or_else(protocol::own_info),
-            offer.opening["instructions"].clone(),
-        ])
+        Ok([capabilities.into(), info.unwrap_or_else(wire::own_info), offer.opening["instructions"].clone()])
     }
 
     /// Passes on updates of the resources that a stateless client has subscribed to. It never returns.
@@ -150,7 +146,7 @@ impl ServerHandler for Front {
     fn get_info(&self) -> ServerConfig {
         let mut capabilities = own_capabilities();
         capabilities["resources"]["subscribe"] = self.0.only().is_some().into();
-        ServerConfig::new(typed(capabilities).unwrap_or_default()).with_server_info(protocol::own_identity())
+        ServerConfig::new(typed(capabilities).unwrap_or_default()).with_server_info(wire::own_identity())
     }
 
     async fn initialize(
@@ -174,7 +170,7 @@ impl ServerHandler for Front {
             "supportedVersions": ProtocolVersion::KNOWN_VERSIONS, "capabilities": capabilities,
             "instructions": instructions, "_meta": { SERVER_KEY: info },
         });
-        typed(protocol::as_stateless("server/discover", result))
+        typed(wire::as_stateless("server/discover", result))
     }
 
     async fn on_custom_request(
@@ -182,7 +178,7 @@ impl ServerHandler for Front {
         request: CustomRequest,
         context: Request,
     ) -> Result<CustomResult, ErrorData> {
-        let (method, params) = protocol::stdio::plain(request);
+        let (method, params) = wire::stdio::plain(request);
         self.request(&method, params, &context).await.map(CustomResult)
     }
 

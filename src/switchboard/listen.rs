@@ -22,11 +22,11 @@ use url::{Host, Url};
 
 use super::Board;
 use super::front::Front;
-use crate::paths::{Context, abbreviated};
-use crate::problem::{Problem, Result};
-use crate::protocol::lines::LINE_LIMIT;
-use crate::store;
-use crate::sync::lock;
+use crate::base::paths::{Context, abbreviated};
+use crate::base::problem::{Problem, Result};
+use crate::base::store;
+use crate::base::sync::lock;
+use crate::wire::lines::LINE_LIMIT;
 
 const SESSION_LIFE: Duration = Duration::from_hours(1);
 

@@ -16,13 +16,13 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use tokio::sync::broadcast;
 
+use crate::base::paths::Context;
+use crate::base::store::call_log::CallLog;
+use crate::base::sync::lock;
 use crate::config::filter::ToolFilter;
 use crate::config::snapshot::{Lineup, Snapshot};
-use crate::paths::Context;
-use crate::protocol::lines::Lines;
-use crate::protocol::{self, Era, Hello, List};
-use crate::store::call_log::CallLog;
-use crate::sync::lock;
+use crate::wire::lines::Lines;
+use crate::wire::{self, Era, Hello, List};
 use front::Front;
 use upstream::Upstream;
 
@@ -67,7 +67,7 @@ impl Board {
                 snapshot.name.chars().map(|c| if c.is_ascii_alphanumeric() || c == '_' { c } else { '-' });
             let mut handle = legal.take(40).collect::<String>().replace("__", "-");
             if handle.is_empty() || !taken.insert(handle.clone()) {
-                handle = format!("{handle}-{}", &crate::store::digest(&snapshot.name)[..4]);
+                handle = format!("{handle}-{}", &crate::base::store::digest(&snapshot.name)[..4]);
             }
             Member { snapshot, handle }
         });
@@ -127,12 +127,8 @@ impl Board {
 
     /// Serves one client until it goes.
     pub async fn serve_stdio(self: Arc<Self>, answers_discover: bool) {
-        protocol::stdio::serve(
-            Arc::new(Front::new(&self, self.everyone())),
-            Lines::default(),
-            answers_discover,
-        )
-        .await;
+        wire::stdio::serve(Arc::new(Front::new(&self, self.everyone())), Lines::default(), answers_discover)
+            .await;
         let upstreams: Vec<_> = lock(&self.pool).values().cloned().collect();
         futures::future::join_all(upstreams.iter().map(|upstream| upstream.stop("the client has gone")))
             .await;

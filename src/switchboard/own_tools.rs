@@ -8,10 +8,10 @@ use serde_json::{Value, json};
 use super::forward::{Caller, error_data};
 use super::session::{Answer, Session};
 use super::{Seats, arguments, search};
-use crate::protocol::{Era, LISTS, name_of, text_result};
-use crate::store::call_log::Ending;
-use crate::store::seen::SeenStore;
-use crate::text::{counted, guess, one_line};
+use crate::base::store::call_log::Ending;
+use crate::base::store::seen::SeenStore;
+use crate::base::text::{counted, guess, one_line};
+use crate::wire::{Era, LISTS, name_of, text_result};
 
 pub const NAMES: [&str; 2] = ["find_tools", "servers"];
 pub const INSTRUCTIONS: &str = "More tools are within reach. `find_tools` searches them all. Call one through the tool \

@@ -13,10 +13,10 @@ use tokio_util::sync::CancellationToken;
 use super::forward::{self, Caller, error_data};
 use super::upstream::{Offer, Upstream};
 use super::{Board, Member, Seats};
+use crate::base::store::call_log::Ending;
+use crate::base::sync::lock;
 use crate::client::{Connection, Failure};
-use crate::protocol::{Era, Hello, LOG_LEVEL_KEY, List, PROMPTS, RESOURCES, TEMPLATES, TOOLS, name_of};
-use crate::store::call_log::Ending;
-use crate::sync::lock;
+use crate::wire::{Era, Hello, LOG_LEVEL_KEY, List, PROMPTS, RESOURCES, TEMPLATES, TOOLS, name_of};
 
 /// Some clients never ask for a second page, so a page is large.
 const PAGE_SIZE: usize = 1000;

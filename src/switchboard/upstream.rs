@@ -13,13 +13,13 @@ use tokio::time::Instant;
 
 use super::session::Session;
 use super::{Board, INSIDE, forward};
+use crate::base::store::seen::SeenStore;
+use crate::base::sync::lock;
 use crate::client::{Connection, Event, Failure};
 use crate::config::snapshot::Snapshot;
-use crate::protocol::answers::{Answers, Slot};
-use crate::protocol::{Era, Hello, LISTS, List};
-use crate::server::Prepared;
-use crate::store::seen::SeenStore;
-use crate::sync::lock;
+use crate::engine::Prepared;
+use crate::wire::answers::{Answers, Slot};
+use crate::wire::{Era, Hello, LISTS, List};
 
 /// How long a list of several servers waits for one of them.
 const LIST_PATIENCE: Duration = Duration::from_secs(10);

@@ -4,14 +4,14 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use super::cost::Cost;
+use crate::base::paths::Context;
+use crate::base::problem::Result;
+use crate::base::store::project::ProjectStore;
+use crate::base::store::seen::SeenStore;
 use crate::config::catalog::{Catalog, Group};
 use crate::config::dialect::Dialect;
 use crate::config::entry::Entry;
-use crate::paths::Context;
-use crate::problem::Result;
 use crate::select::{Picks, group_members, standing};
-use crate::store::project::ProjectStore;
-use crate::store::seen::SeenStore;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Standing {

@@ -10,8 +10,8 @@ mod terminal;
 use std::fmt::Display;
 use std::io::{self, Write};
 
-use crate::problem::{Problem, Result};
-use crate::text::printable;
+use crate::base::problem::{Problem, Result};
+use crate::base::text::printable;
 
 /// Writes a result to stdout. A reader that has gone away, such as `head`, is not a failure.
 pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
@@ -28,7 +28,7 @@ pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
 pub fn terminal_safe_json(json: &str) -> String {
     let escaped = |c: char| match c {
         '\n' => c.into(),
-        c if crate::text::is_unprintable(c) => format!("\\u{:04x}", u32::from(c)),
+        c if crate::base::text::is_unprintable(c) => format!("\\u{:04x}", u32::from(c)),
         c => String::from(c),
     };
     json.chars().map(escaped).collect()

@@ -8,8 +8,8 @@ use super::cost::{self, Cost};
 use super::inventory::{Inventory, members_line};
 use super::table::{Column, Table};
 use super::terminal::Terminal;
-use crate::problem::{Problem, Result};
-use crate::text::counted;
+use crate::base::problem::{Problem, Result};
+use crate::base::text::counted;
 
 const MOST_ROWS: usize = 15;
 
@@ -159,7 +159,7 @@ impl Picker<'_> {
             Key::PageUp => self.cursor = self.cursor.saturating_sub(MOST_ROWS),
             Key::Backspace => (_, self.cursor) = (self.filter.pop(), 0),
             Key::Char('\x15' | '\x17') => (self.filter, self.cursor) = (String::new(), 0),
-            Key::Char(c) if !crate::text::is_unprintable(*c) => {
+            Key::Char(c) if !crate::base::text::is_unprintable(*c) => {
                 self.filter.push(*c);
                 self.cursor = 0;
             }

@@ -3,8 +3,8 @@
 use dialoguer::{Confirm, Input, Password};
 
 use super::terminal::Terminal;
-use crate::problem::{Problem, Result};
-use crate::text::one_line;
+use crate::base::problem::{Problem, Result};
+use crate::base::text::one_line;
 
 pub struct Prompt(&'static Terminal);
 
@@ -27,7 +27,8 @@ impl Prompt {
 
     pub fn text(&self, question: &str, default: Option<&str>) -> Result<String> {
         let mut input = Input::new().with_prompt(one_line(question));
-        if let Some(default) = default.filter(|default| !default.contains(crate::text::is_unprintable)) {
+        if let Some(default) = default.filter(|default| !default.contains(crate::base::text::is_unprintable))
+        {
             input = input.default(default.to_owned());
         }
         self.answered(input.interact_text_on(&self.0.term))

@@ -2,7 +2,7 @@
 
 use console::{Style, measure_text_width, truncate_str};
 
-use crate::text::one_line;
+use crate::base::text::one_line;
 
 const GAP: &str = "  ";
 

@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use crate::agent::names::{accepted, normalised};
 use crate::agent::plan::Plan;
+use crate::base::problem::{Problem, Result};
 use crate::config::dialect::claude::DIALECT;
-use crate::problem::{Problem, Result};
 use crate::select::Chosen;
 
 const RESERVED: [&str; 6] =

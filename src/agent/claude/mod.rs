@@ -12,11 +12,11 @@ use super::names::{Names, left_by_rules, normalised};
 use super::plan::Plan;
 use super::route::{Inheritance, Route, Router, spell_with};
 use super::{Agent, Launch, Recipe, SWITCHBOARD, guard};
+use crate::base::problem::{Problem, Result};
 use crate::config::dialect::claude::DIALECT;
 use crate::config::filter::ToolFilter;
 use crate::config::server::Field;
 use crate::config::template::Template;
-use crate::problem::{Problem, Result};
 use crate::select::Chosen;
 use settings::Claude;
 

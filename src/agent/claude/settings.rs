@@ -9,10 +9,10 @@ use super::plugins::Plugin;
 use crate::agent::Launch;
 use crate::agent::extras::{front_matters, plugin_servers};
 use crate::agent::policy::Policy;
+use crate::base::problem::{Problem, Result};
 use crate::config::dialect::claude::{self, DIALECT, State};
 use crate::config::document::{self, Format, Node, SIZE_LIMIT, read_or_skip};
 use crate::config::source;
-use crate::problem::{Problem, Result};
 
 const MANAGED: &str =
     if cfg!(target_os = "macos") { "/Library/Application Support/ClaudeCode" } else { "/etc/claude-code" };

@@ -11,10 +11,10 @@ use super::own::{Clash, admits, apart, narrowed};
 use super::plan::Plan;
 use super::route::{Inheritance, Routed, Router, spell_in_public};
 use super::{Agent, Launch, Recipe, SWITCHBOARD};
+use crate::base::problem::{Problem, Result};
 use crate::config::dialect::codex::DIALECT;
 use crate::config::dialect::has_command_or_url;
 use crate::config::filter::ToolFilter;
-use crate::problem::{Problem, Result};
 use crate::select::Chosen;
 use settings::Codex;
 

@@ -6,13 +6,13 @@ use serde_json::{Map, Value, json};
 
 use crate::agent::Launch;
 use crate::agent::own::{Exclusion, Layer, Own, OwnServer, Owner};
+use crate::base::problem::{Problem, Result};
 use crate::config::dialect::codex::{self, DIALECT};
 use crate::config::dialect::has_command_or_url;
 use crate::config::document::{self, Format, Node};
 use crate::config::filter::ToolFilter;
 use crate::config::server::{Field, Server};
 use crate::config::source;
-use crate::problem::{Problem, Result};
 
 const SYSTEM: &str = "/etc/codex";
 

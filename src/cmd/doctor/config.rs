@@ -4,6 +4,10 @@ use std::os::unix::fs::PermissionsExt;
 
 use super::Report;
 use crate::agent::invocation::Invocation;
+use crate::base::paths::{Context, abbreviated};
+use crate::base::problem::{Problem, Result};
+use crate::base::store::project::ProjectStore;
+use crate::base::text::counted;
 use crate::config::catalog::Catalog;
 use crate::config::dialect::master::{DIALECT, DOCUMENTED, SETTINGS, is_bare_map};
 use crate::config::entry::Entry;
@@ -13,11 +17,7 @@ use crate::config::resolve::Resolver;
 use crate::config::server::{Field, origin};
 use crate::config::source::{Scope, Source};
 use crate::config::template::{Part, Template};
-use crate::paths::{Context, abbreviated};
-use crate::problem::{Problem, Result};
 use crate::select::{Saved, select};
-use crate::store::project::ProjectStore;
-use crate::text::counted;
 use crate::ui::inventory::{Inventory, Standing};
 
 pub fn check(context: &Context, report: &mut Report) {

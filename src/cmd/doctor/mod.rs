@@ -10,9 +10,9 @@ use console::style;
 use serde_json::json;
 
 use crate::agent::AGENTS;
-use crate::paths::Context;
-use crate::problem::{Problem, Result};
-use crate::text::{counted, printable};
+use crate::base::paths::Context;
+use crate::base::problem::{Problem, Result};
+use crate::base::text::{counted, printable};
 use crate::ui;
 
 #[derive(clap::Args)]
@@ -45,7 +45,7 @@ impl Report {
                 "area": area,
                 "message": problem.message(),
                 "file": place.map(|place| place.source.path.to_string_lossy()),
-                "line": place.map(crate::problem::Place::line),
+                "line": place.map(crate::base::problem::Place::line),
                 "fix": problem.advice(),
             })
         };
@@ -79,7 +79,7 @@ impl Args {
         let on_path = AGENTS.iter().filter_map(|agent| Some((agent.name, which::which(agent.name).ok()?)));
         let on_path: Vec<_> = on_path.collect();
         for (name, path) in &on_path {
-            report.facts.push(("agent", format!("{name} is {}", crate::paths::abbreviated(path))));
+            report.facts.push(("agent", format!("{name} is {}", crate::base::paths::abbreviated(path))));
         }
         if on_path.is_empty() {
             report.facts.push(("agent", "none of the known agents is on PATH".to_owned()));

@@ -4,9 +4,9 @@ use clap::ValueEnum;
 
 use super::Report;
 use crate::agent::AGENTS;
+use crate::base::paths::{Context, abbreviated};
+use crate::base::problem::Problem;
 use crate::cmd::init::is_on_path;
-use crate::paths::{Context, abbreviated};
-use crate::problem::Problem;
 use crate::shell::Shell;
 use crate::shell::rewrap::{calls_wrapper, is_wrapped, rewrap};
 

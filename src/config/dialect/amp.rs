@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use super::{Dialect, Key, USUAL};
+use crate::base::paths::Context;
 use crate::config::syntax::Syntax;
-use crate::paths::Context;
 
 pub static DIALECT: Dialect = Dialect {
     name: "amp",

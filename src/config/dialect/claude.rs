@@ -11,12 +11,12 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{Dialect, Key, Keys, USUAL, Unit, master};
+use crate::base::paths::Context;
+use crate::base::problem::{Place, Problem, Result, SourceText};
 use crate::config::document::{self, Format, Node};
 use crate::config::server::{Field, Kind};
 use crate::config::source::{self, Broken, Found, Scope, Source};
 use crate::config::syntax::Syntax;
-use crate::paths::Context;
-use crate::problem::{Place, Problem, Result, SourceText};
 
 /// `.claude.json` also holds history, and grows far past the limit for configs.
 const STATE_LIMIT: u64 = 1 << 30;

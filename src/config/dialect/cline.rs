@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use super::{Dialect, Key, Keys, USUAL, Unit, extension_settings};
+use crate::base::paths::Context;
 use crate::config::server::Kind;
 use crate::config::syntax::Syntax;
-use crate::paths::Context;
 
 const FILE: &str = "cline_mcp_settings.json";
 

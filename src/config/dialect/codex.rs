@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use super::{Dialect, Key, Keys, Unit, defined_only};
+use crate::base::paths::Context;
 use crate::config::document::Format;
 use crate::config::server::Kind;
-use crate::paths::Context;
 
 const KEYS: Keys = &[
     ("command", Key::Command),

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use super::{Dialect, Key, Keys, USUAL, Unit, master};
+use crate::base::paths::Context;
 use crate::config::server::Kind;
 use crate::config::syntax::Syntax;
-use crate::paths::Context;
 
 const KEYS: Keys = &[
     ("type", Key::Type),

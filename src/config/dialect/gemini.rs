@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use super::{Dialect, Key, Keys, USUAL, Unit};
+use crate::base::paths::Context;
 use crate::config::document::{self, Member, Node};
 use crate::config::filter::matches;
 use crate::config::server::{Kind, Server};
 use crate::config::source::Source;
 use crate::config::syntax::Syntax;
-use crate::paths::Context;
 
 const OAUTH: Keys =
     &[("clientId", Key::ClientId), ("clientSecret", Key::ClientSecret), ("scopes", Key::ScopeList)];

@@ -31,7 +31,7 @@ use super::document::{Format, Member, Node};
 use super::server::{Field, Kind, Server};
 use super::source::{self, Found, Source};
 use super::syntax::Syntax;
-use crate::paths::Context;
+use crate::base::paths::Context;
 
 /// The clients whose files are read, in the order of a listing.
 pub static CLIENTS: [&Dialect; 21] = [

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use super::{Dialect, Key, Keys, Unit, defined_only};
+use crate::base::paths::Context;
 use crate::config::document::{Member, Node};
 use crate::config::filter::matches;
 use crate::config::server::{Kind, Server};
 use crate::config::source::Source;
 use crate::config::syntax::{Spelling, Syntax};
-use crate::paths::Context;
 
 const OAUTH: Keys = &[
     ("clientId", Key::ClientId),

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use super::{Dialect, Key, USUAL, Unit, gemini};
+use crate::base::paths::Context;
 use crate::config::server::Kind;
 use crate::config::syntax::Syntax;
-use crate::paths::Context;
 
 pub static DIALECT: Dialect = Dialect {
     name: "qwen",

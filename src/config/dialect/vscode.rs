@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use super::{Dialect, Key, Keys, USUAL};
+use crate::base::paths::Context;
 use crate::config::document::Node;
 use crate::config::server::Kind;
 use crate::config::syntax::Syntax;
-use crate::paths::Context;
 
 const KEYS: Keys = &[
     ("type", Key::Type),

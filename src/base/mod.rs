@@ -1,0 +1,8 @@
+//! What every other folder builds on: errors, masking, paths, and mcpsel's own private files.
+
+pub mod mask;
+pub mod paths;
+pub mod problem;
+pub mod store;
+pub mod sync;
+pub mod text;

@@ -1,0 +1,215 @@
+//! What went wrong, where, and what to do about it.
+
+mod snippet;
+
+use std::fmt::{self, Display};
+use std::io::IsTerminal;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use miette::{Diagnostic, GraphicalReportHandler, GraphicalTheme, LabeledSpan, SourceCode};
+
+use crate::base::paths::abbreviated;
+use crate::base::text::printable;
+use snippet::Snippet;
+
+pub type Result<T, E = Problem> = std::result::Result<T, E>;
+
+/// A file's text, kept so that a problem can point into it.
+pub struct SourceText {
+    pub path: PathBuf,
+    pub text: &'static str,
+    /// Only JSON can be masked safely when it is malformed, so only JSON is quoted.
+    pub is_json: bool,
+}
+
+#[derive(Clone)]
+pub struct Place {
+    pub source: &'static SourceText,
+    pub span: Range<usize>,
+}
+
+impl Place {
+    pub fn line(&self) -> usize {
+        let text = self.source.text.as_bytes();
+        memchr::memchr_iter(b'\n', &text[..self.span.start.min(text.len())]).count() + 1
+    }
+}
+
+impl Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}:{}", abbreviated(&self.source.path), self.line())
+    }
+}
+
+#[derive(Clone)]
+pub struct Problem(Box<Details>);
+
+#[derive(Clone)]
+struct Details {
+    message: String,
+    help: Vec<String>,
+    places: Vec<Place>,
+    exit_code: u8,
+}
+
+impl Problem {
+    const CANCELLED: u8 = 130;
+
+    pub fn new(message: impl Display) -> Self {
+        let message = printable(&message.to_string()).into_owned();
+        Self(Box::new(Details { message, help: Vec::new(), places: Vec::new(), exit_code: 2 }))
+    }
+
+    pub fn io(action: &str, path: &Path, error: impl Display) -> Self {
+        Self::new(format!("cannot {action} {}: {error}", abbreviated(path)))
+    }
+
+    pub fn cancelled() -> Self {
+        Self::new("cancelled").exit_with(Self::CANCELLED)
+    }
+
+    /// Adds one line of advice.
+    pub fn help(mut self, line: impl Display) -> Self {
+        self.0.help.push(printable(&line.to_string()).into_owned());
+        self
+    }
+
+    pub fn help_lines(self, lines: impl IntoIterator<Item = impl Display>) -> Self {
+        lines.into_iter().fold(self, Self::help)
+    }
+
+    /// Adds "did you mean", if there is anything to suggest.
+    pub fn suggest(self, choices: &[impl Display]) -> Self {
+        if choices.is_empty() {
+            return self;
+        }
+        let choices: Vec<_> = choices.iter().map(|choice| format!("`{choice}`")).collect();
+        self.help(format!("did you mean {}?", choices.join(" or ")))
+    }
+
+    pub fn at(mut self, place: impl Into<Option<Place>>) -> Self {
+        self.0.places.extend(place.into());
+        self
+    }
+
+    /// Puts the subject in front, as in "server `a`: …".
+    pub fn about(mut self, subject: impl Display) -> Self {
+        self.0.message = format!("{}: {}", printable(&subject.to_string()), self.0.message);
+        self
+    }
+
+    pub fn about_server(self, name: &str) -> Self {
+        self.about(format_args!("server `{name}`"))
+    }
+
+    /// For a problem in text that was never saved.
+    pub fn without_places(mut self) -> Self {
+        self.0.places.clear();
+        self
+    }
+
+    pub fn exit_with(mut self, code: u8) -> Self {
+        self.0.exit_code = code;
+        self
+    }
+
+    pub fn exit_code(&self) -> u8 {
+        self.0.exit_code
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.0.exit_code == Self::CANCELLED
+    }
+
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    pub fn advice(&self) -> String {
+        self.0.help.join("\n")
+    }
+
+    pub fn place(&self) -> Option<&Place> {
+        self.0.places.first()
+    }
+
+    pub fn print(&self) {
+        if self.is_cancelled() {
+            return;
+        }
+        let terminal = console::Term::stderr();
+        let theme = match (std::io::stderr().is_terminal(), console::colors_enabled_stderr()) {
+            (true, true) => GraphicalTheme::unicode(),
+            (true, false) => GraphicalTheme::unicode_nocolor(),
+            (false, _) => GraphicalTheme::none(),
+        };
+        let width = terminal.size_checked().map(|(_, columns)| usize::from(columns));
+        let handler = GraphicalReportHandler::new_themed(theme)
+            .with_wrap_lines(width.is_some())
+            .with_width(width.unwrap_or(usize::MAX).max(40))
+            .with_break_words(false)
+            .with_word_splitter(textwrap::WordSplitter::NoHyphenation)
+            .with_word_separator(textwrap::WordSeparator::AsciiSpace);
+        let mut text = String::new();
+        if handler.render_report(&mut text, &Report::of(self)).is_err() {
+            text = format!("mcpsel: {self}\n");
+        }
+        let _ = terminal.write_str(&text);
+    }
+}
+
+/// The message and the places, on one line.
+impl Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0.message)?;
+        self.0.places.iter().try_for_each(|place| write!(f, " ({place})"))
+    }
+}
+
+impl fmt::Debug for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for Problem {}
+
+/// A problem as miette draws it.
+#[derive(Debug)]
+struct Report {
+    message: String,
+    help: String,
+    snippet: Option<Snippet>,
+}
+
+impl Report {
+    fn of(problem: &Problem) -> Self {
+        let snippet = Snippet::of(&problem.0.places);
+        let quoted_whole = snippet.is_some() && problem.0.places.len() == 1;
+        let message = if quoted_whole { problem.message().to_owned() } else { problem.to_string() };
+        Self { message: format!("mcpsel: {message}"), help: problem.advice(), snippet }
+    }
+}
+
+impl Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Report {}
+
+impl Diagnostic for Report {
+    fn help(&self) -> Option<Box<dyn Display + '_>> {
+        (!self.help.is_empty()).then(|| Box::new(&self.help) as _)
+    }
+
+    fn source_code(&self) -> Option<&dyn SourceCode> {
+        self.snippet.as_ref().map(|snippet| snippet as _)
+    }
+
+    fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
+        self.snippet.as_ref().map(|snippet| Box::new(snippet.labels()) as _)
+    }
+}

@@ -1,0 +1,114 @@
+//! mcpsel's own files: private, and replaced atomically.
+
+pub mod call_log;
+pub mod project;
+pub mod run_file;
+pub mod seen;
+
+use std::fmt::Write as _;
+use std::fs::{self, DirBuilder, File, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use sha2::{Digest, Sha256};
+
+use crate::base::problem::{Problem, Result};
+
+pub const DAY: Duration = Duration::from_hours(24);
+
+/// The first 128 bits of SHA-256, in hex.
+pub fn digest(bytes: impl AsRef<[u8]>) -> String {
+    Sha256::digest(bytes)[..16].iter().fold(String::with_capacity(32), |mut hex, byte| {
+        let _ = write!(hex, "{byte:02x}");
+        hex
+    })
+}
+
+/// Makes the folder with mode 0700, or tightens one that is there.
+pub fn private_folder(folder: &Path) -> Result<()> {
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(folder)
+        .and_then(|()| fs::set_permissions(folder, Permissions::from_mode(0o700)))
+        .map_err(|error| Problem::io("create", folder, error))
+}
+
+/// Replaces the file in one step. `prepare` sees the new file, mode 0600, before anybody else can.
+pub fn replace(path: &Path, bytes: &[u8], prepare: impl FnOnce(&File) -> io::Result<()>) -> Result<()> {
+    let write = || -> io::Result<()> {
+        let mut file = tempfile::Builder::new().prefix(".mcpsel").tempfile_in(folder_of(path))?;
+        file.write_all(bytes)?;
+        prepare(file.as_file())?;
+        file.persist(path)?;
+        Ok(())
+    };
+    write().map_err(|error| Problem::io("write", path, error))
+}
+
+pub fn write_private(path: &Path, bytes: &[u8]) -> Result<()> {
+    private_folder(folder_of(path))?;
+    replace(path, bytes, |_| Ok(()))
+}
+
+/// Stores what the user could not get back, so it reaches the disk before it replaces the old file.
+pub fn write_record(path: &Path, record: &impl Serialize) -> Result<()> {
+    let bytes = serde_json::to_vec_pretty(record).map_err(|error| Problem::io("write", path, error))?;
+    private_folder(folder_of(path))?;
+    replace(path, &bytes, File::sync_all)
+}
+
+pub fn read_record<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    let bytes = match fs::read(path) {
+        Ok(bytes) => bytes,
+        Err(error) if is_absent(&error) => return Ok(None),
+        Err(error) => return Err(Problem::io("read", path, error)),
+    };
+    // serde's own message may quote a stored secret.
+    let damaged = |_| Problem::io("read", path, "the file is damaged").help("delete it to start afresh");
+    serde_json::from_slice(&bytes).map(Some).map_err(damaged)
+}
+
+pub fn remove(path: &Path) -> Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if !is_absent(&error) => Err(Problem::io("remove", path, error)),
+        _ => Ok(()),
+    }
+}
+
+pub fn is_absent(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
+}
+
+/// Holds off other mcpsel processes until dropped. The lock is on the folder, since the file is
+/// replaced by rename.
+pub fn lock_folder_of(path: &Path) -> Result<File> {
+    let folder = folder_of(path);
+    let lock = || {
+        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+        let handle = File::open(folder)?;
+        handle.lock().map(|()| handle)
+    };
+    lock().map_err(|error| Problem::io("lock", folder, error))
+}
+
+pub fn age(metadata: &fs::Metadata) -> Duration {
+    metadata.modified().ok().and_then(|time| SystemTime::now().duration_since(time).ok()).unwrap_or_default()
+}
+
+/// Deletes the folder's files that are older than `limit`. Whatever fails waits for the next sweep.
+pub fn sweep(folder: &Path, limit: Duration) {
+    for file in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if file.metadata().is_ok_and(|metadata| age(&metadata) > limit) {
+            let _ = fs::remove_file(file.path());
+        }
+    }
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}

@@ -1,0 +1,66 @@
+//! The files that an agent is given. Agents read them again long after launch, and `exec` leaves nobody
+//! to clean up, so they are named by their content and swept by later launches.
+
+use std::fs::File;
+use std::io::Read;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use serde::Serialize;
+
+use super::{DAY, age, digest, sweep, write_private};
+use crate::base::paths::{Context, utf8};
+use crate::base::problem::{Problem, Result};
+
+const KEPT_UNUSED: Duration = DAY.saturating_mul(14);
+
+pub struct RunFile {
+    pub path: String,
+    contents: Vec<u8>,
+}
+
+impl RunFile {
+    pub fn new(context: &Context, value: &impl Serialize) -> Result<Self> {
+        let mut contents = serde_json::to_vec_pretty(value).map_err(Problem::new)?;
+        contents.push(b'\n');
+        let path = format!("{}/{}.json", utf8(&folder(context))?, digest(&contents));
+        Ok(Self { path, contents })
+    }
+
+    /// Whether the file is whole, private and marked as used today, so that a repeat launch writes nothing.
+    fn is_fresh(&self) -> bool {
+        let Ok(mut file) = File::open(&self.path) else { return false };
+        let mut stored = vec![0; self.contents.len()];
+        file.metadata().is_ok_and(|metadata| {
+            metadata.len() == stored.len() as u64
+                && metadata.permissions().mode() & 0o777 == 0o600
+                && age(&metadata) < DAY
+        }) && file.read_exact(&mut stored).is_ok()
+            && stored == self.contents
+    }
+}
+
+fn folder(context: &Context) -> PathBuf {
+    context.cache_dir().join("run")
+}
+
+pub fn write_all(context: &Context, files: &[RunFile]) -> Result<()> {
+    let mut wrote = false;
+    for file in files.iter().filter(|file| !file.is_fresh()) {
+        write_private(Path::new(&file.path), &file.contents)
+            .map_err(|problem| problem.help("set XDG_CACHE_HOME to a folder that you can write to"))?;
+        wrote = true;
+    }
+    if wrote {
+        sweep(&folder(context), KEPT_UNUSED);
+    }
+    Ok(())
+}
+
+/// Reads a run file, and marks it as still in use.
+pub fn read<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
+    let _ = File::open(path).and_then(|file| file.set_modified(SystemTime::now()));
+    super::read_record(path)?
+        .ok_or_else(|| Problem::io("read", path, "the run file is gone").help("start the agent again"))
+}

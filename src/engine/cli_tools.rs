@@ -1,0 +1,218 @@
+//! The server behind a `"type": "cli"` entry: commands as tools, with no shell.
+
+use std::os::fd::OwnedFd;
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::join_all;
+use indexmap::IndexMap;
+use rmcp::model::{CustomRequest, CustomResult, ErrorCode, ServerCapabilities, ServerConfig};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+use serde_json::{Map, Value, json};
+use tokio::io::AsyncReadExt;
+use tokio::net::unix::pipe;
+use tokio_util::sync::CancellationToken;
+
+use super::group::Group;
+use crate::base::problem::Result;
+use crate::base::text::guess;
+use crate::config::cli_tool::{CliTool, Parameter, ParameterKind, Piece};
+use crate::config::syntax::script_index;
+use crate::wire::{self, Hello, lines, text_result};
+
+const DEFAULT_TIMEOUT_MS: u64 = 60_000;
+/// For each of stdout and stderr.
+const OUTPUT_LIMIT: u64 = 256 << 10;
+
+struct CliTools(IndexMap<String, CliTool>);
+
+pub fn serve() -> Result<()> {
+    let (tools, input) = lines::instructions()?;
+    wire::block_on(async {
+        wire::stdio::serve(Arc::new(CliTools(tools)), input, true).await;
+        Ok(())
+    })
+}
+
+impl ServerHandler for CliTools {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(wire::own_identity())
+    }
+
+    async fn on_custom_request(
+        &self,
+        request: CustomRequest,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CustomResult, ErrorData> {
+        let (method, params) = wire::stdio::plain(request);
+        let name = wire::name_of(&params);
+        let result = match (method.as_str(), self.0.get(name)) {
+            ("tools/list", _) => json!({ "tools": self.0.iter().map(definition).collect::<Vec<_>>() }),
+            ("tools/call", Some(tool)) => {
+                match words(tool, params["arguments"].as_object().unwrap_or(&Map::new())) {
+                    Ok(words) => context.ct.run_until_cancelled(run(&words, tool)).await.unwrap_or_default(),
+                    Err(fault) => text_result(fault, true),
+                }
+            }
+            ("tools/call", None) => {
+                return Err(ErrorData::invalid_params(format!("Unknown tool: {name}"), None));
+            }
+            _ => return Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, "Method not found", None)),
+        };
+        let is_stateless = Hello::of_meta(&json!(context.meta)).is_some();
+        Ok(CustomResult(if is_stateless { wire::as_stateless(&method, result) } else { result }))
+    }
+}
+
+fn definition((name, tool): (&String, &CliTool)) -> Value {
+    let properties = tool.parameters.iter().map(|(name, parameter)| {
+        let mut schema = json!(parameter);
+        schema.as_object_mut().map(|schema| schema.shift_remove("required"));
+        (name.clone(), schema)
+    });
+    let is_needed = |parameter: &Parameter| parameter.required && parameter.default.is_none();
+    let required: Vec<_> =
+        tool.parameters.iter().filter(|(_, parameter)| is_needed(parameter)).map(|(name, _)| name).collect();
+    let schema = json!({
+        "type": "object", "properties": properties.collect::<Map<_, _>>(), "required": required, "additionalProperties": false,
+    });
+    json!({ "name": name, "description": tool.description.as_ref().unwrap_or(name), "inputSchema": schema })
+}
+
+/// The parameter's value as text, or `None` if it is optional and not given.
+fn value(
+    name: &str,
+    parameter: &Parameter,
+    arguments: &Map<String, Value>,
+) -> Result<Option<String>, String> {
+    let Some(value) = arguments.get(name).filter(|value| !value.is_null()).or(parameter.default.as_ref())
+    else {
+        return if parameter.required { Err(format!("`{name}` is required")) } else { Ok(None) };
+    };
+    let is_right = match parameter.kind {
+        ParameterKind::String => value.as_str().is_some_and(|text| !text.contains('\0')),
+        ParameterKind::Integer => value.is_i64() || value.is_u64(),
+        ParameterKind::Number => value.is_number(),
+        ParameterKind::Boolean => value.is_boolean(),
+    };
+    match &parameter.choices {
+        _ if !is_right => Err(format!("`{name}` must be of type {}", json!(parameter.kind))),
+        Some(choices) if !choices.contains(value) => {
+            Err(format!("`{name}` must be one of {}", json!(choices)))
+        }
+        _ => Ok(Some(value.as_str().map_or_else(|| value.to_string(), str::to_owned))),
+    }
+}
+
+/// Each value fills its place once, in the one word that has it. A word with a value that was not given is
+/// left out.
+fn words(tool: &CliTool, arguments: &Map<String, Value>) -> Result<Vec<String>, String> {
+    let names = || tool.parameters.keys().map(String::as_str);
+    if let Some(unknown) = arguments.keys().find(|name| !tool.parameters.contains_key(*name)) {
+        let meant = guess(unknown, names());
+        return Err(format!(
+            "there is no parameter `{unknown}`.{meant} The parameters are {}",
+            json!(names().collect::<Vec<_>>())
+        ));
+    }
+    // Where a script takes its values by number, one that is missing must not shift the others.
+    let args: Vec<_> = tool.words[1..].iter().map(String::as_str).collect();
+    let has_number = |script: &str| {
+        script
+            .split('$')
+            .skip(1)
+            .any(|rest| rest.trim_start_matches('{').starts_with(|c| matches!(c, '1'..='9')))
+    };
+    let keeps_places = script_index(&tool.words[0], &args).is_some_and(|script| has_number(args[script]));
+    let mut words = Vec::new();
+    for (at, template) in tool.words.iter().enumerate() {
+        let (mut word, mut is_whole) = (String::new(), true);
+        for piece in tool.pieces(template) {
+            let (name, parameter) = match piece {
+                Piece::Text(text) => {
+                    word.push_str(text);
+                    continue;
+                }
+                Piece::Slot(name) => (name, &tool.parameters[name]),
+            };
+            let text = value(name, parameter, arguments)?;
+            // The file's author vouches for a default and for a fixed choice.
+            let is_vouched = parameter.choices.is_some() || arguments.get(name).is_none_or(Value::is_null);
+            // After a bare dash, anything but a count would choose the option.
+            let is_option = |text: &String| match word.as_str() {
+                "" => text.starts_with('-'),
+                "-" | "--" => text.parse::<u64>().is_err(),
+                _ => false,
+            };
+            if !is_vouched
+                && !tool.words[..at].iter().any(|word| word == "--")
+                && text.as_ref().is_some_and(is_option)
+            {
+                return Err(format!("`{name}` would be taken for an option (a file can have ./ in front)"));
+            }
+            is_whole &= text.is_some();
+            word.extend(text);
+        }
+        if is_whole {
+            words.push(word);
+        } else if keeps_places && at < args.len() {
+            words.push(String::new());
+        } else if at + 1 < tool.words.len()
+            && tool.words[at - 1].starts_with('-')
+            && tool.words[at - 1] != "--"
+        {
+            // Leaving it out could make the next word, even a `--`, the value of the flag before it.
+            return Err(format!("a value for {template} is needed here"));
+        }
+    }
+    Ok(words)
+}
+
+async fn run(words: &[String], tool: &CliTool) -> Value {
+    let mut command = Command::new(&words[0]);
+    command.args(&words[1..]).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    // When this future is dropped, by a cancellation too, the group goes with it.
+    let (group, mut child) = match Group::spawn(&mut command) {
+        Ok(started) => started,
+        Err(error) => return text_result(super::start::failure(&error).to_string(), true),
+    };
+    let outputs = [child.stdout.take().map(OwnedFd::from), child.stderr.take().map(OwnedFd::from)];
+    let is_over = CancellationToken::new();
+    let reading =
+        tokio::spawn(join_all(outputs.into_iter().flatten().map(|pipe| bounded(pipe, is_over.clone()))));
+    let limit = Duration::from_millis(tool.timeout_ms.unwrap_or(DEFAULT_TIMEOUT_MS));
+    let ended = tokio::time::timeout(limit, tokio::task::spawn_blocking(move || child.wait())).await;
+    group.kill();
+    let fault = match ended {
+        Ok(Ok(Ok(status))) => (!status.success()).then(|| format!("[{status}]")),
+        _ => Some(format!("[stopped after {} ms]", limit.as_millis())),
+    };
+    // Something that left the group may still hold the pipes.
+    tokio::spawn(async move {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        is_over.cancel();
+    });
+    let output = reading.await.unwrap_or_default().into_iter();
+    let parts: Vec<_> = output.chain(fault.clone()).filter(|part| !part.is_empty()).collect();
+    text_result(parts.join("\n"), fault.is_some())
+}
+
+/// The start of the output. The rest is read and dropped, so that the command can finish.
+async fn bounded(pipe: OwnedFd, is_over: CancellationToken) -> String {
+    let (mut kept, mut more) = (Vec::new(), 0);
+    let read = async {
+        let mut pipe = pipe::Receiver::from_owned_fd(pipe)?;
+        (&mut pipe).take(OUTPUT_LIMIT).read_to_end(&mut kept).await?;
+        let mut dropped = vec![0; 64 << 10];
+        while let count @ 1.. = pipe.read(&mut dropped).await? {
+            more += count;
+        }
+        std::io::Result::Ok(())
+    };
+    is_over.run_until_cancelled(read).await;
+    let text = String::from_utf8_lossy(&kept);
+    if more > 0 { format!("{text}\n[{more} more bytes were cut]") } else { text.into_owned() }
+}

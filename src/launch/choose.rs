@@ -1,0 +1,118 @@
+//! From selectors to a selection: reading what is saved, the sources if they are needed, and the picker.
+
+use std::collections::BTreeSet;
+
+use crate::base::paths::Context;
+use crate::base::problem::{Problem, Result};
+use crate::base::store::project::ProjectStore;
+use crate::config::catalog::Catalog;
+use crate::config::dialect::Dialect;
+use crate::config::master::no_config;
+use crate::select::words::{self, Keyword};
+use crate::select::{self, Saved, Selection};
+use crate::ui::inventory::Inventory;
+use crate::ui::picker;
+
+pub struct Chooser<'a> {
+    pub context: &'a Context,
+    pub catalog: Catalog,
+    viewer: Option<&'static Dialect>,
+}
+
+impl<'a> Chooser<'a> {
+    pub fn new(context: &'a Context, catalog: Catalog, viewer: Option<&'static Dialect>) -> Self {
+        Self { context, catalog, viewer }
+    }
+
+    /// For a verb that launches no agent.
+    pub fn open(context: &'a Context) -> Result<Self> {
+        Ok(Self::new(context, Catalog::of_master(context)?, None))
+    }
+
+    pub fn choose(&mut self, words: &[String]) -> Result<Selection> {
+        if Keyword::Pick.is_in(words) {
+            let picked = self.pick(words)?;
+            return self.select(&picked);
+        }
+        self.select(words)
+    }
+
+    /// The selection for a verb that has no agent: `++all` unless the words add something.
+    pub fn for_verb(&mut self, typed: &[String]) -> Result<Selection> {
+        let mut words = words::of_verb(typed);
+        if words.iter().all(|word| word.starts_with("+-") || *word == Keyword::Lazy.word()) {
+            words.insert(0, Keyword::All.word());
+        }
+        let selection = self.choose(&words)?;
+        let launch_only = [Keyword::Dry, Keyword::List, Keyword::Own, Keyword::More];
+        match launch_only.into_iter().find(|keyword| keyword.is_in(&words)) {
+            Some(keyword) => Err(Problem::new(format!("`{}` applies only to a launch", keyword.word()))),
+            None => Ok(selection),
+        }
+    }
+
+    fn select(&mut self, words: &[String]) -> Result<Selection> {
+        let store = ProjectStore::of(self.context);
+        let is_add = |word: &String| !word.starts_with("+-") && !word.starts_with("++");
+        let may_need_default = Keyword::Default.is_in(words) || !words.iter().any(is_add);
+        let saved = Saved {
+            default: if may_need_default { store.default()? } else { None },
+            last: if Keyword::Last.is_in(words) { store.last()? } else { None },
+        };
+        select::select(words, &self.catalog, self.viewer, &saved).or_else(|_| {
+            self.catalog.read_sources(self.context);
+            select::select(words, &self.catalog, self.viewer, &saved)
+        })
+    }
+
+    /// What the picker starts from: the other selectors, else as much of the last selection as still exists.
+    fn starting_point(&mut self, words: &[String]) -> Result<Selection> {
+        let is_neutral =
+            |word: &String| [Keyword::Pick, Keyword::Dry, Keyword::Lazy].iter().any(|k| k.word() == *word);
+        let mut start: Vec<_> = words.iter().filter(|word| **word != Keyword::Pick.word()).cloned().collect();
+        if words.iter().all(is_neutral) {
+            let mut last = ProjectStore::of(self.context).last().ok().flatten().unwrap_or_default();
+            last.retain(|word| {
+                !word.starts_with("++") && self.select(&[Keyword::None.word(), word.clone()]).is_ok()
+            });
+            start.splice(..0, [Keyword::None.word()].into_iter().chain(last));
+        }
+        self.select(&start)
+    }
+
+    /// Runs the picker, and returns selectors that say the same.
+    fn pick(&mut self, words: &[String]) -> Result<Vec<String>> {
+        self.catalog.read_sources(self.context);
+        let start = self.starting_point(words)?;
+        let inventory = Inventory::of(&self.catalog, self.viewer, self.context);
+        if inventory.rows.is_empty() {
+            return Err(no_config(&self.catalog.master_path));
+        }
+        let started = |at: usize| {
+            let entry = inventory.rows[at].entry;
+            start.picks.get(entry.name).filter(|pick| pick.entry.is_same_as(entry))
+        };
+        let before: BTreeSet<_> = (0..inventory.rows.len()).filter(|at| started(*at).is_some()).collect();
+        let besides = [
+            (start.keeps_own, ", plus the agent's own"),
+            (start.more.is_some(), ", plus the rest on demand"),
+        ];
+        let besides: String =
+            besides.into_iter().filter_map(|(applies, words)| applies.then_some(words)).collect();
+        let ticks = picker::pick(&inventory, before, &besides)?;
+        let mut picked = start.modifiers();
+        for (at, group) in ticks {
+            let row = &inventory.rows[at];
+            let in_group =
+                group.and_then(|group| inventory.groups[group].1.as_ref().ok()?.get(row.entry.name));
+            match in_group.or(started(at)) {
+                Some(pick) => picked.extend(pick.words(&row.word())),
+                None => picked.push(format!("+{}", row.word())),
+            }
+        }
+        if picked.iter().all(|word| *word == Keyword::Lazy.word()) {
+            picked = vec![Keyword::None.word()];
+        }
+        Ok(picked)
+    }
+}
