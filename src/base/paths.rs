@@ -4,8 +4,8 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+pub use crate::base::home::{abbreviated, expand_tilde};
 use crate::base::problem::{Problem, Result};
-use crate::base::text::printable;
 
 #[derive(Clone)]
 pub struct Context {
@@ -101,17 +101,30 @@ impl Context {
         self.cwd.ancestors().take_while(|folder| folder.starts_with(&self.project))
     }
 
-    /// The main work tree, when the project is a linked one. Agents key their settings by it.
+    /// The repository's main work tree if the project is one of its linked worktrees, else the project.
     pub fn main_work_tree(&self) -> PathBuf {
-        let linked = || {
-            let link = std::fs::read_to_string(self.project.join(".git")).ok()?;
-            let git_dir = self.project.join(link.strip_prefix("gitdir:")?.trim());
-            let common = std::fs::read_to_string(git_dir.join("commondir")).ok()?;
-            let common = git_dir.join(common.trim()).canonicalize().ok()?;
-            Some(if common.ends_with(".git") { common.parent()?.to_owned() } else { common })
-        };
-        linked().unwrap_or_else(|| self.project.clone())
+        main_work_tree_of(&self.project).unwrap_or_else(|| self.project.clone())
     }
+}
+
+/// Any archive can hold a `.git` file that names somebody's repository. So a worktree counts only if
+/// that repository's own `worktrees/NAME/gitdir` points back at it.
+fn main_work_tree_of(worktree: &Path) -> Option<PathBuf> {
+    let link = worktree.join(".git");
+    let record = path_in_file(&link, "gitdir:")?;
+    let repository = record.parent().filter(|folder| folder.ends_with("worktrees"))?.parent()?;
+    // The link itself is not resolved, since it could be a symbolic link to a real worktree's.
+    let points_back = path_in_file(&record.join("gitdir"), "")? == worktree.canonicalize().ok()?.join(".git");
+    let main = if repository.ends_with(".git") { repository.parent()? } else { repository };
+    points_back.then(|| main.to_owned())
+}
+
+/// The real path that one of git's pointer files holds after `prefix`. It may be relative to the file.
+fn path_in_file(file: &Path, prefix: &str) -> Option<PathBuf> {
+    file.metadata().ok().filter(|metadata| metadata.is_file() && metadata.len() < 1 << 16)?;
+    let bytes = std::fs::read(file).ok()?;
+    let path = OsStr::from_bytes(bytes.strip_prefix(prefix.as_bytes())?.trim_ascii());
+    file.parent()?.join(path).canonicalize().ok()
 }
 
 /// The value of a leading `--config`, and the arguments after it.
@@ -129,25 +142,6 @@ fn project_of(cwd: &Path) -> PathBuf {
     cwd.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(cwd).to_owned()
 }
 
-pub fn expand_tilde(path: &Path, home: &Path) -> PathBuf {
-    match path.strip_prefix("~") {
-        Ok(rest) if rest.as_os_str().is_empty() => home.to_owned(),
-        Ok(rest) => home.join(rest),
-        Err(_) => path.to_owned(),
-    }
-}
-
-/// The path for a message, with `~` for the home directory.
-pub fn abbreviated(path: &Path) -> String {
-    let home = dirs::home_dir().filter(|home| home.parent().is_some());
-    let shown = match home.and_then(|home| path.strip_prefix(home).ok()) {
-        Some(rest) if rest.as_os_str().is_empty() => "~".to_owned(),
-        Some(rest) => format!("~/{}", rest.display()),
-        None => path.display().to_string(),
-    };
-    printable(&shown).into_owned()
-}
-
 /// The path as JSON and TOML need it.
 pub fn utf8(path: &Path) -> Result<&str> {
     path.to_str().ok_or_else(|| Problem::io("use", path, "the path is not valid UTF-8"))
@@ -159,4 +153,35 @@ pub fn own_program() -> Result<String> {
         .map_err(|error| Problem::new(format!("cannot find mcpsel itself: {error}")))?;
     // Linux marks the path of a running program that an upgrade has replaced.
     Ok(utf8(&path)?.trim_end_matches(" (deleted)").to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::main_work_tree_of;
+
+    #[test]
+    fn a_worktree_belongs_only_if_the_repository_points_back_at_it() {
+        let scratch = tempfile::tempdir().unwrap();
+        let root = scratch.path().canonicalize().unwrap();
+        let write = |path: &str, text: &str| {
+            fs::create_dir_all(root.join(path).parent().unwrap()).unwrap();
+            fs::write(root.join(path), text).unwrap();
+        };
+        write("main/.git/worktrees/real/gitdir", &format!("{}/real/.git\n", root.display()));
+        write("real/.git", "gitdir: ../main/.git/worktrees/real\n");
+        write("copy/.git", "gitdir: ../main/.git/worktrees/real\n");
+        // This one brings a record of its own, which names the repository as git's records do.
+        write("forged/.git", "gitdir: record\n");
+        write("forged/record/gitdir", "../.git\n");
+        write("forged/record/commondir", "../../main/.git\n");
+        fs::create_dir(root.join("linked")).unwrap();
+        std::os::unix::fs::symlink("../real/.git", root.join("linked/.git")).unwrap();
+
+        assert_eq!(main_work_tree_of(&root.join("real")), Some(root.join("main")));
+        for other in ["main", "copy", "forged", "linked"] {
+            assert_eq!(main_work_tree_of(&root.join(other)), None, "{other}");
+        }
+    }
 }

@@ -4,10 +4,8 @@ use std::cell::RefCell;
 use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::Duration;
-
-use rustix::process::{Pid, Signal, kill_process};
 
 use super::document::{SIZE_LIMIT, read_text};
 use super::env_file;
@@ -15,14 +13,14 @@ use super::server::{Field, Kind, Process, Server, Transport};
 use super::template::{Part, Template};
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
-use crate::base::text::one_line;
-
-const SECRET_LIMIT: u64 = 1 << 20;
+use crate::base::secret_command::{SECRET_LIMIT, SecretCommands, secret};
 
 pub struct Resolver<'a> {
     context: &'a Context,
-    /// Whether files are read and commands run. Otherwise files are only checked.
+    /// Whether a server is really starting. Only then is a pipe drained, and are values remembered.
     is_live: bool,
+    /// What runs commands. Without it, a placeholder stands for their output.
+    commands: Option<SecretCommands>,
     /// How long a command may take.
     limit: Duration,
     seen: RefCell<Vec<String>>,
@@ -30,11 +28,16 @@ pub struct Resolver<'a> {
 
 impl<'a> Resolver<'a> {
     pub fn checking(context: &'a Context) -> Self {
-        Self { context, is_live: false, limit: Duration::ZERO, seen: RefCell::default() }
+        Self { context, is_live: false, commands: None, limit: Duration::ZERO, seen: RefCell::default() }
+    }
+
+    /// Checks as [`Self::checking`] does, and also runs the server's commands.
+    pub fn running_commands(context: &'a Context, server: &Server, commands: SecretCommands) -> Self {
+        Self { commands: Some(commands), limit: server.options.start_limit(), ..Self::checking(context) }
     }
 
     pub fn live(context: &'a Context, server: &Server) -> Self {
-        Self { is_live: true, limit: server.options.start_limit(), ..Self::checking(context) }
+        Self { is_live: true, ..Self::running_commands(context, server, SecretCommands::default()) }
     }
 
     /// Every value and part of a value that was resolved, for masking a server's output.
@@ -95,8 +98,7 @@ impl<'a> Resolver<'a> {
                     _ => written.clone().into_bytes(),
                 },
                 Part::File(path) => self.file(&self.context.path(OsString::from_vec(self.bytes(path)?)))?,
-                Part::Cmd(command) if self.is_live => self.command(command, &[])?,
-                Part::Cmd(_) => b"?".to_vec(),
+                Part::Cmd(command) => self.command(command, &[])?,
                 Part::Input(id) => {
                     return Err(Problem::new(format!("the input `{id}` has to be typed in")).help(
                         "launch from a terminal, or define the server in the master file with a variable",
@@ -127,40 +129,12 @@ impl<'a> Resolver<'a> {
         secret(bytes).map_err(|fault| Problem::new(format!("{} {fault}", abbreviated(path))))
     }
 
-    /// The command's text is part of a value, so messages leave it out.
+    /// What a shell command prints. It runs once, however many values use it.
     pub fn command(&self, command: &str, env: &[(&str, &str)]) -> Result<Vec<u8>> {
-        let child = Command::new("/bin/sh")
-            .args(["-c", command])
-            .envs(self.context.added_env.iter().cloned())
-            .envs(env.iter().copied())
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .map_err(|error| Problem::new(format!("its command could not be run: {error}")))?;
-        // It stays in the terminal's process group, where a password manager can ask for its password.
-        let (pid, (sender, finished)) = (Pid::from_child(&child), std::sync::mpsc::channel());
-        std::thread::spawn(move || sender.send(child.wait_with_output()));
-        let Ok(output) = finished.recv_timeout(self.limit) else {
-            let _ = kill_process(pid, Signal::KILL);
-            return Err(Problem::new(format!(
-                "its command did not finish within {}",
-                humantime::format_duration(self.limit)
-            )));
-        };
-        let output = output.map_err(Problem::new)?;
-        if output.status.success() {
-            return secret(output.stdout)
-                .map_err(|fault| Problem::new(format!("its command's output {fault}")));
-        }
-        let mut said = String::from_utf8_lossy(&output.stderr).into_owned();
-        for printed in String::from_utf8_lossy(&output.stdout).lines().filter(|line| line.len() > 3) {
-            said = said.replace(printed, "***");
-        }
-        let last = said.lines().rfind(|line| !line.trim().is_empty()).map(one_line);
-        let cause =
-            last.map(|line| format!(": {}", line.chars().take(300).collect::<String>())).unwrap_or_default();
-        Err(Problem::new(format!("its command failed ({}){cause}", output.status)))
+        let Some(commands) = &self.commands else { return Ok(b"?".to_vec()) };
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", command]).envs(self.context.added_env.iter().cloned()).envs(env.iter().copied());
+        commands.output(&mut shell, self.limit)
     }
 
     /// The variables that the entry sets: those of `envFile`, then those of `env`, which win.
@@ -279,19 +253,4 @@ fn read_env_file(path: &Path) -> Result<Vec<(String, String)>> {
         Problem::new(format!("line {line} of {} is not NAME=value", abbreviated(path)))
             .help("check its quotes, or start it with # to make it a comment")
     })
-}
-
-/// What a file or a command gave, less its final newline.
-fn secret(mut bytes: Vec<u8>) -> Result<Vec<u8>, &'static str> {
-    if bytes.len() as u64 > SECRET_LIMIT {
-        return Err("is over the limit of 1 MiB");
-    }
-    if bytes.pop_if(|byte| *byte == b'\n').is_some() {
-        bytes.pop_if(|byte| *byte == b'\r');
-    }
-    match bytes.as_slice() {
-        [] => Err("is empty"),
-        _ if bytes.contains(&0) => Err("has a NUL byte"),
-        _ => Ok(bytes),
-    }
 }

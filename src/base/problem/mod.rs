@@ -1,46 +1,20 @@
 //! What went wrong, where, and what to do about it.
 
+mod place;
 mod snippet;
 
 use std::fmt::{self, Display};
 use std::io::IsTerminal;
-use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use miette::{Diagnostic, GraphicalReportHandler, GraphicalTheme, LabeledSpan, SourceCode};
 
-use crate::base::paths::abbreviated;
+use crate::base::home::abbreviated;
 use crate::base::text::printable;
+pub use place::{Place, SourceText};
 use snippet::Snippet;
 
 pub type Result<T, E = Problem> = std::result::Result<T, E>;
-
-/// A file's text, kept so that a problem can point into it.
-pub struct SourceText {
-    pub path: PathBuf,
-    pub text: &'static str,
-    /// Only JSON can be masked safely when it is malformed, so only JSON is quoted.
-    pub is_json: bool,
-}
-
-#[derive(Clone)]
-pub struct Place {
-    pub source: &'static SourceText,
-    pub span: Range<usize>,
-}
-
-impl Place {
-    pub fn line(&self) -> usize {
-        let text = self.source.text.as_bytes();
-        memchr::memchr_iter(b'\n', &text[..self.span.start.min(text.len())]).count() + 1
-    }
-}
-
-impl Display for Place {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}:{}", abbreviated(&self.source.path), self.line())
-    }
-}
 
 #[derive(Clone)]
 pub struct Problem(Box<Details>);

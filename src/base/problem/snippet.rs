@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use miette::{LabeledSpan, MietteError, MietteSpanContents, SourceCode, SourceSpan, SpanContents};
 
-use super::Place;
-use crate::base::paths::abbreviated;
+use super::place::Place;
+use crate::base::home::abbreviated;
 use crate::base::text::is_unprintable;
 
 /// How much of a long line is shown on each side of a place.
