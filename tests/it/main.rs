@@ -2,6 +2,7 @@
 
 mod agents;
 mod cli_tools;
+mod differential;
 mod doctor;
 mod edit;
 mod errors;

@@ -116,14 +116,24 @@ impl Agent {
         self.home.write(self.files()[0], self.file_with(servers, with(settings, more)));
     }
 
-    pub fn launch(&self, words: &str) -> Ran {
-        let line = match self.name {
+    /// The agent's arguments for a one-shot prompt, with these words among them.
+    fn one_shot(&self, words: &str) -> String {
+        match self.name {
             "codex" => format!("exec {words} hi"),
             "opencode" => format!("run {words} hi"),
             "qwen" => format!("hi {words}"),
             _ => format!("-p hi {words}"),
-        };
-        self.home.run(&format!("run {} {line}", self.name))
+        }
+    }
+
+    /// Runs a one-shot prompt through mcpsel.
+    pub fn launch(&self, words: &str) -> Ran {
+        self.home.run(&format!("run {} {}", self.name, self.one_shot(words)))
+    }
+
+    /// Runs a one-shot prompt without mcpsel.
+    pub fn launch_alone(&self, words: &str) -> Ran {
+        Ran::of(self.home.command(self.name).args(shlex::split(&self.one_shot(words)).unwrap()), "")
     }
 
     /// The requests that the model gets from a one-shot prompt.

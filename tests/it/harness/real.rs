@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::Home;
+use super::{Home, Ran};
 
 /// Says that the test is skipped, which in CI is a failure.
 fn skip<T>(why: &str) -> Option<T> {
@@ -35,9 +35,29 @@ pub fn use_real_programs(home: &mut Home) {
     home.set("PATH", path);
 }
 
-/// Runs the test's body in a copy of this process that has no network but loopback.
+/// Set in the copy of the test process that [`offline`] starts.
+const MARK: &str = "MCPSEL_TEST_IS_OFFLINE";
+
+/// Writes a file under /etc that only this test and its children see. It needs Linux and [`offline`].
+pub fn write_in_private_etc(home: &Home, relative: &str, contents: &str) {
+    assert!(cfg!(target_os = "linux") && std::env::var_os(MARK).is_some(), "/etc is not private here");
+    let layer = home.path("etc-layer");
+    if !layer.exists() {
+        std::fs::create_dir(&layer).unwrap();
+        // The layer is unmounted at once, so that the scratch home can be removed. The overlay keeps it alive.
+        let script = "mount -t tmpfs tmpfs . && cd \"$PWD\" && mkdir upper work && \
+            mount -t overlay overlay -o lowerdir=/etc,upperdir=$PWD/upper,workdir=$PWD/work /etc && \
+            umount -l \"$PWD\"";
+        Ran::of(home.command("sh").args(["-c", script]).current_dir(&layer), "").succeeds();
+    }
+    let path = Path::new("/etc").join(relative);
+    std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+    std::fs::write(path, contents).unwrap();
+}
+
+/// Runs the test's body in a copy of this process that has no network but loopback. On Linux it has mounts
+/// of its own as well.
 pub fn offline(needs: &[&str], body: impl FnOnce()) {
-    const MARK: &str = "MCPSEL_TEST_IS_OFFLINE";
     if std::env::var_os(MARK).is_some() {
         return body();
     }
@@ -48,7 +68,7 @@ pub fn offline(needs: &[&str], body: impl FnOnce()) {
         let rules = r#"(version 1)(allow default)(deny network-outbound (remote ip))(allow network-outbound (remote ip "localhost:*"))"#;
         &["sandbox-exec", "-p", rules]
     } else {
-        let flags = if rustix::process::geteuid().is_root() { "-n" } else { "-rn" };
+        let flags = if rustix::process::geteuid().is_root() { "-nm" } else { "-rnm" };
         &[
             "unshare",
             flags,
