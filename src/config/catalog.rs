@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use super::dialect::CLIENTS;
+use super::discovery;
 use super::document::{Member, leak, written_twice};
 use super::entry::Entry;
 use super::master::{self, Settings};
@@ -81,7 +82,7 @@ impl Catalog {
 
     pub fn read_sources(&mut self, context: &Context) {
         if !std::mem::replace(&mut self.has_sources, true) {
-            self.add_found(CLIENTS.into_iter().flat_map(|dialect| (dialect.find)(dialect, context)));
+            self.add_found(CLIENTS.into_iter().flat_map(|dialect| discovery::find(dialect, context)));
         }
     }
 

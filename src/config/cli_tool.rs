@@ -81,7 +81,7 @@ impl CliTool {
             let parameter = Parameter::read(&field(&format!("parameters.{}", member.name)), member.value)?;
             Ok((member.name.to_owned(), parameter))
         });
-        let timeout = node.get("timeout").map(|value| super::read::duration(value, &field("timeout"), 1.0));
+        let timeout = node.get("timeout").map(|value| value.duration(&field("timeout"), 1.0));
         let tool = Self {
             words: shlex::split(command.string(&field("command"))?).unwrap_or_default(),
             description: node.get("description").and_then(Node::as_str).map(str::to_owned),

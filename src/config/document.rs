@@ -199,6 +199,11 @@ impl Node {
         self.place_of(self.value.range())
     }
 
+    /// The folder of the file that this value is in.
+    pub fn folder(self) -> &'static Path {
+        self.source.path.parent().unwrap_or(&self.source.path)
+    }
+
     /// The pairs of a map, repeated names included; nothing for any other value.
     pub fn members(self) -> impl Iterator<Item = Member> {
         let properties = self.value.as_object().map_or(&[][..], |object| &object.properties);
@@ -293,6 +298,21 @@ impl Node {
             Some("false" | "no" | "off") => Ok(false),
             _ => Err(self.expected(field, "true or false")),
         }
+    }
+
+    /// A length of time in milliseconds; zero means none.
+    pub fn duration(self, field: &str, unit_ms: f64) -> Result<Option<u64>> {
+        let seconds =
+            self.as_text().and_then(|text| text.trim().parse::<f64>().ok()).map(|n| n * unit_ms / 1000.0);
+        let micros = seconds
+            .and_then(|seconds| std::time::Duration::try_from_secs_f64(seconds).ok())
+            .map(|d| d.as_micros());
+        // JavaScript timers, and so the agents, overflow past 2^31 ms.
+        let millis =
+            micros.and_then(|micros| u64::try_from(((micros + 500) / 1000).min(i32::MAX as u128)).ok());
+        let unit = if unit_ms > 1.0 { "a number of seconds" } else { "a number of milliseconds" };
+        let millis = millis.ok_or_else(|| self.expected(field, &format!("{unit}, zero or more")))?;
+        Ok(Some(millis).filter(|millis| *millis > 0))
     }
 
     /// The pairs of a map in which no name may stand twice.

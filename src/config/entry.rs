@@ -31,7 +31,7 @@ impl Entry {
         self.reading.get_or_init(|| {
             let mut reading = read(self.source.dialect, self.member);
             if let Reading::Sound(server) = &mut reading {
-                (self.source.dialect.adjust)(self.source, self.member, server);
+                (self.source.dialect.adjust)(self.source.root, self.member, server);
                 self.anchor_files(server);
             }
             Box::new(reading)

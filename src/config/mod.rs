@@ -4,6 +4,7 @@ pub mod catalog;
 pub mod cli_tool;
 mod convert;
 pub mod dialect;
+pub mod discovery;
 pub mod document;
 pub mod edit;
 pub mod entry;

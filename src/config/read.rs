@@ -181,9 +181,11 @@ impl Draft {
                 }
             }
             Key::Exclude => options.filter.exclude.extend(names(node, name)?),
-            Key::StartTimeout(unit) => options.start_timeout_ms = duration(node, name, unit.millis().into())?,
-            Key::CallTimeout(unit) => options.call_timeout_ms = duration(node, name, unit.millis().into())?,
-            Key::IdleTtl => options.idle_ttl_ms = duration(node, name, 1000.0)?,
+            Key::StartTimeout(unit) => {
+                options.start_timeout_ms = node.duration(name, unit.millis().into())?
+            }
+            Key::CallTimeout(unit) => options.call_timeout_ms = node.duration(name, unit.millis().into())?,
+            Key::IdleTtl => options.idle_ttl_ms = node.duration(name, 1000.0)?,
             Key::Lazy => options.lazy = Some(node.flag(name)?),
             Key::Pinned => options.lazy = node.flag(name)?.then_some(false),
             Key::CliTools => fields.tools = Some(node),
@@ -356,20 +358,6 @@ fn values(
         Ok((member.name.to_owned(), template(dialect, field, &word(member.value, text), false)?))
     };
     map.map(name)?.into_iter().map(pair).collect()
-}
-
-/// A length of time in milliseconds; zero means none.
-pub fn duration(node: Node, field: &str, unit_ms: f64) -> Result<Option<u64>> {
-    let seconds =
-        node.as_text().and_then(|text| text.trim().parse::<f64>().ok()).map(|n| n * unit_ms / 1000.0);
-    let micros = seconds
-        .and_then(|seconds| std::time::Duration::try_from_secs_f64(seconds).ok())
-        .map(|d| d.as_micros());
-    // JavaScript timers, and so the agents, overflow past 2^31 ms.
-    let millis = micros.and_then(|micros| u64::try_from(((micros + 500) / 1000).min(i32::MAX as u128)).ok());
-    let unit = if unit_ms > 1.0 { "a number of seconds" } else { "a number of milliseconds" };
-    let millis = millis.ok_or_else(|| node.expected(field, &format!("{unit}, zero or more")))?;
-    Ok(Some(millis).filter(|millis| *millis > 0))
 }
 
 /// The problem that the key is nearly one of those known.

@@ -101,7 +101,7 @@ impl Source {
     }
 
     pub fn folder(&self) -> &'static Path {
-        self.path().parent().unwrap_or(self.path())
+        self.root.folder()
     }
 
     /// The name of the client, or `master`.

@@ -1,6 +1,6 @@
 //! A picked server, as it is to run.
 
-use super::Pick;
+use super::picks::Pick;
 use crate::base::paths::Context;
 use crate::base::problem::Result;
 use crate::config::entry::Entry;

@@ -55,7 +55,7 @@ impl Claude {
         let has_servers = !launch.chosen.is_empty() || launch.more.is_some();
         let has_projects = launch.chosen.iter().any(|chosen| chosen.entry.is_projects());
         let own = if has_servers && launch.own_less.is_some() {
-            (DIALECT.find)(&DIALECT, context)
+            crate::config::discovery::find(&DIALECT, context)
         } else {
             Vec::new()
         };

@@ -1,6 +1,6 @@
 //! Amazon Q.
 
-use super::{Dialect, Key, Keys, USUAL, Unit, is_env_or_header};
+use super::spec::{Dialect, Key, Keys, USUAL, Unit, is_env_or_header};
 use crate::config::server::Kind;
 use crate::config::syntax::Syntax;
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Dialect, Key, USUAL};
+use super::spec::{Dialect, Key, USUAL};
 use crate::base::paths::Context;
 use crate::config::syntax::Syntax;
 
@@ -15,10 +15,9 @@ pub static DIALECT: Dialect = Dialect {
     user_files,
     project_files: &[".amp/settings.json", ".amp/settings.jsonc"],
     recognises: |root| root.get("amp.mcpServers").is_some(),
-    adjust: |source, entry, server| {
+    adjust: |root, entry, server| {
         let prefix = format!("mcp__{}__", entry.name);
-        let hidden =
-            source.root.strings_at(&["amp.tools.disable"]).filter_map(|tool| tool.strip_prefix(&prefix));
+        let hidden = root.strings_at(&["amp.tools.disable"]).filter_map(|tool| tool.strip_prefix(&prefix));
         server.options.filter.exclude.extend(hidden.map(str::to_owned));
     },
     ..Dialect::BASE

@@ -10,12 +10,12 @@ use memchr::memmem::Finder;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{Dialect, Key, Keys, USUAL, Unit, master};
+use super::master;
+use super::spec::{Dialect, Key, Keys, USUAL, Unit};
 use crate::base::paths::Context;
 use crate::base::problem::{Place, Problem, Result, SourceText};
 use crate::config::document::{self, Format, Node};
 use crate::config::server::{Field, Kind};
-use crate::config::source::{self, Broken, Found, Scope, Source};
 use crate::config::syntax::Syntax;
 
 /// `.claude.json` also holds history, and grows far past the limit for configs.
@@ -44,7 +44,6 @@ pub static DIALECT: Dialect = Dialect {
     syntax: Syntax { defaults: true, ..Syntax::PLAIN },
     expands: |field| field != Field::OAuth,
     project_files: &[".mcp.json"],
-    find,
     entries: master::or_bare_map,
     adjust: master::small_timeout,
     ..Dialect::BASE
@@ -118,12 +117,14 @@ impl State {
         names(self.project.disabled_mcp_servers)
     }
 
-    fn sources(&self) -> impl Iterator<Item = Result<Source>> {
-        let maps = [(Scope::Local, self.project.mcp_servers), (Scope::User, self.servers)];
-        maps.into_iter().filter_map(|(scope, map)| Some((scope, map?))).map(|(scope, map)| {
-            let root = document::parse_json(self.source, map.get(), Format::Jsonc)?;
-            Ok(Source::of_entries(&DIALECT, scope, root, root.members().collect()))
-        })
+    /// The map of the user's servers for this one project.
+    pub fn local_servers(&self) -> Option<Result<Node>> {
+        self.project.mcp_servers.map(|map| document::parse_json(self.source, map.get(), Format::Jsonc))
+    }
+
+    /// The map of the user's servers for every project.
+    pub fn user_servers(&self) -> Option<Result<Node>> {
+        self.servers.map(|map| document::parse_json(self.source, map.get(), Format::Jsonc))
     }
 }
 
@@ -170,24 +171,4 @@ pub fn rejected(context: &Context, state: Option<&State>) -> Vec<String> {
     let in_settings =
         settings.flat_map(|root: Node| root.strings_at(&["disabledMcpjsonServers"]).map(str::to_owned));
     in_settings.chain(names(state.and_then(|state| state.project.disabled_mcpjson_servers))).collect()
-}
-
-fn find(dialect: &'static Dialect, context: &Context) -> Vec<Found> {
-    let broken = |problem| Broken { dialect, scope: Scope::User, path: state_path(context), problem };
-    let (state, mut found) = match State::read(context) {
-        Ok(state) => (state, Vec::new()),
-        Err(problem) => (None, vec![Err(broken(problem))]),
-    };
-    found.extend(state.iter().flat_map(State::sources).map(|source| source.map_err(broken)));
-    found.extend(source::find_files(dialect, context));
-    for source in found.iter_mut().flatten() {
-        source.switched_off = state.as_ref().map(State::switched_off).unwrap_or_default();
-        if source.scope == Scope::Local {
-            source.workspace = Some(context.project.clone());
-        }
-        if source.scope == Scope::Project {
-            source.switched_off.extend(rejected(context, state.as_ref()));
-        }
-    }
-    found
 }

@@ -1,6 +1,6 @@
 //! Claude Desktop. Its file holds local servers only.
 
-use super::Dialect;
+use super::spec::Dialect;
 use crate::config::server::Kind;
 
 pub static DIALECT: Dialect = Dialect {

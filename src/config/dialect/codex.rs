@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Dialect, Key, Keys, Unit, defined_only};
+use super::spec::{Dialect, Key, Keys, Unit, defined_only};
 use crate::base::paths::Context;
 use crate::config::document::Format;
 use crate::config::server::Kind;

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::{Dialect, Key, Keys, USUAL, Unit, master};
+use super::master;
+use super::spec::{Dialect, Key, Keys, USUAL, Unit};
 use crate::base::paths::Context;
 use crate::config::server::Kind;
 use crate::config::syntax::Syntax;

@@ -1,6 +1,6 @@
 //! Cursor.
 
-use super::{Dialect, Key, Keys, USUAL};
+use super::spec::{Dialect, Key, Keys, USUAL};
 use crate::config::syntax::Syntax;
 
 const AUTH: Keys =

@@ -2,12 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::{Dialect, Key, Keys, USUAL, Unit};
+use super::spec::{Dialect, Key, Keys, USUAL, Unit};
 use crate::base::paths::Context;
 use crate::config::document::{self, Member, Node};
 use crate::config::filter::matches;
 use crate::config::server::{Kind, Server};
-use crate::config::source::Source;
 use crate::config::syntax::Syntax;
 
 const OAUTH: Keys =
@@ -50,11 +49,11 @@ pub fn excludes(settings: Node, name: &str) -> bool {
     is_listed(&["mcp", "excluded"]) || (has_allow_list && !is_listed(&["mcp", "allowed"]))
 }
 
-pub fn adjust(source: &Source, entry: &Member, server: &mut Server) {
-    let switches = source.path().with_file_name("mcp-server-enablement.json");
+pub fn adjust(root: Node, entry: &Member, server: &mut Server) {
+    let switches = root.source.path.with_file_name("mcp-server-enablement.json");
     let switches = document::read_or_skip(switches);
     let switch = switches.and_then(|root| root.at(&[&entry.name.to_lowercase(), "enabled"])?.as_bool());
-    server.options.disabled |= switch == Some(false) || excludes(source.root, entry.name);
+    server.options.disabled |= switch == Some(false) || excludes(root, entry.name);
     // An included tool may be written as `name(arguments)`.
     let name_only = |tool: &String| tool.split('(').next().unwrap_or(tool).to_owned();
     if let Some(include) = &mut server.options.filter.include {

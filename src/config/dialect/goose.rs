@@ -1,9 +1,8 @@
 //! Goose.
 
-use super::{Dialect, Key, Keys, Unit};
+use super::spec::{Dialect, Key, Keys, Unit};
 use crate::config::document::{Format, Member, Node};
 use crate::config::server::{Field, Kind, Server};
-use crate::config::source::Source;
 use crate::config::syntax::Syntax;
 use crate::config::template::{Part, Template};
 
@@ -53,7 +52,7 @@ pub static DIALECT: Dialect = Dialect {
     ..Dialect::BASE
 };
 
-fn adjust(_: &Source, entry: &Member, server: &mut Server) {
+fn adjust(_: Node, entry: &Member, server: &mut Server) {
     // To Goose an empty list means every tool.
     server.options.filter.include.take_if(|include| include.is_empty());
     // A remote entry's references are filled from its own `envs` first.

@@ -1,6 +1,6 @@
 //! Kiro.
 
-use super::{Dialect, Key, Keys, USUAL, Unit};
+use super::spec::{Dialect, Key, Keys, USUAL, Unit};
 use crate::config::syntax::Syntax;
 
 const KEYS: Keys = &[

@@ -1,9 +1,8 @@
 //! The master file: Claude's dialect, mcpsel's own keys, and the spellings that people paste into it.
 
-use super::{Dialect, Key, Keys, USUAL, Unit};
+use super::spec::{Dialect, Key, Keys, USUAL, Unit};
 use crate::config::document::{Member, Node};
 use crate::config::server::{Kind, Server};
-use crate::config::source::Source;
 use crate::config::syntax::Syntax;
 
 /// The keys beside `mcpServers`.
@@ -112,7 +111,7 @@ pub fn is_entry(node: Node) -> bool {
 
 /// A `timeout` under 1000 is seconds in an entry from Cline or Roo. Otherwise Claude ignores it, and it
 /// must not become a few milliseconds for another agent.
-pub fn small_timeout(_: &Source, entry: &Member, server: &mut Server) {
+pub fn small_timeout(_: Node, entry: &Member, server: &mut Server) {
     let Some(small) = server.options.call_timeout_ms.take_if(|timeout| *timeout < 1000) else { return };
     if ["alwaysAllow", "autoApprove", "transportType"].iter().any(|key| entry.value.get(key).is_some()) {
         server.options.call_timeout_ms = Some(small * 1000);

@@ -1,6 +1,6 @@
 //! mcp-switch.
 
-use super::{Dialect, Key, Keys, USUAL, is_env_or_header};
+use super::spec::{Dialect, Key, Keys, USUAL, is_env_or_header};
 use crate::config::document::Format;
 use crate::config::server::Kind;
 use crate::config::syntax::Syntax;

@@ -1,6 +1,6 @@
 //! `OpenClaw`.
 
-use super::{Dialect, Key, Keys, USUAL, Unit};
+use super::spec::{Dialect, Key, Keys, USUAL, Unit};
 use crate::config::document::Format;
 use crate::config::server::Kind;
 use crate::config::syntax::Syntax;

@@ -2,12 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::{Dialect, Key, Keys, Unit, defined_only};
+use super::spec::{Dialect, Key, Keys, Unit, defined_only};
 use crate::base::paths::Context;
 use crate::config::document::{Member, Node};
 use crate::config::filter::matches;
 use crate::config::server::{Kind, Server};
-use crate::config::source::Source;
 use crate::config::syntax::{Spelling, Syntax};
 
 const OAUTH: Keys = &[
@@ -78,10 +77,10 @@ pub fn tool_rules(settings: Node) -> impl Iterator<Item = (&'static str, &'stati
     switches.chain(permissions)
 }
 
-fn top_level_filters(source: &Source, entry: &Member, server: &mut Server) {
+fn top_level_filters(root: Node, entry: &Member, server: &mut Server) {
     let prefix = format!("{}_", entry.name);
     let filter = &mut server.options.filter;
-    for (pattern, action) in tool_rules(source.root) {
+    for (pattern, action) in tool_rules(root) {
         let whole_server =
             pattern.strip_suffix('*').is_some_and(|_| pattern != "*" && matches(pattern, &prefix));
         match (whole_server, pattern.strip_prefix(&prefix), action == "deny") {

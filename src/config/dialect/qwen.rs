@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::{Dialect, Key, USUAL, Unit, gemini};
+use super::gemini;
+use super::spec::{Dialect, Key, USUAL, Unit};
 use crate::base::paths::Context;
 use crate::config::server::Kind;
 use crate::config::syntax::Syntax;

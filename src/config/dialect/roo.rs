@@ -1,6 +1,8 @@
 //! Roo Code.
 
-use super::{Dialect, Key, USUAL, cline, extension_settings};
+use super::cline;
+use super::spec::{Dialect, Key, USUAL};
+use super::vscode::extension_settings;
 use crate::config::server::Kind;
 use crate::config::syntax::Syntax;
 

@@ -1,6 +1,6 @@
 //! The Switchboard tool, which keeps each server in a file of its own.
 
-use super::{Dialect, Key, Keys};
+use super::spec::{Dialect, Key, Keys};
 use crate::config::document::Member;
 use crate::config::template::Template;
 
@@ -18,9 +18,9 @@ pub static DIALECT: Dialect = Dialect {
     project_files: &[".switchboard/mcps/*/.mcp.json"],
     recognises: |root| root.get("name").and(root.at(&["command", "cmd"])).is_some(),
     entries: |root, _| root.get("name").and_then(|name| Member::named_by(name, root)).into_iter().collect(),
-    adjust: |source, _, server| {
+    adjust: |root, _, server| {
         if let Some(process) = server.process_mut() {
-            process.cwd = Some(Template::text(source.folder().to_string_lossy()));
+            process.cwd = Some(Template::text(root.folder().to_string_lossy()));
         }
     },
     ..Dialect::BASE

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Dialect, Key, Keys, USUAL};
+use super::spec::{Dialect, Key, Keys, USUAL};
 use crate::base::paths::Context;
 use crate::config::document::Node;
 use crate::config::server::Kind;
@@ -46,4 +46,9 @@ fn inputs(root: Node) -> impl Iterator<Item = Node> {
 /// The file's declaration of `${input:id}`.
 pub fn input(root: Node, id: &str) -> Option<Node> {
     inputs(root).find(|input| input.get("id").and_then(Node::as_str) == Some(id))
+}
+
+/// A settings folder of a VS Code extension.
+pub fn extension_settings(context: &Context, extension: &str) -> PathBuf {
+    user_folder(context).join("globalStorage").join(extension).join("settings")
 }

@@ -1,6 +1,6 @@
 //! Windsurf.
 
-use super::{Dialect, Key, USUAL};
+use super::spec::{Dialect, Key, USUAL};
 use crate::config::syntax::Syntax;
 
 pub static DIALECT: Dialect = Dialect {

@@ -1,6 +1,6 @@
 //! Zed. A server that an extension provides has no command in the file, so it is not listed.
 
-use super::{Dialect, Key, Keys, USUAL, Unit, defined_only};
+use super::spec::{Dialect, Key, Keys, USUAL, Unit, defined_only};
 use crate::config::server::Kind;
 
 const KEYS: Keys = &[
