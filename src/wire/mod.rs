@@ -1,6 +1,10 @@
 //! The parts of MCP that the relay, the client and the switchboard share.
 
 pub mod answers;
+#[allow(dead_code, reason = "the engine is being moved to frames")]
+pub mod frame;
+#[allow(dead_code, reason = "the engine is being moved to frames")]
+pub mod json;
 pub mod lines;
 pub mod message;
 pub mod stdio;
