@@ -65,3 +65,31 @@ pub fn guess<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> 
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
+
+/// Whether a variable, header, flag or key of this name is likely to hold a credential.
+pub fn names_a_secret(name: &str) -> bool {
+    const ANYWHERE: [&str; 8] =
+        ["secret", "passw", "passphrase", "credential", "cookie", "authorization", "bearer", "apikey"];
+    const LAST_WORDS: [&str; 8] = ["key", "keys", "auth", "pat", "pwd", "pass", "sig", "jwt"];
+    let lower = name.to_ascii_lowercase();
+    let last_word =
+        lower.rsplit(|c: char| !c.is_ascii_alphabetic()).find(|word| !word.is_empty()).unwrap_or_default();
+    // These say where a credential is, or what kind it is.
+    let is_about_one = ["file", "path", "dir", "url", "uri", "id", "name", "type", "endpoint", "mode"];
+    !is_about_one.contains(&last_word)
+        && (ANYWHERE.iter().any(|word| lower.contains(word))
+            || LAST_WORDS.contains(&last_word)
+            || lower.split(|c: char| !c.is_ascii_alphabetic()).any(|word| word.ends_with("token"))
+            || name.ends_with("Key"))
+}
+
+/// Each `user:password@` in the text, as in a URL. A password may have a bare `@`, so each `@` may be its end.
+pub fn url_credentials(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    let words = text.split(|c: char| c.is_whitespace() || c == '"');
+    words.flat_map(|word| {
+        let rest = word.split_once("://").map_or(word, |(_, rest)| rest);
+        let pairs = rest.match_indices('@').take(4).filter_map(|(at, _)| rest[..at].split_once(':'));
+        // In `npm:@scope/name` and `host/a:b@c`, the `@` ends no password.
+        pairs.filter(|(user, password)| !user.contains('/') && !password.is_empty())
+    })
+}

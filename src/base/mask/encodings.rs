@@ -1,0 +1,68 @@
+//! How a secret looks once a program has encoded it for a log, an address or a header.
+
+use std::fmt::Write;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_NO_PAD;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+/// The base64 or hex of a shorter text would match by chance.
+const SHORTEST: usize = 6;
+
+const UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+const BY_JAVASCRIPT: &AsciiSet =
+    &UNRESERVED.remove(b'!').remove(b'*').remove(b'\'').remove(b'(').remove(b')');
+const BY_PYTHON: &AsciiSet = &UNRESERVED.remove(b'/');
+
+/// The secret as it stands inside a JSON string.
+pub fn in_json(secret: &str) -> String {
+    let quoted = serde_json::Value::from(secret).to_string();
+    quoted[1..quoted.len() - 1].to_owned()
+}
+
+pub fn usual(secret: &str) -> Vec<String> {
+    let json = in_json(secret);
+    let mut forms = vec![
+        in_json(&json),
+        json.replace('/', "\\/"),
+        only_ascii(&json),
+        // As Python and JavaScript print a string in single quotes.
+        json.replace("\\\"", "\"").replace('\'', "\\'"),
+        json.replace("\\\"", "\""),
+        secret.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;"),
+        url::form_urlencoded::byte_serialize(secret.as_bytes()).collect(),
+    ];
+    let sets = [NON_ALPHANUMERIC, UNRESERVED, BY_JAVASCRIPT, BY_PYTHON];
+    forms.extend(sets.map(|set| utf8_percent_encode(secret, set).to_string()));
+    if secret.len() >= SHORTEST {
+        let hex = secret.bytes().fold(String::new(), |mut hex, byte| {
+            let _ = write!(hex, "{byte:02x}");
+            hex
+        });
+        forms.extend([hex.to_uppercase(), hex]);
+        for form in in_base64(secret) {
+            forms.extend([form.replace('+', "-").replace('/', "_"), form]);
+        }
+    }
+    forms
+}
+
+fn only_ascii(json: &str) -> String {
+    json.encode_utf16().fold(String::new(), |mut text, unit| {
+        let _ = match u8::try_from(unit) {
+            Ok(byte) if byte.is_ascii() => write!(text, "{}", char::from(byte)),
+            _ => write!(text, "\\u{unit:04x}"),
+        };
+        text
+    })
+}
+
+/// The secret by itself, and at each of the three offsets that it can have in a longer encoded text. There,
+/// the characters at its edges also depend on its neighbours, and are left off.
+fn in_base64(secret: &str) -> impl Iterator<Item = String> {
+    let within = (0..3).map(|offset: usize| {
+        let encoded = STANDARD_NO_PAD.encode([&[0; 2][..offset], secret.as_bytes()].concat());
+        encoded[(offset * 8).div_ceil(6)..(offset + secret.len()) * 8 / 6].to_owned()
+    });
+    within.chain([STANDARD_NO_PAD.encode(secret)])
+}
