@@ -1,6 +1,10 @@
-//! From the words on a command line to `exec`. Nothing here starts an async runtime.
+//! From the words on a command line to `exec`. Start at [`steps`]. Nothing here starts an async runtime.
 
 pub mod approval;
 pub mod choose;
-pub mod dry;
+mod command_line;
+mod dry;
+mod planning;
 pub mod prepare;
+mod secrets;
+pub mod steps;

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use super::approval;
+use super::{approval, secrets};
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::base::store::seen::SeenStore;
-use crate::base::text::similar;
+use crate::base::text::{shell_line, similar};
 use crate::config::dialect::vscode;
 use crate::config::document::Node;
 use crate::config::resolve::Resolver;
@@ -23,23 +23,74 @@ pub struct Preparation<'a> {
     pub runs_here: bool,
 }
 
-impl Preparation<'_> {
-    pub fn all<'p>(&self, picks: impl IntoIterator<Item = &'p Pick>) -> Result<Vec<Chosen>> {
-        let chosen = picks.into_iter().map(|pick| {
-            self.check_tool_names(pick)?;
-            Chosen::of(pick, self.context, self.lazy_by_default)
+/// The servers that are ready, and the picks that cannot start with the cause of each.
+struct Sorted<'p> {
+    ready: Vec<(&'p Pick, Chosen)>,
+    broken: Vec<(&'p Pick, Problem)>,
+}
+
+impl Sorted<'_> {
+    /// Moves the servers for which `check` fails to the broken ones.
+    fn sift(&mut self, mut check: impl FnMut(&mut Chosen) -> Result<()>) {
+        self.ready.retain_mut(|(pick, chosen)| {
+            check(chosen)
+                .map_err(|problem| self.broken.push((pick, problem.about_server(chosen.name()))))
+                .is_ok()
         });
-        let mut chosen: Vec<_> = chosen.collect::<Result<_>>()?;
+    }
+
+    /// All the servers, or one problem that names every broken one.
+    fn all_or_none(self) -> Result<Vec<Chosen>> {
+        let skips = shell_line(self.broken.iter().map(|(pick, _)| format!("+-{}", pick.entry.word())));
+        match self.broken.as_slice() {
+            [] => Ok(self.ready.into_iter().map(|(_, chosen)| chosen).collect()),
+            [(pick, problem)] if pick.is_named && self.ready.is_empty() => Err(problem.clone()),
+            [(_, problem)] => Err(problem.clone().help(format!("to go on without it, add: {skips}"))),
+            several => Err(Problem::new(format!("{} of the selected servers cannot start", several.len()))
+                .caused_by(several.iter().map(|(_, problem)| problem.clone()))
+                .help(format!("to go on without them, add: {skips}"))),
+        }
+    }
+}
+
+impl Preparation<'_> {
+    /// For servers that mcpsel starts itself, and whose failure it can therefore report.
+    pub fn all<'p>(&self, picks: impl IntoIterator<Item = &'p Pick>) -> Result<Vec<Chosen>> {
+        self.sort(picks)?.all_or_none()
+    }
+
+    /// For servers that an agent is about to start. This also tries their `${cmd:}`.
+    pub fn for_launch<'p>(&self, picks: impl IntoIterator<Item = &'p Pick>) -> Result<Vec<Chosen>> {
+        let mut sorted = self.sort(picks)?;
+        let is_due = |chosen: &Chosen| !self.is_dry && secrets::runs_command_at_start(chosen);
+        let due = sorted.ready.iter().filter(|(_, chosen)| is_due(chosen));
+        let servers: Vec<_> = due.map(|(_, chosen)| &chosen.server).collect();
+        let mut results = secrets::check(self.context, &servers, self.runs_here).into_iter();
+        sorted.sift(|chosen| if is_due(chosen) { results.next().unwrap_or(Ok(())) } else { Ok(()) });
+        sorted.all_or_none()
+    }
+
+    /// Gets approvals and inputs from the user, and checks each server short of running anything.
+    fn sort<'p>(&self, picks: impl IntoIterator<Item = &'p Pick>) -> Result<Sorted<'p>> {
+        let mut sorted = Sorted { ready: Vec::new(), broken: Vec::new() };
+        for pick in picks {
+            match self
+                .check_tool_names(pick)
+                .and_then(|()| Chosen::of(pick, self.context, self.lazy_by_default))
+            {
+                Ok(chosen) => sorted.ready.push((pick, chosen)),
+                Err(problem) => sorted.broken.push((pick, problem)),
+            }
+        }
         if !self.is_dry {
-            approval::require(self.context, chosen.iter().map(|chosen| chosen.entry))?;
+            approval::require(self.context, sorted.ready.iter().map(|(_, chosen)| chosen.entry))?;
         }
         let mut answers = HashMap::new();
-        for chosen in &mut chosen {
+        for (_, chosen) in &mut sorted.ready {
             self.fill_inputs(chosen, &mut answers)?;
-            let checked = Resolver::checking(self.context).check(&chosen.server, self.runs_here);
-            checked.map_err(|problem| problem.about_server(chosen.name()))?;
         }
-        Ok(chosen)
+        sorted.sift(|chosen| Resolver::checking(self.context).check(&chosen.server, self.runs_here));
+        Ok(sorted)
     }
 
     fn check_tool_names(&self, pick: &Pick) -> Result<()> {

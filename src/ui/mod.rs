@@ -2,10 +2,11 @@
 
 pub mod cost;
 pub mod inventory;
+pub mod listing;
 pub mod picker;
 pub mod prompt;
 pub mod table;
-mod terminal;
+pub mod terminal;
 
 use std::fmt::Display;
 use std::io::{self, Write};

@@ -53,3 +53,23 @@ impl Terminal {
         let _ = self.term.show_cursor();
     }
 }
+
+/// The terminal's modes, which are put back when this is dropped.
+pub struct SavedModes(File, Termios);
+
+impl SavedModes {
+    pub fn of_terminal() -> Option<Self> {
+        let file = File::open("/dev/tty").ok()?;
+        let modes = tcgetattr(&file).ok()?;
+        Some(Self(file, modes))
+    }
+}
+
+impl Drop for SavedModes {
+    fn drop(&mut self) {
+        // Setting the modes stops a job in the background, which cannot have changed them anyway.
+        if rustix::termios::tcgetpgrp(&self.0) == Ok(rustix::process::getpgrp()) {
+            let _ = tcsetattr(&self.0, OptionalActions::Now, &self.1);
+        }
+    }
+}

@@ -18,6 +18,7 @@ mod real_servers;
 mod relay;
 mod remote;
 mod schema;
+mod secret_commands;
 mod secrets;
 mod selectors;
 mod shells;

@@ -77,18 +77,6 @@ fn a_missing_or_empty_file_stops_the_launch() {
 }
 
 #[test]
-fn a_failing_command_fails_that_servers_start() {
-    let home = Home::new();
-    for (command, cause) in
-        [("echo SECRET; echo vault is locked >&2; exit 3", "vault is locked"), ("true SECRET", "is empty")]
-    {
-        home.servers(json!({ "a": with(home.server("a", &[]), json!({ "env": { "T": format!("${{cmd:{command}}}") } })) }));
-        home.start(home.claude("+a").entry("a")).fails(2, &["server `a`", "env.T", cause]).hides("SECRET");
-        assert_eq!(home.started().len(), 0);
-    }
-}
-
-#[test]
 fn the_shim_runs_the_definition_as_it_was_at_launch() {
     let home = Home::with_servers(json!({ "a": { "command": "pwd", "cwd": "~/project/.git" } }));
     let call = home.claude("+a");

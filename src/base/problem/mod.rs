@@ -24,6 +24,8 @@ struct Details {
     message: String,
     help: Vec<String>,
     places: Vec<Place>,
+    /// The problems that this one sums up.
+    causes: Vec<Problem>,
     exit_code: u8,
 }
 
@@ -32,7 +34,13 @@ impl Problem {
 
     pub fn new(message: impl Display) -> Self {
         let message = printable(&message.to_string()).into_owned();
-        Self(Box::new(Details { message, help: Vec::new(), places: Vec::new(), exit_code: 2 }))
+        Self(Box::new(Details {
+            message,
+            help: Vec::new(),
+            places: Vec::new(),
+            causes: Vec::new(),
+            exit_code: 2,
+        }))
     }
 
     pub fn io(action: &str, path: &Path, error: impl Display) -> Self {
@@ -64,6 +72,12 @@ impl Problem {
 
     pub fn at(mut self, place: impl Into<Option<Place>>) -> Self {
         self.0.places.extend(place.into());
+        self
+    }
+
+    /// Makes this the summary of several problems, which are printed in full before it.
+    pub fn caused_by(mut self, causes: impl IntoIterator<Item = Self>) -> Self {
+        self.0.causes.extend(causes);
         self
     }
 
@@ -112,6 +126,7 @@ impl Problem {
         if self.is_cancelled() {
             return;
         }
+        self.0.causes.iter().for_each(Self::print);
         let terminal = console::Term::stderr();
         let theme = match (std::io::stderr().is_terminal(), console::colors_enabled_stderr()) {
             (true, true) => GraphicalTheme::unicode(),

@@ -1,0 +1,128 @@
+//! Reading a launch's words: which agent, which selectors, and what is left for the agent.
+
+use std::ffi::OsString;
+
+use crate::agent::Agent;
+use crate::agent::grammar::{Grammar, Line};
+use crate::agent::invocation::Invocation;
+use crate::agent::plan::Plan;
+use crate::base::paths::Context;
+use crate::base::problem::Result;
+use crate::config::catalog::Catalog;
+use crate::config::syntax::is_variable_name;
+use crate::select::words::{self, Keyword};
+
+/// A launch as it was typed.
+pub struct Request<'a> {
+    /// A known agent, a path to one, or a name under `agents`.
+    pub agent: OsString,
+    /// The program and words that start the agent, as in `npx -y pkg`. Empty if the agent is run itself.
+    pub through: &'a [OsString],
+    /// Selectors, mixed with the agent's own arguments.
+    pub args: &'a [OsString],
+}
+
+/// The master file, read at most once. A plain launch never needs it, so a broken one cannot stop that.
+#[derive(Default)]
+pub struct MasterFile(Option<Catalog>);
+
+impl MasterFile {
+    pub fn read(&mut self, context: &Context) -> Result<&Catalog> {
+        let catalog = self.take(context)?;
+        Ok(self.0.insert(catalog))
+    }
+
+    pub fn take(&mut self, context: &Context) -> Result<Catalog> {
+        self.0.take().map_or_else(|| Catalog::of_master(context), Ok)
+    }
+}
+
+/// A request, taken apart as the agent itself would read it.
+pub struct CommandLine {
+    /// The agent's name as it was typed.
+    pub name: OsString,
+    /// `None` for a program that just takes a config file.
+    pub agent: Option<&'static Agent>,
+    /// The selectors, less `++dry`.
+    pub selectors: Vec<String>,
+    pub is_dry: bool,
+    /// Every argument that the agent will get, but for mcpsel's own.
+    pub line: Line,
+    /// A subcommand or flag that starts no conversation here, so that no selection can apply.
+    pub unsupported_word: Option<String>,
+    /// Whether the user only asks the agent for its help or version.
+    pub asks_for_help: bool,
+    /// The surroundings in which the program is looked up.
+    pub started_in: Context,
+    /// The surroundings as the agent will see them, after flags such as `--cd`.
+    pub context: Context,
+}
+
+impl CommandLine {
+    /// Also returns the plan of a plain launch, to which a selection can be added.
+    pub fn read(mut context: Context, request: Request, master: &mut MasterFile) -> Result<(Self, Plan)> {
+        let (mut selectors, trailing) = words::split(request.args.iter().cloned());
+        let is_dry = Keyword::Dry.is_in(&selectors);
+        selectors.retain(|word| !Keyword::Dry.is_in(std::slice::from_ref(word)));
+
+        let Invocation { agent, program, args, env } = match Invocation::known(&request.agent) {
+            Some(known) if selectors.is_empty() => known,
+            _ => Invocation::configured(&request.agent, master.read(&context)?.settings, &context)?,
+        };
+        let (program, mut leading) = match request.through.split_first() {
+            Some((program, words)) => (program.clone(), words.to_vec()),
+            None => (program, args),
+        };
+        let grammar = agent.map_or(&Grammar::NONE, |agent| &agent.grammar);
+        let wrapper_words = agent.map_or(0, |agent| grammar.words_of_wrapper(agent.name, &program, &leading));
+
+        context.added_env.clone_from(&env);
+        if agent.is_some() {
+            // In `env A=1 cli.js`, nothing marks where the wrapper's words end, so all of them count.
+            let is_unmarked = wrapper_words == 0 && !request.through.is_empty();
+            context.added_env.extend(assignments(if is_unmarked {
+                &leading
+            } else {
+                &leading[..wrapper_words]
+            }));
+        }
+
+        let typed = grammar.parse(trailing.clone());
+        let unsupported_word = grammar.outsider(&typed);
+        if request.through.is_empty() && unsupported_word.as_ref().is_some_and(|word| grammar.must_lead(word))
+        {
+            // After a profile's flags, the agent would take this subcommand for a prompt.
+            leading.truncate(wrapper_words);
+        }
+        let line = grammar.parse_after(&leading, wrapper_words, &trailing);
+
+        let started_in = context.clone();
+        if let Some(agent) = agent.filter(|_| unsupported_word.is_none()) {
+            let moved = (agent.relocate)(context.clone(), &line);
+            // If the folder does not exist, a plain launch leaves it to the agent to say so.
+            context = if selectors.is_empty() { moved.unwrap_or(context) } else { moved? };
+        }
+        let asks_for_help = agent.is_some() && typed.has("-h --help -v -V --version");
+        let name = request.agent;
+        Ok((
+            Self {
+                name,
+                agent,
+                selectors,
+                is_dry,
+                line,
+                unsupported_word,
+                asks_for_help,
+                started_in,
+                context,
+            },
+            Plan { program, leading, trailing, env, ..Plan::default() },
+        ))
+    }
+}
+
+/// The variables that a wrapper's words set for the agent, as in `env A=1 nice claude`.
+fn assignments(words: &[OsString]) -> impl Iterator<Item = (String, OsString)> {
+    let pairs = words.iter().filter_map(|word| word.to_str()?.split_once('='));
+    pairs.filter(|(name, _)| is_variable_name(name)).map(|(name, value)| (name.to_owned(), value.into()))
+}

@@ -1,0 +1,119 @@
+//! Adding a selection to the plan of a plain launch.
+
+use super::approval;
+use super::choose::Chooser;
+use super::command_line::CommandLine;
+use super::prepare::{self, Preparation};
+use crate::agent::invocation::Invocation;
+use crate::agent::plan::Plan;
+use crate::agent::{self, Agent, Launch};
+use crate::base::paths::{Context, abbreviated};
+use crate::base::problem::Result;
+use crate::base::text::shell_line;
+use crate::config::catalog::Catalog;
+use crate::config::entry::Entry;
+use crate::config::source::{Scope, find_project_files};
+use crate::select::words::Keyword;
+use crate::select::{Chosen, Selection, groups_within, unambiguous_name};
+use crate::ui;
+
+pub struct Launchable {
+    pub plan: Plan,
+    /// Selectors that would give the same servers again. `None` if nothing was selected.
+    pub selectors: Option<Vec<String>>,
+}
+
+pub fn with_selection(
+    command: &CommandLine,
+    master: Catalog,
+    words: &[String],
+    mut plan: Plan,
+) -> Result<Launchable> {
+    let CommandLine { agent, context, line, is_dry, .. } = command;
+    let (selection, catalog) = choose(command, master, words)?;
+    if Keyword::Pick.is_in(words) {
+        ui::note(as_typed(command, &selection, &plan));
+    }
+
+    let lazy_by_default = selection.is_lazy || catalog.settings.lazy()?;
+    let preparation = Preparation { context, lazy_by_default, is_dry: *is_dry, runs_here: agent.is_some() };
+    let chosen = preparation.for_launch(selection.picks.iter())?;
+    let more = selection.more.as_ref().map(|more| prepare::on_demand(context, more, &mut plan.left_out));
+    if *is_dry {
+        let pending = approval::pending(context, chosen.iter().map(|chosen| chosen.entry))?;
+        plan.doubts.extend(pending.into_iter().map(approval::unapproved));
+    }
+    plan.left_out.extend(left_out(&selection));
+    plan.notes.extend(notes(command, &selection, &chosen));
+
+    let removed: Vec<_> = selection.picks.removed.iter().copied().collect();
+    let own_less = selection.keeps_own.then_some(removed.as_slice());
+    let groups = &more.as_ref().map(|more| groups_within(&catalog, more)).unwrap_or_default();
+    let launch = Launch { context, line, chosen: &chosen, own_less, more: more.as_deref(), groups };
+    agent::plan(*agent, &launch, &mut plan)?;
+    Ok(Launchable { selectors: Some(selectors_to_repeat(&selection, &catalog, &plan)), plan })
+}
+
+/// The selection, and the catalog with whichever sources had to be read for it.
+fn choose(command: &CommandLine, mut catalog: Catalog, words: &[String]) -> Result<(Selection, Catalog)> {
+    // Under a saved default, nothing has checked yet what `agents` says of this name.
+    Invocation::configured(&command.name, catalog.settings, &command.context)?;
+    let may_remove = words.iter().any(|word| word.starts_with("+-") || Keyword::Last.word() == *word);
+    if let Some(agent) = command.agent.filter(|_| may_remove) {
+        catalog.agents_others = agent.own_names(&command.context, &command.line);
+    }
+    let mut chooser = Chooser::new(&command.context, catalog, command.agent.map(|agent| agent.dialect));
+    Ok((chooser.choose(words)?, chooser.catalog))
+}
+
+/// The command that gives what was picked, for the user to type next time.
+fn as_typed(command: &CommandLine, selection: &Selection, plan: &Plan) -> String {
+    let selectors = selection.words.iter().map(Into::into);
+    let args = plan.trailing.iter().map(|arg| arg.to_string_lossy());
+    shell_line([command.name.to_string_lossy()].into_iter().chain(selectors).chain(args))
+}
+
+fn left_out(selection: &Selection) -> impl Iterator<Item = (&'static str, String)> {
+    let disabled = selection.picks.disabled.iter().map(|name| (*name, "disabled; name it to load it".into()));
+    disabled.chain(selection.picks.removed.iter().map(|name| (*name, "taken out".into())))
+}
+
+fn notes(command: &CommandLine, selection: &Selection, chosen: &[Chosen]) -> Vec<String> {
+    let shadowed = command.agent.map(|agent| shadowed_in_project(agent, &command.context, selection));
+    let mut notes = shadowed.unwrap_or_default();
+    if selection.is_lazy && selection.keeps_own && chosen.is_empty() {
+        notes.push("`++lazy` applies to selected servers, and not to the agent's own".to_owned());
+    }
+    notes
+}
+
+fn selectors_to_repeat(selection: &Selection, catalog: &Catalog, plan: &Plan) -> Vec<String> {
+    let is_left_out = |name| plan.left_out.iter().any(|(left_out, _)| *left_out == name);
+    let launched = selection.picks.iter().filter(|pick| !is_left_out(pick.entry.name));
+    let mut words = selection.modifiers();
+    words.extend(launched.flat_map(|pick| pick.words(&unambiguous_name(catalog, pick.entry))));
+    if words.iter().all(|word| *word == Keyword::Lazy.word()) { vec![Keyword::None.word()] } else { words }
+}
+
+/// A line for each server that the master file supplies while the agent's project file says otherwise.
+fn shadowed_in_project(agent: &Agent, context: &Context, selection: &Selection) -> Vec<String> {
+    let mut lines = Vec::new();
+    let from_master =
+        |name| selection.picks.get(name).filter(|pick| pick.entry.source.scope == Scope::Master);
+    for source in
+        find_project_files(agent.dialect, context, &(agent.dialect.user_files)(context)).into_iter().flatten()
+    {
+        let source = crate::config::document::leak(source);
+        for member in &source.entries {
+            if from_master(member.name)
+                .is_some_and(|pick| !pick.entry.is_same_as(&Entry::new(source, member)))
+            {
+                let (name, file) = (member.name, abbreviated(source.path()));
+                lines.push(format!(
+                    "`{name}` is the master file's; {file} defines it differently (`+{name}@project`)"
+                ));
+            }
+        }
+    }
+    lines
+}

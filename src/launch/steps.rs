@@ -1,0 +1,107 @@
+//! The launch, step by step.
+
+use std::ffi::OsStr;
+
+use super::command_line::CommandLine;
+pub use super::command_line::{MasterFile, Request};
+use super::dry;
+use super::planning::{self, Launchable};
+use crate::agent::Agent;
+use crate::agent::plan::Plan;
+use crate::base::paths::Context;
+use crate::base::problem::{Problem, Result};
+use crate::base::store::project::ProjectStore;
+use crate::base::store::run_file;
+use crate::select::words::Keyword;
+use crate::ui::prompt::Prompt;
+use crate::ui::{self, listing};
+
+/// Becomes the agent. It returns only for `++` and `++dry`, or with the reason why nothing started.
+pub fn launch(context: Context, request: Request, mut master: MasterFile) -> Result<()> {
+    let (command, plain) = CommandLine::read(context, request, &mut master)?;
+    let context = &command.context;
+    if Keyword::List.is_in(&command.selectors) {
+        return listing::print(context, master.take(context)?, command.agent.map(|agent| agent.dialect));
+    }
+    let Launchable { plan, selectors } = make_plan(&command, plain, master)?;
+    let program = plan.locate(&command.started_in);
+    if command.is_dry {
+        return dry::print(&plan, program.as_deref(), selectors.as_deref());
+    }
+    let program = program.ok_or_else(|| not_found(&plan, command.agent))?;
+    confirm_doubts(&plan)?;
+    run_file::write_all(context, &plan.files)?;
+    remember_as_last(context, selectors.as_deref());
+    Err(plan.exec(&program))
+}
+
+/// Where a launch's selection comes from.
+enum Origin {
+    Typed,
+    SavedDefault,
+    /// Nothing is selected, but the program needs a config file all the same.
+    EmptyConfig,
+    /// Nothing is selected, so the agent starts as it would without mcpsel.
+    Nowhere,
+}
+
+fn origin_of_selection(command: &CommandLine) -> Result<Origin> {
+    if !command.selectors.is_empty() {
+        return match &command.unsupported_word {
+            Some(word) => Err(does_not_apply(&command.name, word)),
+            None => Ok(Origin::Typed),
+        };
+    }
+    let starts_conversation = command.unsupported_word.is_none() && !command.asks_for_help;
+    if starts_conversation && ProjectStore::of(&command.context).default()?.is_some() {
+        return Ok(Origin::SavedDefault);
+    }
+    Ok(if command.agent.is_none() { Origin::EmptyConfig } else { Origin::Nowhere })
+}
+
+fn make_plan(command: &CommandLine, plain: Plan, mut master: MasterFile) -> Result<Launchable> {
+    let mut select = |words: &[String], plan| {
+        planning::with_selection(command, master.take(&command.context)?, words, plan)
+    };
+    match origin_of_selection(command)? {
+        Origin::Typed => select(&command.selectors, plain),
+        Origin::SavedDefault => select(&[], plain).map_err(|problem| {
+            problem.help("the selection is this project's saved default; `mcpsel use --clear` forgets it")
+        }),
+        Origin::EmptyConfig => Ok(Launchable { selectors: None, ..select(&[Keyword::None.word()], plain)? }),
+        Origin::Nowhere => Ok(Launchable { plan: plain, selectors: None }),
+    }
+}
+
+/// Shows the plan's notes. If the agent would not get all that was selected, asks whether to go on.
+fn confirm_doubts(plan: &Plan) -> Result<()> {
+    plan.notes.iter().for_each(ui::note);
+    let Some((last, others)) = plan.doubts.split_last() else { return Ok(()) };
+    others.iter().for_each(Problem::print);
+    let prompt = Prompt::open().ok_or_else(|| last.clone())?;
+    last.print();
+    if prompt.confirm("Start anyway?")? { Ok(()) } else { Err(Problem::cancelled()) }
+}
+
+fn remember_as_last(context: &Context, selectors: Option<&[String]>) {
+    if let Some(Err(problem)) = selectors.map(|words| ProjectStore::of(context).set_last(words)) {
+        ui::note(format_args!("`++last` will not know this selection: {problem}"));
+    }
+}
+
+fn does_not_apply(agent: &OsStr, word: &str) -> Problem {
+    let what = if word.starts_with('-') { "flag" } else { "subcommand" };
+    Problem::new(format!("a selection does not apply to this {what}: `{} {word}`", agent.display()))
+        .help("run it without selectors; a word of its own that starts with `+` goes after `--`")
+}
+
+fn not_found(plan: &Plan, agent: Option<&Agent>) -> Problem {
+    let problem =
+        Problem::new(format!("cannot find the program `{}`", plan.program.display())).exit_with(127);
+    match agent.filter(|agent| plan.program == agent.name) {
+        Some(agent) => {
+            problem.help(format!("put it on PATH, or install it: npm install -g {}", agent.package))
+        }
+        None => problem.help("check that it is on PATH, or that its path is right and it is executable"),
+    }
+}

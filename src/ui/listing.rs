@@ -1,0 +1,85 @@
+//! The table of servers and groups that `++` and `list` print.
+
+use console::Style;
+
+use super::cost::Cost;
+use super::inventory::{Inventory, Standing, members_line};
+use super::table::{Column, Table};
+use crate::base::paths::Context;
+use crate::base::problem::Result;
+use crate::config::catalog::Catalog;
+use crate::config::dialect::Dialect;
+use crate::config::master::no_config;
+use crate::config::source::Scope;
+use crate::ui;
+
+/// What is wrong outside any one server.
+pub fn problems(catalog: &Catalog, inventory: &Inventory) -> Vec<String> {
+    let files = catalog
+        .broken
+        .iter()
+        .map(|broken| format!("a file of {} was skipped: {}", broken.dialect.name, broken.problem));
+    let groups =
+        inventory.groups.iter().filter_map(|(_, picks)| picks.as_ref().err()).map(ToString::to_string);
+    files.chain(groups).collect::<indexmap::IndexSet<_>>().into_iter().collect()
+}
+
+/// `viewer` is the dialect of the agent that was asked, whose own files come first.
+pub fn print(context: &Context, mut catalog: Catalog, viewer: Option<&Dialect>) -> Result<()> {
+    catalog.read_sources(context);
+    let inventory = Inventory::of(&catalog, viewer, context);
+    let mut problems = problems(&catalog, &inventory);
+    if inventory.rows.is_empty() {
+        problems.iter().for_each(ui::note);
+        if catalog.master.is_none() {
+            return Err(no_config(&catalog.master_path));
+        }
+        ui::note("the config has no server; `mcpsel add` adds one");
+        return Ok(());
+    }
+    ui::print(servers(&inventory) + &groups(&inventory))?;
+    problems.extend(
+        inventory.rows.iter().filter_map(|row| row.entry.server().err()).map(|problem| problem.to_string()),
+    );
+    if inventory.rows.iter().any(|row| row.awaits_approval) {
+        problems.push("`mcpsel trust` reviews this project's servers".to_owned());
+    }
+    problems.iter().for_each(ui::note);
+    Ok(())
+}
+
+fn servers(inventory: &Inventory) -> String {
+    let dim = Style::new().dim();
+    let before = [
+        Column::new("SERVER").styled(Style::new().bold().cyan()).yielding(0, 24),
+        Column::new("TYPE").styled(dim.clone()).yielding(3, usize::MAX),
+        Column::new("SOURCE").styled(dim.clone()).yielding(2, 14),
+    ];
+    let after =
+        [Column::new("DESCRIPTION").yielding(1, 16), Column::new("GROUPS").styled(dim).yielding(6, 11)];
+    let mut table = Table::new(before.into_iter().chain(Cost::columns()).chain(after).collect());
+    let has_sources =
+        inventory.rows.iter().any(|row| row.entry.source.scope != Scope::Master || !row.also.is_empty());
+    let most = inventory.most_tokens();
+    for row in &inventory.rows {
+        let sources = if has_sources { row.sources() } else { String::new() };
+        let before = [format!("+{}", row.word()), row.entry.kind().name().to_owned(), sources];
+        let cells = before.into_iter().chain(Cost::cells(row.cost, most));
+        let is_dim = row.entry.is_disabled() || row.standing == Standing::Shadowed;
+        table.row(cells.chain([row.about(), row.groups.join(" ")]), is_dim);
+    }
+    table.render()
+}
+
+fn groups(inventory: &Inventory) -> String {
+    if inventory.groups.is_empty() {
+        return String::new();
+    }
+    let name = Column::new("GROUP").styled(Style::new().bold().magenta()).yielding(0, 24);
+    let mut table = Table::new(vec![name, Column::new("SERVERS").yielding(0, 8)]);
+    for (group, picks) in &inventory.groups {
+        let members = picks.as_ref().map_or_else(|_| "(broken)".to_owned(), |picks| members_line(picks));
+        table.row([format!("+{}", group.name.replace(char::is_whitespace, "-")), members], false);
+    }
+    format!("\n{}", table.render())
+}
