@@ -9,7 +9,8 @@ use super::grammar::Grammar;
 use super::names::{Names, accepted};
 use super::own::{Exclusion, Own, Owner, admits, narrowed};
 use super::plan::Plan;
-use super::policy::Policy;
+use super::policy::lists::{Reading, ServerLists};
+use super::policy::verdict::Policy;
 use super::route::{Inheritance, Router, spell_with};
 use super::{Agent, Launch, Recipe, SWITCHBOARD};
 use crate::base::problem::Result;
@@ -56,13 +57,22 @@ pub static AGENT: Agent = Agent {
     inspect: |launch| Ok(Box::new(Copilot::read(launch)?)),
 };
 
+const MANAGED: &str = if cfg!(target_os = "macos") {
+    "/Library/Application Support/GitHubCopilot"
+} else {
+    "/etc/github-copilot"
+};
+
+const READING: Reading =
+    Reading { syntax: DIALECT.syntax, denies_similar_urls: false, preferences: "com.github.copilot" };
+
 const BUILT_IN: [&str; 2] = ["github-mcp-server", "githubiq"];
 const BUNDLED_PLUGINS: [&str; 2] = ["browser-use", "computer-use"];
 
 struct Copilot {
     own: Own,
     settings: Vec<(Owner, Node)>,
-    policy: Policy,
+    policy: ServerLists,
     disabled_on_the_line: Vec<String>,
     denied_on_the_line: Vec<String>,
 }
@@ -90,7 +100,7 @@ impl Copilot {
         for folder in context.project_folders().map(Path::to_owned).chain(added) {
             agent_folders.extend([".github/agents", ".claude/agents"].map(|inner| folder.join(inner)));
         }
-        let managed = Vec::from_iter(read_or_skip(Path::new("/etc/github-copilot/managed-settings.json")));
+        let managed = Vec::from_iter(read_or_skip(Path::new(MANAGED).join("managed-settings.json")));
         settings.extend(managed.iter().map(|root| (Owner::Administrator, *root)));
         let given = line.values("--plugin-dir").map(|folder| context.path(folder));
         for plugin in settings.iter().flat_map(|(_, root)| plugins(*root, launch)).chain(given) {
@@ -106,7 +116,7 @@ impl Copilot {
         own.other_names.extend(BUILT_IN.iter().filter(|_| launch.own_less.is_some()));
         Ok(Self {
             own,
-            policy: Policy::of(context, &managed, &managed),
+            policy: ServerLists::new(context, READING, &managed, &managed),
             settings,
             disabled_on_the_line: line.listed("--disable-mcp-server"),
             denied_on_the_line: line.listed("--deny-tool --excluded-tools"),
@@ -187,8 +197,7 @@ impl Recipe for Copilot {
             }
             filter.exclude.extend(tool.map(str::to_owned));
         }
-        (self.exclusion(name).is_none() && self.policy.obstacle(name, &chosen.server).is_none())
-            .then_some(filter)
+        (self.exclusion(name).is_none() && self.policy.allows(chosen)).then_some(filter)
     }
 
     fn plan(&self, launch: &Launch, more: Option<&[Chosen]>, plan: &mut Plan) -> Result<()> {
@@ -223,7 +232,7 @@ impl Recipe for Copilot {
             let own = router.onto_own(&chosen).filter(|_| is_theirs);
             let is_own = own.is_some();
             let routed = own.map_or_else(|| router.route(&chosen), Ok)?;
-            self.policy.check(&chosen, &name, &routed)?;
+            self.policy.enforce(&chosen, &name, &routed)?;
             dropped.remove(name.as_str());
             plan.flags.extend(is_forced.then(|| format!("--enable-mcp-server={name}").into()));
             let entry = plan.add(&chosen, routed);
@@ -231,7 +240,7 @@ impl Recipe for Copilot {
         }
         if let Some(more) = more {
             let routed = router.switchboard(more, plan)?;
-            self.policy.check_switchboard(&routed)?;
+            self.policy.check_switchboard(SWITCHBOARD, &routed)?;
             dropped.remove(SWITCHBOARD);
             servers.insert(SWITCHBOARD.to_owned(), routed.entry.into());
         }

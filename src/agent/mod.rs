@@ -20,6 +20,7 @@ pub mod route;
 
 use std::ffi::OsString;
 
+pub use claude::managed_servers_file;
 use grammar::{Grammar, Line};
 use plan::Plan;
 
@@ -92,9 +93,18 @@ impl Launch<'_> {
         self.drops_own(name) || self.chosen.iter().any(|chosen| chosen.name() == name)
     }
 
+    /// Whether a variable that works as a switch is on.
+    fn is_on(&self, variable: &str) -> bool {
+        self.context.var(variable).is_some_and(|value| is_truthy(&value.to_string_lossy()))
+    }
+
     fn is_set(&self, variable: &str) -> bool {
         self.context.var(variable).is_some_and(|value: OsString| !value.is_empty())
     }
+}
+
+fn is_truthy(value: &str) -> bool {
+    ["1", "true", "yes", "on"].contains(&value.trim().to_lowercase().as_str())
 }
 
 trait Recipe {

@@ -15,7 +15,7 @@ use crate::config::write::{Gap, write};
 use crate::select::Chosen;
 
 /// Whose file it is. Only the user's own word may be overridden by naming a server.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Owner {
     User,
     Project,

@@ -10,10 +10,11 @@ use super::grammar::Grammar;
 use super::names::{accepted, left_by_rules};
 use super::own::{Exclusion, Own, Owner, admits, narrowed};
 use super::plan::Plan;
+use super::policy::name_lists;
 use super::route::{Inheritance, Router};
 use super::{Agent, Launch, Recipe, SWITCHBOARD};
+use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
-use crate::config::dialect::gemini::excludes;
 use crate::config::dialect::qwen::{self, DIALECT};
 use crate::config::document::{self, Format, Node, SIZE_LIMIT, read_or_skip};
 use crate::config::filter::ToolFilter;
@@ -47,18 +48,23 @@ const SYSTEM: &str =
 const ALLOW: &str = "--allowed-mcp-server-names";
 
 struct Qwen {
+    context: Context,
     own: Own,
     restricted_tools: Vec<String>,
     /// The user's own list of names. Qwen would join it with ours, so ours takes its place, within it.
     allowed_on_the_line: Option<Vec<String>>,
     /// The servers of the user's `--mcp-config`. A second such flag is fatal, so they go into ours.
     given: Option<Node>,
+    server_command: Option<Node>,
 }
 
 impl Qwen {
     fn read(launch: &Launch) -> Result<Self> {
         let (context, line) = (launch.context, launch.line);
         let (home, mut own) = (qwen::home(context), Own::new(&DIALECT));
+        let has_settings = !line.has("--bare --safe-mode")
+            && !launch.is_on("QWEN_CODE_SAFE_MODE")
+            && !launch.is_on("QWEN_CODE_SIMPLE");
         let system =
             |variable, file| context.var_path(variable).unwrap_or_else(|| Path::new(SYSTEM).join(file));
         own.read(
@@ -66,7 +72,7 @@ impl Qwen {
             Owner::Administrator,
             true,
         )?;
-        own.read(&home.join("settings.json"), Owner::User, !line.has("--bare --safe-mode"))?;
+        own.read(&home.join("settings.json"), Owner::User, has_settings)?;
         own.read_if_sound(&context.cwd.join(".mcp.json"), Owner::Project, false)?;
         if context.cwd.join(".qwen") != home {
             own.read_if_sound(&context.cwd.join(".qwen/settings.json"), Owner::Project, false)?;
@@ -112,11 +118,14 @@ impl Qwen {
             document::parse(Path::new("--mcp-config"), text, Format::Jsonc)
                 .map(|root| root.get("mcpServers").unwrap_or(root))
         });
+        let own_command = name_lists::server_command(&own.layers);
         Ok(Self {
+            context: context.clone(),
             own,
             restricted_tools,
             allowed_on_the_line: line.has(ALLOW).then(|| line.listed(ALLOW)),
             given: given.transpose()?,
+            server_command: own_command.filter(|_| has_settings),
         })
     }
 
@@ -128,9 +137,7 @@ impl Qwen {
         {
             return Some(Exclusion { owner: Owner::Project, place: None });
         }
-        let excluding = self.own.layers.iter().filter(|layer| excludes(layer.root, name));
-        let strongest = excluding.reduce(|a, b| if a.owner > b.owner { a } else { b })?;
-        Some(Exclusion { owner: strongest.owner, place: strongest.root.get("mcp").map(Node::place) })
+        name_lists::exclusion(&self.own.layers, name, &self.context)
     }
 }
 
@@ -204,7 +211,13 @@ impl Recipe for Qwen {
             .filter(|name| !launch.drops_own(name) && self.exclusion(name).is_none());
         allowed.extend(kept.map(str::to_owned));
         let mut replaced = "--mcp-config";
-        if is_forced || launch.own_less.is_none_or(|less| !less.is_empty()) {
+        let needs_list = is_forced || launch.own_less.is_none_or(|less| !less.is_empty());
+        // Our list of names would also lift an exclusion of that server.
+        let name = name_lists::COMMAND_SERVER;
+        if launch.displaces_own(name) || (needs_list && self.exclusion(name).is_some()) {
+            name_lists::refuse_server_command(self.server_command)?;
+        }
+        if needs_list {
             plan.flags.push(format!("{ALLOW}={}", Vec::from_iter(allowed).join(",")).into());
             replaced = "--allowed-mcp-server-names --mcp-config";
         }

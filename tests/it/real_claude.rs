@@ -180,3 +180,14 @@ fn it_finds_calls_loads_and_unloads_a_server_through_the_switchboard() {
         assert!(requests[0]["tools"].to_string().contains("mcp__a__tag_a_end"));
     });
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn doctor_names_the_file_in_which_an_administrator_fixed_the_servers() {
+    offline(&[], || {
+        let home = Home::with_servers(json!({ "a": { "command": "cat" } }));
+        crate::harness::real::write_in_private_etc(&home, "claude-code/managed-mcp.json", "{}");
+        home.run("doctor")
+            .fails(1, &["an administrator has fixed Claude's servers in /etc/claude-code/managed-mcp.json"]);
+    });
+}

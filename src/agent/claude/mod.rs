@@ -10,6 +10,7 @@ use serde_json::{Map, Value, json};
 use super::grammar::Grammar;
 use super::names::{Names, left_by_rules, normalised};
 use super::plan::Plan;
+use super::policy::verdict::Policy;
 use super::route::{Inheritance, Route, Router, spell_with};
 use super::{Agent, Launch, Recipe, SWITCHBOARD, guard};
 use crate::base::problem::{Problem, Result};
@@ -19,6 +20,7 @@ use crate::config::server::Field;
 use crate::config::template::Template;
 use crate::select::Chosen;
 use settings::Claude;
+pub use settings::managed_servers_file;
 
 pub static AGENT: Agent = Agent {
     name: "claude",
@@ -65,12 +67,12 @@ const UNTIL_THE_HELPER_ANSWERS: &str = "mcpsel could not get this value;\nrun `m
 
 impl Recipe for Claude {
     fn own_names(&self) -> Vec<&'static str> {
-        self.plugin_servers.iter().map(|(_, server)| *server).collect()
+        self.plugin_servers.iter().map(|(_, server)| *server).chain(self.managed_names.clone()).collect()
     }
 
     fn allowance(&self, chosen: &Chosen) -> Option<ToolFilter> {
         let name = chosen.name();
-        if self.is_switched_off(name) || self.policy.obstacle(name, &chosen.server).is_some() {
+        if self.is_switched_off(name) || !self.policy.allows(chosen) || self.plugins_only.is_some() {
             return None;
         }
         let own_tool = format!("mcp__{SWITCHBOARD}__{}", normalised(name));
@@ -102,7 +104,7 @@ impl Recipe for Claude {
                 }));
             }
             let mut routed = router.route(&wanted)?;
-            self.policy.check(chosen, &name, &routed)?;
+            self.policy.enforce(chosen, &name, &routed)?;
             if let Some(remote) = chosen.server.remote().filter(|_| routed.route == Route::Helper) {
                 let headers = routed.entry.entry("headers").or_insert_with(|| json!({}));
                 for header in
@@ -115,7 +117,7 @@ impl Recipe for Claude {
         }
         if let Some(more) = more {
             let routed = router.switchboard(more, plan)?;
-            self.policy.check_switchboard(&routed)?;
+            self.policy.check_switchboard(SWITCHBOARD, &routed)?;
             self.doubt_if_switched_off(SWITCHBOARD, plan);
             servers.insert(SWITCHBOARD.to_owned(), routed.entry.into());
         }
@@ -125,6 +127,14 @@ impl Recipe for Claude {
 
 impl Claude {
     fn check(&self, chosen: &Chosen, as_launched: &str, plan: &mut Plan) -> Result<()> {
+        if let Some(rule) = self.plugins_only {
+            return Err(Problem::new(
+                "the agent's policy does not allow servers other than those of plugins",
+            )
+            .about_server(chosen.name())
+            .at(rule.place())
+            .help("leave it out, or have that rule changed"));
+        }
         guard::check(chosen)?;
         checks::foreign_keys(chosen)?;
         if chosen.entry.is_projects() && self.rejected.iter().any(|name| name == chosen.name()) {
@@ -157,6 +167,9 @@ impl Claude {
         plan: &mut Plan,
     ) -> Result<()> {
         let is_strict = launch.own_less.is_none();
+        if let Some(problem) = managed_servers_file().filter(|_| is_strict || !servers.is_empty()) {
+            return Err(problem);
+        }
         if is_strict || !servers.is_empty() {
             let path = plan.add_file(launch, &json!({ "mcpServers": servers }))?;
             plan.flags.push(format!("--mcp-config={path}").into());

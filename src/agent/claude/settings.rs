@@ -1,14 +1,14 @@
 //! What Claude's own files say about servers.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
 use super::hooks;
 use super::plugins::Plugin;
-use crate::agent::Launch;
 use crate::agent::extras::{front_matters, plugin_servers};
-use crate::agent::policy::Policy;
+use crate::agent::policy::lists::{Reading, ServerLists};
+use crate::agent::{Launch, is_truthy};
 use crate::base::problem::{Problem, Result};
 use crate::config::dialect::claude::{self, DIALECT, State};
 use crate::config::document::{self, Format, Node, SIZE_LIMIT, read_or_skip};
@@ -17,8 +17,15 @@ use crate::config::source;
 const MANAGED: &str =
     if cfg!(target_os = "macos") { "/Library/Application Support/ClaudeCode" } else { "/etc/claude-code" };
 
+const READING: Reading =
+    Reading { syntax: DIALECT.syntax, denies_similar_urls: true, preferences: "com.anthropic.claudecode" };
+
+const SAFE_MODE: &str = "CLAUDE_CODE_SAFE_MODE";
+
 pub struct Claude {
-    pub policy: Policy,
+    pub policy: ServerLists,
+    /// An administrator's rule that only plugins may bring servers. Claude does not apply it to `--mcp-config`.
+    pub plugins_only: Option<Node>,
     /// Rules that deny a tool, or make Claude or a hook ask first.
     pub restricted_tools: Vec<String>,
     pub denied_tools: Vec<String>,
@@ -27,6 +34,8 @@ pub struct Claude {
     pub own_names: Vec<&'static str>,
     /// A plugin's name, and that of one of its servers; read only for `++own`.
     pub plugin_servers: Vec<(String, &'static str)>,
+    /// The servers that an administrator provides.
+    pub managed_names: Vec<&'static str>,
     switched_off: Vec<String>,
     /// The user's `--settings`.
     given: Option<Node>,
@@ -41,18 +50,26 @@ impl Claude {
         managed_paths.push(claude::config_folder(context).join("remote-settings.json"));
         let managed: Vec<_> = managed_paths.iter().filter_map(read_or_skip).collect();
         let given = given_settings(launch)?;
-        let usual = claude::settings_paths(context);
-        let all: Vec<_> =
-            managed.iter().copied().chain(usual.iter().filter_map(read_or_skip)).chain(given).collect();
+        let usual = loaded_settings(launch);
+        let all: Vec<_> = managed.iter().copied().chain(usual).chain(given).collect();
+        // Claude takes a value that it cannot read for `true`.
         let only_managed = managed
             .iter()
-            .any(|file| file.get("allowManagedMcpServersOnly").and_then(Node::as_bool) == Some(true));
+            .filter_map(|file| file.get("allowManagedMcpServersOnly"))
+            .any(|only| only.as_bool() != Some(false));
+        let plugins_only =
+            managed.iter().filter_map(|file| file.get("strictPluginOnlyCustomization")).find(|rule| {
+                rule.as_bool() == Some(true) || rule.items().any(|kind| kind.as_str() == Some("mcp"))
+            });
         let rules = |list| {
             all.iter().flat_map(move |file| file.strings_at(&["permissions", list])).map(str::to_owned)
         };
         let denied_tools: Vec<_> =
             rules("deny").chain(launch.line.listed("--disallowedTools --disallowed-tools")).collect();
         let has_servers = !launch.chosen.is_empty() || launch.more.is_some();
+        if has_servers {
+            check_safe_mode(launch, &all)?;
+        }
         let has_projects = launch.chosen.iter().any(|chosen| chosen.entry.is_projects());
         let own = if has_servers && launch.own_less.is_some() {
             crate::config::discovery::find(&DIALECT, context)
@@ -73,7 +90,8 @@ impl Claude {
                 .filter(|_| launch.own_less.is_some())
                 .flat_map(servers_of)
                 .collect(),
-            policy: Policy::of(context, &all, if only_managed { &managed } else { &all }),
+            plugins_only,
+            policy: ServerLists::new(context, READING, &all, if only_managed { &managed } else { &all }),
             restricted_tools: rules("ask").chain(denied_tools.iter().cloned()).chain(guarded).collect(),
             denied_tools,
             rejected: if has_projects {
@@ -81,6 +99,11 @@ impl Claude {
             } else {
                 Vec::new()
             },
+            managed_names: read_or_skip(Path::new(MANAGED).join("managed-mcp.json").as_path())
+                .into_iter()
+                .flat_map(|root| root.members_at(&["mcpServers"]))
+                .map(|server| server.name)
+                .collect(),
             own_names: own
                 .iter()
                 .flatten()
@@ -120,6 +143,41 @@ impl Claude {
         }
         settings
     }
+}
+
+/// The problem that an administrator has fixed Claude's servers, if that is so.
+pub fn managed_servers_file() -> Option<Problem> {
+    let path = Path::new(MANAGED).join("managed-mcp.json");
+    path.exists().then(|| {
+        Problem::new(format!("an administrator has fixed Claude's servers in {}", path.display()))
+            .help("while that file exists Claude takes no others, but `+-NAME` can leave one of them out")
+    })
+}
+
+/// The user's and the project's settings, less those that `--setting-sources` leaves out.
+fn loaded_settings(launch: &Launch) -> Vec<Node> {
+    let (line, user_folder) = (launch.line, claude::config_folder(launch.context));
+    let is_loaded = |path: &PathBuf| {
+        let source = match path.ends_with("settings.local.json") {
+            true => "local",
+            false if path.parent() == Some(&user_folder) => "user",
+            false => "project",
+        };
+        !line.has("--setting-sources") || line.listed("--setting-sources").iter().any(|kept| kept == source)
+    };
+    claude::settings_paths(launch.context).into_iter().filter(is_loaded).filter_map(read_or_skip).collect()
+}
+
+/// In safe mode Claude starts no server, and does not say so.
+fn check_safe_mode(launch: &Launch, settings: &[Node]) -> Result<()> {
+    let in_settings = settings.iter().rev().find_map(|file| file.at(&["env", SAFE_MODE]));
+    let in_settings = in_settings.filter(|value| value.as_text().is_some_and(is_truthy));
+    if in_settings.is_none() && !launch.is_on(SAFE_MODE) {
+        return Ok(());
+    }
+    Err(Problem::new(format!("a selection does not apply in Claude's safe mode, which {SAFE_MODE} turns on"))
+        .at(in_settings.map(Node::place))
+        .help(format!("unset {SAFE_MODE}, or launch with `++none`")))
 }
 
 /// Rules for the tools that a hook may block, or that a subagent is denied.

@@ -1,6 +1,7 @@
 //! Codex: one inline table on the command line, which switches its own servers off and adds ours. All of
 //! that is on argv, so no value is ever in it.
 
+mod requirements;
 mod settings;
 
 use serde_json::{Map, Value, json};
@@ -9,12 +10,15 @@ use super::grammar::Grammar;
 use super::names::{Names, accepted};
 use super::own::{Clash, admits, apart, narrowed};
 use super::plan::Plan;
+use super::policy::verdict::Policy;
 use super::route::{Inheritance, Routed, Router, spell_in_public};
 use super::{Agent, Launch, Recipe, SWITCHBOARD};
 use crate::base::problem::{Problem, Result};
 use crate::config::dialect::codex::DIALECT;
 use crate::config::dialect::has_command_or_url;
 use crate::config::filter::ToolFilter;
+use crate::config::server::Field;
+use crate::config::template::Template;
 use crate::select::Chosen;
 use settings::Codex;
 
@@ -55,7 +59,7 @@ impl Recipe for Codex {
 
     fn allowance(&self, chosen: &Chosen) -> Option<ToolFilter> {
         let name = chosen.name();
-        let is_barred = self.exclusion(name).is_some() || self.check_required(name, &chosen.server).is_err();
+        let is_barred = self.exclusion(name).is_some() || !self.requirements.allows(chosen);
         let (asks, mut filter) = (self.asks(name), self.filter(name));
         // The switchboard's tool could be approved once and for all, and these tools must not be.
         filter.exclude.extend(
@@ -77,10 +81,15 @@ impl Recipe for Codex {
             if admits(chosen, self.exclusion(chosen.name()), plan)? {
                 let mut chosen = narrowed(chosen, &self.filter(chosen.name()));
                 chosen.server.options.foreign.retain(|key, _| OWN_KEYS.contains(&key.as_str()));
-                let (name, mut routed) = self.place(&chosen, &router, plan)?;
+                let spell = |field: Field, value: &Template, _| {
+                    let listed = value
+                        .as_text()
+                        .filter(|text| self.requirements.spells_out(chosen.name(), field, text));
+                    listed.map(str::to_owned).or_else(|| spell_in_public(field, value))
+                };
+                let (name, mut routed) = self.place(&chosen, &Router { spell: &spell, ..router }, plan)?;
                 names.claim(&chosen, &name)?;
-                self.check_required(&name, &routed.server)
-                    .map_err(|problem| problem.about_server(chosen.name()))?;
+                self.requirements.enforce(&chosen, &name, &routed)?;
                 routed.entry.extend(self.asks(chosen.name()));
                 routed.entry.insert("enabled".to_owned(), true.into());
                 table.insert(name, plan.add(&chosen, routed));
@@ -88,8 +97,7 @@ impl Recipe for Codex {
         }
         if let Some(more) = more {
             let routed = router.switchboard(more, plan)?;
-            self.check_required(SWITCHBOARD, &routed.server)
-                .map_err(|problem| problem.about("the switchboard"))?;
+            self.requirements.check_switchboard(SWITCHBOARD, &routed)?;
             let has_own = self.own.names().contains(SWITCHBOARD);
             table.insert(
                 if has_own { apart(SWITCHBOARD, "-more", &self.own, plan) } else { SWITCHBOARD.to_owned() },

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde_json::{Map, Value, json};
 
+use super::requirements::Requirements;
 use crate::agent::Launch;
 use crate::agent::own::{Exclusion, Layer, Own, OwnServer, Owner};
 use crate::base::problem::{Problem, Result};
@@ -11,7 +12,6 @@ use crate::config::dialect::codex::{self, DIALECT};
 use crate::config::dialect::has_command_or_url;
 use crate::config::document::{self, Format, Node};
 use crate::config::filter::ToolFilter;
-use crate::config::server::{Field, Server};
 use crate::config::source;
 
 const SYSTEM: &str = "/etc/codex";
@@ -20,8 +20,7 @@ const ON_THE_LINE: &str = "-c";
 
 pub struct Codex {
     pub own: Own,
-    /// An administrator's list of the servers that may load.
-    required: Option<Node>,
+    pub requirements: Requirements,
 }
 
 impl Codex {
@@ -41,13 +40,20 @@ impl Codex {
                 layer.root.at(&["projects", &folder.to_string_lossy(), "trust_level"])?.as_str()
             })
         };
+        let managed = document::read_found(&Path::new(SYSTEM).join("managed_config.toml"), Format::Toml)?;
+        let active = own.layers.iter().filter(|layer| layer.is_active).map(|layer| layer.root);
+        let root = project_root(&context.cwd, active.chain(overrides.iter().copied()).chain(managed));
         let main = context.main_work_tree();
         let is_trusted = |folder: &Path| {
             line.has("--trust")
-                || [folder, &context.project, &main].into_iter().find_map(level) == Some("trusted")
+                || [folder, root, &context.project, &main].into_iter().find_map(level) == Some("trusted")
         };
-        let folders: Vec<_> =
-            context.project_folders().map(|folder| (folder.join(".codex"), is_trusted(folder))).collect();
+        let folders: Vec<_> = context
+            .cwd
+            .ancestors()
+            .take_while(|folder| folder.starts_with(root))
+            .map(|folder| (folder.join(".codex"), is_trusted(folder)))
+            .collect();
         for (folder, is_trusted) in folders.iter().rev().filter(|(folder, _)| *folder != home) {
             own.read(&folder.join("config.toml"), Owner::Project, *is_trusted)
                 .or_else(|problem| if *is_trusted { Err(problem) } else { Ok(()) })?;
@@ -55,10 +61,13 @@ impl Codex {
         overrides
             .iter()
             .for_each(|root| own.add(Layer { root: *root, owner: Owner::Project, is_active: true }));
-        own.read(&Path::new(SYSTEM).join("managed_config.toml"), Owner::Administrator, true)?;
+        managed
+            .into_iter()
+            .for_each(|root| own.add(Layer { root, owner: Owner::Administrator, is_active: true }));
         source::expand(&home, "plugins/cache/*/*/*").iter().for_each(|plugin| own.add_plugin(plugin));
         let requirements = document::read_found(&Path::new(SYSTEM).join("requirements.toml"), Format::Toml)?;
-        Ok(Self { own, required: requirements.and_then(|root| root.get("mcp_servers")) })
+        let list = requirements.and_then(|root| root.get("mcp_servers"));
+        Ok(Self { own, requirements: Requirements { context: context.clone(), list } })
     }
 
     /// Whether the user adds this server with `-c`, which is as explicit as selecting it.
@@ -119,31 +128,22 @@ impl Codex {
         }
         keys
     }
-
-    /// Codex silently drops a server that is not on an administrator's list by both name and identity.
-    pub fn check_required(&self, name: &str, server: &Server) -> Result<()> {
-        let Some(list) = self.required else { return Ok(()) };
-        let values = server.values();
-        let is_listed = values.first().is_some_and(|(field, value)| {
-            let key = if *field == Field::Url { "url" } else { "command" };
-            list.at(&[name, "identity", key])
-                .and_then(Node::as_str)
-                .is_some_and(|listed| value.as_text() == Some(listed))
-        });
-        if is_listed {
-            return Ok(());
-        }
-        Err(Problem::new("as it would be launched, it is not on the administrator's list for Codex")
-            .at(list.place())
-            .help("put the same entry in Codex's own config; mcpsel then uses that one as it is"))
-    }
 }
 
-/// The user's `-c` settings on servers and plugins, each as a file of one line.
+/// The nearest folder with one of the `project_root_markers`. Codex reads the configs from there down.
+fn project_root(cwd: &Path, settings: impl Iterator<Item = Node>) -> &Path {
+    let markers = settings.filter_map(|file| file.get("project_root_markers")).last();
+    let markers = markers.map_or(vec![".git"], |markers| markers.items().filter_map(Node::as_str).collect());
+    cwd.ancestors().find(|folder| markers.iter().any(|marker| folder.join(marker).exists())).unwrap_or(cwd)
+}
+
+/// The user's `-c` settings on servers, plugins and projects, each as a file of one line.
 fn overrides(launch: &Launch) -> Result<Vec<Node>> {
     let settings = launch.line.values("-c --config").filter_map(|setting| setting.to_str()?.split_once('='));
     let read = settings
-        .filter(|(key, _)| key.trim().starts_with("mcp_servers") || key.trim().starts_with("plugins"))
+        .filter(|(key, _)| {
+            ["mcp_servers", "plugins", "project"].iter().any(|start| key.trim().starts_with(start))
+        })
         .map(|(key, value)| {
             if key.trim() == "mcp_servers" {
                 return Err(Problem::new("`-c mcp_servers=…` would take the place of the selection")

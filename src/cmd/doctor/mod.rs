@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use console::style;
 use serde_json::json;
 
-use crate::agent::AGENTS;
+use crate::agent::{AGENTS, managed_servers_file};
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::base::text::{counted, printable};
@@ -80,6 +80,11 @@ impl Args {
         let on_path: Vec<_> = on_path.collect();
         for (name, path) in &on_path {
             report.facts.push(("agent", format!("{name} is {}", crate::base::paths::abbreviated(path))));
+        }
+        if let Some(problem) =
+            managed_servers_file().filter(|_| on_path.iter().any(|(name, _)| *name == "claude"))
+        {
+            report.find("agent", problem);
         }
         if on_path.is_empty() {
             report.facts.push(("agent", "none of the known agents is on PATH".to_owned()));

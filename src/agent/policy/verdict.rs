@@ -1,0 +1,109 @@
+//! What a policy says about a server, and what follows from that for the server's route.
+
+use crate::agent::route::{Route, Routed};
+use crate::base::paths::Context;
+use crate::base::problem::{Place, Problem, Result};
+use crate::config::resolve::Resolver;
+use crate::config::server::{Field, Server, Transport};
+use crate::config::template::Template;
+use crate::select::Chosen;
+
+/// Whether a rule matches. The order is that of certainty, so `max` means "or" and `min` means "and".
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Match {
+    No,
+    /// mcpsel does not know the rule's form, or a value is not known before the server starts.
+    Unknown,
+    Yes,
+}
+
+impl From<bool> for Match {
+    fn from(matches: bool) -> Self {
+        if matches { Self::Yes } else { Self::No }
+    }
+}
+
+/// What a rule can match besides the name. A value is `None` if it is not known before the server starts.
+pub enum Identity {
+    /// The program and its arguments.
+    Command(Vec<Option<String>>),
+    Url(Option<String>),
+}
+
+impl Identity {
+    pub fn of(server: &Server, context: &Context) -> Self {
+        let resolver = Resolver::checking(context);
+        let text = |(field, value): (Field, &Template)| {
+            resolver.value(field, value).ok().filter(|_| !value.is_deferred())?.into_string().ok()
+        };
+        let mut values = server.values().into_iter();
+        match server.transport {
+            Transport::Remote(_) => Self::Url(values.next().and_then(text)),
+            _ => Self::Command(
+                values
+                    .filter(|(field, _)| matches!(field, Field::Command | Field::Arg(_)))
+                    .map(text)
+                    .collect(),
+            ),
+        }
+    }
+}
+
+pub enum Verdict {
+    Allowed,
+    /// The problem points to the rule that mcpsel cannot judge.
+    Unsure(Problem),
+    /// The place is that of the deny rule, or of the allow list that lacks the server.
+    Blocked(Place),
+}
+
+impl Verdict {
+    pub fn unsure_of(rule: Place) -> Self {
+        Self::Unsure(Problem::new("mcpsel cannot tell whether the agent's policy allows it").at(rule))
+    }
+}
+
+pub trait Policy {
+    fn verdict(&self, name: &str, server: &Server) -> Verdict;
+
+    fn allows(&self, chosen: &Chosen) -> bool {
+        matches!(self.verdict(chosen.name(), &chosen.server), Verdict::Allowed)
+    }
+
+    fn check_switchboard(&self, name: &str, routed: &Routed) -> Result<()> {
+        let Verdict::Blocked(rule) = self.verdict(name, &routed.server) else { return Ok(()) };
+        Err(Problem::new("the agent's policy does not allow the switchboard").at(rule).help("drop `++more`"))
+    }
+
+    /// Checks the server both as it is defined and as the agent will see it. A rule that mcpsel cannot
+    /// judge is left to the agent, but only on a route that shows the agent the real definition.
+    fn enforce(&self, chosen: &Chosen, as_launched: &str, routed: &Routed) -> Result<()> {
+        let go_direct = format!(
+            "it would go {}; to avoid that, use only what the agent can express by itself, and no `++lazy`",
+            routed.route.name()
+        );
+        let refusal = match self.verdict(chosen.name(), &chosen.server) {
+            Verdict::Blocked(rule) => Problem::new("the agent's policy does not allow it")
+                .at(rule)
+                .help(format!("leave it out with `+-{}`, or have that rule changed", chosen.entry.word())),
+            Verdict::Unsure(problem) if matches!(routed.route, Route::Shim | Route::Relay) => {
+                problem.help("the agent can judge it only if it sees the real definition").help(go_direct)
+            }
+            _ => match self.verdict(as_launched, &routed.server) {
+                Verdict::Blocked(rule) if as_launched != chosen.name() => Problem::new(format!(
+                    "the agent's policy does not allow it under the name `{as_launched}`"
+                ))
+                .at(rule)
+                .help("rename the server, or the agent's own entry of the same name"),
+                Verdict::Blocked(rule) => {
+                    Problem::new("the agent's policy does not allow mcpsel to stand in for it")
+                        .at(rule)
+                        .help(go_direct)
+                        .help("an equal entry in the agent's own config is used as it is")
+                }
+                _ => return Ok(()),
+            },
+        };
+        Err(refusal.about_server(chosen.name()))
+    }
+}
