@@ -63,9 +63,10 @@ fn authority_matches(authority: &str, url: &Url) -> Option<bool> {
         Some("*") => true,
         Some(port) => url.port_or_known_default() == Some(port.parse().ok()?),
     };
-    let host = match host.contains('*') {
-        true => Some(host).filter(|host| host.is_ascii())?.to_lowercase(),
-        false => Host::parse(host).ok()?.to_string(),
+    let host = if host.contains('*') {
+        Some(host).filter(|host| host.is_ascii())?.to_lowercase()
+    } else {
+        Host::parse(host).ok()?.to_string()
     };
     Some(port_matches && glob(host.trim_end_matches('.'), url.host_str()?.trim_end_matches('.')))
 }
