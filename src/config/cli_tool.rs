@@ -1,5 +1,7 @@
 //! A command offered as a tool, in a `"type": "cli"` entry.
 
+mod scripts;
+
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -68,6 +70,15 @@ impl CliTool {
         self.pieces(word).iter().any(|piece| matches!(piece, Piece::Slot(_)))
     }
 
+    /// Whether a model can put any text into the word. A number or one of fixed choices is never code.
+    fn takes_free_text(&self, word: &str) -> bool {
+        let is_free =
+            |parameter: &Parameter| parameter.kind == ParameterKind::String && parameter.choices.is_none();
+        self.pieces(word)
+            .iter()
+            .any(|piece| matches!(piece, Piece::Slot(name) if is_free(&self.parameters[*name])))
+    }
+
     pub fn read(name: &str, node: Node) -> Result<Self> {
         let field = |key: &str| format!("tools.{name}.{key}");
         node.map(&format!("tools.{name}"))?;
@@ -101,7 +112,10 @@ impl CliTool {
         let Some((program, args)) = words.split_first() else {
             return Some(("is empty or has an unclosed quote".into(), "write it as you would in a shell"));
         };
-        let script = super::syntax::script_index(program, args).map(|index| args[index]);
+        let is_in_script = |at: usize| {
+            (self.has_slot(words[at]) && scripts::is_shell_script(&words, at))
+                || (self.takes_free_text(words[at]) && scripts::may_be_script(&words, at))
+        };
         let is_operator = |word: &&&str| {
             ["|", "||", "&&", ";", ">", ">>", "<", "2>&1"].contains(word)
                 && written.contains(&format!(" {word}"))
@@ -115,8 +129,9 @@ impl CliTool {
         let by_position = r#"use a shell by position, as in: sh -c 'grep -- "$1" log | head' sh {pattern}"#;
         if self.has_slot(program) {
             Some(("lets a parameter choose the program".into(), "start the command with a fixed program"))
-        } else if script.is_some_and(|script| self.has_slot(script)) {
-            Some(("puts a parameter inside a shell script, where it would run as code".into(), by_position))
+        } else if (1..words.len()).any(is_in_script) {
+            let fix = r#"give it a word of its own or an `enum`, or pass it by position: sh -c 'grep -- "$1" log | head' sh {pattern}"#;
+            Some(("puts a parameter inside what may be a script, where it would run as code".into(), fix))
         } else if let Some(operator) = args.iter().find(is_operator) {
             Some((format!("has `{operator}`, but no shell runs it"), by_position))
         } else if let Some(name) = undeclared {

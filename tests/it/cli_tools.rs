@@ -88,6 +88,9 @@ fn failure_output_and_time_are_bounded() {
 fn a_template_that_would_be_unsafe_or_wrong_is_refused() {
     for (command, cause) in [
         ("sh -c 'cat {a}'", "run as code"),
+        ("flock f -c 'cat {a}'", "run as code"),
+        ("ssh host.invalid cat {a}", "run as code"),
+        ("any-program 'cat {a}'", "run as code"),
         ("{a} x", "choose the program"),
         ("cat {a} | wc", "no shell"),
         ("cat {a} {b}", "{b}"),
@@ -95,4 +98,13 @@ fn a_template_that_would_be_unsafe_or_wrong_is_refused() {
     ] {
         home_with(json!({ "t": { "command": command, "parameters": { "a": {} } } })).refuses("+sh", &[cause]);
     }
+}
+
+#[test]
+fn a_number_or_a_fixed_choice_may_stand_in_a_script() {
+    let parameters = json!({ "n": { "type": "integer" }, "sign": { "enum": ["+", "*"] } });
+    let home = home_with(
+        json!({ "t": { "command": "awk 'BEGIN { print 3 {sign} {n} }'", "parameters": parameters } }),
+    );
+    assert_eq!(home.run(r#"call sh t '{"n": 4, "sign": "*"}'"#).succeeds().stdout, "12\n");
 }

@@ -1,0 +1,201 @@
+//! Telling whether a word of a command is a script, in which a parameter's value would run as code.
+//!
+//! No list can have every program that takes a script. So a word that merely looks like one counts too,
+//! unless it is known to be text.
+
+use crate::config::syntax::script_index;
+
+/// Where a program takes its script.
+enum Place {
+    /// The value of one of these one-letter flags.
+    Flag(&'static str),
+    /// The same, but only before the name of a script file, after which the flags are that file's.
+    InterpreterFlag(&'static str),
+    /// The first word that is neither a flag nor the value of one of these.
+    FirstOperand(&'static str),
+    /// Every word after that one.
+    AfterFirstOperand(&'static str),
+    Anywhere,
+}
+
+/// Each list has spaces between its words. A version at the end of a program's name is ignored.
+const RUNNERS: [(&str, Place); 13] = [
+    ("flock su runuser script sg npx vim nvim ex", Place::Flag("c")),
+    ("env", Place::Flag("S")),
+    ("rsync sed gsed", Place::Flag("e")),
+    ("python pypy csh tcsh nu xonsh elvish pwsh expect", Place::InterpreterFlag("c")),
+    ("perl ruby lua luajit osascript Rscript julia", Place::InterpreterFlag("eE")),
+    ("node nodejs bun tsx", Place::InterpreterFlag("ep")),
+    ("php", Place::InterpreterFlag("rRBE")),
+    ("awk gawk mawk nawk", Place::FirstOperand("vF")),
+    ("sed gsed", Place::FirstOperand("l")),
+    ("ssh autossh", Place::AfterFirstOperand("BbcDEeFIiJLlMmOoPpQRSWw")),
+    ("ssh autossh", Place::Flag("o")),
+    ("sg", Place::AfterFirstOperand("")),
+    (
+        "watch parallel eval hyperfine foreach shell send-keys run-shell new-session new-window",
+        Place::Anywhere,
+    ),
+];
+
+/// The last word of a long flag that takes code, as in `--eval` and `--to-command`.
+const CODE_FLAGS: &str = "command cmd eval exec execute run";
+
+/// Programs that run none of their arguments.
+const TEXT_PROGRAMS: &str =
+    "echo printf grep egrep rg ag curl date gh logger ls man notify-send say systemctl";
+
+/// Flags whose value is text for a person, or something to search for.
+const TEXT_FLAGS: &str = "-m -am -H --message --title --subject --body --text --comment --description \
+    --header --format --pretty --grep --search --author --since --until";
+
+fn lists(list: &str, word: &str) -> bool {
+    list.split(' ').any(|listed| listed == word)
+}
+
+fn program_name(word: &str) -> &str {
+    word.rsplit('/').next().unwrap_or(word).trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')
+}
+
+/// Whether the word at this position is the script of `sh -c` or its kin.
+pub fn is_shell_script(words: &[&str], at: usize) -> bool {
+    script_index(words[0], &words[1..]).is_some_and(|script| script + 1 == at)
+}
+
+/// Whether the word at this position, which is not the first, may be any program's script.
+pub fn may_be_script(words: &[&str], at: usize) -> bool {
+    let shell_script = script_index(words[0], &words[1..]).map(|script| script + 1);
+    let is_runner_at = |program: usize| {
+        let mut places = RUNNERS.iter().filter(|(names, _)| lists(names, program_name(words[program])));
+        places.any(|(_, place)| place.holds(&words[program + 1..at], words[at]))
+    };
+    if lists(TEXT_PROGRAMS, program_name(words[0])) {
+        return false;
+    }
+    if (0..shell_script.unwrap_or(at).min(at)).any(is_runner_at) {
+        return true;
+    }
+    // After a shell's script and its `$0`, the words are `$1`, `$2` and so on.
+    if shell_script.is_some_and(|script| script + 1 < at) {
+        return false;
+    }
+    let (flag, value) = match words[at].split_once('=').filter(|_| words[at].starts_with('-')) {
+        Some(joined) => joined,
+        None => (words[at - 1], words[at]),
+    };
+    let last_word = flag.rsplit('-').next().unwrap_or_default().to_lowercase();
+    let takes_code = flag.starts_with('-') && lists(CODE_FLAGS, &last_word) && flag != "--dry-run";
+    let has_syntax = value.contains(|c: char| c.is_whitespace() || ";|<>`!".contains(c))
+        || ["&&", "$("].iter().any(|operator| value.contains(operator))
+        || (lists("-c -e", flag) && value.contains(['(', '&']));
+    takes_code || (has_syntax && !lists(TEXT_FLAGS, flag))
+}
+
+impl Place {
+    /// Whether `word` is in this place, given the program's words before it.
+    fn holds(&self, before: &[&str], word: &str) -> bool {
+        let is_value_of = |letters: &str| {
+            let is_joined = short_flags(word).is_some_and(|flags| flags.starts_with(|c| letters.contains(c)));
+            is_joined || before.last().is_some_and(|flag| ends_in_flag(flag, letters))
+        };
+        // How many operands come before the word.
+        let operands = |letters: &str| {
+            let is_operand = |at: usize| {
+                !before[at].starts_with('-') && (at == 0 || !ends_in_flag(before[at - 1], letters))
+            };
+            (0..before.len()).filter(|&at| is_operand(at)).count()
+        };
+        match *self {
+            Self::Flag(letters) => is_value_of(letters),
+            Self::InterpreterFlag(letters) => {
+                let is_file = |word: &&str| {
+                    *word == "-m"
+                        || (word.contains('.') && !word.contains([' ', '(']) && !word.starts_with('-'))
+                };
+                is_value_of(letters) && !before.iter().any(is_file)
+            }
+            Self::FirstOperand(letters) => {
+                operands(letters) == 0 && !word.starts_with('-') && !is_value_of(letters)
+            }
+            Self::AfterFirstOperand(letters) => operands(letters) > 0,
+            Self::Anywhere => true,
+        }
+    }
+}
+
+fn short_flags(word: &str) -> Option<&str> {
+    word.strip_prefix('-').filter(|flags| !flags.starts_with('-'))
+}
+
+/// Whether the word is one-letter flags, the last of which is among these, as `-lc` is for `c`.
+fn ends_in_flag(word: &str, letters: &str) -> bool {
+    short_flags(word).is_some_and(|flags| {
+        flags.bytes().all(|c| c.is_ascii_alphabetic()) && flags.ends_with(|c| letters.contains(c))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    fn is_refused(command: &str) -> bool {
+        let words = shlex::split(command).unwrap();
+        let words: Vec<_> = words.iter().map(String::as_str).collect();
+        let at = words.iter().position(|word| word.contains("{a}")).unwrap();
+        super::is_shell_script(&words, at) || super::may_be_script(&words, at)
+    }
+
+    #[test]
+    fn a_parameter_in_any_programs_script_is_found() {
+        for command in [
+            "flock f -c 'echo {a}'",
+            "flock f.lock -c {a}",
+            "flock f --command={a}",
+            "su me -lc {a}",
+            "timeout 5 ssh -p 22 host cat {a}",
+            "ssh host sh -c 'cat $1' sh {a}",
+            "ssh -oProxyCommand={a} host",
+            "watch ls {a}",
+            "adb shell ls {a}",
+            "env -S {a}",
+            "/usr/bin/python3.12 -c {a}",
+            "python3 -c 'print({a})'",
+            "perl -ne {a}",
+            "node --eval {a}",
+            "awk -F : /{a}/ f",
+            "sed -n s/x/{a}/p f",
+            "sed -e p -e {a} f",
+            "psql -c 'select {a}'",
+            "bash -c -o pipefail 'cat {a}'",
+            "git -c alias.x=!{a} x",
+            "tar x --to-command {a}",
+            "never-heard-of 'cat {a}'",
+            "never-heard-of --then='cat<{a}'",
+            "never-heard-of -e f({a})",
+        ] {
+            assert!(is_refused(command), "{command}");
+        }
+    }
+
+    #[test]
+    fn a_parameter_that_is_only_data_is_let_through() {
+        for command in [
+            "grep -c -e {a} f",
+            "wc -c {a}",
+            "echo 'hello {a}'",
+            "git commit -m 'fix: {a}'",
+            "git log '--grep=fixes {a}'",
+            "git push --dry-run {a}",
+            "gh run watch {a}",
+            "http 'https://host/?x=1&q={a}'",
+            "kubectl logs -c {a}",
+            "ssh -p 22 {a} uptime",
+            "flock f cat {a}",
+            "sh -c 'echo \"${1}\"' sh 'hello {a}'",
+            "python3 -c 'import sys; print(sys.argv[1])' {a}",
+            "python3 my-tool.py -c {a}",
+            "awk -v x={a} '{ print x }' f",
+            "sed -n 1p {a}",
+        ] {
+            assert!(!is_refused(command), "{command}");
+        }
+    }
+}
