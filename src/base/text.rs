@@ -93,3 +93,12 @@ pub fn url_credentials(text: &str) -> impl Iterator<Item = (&str, &str)> {
         pairs.filter(|(user, password)| !user.contains('/') && !password.is_empty())
     })
 }
+
+/// A program or path from a config, cut off where it turns out to be something else. People put a
+/// database's address or `TOKEN=…` into such fields by mistake.
+pub fn without_secret(path: &str) -> Cow<'_, str> {
+    match path.find([':', '=', '?']) {
+        Some(at) => format!("{}…", &path[..=at]).into(),
+        None => path.into(),
+    }
+}

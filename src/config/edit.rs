@@ -30,6 +30,7 @@ impl Editor {
         let path = context.master_path();
         let target = follow_links(&path);
         let lock = store::lock_folder_of(&target)?;
+        store::remove_unsaved_copies_beside(&target);
         let text = read_text(&target, SIZE_LIMIT)?.unwrap_or_default();
         let source = master::from_text(context, &path, text.clone())?;
         let is_claudes = path.ends_with(".claude.json") || path.ends_with(".mcp.json");

@@ -7,7 +7,7 @@ use console::style;
 
 use crate::agent::plan::{Plan, Planned};
 use crate::base::problem::Result;
-use crate::base::text::{printable, shell_line};
+use crate::base::text::{printable, shell_line, without_secret};
 use crate::config::server::{Field, Transport, origin};
 use crate::ui;
 use crate::ui::table::{Column, Table};
@@ -76,7 +76,7 @@ fn summary(planned: &Planned) -> String {
     let mut parts = vec![match &server.transport {
         Transport::Stdio { command, args, .. } => {
             let outline = command.outline();
-            let program = outline.split_whitespace().next().unwrap_or_default();
+            let program = without_secret(outline.split_whitespace().next().unwrap_or_default());
             format!("{program}{}", if args.is_empty() && program == outline { "" } else { " …" })
         }
         Transport::Remote(remote) => origin(&remote.url.outline()),

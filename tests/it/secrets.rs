@@ -93,3 +93,20 @@ fn commands_are_honoured_in_the_master_file_only() {
     );
     home.refuses("+a", &["master file only"]);
 }
+
+#[test]
+fn an_edit_that_is_killed_in_mid_write_leaves_no_copy() {
+    let mut home = Home::new();
+    let master = json!({ "mcpServers": { "a": { "command": "cat", "args": ["SECRET".repeat(1000)] } } });
+    let path = home.write("config/master.json", &master);
+    home.set("MCPSEL_CONFIG", &path);
+    let files = || std::fs::read_dir(path.parent().unwrap()).unwrap().count();
+    // Past this limit on a file's size, the system kills the writer.
+    let killed =
+        Ran::of(home.command("sh").args(["-c", "ulimit -c 0; ulimit -f 1; exec mcpsel add b -- cat"]), "");
+    assert_eq!((killed.code, home.read("config/master.json")), (None, master.to_string()));
+    assert_eq!(files(), if cfg!(target_os = "linux") { 1 } else { 2 });
+    home.write("config/.mcpsel-unsaved-abc123", "SECRET");
+    home.run("add b -- cat").succeeds();
+    assert_eq!(files(), 1);
+}

@@ -20,6 +20,9 @@ use crate::base::problem::{Problem, Result};
 
 pub const DAY: Duration = Duration::from_hours(24);
 
+/// How the name of a file starts while it is being written.
+const UNSAVED: &str = ".mcpsel-unsaved-";
+
 /// The first 128 bits of SHA-256, in hex.
 pub fn digest(bytes: impl AsRef<[u8]>) -> String {
     Sha256::digest(bytes)[..16].iter().fold(String::with_capacity(32), |mut hex, byte| {
@@ -40,14 +43,46 @@ pub fn private_folder(folder: &Path) -> Result<()> {
 
 /// Replaces the file in one step. `prepare` sees the new file, mode 0600, before anybody else can.
 pub fn replace(path: &Path, bytes: &[u8], prepare: impl FnOnce(&File) -> io::Result<()>) -> Result<()> {
+    let folder = folder_of(path);
+    let mut names = tempfile::Builder::new();
+    names.prefix(UNSAVED);
+    let fill = |mut file: &File| file.write_all(bytes).and_then(|()| prepare(file));
     let write = || -> io::Result<()> {
-        let mut file = tempfile::Builder::new().prefix(".mcpsel").tempfile_in(folder_of(path))?;
-        file.write_all(bytes)?;
-        prepare(file.as_file())?;
+        #[cfg(target_os = "linux")]
+        if let Some((file, handle)) = nameless_file(folder) {
+            use rustix::fs::{AtFlags, CWD, linkat};
+            fill(&file)?;
+            let link = |name: &Path| Ok(linkat(CWD, &handle, CWD, name, AtFlags::SYMLINK_FOLLOW)?);
+            return Ok(names.make_in(folder, link)?.persist(path)?);
+        }
+        let file = names.tempfile_in(folder)?;
+        fill(file.as_file())?;
         file.persist(path)?;
         Ok(())
     };
     write().map_err(|error| Problem::io("write", path, error))
+}
+
+/// A file that vanishes if we are killed while writing it, and the path by which it can be given a name.
+#[cfg(target_os = "linux")]
+fn nameless_file(folder: &Path) -> Option<(File, String)> {
+    use std::os::fd::AsRawFd;
+
+    use rustix::fs::{Mode, OFlags, open};
+    let file =
+        open(folder, OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC, Mode::RUSR | Mode::WUSR).ok()?;
+    let handle = format!("/proc/self/fd/{}", file.as_raw_fd());
+    Path::new(&handle).exists().then(|| (file.into(), handle))
+}
+
+/// Deletes the copies that killed writes have left beside this file, where the system has no nameless
+/// files. The caller holds the folder's lock, so none of them is still being written.
+pub fn remove_unsaved_copies_beside(path: &Path) {
+    for file in fs::read_dir(folder_of(path)).into_iter().flatten().flatten() {
+        if file.file_name().as_encoded_bytes().starts_with(UNSAVED.as_bytes()) {
+            let _ = fs::remove_file(file.path());
+        }
+    }
 }
 
 pub fn write_private(path: &Path, bytes: &[u8]) -> Result<()> {
