@@ -15,6 +15,7 @@ use crate::config::dialect::{Dialect, master};
 use crate::config::filter::ToolFilter;
 use crate::config::server::{Field, Kind, Options, Process, Server, Transport};
 use crate::config::snapshot::{Lineup, Snapshot};
+use crate::config::supplied::Supplied;
 use crate::config::template::{Part, Template};
 use crate::config::write::{Gap, Speller, Written, write_with};
 use crate::select::Chosen;
@@ -73,19 +74,48 @@ pub struct Routed {
 }
 
 /// What mcpsel's own processes read from the environment.
-const OWN_VARIABLES: &str = "XDG_CACHE_HOME XDG_STATE_HOME SSL_CERT_FILE SSL_CERT_DIR \
+const OWN_VARIABLES: &str = "XDG_CACHE_HOME XDG_STATE_HOME SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS \
     HTTPS_PROXY HTTP_PROXY ALL_PROXY NO_PROXY https_proxy http_proxy all_proxy no_proxy";
 
 impl Router<'_> {
     fn write(&self, name: &str, server: &Server, from: &Dialect) -> Written {
+        let (context, supplied) = (self.launch.context, &server.options.supplied);
         let spell = |field: Field, value: &Template, in_script| {
-            let settled = value.settled(&|name| self.launch.is_set(name));
-            let is_stripped = |name| matches!(self.inheritance, Inheritance::AllBut(strips) if strips(name));
-            if settled.variables().any(is_stripped) { None } else { (self.spell)(field, &settled, in_script) }
+            let settled =
+                value.settled(&|name| supplied.var(context, name).is_some_and(|value| !value.is_empty()));
+            // An agent may expand a header twice, and its own speller cannot see values from its files.
+            let has_dollar = |name| {
+                supplied
+                    .references
+                    .get(name)
+                    .is_some_and(|value| value.as_ref().is_some_and(|value| value.contains('$')))
+            };
+            let is_altered =
+                |name| self.strips(name) || (matches!(field, Field::Header(_)) && has_dollar(name));
+            if settled.variables().any(is_altered) { None } else { (self.spell)(field, &settled, in_script) }
         };
         let mut written = write_with(self.dialect, name, server, from, &spell);
         written.gaps.retain(|gap| !matches!(gap, Gap::Tuning(_)));
+        // Some dialects take a variable by its name, which is never spelt.
+        for (field, value) in server.values() {
+            let gap = Gap::Value(field.to_string());
+            let is_unknown_to_agent =
+                |name| supplied.var(context, name).is_some() && !supplied.agent_can_fill_in(context, name);
+            if value.variables().any(is_unknown_to_agent) && !written.gaps.contains(&gap) {
+                written.gaps.push(gap);
+            }
+        }
+        let is_asked_for = |name| server.process().is_some_and(|process| process.pass_env.contains(name));
+        if !supplied.environment.keys().all(|name| supplied.agent_supplies(context, name, is_asked_for(name)))
+        {
+            written.gaps.push(Gap::Key("env"));
+        }
         written
+    }
+
+    /// Whether the agent takes this variable out of a server's environment.
+    fn strips(&self, name: &str) -> bool {
+        matches!(self.inheritance, Inheritance::AllBut(strips) if strips(name))
     }
 
     pub fn route(&self, chosen: &Chosen) -> Result<Routed> {
@@ -95,6 +125,9 @@ impl Router<'_> {
         let is_confined = matches!(self.inheritance, Inheritance::Only(_));
         if is_confined && server.remote().is_some_and(|remote| remote.headers_helper.is_some()) {
             gaps.push(Gap::Key("headersHelper"));
+        }
+        if is_confined && server.remote().is_some_and(|remote| remote.oauth.client_secret.is_some()) {
+            gaps.push(Gap::Key("oauth.clientSecret"));
         }
         let needs_variables = || {
             server
@@ -129,7 +162,8 @@ impl Router<'_> {
 
     /// The agent's own equal entry, with what the selection adds to it. `None` if the agent could not run it so.
     pub fn onto_own(&self, chosen: &Chosen) -> Option<Routed> {
-        let options = Options { foreign: Map::new(), ..chosen.server.options.clone() };
+        let options =
+            Options { foreign: Map::new(), supplied: Supplied::default(), ..chosen.server.options.clone() };
         let blank =
             Transport::Stdio { command: Template::default(), args: Vec::new(), process: Process::default() };
         let needs_relay =
@@ -151,6 +185,9 @@ impl Router<'_> {
         let (snapshot, forwarded) = self.snapshot(chosen)?;
         let file = RunFile::new(self.launch.context, &snapshot)?;
         let mut seen = server.clone();
+        if route != Route::Helper {
+            seen.options.supplied = Supplied::default();
+        }
         match (&mut seen.transport, route) {
             (Transport::Remote(remote), Route::Helper) => {
                 remote.headers_helper = Some(shell_line([own_program()?.as_str(), "headers", &file.path]));
@@ -176,38 +213,58 @@ impl Router<'_> {
     fn snapshot(&self, chosen: &Chosen) -> Result<(Snapshot, Vec<String>)> {
         let context = self.launch.context;
         let mut snapshot = chosen.snapshot(context)?;
-        let inherited = match self.inheritance {
-            Inheritance::Everything => return Ok((snapshot, Vec::new())),
-            Inheritance::AllBut(strips) => {
-                // Under another name it would reach every server, so the value goes into the private file.
-                let mut fill = |part: &Part| match part {
-                    Part::Var { name, .. } | Part::ScriptVar { name, .. }
-                        if strips(name) && self.launch.is_set(name) =>
-                    {
-                        Some(Template::text(context.var(name)?.to_string_lossy()))
-                    }
-                    _ => None,
-                };
-                snapshot.server.values_mut().into_iter().for_each(|(_, value)| value.replace(&mut fill));
-                return Ok((snapshot, Vec::new()));
-            }
-            Inheritance::Only(inherited) => inherited,
-        };
+        snapshot.server.options.supplied = self.beyond_agent(&chosen.server);
+        let Inheritance::Only(inherited) = self.inheritance else { return Ok((snapshot, Vec::new())) };
+        let supplied = &chosen.server.options.supplied;
         let values = chosen.server.values();
-        let runs_commands = chosen.server.remote().is_some_and(|remote| remote.headers_helper.is_some())
-            || values.iter().any(|(_, value)| value.runs_command());
         let referred = values.iter().flat_map(|(_, value)| value.variables());
         let mut needed: BTreeSet<_> = referred.chain(OWN_VARIABLES.split(' ')).map(str::to_owned).collect();
-        if runs_commands {
+        if chosen.server.runs_commands() {
             // There is no telling what a password manager needs.
             let all = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
             needed.extend(all.chain(context.added_env.iter().map(|(name, _)| name.clone())));
+            needed.extend(supplied.commands.keys().cloned());
         }
-        needed.retain(|name| context.var(name).is_some() && !inherited.contains(&name.as_str()));
+        needed.retain(|name| {
+            supplied.agents_var(context, name).is_some()
+                && !inherited.contains(&name.as_str())
+                && !supplied.agent_hands_down(name)
+        });
         let passed = chosen.server.process().map(|process| process.pass_env.clone()).unwrap_or_default();
         snapshot.withheld = needed.iter().filter(|name| !passed.contains(name)).cloned().collect();
         needed.extend(passed);
         Ok((snapshot, needed.into_iter().collect()))
+    }
+
+    /// What mcpsel's own process has to be told of the server's variables. A value that it inherits from the
+    /// agent is left out, which keeps it off the disk.
+    fn beyond_agent(&self, server: &Server) -> Supplied {
+        let (context, whole) = (self.launch.context, &server.options.supplied);
+        let can_forward = matches!(self.inheritance, Inheritance::Only(_));
+        let arrives = |name: &str| can_forward || (whole.agent_hands_down(name) && !self.strips(name));
+        let mut rest = whole.clone();
+        for name in server.values().iter().flat_map(|(_, value)| value.variables()) {
+            let Some(value) = whole.var(context, name) else { continue };
+            if arrives(name) && whole.agents_var(context, name).as_ref() == Some(&value) {
+                rest.references.remove(name);
+            } else {
+                // Under another name it would reach every server, so the value goes into the private file.
+                rest.references.insert(name.to_owned(), Some(value.to_string_lossy().into_owned()));
+            }
+        }
+        let is_asked_for =
+            |name| can_forward && server.process().is_some_and(|process| process.pass_env.contains(name));
+        for name in
+            whole.environment.keys().filter(|name| whole.agent_supplies(context, name, is_asked_for(name)))
+        {
+            rest.environment.remove(name);
+            rest.inherited.insert(name.clone());
+        }
+        let is_agents = |name: &String, value: &String| {
+            whole.agents.is_some_and(|agents| agents.users.get(name) == Some(value))
+        };
+        rest.commands.retain(|name, value| !(arrives(name) && is_agents(name, value)));
+        rest
     }
 
     /// The one server that stands in front of `more`.

@@ -17,6 +17,24 @@ pub struct Context {
     pub config: Option<PathBuf>,
     /// Variables that the agent will have on top of ours.
     pub added_env: Vec<(String, OsString)>,
+    /// The agent that is about to start, if this command is a launch.
+    pub agent: Option<LaunchingAgent>,
+}
+
+/// The agent of a launch. Its flags decide which of its settings apply.
+#[derive(Clone)]
+pub struct LaunchingAgent {
+    /// The name of the agent's dialect.
+    pub client: &'static str,
+    /// Each flag on its command line, with the flag's values.
+    pub flags: Vec<(String, Vec<OsString>)>,
+}
+
+impl LaunchingAgent {
+    /// The values of the last flag that has this name.
+    pub fn flag(&self, name: &str) -> Option<&[OsString]> {
+        self.flags.iter().rfind(|(flag, _)| flag == name).map(|(_, values)| values.as_slice())
+    }
 }
 
 impl Context {
@@ -26,7 +44,7 @@ impl Context {
         let cwd = std::env::current_dir()
             .map_err(|error| Problem::new(format!("cannot use the current directory: {error}")))?;
         let config = config.map(|path| cwd.join(expand_tilde(&path, &home)));
-        Ok(Self { project: project_of(&cwd), home, cwd, config, added_env: Vec::new() })
+        Ok(Self { project: project_of(&cwd), home, cwd, config, added_env: Vec::new(), agent: None })
     }
 
     /// The same context as seen from the last of these directories, if there is any.

@@ -28,6 +28,11 @@ fn find_claudes(context: &Context) -> Vec<Found> {
     found.extend(find_files(dialect, context));
     for source in found.iter_mut().flatten() {
         source.switched_off = state.as_ref().map(State::switched_off).unwrap_or_default();
+        if source.scope == Scope::User {
+            // Claude makes its folder when it first starts.
+            let folder = Some(claude::config_folder(context)).filter(|folder| folder.is_dir());
+            source.helper_folder = folder.or_else(|| Some(context.home.clone()));
+        }
         if source.scope == Scope::Local {
             source.workspace = Some(context.project.clone());
         }

@@ -1,15 +1,18 @@
 //! One named server in one source.
 
+use std::path::Path;
 use std::sync::OnceLock;
 
 use super::document::{Member, written_twice};
 use super::read::{Reading, read};
 use super::server::{Field, Kind, Options, Server, Transport};
 use super::source::{Scope, Source};
+use super::supply::supply;
 use super::template::{Part, Template};
 use crate::base::paths::{Context, utf8};
 use crate::base::problem::{Place, Problem, Result};
 use crate::base::store::digest;
+use crate::base::text::shell_word;
 
 /// An entry is read when first needed, so that a fault in one stops no other, and a launch pays only for
 /// those that it selects.
@@ -107,7 +110,8 @@ impl Entry {
         let same =
             |a: Result<&Server>, b: Result<&Server>| matches!((a, b), (Ok(a), Ok(b)) if a.is_same_as(b));
         let same_pinned = |a: &Self, b: &Self| {
-            a.source.workspace.is_some() && a.pinned().is_ok_and(|a| same(Ok(&a), b.server()))
+            (a.source.workspace.is_some() || a.source.helper_folder.is_some())
+                && a.pinned().is_ok_and(|a| same(Ok(&a), b.server()))
         };
         self.is(other)
             || same(self.server(), other.server())
@@ -140,6 +144,27 @@ impl Entry {
 
     /// The definition, made to mean the same outside its own file.
     pub fn pinned(&self) -> Result<Server> {
+        let mut server = self.in_workspace()?;
+        // A helper that names nothing in its client's folder is left as it was written.
+        self.move_helper(&mut server, |folder, helper| {
+            let words = shlex::split(helper).unwrap_or_default();
+            words.iter().any(|word| !word.starts_with('/') && folder.join(word).is_file())
+        })?;
+        Ok(server)
+    }
+
+    /// Makes a `headersHelper` run in the folder that its client runs it in, if `matters` says so.
+    fn move_helper(&self, server: &mut Server, matters: fn(&Path, &str) -> bool) -> Result<()> {
+        if let (Some(folder), Transport::Remote(remote)) = (&self.source.helper_folder, &mut server.transport)
+            && let Some(helper) = remote.headers_helper.as_mut().filter(|helper| matters(folder, helper))
+        {
+            *helper = format!("cd {} || exit; {helper}", shell_word(utf8(folder)?));
+        }
+        Ok(())
+    }
+
+    /// The definition, tied to the project's folder if it is a project's.
+    fn in_workspace(&self) -> Result<Server> {
         let mut server = self.server()?.clone();
         if let Some(workspace) = &self.source.workspace {
             fill_workspace(&mut server, workspace);
@@ -150,23 +175,43 @@ impl Entry {
         Ok(server)
     }
 
-    /// The definition as it is to run from here, with `~` and the workspace filled in.
+    /// The definition as it is to run from here: with `~` and the workspace filled in, and with the variables
+    /// that its client would give it.
     pub fn situated(&self, context: &Context) -> Result<Server> {
-        let mut server = self.pinned()?;
+        let mut server = self.in_workspace()?;
+        self.move_helper(&mut server, |_, _| true)?;
         fill_workspace(&mut server, &context.project);
         expand_tildes(&mut server, context);
-        if self.source.workspace.as_ref() == Some(&context.cwd)
-            && self.server()?.process().is_some_and(|process| process.cwd.is_none())
+        if self.server()?.process().is_some_and(|process| process.cwd.is_none())
+            && self.starts_in_current_folder(&server, context)
             && let Some(process) = server.process_mut()
         {
             // The agent starts it here anyway, which spares a shim.
             process.cwd = None;
         }
+        supply(self.source, context, &mut server);
         Ok(server)
+    }
+
+    /// An editor starts a project's server in the project's folder, and a terminal agent wherever it was
+    /// launched. A server whose relative paths lead somewhere only from its config's folder still starts there.
+    fn starts_in_current_folder(&self, server: &Server, context: &Context) -> bool {
+        let Some(workspace) = &self.source.workspace else { return false };
+        let needs_workspace = |(field, value): &(Field, &Template)| {
+            let path = value.as_text().filter(|text| match field {
+                Field::Command => text.contains('/'),
+                Field::Arg(_) => true,
+                _ => false,
+            });
+            path.is_some_and(|path| workspace.join(path).exists() && !context.cwd.join(path).exists())
+        };
+        *workspace == context.cwd
+            || (self.source.dialect.starts_servers_where_launched
+                && !server.values().iter().any(needs_workspace))
     }
 }
 
-fn fill_workspace(server: &mut Server, folder: &std::path::Path) {
+fn fill_workspace(server: &mut Server, folder: &Path) {
     for (_, value) in server.values_mut() {
         value.replace(&mut |part| match part {
             Part::Workspace => Some(Template::text(folder.to_string_lossy())),

@@ -10,14 +10,18 @@ pub mod edit;
 pub mod entry;
 mod env_file;
 pub mod filter;
+mod glob;
 pub mod master;
 mod read;
 pub mod resolve;
 pub mod server;
 pub mod snapshot;
 pub mod source;
+pub mod supplied;
+mod supply;
 pub mod syntax;
 pub mod template;
+pub mod variables;
 pub mod write;
 
 pub use read::misspelt;

@@ -10,6 +10,7 @@ use std::time::Duration;
 use super::document::{SIZE_LIMIT, read_text};
 use super::env_file;
 use super::server::{Field, Kind, Process, Server, Transport};
+use super::supplied::Supplied;
 use super::template::{Part, Template};
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
@@ -17,6 +18,8 @@ use crate::base::secret_command::{SECRET_LIMIT, SecretCommands, secret};
 
 pub struct Resolver<'a> {
     context: &'a Context,
+    /// The variables that the server has from a client's files.
+    supplied: Supplied,
     /// Whether a server is really starting. Only then is a pipe drained, and are values remembered.
     is_live: bool,
     /// What runs commands. Without it, a placeholder stands for their output.
@@ -28,12 +31,28 @@ pub struct Resolver<'a> {
 
 impl<'a> Resolver<'a> {
     pub fn checking(context: &'a Context) -> Self {
-        Self { context, is_live: false, commands: None, limit: Duration::ZERO, seen: RefCell::default() }
+        Self {
+            context,
+            supplied: Supplied::default(),
+            is_live: false,
+            commands: None,
+            limit: Duration::ZERO,
+            seen: RefCell::default(),
+        }
+    }
+
+    /// Makes references stand for what they do in this server, whose client may have variables of its own.
+    pub fn for_server(self, server: &Server) -> Self {
+        Self { supplied: server.options.supplied.clone(), ..self }
     }
 
     /// Checks as [`Self::checking`] does, and also runs the server's commands.
     pub fn running_commands(context: &'a Context, server: &Server, commands: SecretCommands) -> Self {
-        Self { commands: Some(commands), limit: server.options.start_limit(), ..Self::checking(context) }
+        Self {
+            commands: Some(commands),
+            limit: server.options.start_limit(),
+            ..Self::checking(context).for_server(server)
+        }
     }
 
     pub fn live(context: &'a Context, server: &Server) -> Self {
@@ -84,7 +103,7 @@ impl<'a> Resolver<'a> {
                     out.extend_from_slice(text.as_bytes());
                     continue;
                 }
-                Part::Var { name, default } => match (self.context.var(name), default) {
+                Part::Var { name, default } => match (self.supplied.var(self.context, name), default) {
                     (Some(value), _) if !value.is_empty() || default.is_none() => value.into_vec(),
                     (_, Some(default)) => self.bytes(default)?,
                     _ => {
@@ -93,7 +112,7 @@ impl<'a> Resolver<'a> {
                         )));
                     }
                 },
-                Part::ScriptVar { name, written } => match self.context.var(name) {
+                Part::ScriptVar { name, written } => match self.supplied.var(self.context, name) {
                     Some(value) if !value.is_empty() => value.into_vec(),
                     _ => written.clone().into_bytes(),
                 },
@@ -133,13 +152,30 @@ impl<'a> Resolver<'a> {
     pub fn command(&self, command: &str, env: &[(&str, &str)]) -> Result<Vec<u8>> {
         let Some(commands) = &self.commands else { return Ok(b"?".to_vec()) };
         let mut shell = Command::new("/bin/sh");
-        shell.args(["-c", command]).envs(self.context.added_env.iter().cloned()).envs(env.iter().copied());
+        shell
+            .args(["-c", command])
+            .envs(self.context.added_env.iter().cloned())
+            .envs(&self.supplied.commands)
+            .envs(env.iter().copied());
         commands.output(&mut shell, self.limit)
     }
 
-    /// The variables that the entry sets: those of `envFile`, then those of `env`, which win.
+    /// The variables that the server is given: its client's, then those of `envFile`, then those of `env`. The
+    /// later ones win.
     pub fn environment(&self, process: &Process) -> Result<Vec<(String, OsString)>> {
-        let mut variables = Vec::new();
+        let inherited =
+            self.supplied.inherited.iter().filter_map(|name| Some((name.clone(), self.context.var(name)?)));
+        let from_files = self.supplied.environment.iter().map(|(name, value)| (name.clone(), value.into()));
+        let mut variables: Vec<(String, OsString)> = inherited.chain(from_files).collect();
+        // A client's settings are full of switches, and masking `true` would garble what the server prints.
+        let is_switch = |value: &OsString| {
+            value
+                .to_str()
+                .is_some_and(|text| ["true", "false"].contains(&text) || text.parse::<u16>().is_ok())
+        };
+        for (_, value) in variables.iter().filter(|(name, value)| name != "PATH" && !is_switch(value)) {
+            self.remember(value.as_bytes());
+        }
         if let Some(file) = &process.env_file {
             let path = self.path(Field::EnvFile, file)?;
             let pairs = if !self.is_live && is_pipe(&path) { Ok(Vec::new()) } else { read_env_file(&path) };
@@ -167,7 +203,11 @@ impl<'a> Resolver<'a> {
 
     /// Finds whatever would keep the server from starting, short of running anything. `runs_here` says
     /// that its program has to be on this machine.
-    pub fn check(&self, server: &Server, runs_here: bool) -> Result<()> {
+    pub fn check(self, server: &Server, runs_here: bool) -> Result<()> {
+        self.for_server(server).check_values(server, runs_here)
+    }
+
+    fn check_values(&self, server: &Server, runs_here: bool) -> Result<()> {
         match &server.transport {
             Transport::Remote(remote) => {
                 for (field, value) in server.values() {

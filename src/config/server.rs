@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 
 use super::cli_tool::CliTool;
 use super::filter::ToolFilter;
+use super::supplied::Supplied;
 use super::template::Template;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -32,6 +33,8 @@ pub struct Options {
     /// Keys that mcpsel does not interpret. They reach only the client they were written for.
     #[serde(skip)]
     pub foreign: Map<String, Value>,
+    /// The variables from a client's own files. An entry has none until it is about to run.
+    pub supplied: Supplied,
 }
 
 impl Options {
@@ -219,6 +222,12 @@ impl Server {
     /// Whether both reach the same server with the same access. Labels and timing may differ.
     pub fn is_same_as(&self, other: &Self) -> bool {
         self.transport == other.transport && self.options.filter == other.options.filter
+    }
+
+    /// Whether starting it runs a `${cmd:}` or a `headersHelper`.
+    pub fn runs_commands(&self) -> bool {
+        self.remote().is_some_and(|remote| remote.headers_helper.is_some())
+            || self.values().iter().any(|(_, value)| value.runs_command())
     }
 
     pub fn remote(&self) -> Option<&Remote> {

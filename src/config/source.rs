@@ -1,9 +1,12 @@
 //! One file of servers, and finding the files that the clients keep.
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use super::dialect::{Dialect, master};
 use super::document::{self, Member, Node};
+pub use super::glob::expand;
+use super::variables::Variables;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 
@@ -37,10 +40,21 @@ pub struct Source {
     pub workspace: Option<PathBuf>,
     /// Servers that the client's settings elsewhere switch off.
     pub switched_off: Vec<String>,
-    /// For a file below the project's root, its folder from there, as `/sub/folder`.
+    /// For a file that is not at the project's root, its folder from there, as `/sub/folder` or `/..`.
     pub subfolder: String,
     /// Over 1 where an earlier file that would have the same label has a server of the same name.
     pub ordinal: usize,
+    /// Where the client runs a `headersHelper`, if not in the current folder.
+    pub helper_folder: Option<PathBuf>,
+    /// The variables for its entries, once they are needed: after a quick reading, and after a thorough one.
+    pub variables: [OnceLock<Known>; 2],
+}
+
+/// The variables of an entry's own client, and those of the launching agent. They may be one and the same.
+#[derive(Clone, Copy)]
+pub struct Known {
+    pub own: &'static Variables,
+    pub agents: Option<&'static Variables>,
 }
 
 /// A file that could not be read.
@@ -93,6 +107,8 @@ impl Source {
             switched_off: Vec::new(),
             subfolder: String::new(),
             ordinal: 1,
+            helper_folder: None,
+            variables: Default::default(),
         }
     }
 
@@ -164,31 +180,30 @@ pub fn find_files(dialect: &'static Dialect, context: &Context) -> Vec<Found> {
 /// In the home directory, a project's path may be the user's own file, so those are named in `except`.
 pub fn find_project_files(dialect: &'static Dialect, context: &Context, except: &[PathBuf]) -> Vec<Found> {
     let mut found = Vec::new();
-    for folder in context.project_folders() {
+    for folder in (dialect.project_folders)(context) {
         let paths = dialect.project_files.iter().flat_map(|pattern| expand(folder, pattern));
         let sources = paths
             .filter(|path| !except.contains(path))
             .filter_map(|path| read(dialect, Scope::Project, &path));
-        let is_odd = |c: char| !c.is_alphanumeric() && !"._".contains(c);
-        let steps = || folder.strip_prefix(&context.project).into_iter().flatten();
-        let subfolder = || {
-            steps().flat_map(|step| ["/".to_owned(), step.to_string_lossy().replace(is_odd, "-")]).collect()
+        let placed = |source| Source {
+            workspace: Some(folder.to_owned()),
+            subfolder: label_of_folder(folder, &context.project),
+            ..source
         };
-        let placed = |source| Source { workspace: Some(folder.to_owned()), subfolder: subfolder(), ..source };
         found.extend(sources.map(|read| read.map(placed)));
     }
     found
 }
 
-/// The paths for a pattern in which components may be `*`.
-pub fn expand(folder: &Path, pattern: &str) -> Vec<PathBuf> {
-    let Some((before, after)) = pattern.split_once('*') else { return vec![folder.join(pattern)] };
-    let mut inner: Vec<_> =
-        folder.join(before).read_dir().into_iter().flatten().flatten().map(|e| e.path()).collect();
-    inner.sort();
-    match after.strip_prefix('/') {
-        Some(rest) => inner.iter().flat_map(|folder| expand(folder, rest)).collect(),
-        None => inner.into_iter().filter(|path| path.to_string_lossy().ends_with(after)).collect(),
+/// The way from the project's root to the folder, as a selector can spell it: `/sub/folder`, or `/..`.
+fn label_of_folder(folder: &Path, project: &Path) -> String {
+    let is_odd = |c: char| !c.is_alphanumeric() && !"._".contains(c);
+    match folder.strip_prefix(project) {
+        Ok(steps) => steps
+            .iter()
+            .flat_map(|step| ["/".to_owned(), step.to_string_lossy().replace(is_odd, "-")])
+            .collect(),
+        Err(_) => "/..".repeat(project.ancestors().take_while(|above| *above != folder).count()),
     }
 }
 

@@ -228,6 +228,12 @@ impl Writer<'_> {
         for (key, map) in [(Key::Headers, headers), (Key::HeaderVars, by_variable)] {
             let _ = map.is_empty() || self.put(key, map);
         }
+        // Goose fills in only the variables that the entry names.
+        let referred = remote.headers.values().chain([&remote.url]).flat_map(Template::variables);
+        let referred: indexmap::IndexSet<_> = referred.collect();
+        if !referred.is_empty() {
+            self.put(Key::NeedEnv, Vec::from_iter(referred));
+        }
         if let Some(helper) = &remote.headers_helper {
             self.put_or(Key::HeadersHelper, helper.as_str(), Gap::Key("headersHelper"));
         }

@@ -6,7 +6,7 @@ use crate::agent::Agent;
 use crate::agent::grammar::{Grammar, Line};
 use crate::agent::invocation::Invocation;
 use crate::agent::plan::Plan;
-use crate::base::paths::Context;
+use crate::base::paths::{Context, LaunchingAgent};
 use crate::base::problem::Result;
 use crate::config::catalog::Catalog;
 use crate::config::syntax::is_variable_name;
@@ -95,6 +95,11 @@ impl CommandLine {
             leading.truncate(wrapper_words);
         }
         let line = grammar.parse_after(&leading, wrapper_words, &trailing);
+
+        context.agent = agent.map(|agent| LaunchingAgent {
+            client: agent.dialect.name,
+            flags: line.flags.iter().map(|flag| (flag.name.clone(), flag.values.clone())).collect(),
+        });
 
         let started_in = context.clone();
         if let Some(agent) = agent.filter(|_| unsupported_word.is_none()) {

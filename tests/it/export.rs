@@ -64,6 +64,24 @@ fn it_says_what_a_dialect_cannot_express_and_never_drops_a_filter() {
     ]);
 }
 
+#[test]
+fn goose_is_told_the_variables_of_a_remote_server() {
+    let web =
+        json!({ "url": "https://a.invalid/${TEAM}", "headers": { "Authorization": "Bearer ${TOKEN}" } });
+    let ran = Home::with_servers(json!({ "web": web })).run("export goose").succeeds();
+    let file: Value = serde_saphyr::from_str(&ran.stdout).unwrap();
+    assert_eq!(file["extensions"]["web"]["env_keys"], json!(["TOKEN", "TEAM"]));
+}
+
+#[test]
+fn codex_gets_the_whole_oauth_client() {
+    let oauth = json!({ "clientId": "id", "clientSecret": "secret", "callbackPort": 8123 });
+    let home = Home::with_servers(json!({ "web": { "url": "https://a.invalid", "oauth": oauth } }));
+    let file: Value = toml::from_str(&home.run("export codex").succeeds().stdout).unwrap();
+    let expected = json!({ "client_id": "id", "client_secret": "secret", "callback_port": 8123 });
+    assert_eq!(file["mcp_servers"]["web"]["oauth"], expected);
+}
+
 fn entry() -> impl Strategy<Value = Value> {
     let text = || prop_oneof![4 => "[a-z0-9 é'\"\\\\:#,*-]{0,8}|true|null|1\\.0|~", 1 => "x?\\$\\{V\\}|\\$\\$\\{V\\}|\\$V|\\{env:V\\}|\\$\\{V:-d\\}"];
     let map = || prop::collection::btree_map("[A-C]", text(), 1..3);

@@ -25,4 +25,5 @@ mod shells;
 mod sources;
 mod switchboard;
 mod trust;
+mod values;
 mod visit;

@@ -1,6 +1,7 @@
 //! Amazon Q.
 
 use super::spec::{Dialect, Key, Keys, USUAL, Unit, is_env_or_header};
+use crate::config::glob;
 use crate::config::server::Kind;
 use crate::config::syntax::Syntax;
 
@@ -17,7 +18,15 @@ pub static DIALECT: Dialect = Dialect {
     transports: &[(Kind::Stdio, None), (Kind::Http, Some("http"))],
     syntax: Syntax { plain: true, ..Syntax::PREFIXED },
     expands: is_env_or_header,
-    user_files: |context| vec![context.home.join(".aws/amazonq/mcp.json")],
-    project_files: &[".amazonq/mcp.json"],
+    user_files: |context| {
+        let files = ["default.json", "mcp.json", "agents/default.json", "cli-agents/*.json"];
+        files.iter().flat_map(|file| glob::expand(&context.home.join(".aws/amazonq"), file)).collect()
+    },
+    project_files: &[
+        ".amazonq/default.json",
+        ".amazonq/mcp.json",
+        ".amazonq/agents/default.json",
+        ".amazonq/cli-agents/*.json",
+    ],
     ..Dialect::BASE
 };

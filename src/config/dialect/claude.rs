@@ -1,25 +1,18 @@
 //! Claude Code.
 
-use std::collections::HashMap;
-use std::fs::File;
-use std::io::{BufReader, Read, Seek, SeekFrom};
-use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
 
-use memchr::memmem::Finder;
-use serde::Deserialize;
-use serde_json::value::RawValue;
-
+pub use super::claude_state::{State, state_path, switched_off};
 use super::master;
-use super::spec::{Dialect, Key, Keys, USUAL, Unit};
+use super::spec::{Dialect, Key, Keys, USUAL, Unit, keep_empty_values};
 use crate::base::paths::Context;
-use crate::base::problem::{Place, Problem, Result, SourceText};
 use crate::config::document::{self, Format, Node};
+use crate::config::glob;
 use crate::config::server::{Field, Kind};
+use crate::config::supplied::over_shell;
 use crate::config::syntax::Syntax;
-
-/// `.claude.json` also holds history, and grows far past the limit for configs.
-const STATE_LIMIT: u64 = 1 << 30;
+use crate::config::variables::{Level, Occasion, Variables, in_map, is_among};
 
 const OAUTH: Keys =
     &[("clientId", Key::ClientId), ("scopes", Key::ScopeLine), ("callbackPort", Key::CallbackPort)];
@@ -44,6 +37,10 @@ pub static DIALECT: Dialect = Dialect {
     syntax: Syntax { defaults: true, ..Syntax::PLAIN },
     expands: |field| field != Field::OAuth,
     project_files: &[".mcp.json"],
+    project_folders: |context| context.cwd.ancestors().collect(),
+    starts_servers_where_launched: true,
+    variables,
+    settle: keep_empty_values,
     entries: master::or_bare_map,
     adjust: master::small_timeout,
     ..Dialect::BASE
@@ -51,10 +48,6 @@ pub static DIALECT: Dialect = Dialect {
 
 pub fn config_folder(context: &Context) -> PathBuf {
     context.var_or_home("CLAUDE_CONFIG_DIR", ".claude")
-}
-
-pub fn state_path(context: &Context) -> PathBuf {
-    context.var_or_home("CLAUDE_CONFIG_DIR", "").join(".claude.json")
 }
 
 /// The settings files of the user and of this project, the weakest first.
@@ -69,99 +62,91 @@ pub fn settings_paths(context: &Context) -> Vec<PathBuf> {
     paths
 }
 
-/// The parts of `.claude.json` that concern servers. The rest is skipped over, never built into a tree.
-pub struct State {
-    source: &'static SourceText,
-    servers: Option<&'static RawValue>,
-    project: Project<'static>,
-}
+/// The folder of an administrator's files.
+pub const MANAGED_FOLDER: &str =
+    if cfg!(target_os = "macos") { "/Library/Application Support/ClaudeCode" } else { "/etc/claude-code" };
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Outline<'a> {
-    #[serde(borrow)]
-    mcp_servers: Option<&'a RawValue>,
-    projects: Option<HashMap<String, Option<Project<'a>>>>,
-}
+/// What a project's settings may set before Claude knows whether the project is trusted.
+const SET_BEFORE_TRUST: &str =
+    "AWS_PROFILE AWS_REGION AWS_DEFAULT_REGION ANTHROPIC_MODEL ANTHROPIC_DEFAULT_*_MODEL";
 
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Project<'a> {
-    #[serde(borrow)]
-    mcp_servers: Option<&'a RawValue>,
-    disabled_mcp_servers: Option<&'a RawValue>,
-    disabled_mcpjson_servers: Option<&'a RawValue>,
-}
+/// What a project's settings may never set, since it would move Claude's own files.
+const NOT_FOR_PROJECTS: &str = "HOME XDG_* TMPDIR CLAUDE_CONFIG_DIR CLAUDE_CODE_TMPDIR";
 
-impl State {
-    pub fn read(context: &Context) -> Result<Option<Self>> {
-        let path = state_path(context);
-        let Some(text) = document::read_text(&path, STATE_LIMIT)? else { return Ok(None) };
-        let source = document::keep_text(&path, text, Format::Jsonc);
-        let json = source.text.trim_start_matches('\u{feff}');
-        let outline: Outline = serde_json::from_str(json).map_err(|error| {
-            let line: usize =
-                source.text.split_inclusive('\n').take(error.line().max(1) - 1).map(str::len).sum();
-            let start = line + error.column().saturating_sub(1);
-            Problem::new("invalid JSON")
-                .at(Place { source, span: start..start + 1 })
-                .help("run `claude doctor`")
-        })?;
-        let key = context.main_work_tree();
-        let project = outline.projects.and_then(|mut all| all.remove(&*key.to_string_lossy())).flatten();
-        Ok(Some(Self { source, servers: outline.mcp_servers, project: project.unwrap_or_default() }))
-    }
+/// Each `env` beats the shell. From the weakest: `.claude.json`, the user's settings, the project's, the
+/// project's local ones, `--settings`, and an administrator's.
+///
+/// A server inherits them all. References see the project's only in an interactive session, which starts its
+/// servers once the user has trusted the folder, and never in a config that is given with `--mcp-config`.
+fn variables(Occasion { context, launch, is_thorough }: Occasion) -> Variables {
+    let flag = |name| launch?.flag(name)?.last()?.to_str();
+    let is_on = |source| {
+        flag("--setting-sources").is_none_or(|list| list.split(',').any(|listed| listed.trim() == source))
+    };
+    let env_of = |root: Option<Node>| in_map(root.and_then(|root| root.get("env")));
+    let state = is_thorough.then(|| State::read(context).ok().flatten()).flatten();
 
-    /// The servers that `/mcp disable` has switched off in this project.
-    pub fn switched_off(&self) -> Vec<String> {
-        names(self.project.disabled_mcp_servers)
-    }
-
-    /// The map of the user's servers for this one project.
-    pub fn local_servers(&self) -> Option<Result<Node>> {
-        self.project.mcp_servers.map(|map| document::parse_json(self.source, map.get(), Format::Jsonc))
-    }
-
-    /// The map of the user's servers for every project.
-    pub fn user_servers(&self) -> Option<Result<Node>> {
-        self.servers.map(|map| document::parse_json(self.source, map.get(), Format::Jsonc))
-    }
-}
-
-/// [`State::switched_off`], for the launch. Holding the whole file would cost more than all the rest of a
-/// launch, so this looks for the project's key through a small window, and parses only what follows it.
-pub fn switched_off(context: &Context) -> Vec<String> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Switches {
-        disabled_mcp_servers: Vec<String>,
-    }
-    const WINDOW: usize = 16 << 10;
-    let key = serde_json::Value::from(context.main_work_tree().to_string_lossy()).to_string();
-    if !key.is_ascii() || key.len() > WINDOW / 2 {
-        // JSON has more than one spelling for such a key.
-        return State::read(context).ok().flatten().as_ref().map(State::switched_off).unwrap_or_default();
-    }
-    let Ok(file) = File::open(state_path(context)) else { return Vec::new() };
-    let (finder, mut window, mut start, mut off) = (Finder::new(&key), vec![0; WINDOW], 0, Vec::new());
-    while let Some(count) = file.read_at(&mut window, start).ok().filter(|count| *count > key.len()) {
-        for at in finder.find_iter(&window[..count]) {
-            let mut rest = BufReader::with_capacity(4 << 10, &file);
-            let after_key = rest.seek(SeekFrom::Start(start + (at + key.len()) as u64));
-            let next = rest.by_ref().bytes().flatten().find(|byte| !byte.is_ascii_whitespace());
-            if after_key.is_ok() && next == Some(b':') {
-                let switches = Switches::deserialize(&mut serde_json::Deserializer::from_reader(rest));
-                off.extend(switches.into_iter().flat_map(|switches| switches.disabled_mcp_servers));
-            }
+    let users = config_folder(context).join("settings.json");
+    let mut layers = vec![(Level::User, Vec::from_iter(in_map(state.as_ref().and_then(State::env))))];
+    let mut add = |level, root| layers.push((level, env_of(root).collect()));
+    add(Level::User, is_on("user").then(|| document::read_or_skip(&users)).flatten());
+    if launch.is_some() || state.is_some_and(|state| state.is_trusted) {
+        let files = [
+            ("project", context.cwd.join(".claude/settings.json")),
+            ("local", context.cwd.join(".claude/settings.local.json")),
+            ("local", context.main_work_tree().join(".claude/settings.local.json")),
+        ];
+        for (_, path) in files.iter().filter(|(source, path)| is_on(source) && *path != users) {
+            add(Level::Project, document::read_or_skip(path));
         }
-        // Windows overlap, so that no key is cut in two.
-        start += (count - key.len() + 1) as u64;
     }
-    off
+    add(
+        Level::User,
+        flag("--settings").and_then(|value| {
+            if value.trim_start().starts_with('{') {
+                return document::parse(Path::new("--settings"), value.to_owned(), Format::Jsonc).ok();
+            }
+            document::read_or_skip(context.path(value))
+        }),
+    );
+    let managed = ["managed-settings.json", "managed-settings.d/*.json"]
+        .map(|files| glob::expand(Path::new(MANAGED_FOLDER), files));
+    for path in managed.concat().into_iter().chain([config_folder(context).join("remote-settings.json")]) {
+        add(Level::User, document::read_or_skip(path));
+    }
+
+    let (mut variables, mut before_trust) = (Variables::default(), Variables::default());
+    for (level, mut pairs) in layers {
+        pairs.retain(|(name, _)| level == Level::User || !is_among(NOT_FOR_PROJECTS, name));
+        variables.set(level, pairs.clone());
+        pairs.retain(|(name, _)| level == Level::User || is_among(SET_BEFORE_TRUST, name));
+        before_trust.set(level, pairs);
+    }
+    let is_headless = launch.is_some_and(|launch| {
+        launch.flag("-p").or(launch.flag("--print")).is_some() || !std::io::stdout().is_terminal()
+    });
+    variables.for_own_files = is_headless.then(|| before_trust.process.clone());
+    variables.for_given_config = Some(before_trust.process);
+    let allow_list = over_shell(Some(&variables.process), context, "CLAUDE_CODE_MCP_ALLOWLIST_ENV");
+    if allow_list.is_some_and(|value| is_among("1 TRUE YES ON", &value.to_string_lossy())) {
+        variables.is_inherited = |name| is_among("HOME LOGNAME PATH SHELL TERM USER", name);
+    }
+    variables
 }
 
-fn names(list: Option<&RawValue>) -> Vec<String> {
-    list.and_then(|list| serde_json::from_str(list.get()).ok()).unwrap_or_default()
+/// Whether Claude keeps this variable from the `headersHelper` of a project's file.
+pub fn is_credential(name: &str, value: &str) -> bool {
+    const WORDS: &str = "*TOKEN *SECRET *SECRETS *PASSWORD PASSWD PASSPHRASE PASS PWD KEY APIKEY AUTH CREDENTIAL \
+        CREDENTIALS PAT COOKIE DSN JWT WEBHOOK";
+    const NAMES: &str = "*CONNECTION_STRING ANTHROPIC_CUSTOM_HEADERS";
+    let has_password = value.split_once("://").is_some_and(|(_, rest)| {
+        rest.split('/')
+            .next()
+            .and_then(|authority| authority.split_once('@'))
+            .is_some_and(|(user, _)| user.contains(':'))
+    });
+    let is_exempt = is_among("PWD GIT_CONFIG_KEY_* *_PROXY", name);
+    !is_exempt && (has_password || is_among(NAMES, name) || name.split('_').any(|word| is_among(WORDS, word)))
 }
 
 /// The servers of `.mcp.json` that the user turned down at Claude's own prompt.
@@ -170,5 +155,5 @@ pub fn rejected(context: &Context, state: Option<&State>) -> Vec<String> {
     let settings = files.filter_map(|root| root.ok().flatten());
     let in_settings =
         settings.flat_map(|root: Node| root.strings_at(&["disabledMcpjsonServers"]).map(str::to_owned));
-    in_settings.chain(names(state.and_then(|state| state.project.disabled_mcpjson_servers))).collect()
+    in_settings.chain(state.into_iter().flat_map(State::rejected)).collect()
 }

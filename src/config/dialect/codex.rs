@@ -6,6 +6,39 @@ use super::spec::{Dialect, Key, Keys, Unit, defined_only};
 use crate::base::paths::Context;
 use crate::config::document::Format;
 use crate::config::server::Kind;
+use crate::config::variables::{Level, Occasion, Variables, dotenv_text, is_among};
+
+const OAUTH: Keys = &[
+    ("client_id", Key::ClientId),
+    ("client_secret", Key::ClientSecret),
+    ("callback_port", Key::CallbackPort),
+];
+
+/// The only variables that Codex gives a local server, unless its entry asks for more.
+pub const INHERITED: [&str; 22] = [
+    "HOME",
+    "PATH",
+    "USER",
+    "LOGNAME",
+    "SHELL",
+    "TZ",
+    "TMPDIR",
+    "LANG",
+    "LC_ALL",
+    "TERM",
+    "__CF_USER_TEXT_ENCODING",
+    "CODEX_CA_CERTIFICATE",
+    "SSL_CERT_FILE",
+    "REQUESTS_CA_BUNDLE",
+    "CURL_CA_BUNDLE",
+    "NODE_EXTRA_CA_CERTS",
+    "GIT_SSL_CAINFO",
+    "CARGO_HTTP_CAINFO",
+    "PIP_CERT",
+    "BUNDLE_SSL_CA_CERT",
+    "npm_config_cafile",
+    "NPM_CONFIG_CAFILE",
+];
 
 const KEYS: Keys = &[
     ("command", Key::Command),
@@ -18,7 +51,7 @@ const KEYS: Keys = &[
     ("env_http_headers", Key::HeaderVars),
     ("bearer_token_env_var", Key::BearerVar),
     ("http_headers_helper", Key::HeadersHelper),
-    ("oauth", Key::Nested(&[("client_id", Key::ClientId)])),
+    ("oauth", Key::Nested(OAUTH)),
     ("scopes", Key::ScopeList),
     ("enabled", Key::Enabled),
     ("enabled_tools", Key::Include),
@@ -39,10 +72,22 @@ pub static DIALECT: Dialect = Dialect {
     user_files: |context| vec![home(context).join("config.toml")],
     project_files: &[".codex/config.toml"],
     recognises: |root| Format::of(&root.source.path) == Format::Toml && root.get("mcpServers").is_none(),
+    starts_servers_where_launched: true,
+    variables,
     entries: defined_only,
     ..Dialect::BASE
 };
 
 pub fn home(context: &Context) -> PathBuf {
     context.var_or_home("CODEX_HOME", ".codex")
+}
+
+/// The `.env` in Codex's home beats the shell. A project's is never read. Codex reads it with this same crate,
+/// which fills in `${NAME}`, and it skips the lines that it cannot parse.
+fn variables(Occasion { context, .. }: Occasion) -> Variables {
+    let text = dotenv_text(&home(context).join(".env"));
+    let pairs = dotenvy::from_read_iter(text.as_bytes()).flatten();
+    let mut variables = Variables { is_inherited: |name| INHERITED.contains(&name), ..Variables::default() };
+    variables.set(Level::User, pairs.filter(|(name, _)| !is_among("CODEX_*", name)));
+    variables
 }

@@ -1,10 +1,14 @@
 //! Goose.
 
+use std::path::PathBuf;
+
 use super::spec::{Dialect, Key, Keys, Unit};
-use crate::config::document::{Format, Member, Node};
+use crate::base::paths::Context;
+use crate::config::document::{self, Format, Member, Node};
 use crate::config::server::{Field, Kind, Server};
 use crate::config::syntax::Syntax;
 use crate::config::template::{Part, Template};
+use crate::config::variables::{Level, Occasion, Variables, in_map};
 
 const KEYS: Keys = &[
     ("type", Key::Type),
@@ -30,10 +34,8 @@ pub static DIALECT: Dialect = Dialect {
     transports: &[(Kind::Stdio, Some("stdio")), (Kind::Http, Some("streamable_http"))],
     syntax: Syntax { bare: true, ..Syntax::PLAIN },
     expands: |field| matches!(field, Field::Url | Field::Header(_)),
-    user_files: |context| {
-        let moved = context.var_path("GOOSE_PATH_ROOT").map(|root| root.join("config"));
-        vec![moved.unwrap_or_else(|| context.config_home().join("goose")).join("config.yaml")]
-    },
+    user_files: |context| vec![folder(context).join("config.yaml")],
+    variables,
     recognises: |root| {
         root.get("extensions").is_some_and(Node::is_object) && root.get("mcpServers").is_none()
     },
@@ -51,6 +53,19 @@ pub static DIALECT: Dialect = Dialect {
     },
     ..Dialect::BASE
 };
+
+fn folder(context: &Context) -> PathBuf {
+    let moved = context.var_path("GOOSE_PATH_ROOT").map(|root| root.join("config"));
+    moved.unwrap_or_else(|| context.config_home().join("goose"))
+}
+
+/// What `env_keys` names comes from the shell, else from the file that Goose uses where there is no keyring.
+fn variables(Occasion { context, .. }: Occasion) -> Variables {
+    let secrets = document::read_found(&folder(context).join("secrets.yaml"), Format::Yaml).ok().flatten();
+    let mut variables = Variables { is_inherited: |_| false, ..Variables::default() };
+    variables.fill(context, Level::User, in_map(secrets));
+    variables
+}
 
 fn adjust(_: Node, entry: &Member, server: &mut Server) {
     // To Goose an empty list means every tool.

@@ -1,9 +1,13 @@
 //! Hermes.
 
+use std::path::PathBuf;
+
 use super::spec::{Dialect, Key, Keys, USUAL, Unit};
+use crate::base::paths::Context;
 use crate::config::document::Format;
 use crate::config::server::Kind;
 use crate::config::syntax::Syntax;
+use crate::config::variables::{Level, Occasion, Variables, in_dotenv};
 
 const OAUTH: Keys =
     &[("client_id", Key::ClientId), ("client_secret", Key::ClientSecret), ("scope", Key::ScopeLine)];
@@ -28,7 +32,8 @@ pub static DIALECT: Dialect = Dialect {
     bare_url: Some(Kind::Http),
     syntax: Syntax { workspace: true, ..Syntax::PLAIN },
     tool_globs: true,
-    user_files: |context| vec![context.var_or_home("HERMES_HOME", ".hermes").join("config.yaml")],
+    user_files: |context| vec![home(context).join("config.yaml")],
+    variables,
     recognises: |root| root.members().any(|member| member.name == "mcp_servers"),
     // It ignores `exclude` beside `include`.
     adjust: |_, _, server| {
@@ -37,3 +42,14 @@ pub static DIALECT: Dialect = Dialect {
     },
     ..Dialect::BASE
 };
+
+fn home(context: &Context) -> PathBuf {
+    context.var_or_home("HERMES_HOME", ".hermes")
+}
+
+/// Its `.env` beats the shell. It is for references only, since it also holds the keys for Hermes's models.
+fn variables(Occasion { context, .. }: Occasion) -> Variables {
+    let mut variables = Variables { is_inherited: |_| false, ..Variables::default() };
+    variables.set(Level::User, in_dotenv(&home(context).join(".env")));
+    variables
+}

@@ -4,6 +4,7 @@ mod amazonq;
 mod amp;
 pub mod claude;
 mod claude_desktop;
+mod claude_state;
 mod cline;
 pub mod codex;
 pub mod copilot;

@@ -51,6 +51,12 @@ pub static DIALECT: Dialect = Dialect {
             || (root.get("mcpServers").is_none()
                 && !defined_only(root, root.members_at(&["mcp"]).collect()).is_empty())
     },
+    // Outside a repository, it looks all the way up.
+    project_folders: |context| {
+        let is_repository = context.project.join(".git").exists();
+        if is_repository { context.project_folders().collect() } else { context.cwd.ancestors().collect() }
+    },
+    starts_servers_where_launched: true,
     entries: defined_only,
     adjust: top_level_filters,
     ..Dialect::BASE

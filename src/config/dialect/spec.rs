@@ -1,6 +1,7 @@
 //! What a dialect is made of: its keys, its syntax, and where its client keeps its files.
 
-use std::path::PathBuf;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 
@@ -8,8 +9,13 @@ use crate::base::paths::Context;
 use crate::config::document::{Format, Member, Node};
 use crate::config::server::{Field, Kind, Server};
 use crate::config::syntax::Syntax;
+use crate::config::template::{Part, Template};
+use crate::config::variables::{Occasion, Variables};
 
 pub type Keys = &'static [(&'static str, Key)];
+
+/// Gives what a reference to the named variable stands for.
+pub type ValueOf<'a> = &'a dyn Fn(&str) -> Option<OsString>;
 
 /// What a key of an entry means.
 #[derive(Clone, Copy, PartialEq)]
@@ -121,6 +127,14 @@ pub struct Dialect {
     pub user_files: fn(&Context) -> Vec<PathBuf>,
     /// Paths under a project's folders; one component may be `*`.
     pub project_files: &'static [&'static str],
+    /// The folders in which the client looks for those, the nearest first.
+    pub project_folders: fn(&Context) -> Vec<&Path>,
+    /// Whether a project's server starts in the current folder, and not in that of its config.
+    pub starts_servers_where_launched: bool,
+    /// The variables that the client adds to the shell's.
+    pub variables: fn(Occasion) -> Variables,
+    /// Applies what the client does with references that differs from the master file's rules.
+    pub settle: fn(&mut Server, ValueOf),
     /// Whether a file of unknown origin is in this dialect.
     pub recognises: fn(Node) -> bool,
     /// The file's entries, given those found at `servers_at`.
@@ -144,6 +158,10 @@ impl Dialect {
         tool_globs: false,
         user_files: |_| Vec::new(),
         project_files: &[],
+        project_folders: |context| context.project_folders().collect(),
+        starts_servers_where_launched: false,
+        variables: |_| Variables::default(),
+        settle: |_, _| {},
         recognises: |_| false,
         entries: |_, entries| entries,
         adjust: |_, _, _| {},
@@ -181,4 +199,14 @@ pub fn has_command_or_url(entry: Node) -> bool {
 pub fn defined_only(_: Node, mut entries: Vec<Member>) -> Vec<Member> {
     entries.retain(|entry| has_command_or_url(entry.value));
     entries
+}
+
+/// For a client in which `${NAME:-default}` takes the default only if the variable is unset, and not if it is empty.
+pub fn keep_empty_values(server: &mut Server, value_of: ValueOf) {
+    for (_, value) in server.values_mut() {
+        value.replace(&mut |part| match part {
+            Part::Var { name, default: Some(_) } if value_of(name)?.is_empty() => Some(Template::var(name)),
+            _ => None,
+        });
+    }
 }

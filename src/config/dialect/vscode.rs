@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::spec::{Dialect, Key, Keys, USUAL};
 use crate::base::paths::Context;
 use crate::config::document::Node;
+use crate::config::glob;
 use crate::config::server::Kind;
 use crate::config::syntax::Syntax;
 
@@ -21,7 +22,7 @@ pub static DIALECT: Dialect = Dialect {
     keys: &[USUAL, KEYS],
     transports: &[(Kind::Stdio, Some("stdio")), (Kind::Http, Some("http")), (Kind::Sse, Some("sse"))],
     syntax: Syntax { workspace: true, inputs: true, ..Syntax::PREFIXED },
-    user_files: |context| ["mcp.json", "settings.json"].map(|file| user_folder(context).join(file)).into(),
+    user_files,
     project_files: &[".vscode/mcp.json", ".vscode/settings.json"],
     recognises: |root| {
         let is_settings = root.members().any(|setting| setting.name.contains('.'));
@@ -37,6 +38,17 @@ pub fn user_folder(context: &Context) -> PathBuf {
     let installed =
         || context.var_path("VSCODE_APPDATA").unwrap_or_else(|| context.application_home()).join("Code");
     context.var_path("VSCODE_PORTABLE").map_or_else(installed, |folder| folder.join("user-data")).join("User")
+}
+
+/// The default profile's files and then each other profile's, in VS Code, its Insiders build and its remote server.
+fn user_files(context: &Context) -> Vec<PathBuf> {
+    let folders = [
+        user_folder(context),
+        context.application_home().join("Code - Insiders/User"),
+        context.home.join(".vscode-server/data/User"),
+    ];
+    let files = ["mcp.json", "settings.json", "profiles/*/mcp.json", "profiles/*/settings.json"];
+    folders.iter().flat_map(|folder| files.iter().flat_map(|file| glob::expand(folder, file))).collect()
 }
 
 fn inputs(root: Node) -> impl Iterator<Item = Node> {

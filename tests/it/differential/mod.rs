@@ -18,3 +18,4 @@ macro_rules! rows {
 mod compare;
 mod policy;
 mod setup;
+mod values;

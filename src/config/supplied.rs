@@ -1,0 +1,62 @@
+//! The variables that one server gets from a client's files, and which of them the agent supplies itself.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
+
+use serde::{Deserialize, Serialize};
+
+use super::variables::{Values, Variables};
+use crate::base::paths::Context;
+
+/// This goes with a server's definition to whichever process starts it. It holds secrets, as an entry's own
+/// `env` does.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Supplied {
+    /// What references stand for, where the environment cannot be relied on to say. `None` is unset.
+    pub references: BTreeMap<String, Option<String>>,
+    /// What a local server gets beneath the entry's own `env`.
+    pub environment: Values,
+    /// More of the same, by name only, since the agent has them in its environment.
+    pub inherited: BTreeSet<String>,
+    /// What `${cmd:}` and `headersHelper` get.
+    pub commands: Values,
+    /// The launching agent's variables. Only the launch knows them.
+    #[serde(skip)]
+    pub agents: Option<&'static Variables>,
+}
+
+impl Supplied {
+    /// What a reference to the variable stands for.
+    pub fn var(&self, context: &Context, name: &str) -> Option<OsString> {
+        self.references.get(name).map_or_else(|| context.var(name), |value| value.clone().map(Into::into))
+    }
+
+    /// The value that the agent's process will have.
+    pub fn agents_var(&self, context: &Context, name: &str) -> Option<OsString> {
+        over_shell(self.agents.map(|agents| &agents.process), context, name)
+    }
+
+    /// Whether the agent hands this variable to a server that does not ask for it.
+    pub fn agent_hands_down(&self, name: &str) -> bool {
+        self.agents.is_none_or(|agents| (agents.is_inherited)(name))
+    }
+
+    /// Whether a reference to the variable can be left for the agent to fill in.
+    pub fn agent_can_fill_in(&self, context: &Context, name: &str) -> bool {
+        let seen = self.agents.map(|agents| agents.for_given_config.as_ref().unwrap_or(&agents.process));
+        over_shell(seen, context, name) == self.var(context, name)
+    }
+
+    /// Whether the agent, left to itself, gives the server this variable of `environment`. `is_asked_for`
+    /// says that the entry names it.
+    pub fn agent_supplies(&self, context: &Context, name: &str, is_asked_for: bool) -> bool {
+        (is_asked_for || self.agent_hands_down(name))
+            && self.agents_var(context, name) == self.environment.get(name).map(Into::into)
+    }
+}
+
+/// The variable's value when `values` are laid over the shell's.
+pub fn over_shell(values: Option<&Values>, context: &Context, name: &str) -> Option<OsString> {
+    values.and_then(|values| values.get(name)).map(Into::into).or_else(|| context.var(name))
+}
