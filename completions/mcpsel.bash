@@ -596,12 +596,16 @@ _mcpsel() {
             return 0
             ;;
         mcpsel__subcmd__login)
-            opts="-h --forget --help"
+            opts="-h --forget --issuer --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                --issuer)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 *)
                     COMPREPLY=()
                     ;;

@@ -78,6 +78,7 @@ complete -c mcpsel -n "__fish_mcpsel_using_subcommand tools" -s h -l help -d 'Pr
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand call" -l timeout -d 'How long to wait for each server to start and list [default: its startTimeout, else 30]' -r
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand call" -l json -d 'Print the whole result as JSON, even if it is only text'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand call" -s h -l help -d 'Print help'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand login" -l issuer -d 'Accept a provider that goes by this name instead of its address' -r
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand login" -l forget -d 'Delete the stored login instead'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand login" -s h -l help -d 'Print help'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand serve" -l listen -d 'Serve Streamable HTTP at /mcp and /mcp/NAME, on a port or on HOST:PORT' -r

@@ -7,7 +7,8 @@ use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::config::resolve::Resolver;
 use crate::engine::Address;
-use crate::net::oauth;
+use crate::net::oauth::login::LoginRequest;
+use crate::net::oauth::stored::LoginFiles;
 use crate::ui;
 use crate::wire;
 
@@ -18,6 +19,9 @@ pub struct Args {
     /// Delete the stored login instead
     #[arg(long)]
     forget: bool,
+    /// Accept a provider that goes by this name instead of its address
+    #[arg(long, value_name = "URL", conflicts_with = "forget")]
+    issuer: Option<String>,
 }
 
 impl Args {
@@ -31,11 +35,13 @@ impl Args {
         let address = Address::of(name, remote, &Resolver::live(context, &snapshot.server))
             .map_err(|problem| problem.about_server(name))?;
         if self.forget {
-            oauth::forget(context, &address)?;
+            LoginFiles::of(context, name, &address.url).forget()?;
             ui::note(format_args!("no login is stored for `{name}` now"));
             return Ok(());
         }
-        let login = oauth::log_in(context, &address, &remote.oauth, |url| open_in_browser(context, url));
+        let accepted_issuer = self.issuer.as_deref();
+        let request = LoginRequest { context, address: &address, settings: &remote.oauth, accepted_issuer };
+        let login = request.run(|url| open_in_browser(context, url));
         wire::block_on(login).map_err(|problem| problem.about_server(name))?;
         ui::note(format_args!("logged in to `{name}`"));
         Ok(())

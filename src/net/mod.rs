@@ -1,8 +1,7 @@
 //! Everything that speaks HTTP.
 
 pub mod bridge;
-mod calls;
-mod http;
+mod client;
+mod fault;
+mod headers;
 pub mod oauth;
-mod sse;
-mod verbatim;

@@ -1,16 +1,19 @@
-//! Remote servers, where mcpsel itself connects: headers, redirects and logins.
+//! Remote servers, where mcpsel itself connects: messages, sessions, headers and redirects.
 
-use std::io::{Read, Write};
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
-use std::sync::{Arc, Mutex};
+mod login;
+mod network;
+mod provider;
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
+use std::sync::mpsc::{Sender, channel};
 
 use serde_json::{Value, json};
 
-use crate::harness::http::{Http, Reply, Request};
+use crate::harness::http::{Http, Reply};
 use crate::harness::mcp::{Mcp, stateless_meta};
 use crate::harness::protocol::Protocol;
-use crate::harness::terminal::Terminal;
-use crate::harness::{CANARY, Home};
+use crate::harness::{CANARY, Home, MCPSEL, eventually};
 
 fn mcp_server(is_modern: bool) -> Http {
     Http::serve(move |request, _| Reply::of_mcp(&Protocol { is_modern, ..Protocol::default() }, request))
@@ -151,10 +154,7 @@ fn a_stateless_server_that_refused_everything_gets_the_new_token() {
 #[test]
 fn a_refused_call_costs_no_other_its_answer_and_the_sessions_stream_outlasts_an_outage() {
     let (mut gets, mut held) = (0, Value::Null);
-    let stream = |message: Value| {
-        Reply { body: format!("data: {message}\n\n"), ..Reply::status(200) }
-            .header("Content-Type", "text/event-stream")
-    };
+    let stream = |message: Value| Reply::events(format!("retry: 1\ndata: {message}\n\n"));
     let web = Http::serve(move |request, _| {
         gets += usize::from(request.method == "GET");
         let (message, invalid) =
@@ -257,123 +257,175 @@ fn a_call_into_an_expired_session_is_not_sent_again_and_the_next_one_works() {
     assert_eq!(web.requests().iter().filter(|request| request.json()["params"]["name"] == "pid").count(), 1);
 }
 
-/// An OAuth provider and the server that it guards. Each token has the number of its issue, and only the
-/// latest works, until it is revoked.
-fn guarded_server(issued: Arc<AtomicU32>, is_revoked: Arc<AtomicBool>) -> Http {
-    let challenge = Mutex::new(String::new());
-    Http::serve(move |request: &Request, base| {
-        let (path, query) = request.url.split_once('?').unwrap_or((&request.url, &request.body));
-        let field = |name: &str| {
-            url::form_urlencoded::parse(query.as_bytes())
-                .find(|(key, _)| key == name)
-                .unwrap_or_default()
-                .1
-                .into_owned()
+/// The bridge alone, with nothing between it and the test.
+fn bridge(home: &Home, url: &str) -> Mcp {
+    let mut command = home.command(MCPSEL);
+    command.arg("bridge");
+    let mut mcp = Mcp::spawn(command);
+    mcp.write(format!("{}\n", json!({ "name": "a", "url": url, "headers": {} })).as_bytes());
+    mcp
+}
+
+#[test]
+fn deep_nesting_and_huge_ids_keep_their_bytes_in_both_directions() {
+    let deep = format!("{}1e999{}", "[".repeat(500), "]".repeat(500));
+    let id = "123456789012345678901234567890";
+    let call = format!(r#"{{"id": {id}, "jsonrpc":"2.0","method":"tools/call","params":{{"deep":{deep}}}}}"#);
+    let answer = format!(r#"{{"result":{{"deep":{deep}}}, "jsonrpc":"2.0","id":{id},"novel":1}}"#);
+    let body = answer.clone();
+    let web = Http::serve(move |_, _| Reply { body: body.clone(), ..Reply::json(&Value::Null) });
+    let home = Home::new();
+    let mut command = home.command(MCPSEL);
+    command.arg("bridge").stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    let address = json!({ "name": "a", "url": web.url, "headers": {} });
+    writeln!(child.stdin.as_mut().unwrap(), "{address}\n{call}").unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
+    assert_eq!(lines.next().unwrap().unwrap(), answer);
+    assert_eq!(web.requests()[0].body.trim_end(), call);
+    assert!(child.wait().unwrap().success());
+}
+
+#[test]
+fn a_batch_is_served_in_both_directions_and_nan_gets_its_answer() {
+    let web = Http::serve(|request, _| {
+        let note = r#"{"jsonrpc":"2.0","method":"notifications/message","params":{}}"#;
+        let answer = format!(r#"{{"jsonrpc":"2.0","id":{},"result":{{"n":NaN}}}}"#, request.json()["id"]);
+        Reply { body: format!("[{note},\n{answer}]"), ..Reply::json(&Value::Null) }
+    });
+    let home = Home::new();
+    let mut mcp = bridge(&home, &web.url);
+    let ping = |id| json!({ "jsonrpc": "2.0", "id": id, "method": "ping" });
+    mcp.write(format!("{}\n", json!([ping(1), ping(2)])).as_bytes());
+    for id in [1, 2] {
+        assert_eq!(mcp.answer(id)["result"], json!({ "n": null }));
+        mcp.hears("notifications/message");
+    }
+}
+
+#[test]
+fn past_the_limit_of_waiting_requests_one_is_refused_and_a_cancellation_makes_room() {
+    let url = Http::serve(|_, _| Reply::status(202)).url;
+    let home = Home::new();
+    let mut mcp = bridge(&home, &url);
+    for _ in 0..64 {
+        (0..16).for_each(|_| _ = mcp.begin("ping", json!({})));
+        // The bridge waits for a notification's response, which keeps the number of connections small.
+        mcp.notify("notifications/pace", &json!({}));
+    }
+    let refusal = mcp.request("ping", json!({}));
+    assert_eq!(
+        refusal["error"]["message"],
+        format!("{url}: 1024 requests are already waiting for an answer")
+    );
+    mcp.notify("notifications/cancelled", &json!({ "requestId": 1 }));
+    mcp.begin("ping", json!({}));
+    assert!(mcp.request("ping", json!({}))["error"].is_object());
+    assert_eq!(mcp.close(), Vec::<Value>::new());
+}
+
+#[test]
+fn a_broken_stream_is_taken_up_after_its_last_event() {
+    let mut asked = Value::Null;
+    let web = Http::serve(move |request, _| match request.headers.get("last-event-id").map(String::as_str) {
+        Some("half") => Reply::events(format!(
+            "data: {}\n\n",
+            json!({ "jsonrpc": "2.0", "id": asked, "result": { "n": 2 } })
+        )),
+        _ if request.json()["method"] == "tools/call" => {
+            asked = request.json()["id"].clone();
+            Reply::events("id: half\nretry: 1\ndata:\n\n")
+        }
+        _ => Reply::of_mcp(&Protocol::default(), request),
+    });
+    assert_eq!(bridge(&Home::new(), &web.url).opened().call("long", json!({}))["result"]["n"], 2);
+}
+
+#[test]
+fn a_session_is_named_with_its_revision_and_is_deleted_at_the_end() {
+    let web =
+        Http::serve(|request, _| Reply::of_mcp(&Protocol::default(), request).header("Mcp-Session-Id", "s"));
+    bridge(&Home::new(), &web.url).opened().close();
+    let last = web.requests().into_iter().find(|request| request.method == "DELETE").unwrap();
+    assert_eq!([&last.headers["mcp-session-id"], &last.headers["mcp-protocol-version"]], ["s", "2025-11-25"]);
+}
+
+#[test]
+fn a_call_that_is_refused_for_a_missing_header_is_sent_again_with_it() {
+    let web = Http::serve(|request, _| {
+        let (message, region) = (request.json(), json!({ "type": "string", "x-mcp-header": "Region" }));
+        let (status, key, value) = match request.headers.get("mcp-param-region") {
+            _ if message["method"] == "tools/list" => {
+                let tool = json!({ "name": "go", "inputSchema": { "properties": { "region": region } } });
+                (200, "result", json!({ "tools": [tool] }))
+            }
+            Some(region) => (200, "result", json!({ "header": region })),
+            None => (400, "error", json!({ "code": -32020, "message": "Header mismatch" })),
         };
-        let latest = issued.load(Ordering::SeqCst);
-        match path {
-            "/mcp" if request.method != "POST" => Reply::status(405),
-            "/mcp" if request.json()["params"]["name"] == "fail" => {
-                Reply { body: request.headers["authorization"].clone(), ..Reply::status(500) }
+        Reply { status, ..Reply::json(&json!({ "jsonrpc": "2.0", "id": message["id"], key: value })) }
+    });
+    let answer = bridge(&Home::new(), &web.url).stateless().call("go", json!({ "region": "é" }));
+    assert_eq!(answer["result"], json!({ "header": "=?base64?w6k=?=" }));
+}
+
+#[test]
+fn a_cancelled_stateless_call_has_its_response_closed() {
+    let (events, more) = channel();
+    let mut more = Some(more);
+    let web = Http::serve(move |_, _| Reply {
+        more: more.take(),
+        ..Reply::events("data: {\"jsonrpc\":\"2.0\",\"method\":\"notifications/progress\"}\n\n")
+    });
+    let home = Home::new();
+    let mut mcp = bridge(&home, &web.url).stateless();
+    let call = mcp.begin_call("long", json!({}));
+    mcp.hears("notifications/progress");
+    mcp.notify("notifications/cancelled", &json!({ "requestId": call }));
+    eventually(|| events.send(":\n\n".to_owned()).err().ok_or_else(|| "it is still open".to_owned()));
+    assert_eq!(web.requests().len(), 1);
+}
+
+/// A legacy SSE server. A call of `pid` makes it forget the session, though it keeps the stream open.
+fn legacy_server() -> Http {
+    let (mut streams, mut live): (Vec<Sender<String>>, _) = (Vec::new(), None);
+    Http::serve(move |request, _| {
+        let (message, session) = (request.json(), request.field("session").parse::<usize>().ok());
+        live = live.filter(|_| message["params"]["name"] != "pid");
+        match (request.method.as_str(), session) {
+            ("GET", _) => {
+                let (stream, more) = channel();
+                live = Some(streams.len());
+                let first = format!("event: endpoint\ndata: /post?session={}\n\n", streams.len());
+                streams.push(stream);
+                Reply { more: Some(more), ..Reply::events(first) }
             }
-            "/about-mcp" => Reply::json(
-                &json!({ "resource": format!("{base}/mcp"), "authorization_servers": [format!("{base}/tenant")] }),
-            ),
-            "/.well-known/oauth-authorization-server/tenant" => Reply::json(&json!({
-                "issuer": format!("{base}/tenant"), "authorization_endpoint": format!("{base}/authorize"), "token_endpoint": format!("{base}/token"),
-                "registration_endpoint": format!("{base}/tenant/register"), "response_types_supported": ["code"],
-                "code_challenge_methods_supported": ["S256"],
-            })),
-            "/tenant/register" => Reply::json(
-                &json!({ "client_id": "registered", "redirect_uris": request.json()["redirect_uris"] }),
-            ),
-            "/authorize" => {
-                *challenge.lock().unwrap() = field("code_challenge");
-                Reply::status(302).header(
-                    "Location",
-                    format!("{}?code=granted&state={}", field("redirect_uri"), field("state")),
-                )
-            }
-            "/token" => {
-                let has_code = field("code") == "granted"
-                    && !field("code_verifier").is_empty()
-                    && !challenge.lock().unwrap().is_empty();
-                if !has_code && field("refresh_token") != format!("refresh-{latest}") {
-                    return Reply { status: 400, ..Reply::json(&json!({ "error": "invalid_grant" })) };
+            (_, None) => Reply::status(405),
+            (_, session) if session != live => Reply::status(404),
+            (_, Some(session)) => {
+                if !message["id"].is_null() {
+                    let _ =
+                        streams[session].send(format!("data: {}\n\n", Protocol::default().respond(&message)));
                 }
-                // Long enough for every process to find that the token has run out.
-                std::thread::sleep(std::time::Duration::from_millis(if has_code { 0 } else { 500 }));
-                let n = issued.fetch_add(1, Ordering::SeqCst) + 1;
-                is_revoked.store(false, Ordering::SeqCst);
-                let life = if has_code { 1 } else { 3600 };
-                Reply::json(
-                    &json!({ "access_token": format!("SECRET-{n}"), "token_type": "Bearer", "expires_in": life, "refresh_token": format!("refresh-{n}") }),
-                )
+                Reply::status(202)
             }
-            "/mcp"
-                if !is_revoked.load(Ordering::SeqCst)
-                    && request.headers.get("authorization") == Some(&format!("Bearer SECRET-{latest}")) =>
-            {
-                Reply::of_mcp(&Protocol::default(), request)
-            }
-            "/mcp" => Reply::status(401)
-                .header("WWW-Authenticate", format!(r#"Bearer resource_metadata="{base}/about-mcp""#)),
-            _ => Reply::status(404),
         }
     })
 }
 
-/// What a browser does with an address: it asks for it, and follows a redirect.
-fn browse(address: &str) -> String {
-    let url = url::Url::parse(address).unwrap();
-    let mut stream = std::net::TcpStream::connect(url.authority()).unwrap();
-    write!(stream, "GET {} HTTP/1.0\r\nHost: {}\r\n\r\n", &url[url::Position::BeforePath..], url.authority())
-        .unwrap();
-    let mut page = String::new();
-    stream.read_to_string(&mut page).unwrap();
-    page.lines().find_map(|line| line.strip_prefix("Location: ")).map_or(page.clone(), browse)
+#[test]
+fn a_legacy_server_works_though_vs_code_calls_it_http() {
+    let (home, web) = (Home::new(), legacy_server());
+    let file = home.write("mcp.json", json!({ "servers": { "a": { "type": "http", "url": web.url } } }));
+    let called =
+        home.run(&format!("--config {} call a echo '{{\"text\":\"hi\"}}'", file.display())).succeeds();
+    assert_eq!(called.stdout, "hi\n");
 }
 
 #[test]
-fn a_login_is_stored_privately_used_and_refreshed() {
-    let (issued, is_revoked) = (Arc::new(AtomicU32::new(0)), Arc::new(AtomicBool::new(false)));
-    let web = guarded_server(issued.clone(), is_revoked.clone());
-    let mut home = Home::with_servers(json!({ "a": { "url": format!("{}/mcp", web.url) } }));
-    home.run("test a").fails(1, &[&format!("{} refused access", web.url), "mcpsel login a"]);
-    home.set(
-        "BROWSER",
-        home.write("browser", "#!/bin/sh\nprintf %s \"$1\" >~/opened.part; mv ~/opened.part ~/opened\n"),
-    );
-    home.set_mode("browser", 0o755);
-    let begin = || {
-        let terminal = Terminal::sh(&home, "exec mcpsel login a", 200);
-        let address = crate::harness::eventually(|| {
-            std::fs::read_to_string(home.path("opened")).map_err(|_| terminal.screen())
-        });
-        std::fs::remove_file(home.path("opened")).unwrap();
-        (terminal, address)
-    };
-    let (mut terminal, address) = begin();
-    let address = url::Url::parse(&address).unwrap();
-    let callback = address.query_pairs().find(|(key, _)| key == "redirect_uri").unwrap().1;
-    browse(&format!("{callback}?error=access_denied&error_description=Ask+your+admin"));
-    assert_eq!(terminal.shows("(access_denied): Ask your admin").exit_code(), Some(2));
-    let (mut terminal, address) = begin();
-    assert!(browse(&address).contains("Logged in"));
-    assert_eq!(terminal.shows("logged in to `a`").exit_code(), Some(0));
-    let login = home.own_files().into_iter().find(|file| file.ends_with("login.json")).unwrap();
-    assert_eq!(home.mode(login), 0o600);
-    std::thread::sleep(std::time::Duration::from_secs(2));
-    // The first token has run out, and its refresh token works once, whoever gets there first.
-    std::thread::scope(|scope| {
-        (0..4).for_each(|_| drop(scope.spawn(|| home.run("test a").succeeds().hides("SECRET"))));
-    });
-    assert_eq!(issued.load(Ordering::SeqCst), 2);
-    assert_eq!(Mcp::launched(&home, "+a:echo", "a").opened().text("echo", json!({ "text": "in" })), "in");
-    home.run("call a fail").fails(1, &["Bearer ***"]).hides("SECRET");
-    is_revoked.store(true, Ordering::SeqCst);
-    home.run("test a").succeeds();
-    assert_eq!(issued.load(Ordering::SeqCst), 3);
-    home.run("login a --forget").succeeds();
-    home.run("test a").fails(1, &["mcpsel login a"]);
+fn a_legacy_session_that_the_server_has_forgotten_is_replaced() {
+    let web = legacy_server();
+    let home = Home::with_servers(json!({ "a": { "type": "sse", "url": web.url } }));
+    let mut mcp = Mcp::launched(&home, "+a:pid,echo", "a").opened();
+    assert!(mcp.call("pid", json!({}))["error"].to_string().contains("the session has expired"));
+    assert_eq!(mcp.text("echo", json!({ "text": "again" })), "again");
 }

@@ -1,0 +1,93 @@
+//! The hidden verb that makes a remote server a stdio one. The client and the server still negotiate
+//! with each other: the bridge only carries their messages, and does not change their bytes.
+//!
+//! It ends, with the cause on stderr, when only a new bridge can help: one that opens a new session, or
+//! has the entry's secrets read anew. The engine starts that at the next call.
+
+mod legacy;
+mod pending;
+mod remote;
+mod response;
+mod streamable;
+mod tool_headers;
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use tokio::sync::mpsc;
+
+use self::legacy::LegacySse;
+use self::pending::Pending;
+use self::remote::RemoteServer;
+use self::streamable::Streamable;
+use super::fault::Fault;
+use crate::base::paths::Context;
+use crate::base::problem::{Problem, Result};
+use crate::config::server::Kind as Protocol;
+use crate::engine::Address;
+use crate::wire::frame::{Frame, INVALID_REQUEST, Kind};
+use crate::wire::{self, lines};
+
+pub fn run(context: &Context) -> Result<()> {
+    let (address, lines) = lines::instructions::<Address>()?;
+    // The end of stdin comes first, and leaves time to close the session.
+    signal_hook::flag::register(signal_hook::consts::SIGTERM, Arc::default()).map_err(Problem::new)?;
+    let (sender, input) = mpsc::channel(1);
+    std::thread::spawn(move || {
+        lines::for_each_input(lines, |line| {
+            let frames = line.map(|line| Frame::read_all(Bytes::copy_from_slice(line))).unwrap_or_default();
+            frames.into_iter().all(|frame| sender.blocking_send(frame).is_ok())
+        });
+    });
+    wire::block_on(async {
+        let server = Arc::new(RemoteServer::new(context, address)?);
+        let pending = Arc::new(Pending::new(server.clone()));
+        tokio::select! {
+            () = carry(&server, &pending, input) => Ok(()),
+            problem = pending.bridge_ended() => Err(problem),
+        }
+    })
+}
+
+/// Sends each message by Streamable HTTP, unless `initialize` shows the server to be a legacy one.
+async fn carry(server: &Arc<RemoteServer>, pending: &Arc<Pending>, mut input: mpsc::Receiver<Frame>) {
+    let streamable = Arc::new(Streamable::new(server.clone(), pending.clone()));
+    let is_known_legacy = server.address.protocol == Some(Protocol::Sse);
+    let mut legacy: Option<LegacySse> = None;
+    while let Some(frame) = input.recv().await {
+        match (&legacy, frame.kind(), frame.method()) {
+            (Some(legacy), ..) => legacy.send(frame).await,
+            (None, Kind::Request, "initialize") if is_known_legacy => {
+                match LegacySse::open(server, pending).await {
+                    Ok(opened) => legacy.insert(opened).send(frame).await,
+                    Err(fault) => pending.refuse(&frame, &fault),
+                }
+            }
+            (None, Kind::Request, "initialize") => {
+                let Err(fault) = streamable.initialize(&frame).await else { continue };
+                match try_legacy(server, pending, &fault).await {
+                    Some(opened) => legacy.insert(opened).send(frame).await,
+                    None => pending.refuse(&frame, &fault),
+                }
+            }
+            (None, Kind::Request, method) if is_known_legacy => {
+                let refusal = match method {
+                    "server/discover" => Frame::method_not_found(),
+                    _ => Frame::error(INVALID_REQUEST, "this server needs `initialize` first"),
+                };
+                pending.deliver(refusal.with_id(frame.id()));
+            }
+            (None, ..) if is_known_legacy => {}
+            (None, ..) => streamable.send(frame).await,
+        }
+    }
+    streamable.close().await;
+}
+
+/// VS Code tries legacy SSE even for `"type": "http"`, so entries of that type can name such a server.
+async fn try_legacy(server: &Arc<RemoteServer>, pending: &Arc<Pending>, fault: &Fault) -> Option<LegacySse> {
+    // A Streamable HTTP server may answer the GET with a stream that stays silent.
+    const PATIENCE: std::time::Duration = std::time::Duration::from_secs(10);
+    matches!(fault, Fault::Status(..) | Fault::NotMcp(_)).then_some(())?;
+    tokio::time::timeout(PATIENCE, LegacySse::open(server, pending)).await.ok()?.ok()
+}

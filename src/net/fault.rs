@@ -1,0 +1,105 @@
+//! Why a request to a remote server got no answer, and how to say so without giving away a secret.
+
+use std::error::Error;
+
+use reqwest::StatusCode;
+
+use super::client::root_cause;
+use crate::base::mask::Mask;
+use crate::base::text::{one_line, shell_word};
+use crate::config::server::origin;
+use crate::engine::Address;
+use crate::wire::frame::Frame;
+use crate::wire::lines::OVER_THE_LIMIT;
+
+/// The text in a variant may hold secrets, so a fault is shown only through `explain`.
+pub enum Fault {
+    /// HTTP 401, or a login that can no longer be refreshed. Other credentials might do.
+    Unauthorized,
+    /// HTTP 403 that names the scopes which the login lacks.
+    MissingScopes(Vec<String>),
+    Forbidden,
+    SessionExpired,
+    /// Any other status that is not a success, with the response's body.
+    Status(StatusCode, String),
+    /// A success whose body has this media type, which MCP does not use.
+    NotMcp(String),
+    /// The response ended, and held no answer to the request.
+    Unanswered,
+    /// A legacy SSE server's stream did not say where to send messages.
+    NoEndpoint,
+    /// A legacy SSE server wants messages sent to another origin.
+    ForeignEndpoint,
+    /// A legacy SSE server ended its stream, and with it the session.
+    StreamEnded,
+    TooLarge,
+    /// This many requests are already waiting for an answer.
+    TooManyRequests(usize),
+    /// The network, TLS or the login's provider failed, with this cause.
+    Transport(String),
+}
+
+impl Fault {
+    pub fn transport(error: &(dyn Error + 'static)) -> Self {
+        Self::Transport(root_cause(error))
+    }
+
+    pub fn is_about_access(&self) -> bool {
+        matches!(self, Self::Unauthorized | Self::MissingScopes(_) | Self::Forbidden)
+    }
+
+    /// Whether the same request may succeed in a moment.
+    pub fn may_pass(&self) -> bool {
+        match self {
+            Self::Status(status, _) => matches!(status.as_u16(), 408 | 409 | 429 | 500 | 502..),
+            other => matches!(other, Self::Transport(_)),
+        }
+    }
+
+    /// The server's own error, if it sent one as the body of a refusal.
+    pub fn json_rpc_error(&self) -> Option<Frame> {
+        let Self::Status(_, body) = self else { return None };
+        Frame::read_json(body.as_bytes()).filter(Frame::is_error)
+    }
+
+    /// A sentence that is safe to show to a user or a model. Of the address, it has only the origin.
+    pub fn explain(&self, address: &Address) -> String {
+        let (origin, login) = (origin(&address.url), login_command(&address.name));
+        let cause = match self {
+            Self::Unauthorized | Self::Forbidden => {
+                return format!("{origin} refused access; check the entry's headers, or run `{login}`");
+            }
+            Self::MissingScopes(scopes) => {
+                let scopes = safe_to_show(address, &scopes.join(" "));
+                return format!("{origin} refused access for lack of the scope `{scopes}`; run `{login}`");
+            }
+            Self::SessionExpired => "the session has expired; the next call opens a new one".to_owned(),
+            Self::Status(status, body) => safe_to_show(address, &format!("HTTP {status} {body}")),
+            Self::NotMcp(kind) => format!("its answer is `{}`, not MCP", safe_to_show(address, kind)),
+            Self::Unanswered => "the response was closed before it had an answer".to_owned(),
+            Self::NoEndpoint => "it is not an SSE server".to_owned(),
+            Self::ForeignEndpoint => {
+                "it wants messages sent to another origin, where its headers must not go".to_owned()
+            }
+            Self::StreamEnded => "it ended its event stream".to_owned(),
+            Self::TooLarge => OVER_THE_LIMIT.to_owned(),
+            Self::TooManyRequests(limit) => format!("{limit} requests are already waiting for an answer"),
+            Self::Transport(cause) => safe_to_show(address, cause),
+        };
+        format!("{origin}: {cause}")
+    }
+}
+
+/// What the user types to log in to this server.
+pub fn login_command(name: &str) -> String {
+    format!("mcpsel login {}", shell_word(&name.replace(char::is_whitespace, "-")))
+}
+
+/// Another program's text as one short line, without the entry's headers, its secret, or its URL's path.
+pub fn safe_to_show(address: &Address, text: &str) -> String {
+    let after_scheme = address.url.split_once("://").map(|(_, rest)| rest);
+    let path = after_scheme.and_then(|rest| Some(rest[rest.find(['/', '?'])?..].to_owned()));
+    let secrets = address.headers.values().cloned().chain(path).chain(address.client_secret.clone());
+    let mask = Mask::of(secrets.chain([address.url.clone()])).sparing_host_of(&origin(&address.url));
+    one_line(&mask.apply(text)).chars().take(300).collect()
+}
