@@ -15,7 +15,7 @@ use super::route::{Inheritance, Router};
 use super::{Agent, Launch, Recipe, SWITCHBOARD};
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
-use crate::config::dialect::qwen::{self, DIALECT};
+use crate::config::dialect::qwen::{self, DIALECT, SYSTEM_FOLDER};
 use crate::config::document::{self, Format, Node, SIZE_LIMIT, read_or_skip};
 use crate::config::filter::ToolFilter;
 use crate::config::source;
@@ -42,9 +42,6 @@ pub static AGENT: Agent = Agent {
     inspect: |launch| Ok(Box::new(Qwen::read(launch)?)),
 };
 
-const SYSTEM: &str =
-    if cfg!(target_os = "macos") { "/Library/Application Support/QwenCode" } else { "/etc/qwen-code" };
-
 const ALLOW: &str = "--allowed-mcp-server-names";
 
 struct Qwen {
@@ -65,8 +62,9 @@ impl Qwen {
         let has_settings = !line.has("--bare --safe-mode")
             && !launch.is_on("QWEN_CODE_SAFE_MODE")
             && !launch.is_on("QWEN_CODE_SIMPLE");
-        let system =
-            |variable, file| context.var_path(variable).unwrap_or_else(|| Path::new(SYSTEM).join(file));
+        let system = |variable, file| {
+            context.var_path(variable).unwrap_or_else(|| Path::new(SYSTEM_FOLDER).join(file))
+        };
         own.read(
             &system("QWEN_CODE_SYSTEM_DEFAULTS_PATH", "system-defaults.json"),
             Owner::Administrator,

@@ -100,7 +100,7 @@ fn secrets_arrive_byte_for_byte_and_a_failing_command_sends_nothing() {
             "native": with(home.tagged("native"), json!({ "env": { "a": "${PLAIN}", "e": all["e"] } })),
             "shimmed": with(home.tagged("shimmed"), json!({ "env": all, "cwd": "~" })),
             "web": { "url": web.url, "headers": all },
-            "failing": { "url": failing.url, "headers": { "a": "${cmd:exit 1}" } },
+            "failing": { "url": failing.url, "headers": { "a": "${cmd:mkdir ~/once && echo t}" } },
         }));
         assert_eq!(claude.offered("++all"), "native shimmed web");
         let (native, shimmed) = (&home.logged("native", "start")[0], &home.logged("shimmed", "start")[0]);

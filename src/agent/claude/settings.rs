@@ -10,12 +10,9 @@ use crate::agent::extras::{front_matters, plugin_servers};
 use crate::agent::policy::lists::{Reading, ServerLists};
 use crate::agent::{Launch, is_truthy};
 use crate::base::problem::{Problem, Result};
-use crate::config::dialect::claude::{self, DIALECT, State};
+use crate::config::dialect::claude::{self, DIALECT, MANAGED_FOLDER, State};
 use crate::config::document::{self, Format, Node, SIZE_LIMIT, read_or_skip};
 use crate::config::source;
-
-const MANAGED: &str =
-    if cfg!(target_os = "macos") { "/Library/Application Support/ClaudeCode" } else { "/etc/claude-code" };
 
 const READING: Reading =
     Reading { syntax: DIALECT.syntax, denies_similar_urls: true, preferences: "com.anthropic.claudecode" };
@@ -45,8 +42,8 @@ impl Claude {
     /// A file that Claude itself cannot read counts as empty, as it does for Claude.
     pub fn read(launch: &Launch) -> Result<Self> {
         let context = launch.context;
-        let mut managed_paths = source::expand(Path::new(MANAGED), "managed-settings.d/*.json");
-        managed_paths.push(Path::new(MANAGED).join("managed-settings.json"));
+        let mut managed_paths = source::expand(Path::new(MANAGED_FOLDER), "managed-settings.d/*.json");
+        managed_paths.push(Path::new(MANAGED_FOLDER).join("managed-settings.json"));
         managed_paths.push(claude::config_folder(context).join("remote-settings.json"));
         let managed: Vec<_> = managed_paths.iter().filter_map(read_or_skip).collect();
         let given = given_settings(launch)?;
@@ -99,7 +96,7 @@ impl Claude {
             } else {
                 Vec::new()
             },
-            managed_names: read_or_skip(Path::new(MANAGED).join("managed-mcp.json").as_path())
+            managed_names: read_or_skip(Path::new(MANAGED_FOLDER).join("managed-mcp.json").as_path())
                 .into_iter()
                 .flat_map(|root| root.members_at(&["mcpServers"]))
                 .map(|server| server.name)
@@ -147,7 +144,7 @@ impl Claude {
 
 /// The problem that an administrator has fixed Claude's servers, if that is so.
 pub fn managed_servers_file() -> Option<Problem> {
-    let path = Path::new(MANAGED).join("managed-mcp.json");
+    let path = Path::new(MANAGED_FOLDER).join("managed-mcp.json");
     path.exists().then(|| {
         Problem::new(format!("an administrator has fixed Claude's servers in {}", path.display()))
             .help("while that file exists Claude takes no others, but `+-NAME` can leave one of them out")

@@ -8,13 +8,11 @@ use super::requirements::Requirements;
 use crate::agent::Launch;
 use crate::agent::own::{Exclusion, Layer, Own, OwnServer, Owner};
 use crate::base::problem::{Problem, Result};
-use crate::config::dialect::codex::{self, DIALECT};
+use crate::config::dialect::codex::{self, DIALECT, SYSTEM_FOLDER};
 use crate::config::dialect::has_command_or_url;
 use crate::config::document::{self, Format, Node};
 use crate::config::filter::ToolFilter;
 use crate::config::source;
-
-const SYSTEM: &str = "/etc/codex";
 
 const ON_THE_LINE: &str = "-c";
 
@@ -28,7 +26,7 @@ impl Codex {
         let (context, line) = (launch.context, launch.line);
         let overrides = overrides(launch)?;
         let (home, mut own) = (codex::home(context), Own::new(&DIALECT));
-        own.read(&Path::new(SYSTEM).join("config.toml"), Owner::Administrator, true)?;
+        own.read(&Path::new(SYSTEM_FOLDER).join("config.toml"), Owner::Administrator, true)?;
         let profile =
             line.values("-p --profile").next_back().map(|name| format!("{}.config.toml", name.display()));
         for file in ["config.toml".to_owned()].into_iter().chain(profile) {
@@ -40,20 +38,19 @@ impl Codex {
                 layer.root.at(&["projects", &folder.to_string_lossy(), "trust_level"])?.as_str()
             })
         };
-        let managed = document::read_found(&Path::new(SYSTEM).join("managed_config.toml"), Format::Toml)?;
+        let managed =
+            document::read_found(&Path::new(SYSTEM_FOLDER).join("managed_config.toml"), Format::Toml)?;
         let active = own.layers.iter().filter(|layer| layer.is_active).map(|layer| layer.root);
-        let root = project_root(&context.cwd, active.chain(overrides.iter().copied()).chain(managed));
+        let folders =
+            codex::project_folders(&context.cwd, active.chain(overrides.iter().copied()).chain(managed));
+        let root = folders.last().copied().unwrap_or(&context.cwd);
         let main = context.main_work_tree();
         let is_trusted = |folder: &Path| {
             line.has("--trust")
                 || [folder, root, &context.project, &main].into_iter().find_map(level) == Some("trusted")
         };
-        let folders: Vec<_> = context
-            .cwd
-            .ancestors()
-            .take_while(|folder| folder.starts_with(root))
-            .map(|folder| (folder.join(".codex"), is_trusted(folder)))
-            .collect();
+        let folders: Vec<_> =
+            folders.iter().map(|folder| (folder.join(".codex"), is_trusted(folder))).collect();
         for (folder, is_trusted) in folders.iter().rev().filter(|(folder, _)| *folder != home) {
             own.read(&folder.join("config.toml"), Owner::Project, *is_trusted)
                 .or_else(|problem| if *is_trusted { Err(problem) } else { Ok(()) })?;
@@ -65,7 +62,8 @@ impl Codex {
             .into_iter()
             .for_each(|root| own.add(Layer { root, owner: Owner::Administrator, is_active: true }));
         source::expand(&home, "plugins/cache/*/*/*").iter().for_each(|plugin| own.add_plugin(plugin));
-        let requirements = document::read_found(&Path::new(SYSTEM).join("requirements.toml"), Format::Toml)?;
+        let requirements =
+            document::read_found(&Path::new(SYSTEM_FOLDER).join("requirements.toml"), Format::Toml)?;
         let list = requirements.and_then(|root| root.get("mcp_servers"));
         Ok(Self { own, requirements: Requirements { context: context.clone(), list } })
     }
@@ -128,13 +126,6 @@ impl Codex {
         }
         keys
     }
-}
-
-/// The nearest folder with one of the `project_root_markers`. Codex reads the configs from there down.
-fn project_root(cwd: &Path, settings: impl Iterator<Item = Node>) -> &Path {
-    let markers = settings.filter_map(|file| file.get("project_root_markers")).last();
-    let markers = markers.map_or(vec![".git"], |markers| markers.items().filter_map(Node::as_str).collect());
-    cwd.ancestors().find(|folder| markers.iter().any(|marker| folder.join(marker).exists())).unwrap_or(cwd)
 }
 
 /// The user's `-c` settings on servers, plugins and projects, each as a file of one line.

@@ -32,7 +32,7 @@ pub enum Identity {
 
 impl Identity {
     pub fn of(server: &Server, context: &Context) -> Self {
-        let resolver = Resolver::checking(context);
+        let resolver = Resolver::checking(context).for_server(server);
         let text = |(field, value): (Field, &Template)| {
             resolver.value(field, value).ok().filter(|_| !value.is_deferred())?.into_string().ok()
         };

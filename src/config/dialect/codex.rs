@@ -1,10 +1,10 @@
 //! Codex.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::spec::{Dialect, Key, Keys, Unit, defined_only};
 use crate::base::paths::Context;
-use crate::config::document::Format;
+use crate::config::document::{self, Format, Node};
 use crate::config::server::Kind;
 use crate::config::variables::{Level, Occasion, Variables, dotenv_text, is_among};
 
@@ -72,11 +72,29 @@ pub static DIALECT: Dialect = Dialect {
     user_files: |context| vec![home(context).join("config.toml")],
     project_files: &[".codex/config.toml"],
     recognises: |root| Format::of(&root.source.path) == Format::Toml && root.get("mcpServers").is_none(),
+    project_folders: |context| {
+        let files = [Path::new(SYSTEM_FOLDER).join("config.toml"), home(context).join("config.toml")];
+        project_folders(
+            &context.cwd,
+            files.iter().filter_map(|file| document::read_found(file, Format::Toml).ok()?),
+        )
+    },
     starts_servers_where_launched: true,
     variables,
     entries: defined_only,
     ..Dialect::BASE
 };
+
+pub const SYSTEM_FOLDER: &str = "/etc/codex";
+
+/// The folders from `cwd` up to the nearest with one of the `project_root_markers`. The last of the settings
+/// that has such a list counts.
+pub fn project_folders(cwd: &Path, settings: impl Iterator<Item = Node>) -> Vec<&Path> {
+    let markers = settings.filter_map(|file| file.get("project_root_markers")).last();
+    let markers = markers.map_or(vec![".git"], |markers| markers.items().filter_map(Node::as_str).collect());
+    let root = cwd.ancestors().position(|folder| markers.iter().any(|marker| folder.join(marker).exists()));
+    cwd.ancestors().take(root.unwrap_or(0) + 1).collect()
+}
 
 pub fn home(context: &Context) -> PathBuf {
     context.var_or_home("CODEX_HOME", ".codex")

@@ -36,6 +36,13 @@ rows! {
         words.push("${STAGE}".into());
         claude_rule(s.arg("prod").var("STAGE", "prod"), "denied", json!({ "serverCommand": words }))
     };
+    claude_denies_a_command_that_settings_complete: claude, Blocked(POLICY), |s| {
+        let mut words = s.command_line();
+        words.push("prod".into());
+        let denied = json!([{ "serverCommand": words }]);
+        s.arg("${STAGE:-test}")
+            .write(".claude/settings.json", json!({ "env": { "STAGE": "prod" }, "deniedMcpServers": denied }))
+    };
     claude_denies_a_shorter_command: claude, Loads,
         |s| claude_rule(s, "denied", json!({ "serverCommand": [s.entry["command"]] }));
     claude_denies_a_url_with_a_final_slash: claude, Blocked(POLICY),
@@ -63,6 +70,15 @@ rows! {
         s.settings(json!({ "project_root_markers": [".jj"], "projects": projects }))
             .write("work/.jj/repo", "")
             .write("work/.codex/config.toml", config)
+            .flags("--skip-git-repo-check")
+            .enter("work/inner")
+    };
+
+    codex_has_a_server_at_its_marker: codex, Loads, |s| {
+        let projects = json!({ "@HOME@/work": { "trust_level": "trusted" } });
+        s.settings(json!({ "project_root_markers": [".jj"], "projects": projects }))
+            .write("work/.jj/repo", "")
+            .defined_in("work/.codex/config.toml")
             .flags("--skip-git-repo-check")
             .enter("work/inner")
     };
