@@ -4,19 +4,65 @@
 # Makes the agent's name a function that launches through mcpsel. With --if-present, only when the shell
 # already knows that name.
 function __mcpsel_wrap {
-    local name=$1 kind definition
+    local name=$1 kind body restore=:
     kind=$(builtin type -t "$name" || :)
     if [[ -z $kind && ${2-} == --if-present ]]; then
         return 0
     fi
-    if [[ $kind == alias || $kind == function ]]; then
-        definition=$(command mcpsel rewrap bash "$name" "$(alias "$name" 2>/dev/null || :)" "$(declare -f "$name" || :)")
+    __mcpsel_read_alias "$name"
+    if [[ -n $body ]] || declare -F "$name" >/dev/null; then
+        # A function's listing has its aliases expanded already.
+        if [[ -z $body ]] && shopt -q expand_aliases; then
+            shopt -u expand_aliases
+            restore='shopt -s expand_aliases'
+        fi
+        eval "$(command mcpsel rewrap bash "$name" "$body" "$(declare -f "$name" || :)")"
+        eval "$restore"
+        [[ ${PROMPT_COMMAND-} == *__mcpsel_tidy* ]] ||
+            PROMPT_COMMAND=${PROMPT_COMMAND:+$PROMPT_COMMAND$'\n'}'__mcpsel_tidy 2>/dev/null'
     else
-        definition="function $name { command mcpsel run $name \"\$@\"; }"
+        eval "function $name { command mcpsel run $name \"\$@\"; }"
     fi
-    eval "$definition"
     [[ " ${__mcpsel_agents-} " == *" $name "* ]] || __mcpsel_agents="${__mcpsel_agents-} $name"
     __mcpsel_take_over "$name"
+}
+
+# Sets the caller's `body` to the alias's text, or to nothing.
+function __mcpsel_read_alias {
+    body=
+    if alias "$1" >/dev/null 2>&1; then
+        body=$(alias "$1")
+        eval "body=${body#*=}"
+    fi
+}
+
+# Calls the user's function $2 for the agent $1, with a link to mcpsel first on PATH. What the function
+# does to PATH has to last, so PATH is not made local.
+function __mcpsel_call {
+    local __mcpsel_calling=$1 __mcpsel_function=$2 __mcpsel_words __mcpsel_status=0
+    __mcpsel_words=$(command mcpsel before-call "$1" "${@:3}") || return
+    eval "set -- $__mcpsel_words"
+    if [[ -n $1 ]]; then
+        __mcpsel_links=${1%/*}
+        PATH=$1:$PATH
+    fi
+    "$__mcpsel_function" "${@:3}" || __mcpsel_status=$?
+    __mcpsel_tidy || :
+    __mcpsel_wrap "$__mcpsel_calling"
+    [[ -z $2 ]] || command mcpsel after-call "$__mcpsel_calling" "$2" || return $((__mcpsel_status ? __mcpsel_status : 2))
+    return $__mcpsel_status
+}
+
+# Also runs at each prompt: Ctrl-C may have cut a call short, and a lazy loader that was called under
+# another name, such as node, may have removed the wrapper.
+function __mcpsel_tidy {
+    local status=$? name folder
+    for name in ${__mcpsel_agents-}; do
+        folder=${__mcpsel_links-/mcpsel/links}/$name:
+        [[ $PATH != *"$folder"* ]] || PATH=${PATH//"$folder"/}
+        declare -F "$name" >/dev/null || __mcpsel_wrap "$name"
+    done
+    return $status
 }
 
 # For a function that removes itself and then calls its own name, as lazy loaders do.
@@ -98,9 +144,10 @@ function mcpsel {
         command mcpsel "$@"
         return
     fi
-    local name state=bash
+    local name body state=bash
     for name in ${__mcpsel_agents-}; do
-        state+=$'\x1e'$name$'\x1f'$(alias "$name" 2>/dev/null || :)$'\x1f'$(declare -f "$name" || :)
+        __mcpsel_read_alias "$name"
+        state+=$'\x1e'$name$'\x1f'$body$'\x1f'$(declare -f "$name" || :)
     done
     MCPSEL_SHELL=$state command mcpsel "$@"
 }

@@ -16,6 +16,35 @@ function __mcpsel_wrap --argument-names name condition
     __mcpsel_take_over $name
 end
 
+# Calls the user's function $argv[2] for the agent $argv[1], with a link to mcpsel first on PATH. What
+# the function does to PATH has to last, so PATH is not made local.
+function __mcpsel_call --argument-names name own_function
+    set -l words (command mcpsel before-call $name $argv[3..-1] | string collect); or return 2
+    eval set words $words
+    test -z "$words[1]"; or set PATH $words[1] $PATH
+    set -g __mcpsel_calling $name
+    $own_function $words[3..-1]
+    set -l result $status
+    __mcpsel_tidy
+    __mcpsel_wrap $name
+    if test -n "$words[2]"; and not command mcpsel after-call $name $words[2]; and test $result = 0
+        return 2
+    end
+    return $result
+end
+
+# Also runs at each prompt: Ctrl-C may have cut a call short, and a lazy loader that was called under
+# another name, such as node, may have removed the wrapper.
+function __mcpsel_tidy --on-event fish_prompt
+    set -g __mcpsel_calling
+    if string match -q -- '*/mcpsel/links/*' $PATH
+        set PATH (string match -v -- '*/mcpsel/links/*' $PATH)
+    end
+    for name in $__mcpsel_agents
+        functions -q $name; or __mcpsel_wrap $name
+    end
+end
+
 # For a function that removes itself and then calls its own name, as lazy loaders do.
 function __mcpsel_again
     __mcpsel_wrap $argv[1]

@@ -11,11 +11,47 @@ function __mcpsel_wrap {
         return 0
     fi
     if (( $+aliases[$name] || $+functions[$name] )); then
-        eval "$(command mcpsel rewrap zsh $name "$(alias -L $name)" "$(functions $name)")"
+        # A function's listing has its aliases expanded already.
+        (( $+aliases[$name] )) || setopt no_aliases
+        eval "$(command mcpsel rewrap zsh $name "${aliases[$name]-}" "$(functions $name)")"
+        precmd_functions=(${precmd_functions:#__mcpsel_tidy} __mcpsel_tidy)
     else
         eval "function $name { command mcpsel run $name \"\$@\"; }"
     fi
     __mcpsel_agents+=($name)
+}
+
+# Calls the user's function $2 for the agent $1, with a link to mcpsel first on PATH. That function runs
+# under the user's options, and what it does to PATH has to last, so neither is made local.
+function __mcpsel_call {
+    local __mcpsel_calling="$1" __mcpsel_function="$2" __mcpsel_words __mcpsel_number __mcpsel_status=0
+    shift 2
+    __mcpsel_words="$(command mcpsel before-call "$__mcpsel_calling" "$@")" || return
+    eval "set -- $__mcpsel_words"
+    if [[ -n $1 ]]; then
+        typeset -g __mcpsel_links="${1%/*}"
+        PATH="$1:$PATH"
+    fi
+    __mcpsel_number="$2"
+    shift 2
+    "$__mcpsel_function" "$@" || __mcpsel_status=$?
+    __mcpsel_tidy
+    __mcpsel_wrap "$__mcpsel_calling"
+    [[ -z $__mcpsel_number ]] || command mcpsel after-call "$__mcpsel_calling" "$__mcpsel_number" ||
+        return $((__mcpsel_status ? __mcpsel_status : 2))
+    return $__mcpsel_status
+}
+
+# Also runs at each prompt: Ctrl-C may have cut a call short, and a lazy loader that was called under
+# another name, such as node, may have removed the wrapper.
+function __mcpsel_tidy {
+    emulate -L zsh
+    local name folder
+    for name in $__mcpsel_agents; do
+        folder=${__mcpsel_links-/mcpsel/links}/$name:
+        [[ $PATH != *$folder* ]] || PATH=${PATH//$folder/}
+        (( $+functions[$name] )) || __mcpsel_wrap $name
+    done
 }
 
 # For a function that removes itself and then calls its own name, as lazy loaders do.
@@ -58,7 +94,7 @@ function mcpsel {
     fi
     local name state=zsh
     for name in $__mcpsel_agents; do
-        state+=$'\x1e'$name$'\x1f'"$(alias -L $name)"$'\x1f'"$(functions $name)"
+        state+=$'\x1e'$name$'\x1f'${aliases[$name]-}$'\x1f'"$(functions $name)"
     done
     MCPSEL_SHELL=$state command mcpsel "$@"
 }

@@ -1,7 +1,7 @@
 //! The command line. The launch and the hidden verbs are matched by hand: their arguments must arrive
 //! untouched, and building clap's tables would cost more than the rest of a launch.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -15,6 +15,7 @@ use crate::cmd;
 use crate::engine::cli_tools;
 use crate::net::bridge;
 use crate::relay::Relay;
+use crate::shell::call::linked_agent;
 
 const SELECTORS: &str = "\
 Selectors:
@@ -88,7 +89,11 @@ pub fn command() -> clap::Command {
     Cli::command()
 }
 
-pub fn run(args: Vec<OsString>) -> Result<ExitCode> {
+/// `program` is the name under which mcpsel was started.
+pub fn run(program: &OsStr, args: Vec<OsString>) -> Result<ExitCode> {
+    if let Some(agent) = linked_agent(program) {
+        return cmd::run::named(Context::new(None)?, agent, &args).map(|()| ExitCode::SUCCESS);
+    }
     let (config, words) = split_config(&args);
     let context = || Context::new(config.clone());
     let verb = words.first().map(|word| word.to_string_lossy());
@@ -99,7 +104,9 @@ pub fn run(args: Vec<OsString>) -> Result<ExitCode> {
         }
         ("via", [agent, rest @ ..]) => cmd::run::via(context()?, agent, rest)?,
         ("complete", line) => cmd::complete::run(line),
-        ("rewrap", [shell, name, alias, function]) => cmd::init::rewrap([shell, name, alias, function])?,
+        ("rewrap", [shell, name, alias, function]) => cmd::wrapper::rewrap([shell, name, alias, function])?,
+        ("before-call", [agent, rest @ ..]) => cmd::wrapper::before_call(&context()?, agent, rest)?,
+        ("after-call", [agent, number]) => cmd::wrapper::after_call(&context()?, agent, number)?,
         ("shim", [file]) => cmd::shim::exec(&context()?, Path::new(file))?,
         ("headers", [file]) => cmd::shim::headers(&context()?, Path::new(file))?,
         ("relay", [file]) => Relay::run(&run_file::read(Path::new(file))?, &context()?),

@@ -19,7 +19,8 @@ mod wire;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    cli::run(std::env::args_os().skip(1).collect()).unwrap_or_else(|problem| {
+    let mut args = std::env::args_os();
+    cli::run(&args.next().unwrap_or_default(), args.collect()).unwrap_or_else(|problem| {
         problem.print();
         ExitCode::from(problem.exit_code())
     })

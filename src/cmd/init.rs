@@ -1,12 +1,8 @@
 //! `init`: the shell code for wrappers and completion.
 
-use std::ffi::OsString;
-
-use clap::ValueEnum;
-
 use crate::agent::AGENTS;
 use crate::base::problem::{Problem, Result};
-use crate::shell::{self, Shell, is_plain_name};
+use crate::shell::{Shell, is_plain_name};
 use crate::ui;
 
 #[derive(clap::Args)]
@@ -59,23 +55,4 @@ fn fish_choices(command: &clap::Command) -> String {
         (!choices.is_empty()).then(|| format!("complete -c mcpsel -n \"{when}\" -f -a \"{choices}\"\n"))
     });
     lines.collect()
-}
-
-pub fn is_on_path(program: &str) -> bool {
-    which::which(program).is_ok()
-}
-
-/// The hidden verb that the init scripts call for an agent that already has an alias or a function.
-pub fn rewrap(words: [&OsString; 4]) -> Result<()> {
-    let [shell, name, alias, function] = words.map(|word| word.to_string_lossy());
-    let shell = Shell::from_str(&shell, false).map_err(Problem::new)?;
-    shell::rewrap::rewrap(shell, &name, &alias, &function, &is_on_path).map_or_else(
-        || {
-            ui::note(format_args!(
-                "your own `{name}` is left as it is; for selectors to work, have it call `mcpsel run {name}`"
-            ));
-            Ok(())
-        },
-        ui::print,
-    )
 }

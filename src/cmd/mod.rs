@@ -20,3 +20,4 @@ pub mod tools;
 pub mod trust;
 pub mod use_;
 mod visit;
+pub mod wrapper;

@@ -6,6 +6,7 @@ use crate::agent::AGENTS;
 use crate::base::paths::{Context, expand_tilde};
 use crate::base::problem::Result;
 use crate::launch::steps::{MasterFile, Request, launch};
+use crate::shell::call;
 use crate::shell::rewrap::END_OF_PROGRAM;
 
 #[derive(clap::Args)]
@@ -40,19 +41,36 @@ impl clap::builder::TypedValueParser for AgentName {
 }
 
 pub fn named(context: Context, agent: &OsStr, args: &[OsString]) -> Result<()> {
-    launch(context, Request { agent: agent.to_owned(), through: &[], args }, MasterFile::default())
+    start(context, agent, &[], args, MasterFile::default())
 }
 
 pub fn default_agent(context: Context, args: &[OsString]) -> Result<()> {
     let mut master = MasterFile::default();
     let agent = master.read(&context)?.settings.default_agent()?.unwrap_or(AGENTS[0].name);
-    let agent = expand_tilde(agent.as_ref(), &context.home).into();
-    launch(context, Request { agent, through: &[], args }, master)
+    let agent = expand_tilde(agent.as_ref(), &context.home);
+    start(context, agent.as_os_str(), &[], args, master)
 }
 
 /// For an alias that starts the agent through another program: `via AGENT PROGRAM… --mcpsel-args WORD…`.
 pub fn via(context: Context, agent: &OsStr, words: &[OsString]) -> Result<()> {
     let end = words.iter().position(|word| word == END_OF_PROGRAM).unwrap_or(words.len());
     let (through, args) = (&words[..end], words.get(end + 1..).unwrap_or_default());
-    launch(context, Request { agent: agent.to_owned(), through, args }, MasterFile::default())
+    start(context, agent, through, args, MasterFile::default())
+}
+
+/// Undoes what the shell's wrapper did to get the call through a function of the user's, and launches.
+fn start(
+    context: Context,
+    agent: &OsStr,
+    through: &[OsString],
+    args: &[OsString],
+    master: MasterFile,
+) -> Result<()> {
+    // A function that looks the agent up on PATH finds the link.
+    let unlinked = |program: &OsStr| call::linked_agent(program).unwrap_or(program).to_owned();
+    let agent = unlinked(agent);
+    let through: Vec<_> = through.iter().map(|word| unlinked(word)).collect();
+    call::take_links_off_path();
+    let args = call::receive(&context, args)?;
+    launch(context, Request { agent, through: &through, args: &args }, master)
 }

@@ -21,6 +21,8 @@ pub fn commands(text: &str, is_posix: bool) -> Vec<Words> {
             for delimiter in delimiters.extract_if(.., |_| c == '\n') {
                 at += here_document_length(&text[at..], delimiter);
             }
+        } else if rest.starts_with("\\\n") {
+            at += 2;
         } else if c.is_whitespace() {
             at += c.len_utf8();
         } else {
@@ -44,7 +46,12 @@ fn word_length(text: &str, is_posix: bool) -> usize {
     let (mut quote, mut depth, mut escaped) = (None, 0_usize, false);
     for (at, c) in text.char_indices() {
         let is_bare = quote.is_none() && depth == 0 && !escaped;
-        if is_bare && (c.is_whitespace() || ";&|".contains(c) || (is_posix && c == ')')) {
+        if is_bare
+            && (c.is_whitespace()
+                || text[at..].starts_with("\\\n")
+                || ";&|".contains(c)
+                || (is_posix && c == ')'))
+        {
             return at;
         }
         match (c, quote) {

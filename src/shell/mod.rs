@@ -1,5 +1,6 @@
 //! The shell line: init scripts, wrappers and completion.
 
+pub mod call;
 mod commands;
 pub mod complete;
 pub mod rewrap;
@@ -44,7 +45,11 @@ impl Shell {
         };
         // The generated zsh script ends by calling compdef, which is not there before compinit.
         let verbs = verbs.split("\nif [ \"$funcstack[1]\" = ").next().unwrap_or(verbs);
-        let mut script = format!("{functions}\n{verbs}\n");
+        let mut script = match self {
+            // It also needs zsh's usual options, whatever the user has set.
+            Self::Zsh => format!("{functions}\nfunction {{\nemulate -L zsh\n{verbs}\n}}\n"),
+            _ => format!("{functions}\n{verbs}\n"),
+        };
         for agent in agents {
             let _ = writeln!(
                 script,

@@ -1,5 +1,9 @@
 //! Putting mcpsel into the alias or function that a user already has for an agent, so that it keeps its
-//! program and flags. The text is the user's own shell code, and stays as it is around the insertion.
+//! program and flags.
+//!
+//! A function gets a first line that makes each call as [`call`](super::call) describes. PATH cannot catch
+//! a program that is named by its path, or one that is found after the function has changed PATH, as nvm
+//! does. So `mcpsel run` is also put in front of each command that visibly starts the agent.
 
 use std::ops::Range;
 
@@ -12,8 +16,10 @@ pub const END_OF_PROGRAM: &str = "--mcpsel-args";
 /// The init scripts' function that wraps a name anew and then calls it.
 const AGAIN: &str = "__mcpsel_again ";
 
-/// Shell code that makes `name` launch through mcpsel, given what `alias` and the function listing print.
-/// `None` if there is no telling where the user's code starts the agent; that code is then left alone.
+/// The init scripts' function that makes a call through a function of the user's.
+const CALL: &str = "__mcpsel_call ";
+
+/// Shell code that makes `name` launch through mcpsel, given its alias's text and its function's listing.
 /// `is_program` tells a program's name from that of a builtin or a function, which mcpsel cannot run.
 pub fn rewrap(
     shell: Shell,
@@ -21,64 +27,94 @@ pub fn rewrap(
     alias: &str,
     function: &str,
     is_program: &dyn Fn(&str) -> bool,
-) -> Option<String> {
-    let function_of = |body: &str| match shell {
-        Shell::Fish => format!("function {name}; {body} $argv; end\n"),
-        _ => format!("function {name} {{\n{body} \"$@\"\n}}\n"),
+) -> String {
+    let alias = alias.trim_end();
+    if alias.is_empty() || calls_wrapper(name, alias) || alias.starts_with(CALL) {
+        return wrap_function(shell, name, function, is_program);
+    }
+    let code = Code { name, text: alias, is_program };
+    let last = commands(alias, true).pop().unwrap_or_default();
+    let insertions = match has_mcpsel(alias) {
+        true => Some(Vec::new()),
+        false => code.direct(&last).or_else(|| code.through_other(&last, alias.len())),
     };
-    if let Some(body) = alias_body(alias).filter(|body| !calls_wrapper(name, body)) {
-        let code = Code { name, text: &body, is_program };
-        let last = commands(&body, true).pop().unwrap_or_default();
-        let wrapped = if has_mcpsel(&body) {
-            body.clone()
-        } else {
-            code.with(code.direct(&last).or_else(|| code.through_other(&last, body.len()))?)
-        };
-        return Some(format!("unalias {name}\n{}", function_of(&wrapped)));
+    if let Some(insertions) = insertions {
+        return format!("unalias {name}\n{}", function_of(shell, name, &code.with(insertions)));
     }
-    if function.is_empty() || reads_selectors_itself(function) {
-        return Some(function_of(&format!("command mcpsel run {name}")));
+    // The alias runs a function, which may call the agent by its name. So that name cannot hold the alias's text.
+    let aliased = format!("__mcpsel_alias_{name}");
+    format!(
+        "unalias {name}\n{}{}alias {name}='{CALL}{name} {aliased}'\n",
+        function_of(shell, &aliased, alias),
+        wrap_function(shell, name, function, is_program),
+    )
+}
+
+fn function_of(shell: Shell, name: &str, command: &str) -> String {
+    match shell {
+        Shell::Fish => format!("function {name}; {command} $argv; end\n"),
+        _ => format!("function {name} {{\n{command} \"$@\"\n}}\n"),
     }
-    if has_mcpsel(function) {
-        return Some(with_keyword(name, function));
-    }
-    let (header, text) = function.split_at(function.find('\n')?);
+}
+
+fn wrap_function(shell: Shell, name: &str, function: &str, is_program: &dyn Fn(&str) -> bool) -> String {
+    // A function that turns `+words` into a config with jq did mcpsel's job, and would eat the selectors.
+    let does_our_job =
+        reads_plus_words(function) && function.contains("--mcp-config") && function.contains("jq ");
+    let parts = if shell == Shell::Fish { function.split_once('\n') } else { function.split_once("()") };
+    let Some((header, text)) = parts.filter(|_| !does_our_job) else {
+        return function_of(shell, name, &format!("command mcpsel run {name}"));
+    };
     let code = Code { name, text, is_program };
-    let insertions = code.in_function(shell, header.contains("--description 'alias "));
-    (!insertions.is_empty()).then(|| with_keyword(name, &format!("{header}{}", code.with(insertions))))
+    let is_alias = header.contains("--description 'alias ");
+    let body = code.with(if has_mcpsel(text) { Vec::new() } else { code.in_function(shell, is_alias) });
+    // A function that has `+words` of its own has to see them as they were typed.
+    let is_done =
+        text.contains(CALL) || (has_mcpsel(&body) && (reads_plus_words(text) || is_one_command(&body)));
+    // An alias of the same name would be expanded in `name ()`, but is not after `function`.
+    match (shell, is_done) {
+        (Shell::Fish, true) => format!("{header}\n{body}\n"),
+        (Shell::Fish, false) => format!(
+            "{header}\nif test \"$__mcpsel_calling\" != {name}; {CALL}{name} {name} $argv; return; end\n{body}\n"
+        ),
+        (_, true) => format!("function {name}{body}\n"),
+        (_, false) => format!(
+            "function {name} {{\nif [[ ${{__mcpsel_calling-}} != {name} ]]; then {CALL}{name} {name} \"$@\"; return; fi\n{body}\n}}\n"
+        ),
+    }
 }
 
-/// An alias of the same name would be expanded in `name ()`, but is not after `function`.
-fn with_keyword(name: &str, function: &str) -> String {
-    let body = function.strip_prefix(&format!("{name} ()"));
-    body.map_or_else(|| function.to_owned(), |body| format!("function {name}{body}"))
+/// Whether the function is one call of `mcpsel run` with the user's arguments last, as our own wrapper is.
+fn is_one_command(body: &str) -> bool {
+    let inner = body.trim().trim_start_matches('{').trim_end_matches('}').trim_end_matches("end");
+    let inner = inner.trim().trim_end_matches(';');
+    inner.starts_with("command mcpsel run ")
+        && !inner.contains(['\n', ';', '&', '|'])
+        && !inner.contains(" -- ")
+        && ["\"$@\"", "$argv"].iter().any(|arguments| inner.ends_with(arguments))
 }
 
-/// A function that turns `+words` into a config with jq did mcpsel's job, and would eat the selectors.
-fn reads_selectors_itself(function: &str) -> bool {
+fn reads_plus_words(function: &str) -> bool {
     let unquoted = function.replace(['"', '\'', '\\'], "");
-    let tests_for_plus = ["+*", "#+", "^+", "= +"].iter().any(|test| unquoted.contains(test));
-    tests_for_plus && function.contains("--mcp-config") && function.contains("jq ")
+    let is_pattern = |word: &str| word.trim_start_matches('(').starts_with('+') && word.ends_with(')');
+    ["+*", "#+", "^+", "= +", "case +"].iter().any(|test| unquoted.contains(test))
+        || unquoted.lines().filter_map(|line| line.split_whitespace().next()).any(is_pattern)
 }
 
 /// Whether typing `name` ends up in mcpsel.
 pub fn is_wrapped(name: &str, alias: &str, function: &str) -> bool {
-    let reached = alias_body(alias).filter(|body| !calls_wrapper(name, body));
-    has_mcpsel(reached.as_deref().unwrap_or(function))
+    has_mcpsel(if alias.is_empty() || calls_wrapper(name, alias) { function } else { alias })
 }
 
 fn has_mcpsel(text: &str) -> bool {
-    ["mcpsel run ", "mcpsel via ", AGAIN].iter().any(|call| text.contains(call))
-}
-
-fn alias_body(printed: &str) -> Option<String> {
-    Some(shlex::split(printed)?.last()?.split_once('=')?.1.to_owned())
+    ["mcpsel run ", "mcpsel via ", AGAIN, CALL].iter().any(|call| text.contains(call))
 }
 
 /// An alias such as `claude --verbose` runs the function of its own name, so it can stay.
 pub fn calls_wrapper(name: &str, body: &str) -> bool {
     let last = commands(body, true).pop().unwrap_or_default();
-    last.into_iter().map(|word| &body[word]).find(|word| !is_assignment(word)) == Some(name)
+    last.into_iter().map(|word| body[word].trim_start_matches('\\')).find(|word| !is_assignment(word))
+        == Some(name)
 }
 
 /// Words to put into the user's code, each at its place, in order.
@@ -120,7 +156,8 @@ impl Code<'_> {
         let (before, rest) = words.split_at(self.program(words)?);
         let skips_functions =
             before.iter().any(|range| ["command", "env", "exec"].contains(&self.word(range)));
-        (self.word(&rest[0]) == self.name && !skips_functions)
+        let own_names = [self.name, "$0", "${0}", "$FUNCNAME", "${FUNCNAME[0]}"];
+        (own_names.contains(&self.word(&rest[0])) && !skips_functions)
             .then(|| vec![(rest[0].start, AGAIN.to_owned())])
     }
 
@@ -168,7 +205,7 @@ fn is_assignment(word: &str) -> bool {
 mod tests {
     use super::Shell;
 
-    fn rewrap(shell: Shell, name: &str, alias: &str, function: &str) -> Option<String> {
+    fn rewrap(shell: Shell, name: &str, alias: &str, function: &str) -> String {
         super::rewrap(shell, name, alias, function, &|program| ["npx", "echo"].contains(&program))
     }
 
@@ -181,8 +218,8 @@ mod tests {
             ("npx -y pkg", "mcpsel via claude npx -y pkg --mcpsel-args "),
             ("mcpsel run claude +a", "mcpsel run claude +a"),
         ] {
-            let code = rewrap(Shell::Bash, "claude", &format!("alias claude='{alias}'"), "");
-            assert_eq!(code.unwrap(), format!("unalias claude\nfunction claude {{\n{body} \"$@\"\n}}\n"));
+            let code = rewrap(Shell::Bash, "claude", alias, "");
+            assert_eq!(code, format!("unalias claude\nfunction claude {{\n{body} \"$@\"\n}}\n"));
         }
     }
 
@@ -201,20 +238,17 @@ mod tests {
         ] {
             let after = body.replace("<>", "mcpsel run ").replace(['<', '>'], "");
             let before: String = body.split(['<', '>']).step_by(2).collect();
-            let rewritten =
-                rewrap(Shell::Bash, "claude", "", &format!("claude () \n{{ \n{before}\n}}")).unwrap();
-            assert_eq!(rewritten, format!("function claude \n{{ \n{after}\n}}"));
-            assert_eq!(rewrap(Shell::Bash, "claude", "", &rewritten).unwrap(), rewritten);
+            let rewritten = rewrap(Shell::Bash, "claude", "", &format!("claude () \n{{ \n{before}\n}}"));
+            assert!(rewritten.ends_with(&format!("fi\n \n{{ \n{after}\n}}\n}}\n")), "{rewritten}");
+            let listed = rewritten.trim_end().replace("function claude", "claude ()");
+            assert_eq!(rewrap(Shell::Bash, "claude", "", &listed), rewritten);
         }
     }
 
     #[test]
-    fn a_function_that_cannot_be_followed_is_left_alone_and_the_jq_one_is_replaced() {
-        for body in [r#"in_sandbox "$@""#, r#"a_function claude "$@""#] {
-            assert_eq!(rewrap(Shell::Zsh, "claude", "", &format!("claude () {{\n{body}\n}}")), None);
-        }
+    fn a_function_that_builds_a_config_with_jq_is_replaced() {
         let body = r#"[[ $1 == +* ]] && n=$1; command claude --mcp-config "$(jq . f)""#;
         let replaced = rewrap(Shell::Zsh, "claude", "", &format!("claude () {{\n{body}\n}}"));
-        assert_eq!(replaced.unwrap(), "function claude {\ncommand mcpsel run claude \"$@\"\n}\n");
+        assert_eq!(replaced, "function claude {\ncommand mcpsel run claude \"$@\"\n}\n");
     }
 }

@@ -2,6 +2,8 @@
 
 use serde_json::json;
 
+use crate::harness::agents::Agent;
+use crate::harness::model::marks;
 use crate::harness::terminal::Terminal;
 use crate::harness::{Call, FIXTURE, Home, eventually, real};
 
@@ -130,6 +132,148 @@ fn follows_functions_as_people_write_them(shell: &str) {
     }
 }
 
+/// The same function in the syntax of bash and zsh, and in that of fish.
+fn for_shell<'a>(shell: &str, posix: &'a str, fish: &'a str) -> &'a str {
+    if shell == "fish" { fish } else { posix }
+}
+
+fn an_alias_may_span_lines(shell: &str) {
+    for alias in ["claude --verbose \\\n  --model opus", "\\\n ~/bin/claude\\\n --verbose --model opus"] {
+        let home = Home::usual();
+        // fish takes the first word of an alias for the program.
+        let alias = for_shell(shell, alias, "claude --verbose \\\n  --model opus");
+        let Some(mut session) = Session::open(shell, &home, &format!("alias claude='{alias}'\nINIT")) else {
+            return;
+        };
+        assert_eq!(session.launches("claude").args(), ["--verbose", "--model", "opus"]);
+        assert_eq!(session.launches("claude +jira").servers(), "jira");
+    }
+}
+
+fn the_selection_arrives_in_every_branch(shell: &str) {
+    let rc = for_shell(
+        shell,
+        r#"claude() { if [ -e at-work ]; then at_work "$@"; else command claude "$@"; fi; }
+           INIT
+           at_work() { MARK=work in-script "$@"; }"#,
+        "function claude; if test -e at-work; at_work $argv; else; command claude $argv; end; end
+         INIT
+         function at_work; MARK=work in-script $argv; end",
+    );
+    let home = Home::usual();
+    home.write("bin/in-script", "#!/bin/sh\nexec claude \"$@\"\n");
+    home.set_mode("bin/in-script", 0o755);
+    let Some(mut session) = Session::open(shell, &home, rc) else { return };
+    let path = session.launches("command claude").0["env"]["PATH"].clone();
+    for mark in [json!(null), json!("work")] {
+        let call = session.launches(r#"echo in | claude +jira '' '+1 $x' "it's" 'a\b*' -- +b"#);
+        assert_eq!(call.user_args(), ["", "+1 $x", "it's", r"a\b*", "--", "+b"]);
+        assert_eq!((call.servers().as_str(), &call.0["env"]["MARK"]), ("jira", &mark));
+        assert_eq!((&call.0["env"]["PATH"], &call.0["stdin"]), (&path, &json!("in\n")));
+        assert_eq!(session.launches("claude").args(), [""; 0]);
+        home.write("project/at-work", "");
+    }
+    assert_eq!(session.launches("command claude").0["env"]["PATH"], path);
+    session.terminal.press(for_shell(
+        shell,
+        "AGENT_EXIT=7 claude +jira; echo got $?\r",
+        "AGENT_EXIT=7 claude +jira; echo got $status\r",
+    ));
+    session.terminal.shows("got 7");
+}
+
+fn an_alias_may_run_a_function_that_calls_the_agent(shell: &str) {
+    let helper = for_shell(
+        shell,
+        r#"at_work() { claude --verbose "$@"; }"#,
+        "function at_work; command claude --verbose $argv; end",
+    );
+    let home = Home::usual();
+    let rc = format!("{helper}\nalias claude=at_work\nINIT\nINIT");
+    let Some(mut session) = Session::open(shell, &home, &rc) else { return };
+    for _ in 0..2 {
+        let call = session.launches("claude +jira");
+        assert_eq!((call.servers().as_str(), call.user_args()), ("jira", vec!["--verbose".into()]));
+    }
+}
+
+fn a_lazy_loader_works_every_time_whichever_name_loads_it(shell: &str) {
+    let loader = match shell {
+        "bash" => {
+            r#"for n in node claude; do eval "$n"'() { unset -f node claude; PATH=~/nvm:$PATH; "$FUNCNAME" "$@"; }'; done"#
+        }
+        "zsh" => r#"function node claude { unfunction node claude; PATH=~/nvm:$PATH; "$0" "$@"; }"#,
+        _ => {
+            "for n in node claude; eval \"function $n; functions -e node claude; set PATH ~/nvm \\$PATH; $n \\$argv; end\"; end"
+        }
+    };
+    for first in ["claude +miro", "node"] {
+        let home = Home::usual();
+        std::fs::remove_file(home.path("bin/claude")).unwrap();
+        home.link("nvm/claude", &*FIXTURE);
+        home.link("nvm/node", &*FIXTURE);
+        let Some(mut session) = Session::open(shell, &home, &format!("{loader}\nINIT")) else { return };
+        assert_eq!(session.launches(first).0["config"].is_null(), first == "node");
+        for name in ["jira", "slack"] {
+            assert_eq!(session.launches(&format!("claude +{name}")).servers(), name);
+        }
+    }
+}
+
+fn a_selector_that_a_function_would_make_a_prompt_stops_the_launch(shell: &str) {
+    let function = for_shell(
+        shell,
+        r#"claude() { command claude -p "$*"; }"#,
+        r#"function claude; command claude -p "$argv"; end"#,
+    );
+    let home = Home::usual();
+    let Some(mut session) = Session::open(shell, &home, &format!("{function}\nINIT")) else { return };
+    assert_eq!(session.launches("claude say hi").args(), ["-p", "say hi"]);
+    session.terminal.press("claude +jira say hi\r").shows("would turn a selector into a prompt").line_is(">");
+    assert_eq!(home.calls().len(), 0);
+}
+
+fn a_function_keeps_its_own_plus_words(shell: &str) {
+    let function = for_shell(
+        shell,
+        r#"claude() { case $1 in +fast) command claude --model haiku ;; *) command claude "$@" ;; esac; }"#,
+        "function claude; switch $argv[1]; case +fast; command claude --model haiku; case '*'; command claude $argv; end; end",
+    );
+    let home = Home::usual();
+    let Some(mut session) = Session::open(shell, &home, &format!("{function}\nINIT")) else { return };
+    assert_eq!(session.launches("claude +fast").args(), ["--model", "haiku"]);
+    assert_eq!(session.launches("claude +jira").servers(), "jira");
+}
+
+fn the_real_claude_gets_exactly_the_selection(shell: &str) {
+    real::offline(&["claude"], || {
+        let claude = Agent::new("claude");
+        let home = &claude.home;
+        home.servers(json!({ "a": home.tagged("a"), "b": home.tagged("b"), "c": home.tagged("c") }));
+        claude.configure(json!({ "own": home.tagged("own") }), json!({}));
+        let Some(mut session) = Session::open(shell, home, "INIT") else { return };
+        session.terminal.press("claude +a +b -p hello && echo succe''eded\r").shows("succeeded");
+        assert_eq!(marks(&claude.model.requests()[0], "tag"), "a b");
+        assert_eq!(home.started(), ["a", "b"]);
+    });
+}
+
+fn the_real_claude_stops_at_a_selector_that_cannot_reach_mcpsel(shell: &str) {
+    real::offline(&["claude"], || {
+        let claude = Agent::new("claude");
+        claude.home.link("opt/claude", real::tool("claude").unwrap());
+        let rc = for_shell(
+            shell,
+            r#"hidden() { ~/opt/claude "$@"; }; claude() { hidden "$@"; }"#,
+            "function hidden; ~/opt/claude $argv; end; function claude; hidden $argv; end",
+        );
+        let Some(mut session) = Session::open(shell, &claude.home, &format!("{rc}\nINIT")) else { return };
+        session.terminal.press("claude +a -p hello || echo fai''led\r").shows("failed");
+        session.terminal.shows("the selection did not get through your own `claude`");
+        assert_eq!(claude.model.requests().len(), 0);
+    });
+}
+
 fn completes(shell: &str) {
     let home = Home::usual();
     home.write("project/notes.txt", "");
@@ -205,6 +349,14 @@ in_each_shell!(
     wraps,
     keeps_what_was_there,
     follows_functions_as_people_write_them,
+    an_alias_may_span_lines,
+    the_selection_arrives_in_every_branch,
+    an_alias_may_run_a_function_that_calls_the_agent,
+    a_lazy_loader_works_every_time_whichever_name_loads_it,
+    a_selector_that_a_function_would_make_a_prompt_stops_the_launch,
+    a_function_keeps_its_own_plus_words,
+    the_real_claude_gets_exactly_the_selection,
+    the_real_claude_stops_at_a_selector_that_cannot_reach_mcpsel,
     completes,
     leaves_other_words_to_the_agents_completer,
     completion_runs_nothing_and_is_silent
@@ -229,4 +381,23 @@ fn init_is_safe_in_strict_scripts_and_refuses_odd_names() {
         assert_eq!((ran.stderr.as_str(), home.call().servers().as_str()), ("", "jira"));
     }
     home.run("init bash 'x;touch m'").fails(2, &["cannot be the name"]);
+}
+
+#[test]
+fn zsh_works_under_options_that_change_its_language() {
+    for option in ["ksharrays", "shwordsplit", "nounset", "rcquotes", "globsubst", "warncreateglobal"] {
+        let home = Home::usual();
+        let rc = format!(
+            "setopt {option}\nclaude() {{ at_work \"$@\"; }}\nat_work() {{ command claude \"$@\"; }}\nINIT"
+        );
+        let Some(mut session) = Session::open("zsh", &home, &rc) else { return };
+        let call = session.launches(r#"claude +jira "it's *" ''"#);
+        assert_eq!(
+            (call.servers().as_str(), call.user_args()),
+            ("jira", vec!["it's *".into(), String::new()]),
+            "{option}"
+        );
+        session.completes("claude +sl", "claude +slack");
+        assert!(!session.terminal.screen().contains("mcpsel"), "{option}: {}", session.terminal.screen());
+    }
 }

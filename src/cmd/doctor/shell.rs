@@ -6,9 +6,8 @@ use super::Report;
 use crate::agent::AGENTS;
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::Problem;
-use crate::cmd::init::is_on_path;
 use crate::shell::Shell;
-use crate::shell::rewrap::{calls_wrapper, is_wrapped, rewrap};
+use crate::shell::rewrap::{calls_wrapper, is_wrapped};
 
 pub fn check(context: &Context, agents: &[&str], report: &mut Report) {
     match context.var("MCPSEL_SHELL") {
@@ -32,12 +31,6 @@ fn live(state: &str, agents: &[&str], report: &mut Report) {
             wrapped.push(name);
             if is_wrapped(name, alias, function) {
                 report.facts.push(("shell", format!("`{name}` goes through mcpsel in this {shell}")));
-            } else if Shell::from_str(shell, false)
-                .is_ok_and(|shell| rewrap(shell, name, alias, function, &is_on_path).is_none())
-            {
-                let problem =
-                    Problem::new(format!("there is no telling where your own `{name}` starts the agent"));
-                report.find("shell", problem.help(format!("have it call `mcpsel run {name}`")));
             } else {
                 report.find("shell", shadowed(name));
             }
