@@ -15,6 +15,7 @@ use super::template::{Part, Template};
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
 use crate::base::secret_command::{SECRET_LIMIT, SecretCommands, secret};
+use crate::base::text::without_secret;
 
 pub struct Resolver<'a> {
     context: &'a Context,
@@ -136,8 +137,7 @@ impl<'a> Resolver<'a> {
 
     fn file(&self, path: &Path) -> Result<Vec<u8>> {
         use std::io::Read;
-        let unreadable =
-            |error| Problem::io("read", path, error).help("create the file, or correct the path");
+        let unreadable = |error| cannot_read(path, error);
         // A password manager may serve the file as a pipe, which only the real start should drain.
         if !self.is_live && is_pipe(path) {
             return Ok(b"?".to_vec());
@@ -196,7 +196,7 @@ impl<'a> Resolver<'a> {
         if folder.is_dir() || (!self.is_live && cwd.is_deferred()) {
             return Ok(folder);
         }
-        Err(Problem::new(format!("`cwd`: {} is not a folder", abbreviated(&folder)))
+        Err(Problem::new(format!("`cwd`: {} is not a folder", without_secret(&abbreviated(&folder))))
             .at(cwd.place.clone())
             .help("create it, or correct the path"))
     }
@@ -261,17 +261,22 @@ impl<'a> Resolver<'a> {
         // What follows the first word may be an argument, and so a secret.
         let text = program.to_string_lossy();
         let first = text.split_whitespace().next().unwrap_or_default();
+        if first.contains("://") {
+            return Err(Problem::new("`command` is an address, and not a program")
+                .help("a remote server's address goes in `url`, and a database's in `args` or `env`"));
+        }
         if first.contains('=') {
             return Err(Problem::new("`command` starts by setting a variable, but no shell runs it")
                 .help("move the variable to `env`"));
         }
+        let name = without_secret(first);
         if first != text && (!first.contains('/') || exists(Path::new(first))) {
             return Err(Problem::new(format!(
-                "`command` starts with `{first}` and has more words, but is not a file"
+                "`command` starts with `{name}` and has more words, but is not a file"
             ))
-            .help(format!(r#"write "command": "{first}", and put each other word in "args": ["…", "…"]"#)));
+            .help(format!(r#"write "command": "{name}", and put each other word in "args": ["…", "…"]"#)));
         }
-        let shown = if first == text { first.to_owned() } else { format!("{first} …") };
+        let shown = if first == text { name.into_owned() } else { format!("{name} …") };
         let (fault, fix) = match text.contains('/') {
             true if folder.join(&*text).is_file() => ("is not executable", "run `chmod +x` on it"),
             true => ("does not exist", "correct the path"),
@@ -281,14 +286,18 @@ impl<'a> Resolver<'a> {
     }
 }
 
+fn cannot_read(path: &Path, error: impl std::fmt::Display) -> Problem {
+    Problem::new(format!("cannot read {}: {error}", without_secret(&abbreviated(path))))
+        .help("create the file, or correct the path")
+}
+
 fn is_pipe(path: &Path) -> bool {
     use std::os::unix::fs::FileTypeExt;
     path.metadata().is_ok_and(|metadata| metadata.file_type().is_fifo())
 }
 
 fn read_env_file(path: &Path) -> Result<Vec<(String, String)>> {
-    let missing =
-        || Problem::io("read", path, "there is no such file").help("create the file, or correct the path");
+    let missing = || cannot_read(path, "there is no such file");
     env_file::parse(&read_text(path, SIZE_LIMIT)?.ok_or_else(missing)?).map_err(|line| {
         Problem::new(format!("line {line} of {} is not NAME=value", abbreviated(path)))
             .help("check its quotes, or start it with # to make it a comment")

@@ -110,3 +110,39 @@ fn an_edit_that_is_killed_in_mid_write_leaves_no_copy() {
     home.run("add b -- cat").succeeds();
     assert_eq!(files(), 1);
 }
+
+#[test]
+fn a_secret_in_the_wrong_field_is_never_shown() {
+    let url = "postgres://me:SECRET@db/SECRET";
+    for entry in [
+        json!({ "command": url }),
+        json!({ "command": format!("{url} --read-only") }),
+        json!({ "command": "TOKEN=SECRET server" }),
+        json!({ "command": "me:SECRET@tcp(db)/app" }),
+        json!({ "command": "https://host/mcp?key=SECRET" }),
+        json!({ "command": "cat", "cwd": url }),
+        json!({ "command": "cat", "envFile": url }),
+        json!({ "command": "cat", "envFile": "TOKEN=SECRET" }),
+        json!({ "command": "cat", "args": [format!("${{file:{url}}}")] }),
+        json!({ "command": "cat", "env": { "TOKEN=SECRET": "${UNSET}" } }),
+        json!({ "command": "cat", "env": ["TOKEN=SECRET"] }),
+        json!({ "command": "cat", "type": url }),
+        json!({ "url": url }),
+        json!({ "url": "https://a.invalid", "headers": { "Authorization: Bearer SECRET": "" } }),
+        json!({ "type": "cli", "tools": { "t": { "command": url } } }),
+    ] {
+        let home = Home::with_servers(json!({ "a": entry }));
+        for line in [
+            "doctor",
+            "doctor --json",
+            "++",
+            "list --json",
+            "+a",
+            "+a ++dry",
+            "++more ++dry",
+            "complete claude +",
+        ] {
+            home.run(line).hides("SECRET");
+        }
+    }
+}
