@@ -88,7 +88,12 @@ pub fn url_credentials(text: &str) -> impl Iterator<Item = (&str, &str)> {
     let words = text.split(|c: char| c.is_whitespace() || c == '"');
     words.flat_map(|word| {
         let rest = word.split_once("://").map_or(word, |(_, rest)| rest);
-        let pairs = rest.match_indices('@').take(4).filter_map(|(at, _)| rest[..at].split_once(':'));
+        // Without a scheme it may be a package and its version, as in `npm:server@1.2` or `image:1@sha256:…`.
+        let is_host = move |after: &str| {
+            rest.len() < word.len() || (after.contains(['/', '(', ':']) && !after.starts_with("sha256:"))
+        };
+        let ends = rest.match_indices('@').take(4).filter(move |(at, _)| is_host(&rest[at + 1..]));
+        let pairs = ends.filter_map(|(at, _)| rest[..at].split_once(':'));
         // In `npm:@scope/name` and `host/a:b@c`, the `@` ends no password.
         pairs.filter(|(user, password)| !user.contains('/') && !password.is_empty())
     })

@@ -3,6 +3,7 @@
 pub mod catalog;
 pub mod cli_tool;
 mod convert;
+pub mod credential;
 pub mod dialect;
 pub mod discovery;
 pub mod document;

@@ -60,3 +60,23 @@ fn a_missing_shell_line_is_given_for_the_users_shell() {
     home.set("SHELL", "/usr/bin/fish");
     home.run("doctor").fails(1, &["mcpsel init fish | source"]);
 }
+
+#[test]
+fn plain_text_credentials_are_named_and_never_shown() {
+    let home = Home::usual();
+    home.write(
+        ".cursor/mcp.json",
+        json!({ "mcpServers": { "c": { "command": "cat", "args": ["--api-key", "SECRET"] } } }),
+    );
+    let report = home.run("doctor --json").hides("SECRET").json();
+    let messages: Vec<_> =
+        report["warnings"].as_array().unwrap().iter().map(|warning| &warning["message"]).collect();
+    assert_eq!(
+        messages,
+        [
+            "server `jira`: a plain-text credential is in `env.TOKEN`",
+            "server `miro`: a plain-text credential is in `url`, `headers.X-Key`",
+            "server `c`: a plain-text credential is in `args[1]`",
+        ]
+    );
+}

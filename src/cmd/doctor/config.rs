@@ -1,8 +1,7 @@
 //! Doctor's checks of the master file and the sources.
 
-use std::os::unix::fs::PermissionsExt;
-
-use super::Report;
+use super::credentials;
+use super::report::Report;
 use crate::agent::invocation::Invocation;
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
@@ -14,7 +13,6 @@ use crate::config::entry::Entry;
 use crate::config::master::no_config;
 use crate::config::misspelt;
 use crate::config::resolve::Resolver;
-use crate::config::server::{Field, origin};
 use crate::config::source::{Scope, Source};
 use crate::config::template::{Part, Template};
 use crate::select::{Saved, select};
@@ -64,8 +62,8 @@ pub fn check(context: &Context, report: &mut Report) {
     }
     if let Some(master) = catalog.master.filter(|master| master.dialect.is(&DIALECT)) {
         settings(context, &catalog, master).into_iter().for_each(|problem| report.find("config", problem));
-        exposed_secret(&catalog, master).into_iter().for_each(|problem| report.find("secret", problem));
     }
+    credentials::check(&catalog, report);
 }
 
 fn server(context: &Context, entry: &Entry, will_run: bool) -> Result<()> {
@@ -107,52 +105,4 @@ fn settings(context: &Context, catalog: &Catalog, master: &Source) -> Vec<Proble
         problems.extend(Invocation::configured(name.as_ref(), settings, context).err());
     }
     problems
-}
-
-fn exposed_secret(catalog: &Catalog, master: &Source) -> Option<Problem> {
-    let mode = master.path().metadata().ok().filter(std::fs::Metadata::is_file)?.permissions().mode();
-    let sounds_secret = |text: &str| {
-        let text = text.to_lowercase();
-        ["token", "secret", "passw", "key", "auth", "credential", "cookie", "_pat"]
-            .iter()
-            .any(|word| text.contains(word))
-    };
-    for entry in catalog.in_scope(Scope::Master).filter(|_| mode & 0o044 != 0) {
-        let values = entry.server().map(|server| server.values()).unwrap_or_default();
-        for (at, (field, value)) in values.iter().enumerate() {
-            let Some(text) = value.as_text().filter(|text| !text.is_empty()) else { continue };
-            let has_password = text
-                .split_once("://")
-                .is_some_and(|(_, rest)| rest.split('/').next().is_some_and(|host| host.contains('@')));
-            let is_secret = has_password
-                || match field {
-                    Field::Env(name) | Field::Header(name) => sounds_secret(name),
-                    Field::Url => text
-                        .get(origin(text).len()..)
-                        .is_some_and(|rest| rest.contains('?') && sounds_secret(rest)),
-                    Field::Arg(_) => {
-                        let before = values[at - 1]
-                            .1
-                            .as_text()
-                            .filter(|flag| flag.starts_with('-') && !flag.contains('='));
-                        text.split_once('=').map(|(name, _)| name).or(before).is_some_and(sounds_secret)
-                    }
-                    _ => false,
-                };
-            if is_secret {
-                let file = abbreviated(master.path());
-                return Some(
-                    Problem::new(format!(
-                        "others can read {file}, and `{field}` of `{}` looks like a secret",
-                        entry.name
-                    ))
-                    .at(value.place.clone())
-                    .help(format!(
-                        "run `chmod 600 {file}`, or use ${{VAR}}, ${{file:PATH}} or ${{cmd:COMMAND}}"
-                    )),
-                );
-            }
-        }
-    }
-    None
 }

@@ -2,7 +2,7 @@
 
 use clap::ValueEnum;
 
-use super::Report;
+use super::report::Report;
 use crate::agent::AGENTS;
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::Problem;

@@ -1,0 +1,33 @@
+//! Doctor's check for credentials in plain text.
+
+use std::os::unix::fs::PermissionsExt;
+
+use super::report::Report;
+use crate::base::paths::abbreviated;
+use crate::base::problem::Problem;
+use crate::config::catalog::Catalog;
+use crate::config::credential::fields_with_literals;
+use crate::config::source::Scope;
+
+pub fn check(catalog: &Catalog, report: &mut Report) {
+    let mut master_has_one = false;
+    for entry in &catalog.entries {
+        let Some(fields) = entry.server().ok().and_then(fields_with_literals) else { continue };
+        let is_masters = entry.source.scope == Scope::Master;
+        master_has_one |= is_masters;
+        let fix = if is_masters {
+            "use ${VAR}, ${file:PATH} or ${cmd:COMMAND}"
+        } else {
+            "that is another program's file, which mcpsel never writes; have it read a variable"
+        };
+        report
+            .warnings
+            .push(("secret", entry.problem(format!("a plain-text credential is in {fields}")).help(fix)));
+    }
+    let metadata = catalog.master_path.metadata().ok().filter(std::fs::Metadata::is_file);
+    if master_has_one && metadata.is_some_and(|metadata| metadata.permissions().mode() & 0o044 != 0) {
+        let file = abbreviated(&catalog.master_path);
+        let problem = Problem::new(format!("others can read {file}, which has credentials in plain text"));
+        report.find("secret", problem.help(format!("run `chmod 600 {file}`")));
+    }
+}

@@ -1,0 +1,189 @@
+//! Finding credentials that a definition has in plain text. It goes by names and by the shapes of
+//! well-known tokens, so it can miss one, such as a password given by position.
+
+use super::server::{Field, Server};
+use super::template::{Part, Template};
+use crate::base::text::{names_a_secret, url_credentials};
+
+/// How the tokens of well-known services start.
+const TOKEN_STARTS: &str = "ghp_ gho_ ghu_ ghs_ github_pat_ glpat- sk- sk_live_ sk_test_ rk_live_ xoxb- xoxp- \
+    xoxc- xoxd- xapp- AKIA AIza ntn_ secret_ lin_api_ figd_ sbp_ hf_ npm_ pypi- tvly- sntrys_ sntryu_ ATATT eyJ";
+const SHORTEST_TOKEN: usize = 20;
+
+/// A stretch of a URL's path that is this long and random is a key.
+const SHORTEST_KEY_IN_PATH: usize = 32;
+
+pub struct Credential<'a> {
+    pub field: Field<'a>,
+}
+
+/// Every credential that is written out in the definition, and not behind a reference.
+pub fn literals(server: &Server) -> Vec<Credential<'_>> {
+    let values = server.values();
+    let client_secret = server.remote().and_then(|remote| remote.oauth.client_secret.as_ref());
+    let mut found = Vec::new();
+    for (at, &(field, value)) in values.iter().enumerate() {
+        let is_named_as_one = match field {
+            Field::Env(name) | Field::Header(name) => names_a_secret(name),
+            Field::Arg(_) => values[at - 1].1.as_text().is_some_and(is_flag_for_secret),
+            Field::OAuth => client_secret.is_some_and(|secret| std::ptr::eq(secret, value)),
+            _ => false,
+        };
+        let secrets = in_value(value, is_named_as_one).into_iter();
+        found.extend(secrets.map(|_| Credential { field }));
+    }
+    found
+}
+
+/// The fields that have one, for a message: `` `env.TOKEN`, `url` ``. `None` if there is none.
+pub fn fields_with_literals(server: &Server) -> Option<String> {
+    let mut fields: Vec<_> = literals(server).iter().map(|found| format!("`{}`", found.field)).collect();
+    fields.dedup();
+    (!fields.is_empty()).then(|| fields.join(", "))
+}
+
+fn is_flag_for_secret(word: &str) -> bool {
+    word.starts_with('-') && !word.contains('=') && !word.starts_with("--no-") && names_a_secret(word)
+}
+
+fn in_value(value: &Template, is_named_as_one: bool) -> Vec<&str> {
+    let whole = value.as_text().filter(|_| is_named_as_one).map(without_scheme);
+    if let Some(secret) = whole.filter(|text| could_be_secret(text)) {
+        return vec![secret];
+    }
+    let in_parts = value.parts().iter().flat_map(|part| match part {
+        Part::Text(text) => in_text(text),
+        Part::Var { default: Some(default), .. } => in_value(default, is_named_as_one),
+        _ => Vec::new(),
+    });
+    in_parts.collect()
+}
+
+/// The credentials inside a longer text, the longest first, so that none is part of another.
+fn in_text(text: &str) -> Vec<&str> {
+    let passwords =
+        url_credentials(text).map(|(_, password)| password).filter(|password| !password.contains('/'));
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c));
+    let tokens = words.filter(|word| is_token(word, text));
+    let mut found: Vec<_> = passwords.chain(named_values(text)).chain(tokens).collect();
+    found.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+    let mut distinct: Vec<&str> = Vec::new();
+    for secret in found {
+        if !distinct.iter().any(|longer| longer.contains(secret)) {
+            distinct.push(secret);
+        }
+    }
+    distinct
+}
+
+fn is_token(word: &str, text: &str) -> bool {
+    let has = |kind: fn(&char) -> bool| word.chars().any(|c| kind(&c));
+    let is_random =
+        || has(char::is_ascii_digit) && has(char::is_ascii_uppercase) && has(char::is_ascii_lowercase);
+    let has_known_start = || TOKEN_STARTS.split_whitespace().any(|start| word.starts_with(start));
+    (word.len() >= SHORTEST_TOKEN
+        && has_known_start()
+        && (has(char::is_ascii_digit) || has(char::is_ascii_uppercase)))
+        || (word.len() >= SHORTEST_KEY_IN_PATH
+            && text.starts_with("http")
+            && !word.contains('.')
+            && is_random())
+}
+
+/// The values in `--token=X`, `?key=X`, `Authorization: Bearer X` and `{"password": "X"}`.
+fn named_values(text: &str) -> impl Iterator<Item = &str> {
+    text.match_indices(['=', ':']).filter_map(|(at, sign)| {
+        let (before, after) = (text[..at].trim_end_matches('"'), &text[at + 1..]);
+        let name = before.rsplit(|c: char| !c.is_ascii_alphanumeric() && !"-_".contains(c)).next()?;
+        // Otherwise it is a host with its port, or an image with its tag.
+        let is_pair = sign == "=" || after.starts_with([' ', '"']) || name.starts_with(char::is_uppercase);
+        let after = (is_pair && names_a_secret(name)).then(|| after.trim_start())?;
+        let value = match after.chars().next()? {
+            quote @ ('"' | '\'') => without_scheme(after[1..].split(quote).next()?),
+            _ => without_scheme(after).split(|c: char| c.is_whitespace() || "&;\"'".contains(c)).next()?,
+        };
+        could_be_secret(value).then_some(value)
+    })
+}
+
+fn without_scheme(text: &str) -> &str {
+    let is_scheme = |word: &str| ["bearer", "basic", "token"].contains(&word.to_ascii_lowercase().as_str());
+    text.split_once(' ').filter(|(scheme, _)| is_scheme(scheme)).map_or(text, |(_, rest)| rest.trim_start())
+}
+
+/// Under a name such as `AUTH` or `SSH_KEY`, a value may also be a switch, a path or a variable.
+fn could_be_secret(value: &str) -> bool {
+    let switches =
+        ["true", "false", "yes", "no", "on", "off", "none", "null", "oauth", "oauth2", "basic", "bearer"];
+    let is_small_number = value.len() < 6 && value.bytes().all(|byte| byte.is_ascii_digit());
+    let is_variable = value.strip_prefix('$').is_some_and(|name| {
+        name.starts_with(['{', '(']) || name.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_')
+    });
+    let is_elsewhere = ["/", "~/", "./", "../", "--", "http://", "https://", "op://"]
+        .iter()
+        .any(|start| value.starts_with(start));
+    !(is_small_number
+        || is_variable
+        || is_elsewhere
+        || switches.contains(&value.to_ascii_lowercase().as_str()))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::config::syntax::Syntax;
+
+    fn found(value: &str, is_named_as_one: bool) -> String {
+        super::in_value(&Syntax::MASTER.parse(value, false).unwrap(), is_named_as_one).join(" ")
+    }
+
+    #[test]
+    fn a_credential_is_found_without_what_surrounds_it() {
+        for value in ["hush", "Bearer hush", "${TOKEN:-hush}"] {
+            assert_eq!(found(value, true), "hush", "{value}");
+        }
+        for value in [
+            "postgres://me:hush@${HOST}/app",
+            "https://host/mcp?a=1&api_key=hush&b=2",
+            "--access-token=hush",
+            "Authorization:Bearer hush",
+            "X-Api-Key: hush",
+            "Server=db;Password=hush;",
+            r#"{"Authorization": "Bearer hush", "Version": "1"}"#,
+            "API_TOKEN='hush' exec server",
+        ] {
+            assert_eq!(found(value, false), "hush", "{value}");
+        }
+        let (token, key) = (format!("ghp_{}", "a1".repeat(18)), "aB3d".repeat(8));
+        assert_eq!(found(&token, false), token);
+        assert_eq!(found(&format!("https://host/{key}/mcp"), false), key);
+    }
+
+    #[test]
+    fn references_switches_and_ordinary_values_are_not_credentials() {
+        for value in [
+            "",
+            "${TOKEN}",
+            "Bearer ${cmd:echo token=x}",
+            "${file:key}",
+            "true",
+            "4096",
+            "~/.ssh/id",
+            "$TOKEN",
+        ] {
+            assert_eq!(found(value, true), "", "{value}");
+        }
+        for value in [
+            "postgres://me:${PASSWORD}@db/app",
+            "https://auth:8443/mcp?tenant=acme",
+            "--max-tokens=100000",
+            "--token-file=token.txt",
+            "Authorization:${AUTH}",
+            "ghcr.io/acme/mcp-auth:latest",
+            "mcp/server:1.2@sha256:abc",
+            "npm:server@1.2.3",
+            "git+ssh://git@host/repo@v1",
+        ] {
+            assert_eq!(found(value, false), "", "{value}");
+        }
+    }
+}
