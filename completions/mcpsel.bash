@@ -160,7 +160,7 @@ _mcpsel() {
             return 0
             ;;
         mcpsel__subcmd__add)
-            opts="-e -H -t -d -h --env --header --transport --description --help"
+            opts="-e -H -t -d -h --env --header --transport --description --project --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -252,7 +252,7 @@ _mcpsel() {
             return 0
             ;;
         mcpsel__subcmd__group)
-            opts="-h --help"
+            opts="-h --project --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -714,7 +714,7 @@ _mcpsel() {
             return 0
             ;;
         mcpsel__subcmd__use)
-            opts="-h --clear --help"
+            opts="-h --here --global --clear --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

@@ -49,6 +49,8 @@ complete -c mcpsel -n "__fish_mcpsel_using_subcommand run" -s h -l help -d 'Prin
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand list" -l json -d 'Print JSON'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand list" -s h -l help -d 'Print help'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand init" -s h -l help -d 'Print help'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand use" -l here -d 'For this folder and those below it, not the whole project'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand use" -l global -d 'For every project that has no default of its own'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand use" -l clear -d 'Forget the default'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand use" -s h -l help -d 'Print help'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand add" -s e -l env -d 'A variable for the server; \'${VAR}\', \'${file:PATH}\' or \'${cmd:COMMAND}\' keeps a secret out' -r
@@ -57,8 +59,10 @@ complete -c mcpsel -n "__fish_mcpsel_using_subcommand add" -s t -l transport -d 
 sse\t''
 ws\t''"
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand add" -s d -l description -d 'What the server is for' -r
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand add" -l project -d 'Write it to the project\'s .mcpsel.json, for the whole team'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand add" -s h -l help -d 'Print help'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand remove" -s h -l help -d 'Print help'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand group" -l project -d 'Write it to the project\'s .mcpsel.json, for the whole team'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand group" -s h -l help -d 'Print help'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand import" -l dry-run -d 'Show what would be imported, and change nothing'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand import" -s h -l help -d 'Print help'

@@ -1,4 +1,4 @@
-//! `add`: a new server in the master file.
+//! `add`: a new server in the master file, or in the team's.
 
 use std::io::IsTerminal;
 use std::path::Path;
@@ -8,13 +8,17 @@ use serde_json::{Map, Value, json};
 use super::import;
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
+use crate::config::approvals::{Approvals, Proposal};
 use crate::config::catalog::Catalog;
+use crate::config::credential;
 use crate::config::dialect::master::is_entry;
 use crate::config::document::{self, Format, Node, SIZE_LIMIT};
-use crate::config::edit::Editor;
+use crate::config::edit::{Editor, teams_source};
+use crate::config::entry::Entry;
 use crate::config::master;
 use crate::config::resolve::Resolver;
 use crate::config::server::Kind;
+use crate::config::source::Scope;
 use crate::ui;
 
 const ENV_HELP: &str =
@@ -40,6 +44,9 @@ pub struct Args {
     /// What the server is for
     #[arg(short, long, value_name = "TEXT")]
     description: Option<String>,
+    /// Write it to the project's .mcpsel.json, for the whole team
+    #[arg(long)]
+    project: bool,
     /// The command that starts a local server
     #[arg(last = true)]
     command: Vec<String>,
@@ -62,12 +69,18 @@ impl Args {
         };
         entries.iter().try_for_each(|(name, _)| check_name(name))?;
         let entries: Map<_, _> = entries.into_iter().collect();
-        let alone =
-            master::from_text(context, &context.master_path(), json!({ "mcpServers": entries }).to_string())?;
-        let editor = Editor::open(context)?;
+        let text = json!({ "mcpServers": entries }).to_string();
+        let (alone, editor) = if self.project {
+            (teams_source(context, text)?, Editor::open_teams(context)?)
+        } else {
+            (master::from_text(context, &context.master_path(), text)?, Editor::open(context)?)
+        };
         let mut added = Vec::new();
         for new in Catalog::of_source(alone).entries {
             let server = new.situated(context).map_err(Problem::without_places)?;
+            if self.project {
+                check_shareable(new)?;
+            }
             // A program or a variable may still be on its way, but an address will not get better.
             match Resolver::checking(context)
                 .check(&server, true)
@@ -90,23 +103,40 @@ impl Args {
             ) {
                 (None, None) => {
                     editor.set_server(new.name, &entries[new.name])?;
-                    added.push(format!("+{}", new.word()));
+                    added.push(new);
                 }
                 (Some(old), _) if old.is_same_as(new) => {
                     ui::note(format_args!("`{}` is there already", new.name));
                 }
                 (old, group) => {
-                    return Err(Problem::new(format!("the master file has another `{}`", new.name))
+                    let (file, fix) = if self.project {
+                        ("the team's file", "edit .mcpsel.json".to_owned())
+                    } else {
+                        ("the master file", format!("first run `mcpsel remove {}`", new.word()))
+                    };
+                    return Err(Problem::new(format!("{file} has another `{}`", new.name))
                         .at(old.map(|old| old.place()).or(group.map(|group| group.member.place())))
-                        .help(format!("choose a new name, or first run `mcpsel remove {}`", new.word())));
+                        .help(format!("choose a new name, or {fix}")));
                 }
             }
         }
         if added.is_empty() {
             return Ok(());
         }
+        let (file, is_first) =
+            (abbreviated(&editor.catalog.master_path), editor.catalog.lacks_master_servers());
         editor.save()?;
-        ui::note(format_args!("added {} to {}", added.join(" "), abbreviated(&context.master_path())));
+        let words: Vec<_> = added.iter().map(|entry| format!("+{}", entry.word())).collect();
+        ui::note(format_args!("added {} to {file}", words.join(" ")));
+        if self.project {
+            // The user has just written it, which is as good as having seen it.
+            return Approvals::read(context)?.grant(&Vec::from_iter(added.into_iter().map(Proposal::Server)));
+        }
+        if is_first && Catalog::of_everything(context)?.in_scope(Scope::User).next().is_some() {
+            ui::note(
+                "`++all` now means this file's servers; `mcpsel import` copies in those of your clients",
+            );
+        }
         Ok(())
     }
 
@@ -163,6 +193,14 @@ impl Args {
         });
         converted.collect()
     }
+}
+
+/// Everybody who can read the repository would see a credential in the team's file.
+fn check_shareable(entry: &Entry) -> Result<()> {
+    let Some(fields) = credential::fields_with_literals(entry.server()?) else { return Ok(()) };
+    Err(Problem::new(format!("{fields} would put a credential into a file that is meant to be committed"))
+        .about_server(entry.name)
+        .help("write a variable in its place, such as '${TOKEN}', for each teammate to set"))
 }
 
 /// READMEs show a whole file, a map of servers, one `"name": {…}` or one bare entry, often in a code fence.

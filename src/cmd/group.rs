@@ -1,10 +1,14 @@
-//! `group`: define a group in the master file.
+//! `group`: define a group in the master file, or in the team's.
+
+use std::rc::Rc;
 
 use super::add::check_name;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
+use crate::config::approvals::{Approvals, Proposal};
+use crate::config::catalog::{Catalog, Group};
 use crate::config::edit::Editor;
-use crate::select::{group_members, words};
+use crate::select::{Picks, group_members, words};
 use crate::ui::{self, inventory::members_line};
 
 #[derive(clap::Args)]
@@ -14,6 +18,9 @@ pub struct Args {
     /// Its servers and groups, such as `+jira +work +-slack +github:get_issue`
     #[arg(required = true)]
     selectors: Vec<String>,
+    /// Write it to the project's .mcpsel.json, for the whole team
+    #[arg(long)]
+    project: bool,
 }
 
 impl Args {
@@ -28,27 +35,61 @@ impl Args {
             return Err(Problem::new(format!("`{word}` cannot be in a group"))
                 .help("`mcpsel use` can save it as a default"));
         }
-        let editor = Editor::open(context)?;
+        let editor = if self.project { Editor::open_teams(context) } else { Editor::open(context) }?;
         if let Some(server) = editor.catalog.named(name).first() {
             return Err(Problem::new(format!("`{name}` is a server"))
                 .at(server.place())
                 .help("give the group another name"));
         }
         let mut members: Vec<_> = words.iter().map(|word| word[1..].to_owned()).collect();
-        if let Some(old) =
-            editor.catalog.group(name).filter(|_| members.first().is_some_and(|first| first == name))
-        {
+        let old = editor.catalog.group(name).copied();
+        let extended = old.filter(|_| members.first().is_some_and(|first| first == name));
+        if let Some(old) = extended {
             members.splice(..1, old.members()?.into_iter().map(|(member, _)| member.to_owned()));
         }
+        let before = old.and_then(|_| members_of(&mut editor.edited(context).ok()?, context, name).ok());
         editor.set_group(name, &members)?;
         let mut edited = editor.edited(context)?;
-        edited.read_sources(context);
-        let group = edited.groups.iter().position(|group| group.name == name).unwrap_or_default();
-        let picks = group_members(&edited, None, &edited.groups[group..=group])
-            .remove(0)
-            .map_err(Problem::without_places)?;
+        let (group, picks) = members_of(&mut edited, context, name).map_err(Problem::without_places)?;
+        if self.project && !group.is_teams() {
+            return Err(Problem::new(format!(
+                "your master file has a group `{name}`, which would hide the team's"
+            ))
+            .help("choose another name"));
+        }
         editor.save()?;
         ui::note(format_args!("+{name} is now {}", members_line(&picks)));
-        Ok(())
+        let before = before.iter().flat_map(|(_, before)| before.iter()).filter(|_| extended.is_none());
+        let gone: Vec<_> =
+            before.filter(|pick| !picks.contains(pick.entry.name)).map(|pick| pick.entry.word()).collect();
+        if !gone.is_empty() {
+            let gone = gone.join(" ");
+            ui::note(format_args!(
+                "it no longer has {gone}; to add to a group, name it first: `mcpsel group {name} +{name} …`"
+            ));
+        }
+        if self.project { finish_teams(context, group, extended, &picks) } else { Ok(()) }
     }
+}
+
+/// The group of this name, and the servers that it stands for.
+fn members_of(catalog: &mut Catalog, context: &Context, name: &str) -> Result<(Group, Rc<Picks>)> {
+    catalog.read_sources(context);
+    let group = *catalog.group(name).ok_or_else(|| Problem::new("that cannot be a group's name"))?;
+    Ok((group, group_members(catalog, None, &[group]).remove(0)?))
+}
+
+/// Says what teammates will lack, and approves the group unless it holds words that the user has not seen.
+fn finish_teams(context: &Context, group: Group, extended: Option<Group>, picks: &Picks) -> Result<()> {
+    for pick in picks.iter().filter(|pick| !pick.entry.is_projects()) {
+        let name = pick.entry.name;
+        ui::note(format_args!(
+            "`{name}` is not in this project's files, so each teammate needs a server of that name"
+        ));
+    }
+    let approvals = Approvals::read(context)?;
+    if extended.is_some_and(|old| approvals.awaits(Proposal::Group(old))) {
+        return Ok(());
+    }
+    approvals.grant(&[Proposal::Group(group)])
 }

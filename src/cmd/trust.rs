@@ -1,12 +1,16 @@
-//! `trust`: review and approve this project's servers.
+//! `trust`: review and approve this project's servers and groups.
+
+use std::collections::HashSet;
 
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
 use crate::base::store::project::ProjectStore;
 use crate::base::text::{counted, similar};
+use crate::config::approvals::{Approvals, Proposal};
+use crate::config::catalog::Catalog;
+use crate::config::dialect::team;
 use crate::config::source::Scope;
 use crate::launch::approval;
-use crate::launch::choose::Chooser;
 use crate::ui::{self, prompt::Prompt};
 
 #[derive(clap::Args)]
@@ -30,47 +34,83 @@ impl Args {
             ui::note(format_args!("no server of {project} is approved now"));
             return Ok(());
         }
-        let mut catalog = Chooser::open(context)?.catalog;
-        catalog.read_sources(context);
-        catalog
-            .broken
-            .iter()
-            .filter(|broken| broken.scope == Scope::Project)
-            .for_each(|broken| ui::note(&broken.problem));
-        let mut entries: Vec<_> = catalog.in_scope(Scope::Project).collect();
-        let names: Vec<_> = self.names.iter().map(|name| name.trim_start_matches('+')).collect();
-        let is_named = |entry: &crate::config::entry::Entry, name: &str| {
-            [entry.word(), entry.qualified()].contains(&name.replace(' ', "-"))
-        };
-        if let Some(name) = names.iter().find(|name| !entries.iter().any(|entry| is_named(entry, name))) {
-            return Err(Problem::new(format!("the files of {project} define no server `{name}`"))
-                .suggest(&similar(name, entries.iter().map(|entry| entry.name))));
-        }
-        entries.retain(|entry| names.is_empty() || names.iter().any(|name| is_named(entry, name)));
-        entries.retain(|entry| entry.server().inspect_err(|problem| ui::note(problem)).is_ok());
-        let pending = approval::pending(context, entries)?;
+        let catalog = Catalog::of_everything(context)?;
+        let broken_files = catalog.broken.iter().filter(|broken| broken.scope == Scope::Project);
+        broken_files.for_each(|broken| ui::note(&broken.problem));
+        let approvals = Approvals::read(context)?;
+        let mut pending = self.named(&catalog, &project)?;
+        pending.retain(|&proposal| is_sound(proposal) && approvals.awaits(proposal));
         if pending.is_empty() {
             ui::note(format_args!("no server of {project} awaits approval"));
             return Ok(());
         }
-        let prompt = Prompt::open();
-        let mut approved = 0;
-        for entry in &pending {
-            if let Some(prompt) = prompt.as_ref().filter(|_| !self.yes) {
-                approved += usize::from(approval::ask(context, entry, prompt)?);
-                continue;
-            }
-            approval::show(context, entry)?;
-            if self.yes {
-                approval::approve(context, entry)?;
-                approved += 1;
-            }
-        }
-        if prompt.is_none() && !self.yes {
-            return Err(Problem::new("there is no terminal to ask on")
-                .help("`mcpsel trust --yes` approves what is shown above"));
-        }
-        ui::note(format_args!("approved {approved} of {} in {project}", counted(pending.len(), "server")));
+        let approved = self.review(context, &approvals, &pending)?;
+        let groups = pending.iter().filter(|proposal| matches!(proposal, Proposal::Group(_))).count();
+        let counts = [(pending.len() - groups, "server"), (groups, "group")];
+        let counts: Vec<_> = counts
+            .iter()
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, noun)| counted(*count, noun))
+            .collect();
+        ui::note(format_args!("approved {approved} of {} in {project}", counts.join(" and ")));
         Ok(())
     }
+
+    /// The project's servers and groups that were named, or all of them.
+    fn named(&self, catalog: &Catalog, project: &str) -> Result<Vec<Proposal>> {
+        let groups =
+            catalog.groups.iter().filter(|group| group.is_teams()).map(|group| Proposal::Group(*group));
+        let mut all: Vec<_> = catalog.in_scope(Scope::Project).map(Proposal::Server).chain(groups).collect();
+        let typed: Vec<_> =
+            self.names.iter().map(|name| name.trim_start_matches('+').replace(' ', "-")).collect();
+        let known: HashSet<_> = all.iter().flat_map(|&proposal| spellings(proposal)).collect();
+        if let Some(name) = typed.iter().find(|name| !known.contains(*name)) {
+            return Err(Problem::new(format!("the files of {project} define no server `{name}`"))
+                .suggest(&similar(name, all.iter().map(|proposal| proposal.member().name))));
+        }
+        let typed: HashSet<_> = typed.into_iter().collect();
+        all.retain(|&proposal| {
+            typed.is_empty() || spellings(proposal).iter().any(|word| typed.contains(word))
+        });
+        Ok(all)
+    }
+
+    /// Shows them, and returns how many the user approved. The team's file is one question.
+    fn review(&self, context: &Context, approvals: &Approvals, pending: &[Proposal]) -> Result<usize> {
+        let Some(prompt) = Prompt::open().filter(|_| !self.yes) else {
+            approval::show(approvals, pending)?;
+            if !self.yes {
+                return Err(Problem::new("there is no terminal to ask on")
+                    .help("`mcpsel trust --yes` approves what is shown above"));
+            }
+            return approvals.grant(pending).map(|()| pending.len());
+        };
+        let teams_file = team::path(context);
+        let (teams, others): (Vec<Proposal>, Vec<_>) =
+            pending.iter().partition(|proposal| proposal.member().value.source.path == teams_file);
+        let mut approved = 0;
+        for batch in [teams.as_slice()].into_iter().chain(others.chunks(1)).filter(|batch| !batch.is_empty())
+        {
+            if approval::ask(approvals, batch, &prompt)? {
+                approved += batch.len();
+            }
+        }
+        Ok(approved)
+    }
+}
+
+fn spellings(proposal: Proposal) -> Vec<String> {
+    match proposal {
+        Proposal::Server(entry) => vec![entry.word(), entry.qualified()],
+        Proposal::Group(group) => vec![group.name.replace(char::is_whitespace, "-")],
+    }
+}
+
+/// Says what is wrong with a broken one, which cannot be approved.
+fn is_sound(proposal: Proposal) -> bool {
+    let read = match proposal {
+        Proposal::Server(entry) => entry.server().map(drop),
+        Proposal::Group(group) => group.members().map(drop),
+    };
+    read.inspect_err(|problem| ui::note(problem)).is_ok()
 }

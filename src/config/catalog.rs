@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use super::dialect::CLIENTS;
+use super::dialect::{CLIENTS, team};
 use super::discovery;
 use super::document::{Member, leak, written_twice};
 use super::entry::Entry;
@@ -12,6 +12,7 @@ use super::source::{Broken, Found, Scope, Source, is_comment};
 use crate::base::paths::Context;
 use crate::base::problem::{Place, Result};
 
+#[derive(Clone, Copy)]
 pub struct Group {
     pub name: &'static str,
     pub source: &'static Source,
@@ -20,6 +21,11 @@ pub struct Group {
 }
 
 impl Group {
+    /// Whether it is from the project's `.mcpsel.json`. It can name the user's own servers, so it needs approval.
+    pub fn is_teams(&self) -> bool {
+        self.source.dialect.is(&team::DIALECT)
+    }
+
     /// The selectors that the group stands for, each with its place.
     pub fn members(&self) -> Result<Vec<(&'static str, Place)>> {
         if let Some(twin) = &self.twin {
@@ -74,6 +80,14 @@ impl Catalog {
         catalog
     }
 
+    /// Every source, with this one in the place of the team's file.
+    pub fn of_everything_with_team(context: &Context, team: Source) -> Result<Self> {
+        let mut catalog = Self { has_sources: true, ..Self::of_master(context)? };
+        catalog.add(team);
+        catalog.add_found(CLIENTS.into_iter().flat_map(|dialect| discovery::find(dialect, context)));
+        Ok(catalog)
+    }
+
     pub fn of_everything(context: &Context) -> Result<Self> {
         let mut catalog = Self::of_master(context)?;
         catalog.read_sources(context);
@@ -81,9 +95,27 @@ impl Catalog {
     }
 
     pub fn read_sources(&mut self, context: &Context) {
+        self.read_sources_where(context, |_| true);
+    }
+
+    /// Reads the team's file and the clients' files, and keeps those of the wanted scopes.
+    pub fn read_sources_where(&mut self, context: &Context, is_wanted: fn(Scope) -> bool) {
         if !std::mem::replace(&mut self.has_sources, true) {
-            self.add_found(CLIENTS.into_iter().flat_map(|dialect| discovery::find(dialect, context)));
+            let dialects = [&team::DIALECT].into_iter().chain(CLIENTS);
+            let found = dialects.flat_map(|dialect| discovery::find(dialect, context));
+            self.add_found(found.filter(|found| {
+                is_wanted(found.as_ref().map_or_else(|broken| broken.scope, |source| source.scope))
+            }));
         }
+    }
+
+    /// Whether the user has yet to put servers into a master file. One that holds only groups does not count.
+    pub fn lacks_master_servers(&self) -> bool {
+        self.master.is_none_or(|master| {
+            master.entries.is_empty()
+                && master.root.get("mcpServers").is_none()
+                && master.root.get("groups").is_some()
+        })
     }
 
     pub fn add_found(&mut self, found: impl IntoIterator<Item = Found>) {
@@ -131,7 +163,7 @@ impl Catalog {
     }
 
     fn add_groups(&mut self, source: &'static Source) {
-        let has_groups = ["master", "mcp-switch"].contains(&source.dialect.name);
+        let has_groups = ["master", "team", "mcp-switch"].contains(&source.dialect.name);
         let maps = source.root.members().filter(|member| has_groups && member.name == "groups");
         let is_note = |member: &Member| is_comment(member) && !member.name.starts_with(char::is_alphanumeric);
         for member in maps.flat_map(|map| map.value.members()).filter(|member| !is_note(member)) {

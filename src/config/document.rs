@@ -18,6 +18,8 @@ use crate::base::store::is_absent;
 
 pub const SIZE_LIMIT: u64 = 16 << 20;
 
+const VALUE_LIMIT: usize = 1_000_000;
+
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Format {
     Jsonc,
@@ -105,7 +107,22 @@ pub fn keep_text(path: &Path, text: String, format: Format) -> &'static SourceTe
     leak(SourceText { path: path.to_owned(), text: text.leak(), is_json })
 }
 
+/// A parsed value takes far more memory than its text, so values are counted first, by the marks between them.
+fn check_value_count(path: &Path, text: &str, format: Format) -> Result<()> {
+    let marks: &[u8] = match format {
+        Format::Jsonc | Format::Json5 => b",[{",
+        Format::Toml => b",[{=.",
+        Format::Yaml => b",[{-:?",
+    };
+    if text.len() <= VALUE_LIMIT || text.bytes().filter(|byte| marks.contains(byte)).count() <= VALUE_LIMIT {
+        return Ok(());
+    }
+    Err(Problem::io("read", path, "the file is over the limit of a million values")
+        .help("check that it is the right file"))
+}
+
 pub fn parse(path: &Path, text: String, format: Format) -> Result<Node> {
+    check_value_count(path, &text, format)?;
     let source = keep_text(path, text, format);
     let whole = |value| Node { source, offset: 0, value: leak(value) };
     let root = match format {

@@ -1,27 +1,29 @@
-//! Changing the master file, and nothing else in it.
+//! Changing the master file or the team's file, and nothing else in it.
 
-use std::fs::File;
-use std::os::unix::fs::{MetadataExt, fchown};
+use std::fs::{File, Permissions};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
 use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
 use serde_json::Value;
 
 use super::catalog::Catalog;
-use super::dialect::master as master_dialect;
-use super::document::{Format, SIZE_LIMIT, read_text};
+use super::dialect::{master as master_dialect, team};
+use super::document::{self, Format, SIZE_LIMIT, read_text};
 use super::master;
+use super::source::{Scope, Source};
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
 use crate::base::store;
 
-/// The master file, locked against other edits until this is dropped.
+/// The master file or the team's, locked against other edits until this is dropped.
 pub struct Editor {
     /// The file as it was when opened.
     pub catalog: Catalog,
     target: PathBuf,
     root: CstRootNode,
     is_bare_map: bool,
+    is_teams: bool,
     _lock: File,
 }
 
@@ -32,17 +34,36 @@ impl Editor {
         let lock = store::lock_folder_of(&target)?;
         store::remove_unsaved_copies_beside(&target);
         let text = read_text(&target, SIZE_LIMIT)?.unwrap_or_default();
-        let source = master::from_text(context, &path, text.clone())?;
+        let source = master::from_text(context, &path, text)?;
         let is_claudes = path.ends_with(".claude.json") || path.ends_with(".mcp.json");
         if !source.dialect.is(&master_dialect::DIALECT) || Format::of(&path) != Format::Jsonc || is_claudes {
             return Err(Problem::new(format!("{} is another program's file", abbreviated(&path))).help(
                 "mcpsel edits only a master file of its own; `mcpsel import FILE` copies servers into one",
             ));
         }
-        let root = CstRootNode::parse(&text, &Format::Jsonc.json_options())
-            .map_err(|error| Problem::io("edit", &path, error.kind()))?;
+        Self::of(source, target, lock)
+    }
+
+    /// Opens the project's `.mcpsel.json`.
+    pub fn open_teams(context: &Context) -> Result<Self> {
+        let path = team::path(context);
+        let target = if path.is_symlink() { path.canonicalize().unwrap_or_default() } else { path.clone() };
+        // A cloned repository chooses where its links lead.
+        if !target.starts_with(&context.project) {
+            return Err(Problem::io("edit", &path, "it is a link to somewhere outside the project")
+                .help("put a plain file in its place"));
+        }
+        let lock = store::lock_folder_of(&target)?;
+        let text = read_text(&target, SIZE_LIMIT)?.unwrap_or_default();
+        Self::of(teams_source(context, text)?, target, lock)
+    }
+
+    fn of(source: Source, target: PathBuf, lock: File) -> Result<Self> {
+        let root = CstRootNode::parse(source.root.source.text, &Format::Jsonc.json_options())
+            .map_err(|error| Problem::io("edit", source.path(), error.kind()))?;
+        let is_teams = source.dialect.is(&team::DIALECT);
         let is_bare_map = master_dialect::is_bare_map(source.root);
-        Ok(Self { catalog: Catalog::of_source(source), target, root, is_bare_map, _lock: lock })
+        Ok(Self { catalog: Catalog::of_source(source), target, root, is_bare_map, is_teams, _lock: lock })
     }
 
     /// Every map that the key names, since a file may have it twice.
@@ -85,8 +106,23 @@ impl Editor {
         self.set("mcpServers", name, entry)
     }
 
+    /// Members that stay are left where they are, with their comments.
     pub fn set_group(&self, name: &str, members: &[String]) -> Result<()> {
-        self.set("groups", name, &members.into())
+        let Some(list) = self.maps("groups").iter().find_map(|map| map.array_value(name)) else {
+            return self.set("groups", name, &members.into());
+        };
+        let mut wanted = members.iter().peekable();
+        for old in list.elements() {
+            let text = old.as_string_lit().and_then(|text| text.decoded_value().ok());
+            let is_same = |new: &&String| {
+                text.as_ref().is_some_and(|text| text.trim_start_matches('+') == new.trim_start_matches('+'))
+            };
+            if wanted.next_if(is_same).is_none() {
+                old.remove();
+            }
+        }
+        wanted.for_each(|member| drop(list.append(member.as_str().into())));
+        Ok(())
     }
 
     pub fn remove_server(&self, name: &str) {
@@ -105,8 +141,11 @@ impl Editor {
         }
     }
 
-    /// The file as it would be saved.
+    /// The file as it would be saved. The team's file comes with all other sources, which its groups may name.
     pub fn edited(&self, context: &Context) -> Result<Catalog> {
+        if self.is_teams {
+            return Catalog::of_everything_with_team(context, teams_source(context, self.root.to_string())?);
+        }
         Ok(Catalog::of_source(master::from_text(context, &self.catalog.master_path, self.root.to_string())?))
     }
 
@@ -125,10 +164,21 @@ impl Editor {
                 // Only root can give a file away, and only root needs to.
                 let _ = fchown(file, Some(before.uid()), Some(before.gid()));
                 file.set_permissions(before.permissions())?;
+            } else if self.is_teams {
+                file.set_permissions(Permissions::from_mode(0o644))?;
             }
             file.sync_all()
         })
     }
+}
+
+/// The text, read as the project's `.mcpsel.json`.
+pub fn teams_source(context: &Context, text: String) -> Result<Source> {
+    let root = document::parse(&team::path(context), text, Format::Jsonc)?;
+    Ok(Source {
+        workspace: Some(context.project.clone()),
+        ..Source::new(&team::DIALECT, Scope::Project, root)?
+    })
 }
 
 fn named(map: &CstObject, name: &str) -> impl Iterator<Item = CstObjectProp> {

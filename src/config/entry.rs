@@ -129,14 +129,6 @@ impl Entry {
         format!("{}@{}", self.word(), self.source.label())
     }
 
-    /// What an approval is bound to: the entry as its file has it, and where that file is. It does not
-    /// depend on mcpsel's own model, so approvals outlast upgrades.
-    pub fn digest(&self) -> String {
-        let mut value = self.member.value.to_json();
-        value.sort_all_objects();
-        digest(serde_json::json!([self.source.path().to_string_lossy(), self.name, value]).to_string())
-    }
-
     /// Names what the entry runs, whatever it is called and however it is filtered.
     pub fn cache_key(&self) -> Result<String> {
         serde_json::to_vec(&self.pinned()?.transport).map(digest).map_err(Problem::new)

@@ -228,7 +228,7 @@ impl Draft {
             (None, _, url) => url.is_none(),
         };
         // Any other client passes over such a map.
-        if let Some(tools) = fields.tools.filter(|_| dialect.is(&master::DIALECT)) {
+        if let Some(tools) = fields.tools.filter(|_| dialect.syntax.master) {
             return Err(Problem::new(r#"a map of `tools` belongs to an entry with "type": "cli""#)
                 .at(tools.place())
                 .help("to filter a server's tools, use `includeTools` or `excludeTools`"));

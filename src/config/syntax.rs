@@ -37,7 +37,9 @@ pub struct Syntax {
     pub workspace: bool,
     /// The client itself understands `${input:id}`.
     pub inputs: bool,
-    /// `${cmd:}` and nested defaults.
+    /// `${cmd:}` is understood.
+    pub commands: bool,
+    /// It is one of mcpsel's own files, in which defaults may nest.
     pub master: bool,
 }
 
@@ -51,6 +53,7 @@ impl Syntax {
         files: false,
         workspace: false,
         inputs: false,
+        commands: false,
         master: false,
     };
     pub const PLAIN: Self = Self { spelling: Spelling::Plain, plain: true, ..Self::NONE };
@@ -61,6 +64,7 @@ impl Syntax {
         files: true,
         workspace: true,
         inputs: true,
+        commands: true,
         master: true,
         ..Self::PLAIN
     };
@@ -104,7 +108,7 @@ impl Syntax {
                     format!("{prefix}{name}:-{}", self.spell(default, in_script, depth + 1)?)
                 }
                 Part::File(path) if self.files => format!("file:{}", self.spell(path, false, depth + 1)?),
-                Part::Cmd(command) if self.master => format!("cmd:{command}"),
+                Part::Cmd(command) if self.commands => format!("cmd:{command}"),
                 Part::Input(id) if self.inputs => format!("input:{id}"),
                 Part::Workspace if self.workspace => "workspaceFolder".to_owned(),
                 Part::WorkspaceName if self.workspace => "workspaceFolderBasename".to_owned(),
@@ -218,8 +222,12 @@ impl Parser {
             ("pathSeparator" | "/", _) => Some(Part::Text("/".to_owned())),
             (_, Some(("env", name))) => variable(name)?,
             (_, Some(("input", id))) => Some(Part::Input(id.to_owned())),
+            (_, Some(("file", _))) if self.syntax.master && !self.syntax.files => {
+                return Err(Problem::new("has `${file:…}`, which a team's file may not use")
+                    .help("use a variable, such as ${TOKEN}, or define this server in the master file"));
+            }
             (_, Some(("file", path))) => Some(Part::File(Self { in_script: false, ..inner }.template(path)?)),
-            (_, Some(("cmd", command))) if self.syntax.master => Some(Part::Cmd(command.to_owned())),
+            (_, Some(("cmd", command))) if self.syntax.commands => Some(Part::Cmd(command.to_owned())),
             (_, Some(("cmd", _))) => {
                 return Err(Problem::new("has `${cmd:…}`, which is honoured in the master file only")
                     .help("define this server in the master file"));

@@ -1,4 +1,4 @@
-//! A project's servers run only once the user has seen and approved them.
+//! A project's servers and groups take effect only once the user has seen and approved them.
 
 use std::io::Write;
 
@@ -6,70 +6,91 @@ use console::style;
 
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
-use crate::base::store::project::ProjectStore;
 use crate::base::text::printable;
+use crate::config::approvals::{Approvals, Proposal};
 use crate::config::dialect::master;
 use crate::config::entry::Entry;
 use crate::config::write::write;
 use crate::ui::prompt::Prompt;
 use crate::ui::terminal_safe_json;
 
+/// The entries that await approval.
 pub fn pending(
     context: &Context,
     entries: impl IntoIterator<Item = &'static Entry>,
 ) -> Result<Vec<&'static Entry>> {
     let mut entries: Vec<_> = entries.into_iter().filter(|entry| entry.is_projects()).collect();
     if !entries.is_empty() {
-        let approved = ProjectStore::of(context).approved()?;
-        entries.retain(|entry| !approved.contains_key(&entry.digest()));
+        let approvals = Approvals::read(context)?;
+        entries.retain(|entry| approvals.awaits(Proposal::Server(entry)));
     }
     Ok(entries)
 }
 
-/// Shows the whole definition on stderr, with its references unresolved.
-pub fn show(context: &Context, entry: &Entry) -> Result<()> {
-    let is_changed = ProjectStore::of(context).approved()?.values().any(|name| name == entry.name);
-    let server = entry.pinned()?;
-    let mut definition = write(&master::DIALECT, entry.name, &server, entry.source.dialect).entry;
-    definition.extend(server.options.foreign.into_iter().filter(|(key, _)| key != "oauth"));
-    let mut text = format!(
-        "{} in {}{}\n",
-        style(printable(entry.name)).for_stderr().bold(),
-        abbreviated(entry.source.path()),
-        if is_changed { ", which is not the definition that you approved before" } else { "" },
-    );
-    for (key, value) in definition {
-        text.extend(["  ", &printable(&key), ": ", &terminal_safe_json(&value.to_string()), "\n"]);
+/// Shows each whole definition on stderr, with its references unresolved.
+pub fn show(approvals: &Approvals, proposals: &[Proposal]) -> Result<()> {
+    let mut text = String::new();
+    for &proposal in proposals {
+        let member = proposal.member();
+        let (kind, definition) = match proposal {
+            Proposal::Server(entry) => {
+                let server = entry.pinned()?;
+                let mut definition = write(&master::DIALECT, entry.name, &server, entry.source.dialect).entry;
+                definition.extend(server.options.foreign.into_iter().filter(|(key, _)| key != "oauth"));
+                ("", definition)
+            }
+            Proposal::Group(_) => {
+                ("the group ", [("selects".to_owned(), member.value.to_json())].into_iter().collect())
+            }
+        };
+        let name = style(printable(member.name)).for_stderr().bold().to_string();
+        let is_changed = approvals.knows_name(member.name);
+        let change = if is_changed { ", which is not the definition that you approved before" } else { "" };
+        text.extend([kind, &name, " in ", &abbreviated(&member.value.source.path), change, "\n"]);
+        for (key, value) in definition {
+            text.extend(["  ", &printable(&key), ": ", &terminal_safe_json(&value.to_string()), "\n"]);
+        }
     }
     std::io::stderr().write_all(text.as_bytes()).map_err(Problem::new)
 }
 
-pub fn approve(context: &Context, entry: &Entry) -> Result<()> {
-    ProjectStore::of(context).approve([(entry.digest(), entry.name.to_owned())])
-}
-
-/// Asks, and remembers a yes.
-pub fn ask(context: &Context, entry: &Entry, prompt: &Prompt) -> Result<bool> {
-    show(context, entry)?;
-    let is_approved = prompt.confirm(&format!("Let this project run `{}`?", entry.name))?;
+/// Asks one question about all of them, and remembers a yes.
+pub fn ask(approvals: &Approvals, proposals: &[Proposal], prompt: &Prompt) -> Result<bool> {
+    show(approvals, proposals)?;
+    let is_approved = prompt.confirm(&match proposals {
+        [Proposal::Server(entry)] => format!("Let this project run `{}`?", entry.name),
+        [Proposal::Group(group)] => format!("Let this project's `{}` select those servers?", group.name),
+        several => format!("Approve all {} for this project?", several.len()),
+    })?;
     if is_approved {
-        approve(context, entry)?;
+        approvals.grant(proposals)?;
     }
     Ok(is_approved)
 }
 
-pub fn unapproved(entry: &Entry) -> Problem {
-    entry
-        .problem("it comes from this project's files, and is not approved as it stands")
-        .help("review it with `mcpsel trust`; in a script, `mcpsel trust --yes` approves without asking")
+pub fn unapproved(proposal: Proposal) -> Problem {
+    let why = "it comes from this project's files and is not approved: it is new, or has changed since you approved it";
+    let problem = match proposal {
+        Proposal::Server(entry) => entry.problem(why),
+        Proposal::Group(group) => {
+            Problem::new(why).about(format_args!("group `{}`", group.name)).at(group.member.place())
+        }
+    };
+    problem.help("review it with `mcpsel trust`; in a script, `mcpsel trust --yes` approves without asking")
 }
 
+/// Goes on only if all of these are approved, now or earlier.
+pub fn require_all(context: &Context, proposals: impl IntoIterator<Item = Proposal>) -> Result<()> {
+    let approvals = Approvals::read(context)?;
+    let awaiting: Vec<_> = proposals.into_iter().filter(|&proposal| approvals.awaits(proposal)).collect();
+    let Some(&first) = awaiting.first() else { return Ok(()) };
+    let prompt = Prompt::open().ok_or_else(|| unapproved(first))?;
+    if ask(&approvals, &awaiting, &prompt)? { Ok(()) } else { Err(Problem::cancelled()) }
+}
+
+/// The same for servers. It reads nothing unless one of them is a project's.
 pub fn require(context: &Context, entries: impl IntoIterator<Item = &'static Entry>) -> Result<()> {
-    for entry in pending(context, entries)? {
-        let prompt = Prompt::open().ok_or_else(|| unapproved(entry))?;
-        if !ask(context, entry, &prompt)? {
-            return Err(Problem::cancelled());
-        }
-    }
-    Ok(())
+    let projects: Vec<_> =
+        entries.into_iter().filter(|entry| entry.is_projects()).map(Proposal::Server).collect();
+    if projects.is_empty() { Ok(()) } else { require_all(context, projects) }
 }

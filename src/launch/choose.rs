@@ -2,26 +2,32 @@
 
 use std::collections::BTreeSet;
 
+use super::approval;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
+use crate::base::store::last::Launcher;
 use crate::base::store::project::ProjectStore;
+use crate::base::text::shell_line;
+use crate::config::approvals::Proposal;
 use crate::config::catalog::Catalog;
 use crate::config::dialect::Dialect;
 use crate::config::master::no_config;
 use crate::select::words::{self, Keyword};
 use crate::select::{self, Saved, Selection};
 use crate::ui::inventory::Inventory;
-use crate::ui::picker;
+use crate::ui::{self, picker};
 
 pub struct Chooser<'a> {
     pub context: &'a Context,
     pub catalog: Catalog,
     viewer: Option<&'static Dialect>,
+    /// Whose selection `++last` means.
+    pub launcher: Launcher,
 }
 
 impl<'a> Chooser<'a> {
     pub fn new(context: &'a Context, catalog: Catalog, viewer: Option<&'static Dialect>) -> Self {
-        Self { context, catalog, viewer }
+        Self { context, catalog, viewer, launcher: Launcher::current("".as_ref()) }
     }
 
     /// For a verb that launches no agent.
@@ -29,12 +35,35 @@ impl<'a> Chooser<'a> {
         Ok(Self::new(context, Catalog::of_master(context)?, None))
     }
 
+    /// The selection, once the user has approved the team's groups in it. Its servers are in the same question.
     pub fn choose(&mut self, words: &[String]) -> Result<Selection> {
+        let selection = self.choose_unapproved(words)?;
+        self.approve_groups(&selection)?;
+        Ok(selection)
+    }
+
+    /// For a caller that starts nothing.
+    pub fn choose_unapproved(&mut self, words: &[String]) -> Result<Selection> {
+        if Keyword::Last.is_in(words)
+            && let Some(last) = ProjectStore::of(self.context).last(&self.launcher)?
+            && let Some(whose) = last.borrowed_from
+        {
+            ui::note(format_args!("`++last` is {}, which was {whose}", shell_line(&last.selectors)));
+        }
         if Keyword::Pick.is_in(words) {
             let picked = self.pick(words)?;
             return self.select(&picked);
         }
         self.select(words)
+    }
+
+    fn approve_groups(&self, selection: &Selection) -> Result<()> {
+        if selection.team_groups.is_empty() {
+            return Ok(());
+        }
+        let servers = selection.picks.iter().map(|pick| pick.entry).filter(|entry| entry.server().is_ok());
+        let groups = selection.team_groups.iter().map(|group| Proposal::Group(*group));
+        approval::require_all(self.context, groups.chain(servers.map(Proposal::Server)))
     }
 
     /// The selection for a verb that has no agent: `++all` unless the words add something.
@@ -57,7 +86,11 @@ impl<'a> Chooser<'a> {
         let may_need_default = Keyword::Default.is_in(words) || !words.iter().any(is_add);
         let saved = Saved {
             default: if may_need_default { store.default()? } else { None },
-            last: if Keyword::Last.is_in(words) { store.last()? } else { None },
+            last: if Keyword::Last.is_in(words) {
+                store.last(&self.launcher)?.map(|last| last.selectors)
+            } else {
+                None
+            },
         };
         select::select(words, &self.catalog, self.viewer, &saved).or_else(|_| {
             self.catalog.read_sources(self.context);
@@ -71,7 +104,8 @@ impl<'a> Chooser<'a> {
             |word: &String| [Keyword::Pick, Keyword::Dry, Keyword::Lazy].iter().any(|k| k.word() == *word);
         let mut start: Vec<_> = words.iter().filter(|word| **word != Keyword::Pick.word()).cloned().collect();
         if words.iter().all(is_neutral) {
-            let mut last = ProjectStore::of(self.context).last().ok().flatten().unwrap_or_default();
+            let last = ProjectStore::of(self.context).last(&self.launcher).ok().flatten();
+            let mut last = last.map(|last| last.selectors).unwrap_or_default();
             last.retain(|word| {
                 !word.starts_with("++") && self.select(&[Keyword::None.word(), word.clone()]).is_ok()
             });
@@ -84,6 +118,7 @@ impl<'a> Chooser<'a> {
     fn pick(&mut self, words: &[String]) -> Result<Vec<String>> {
         self.catalog.read_sources(self.context);
         let start = self.starting_point(words)?;
+        self.approve_groups(&start)?;
         let inventory = Inventory::of(&self.catalog, self.viewer, self.context);
         if inventory.rows.is_empty() {
             return Err(no_config(&self.catalog.master_path));
@@ -101,7 +136,9 @@ impl<'a> Chooser<'a> {
             besides.into_iter().filter_map(|(applies, words)| applies.then_some(words)).collect();
         let ticks = picker::pick(&inventory, before, &besides)?;
         let mut picked = start.modifiers();
+        let mut ticked_groups = BTreeSet::new();
         for (at, group) in ticks {
+            ticked_groups.extend(group.map(|group| format!("+{}", inventory.groups[group].0.name)));
             let row = &inventory.rows[at];
             let in_group =
                 group.and_then(|group| inventory.groups[group].1.as_ref().ok()?.get(row.entry.name));
@@ -109,6 +146,10 @@ impl<'a> Chooser<'a> {
                 Some(pick) => picked.extend(pick.words(&row.word())),
                 None => picked.push(format!("+{}", row.word())),
             }
+        }
+        // The result names servers only, so this is the last chance to see that a team's group chose them.
+        for group in ticked_groups {
+            self.approve_groups(&select::select(&[group], &self.catalog, self.viewer, &Saved::default())?)?;
         }
         if picked.iter().all(|word| *word == Keyword::Lazy.word()) {
             picked = vec![Keyword::None.word()];

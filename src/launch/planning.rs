@@ -9,8 +9,11 @@ use crate::agent::plan::Plan;
 use crate::agent::{self, Agent, Launch};
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::Result;
+use crate::base::store::last::Launcher;
 use crate::base::text::shell_line;
+use crate::config::approvals::{Approvals, Proposal};
 use crate::config::catalog::Catalog;
+use crate::config::dialect::team;
 use crate::config::entry::Entry;
 use crate::config::source::{Scope, find_project_files};
 use crate::select::words::Keyword;
@@ -40,8 +43,10 @@ pub fn with_selection(
     let chosen = preparation.for_launch(selection.picks.iter())?;
     let more = selection.more.as_ref().map(|more| prepare::on_demand(context, more, &mut plan.left_out));
     if *is_dry {
-        let pending = approval::pending(context, chosen.iter().map(|chosen| chosen.entry))?;
-        plan.doubts.extend(pending.into_iter().map(approval::unapproved));
+        let approvals = Approvals::read(context)?;
+        let groups = selection.team_groups.iter().map(|group| Proposal::Group(*group));
+        let all = groups.chain(chosen.iter().map(|chosen| Proposal::Server(chosen.entry)));
+        plan.doubts.extend(all.filter(|&proposal| approvals.awaits(proposal)).map(approval::unapproved));
     }
     plan.left_out.extend(left_out(&selection));
     plan.notes.extend(notes(command, &selection, &chosen));
@@ -63,7 +68,9 @@ fn choose(command: &CommandLine, mut catalog: Catalog, words: &[String]) -> Resu
         catalog.agents_others = agent.own_names(&command.context, &command.line);
     }
     let mut chooser = Chooser::new(&command.context, catalog, command.agent.map(|agent| agent.dialect));
-    Ok((chooser.choose(words)?, chooser.catalog))
+    chooser.launcher = Launcher::current(command.name.as_ref());
+    let selection = if command.is_dry { chooser.choose_unapproved(words) } else { chooser.choose(words) };
+    Ok((selection?, chooser.catalog))
 }
 
 /// The command that gives what was picked, for the user to type next time.
@@ -95,14 +102,13 @@ fn selectors_to_repeat(selection: &Selection, catalog: &Catalog, plan: &Plan) ->
     if words.iter().all(|word| *word == Keyword::Lazy.word()) { vec![Keyword::None.word()] } else { words }
 }
 
-/// A line for each server that the master file supplies while the agent's project file says otherwise.
+/// A line for each server that the master file supplies while the team's or the agent's project file says otherwise.
 fn shadowed_in_project(agent: &Agent, context: &Context, selection: &Selection) -> Vec<String> {
     let mut lines = Vec::new();
     let from_master =
         |name| selection.picks.get(name).filter(|pick| pick.entry.source.scope == Scope::Master);
-    for source in
-        find_project_files(agent.dialect, context, &(agent.dialect.user_files)(context)).into_iter().flatten()
-    {
+    let agents = find_project_files(agent.dialect, context, &(agent.dialect.user_files)(context));
+    for source in find_project_files(&team::DIALECT, context, &[]).into_iter().chain(agents).flatten() {
         let source = crate::config::document::leak(source);
         for member in &source.entries {
             if from_master(member.name)

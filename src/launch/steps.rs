@@ -1,6 +1,7 @@
 //! The launch, step by step.
 
 use std::ffi::OsStr;
+use std::io::IsTerminal;
 
 use super::command_line::CommandLine;
 pub use super::command_line::{MasterFile, Request};
@@ -10,8 +11,11 @@ use crate::agent::Agent;
 use crate::agent::plan::Plan;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
+use crate::base::store::defaults::{Reach, SavedDefault};
+use crate::base::store::last::Launcher;
 use crate::base::store::project::ProjectStore;
 use crate::base::store::run_file;
+use crate::base::text::shell_line;
 use crate::select::words::Keyword;
 use crate::ui::prompt::Prompt;
 use crate::ui::{self, listing};
@@ -31,14 +35,14 @@ pub fn launch(context: Context, request: Request, mut master: MasterFile) -> Res
     let program = program.ok_or_else(|| not_found(&plan, command.agent))?;
     confirm_doubts(&plan)?;
     run_file::write_all(context, &plan.files)?;
-    remember_as_last(context, selectors.as_deref());
+    remember_as_last(&command, selectors.as_deref());
     Err(plan.exec(&program))
 }
 
 /// Where a launch's selection comes from.
 enum Origin {
     Typed,
-    SavedDefault,
+    Default(SavedDefault),
     /// Nothing is selected, but the program needs a config file all the same.
     EmptyConfig,
     /// Nothing is selected, so the agent starts as it would without mcpsel.
@@ -53,8 +57,8 @@ fn origin_of_selection(command: &CommandLine) -> Result<Origin> {
         };
     }
     let starts_conversation = command.unsupported_word.is_none() && !command.asks_for_help;
-    if starts_conversation && ProjectStore::of(&command.context).default()?.is_some() {
-        return Ok(Origin::SavedDefault);
+    if starts_conversation && let Some(default) = ProjectStore::of(&command.context).nearest_default()? {
+        return Ok(Origin::Default(default));
     }
     Ok(if command.agent.is_none() { Origin::EmptyConfig } else { Origin::Nowhere })
 }
@@ -65,11 +69,29 @@ fn make_plan(command: &CommandLine, plain: Plan, mut master: MasterFile) -> Resu
     };
     match origin_of_selection(command)? {
         Origin::Typed => select(&command.selectors, plain),
-        Origin::SavedDefault => select(&[], plain).map_err(|problem| {
-            problem.help("the selection is this project's saved default; `mcpsel use --clear` forgets it")
-        }),
+        Origin::Default(SavedDefault { selectors, reach }) => {
+            let launchable = select(&[], plain).map_err(|problem| {
+                problem.help(format!(
+                    "the selection is the saved default for {reach}; {}",
+                    how_to_forget(&reach)
+                ))
+            })?;
+            if std::io::stderr().is_terminal() {
+                ui::dim_note(format_args!("using {}, the default for {reach}", shell_line(selectors)));
+            }
+            Ok(launchable)
+        }
         Origin::EmptyConfig => Ok(Launchable { selectors: None, ..select(&[Keyword::None.word()], plain)? }),
         Origin::Nowhere => Ok(Launchable { plan: plain, selectors: None }),
+    }
+}
+
+fn how_to_forget(reach: &Reach) -> &'static str {
+    match reach {
+        Reach::Folder(_) => "`mcpsel use --here --clear` in that folder forgets it",
+        Reach::WorkTree(_) => "`mcpsel use --clear` forgets it",
+        Reach::MainCheckout(_) => "`mcpsel use +name …` gives this worktree its own",
+        Reach::Everywhere => "`mcpsel use --global --clear` forgets it",
     }
 }
 
@@ -83,8 +105,9 @@ fn confirm_doubts(plan: &Plan) -> Result<()> {
     if prompt.confirm("Start anyway?")? { Ok(()) } else { Err(Problem::cancelled()) }
 }
 
-fn remember_as_last(context: &Context, selectors: Option<&[String]>) {
-    if let Some(Err(problem)) = selectors.map(|words| ProjectStore::of(context).set_last(words)) {
+fn remember_as_last(command: &CommandLine, selectors: Option<&[String]>) {
+    let (store, launcher) = (ProjectStore::of(&command.context), Launcher::current(command.name.as_ref()));
+    if let Some(Err(problem)) = selectors.map(|words| store.set_last(&launcher, words)) {
         ui::note(format_args!("`++last` will not know this selection: {problem}"));
     }
 }

@@ -19,6 +19,8 @@ pub struct Lookup<'a> {
     pub viewer: Option<&'a Dialect>,
     /// The one file whose servers may be named, if there is such a limit.
     pub within: Option<&'static Source>,
+    /// The file whose own server a bare name means first, if there is one.
+    pub preferred: Option<&'static Source>,
 }
 
 pub enum Target<'a> {
@@ -35,6 +37,10 @@ pub struct Found<'a, 'w> {
 }
 
 impl<'a> Lookup<'a> {
+    pub fn new(catalog: &'a Catalog, viewer: Option<&'a Dialect>) -> Self {
+        Self { catalog, viewer, within: None, preferred: None }
+    }
+
     /// Whether the word puts something into the selection, so that a plain launch is not the start.
     pub fn adds(&self, word: &str) -> bool {
         match Keyword::parse(word) {
@@ -148,6 +154,11 @@ impl<'a> Lookup<'a> {
     /// The one definition that the name, with or without `@label`, stands for.
     pub fn definition(&self, name: &str, label: Option<&str>) -> Result<&'static Entry> {
         let mut candidates = self.candidates(name, label);
+        let is_preferred =
+            |entry: &&&Entry| self.preferred.is_some_and(|source| std::ptr::eq(source, entry.source));
+        if let Some(preferred) = candidates.iter().find(is_preferred).filter(|_| label.is_none()) {
+            return Ok(preferred);
+        }
         // `@cursor` is the user's own file, when that has the name as well as the project's.
         let is_exact =
             |entry: &&Entry| label.is_some_and(|label| entry.source.label().eq_ignore_ascii_case(label));
@@ -187,6 +198,31 @@ impl<'a> Lookup<'a> {
             self.check_broken(name, |(client, _)| is_own(client) || !is_own(winner.source.client()))?;
         }
         Ok(winner)
+    }
+
+    /// One definition for each name in the clients' user-level files. Where they differ it is the launching
+    /// agent's, else that of the first client which has it switched on.
+    pub fn user_level(&self) -> Result<Vec<&'static Entry>> {
+        let catalog = self.catalog;
+        if !catalog.has_sources {
+            return Err(Problem::new("the sources have not been read"));
+        }
+        if let Some(broken) = catalog.broken.iter().find(|broken| broken.scope == Scope::User) {
+            return Err(broken
+                .problem
+                .clone()
+                .help("with no master file, `++all` takes this file's servers too"));
+        }
+        let names: indexmap::IndexSet<_> = catalog.in_scope(Scope::User).map(|entry| entry.name).collect();
+        if names.is_empty() {
+            return Err(no_config(&catalog.master_path));
+        }
+        let best = |name| {
+            catalog.named(name).into_iter().filter(|entry| !entry.is_projects()).min_by_key(|entry| {
+                (!self.viewer.is_some_and(|viewer| viewer.is(entry.source.dialect)), entry.is_disabled())
+            })
+        };
+        Ok(names.into_iter().filter_map(best).filter(|entry| !entry.is_switchboard()).collect())
     }
 
     /// The definition that the agent would load by itself.

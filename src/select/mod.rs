@@ -14,7 +14,6 @@ use lookup::{Lookup, Target};
 pub use picks::{Pick, Picks};
 use words::Keyword;
 
-use crate::base::paths::abbreviated;
 use crate::base::problem::{Problem, Result};
 use crate::config::catalog::{Catalog, Group};
 use crate::config::dialect::Dialect;
@@ -42,6 +41,8 @@ pub struct Selection {
     pub more: Option<Vec<Pick>>,
     /// The selectors as typed, with saved ones spelt out.
     pub words: Vec<String>,
+    /// The groups of the project's `.mcpsel.json` that had a say in it, and that therefore need approval.
+    pub team_groups: Vec<Group>,
 }
 
 impl Selection {
@@ -68,7 +69,7 @@ pub fn select(
     viewer: Option<&Dialect>,
     saved: &Saved,
 ) -> Result<Selection> {
-    let lookup = Lookup { catalog, viewer, within: None };
+    let lookup = Lookup::new(catalog, viewer);
     let mut selector = Selector { lookup, saved, groups: HashMap::new(), open_groups: Vec::new() };
     let mut selection = Selection::default();
     if !words.iter().any(|word| lookup.adds(word)) {
@@ -96,6 +97,9 @@ pub fn select(
         selection.picks.hide_in(&mut rest);
         selection.more = Some(rest.iter().cloned().collect());
     }
+    let used =
+        catalog.groups.iter().filter(|group| group.is_teams() && selector.groups.contains_key(group.name));
+    selection.team_groups = used.copied().collect();
     Ok(selection)
 }
 
@@ -105,7 +109,7 @@ pub fn group_members(
     viewer: Option<&Dialect>,
     groups: &[Group],
 ) -> Vec<Result<Rc<Picks>>> {
-    let lookup = Lookup { catalog, viewer, within: None };
+    let lookup = Lookup::new(catalog, viewer);
     let mut selector =
         Selector { lookup, saved: &Saved::default(), groups: HashMap::new(), open_groups: Vec::new() };
     groups.iter().map(|group| selector.group(group)).collect()
@@ -155,7 +159,7 @@ impl Selector<'_> {
                 self.apply(word, selection).map_err(|problem| match keyword {
                     Keyword::Last => problem.help(format!("`{word}` is from this project's {what}")),
                     _ => problem
-                        .help(format!("`{word}` is from this project's {what}; `mcpsel use` changes it")),
+                        .help(format!("`{word}` is from the {what}; `mcpsel use` shows and changes it")),
                 })?;
             }
         }
@@ -164,15 +168,13 @@ impl Selector<'_> {
 
     fn all(&self) -> Result<Picks> {
         let catalog = self.lookup.catalog;
-        if catalog.master.is_none() {
-            return Err(Problem::new(format!(
-                "there is no master file at {}",
-                abbreviated(&catalog.master_path)
-            ))
-            .help("`++all` and `++more` take its servers; `mcpsel import` or `mcpsel add` makes one"));
-        }
+        let entries = if catalog.lacks_master_servers() {
+            self.lookup.user_level()?
+        } else {
+            catalog.in_scope(Scope::Master).collect()
+        };
         let mut picks = Picks::default();
-        for entry in catalog.in_scope(Scope::Master) {
+        for entry in entries {
             picks.add_if_enabled(Pick::of(entry));
         }
         Ok(picks)
@@ -200,6 +202,11 @@ impl Selector<'_> {
         let found = self.lookup.find(body)?;
         let is_typed = self.open_groups.is_empty();
         match (found.target, found.removes) {
+            (Target::Group(group), _)
+                if self.lookup.within.is_some_and(|file| !std::ptr::eq(file, group.source)) =>
+            {
+                return Err(Problem::new(format!("this file has no server or group `{}`", group.name)));
+            }
             (Target::Group(group), false) => picks.add_all(&*self.group(group)?),
             (Target::Group(group), true) => picks.remove_all(&*self.group(group)?),
             (Target::Server(name), false) => {
@@ -238,12 +245,14 @@ impl Selector<'_> {
                 .at(group.member.place()));
         }
         // Another program's group, perhaps a cloned repository's, reaches only its own file's servers.
-        let within = (group.source.scope != Scope::Master).then_some(group.source);
-        let outer = std::mem::replace(&mut self.lookup.within, within);
+        // A team's group reaches further, since it is approved.
+        let within = (group.source.scope != Scope::Master && !group.is_teams()).then_some(group.source);
+        let inner = Lookup { within, preferred: group.is_teams().then_some(group.source), ..self.lookup };
+        let outer = std::mem::replace(&mut self.lookup, inner);
         self.open_groups.push(group.name);
         let picks = self.members(group).map(Rc::new);
         self.open_groups.pop();
-        self.lookup.within = outer;
+        self.lookup = outer;
         picks.inspect(|picks| drop(self.groups.insert(group.name, picks.clone())))
     }
 
@@ -278,7 +287,7 @@ pub fn unambiguous_name(catalog: &Catalog, entry: &Entry) -> String {
 
 /// The server or group that a group's member is about, when it is one of this catalog's.
 pub fn name_in(catalog: &Catalog, member: &str) -> Option<&'static str> {
-    let found = Lookup { catalog, viewer: None, within: None }.find(member.trim_start_matches('+')).ok()?;
+    let found = Lookup::new(catalog, None).find(member.trim_start_matches('+')).ok()?;
     Some(match found.target {
         Target::Server(name) => name,
         Target::Group(group) => group.name,

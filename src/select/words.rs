@@ -21,12 +21,12 @@ pub enum Keyword {
 }
 
 pub const KEYWORDS: [(Keyword, &str, &str); 9] = [
-    (Keyword::All, "all", "every enabled server in the master file"),
+    (Keyword::All, "all", "every enabled server in the master file, else in your clients"),
     (Keyword::None, "none", "no server"),
     (Keyword::Project, "project", "the servers in this project's files"),
     (Keyword::Own, "own", "also keep what the agent loads by itself"),
-    (Keyword::Last, "last", "this project's last selection"),
-    (Keyword::Default, "default", "this project's saved default"),
+    (Keyword::Last, "last", "this agent's last selection here"),
+    (Keyword::Default, "default", "the saved default"),
     (Keyword::Lazy, "lazy", "start each server at its first use"),
     (Keyword::More, "more", "put all other servers within reach, on demand"),
     (Keyword::Dry, "dry", "show what would be launched"),

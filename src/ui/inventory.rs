@@ -6,8 +6,8 @@ use std::rc::Rc;
 use super::cost::Cost;
 use crate::base::paths::Context;
 use crate::base::problem::Result;
-use crate::base::store::project::ProjectStore;
 use crate::base::store::seen::SeenStore;
+use crate::config::approvals::{Approvals, Proposal};
 use crate::config::catalog::{Catalog, Group};
 use crate::config::dialect::Dialect;
 use crate::config::entry::Entry;
@@ -72,6 +72,8 @@ impl Row {
 pub struct Inventory<'a> {
     pub rows: Vec<Row>,
     pub groups: Vec<(&'a Group, Result<Rc<Picks>>)>,
+    /// The names of the team's groups that await approval.
+    pub unapproved_groups: HashSet<&'static str>,
 }
 
 impl<'a> Inventory<'a> {
@@ -84,7 +86,9 @@ impl<'a> Inventory<'a> {
                 groups_of.entry(pick.entry.name).or_default().push((pick.entry, group.name));
             }
         }
-        let approved = ProjectStore::of(context).approved().unwrap_or_default();
+        let approvals = Approvals::read(context).ok();
+        // A damaged record approves nothing, and a launch will say so.
+        let awaits = |proposal| approvals.as_ref().is_none_or(|approvals| approvals.awaits(proposal));
         let seen = SeenStore::of(context);
         let seen_keys = seen.keys();
         let cost = |entry: &Entry| {
@@ -116,11 +120,13 @@ impl<'a> Inventory<'a> {
                     .filter(|(held, _)| same.iter().any(|e| e.is(held)));
                 let groups = holding.map(|(_, group)| *group).collect();
                 let entry = same.remove(0);
-                let awaits_approval = entry.is_projects() && !approved.contains_key(&entry.digest());
+                let awaits_approval = entry.is_projects() && awaits(Proposal::Server(entry));
                 rows.push(Row { entry, also: same, standing, awaits_approval, groups, cost: cost(entry) });
             }
         }
-        Self { rows, groups }
+        let unapproved =
+            catalog.groups.iter().filter(|group| group.is_teams() && awaits(Proposal::Group(**group)));
+        Self { rows, groups, unapproved_groups: unapproved.map(|group| group.name).collect() }
     }
 
     /// The highest token count, which fills the bar.

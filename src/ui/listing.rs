@@ -41,7 +41,7 @@ pub fn print(context: &Context, mut catalog: Catalog, viewer: Option<&Dialect>) 
     problems.extend(
         inventory.rows.iter().filter_map(|row| row.entry.server().err()).map(|problem| problem.to_string()),
     );
-    if inventory.rows.iter().any(|row| row.awaits_approval) {
+    if inventory.rows.iter().any(|row| row.awaits_approval) || !inventory.unapproved_groups.is_empty() {
         problems.push("`mcpsel trust` reviews this project's servers".to_owned());
     }
     problems.iter().for_each(ui::note);
@@ -79,6 +79,8 @@ fn groups(inventory: &Inventory) -> String {
     let mut table = Table::new(vec![name, Column::new("SERVERS").yielding(0, 8)]);
     for (group, picks) in &inventory.groups {
         let members = picks.as_ref().map_or_else(|_| "(broken)".to_owned(), |picks| members_line(picks));
+        let mark = if inventory.unapproved_groups.contains(group.name) { "(needs approval) " } else { "" };
+        let members = format!("{mark}{members}");
         table.row([format!("+{}", group.name.replace(char::is_whitespace, "-")), members], false);
     }
     format!("\n{}", table.render())

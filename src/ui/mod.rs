@@ -44,3 +44,9 @@ pub fn note(text: impl Display) {
     let line = format!("{} {}\n", console::style("mcpsel:").for_stderr().dim(), printable(&text.to_string()));
     let _ = io::stderr().write_all(line.as_bytes());
 }
+
+/// Says one line on stderr that is there to be glanced at.
+pub fn dim_note(text: impl Display) {
+    let line = console::style(format!("mcpsel: {}", printable(&text.to_string()))).for_stderr().dim();
+    let _ = writeln!(io::stderr(), "{line}");
+}

@@ -1,6 +1,8 @@
 //! mcpsel's own files: private, and replaced atomically.
 
 pub mod call_log;
+pub mod defaults;
+pub mod last;
 pub mod project;
 pub mod run_file;
 pub mod seen;

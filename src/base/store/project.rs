@@ -1,88 +1,93 @@
-//! What is remembered for each project: its default, its last selection and its approvals.
+//! Where things are remembered for a project, and what the user has approved in it.
 
 use std::collections::BTreeMap;
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{digest, lock_folder_of, read_record, remove, write_private, write_record};
+use super::{digest, lock_folder_of, read_record, write_record};
 use crate::base::paths::Context;
-use crate::base::problem::{Problem, Result};
+use crate::base::problem::Result;
 
-/// The folder is named by a digest, so each record names its project for people to read.
+/// Saved selectors. Their folder is named by a digest, so the record names its project for people to read.
 #[derive(Serialize, Deserialize)]
-struct Selectors {
-    project: String,
-    selectors: Vec<String>,
+pub(super) struct Selectors {
+    pub project: String,
+    pub selectors: Vec<String>,
 }
 
-#[derive(Serialize, Deserialize)]
-struct Approvals {
+impl Selectors {
+    pub fn new(project: &Path, selectors: &[String]) -> Self {
+        Self { project: project.to_string_lossy().into_owned(), selectors: selectors.to_vec() }
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ApprovalRecord {
     project: String,
-    /// A definition's digest, and its server's name.
+    /// A definition's digest, and its name.
     approved: BTreeMap<String, String>,
+    /// Set by a revocation, which also has to reach the records that linked worktrees have of their own.
+    #[serde(default)]
+    is_only_record: bool,
 }
 
-pub struct ProjectStore {
-    project: String,
-    folder: PathBuf,
+/// The digests of approved definitions, each with its name.
+#[derive(Default)]
+pub struct StoredApprovals {
+    pub of_repository: BTreeMap<String, String>,
+    /// Those that mcpsel 0.1 stored for this linked worktree alone.
+    pub of_worktree: BTreeMap<String, String>,
 }
 
-impl ProjectStore {
-    pub fn of(context: &Context) -> Self {
-        let folder =
-            context.state_dir().join("projects").join(digest(context.project.as_os_str().as_bytes()));
-        Self { project: context.project.to_string_lossy().into_owned(), folder }
+pub struct ProjectStore<'a> {
+    pub(super) context: &'a Context,
+}
+
+impl<'a> ProjectStore<'a> {
+    pub fn of(context: &'a Context) -> Self {
+        Self { context }
     }
 
-    fn selectors(&self, file: &str) -> Result<Option<Vec<String>>> {
-        Ok(read_record::<Selectors>(&self.folder.join(file))?.map(|record| record.selectors))
+    /// The folder with the records of one work tree.
+    pub(super) fn folder_of(&self, work_tree: &Path) -> PathBuf {
+        self.context.state_dir().join("projects").join(digest(work_tree.as_os_str().as_bytes()))
     }
 
-    fn record(&self, selectors: &[String]) -> Selectors {
-        Selectors { project: self.project.clone(), selectors: selectors.to_vec() }
+    fn approvals_path(&self, work_tree: &Path) -> PathBuf {
+        self.folder_of(work_tree).join("approved.json")
     }
 
-    pub fn default(&self) -> Result<Option<Vec<String>>> {
-        self.selectors("default.json")
+    fn approval_record(&self, work_tree: &Path) -> Result<ApprovalRecord> {
+        Ok(read_record(&self.approvals_path(work_tree))?.unwrap_or_default())
     }
 
-    pub fn set_default(&self, selectors: &[String]) -> Result<()> {
-        write_record(&self.folder.join("default.json"), &self.record(selectors))
-    }
-
-    pub fn clear_default(&self) -> Result<()> {
-        remove(&self.folder.join("default.json"))
-    }
-
-    pub fn last(&self) -> Result<Option<Vec<String>>> {
-        self.selectors("last.json")
-    }
-
-    /// This is on the launch path, so it skips a write that changes nothing and never waits for the disk.
-    pub fn set_last(&self, selectors: &[String]) -> Result<()> {
-        if self.last().ok().flatten().as_deref() == Some(selectors) {
-            return Ok(());
-        }
-        let bytes = serde_json::to_vec_pretty(&self.record(selectors)).map_err(Problem::new)?;
-        write_private(&self.folder.join("last.json"), &bytes)
-    }
-
-    pub fn approved(&self) -> Result<BTreeMap<String, String>> {
-        let record = read_record::<Approvals>(&self.folder.join("approved.json"))?;
-        Ok(record.map(|record| record.approved).unwrap_or_default())
+    pub fn approvals(&self) -> Result<StoredApprovals> {
+        let (main, project) = (self.context.main_work_tree(), &self.context.project);
+        let record = self.approval_record(&main)?;
+        let has_own = main != *project && !record.is_only_record;
+        let of_worktree = if has_own { self.approval_record(project)?.approved } else { BTreeMap::new() };
+        Ok(StoredApprovals { of_repository: record.approved, of_worktree })
     }
 
     pub fn approve(&self, digests_and_names: impl IntoIterator<Item = (String, String)>) -> Result<()> {
-        let path = self.folder.join("approved.json");
+        let main = self.context.main_work_tree();
+        let path = self.approvals_path(&main);
         let _lock = lock_folder_of(&path)?;
-        let mut approved = self.approved()?;
-        approved.extend(digests_and_names);
-        write_record(&path, &Approvals { project: self.project.clone(), approved })
+        let mut record = self.approval_record(&main)?;
+        record.project = main.to_string_lossy().into_owned();
+        record.approved.extend(digests_and_names);
+        write_record(&path, &record)
     }
 
+    /// Forgets the approvals in every worktree of the repository.
     pub fn revoke_approvals(&self) -> Result<()> {
-        remove(&self.folder.join("approved.json"))
+        let main = self.context.main_work_tree();
+        let path = self.approvals_path(&main);
+        let _lock = lock_folder_of(&path)?;
+        let project = main.to_string_lossy().into_owned();
+        write_record(&path, &ApprovalRecord { project, approved: BTreeMap::new(), is_only_record: true })
     }
 }

@@ -21,6 +21,7 @@ pub mod qwen;
 mod roo;
 mod spec;
 mod switchboard;
+pub mod team;
 pub mod vscode;
 mod windsurf;
 mod zed;

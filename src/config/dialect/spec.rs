@@ -182,7 +182,7 @@ impl Dialect {
 
     /// Whether keys written in `other` were written for this client. The master file is Claude's dialect.
     pub fn takes_keys_of(&self, other: &Self) -> bool {
-        let is_claudes = |dialect: &Self| ["claude", "master"].contains(&dialect.name);
+        let is_claudes = |dialect: &Self| ["claude", "master", "team"].contains(&dialect.name);
         self.is(other) || (is_claudes(self) && is_claudes(other))
     }
 }

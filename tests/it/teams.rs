@@ -1,0 +1,165 @@
+//! `.mcpsel.json`, which a team commits.
+
+use serde_json::{Value, json};
+
+use crate::harness::Home;
+use crate::harness::terminal::Terminal;
+
+const FILE: &str = "project/.mcpsel.json";
+
+/// The usual home, in a clone whose group `dev` has the team's `docs` and the user's own `jira`.
+fn cloned() -> Home {
+    let home = Home::usual();
+    define(&home, json!({ "dev": ["docs", "jira"], "mine": ["jira"] }));
+    home
+}
+
+#[expect(clippy::needless_pass_by_value, reason = "callers pass temporaries")]
+fn define(home: &Home, groups: Value) {
+    home.write(FILE, json!({ "mcpServers": { "docs": home.server("docs", &[]) }, "groups": groups }));
+}
+
+fn written(home: &Home) -> Value {
+    serde_json::from_str(&home.read(FILE)).unwrap()
+}
+
+#[test]
+fn a_group_selects_none_of_the_users_servers_before_approval() {
+    let home = cloned();
+    home.run("group outer +mine").succeeds();
+    for line in ["+mine", "+outer", "++all +-mine", "test +mine", "export claude +mine", "serve +mine"] {
+        home.run(line).fails(2, &["group `mine`", "mcpsel trust"]).hides("SECRET");
+    }
+    home.run("use +mine").succeeds();
+    home.refuses("", &["mcpsel trust"]);
+    home.run("++").succeeds().says(&["(needs approval) jira"]);
+    home.run("+mine ++dry").says(&["not approved"]);
+}
+
+#[test]
+fn a_fresh_clone_works_after_one_question() {
+    let home = cloned();
+    let mut terminal = Terminal::sh(&home, "exec mcpsel +dev", 300);
+    terminal.shows(r#"selects: ["docs","jira"]"#).shows("docs in ~/project/.mcpsel.json");
+    assert_eq!(terminal.shows("[y/N]").is_silent().press("y").exit_code(), Some(0));
+    assert_eq!(home.call().servers(), "docs jira");
+    assert_eq!(home.claude("+dev").servers(), "docs jira");
+}
+
+#[test]
+fn trust_asks_once_about_the_whole_file() {
+    let home = cloned();
+    let mut terminal = Terminal::sh(&home, "exec mcpsel trust", 300);
+    terminal.shows("Approve all 3").is_silent().press("y").shows("approved 3 of 1 server and 2 groups");
+    assert_eq!(home.claude("+mine").servers(), "jira");
+}
+
+#[test]
+fn a_changed_group_needs_approval_again_also_inside_another() {
+    let home = cloned();
+    define(&home, json!({ "dev": ["inner"], "inner": ["docs"] }));
+    home.run("trust --yes").succeeds();
+    define(&home, json!({ "dev": ["inner"], "inner": ["docs", "slack"] }));
+    home.refuses("+dev", &["group `inner`", "not approved"]);
+}
+
+#[test]
+fn the_users_names_win_except_inside_the_teams_groups() {
+    let home = Home::usual();
+    let teams = json!({ "command": "true" });
+    home.write(
+        FILE,
+        json!({ "mcpServers": { "jira": teams }, "groups": { "dev": ["jira"], "work": ["slack"] } }),
+    );
+    home.run("trust --yes").succeeds();
+    assert_eq!(home.claude("+work").servers(), "jira miro");
+    assert_eq!(home.claude("+jira").entry("jira")["command"], "cat");
+    assert_eq!(home.claude("+dev").entry("jira")["command"], "true");
+    assert_eq!(home.claude("++last").entry("jira")["command"], "true");
+}
+
+#[test]
+fn the_file_can_neither_run_a_command_nor_read_a_file() {
+    for (value, cause) in [
+        ("${cmd:id}", "master file only"),
+        ("${file:~/key}", "may not use"),
+        ("${X:-${file:k}}", "may not use"),
+    ] {
+        let home = Home::usual();
+        home.write(FILE, json!({ "mcpServers": { "docs": { "command": "cat", "args": [value] } } }));
+        home.run("trust --yes").succeeds();
+        home.refuses("+docs", &[cause]);
+        home.run(&format!("add --project more -- cat '{value}'")).fails(2, &[cause]);
+    }
+}
+
+#[test]
+fn add_and_group_write_the_file_at_the_root_and_approve_what_was_typed() {
+    let mut home = Home::usual();
+    home.enter("project/sub");
+    home.run("add --project docs -e 'TOKEN=${HOME}' -- cat").succeeds();
+    home.run("group --project dev +docs +jira").succeeds().says(&["`jira` is not in this project's files"]);
+    let docs = json!({ "command": "cat", "env": { "TOKEN": "${HOME}" } });
+    assert_eq!(
+        written(&home),
+        json!({ "mcpServers": { "docs": docs }, "groups": { "dev": ["docs", "jira"] } })
+    );
+    assert_eq!(home.mode(FILE), 0o644);
+    assert_eq!(home.claude("+dev").servers(), "docs jira");
+    assert!(!home.read(".mcp-master.json").contains("docs"));
+}
+
+#[test]
+fn extending_a_group_does_not_approve_what_others_put_in_it() {
+    let home = cloned();
+    home.run("group --project mine +mine +slack").succeeds();
+    assert_eq!(written(&home)["groups"]["mine"], json!(["jira", "slack"]));
+    home.refuses("+mine", &["not approved"]);
+}
+
+#[test]
+fn a_literal_credential_is_never_written() {
+    let home = Home::usual();
+    for (words, field) in [
+        ("a -e API_TOKEN=hush-1234 -- cat", "`env.API_TOKEN`"),
+        ("a https://a.invalid -H 'Authorization: Bearer hush-1234'", "`headers.Authorization`"),
+        ("a -- cat postgres://me:hush-1234@db/app", "`args[0]`"),
+        (r#"'{"a": {"url": "https://a.invalid?api_key=hush-1234"}}'"#, "`url`"),
+    ] {
+        home.run(&format!("add --project {words}")).fails(2, &[field]).hides("hush");
+    }
+    assert!(!home.path(FILE).exists());
+}
+
+#[test]
+fn a_link_out_of_the_project_is_not_written_through() {
+    let home = Home::usual();
+    let before = home.read(".mcp-master.json");
+    home.link(FILE, "../.mcp-master.json");
+    home.run("add --project docs -- cat").fails(2, &["outside the project"]);
+    assert_eq!(home.read(".mcp-master.json"), before);
+}
+
+#[test]
+fn another_programs_group_cannot_reach_the_users_groups() {
+    let home = Home::usual();
+    home.write("project/mcp-switch.yaml", "groups:\n  dev: [work]\n");
+    home.refuses("+dev", &["no server or group `work`"]);
+}
+
+#[test]
+fn redefining_a_group_says_what_left_it_and_keeps_its_comments() {
+    let home = Home::new();
+    let servers =
+        r#""mcpServers": {"a": {"command": "cat"}, "b": {"command": "cat"}, "c": {"command": "cat"}}"#;
+    let file = |members: &str| format!("{{{servers}, \"groups\": {{\n  \"g\": [\n{members}  ]\n}}}}");
+    home.write(".mcp-master.json", file("    \"a\", // for tickets\n    \"b\"\n"));
+    home.run("group g +g +c").succeeds();
+    assert_eq!(home.read(".mcp-master.json"), file("    \"a\", // for tickets\n    \"b\",\n    \"c\"\n"));
+    let ran = home.run("group g +a").succeeds();
+    assert_eq!(
+        ran.stderr,
+        "mcpsel: +g is now a\nmcpsel: it no longer has b c; to add to a group, name it first: `mcpsel group g +g …`\n"
+    );
+    assert_eq!(home.read(".mcp-master.json"), file("    \"a\" // for tickets\n"));
+}
