@@ -6,6 +6,7 @@ use super::command_line::CommandLine;
 use super::prepare::{self, Preparation};
 use crate::agent::invocation::Invocation;
 use crate::agent::plan::Plan;
+use crate::agent::route::Route;
 use crate::agent::{self, Agent, Launch};
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::Result;
@@ -16,6 +17,7 @@ use crate::config::catalog::Catalog;
 use crate::config::dialect::team;
 use crate::config::entry::Entry;
 use crate::config::source::{Scope, find_project_files};
+use crate::net::oauth::reminder::login_reminder;
 use crate::select::words::Keyword;
 use crate::select::{Chosen, Selection, groups_within, unambiguous_name};
 use crate::ui;
@@ -56,6 +58,7 @@ pub fn with_selection(
     let groups = &more.as_ref().map(|more| groups_within(&catalog, more)).unwrap_or_default();
     let launch = Launch { context, line, chosen: &chosen, own_less, more: more.as_deref(), groups };
     agent::plan(*agent, &launch, &mut plan)?;
+    plan.notes.extend(login_reminders(context, &plan));
     Ok(Launchable { selectors: Some(selectors_to_repeat(&selection, &catalog, &plan)), plan })
 }
 
@@ -92,6 +95,12 @@ fn notes(command: &CommandLine, selection: &Selection, chosen: &[Chosen]) -> Vec
         notes.push("`++lazy` applies to selected servers, and not to the agent's own".to_owned());
     }
     notes
+}
+
+/// The agent's own login does not apply to a remote server that mcpsel connects to.
+fn login_reminders(context: &Context, plan: &Plan) -> Vec<String> {
+    let relayed = plan.servers.iter().filter(|it| it.route == Route::Relay).map(|it| &it.chosen);
+    relayed.filter_map(|chosen| login_reminder(context, chosen.name(), chosen.server.remote()?)).collect()
 }
 
 fn selectors_to_repeat(selection: &Selection, catalog: &Catalog, plan: &Plan) -> Vec<String> {

@@ -3,7 +3,6 @@
 mod callback;
 pub mod login;
 mod provider;
-#[allow(dead_code, reason = "the launch is about to show it")]
 pub mod reminder;
 pub mod stored;
 pub mod token;

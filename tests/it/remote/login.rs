@@ -62,6 +62,37 @@ fn a_server_that_needs_a_login_fails_with_the_command_until_there_is_one() {
     home.run("test a").fails(1, &["mcpsel login a"]);
 }
 
+/// What a launch says, whose agent then tries to open the server.
+fn said_at_launch(home: &Home, selector: &str) -> String {
+    let said = home.run(&format!("run claude {selector}")).succeeds().stderr;
+    let entry = home.call().entry("a").clone();
+    if entry["command"].is_string() {
+        let hello =
+            json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": { "name": "t" } });
+        Mcp::spawn(home.command_of(&entry)).request("initialize", hello);
+    }
+    said
+}
+
+const MAY_NEED_LOGIN: &str =
+    "mcpsel: `a` goes through mcpsel, without the agent's login; if it needs one, run `mcpsel login a`\n";
+
+#[test]
+fn a_launch_names_the_login_command_until_there_is_a_login() {
+    let (_server, home) = guarded(State::default());
+    assert_eq!(said_at_launch(&home, "+a:echo"), MAY_NEED_LOGIN);
+    assert_eq!(said_at_launch(&home, "+a:echo"), "mcpsel: `a` needs a login; run `mcpsel login a`\n");
+    assert_eq!(said_at_launch(&home, "+a"), "", "the agent connects by itself");
+    log_in(&home);
+    assert_eq!(said_at_launch(&home, "+a:echo"), "");
+}
+
+#[test]
+fn a_launch_stops_mentioning_a_login_once_the_server_has_worked_without_one() {
+    let home = home_for(&crate::harness::http::Http::tagged("a").url);
+    assert_eq!([(); 2].map(|()| said_at_launch(&home, "+a:echo")), [MAY_NEED_LOGIN, ""]);
+}
+
 #[test]
 fn the_browser_is_given_the_address() {
     let (_server, mut home) = guarded(State::default());
