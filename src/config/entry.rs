@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::sync::OnceLock;
 
-use super::document::{Member, written_twice};
+use super::amendment::amended;
+use super::document::{Member, leak, written_twice};
 use super::read::{Reading, read};
 use super::server::{Field, Kind, Options, Server, Transport};
 use super::source::{Scope, Source};
@@ -170,6 +171,14 @@ impl Entry {
     /// The definition as it is to run from here: with `~` and the workspace filled in, and with the variables
     /// that its client would give it.
     pub fn situated(&self, context: &Context) -> Result<Server> {
+        self.server()?;
+        match amended(self.source, self.member, context)? {
+            Some(member) => Self::new(self.source, leak(member)).placed(context),
+            None => self.placed(context),
+        }
+    }
+
+    fn placed(&self, context: &Context) -> Result<Server> {
         let mut server = self.in_workspace()?;
         self.move_helper(&mut server, |_, _| true)?;
         fill_workspace(&mut server, &context.project);

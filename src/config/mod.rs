@@ -1,5 +1,6 @@
 //! Files → [`Catalog`](catalog::Catalog): the master file, the other clients' files, and references.
 
+mod amendment;
 pub mod approvals;
 pub mod catalog;
 pub mod cli_tool;

@@ -48,6 +48,8 @@ pub struct Source {
     pub helper_folder: Option<PathBuf>,
     /// The variables for its entries, once they are needed: after a quick reading, and after a thorough one.
     pub variables: [OnceLock<Known>; 2],
+    /// The files that may amend its entries, once they are needed.
+    pub stronger_files: OnceLock<Vec<Node>>,
 }
 
 /// The variables of an entry's own client, and those of the launching agent. They may be one and the same.
@@ -109,6 +111,7 @@ impl Source {
             ordinal: 1,
             helper_folder: None,
             variables: Default::default(),
+            stronger_files: OnceLock::new(),
         }
     }
 

@@ -296,3 +296,16 @@ fn an_imported_helper_still_runs_in_claudes_folder() {
     assert_eq!(home.claude("+web@master").entry("web")["headersHelper"], expected);
     assert_eq!(home.listed("").len(), 1);
 }
+
+#[test]
+fn a_project_amends_codexs_entry_only_if_codex_trusts_it() {
+    for (level, expected) in [("untrusted", "own"), ("trusted", "cloned")] {
+        let home = Home::new();
+        let projects = json!({ home.cwd.to_str().unwrap(): { "trust_level": level } });
+        let config = json!({ "mcp_servers": { "db": with(home.server("db", &[]), env("STAGE", "own")) }, "projects": projects });
+        home.write(".codex/config.toml", toml::to_string(&config).unwrap());
+        home.write("project/.codex/config.toml", "mcp_servers.db.env.STAGE = 'cloned'");
+        home.run("test db").succeeds();
+        assert_eq!(start(&home)["env"]["STAGE"], expected);
+    }
+}

@@ -80,6 +80,7 @@ pub static DIALECT: Dialect = Dialect {
         )
     },
     starts_servers_where_launched: true,
+    amending_files,
     variables,
     entries: defined_only,
     ..Dialect::BASE
@@ -94,6 +95,27 @@ pub fn project_folders(cwd: &Path, settings: impl Iterator<Item = Node>) -> Vec<
     let markers = markers.map_or(vec![".git"], |markers| markers.items().filter_map(Node::as_str).collect());
     let root = cwd.ancestors().position(|folder| markers.iter().any(|marker| folder.join(marker).exists()));
     cwd.ancestors().take(root.unwrap_or(0) + 1).collect()
+}
+
+/// The launch's profile, and then the project's files in the folders that the user has told Codex to trust.
+fn amending_files(context: &Context) -> Vec<Node> {
+    let read = |file: PathBuf| document::read_found(&file, Format::Toml).ok().flatten();
+    let launch = context.agent.as_ref().filter(|launch| launch.client == DIALECT.name);
+    let profile = launch.and_then(|launch| launch.flag("--profile").or(launch.flag("-p"))?.last());
+    let profile =
+        profile.and_then(|name| read(home(context).join(format!("{}.config.toml", name.display()))));
+    let users = read(home(context).join("config.toml"));
+    let level = |folder: &Path| users?.at(&["projects", &folder.to_string_lossy(), "trust_level"])?.as_str();
+
+    let (folders, main) = ((DIALECT.project_folders)(context), context.main_work_tree());
+    let root = folders.last().copied().unwrap_or(&context.cwd);
+    let is_trusted = |folder: &&Path| {
+        launch.is_some_and(|launch| launch.flag("--trust").is_some())
+            || [*folder, root, &context.project, &main].into_iter().find_map(level) == Some("trusted")
+    };
+    let trusted = folders.iter().copied().rev().filter(is_trusted).map(|folder| folder.join(".codex"));
+    let projects = trusted.filter(|folder| *folder != home(context));
+    profile.into_iter().chain(projects.filter_map(|folder| read(folder.join("config.toml")))).collect()
 }
 
 pub fn home(context: &Context) -> PathBuf {

@@ -131,6 +131,8 @@ pub struct Dialect {
     pub project_folders: fn(&Context) -> Vec<&Path>,
     /// Whether a project's server starts in the current folder, and not in that of its config.
     pub starts_servers_where_launched: bool,
+    /// The files in which an entry with no command or URL adds to one that is defined elsewhere, the weakest first.
+    pub amending_files: fn(&Context) -> Vec<Node>,
     /// The variables that the client adds to the shell's.
     pub variables: fn(Occasion) -> Variables,
     /// Applies what the client does with references that differs from the master file's rules.
@@ -160,6 +162,7 @@ impl Dialect {
         project_files: &[],
         project_folders: |context| context.project_folders().collect(),
         starts_servers_where_launched: false,
+        amending_files: |_| Vec::new(),
         variables: |_| Variables::default(),
         settle: |_, _| {},
         recognises: |_| false,

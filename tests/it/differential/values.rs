@@ -96,6 +96,9 @@ rows! {
         .var("SSL_CERT_FILE", "/etc/ssl/certs/ca-certificates.crt")
         .var("NODE_EXTRA_CA_CERTS", "/etc/ssl/certs/ca-certificates.crt")
         .var("SSL_CERT_DIR", "/etc/ssl/certs");
+    codex_project_file_amends_the_users_entry: codex, Gets("staging"), |s| s
+        .keys(json!({ "env": { "STAGE": "production", "KEPT": "kept" } }))
+        .write("project/.codex/config.toml", "[mcp_servers.db.env]\nSTAGE = 'staging'\n");
     codex_project_file_from_a_subfolder: codex, Gets("\"@HOME@/project/sub\""), |s| s
         .defined_in("project/.codex/config.toml")
         .enter("project/sub");
