@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::approval;
+use super::{approval, prepare};
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::base::store::last::Launcher;
@@ -134,7 +134,8 @@ impl<'a> Chooser<'a> {
         ];
         let besides: String =
             besides.into_iter().filter_map(|(applies, words)| applies.then_some(words)).collect();
-        let ticks = picker::pick(&inventory, before, &besides)?;
+        let ticks =
+            picker::pick(&inventory, before, &besides, &|entry| prepare::check_alone(self.context, entry))?;
         let mut picked = start.modifiers();
         let mut ticked_groups = BTreeSet::new();
         for (at, group) in ticks {

@@ -9,10 +9,14 @@ use crate::base::store::seen::SeenStore;
 use crate::base::text::{shell_line, similar};
 use crate::config::dialect::vscode;
 use crate::config::document::Node;
+use crate::config::entry::Entry;
 use crate::config::resolve::Resolver;
 use crate::config::template::{Part, Template};
 use crate::select::{Chosen, Pick};
 use crate::ui::prompt::Prompt;
+
+/// Stands for an `${input:}` that nobody has been asked for. It passes as an address too.
+const ANY_INPUT: &str = "https://input";
 
 pub struct Preparation<'a> {
     pub context: &'a Context,
@@ -140,7 +144,7 @@ impl Preparation<'_> {
 
     fn ask(&self, id: &str, declared: Option<Node>) -> Result<Option<String>> {
         if self.is_dry {
-            return Ok(Some("https://input".to_owned()));
+            return Ok(Some(ANY_INPUT.to_owned()));
         }
         let Some(prompt) = Prompt::open() else { return Ok(None) };
         let text = |key| declared.and_then(|input| input.get(key)?.as_text());
@@ -171,4 +175,13 @@ pub fn on_demand<'p>(
         chosen.map_err(|problem| left_out.push((pick.entry.name, problem.message().to_owned()))).ok()
     });
     ready.collect()
+}
+
+/// Finds what would keep one server from starting, without asking or running anything.
+pub fn check_alone(context: &Context, entry: &Entry) -> Result<()> {
+    let mut server = entry.situated(context)?;
+    for (_, value) in server.values_mut() {
+        value.replace(&mut |part| matches!(part, Part::Input(_)).then(|| Template::text(ANY_INPUT)));
+    }
+    Resolver::checking(context).check(&server, true).map_err(|problem| problem.about_server(entry.name))
 }

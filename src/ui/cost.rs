@@ -23,6 +23,11 @@ impl Cost {
         }
     }
 
+    pub fn summary(self) -> String {
+        let tools = crate::base::text::counted(self.tools, "tool");
+        format!("{tools}, {} to start, {} tokens", time(self.start_ms), tokens(self.tokens))
+    }
+
     pub fn columns() -> [Column; 4] {
         [
             Column::number("TOOLS").yielding(5, usize::MAX),

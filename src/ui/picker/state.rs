@@ -1,0 +1,115 @@
+//! What is ticked and typed, and what each key does to it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use console::Key;
+
+use super::items::{self, Item, Match};
+use crate::base::text::is_unprintable;
+use crate::ui::inventory::Inventory;
+
+/// Rows of the inventory, each with the group that it was ticked through, which may narrow its tools.
+pub type Ticks = BTreeMap<usize, Option<usize>>;
+
+pub enum Outcome {
+    Chosen,
+    Cancelled,
+}
+
+pub struct State<'a> {
+    pub inventory: &'a Inventory<'a>,
+    pub items: Vec<Item>,
+    pub ticked: Ticks,
+    /// What loads whatever is ticked, as words that follow the count. Empty if nothing does.
+    pub besides: &'a str,
+    pub filter: String,
+    pub matches: Vec<Match>,
+    /// A position in `matches`.
+    pub cursor: usize,
+    /// Whether the last key was Enter with nothing to launch.
+    pub refused_enter: bool,
+}
+
+impl<'a> State<'a> {
+    pub fn new(inventory: &'a Inventory<'a>, rows: BTreeSet<usize>, besides: &'a str) -> Self {
+        let items = items::all(inventory);
+        Self {
+            inventory,
+            matches: items::matching(&items, ""),
+            items,
+            ticked: rows.into_iter().map(|row| (row, None)).collect(),
+            besides,
+            filter: String::new(),
+            cursor: 0,
+            refused_enter: false,
+        }
+    }
+
+    /// How many of the item's rows are ticked as it would tick them.
+    pub fn ticks_of(&self, item: &Item) -> usize {
+        let is_ticked = |row: &&usize| {
+            self.ticked.get(row).is_some_and(|by| *by == item.group || !item.narrowed.contains(row))
+        };
+        item.rows.iter().filter(is_ticked).count()
+    }
+
+    /// Acts on a key. `page` is how many items are on the screen.
+    pub fn press(&mut self, key: &Key, page: usize) -> Option<Outcome> {
+        let last = self.matches.len().saturating_sub(1);
+        self.refused_enter = false;
+        match key {
+            Key::Enter => return self.enter(),
+            Key::CtrlC | Key::Escape | Key::Char('\x04') => return Some(Outcome::Cancelled),
+            Key::Char(' ') | Key::Tab => self.toggle(),
+            Key::ArrowDown | Key::Char('\x0e') => {
+                self.cursor = if self.cursor == last { 0 } else { self.cursor + 1 }
+            }
+            Key::ArrowUp | Key::Char('\x10' | '\x0b') => {
+                self.cursor = self.cursor.checked_sub(1).unwrap_or(last)
+            }
+            Key::PageDown => self.cursor = (self.cursor + page).min(last),
+            Key::PageUp => self.cursor = self.cursor.saturating_sub(page),
+            Key::Home => self.cursor = 0,
+            Key::End => self.cursor = last,
+            Key::Backspace => self.edit_filter(|filter| _ = filter.pop()),
+            Key::Char('\x15' | '\x17') => self.edit_filter(String::clear),
+            Key::Char(c) if !is_unprintable(*c) => self.edit_filter(|filter| filter.push(*c)),
+            _ => {}
+        }
+        None
+    }
+
+    fn edit_filter(&mut self, edit: impl FnOnce(&mut String)) {
+        edit(&mut self.filter);
+        self.matches = items::matching(&self.items, &self.filter);
+        self.cursor = 0;
+    }
+
+    fn enter(&mut self) -> Option<Outcome> {
+        // Typing a name and pressing Enter means that server.
+        if !self.filter.is_empty() {
+            let item = &self.items[self.matches.get(self.cursor)?.item];
+            if self.ticks_of(item) < item.rows.len() {
+                self.toggle();
+            }
+        }
+        self.refused_enter = self.ticked.is_empty() && self.besides.is_empty();
+        (!self.refused_enter).then_some(Outcome::Chosen)
+    }
+
+    fn toggle(&mut self) {
+        let Some(at) = self.matches.get(self.cursor).map(|found| found.item) else { return };
+        let item = &self.items[at];
+        let was_ticked = self.ticks_of(item) == item.rows.len();
+        // One name is one server, so a definition takes the place of another of its name.
+        let name = |row: usize| self.inventory.rows[row].entry.name;
+        let names: BTreeSet<_> = item.rows.iter().map(|row| name(*row)).collect();
+        self.ticked.retain(|row, _| !names.contains(name(*row)));
+        if !was_ticked {
+            self.ticked.extend(item.rows.iter().map(|row| (*row, item.group)));
+        }
+        // The filter has done its job, and the next name can be typed straight away.
+        self.edit_filter(String::clear);
+        self.cursor = at;
+    }
+}
