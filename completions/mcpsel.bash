@@ -25,6 +25,9 @@ _mcpsel() {
             mcpsel,doctor)
                 cmd="mcpsel__subcmd__doctor"
                 ;;
+            mcpsel,edit)
+                cmd="mcpsel__subcmd__edit"
+                ;;
             mcpsel,export)
                 cmd="mcpsel__subcmd__export"
                 ;;
@@ -49,7 +52,16 @@ _mcpsel() {
             mcpsel,login)
                 cmd="mcpsel__subcmd__login"
                 ;;
+            mcpsel,ls)
+                cmd="mcpsel__subcmd__list"
+                ;;
             mcpsel,remove)
+                cmd="mcpsel__subcmd__remove"
+                ;;
+            mcpsel,rename)
+                cmd="mcpsel__subcmd__rename"
+                ;;
+            mcpsel,rm)
                 cmd="mcpsel__subcmd__remove"
                 ;;
             mcpsel,run)
@@ -79,6 +91,9 @@ _mcpsel() {
             mcpsel__subcmd__help,doctor)
                 cmd="mcpsel__subcmd__help__subcmd__doctor"
                 ;;
+            mcpsel__subcmd__help,edit)
+                cmd="mcpsel__subcmd__help__subcmd__edit"
+                ;;
             mcpsel__subcmd__help,export)
                 cmd="mcpsel__subcmd__help__subcmd__export"
                 ;;
@@ -106,6 +121,9 @@ _mcpsel() {
             mcpsel__subcmd__help,remove)
                 cmd="mcpsel__subcmd__help__subcmd__remove"
                 ;;
+            mcpsel__subcmd__help,rename)
+                cmd="mcpsel__subcmd__help__subcmd__rename"
+                ;;
             mcpsel__subcmd__help,run)
                 cmd="mcpsel__subcmd__help__subcmd__run"
                 ;;
@@ -131,7 +149,7 @@ _mcpsel() {
 
     case "${cmd}" in
         mcpsel)
-            opts="-h -V --config --help --version run list init use add remove group import export trust doctor test tools call login serve log help"
+            opts="-h -V --config --help --version run list ls init use add edit rename remove rm group import export trust doctor test tools call login serve log help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -160,7 +178,7 @@ _mcpsel() {
             return 0
             ;;
         mcpsel__subcmd__add)
-            opts="-e -H -t -d -h --env --header --transport --description --project --help"
+            opts="-e -H -t -d -f -h --env --header --transport --description --project --force --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -224,7 +242,21 @@ _mcpsel() {
             return 0
             ;;
         mcpsel__subcmd__doctor)
-            opts="-h --json --help"
+            opts="-h --json --fix --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__edit)
+            opts="-h --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -266,7 +298,7 @@ _mcpsel() {
             return 0
             ;;
         mcpsel__subcmd__help)
-            opts="run list init use add remove group import export trust doctor test tools call login serve log help"
+            opts="run list init use add edit rename remove group import export trust doctor test tools call login serve log help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -308,6 +340,20 @@ _mcpsel() {
             return 0
             ;;
         mcpsel__subcmd__help__subcmd__doctor)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__help__subcmd__edit)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -434,6 +480,20 @@ _mcpsel() {
             return 0
             ;;
         mcpsel__subcmd__help__subcmd__remove)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__help__subcmd__rename)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -614,6 +674,20 @@ _mcpsel() {
             return 0
             ;;
         mcpsel__subcmd__remove)
+            opts="-h --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__rename)
             opts="-h --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )

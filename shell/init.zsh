@@ -70,8 +70,11 @@ function __mcpsel_complete {
     done
     [[ $PREFIX == +* ]] || (( $#described )) || return 1
     _compskip=all
-    _describe -V -t selectors selector described
+    _describe -V -t mcpsel-selectors selector described
 }
+
+# Otherwise servers with the same description share a line, and the columns no longer line up.
+zstyle ':completion:*:mcpsel-selectors' list-grouped false
 
 # compinit may come later in the rc file, so this tries again at each prompt until it has run.
 function __mcpsel_register {

@@ -1,12 +1,14 @@
 //! The command line. The launch and the hidden verbs are matched by hand: their arguments must arrive
 //! untouched, and building clap's tables would cost more than the rest of a launch.
 
+mod help;
+
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::base::paths::{Context, split_config};
 use crate::base::problem::Result;
@@ -17,27 +19,12 @@ use crate::net::bridge;
 use crate::relay::Relay;
 use crate::shell::call::linked_agent;
 
-const SELECTORS: &str = "\
-Selectors:
-  +jira            a server or a group         ++all      every enabled server in the master file
-  +-slack          take one out                ++none     no server
-  +github:a,b      only these tools            ++project  the servers in this project's files
-  +db@cursor       the one from that source    ++own      also what the agent loads by itself
-  +                pick interactively          ++last     this project's last selection
-  ++               list servers and groups     ++default  this project's saved default
-  ++dry            show, and launch nothing    ++lazy     start each server at its first use
-                                               ++more     all other servers, on demand
-
-With `eval \"$(mcpsel init bash)\"` in your rc file:  claude +jira +slack -p \"…\"
-In a script:                                        mcpsel run claude +jira +slack -p \"…\"";
-
 /// Start an AI agent with just the MCP servers you name
 #[derive(Parser)]
 #[command(
     version,
     arg_required_else_help = true,
-    override_usage = "mcpsel [--config FILE] <COMMAND>\n       mcpsel [--config FILE] +SERVER... [AGENT'S ARGS]...",
-    after_help = SELECTORS
+    override_usage = "mcpsel [--config FILE] <COMMAND>\n       mcpsel [--config FILE] +SERVER... [AGENT'S ARGS]..."
 )]
 struct Cli {
     /// The master file, or any client's config
@@ -51,7 +38,8 @@ struct Cli {
 enum Verb {
     /// Launch an agent with a selection of servers
     Run(cmd::run::Args),
-    /// List servers and groups
+    /// List servers and groups, or show one in full
+    #[command(visible_alias = "ls")]
     List(cmd::list::Args),
     /// Print the shell code for wrappers and completion
     Init(cmd::init::Args),
@@ -59,7 +47,12 @@ enum Verb {
     Use(cmd::use_::Args),
     /// Add a server to the master file
     Add(cmd::add::Args),
+    /// Open the master file in your editor, and check the result
+    Edit,
+    /// Rename a server or group; groups, defaults and logins follow
+    Rename(cmd::rename::Args),
     /// Remove servers or groups from the master file
+    #[command(visible_alias = "rm")]
     Remove(cmd::remove::Args),
     /// Define a group in the master file
     Group(cmd::group::Args),
@@ -86,7 +79,7 @@ enum Verb {
 }
 
 pub fn command() -> clap::Command {
-    Cli::command()
+    help::in_groups(Cli::command())
 }
 
 /// `program` is the name under which mcpsel was started.
@@ -119,7 +112,8 @@ pub fn run(program: &OsStr, args: Vec<OsString>) -> Result<ExitCode> {
 }
 
 fn verb_by_clap(args: Vec<OsString>) -> Result<ExitCode> {
-    let cli = Cli::parse_from([OsString::from("mcpsel")].into_iter().chain(args));
+    let matches = command().get_matches_from([OsString::from("mcpsel")].into_iter().chain(args));
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let context = || Context::new(cli.config.clone());
     match &cli.verb {
         Verb::Run(args) => cmd::run::named(context()?, &args.agent, &args.words)?,
@@ -127,6 +121,8 @@ fn verb_by_clap(args: Vec<OsString>) -> Result<ExitCode> {
         Verb::Init(args) => args.run(command())?,
         Verb::Use(args) => args.run(&context()?)?,
         Verb::Add(args) => args.run(&context()?)?,
+        Verb::Edit => cmd::edit::run(&context()?)?,
+        Verb::Rename(args) => args.run(&context()?)?,
         Verb::Remove(args) => args.run(&context()?)?,
         Verb::Group(args) => args.run(&context()?)?,
         Verb::Import(args) => args.run(&context()?)?,
@@ -147,6 +143,20 @@ fn verb_by_clap(args: Vec<OsString>) -> Result<ExitCode> {
 mod tests {
     use crate::cmd::init::verb_completion;
     use crate::shell::Shell;
+
+    #[test]
+    fn every_verb_is_in_one_group() {
+        let command = super::command();
+        let mut verbs: Vec<_> = command
+            .get_subcommands()
+            .filter(|verb| !verb.is_hide_set())
+            .map(clap::Command::get_name)
+            .collect();
+        let mut grouped: Vec<_> = super::help::GROUPS.iter().flat_map(|(_, names)| *names).copied().collect();
+        verbs.sort_unstable();
+        grouped.sort_unstable();
+        assert_eq!(grouped, verbs);
+    }
 
     /// `UPDATE_COMPLETIONS=1 cargo test completions` writes them anew.
     #[test]

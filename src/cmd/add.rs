@@ -5,7 +5,6 @@ use std::path::Path;
 
 use serde_json::{Map, Value, json};
 
-use super::import;
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
 use crate::config::approvals::{Approvals, Proposal};
@@ -13,7 +12,7 @@ use crate::config::catalog::Catalog;
 use crate::config::credential;
 use crate::config::dialect::master::is_entry;
 use crate::config::document::{self, Format, Node, SIZE_LIMIT};
-use crate::config::edit::{Editor, teams_source};
+use crate::config::edit::{Editor, check_name, for_master, teams_source};
 use crate::config::entry::Entry;
 use crate::config::master;
 use crate::config::resolve::Resolver;
@@ -28,7 +27,7 @@ const PASTED: &str = "the pasted JSON";
 #[derive(clap::Args)]
 #[command(override_usage = "mcpsel add NAME [-e KEY=VALUE]... -- COMMAND [ARG]...\n       \
     mcpsel add NAME URL [-H 'KEY: VALUE']...\n       \
-    mcpsel add [NAME] JSON      (a snippet from a README; `-` or nothing reads it from stdin)")]
+    mcpsel add [NAME] JSON   (a README's snippet; `-` or nothing reads stdin)")]
 pub struct Args {
     /// The server's name, and its URL or JSON
     #[arg(num_args = 0..=2, value_names = ["NAME", "URL|JSON"])]
@@ -47,6 +46,9 @@ pub struct Args {
     /// Write it to the project's .mcpsel.json, for the whole team
     #[arg(long)]
     project: bool,
+    /// Replace a server of the same name
+    #[arg(short, long)]
+    force: bool,
     /// The command that starts a local server
     #[arg(last = true)]
     command: Vec<String>,
@@ -61,6 +63,7 @@ impl Args {
             ([], true) => self.pasted(context, None, "-")?,
             ([json], true) if is_json(json) => self.pasted(context, None, json)?,
             ([name], true) if !std::io::stdin().is_terminal() => self.pasted(context, Some(name), "-")?,
+            ([name], true) => return Err(nothing_to_add(name)),
             ([name, json], true) if is_json(json) => self.pasted(context, Some(name), json)?,
             ([name, url], true) if url.contains("://") || url.starts_with("${") => {
                 vec![((*name).to_owned(), self.remote(url)?)]
@@ -105,14 +108,23 @@ impl Args {
                     editor.set_server(new.name, &entries[new.name])?;
                     added.push(new);
                 }
+                (Some(old), None) if self.force => {
+                    if old.name != new.name {
+                        editor.remove_server(old.name);
+                    }
+                    editor.set_server(new.name, &entries[new.name])?;
+                    ui::note(format_args!("replacing the earlier `{}`", old.name));
+                    added.push(new);
+                }
                 (Some(old), _) if old.is_same_as(new) => {
                     ui::note(format_args!("`{}` is there already", new.name));
                 }
                 (old, group) => {
-                    let (file, fix) = if self.project {
-                        ("the team's file", "edit .mcpsel.json".to_owned())
-                    } else {
-                        ("the master file", format!("first run `mcpsel remove {}`", new.word()))
+                    let file = if self.project { "the team's file" } else { "the master file" };
+                    let fix = match (group, self.project) {
+                        (None, _) => "replace it with --force".to_owned(),
+                        (Some(_), true) => "edit .mcpsel.json".to_owned(),
+                        (Some(_), false) => format!("first run `mcpsel remove {}`", new.word()),
                     };
                     return Err(Problem::new(format!("{file} has another `{}`", new.name))
                         .at(old.map(|old| old.place()).or(group.map(|group| group.member.place())))
@@ -186,10 +198,7 @@ impl Args {
             )));
         }
         let converted = catalog.entries.iter().map(|entry| {
-            Ok((
-                name.unwrap_or(entry.name).to_owned(),
-                self.described(import::for_master(entry, entry.server()?)?),
-            ))
+            Ok((name.unwrap_or(entry.name).to_owned(), self.described(for_master(entry, entry.server()?)?)))
         });
         converted.collect()
     }
@@ -212,6 +221,9 @@ fn read_snippet(context: &Context, name: Option<&str>, text: &str) -> Result<Cat
         "-" => document::read_limited(std::io::stdin(), 0, Path::new("stdin"), SIZE_LIMIT)?,
         _ => text.to_owned(),
     };
+    if let Some(name) = name.filter(|_| text.trim().is_empty()) {
+        return Err(nothing_to_add(name));
+    }
     let unfenced: Vec<_> = text.lines().filter(|line| !line.trim_start().starts_with("```")).collect();
     let mut text = unfenced.join("\n").trim_start_matches('\u{feff}').trim().trim_end_matches(',').to_owned();
     if text.starts_with('"') {
@@ -239,17 +251,8 @@ fn pairs(words: &[String], separator: char, rule: &str) -> Result<Map<String, Va
     words.iter().map(pair).collect()
 }
 
-/// A name that could not be typed after `+`, or that could be taken for something else.
-pub fn check_name(name: &str) -> Result<()> {
-    if name.is_empty()
-        || name.starts_with(['+', '-'])
-        || name.contains(crate::base::text::is_unprintable)
-        || name.contains("://")
-    {
-        return Err(Problem::new("that cannot be a name")
-            .help("a name comes first, and starts with a letter or a digit"));
-    }
-    Ok(())
+fn nothing_to_add(name: &str) -> Problem {
+    usage(&format!("`{name}` is only a name; a command, a URL or JSON has to come with it"))
 }
 
 fn usage(fault: &str) -> Problem {

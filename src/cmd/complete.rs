@@ -36,9 +36,9 @@ fn implied_start(words: &[OsString]) -> Option<String> {
     let words: Vec<_> = words.iter().map(|word| word.to_str()).collect::<Option<_>>()?;
     match words[..] {
         [.., "--timeout" | "--listen"] => None,
-        ["use" | "test" | "serve" | "remove", ..]
+        ["use" | "test" | "serve" | "remove" | "rm", ..]
         | ["group" | "export", _, ..]
-        | ["tools" | "call" | "login"] => Some("+".to_owned()),
+        | ["tools" | "call" | "login" | "list" | "ls" | "rename"] => Some("+".to_owned()),
         ["call", server] => Some(format!("+{}:", server.trim_start_matches('+'))),
         _ => None,
     }

@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 use crate::agent::{Agent, SWITCHBOARD};
 use crate::base::paths::{Context, own_program, utf8};
 use crate::base::problem::Result;
+use crate::config::credential::fields_with_literals;
 use crate::config::dialect::{CLIENTS, Dialect, master, vscode};
 use crate::config::document::{Format, Node};
 use crate::config::entry::expand_tildes;
@@ -114,6 +115,9 @@ fn entry(
             dialect.name
         ));
         return Ok(None);
+    }
+    if let Some(fields) = fields_with_literals(&server) {
+        ui::note(format_args!("`{name}` is printed with a plain-text credential in {fields}"));
     }
     for gap in &written.gaps {
         let outcome =

@@ -2,12 +2,11 @@
 
 use std::rc::Rc;
 
-use super::add::check_name;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::config::approvals::{Approvals, Proposal};
 use crate::config::catalog::{Catalog, Group};
-use crate::config::edit::Editor;
+use crate::config::edit::{Editor, check_name};
 use crate::select::{Picks, group_members, words};
 use crate::ui::{self, inventory::members_line};
 

@@ -5,24 +5,25 @@ use serde_json::Value;
 
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
+use crate::base::store::imported;
 use crate::base::text::{counted, similar};
+use crate::config::approvals::{Approvals, Proposal};
 use crate::config::catalog::Catalog;
+use crate::config::credential::fields_with_literals;
 use crate::config::dialect::{CLIENTS, master as master_dialect};
-use crate::config::edit::Editor;
+use crate::config::edit::{Editor, for_master};
 use crate::config::entry::Entry;
 use crate::config::master;
-use crate::config::server::Server;
-use crate::config::source::Scope;
-use crate::config::write::{Gap, write};
-use crate::launch::approval;
+use crate::config::source::{Scope, Source};
 use crate::select::standing;
 use crate::ui;
+use crate::ui::inventory::import_digest;
 use crate::ui::table::{Column, Table};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A client such as `cursor`, `project`, or a file of any dialect [default: every source]
-    #[arg(value_name = "SOURCE|FILE", value_hint = clap::ValueHint::FilePath)]
+    /// A client such as `cursor`, `project`, one server as `github@cursor`, or a file of any dialect [default: every source]
+    #[arg(value_name = "SOURCE|NAME@SOURCE|FILE", value_hint = clap::ValueHint::FilePath)]
     sources: Vec<String>,
     /// Show what would be imported, and change nothing
     #[arg(long)]
@@ -41,17 +42,17 @@ impl Args {
             by_name.entry(entry.name).or_default().push(entry);
         }
         let mut table = Table::new(vec![Column::new("SERVER"), Column::new("FROM"), Column::new("RESULT")]);
-        let mut added = 0;
+        let approvals = Approvals::read(context)?;
+        let is_pending = |entry| approvals.awaits(Proposal::Server(entry));
+        let mut added = Vec::new();
         for (name, entries) in &by_name {
             let sets = standing::distinct(entries, None);
-            let pending = approval::pending(context, sets.iter().map(|same| same[0]))?;
-            let is_pending = |entry: &Entry| pending.iter().any(|other| other.is(entry));
             let rivals = sets.iter().filter(|same| same[0].server().is_ok() && !is_pending(same[0])).count();
             for same in &sets {
                 let result = match outcome(master, same[0], is_pending(same[0]), rivals > 1) {
                     Ok((entry, remark)) => {
                         editor.iter().try_for_each(|editor| editor.set_server(name, &entry))?;
-                        added += 1;
+                        added.push(same.clone());
                         format!("{}{remark}", if self.dry_run { "would be added" } else { "added" })
                     }
                     Err(reason) => reason,
@@ -64,16 +65,19 @@ impl Args {
             ui::note("found no server to import");
             return Ok(());
         }
-        if let Some(editor) = editor.filter(|_| added > 0) {
+        if let Some(editor) = editor.filter(|_| !added.is_empty()) {
+            editor.check_is_writable()?;
+            imported::add(context, added.iter().flatten().filter_map(|entry| import_digest(entry)))?;
             editor.save()?;
         }
         ui::print(table.lines(None, console::colors_enabled()).join("\n") + "\n")?;
         let verb = if self.dry_run { "would add" } else { "added" };
         ui::note(format_args!(
             "{verb} {} to {}",
-            counted(added, "server"),
+            counted(added.len(), "server"),
             abbreviated(&context.master_path())
         ));
+        warn_of_credentials(added.iter().map(|same| same[0]));
         Ok(())
     }
 
@@ -108,14 +112,51 @@ impl Args {
                 entries.extend(known);
                 continue;
             }
+            if let Some((name, label)) = word.rsplit_once('@').filter(|_| !path.exists()) {
+                entries.extend(one_server(found, name.strip_prefix('+').unwrap_or(name), label)?);
+                continue;
+            }
             let unknown = || {
-                Problem::new(format!("`{word}` is neither a source nor a file"))
-                    .suggest(&similar(word, clients))
+                let servers = found.named(word).into_iter().map(Entry::qualified);
+                Problem::new(format!("`{word}` is neither a source nor a file")).suggest(&Vec::from_iter(
+                    servers.chain(similar(word, clients).into_iter().map(String::from)),
+                ))
             };
             entries
                 .extend(Catalog::of_source(master::load_file(context, &path)?.ok_or_else(unknown)?).entries);
         }
         Ok(entries)
+    }
+}
+
+/// What `NAME@SOURCE` names, as it would in a launch.
+fn one_server(found: &Catalog, name: &str, label: &str) -> Result<Vec<&'static Entry>> {
+    let named: Vec<_> =
+        found.entries.iter().copied().filter(|entry| entry.name == name || entry.word() == name).collect();
+    // `@cursor` is the user's own file, when that has the name as well as the project's.
+    let is_exact = named.iter().any(|entry| entry.source.label() == label);
+    let is_meant =
+        |source: &Source| if is_exact { source.label() == label } else { source.answers_to(label) };
+    let meant: Vec<_> = named.iter().copied().filter(|entry| is_meant(entry.source)).collect();
+    if !meant.is_empty() {
+        return Ok(meant);
+    }
+    if let Some(broken) = found.broken.iter().find(|broken| broken.dialect.name == label) {
+        return Err(broken.problem.clone());
+    }
+    let similar = similar(name, found.names()).into_iter().flat_map(|name| found.named(name));
+    Err(Problem::new(format!("there is no `{name}` in `{label}`"))
+        .suggest(&Vec::from_iter(similar.map(Entry::qualified))))
+}
+
+fn warn_of_credentials(added: impl Iterator<Item = &'static Entry>) {
+    let found: Vec<_> =
+        added.filter_map(|entry| Some((entry.name, fields_with_literals(entry.server().ok()?)?))).collect();
+    for (name, fields) in &found {
+        ui::note(format_args!("`{name}` has a plain-text credential in {fields}"));
+    }
+    if !found.is_empty() {
+        ui::note("`mcpsel doctor --fix` moves the master file's credentials into private files");
     }
 }
 
@@ -141,7 +182,9 @@ fn outcome(
         Some(_) => "skipped: the master file's differs, and is kept",
         None if master.group(entry.name).is_some() => "skipped: the master file has a group of this name",
         None if is_pending => "skipped: not approved; see `mcpsel trust`",
-        None if has_rivals => "skipped: the sources differ; import the one that you want first",
+        None if has_rivals => {
+            return Err(format!("skipped: the sources differ; for this one, import {}", entry.qualified()));
+        }
         None if entry.is_switchboard() => "skipped: it is mcpsel's own switchboard",
         None => {
             // A switch for this one project must not take a user's server out of every project.
@@ -157,15 +200,4 @@ fn outcome(
         }
     };
     Err(reason.to_owned())
-}
-
-/// The definition in the master file's dialect, if it means exactly the same there.
-pub fn for_master(entry: &Entry, server: &Server) -> Result<Value> {
-    let written = write(&master_dialect::DIALECT, entry.name, server, entry.source.dialect);
-    match written.gaps.iter().find(|gap| !matches!(gap, Gap::Tuning(_))) {
-        Some(gap) => Err(entry
-            .problem(format!("{gap} would mean something else in the master file"))
-            .help("add it by hand")),
-        None => Ok(written.entry.into()),
-    }
 }

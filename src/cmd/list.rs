@@ -5,11 +5,15 @@ use serde_json::{Map, Value, json};
 use crate::base::paths::Context;
 use crate::base::problem::Result;
 use crate::config::catalog::Catalog;
+use crate::launch::routes;
+use crate::select::{Saved, name_in, select, unambiguous_name};
 use crate::ui::inventory::{Inventory, Row, Standing};
-use crate::ui::{self, listing};
+use crate::ui::{self, details, listing};
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// One server or group to show in full, with its values masked
+    name: Option<String>,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -17,6 +21,9 @@ pub struct Args {
 
 impl Args {
     pub fn run(&self, context: &Context) -> Result<()> {
+        if let Some(name) = &self.name {
+            return self.show_one(context, name);
+        }
         if !self.json {
             return listing::print(context, Catalog::of_master(context)?, None);
         }
@@ -32,6 +39,41 @@ impl Args {
             "groups": groups.collect::<Map<_, _>>(),
             "problems": listing::problems(&catalog, &inventory),
         }))
+    }
+
+    fn show_one(&self, context: &Context, name: &str) -> Result<()> {
+        let catalog = Catalog::of_everything(context)?;
+        let selector = format!("+{}", name.strip_prefix('+').unwrap_or(name));
+        let selection = select(std::slice::from_ref(&selector), &catalog, None, &Saved::default())?;
+        let inventory = Inventory::of(&catalog, None, context);
+        let picks = &selection.picks;
+        let named = name_in(&catalog, &selector).and_then(|name| picks.get(name));
+        let Some(entry) = named.map(|pick| pick.entry) else {
+            let is_picked =
+                |row: &&Row| picks.get(row.entry.name).is_some_and(|pick| row.stands_for(pick.entry));
+            let rows: Vec<_> = inventory.rows.iter().filter(is_picked).collect();
+            if self.json {
+                return ui::print_json(
+                    &json!({ "servers": rows.into_iter().map(row_json).collect::<Vec<_>>() }),
+                );
+            }
+            return ui::print(details::of_group(&selector, picks, &rows));
+        };
+        let unlisted = Row::alone(entry);
+        let row = inventory.rows.iter().find(|row| row.stands_for(entry)).unwrap_or(&unlisted);
+        let definition = details::masked_definition(entry, entry.server()?);
+        let routes = routes::of(context, &format!("+{}", unambiguous_name(&catalog, entry)));
+        let routes = routes.into_iter().map(|(agent, route)| {
+            (agent, route.unwrap_or_else(|problem| format!("refused: {}", problem.message())))
+        });
+        let routes: Vec<_> = routes.collect();
+        if !self.json {
+            return ui::print(details::of_server(row, &definition, &routes));
+        }
+        let mut json = row_json(row);
+        json["definition"] = definition.into();
+        json["routes"] = routes.into_iter().collect();
+        ui::print_json(&json)
     }
 }
 

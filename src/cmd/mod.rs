@@ -1,9 +1,10 @@
-//! One file for each verb, and the steps that several of them share.
+//! One file for each verb.
 
 pub mod add;
 pub mod call;
 pub mod complete;
 pub mod doctor;
+pub mod edit;
 pub mod export;
 pub mod group;
 pub mod import;
@@ -12,6 +13,7 @@ pub mod list;
 pub mod log;
 pub mod login;
 pub mod remove;
+pub mod rename;
 pub mod run;
 pub mod serve;
 pub mod shim;

@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
 use crate::base::store::project::ProjectStore;
-use crate::base::text::similar;
 use crate::config::catalog::Catalog;
 use crate::config::edit::Editor;
 use crate::select::{self, Saved, group_members};
@@ -22,8 +21,7 @@ impl Args {
     pub fn run(&self, context: &Context) -> Result<()> {
         let editor = Editor::open(context)?;
         let catalog = &editor.catalog;
-        let names =
-            self.names.iter().map(|typed| find(catalog, typed, context)).collect::<Result<Vec<_>>>()?;
+        let names = self.names.iter().map(|typed| editor.find(typed, context)).collect::<Result<Vec<_>>>()?;
         let mut done = Vec::new();
         for name in &names {
             editor.remove_server(name);
@@ -73,21 +71,4 @@ fn check_none_grows(before: &Catalog, after: &Catalog) -> Result<()> {
         }
     }
     Ok(())
-}
-
-fn find(master: &Catalog, typed: &str, context: &Context) -> Result<&'static str> {
-    let typed = typed.strip_prefix('+').unwrap_or(typed);
-    let exact = master.names().find(|name| *name == typed);
-    exact.or_else(|| master.names().find(|name| name.replace(char::is_whitespace, "-") == typed)).ok_or_else(
-        || {
-            let elsewhere =
-                Catalog::of_everything(context).ok().and_then(|all| all.named(typed).first().copied());
-            let elsewhere = elsewhere.map(|entry| {
-                format!("it is at {}, and mcpsel never writes other programs' files", entry.place())
-            });
-            Problem::new(format!("the master file has no `{typed}`"))
-                .suggest(&similar(typed, master.names()))
-                .help_lines(elsewhere)
-        },
-    )
 }

@@ -13,8 +13,15 @@ const SHORTEST_TOKEN: usize = 20;
 /// A stretch of a URL's path that is this long and random is a key.
 const SHORTEST_KEY_IN_PATH: usize = 32;
 
+/// A value with more is data of some other kind, and comparing them all would take long.
+const MOST_IN_A_VALUE: usize = 100;
+
 pub struct Credential<'a> {
     pub field: Field<'a>,
+    /// The value that has it.
+    pub value: &'a Template,
+    /// The credential alone, as a slice of the value's text. It must never be shown.
+    pub secret: &'a str,
 }
 
 /// Every credential that is written out in the definition, and not behind a reference.
@@ -30,7 +37,7 @@ pub fn literals(server: &Server) -> Vec<Credential<'_>> {
             _ => false,
         };
         let secrets = in_value(value, is_named_as_one).into_iter();
-        found.extend(secrets.map(|_| Credential { field }));
+        found.extend(secrets.map(|secret| Credential { field, value, secret }));
     }
     found
 }
@@ -59,21 +66,26 @@ fn in_value(value: &Template, is_named_as_one: bool) -> Vec<&str> {
     in_parts.collect()
 }
 
-/// The credentials inside a longer text, the longest first, so that none is part of another.
+/// The credentials inside a longer text, of which no two overlap.
 fn in_text(text: &str) -> Vec<&str> {
     let passwords =
         url_credentials(text).map(|(_, password)| password).filter(|password| !password.contains('/'));
     let words = text.split(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c));
     let tokens = words.filter(|word| is_token(word, text));
-    let mut found: Vec<_> = passwords.chain(named_values(text)).chain(tokens).collect();
+    let mut found: Vec<_> = passwords.chain(named_values(text)).chain(tokens).take(MOST_IN_A_VALUE).collect();
     found.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
     let mut distinct: Vec<&str> = Vec::new();
     for secret in found {
-        if !distinct.iter().any(|longer| longer.contains(secret)) {
+        if !distinct.iter().any(|longer| overlap(longer, secret)) {
             distinct.push(secret);
         }
     }
     distinct
+}
+
+fn overlap(a: &str, b: &str) -> bool {
+    let (a, b) = (a.as_bytes().as_ptr_range(), b.as_bytes().as_ptr_range());
+    a.start < b.end && b.start < a.end
 }
 
 fn is_token(word: &str, text: &str) -> bool {

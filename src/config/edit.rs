@@ -1,6 +1,7 @@
 //! Changing the master file or the team's file, and nothing else in it.
 
 use std::fs::{File, Permissions};
+use std::ops::Range;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
@@ -10,11 +11,15 @@ use serde_json::Value;
 use super::catalog::Catalog;
 use super::dialect::{master as master_dialect, team};
 use super::document::{self, Format, SIZE_LIMIT, read_text};
+use super::entry::Entry;
 use super::master;
+use super::server::Server;
 use super::source::{Scope, Source};
+use super::write::Gap;
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
 use crate::base::store;
+use crate::base::text::{is_unprintable, similar};
 
 /// The master file or the team's, locked against other edits until this is dropped.
 pub struct Editor {
@@ -35,12 +40,7 @@ impl Editor {
         store::remove_unsaved_copies_beside(&target);
         let text = read_text(&target, SIZE_LIMIT)?.unwrap_or_default();
         let source = master::from_text(context, &path, text)?;
-        let is_claudes = path.ends_with(".claude.json") || path.ends_with(".mcp.json");
-        if !source.dialect.is(&master_dialect::DIALECT) || Format::of(&path) != Format::Jsonc || is_claudes {
-            return Err(Problem::new(format!("{} is another program's file", abbreviated(&path))).help(
-                "mcpsel edits only a master file of its own; `mcpsel import FILE` copies servers into one",
-            ));
-        }
+        check_is_ours(&path, Some(&source))?;
         Self::of(source, target, lock)
     }
 
@@ -149,27 +149,98 @@ impl Editor {
         Ok(Catalog::of_source(master::from_text(context, &self.catalog.master_path, self.root.to_string())?))
     }
 
-    pub fn save(self) -> Result<()> {
-        let text = self.root.to_string();
-        if text.len() as u64 > SIZE_LIMIT {
-            return Err(Problem::io("write", &self.target, "the file would be over the limit of 16 MiB"));
+    /// Puts new JSON in the place of each of these spans of the file as it was opened.
+    pub fn with_replacements(self, mut replacements: Vec<(Range<usize>, String)>) -> Result<Self> {
+        let old = self.catalog.master.map_or("", |master| master.root.source.text);
+        let (mut text, mut copied) = (String::new(), 0);
+        replacements.sort_by_key(|(span, _)| span.start);
+        for (span, json) in &replacements {
+            text.extend([&old[copied..span.start], json]);
+            copied = span.end;
         }
-        let before = self.target.metadata().ok();
-        if before.as_ref().is_some_and(|metadata| metadata.permissions().readonly()) {
-            return Err(Problem::io("edit", &self.target, "the file is read-only")
-                .help(format!("to allow it: chmod u+w {}", abbreviated(&self.target))));
-        }
-        store::replace(&self.target, text.as_bytes(), |file| {
-            if let Some(before) = before {
-                // Only root can give a file away, and only root needs to.
-                let _ = fchown(file, Some(before.uid()), Some(before.gid()));
-                file.set_permissions(before.permissions())?;
-            } else if self.is_teams {
-                file.set_permissions(Permissions::from_mode(0o644))?;
-            }
-            file.sync_all()
-        })
+        let root = CstRootNode::parse(&(text + &old[copied..]), &Format::Jsonc.json_options())
+            .map_err(|error| Problem::io("edit", &self.target, error.kind()))?;
+        Ok(Self { root, ..self })
     }
+
+    pub fn check_is_writable(&self) -> Result<()> {
+        check_is_writable(&self.target)
+    }
+
+    pub fn save(self) -> Result<()> {
+        write(&self.target, &self.root.to_string(), self.is_teams)
+    }
+
+    /// The name of the file's server or group that the user means.
+    pub fn find(&self, typed: &str, context: &Context) -> Result<&'static str> {
+        let master = &self.catalog;
+        let typed = typed.strip_prefix('+').unwrap_or(typed);
+        let exact = master.names().find(|name| *name == typed);
+        exact
+            .or_else(|| master.names().find(|name| name.replace(char::is_whitespace, "-") == typed))
+            .ok_or_else(|| {
+                let elsewhere =
+                    Catalog::of_everything(context).ok().and_then(|all| all.named(typed).first().copied());
+                let elsewhere = elsewhere.map(|entry| {
+                    format!("it is at {}, and mcpsel never writes other programs' files", entry.place())
+                });
+                Problem::new(format!("the master file has no `{typed}`"))
+                    .suggest(&similar(typed, master.names()))
+                    .help_lines(elsewhere)
+            })
+    }
+}
+
+/// `source` is `None` for a file that cannot be parsed, and then only its name tells.
+pub fn check_is_ours(path: &Path, source: Option<&Source>) -> Result<()> {
+    let is_claudes = path.ends_with(".claude.json") || path.ends_with(".mcp.json");
+    let is_foreign = source.is_some_and(|source| !source.dialect.is(&master_dialect::DIALECT));
+    if is_foreign || is_claudes || Format::of(path) != Format::Jsonc {
+        return Err(Problem::new(format!("{} is another program's file", abbreviated(path))).help(
+            "mcpsel edits only a master file of its own; `mcpsel import FILE` copies servers into one",
+        ));
+    }
+    Ok(())
+}
+
+pub fn check_is_writable(target: &Path) -> Result<()> {
+    if target.metadata().is_ok_and(|metadata| metadata.permissions().readonly()) {
+        return Err(Problem::io("edit", target, "the file is read-only")
+            .help(format!("to allow it: chmod u+w {}", abbreviated(target))));
+    }
+    Ok(())
+}
+
+/// Replaces the file, and keeps its owner and mode. A new one is private unless it `is_shared`.
+pub fn write(target: &Path, text: &str, is_shared: bool) -> Result<()> {
+    if text.len() as u64 > SIZE_LIMIT {
+        return Err(Problem::io("write", target, "the file would be over the limit of 16 MiB"));
+    }
+    check_is_writable(target)?;
+    let before = target.metadata().ok();
+    store::replace(target, text.as_bytes(), |file| {
+        if let Some(before) = before {
+            // Only root can give a file away, and only root needs to.
+            let _ = fchown(file, Some(before.uid()), Some(before.gid()));
+            file.set_permissions(before.permissions())?;
+        } else if is_shared {
+            file.set_permissions(Permissions::from_mode(0o644))?;
+        }
+        file.sync_all()
+    })
+}
+
+/// Refuses a name that could not be typed after `+`, or that could be taken for something else.
+pub fn check_name(name: &str) -> Result<()> {
+    if name.is_empty()
+        || name.starts_with(['+', '-'])
+        || name.contains(is_unprintable)
+        || name.contains("://")
+    {
+        return Err(Problem::new("that cannot be a name")
+            .help("a name comes first, and starts with a letter or a digit"));
+    }
+    Ok(())
 }
 
 /// The text, read as the project's `.mcpsel.json`.
@@ -186,7 +257,7 @@ fn named(map: &CstObject, name: &str) -> impl Iterator<Item = CstObjectProp> {
 }
 
 /// Where a chain of links ends, even if nothing is there yet.
-fn follow_links(path: &Path) -> PathBuf {
+pub fn follow_links(path: &Path) -> PathBuf {
     let next = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
     std::iter::successors(Some(path.to_owned()), next).take(40).last().unwrap_or_default()
 }
@@ -201,5 +272,16 @@ fn input(value: &Value) -> CstInputValue {
         Value::Object(map) => {
             CstInputValue::Object(map.iter().map(|(key, v)| (key.clone(), input(v))).collect())
         }
+    }
+}
+
+/// The definition in the master file's dialect, if it means exactly the same there.
+pub fn for_master(entry: &Entry, server: &Server) -> Result<Value> {
+    let written = super::write::write(&master_dialect::DIALECT, entry.name, server, entry.source.dialect);
+    match written.gaps.iter().find(|gap| !matches!(gap, Gap::Tuning(_))) {
+        Some(gap) => Err(entry
+            .problem(format!("{gap} would mean something else in the master file"))
+            .help("add it by hand")),
+        None => Ok(written.entry.into()),
     }
 }

@@ -14,19 +14,6 @@ use crate::config::write::write;
 use crate::ui::prompt::Prompt;
 use crate::ui::terminal_safe_json;
 
-/// The entries that await approval.
-pub fn pending(
-    context: &Context,
-    entries: impl IntoIterator<Item = &'static Entry>,
-) -> Result<Vec<&'static Entry>> {
-    let mut entries: Vec<_> = entries.into_iter().filter(|entry| entry.is_projects()).collect();
-    if !entries.is_empty() {
-        let approvals = Approvals::read(context)?;
-        entries.retain(|entry| approvals.awaits(Proposal::Server(entry)));
-    }
-    Ok(entries)
-}
-
 /// Shows each whole definition on stderr, with its references unresolved.
 pub fn show(approvals: &Approvals, proposals: &[Proposal]) -> Result<()> {
     let mut text = String::new();

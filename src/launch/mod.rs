@@ -6,5 +6,6 @@ mod command_line;
 mod dry;
 mod planning;
 pub mod prepare;
+pub mod routes;
 mod secrets;
 pub mod steps;

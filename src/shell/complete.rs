@@ -1,11 +1,16 @@
 //! The candidates for a word that starts with `+`.
 
 use crate::base::store::seen::Seen;
-use crate::base::text::{is_unprintable, one_line};
+use crate::base::text::{counted, is_unprintable, one_line, without_secret};
 use crate::config::catalog::Catalog;
 use crate::config::entry::Entry;
+use crate::config::server::{Transport, origin};
+use crate::config::source::Scope;
 use crate::select::standing;
 use crate::select::words::KEYWORDS;
+
+/// What servers said of themselves takes a file read for each, so it is left out of a longer list.
+const SCREENFUL: usize = 24;
 
 /// One line for each candidate: the word, a tab, and what it is.
 pub fn lines(candidates: impl IntoIterator<Item = (String, String)>) -> String {
@@ -35,10 +40,15 @@ pub fn names(typed: &str, catalog: &Catalog, seen: impl Fn(&Entry) -> Option<See
             format!("group: {}", members.join(" ")),
         ));
     }
+    let fitting = catalog.entries.iter().filter(|entry| entry.word().starts_with(body));
+    let is_short_list = fitting.count() <= SCREENFUL;
     for entry in &catalog.entries {
         let word = entry.word();
-        let about = || entry.options().description.clone().unwrap_or_else(|| entry.kind().name().to_owned());
-        let from = || format!("{} ({})", about(), entry.source.label());
+        let about = || about(entry, &|| is_short_list.then(|| seen(entry))?);
+        let from = || {
+            let (about, label) = (about(), entry.source.label());
+            if about.ends_with(&label) { about } else { format!("{about} ({label})") }
+        };
         let Some(rest) = body.strip_prefix(&word).filter(|rest| rest.starts_with(['@', ':'])) else {
             if word.starts_with(body) {
                 found.push(match standing::winner(&catalog.named(entry.name), None) {
@@ -65,4 +75,31 @@ pub fn names(typed: &str, catalog: &Catalog, seen: impl Fn(&Entry) -> Option<See
     }
     found.retain(|(word, _)| word.starts_with(typed));
     found
+}
+
+/// The entry's description, else what is known of its tools, else where it runs and where it is from.
+fn about(entry: &Entry, seen: &dyn Fn() -> Option<Seen>) -> String {
+    let Ok(server) = entry.server() else { return "broken; see `mcpsel doctor`".to_owned() };
+    if let Some(description) = &server.options.description {
+        return description.clone();
+    }
+    let with_tools = |names: Vec<&str>| format!("{}: {}", counted(names.len(), "tool"), names.join(", "));
+    if let Some(seen) = seen() {
+        let names = seen.tools.iter().map(|tool| tool.name.as_str());
+        return with_tools(names.filter(|name| server.options.filter.allows(name)).collect());
+    }
+    let place = match &server.transport {
+        Transport::Cli { tools, .. } => return with_tools(tools.keys().map(String::as_str).collect()),
+        Transport::Remote(remote) => origin(&remote.url.outline()),
+        Transport::Stdio { command, .. } => {
+            let outline = command.outline();
+            let program = without_secret(outline.split_whitespace().next().unwrap_or_default());
+            format!("runs {}", program.rsplit('/').next().unwrap_or_default())
+        }
+    };
+    if entry.source.scope == Scope::Master {
+        place
+    } else {
+        format!("{place}, from {}", entry.source.label())
+    }
 }

@@ -34,10 +34,9 @@ pub fn rewrap(
     }
     let code = Code { name, text: alias, is_program };
     let last = commands(alias, true).pop().unwrap_or_default();
-    let insertions = match has_mcpsel(alias) {
-        true => Some(Vec::new()),
-        false => code.direct(&last).or_else(|| code.through_other(&last, alias.len())),
-    };
+    let insertions = has_mcpsel(alias).then(Vec::new);
+    let insertions =
+        insertions.or_else(|| code.direct(&last)).or_else(|| code.through_other(&last, alias.len()));
     if let Some(insertions) = insertions {
         return format!("unalias {name}\n{}", function_of(shell, name, &code.with(insertions)));
     }

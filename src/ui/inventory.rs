@@ -7,10 +7,12 @@ use super::cost::Cost;
 use crate::base::paths::Context;
 use crate::base::problem::Result;
 use crate::base::store::seen::SeenStore;
+use crate::base::store::{digest, imported};
 use crate::config::approvals::{Approvals, Proposal};
 use crate::config::catalog::{Catalog, Group};
 use crate::config::dialect::Dialect;
 use crate::config::entry::Entry;
+use crate::config::source::Scope;
 use crate::select::{Picks, group_members, standing};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -34,6 +36,22 @@ pub struct Row {
 }
 
 impl Row {
+    /// For a definition that listings leave out.
+    pub fn alone(entry: &'static Entry) -> Self {
+        Self {
+            entry,
+            also: Vec::new(),
+            standing: Standing::Shadowed,
+            awaits_approval: false,
+            groups: Vec::new(),
+            cost: None,
+        }
+    }
+
+    pub fn stands_for(&self, entry: &Entry) -> bool {
+        self.entry.is(entry) || self.also.iter().any(|same| same.is(entry))
+    }
+
     /// The selector for this row, less its `+`.
     pub fn word(&self) -> String {
         if self.standing == Standing::Wins { self.entry.word() } else { self.entry.qualified() }
@@ -97,6 +115,7 @@ impl<'a> Inventory<'a> {
                 .filter(|key| seen_keys.contains(key))?;
             Some(Cost::of(&seen.get(&key)?, &entry.options().filter))
         };
+        let imported = imported::read(context);
         let mut listed = HashSet::new();
         let mut rows = Vec::new();
         for name in catalog.entries.iter().map(|entry| entry.name).filter(|name| listed.insert(*name)) {
@@ -113,6 +132,13 @@ impl<'a> Inventory<'a> {
                     None if !is_hidden => Standing::Contested,
                     _ => Standing::Shadowed,
                 };
+                let is_imported =
+                    |entry: &&Entry| import_digest(entry).is_some_and(|digest| imported.contains(&digest));
+                let has_masters_copy =
+                    standing == Standing::Shadowed && named[0].source.scope == Scope::Master;
+                if has_masters_copy && !imported.is_empty() && same.iter().any(is_imported) {
+                    continue;
+                }
                 let holding = groups_of
                     .get(name)
                     .into_iter()
@@ -139,4 +165,9 @@ impl<'a> Inventory<'a> {
 pub fn members_line(picks: &Picks) -> String {
     let words = picks.iter().flat_map(|pick| pick.words(&pick.entry.word()));
     words.map(|word| word[1..].to_owned()).collect::<Vec<_>>().join(" ")
+}
+
+/// What a client's definition is known by once it has been imported.
+pub fn import_digest(entry: &Entry) -> Option<String> {
+    Some(digest(format!("{}\n{}", entry.name, entry.cache_key().ok()?)))
 }

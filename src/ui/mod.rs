@@ -1,6 +1,7 @@
 //! What a person sees: tables, the picker and prompts.
 
 pub mod cost;
+pub mod details;
 pub mod inventory;
 pub mod listing;
 pub mod picker;

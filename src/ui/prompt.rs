@@ -20,8 +20,17 @@ impl Prompt {
 
     /// No unless the answer is yes.
     pub fn confirm(&self, question: &str) -> Result<bool> {
+        self.yes_or_no(question, false)
+    }
+
+    /// Enter means yes.
+    pub fn confirm_by_default(&self, question: &str) -> Result<bool> {
+        self.yes_or_no(question, true)
+    }
+
+    fn yes_or_no(&self, question: &str, default: bool) -> Result<bool> {
         let answer =
-            Confirm::new().with_prompt(one_line(question)).default(false).interact_on_opt(&self.0.term);
+            Confirm::new().with_prompt(one_line(question)).default(default).interact_on_opt(&self.0.term);
         self.answered(answer).map(|answer| answer == Some(true))
     }
 

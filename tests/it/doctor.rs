@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::harness::Home;
+use crate::harness::{Home, with};
 
 const LINE: &str = "eval \"$(mcpsel init bash)\"\n";
 
@@ -79,4 +79,66 @@ fn plain_text_credentials_are_named_and_never_shown() {
             "server `c`: a plain-text credential is in `args[1]`",
         ]
     );
+}
+
+#[test]
+fn fix_moves_credentials_into_private_files_and_servers_get_the_same_values() {
+    let home = Home::new();
+    let args =
+        ["--token", "SECRET \"1\" $${x}", "postgres://SECRET2:SECRET2@${HOST:-db}/app", "--api-key=SECRET3"];
+    let env = json!({ "PIN_PASSWORD": 1_234_567, "AUTH": "Bearer SECRET4", "KEY": "${UNSET:-SECRET5}", "LEVEL": "debug" });
+    let servers = json!({ "mcpServers": { "../a": with(home.server("a", &args), json!({ "env": env })) } });
+    home.write(".mcp-master.json", format!("// mine\n{servers:#}"));
+    home.write(".bashrc", LINE);
+    let received = || {
+        home.start(home.claude("+../a").entry("../a")).succeeds();
+        let start = home.logged("a", "start").pop().unwrap();
+        (
+            start["args"].clone(),
+            ["PIN_PASSWORD", "AUTH", "KEY", "LEVEL"].map(|name| start["env"][name].clone()),
+        )
+    };
+
+    home.run("doctor --fix").succeeds().says(&["moved `env.AUTH` of `../a`", "0 findings\n"]).hides("SECRET");
+    let text = home.read(".mcp-master.json");
+    // The one that is left is the user's name.
+    assert_eq!(text.matches("SECRET").count(), 1, "{text}");
+    assert!(text.starts_with("// mine") && text.contains(r#""LEVEL": "debug""#));
+    assert!(text.contains(r#""Bearer ${file:~/.local/state/mcpsel/secrets/..-a.env.AUTH}""#), "{text}");
+    assert_eq!(home.mode(".local/state/mcpsel/secrets/..-a.env.AUTH"), 0o600);
+    let (args, env) = received();
+    assert_eq!(
+        args.as_array().unwrap()[2..],
+        ["--token", "SECRET \"1\" ${x}", "postgres://SECRET2:SECRET2@db/app", "--api-key=SECRET3"]
+    );
+    assert_eq!(env, ["1234567", "Bearer SECRET4", "SECRET5", "debug"]);
+
+    home.run("doctor --fix").succeeds().hides("moved");
+    assert_eq!(home.read(".mcp-master.json"), text);
+}
+
+#[test]
+fn fix_never_writes_over_an_earlier_secret() {
+    let home = Home::new();
+    for token in ["first", "second"] {
+        home.servers(json!({ "a": { "command": "cat", "env": { "TOKEN": token } } }));
+        home.run("doctor --fix");
+    }
+    let read = |file| home.read(&format!(".local/state/mcpsel/secrets/{file}"));
+    assert_eq!([read("a.env.TOKEN"), read("a.env.TOKEN.2")], ["first\n", "second\n"]);
+}
+
+#[test]
+fn import_and_export_name_the_fields_that_hold_credentials() {
+    let home = Home::new();
+    home.write(
+        ".cursor/mcp.json",
+        json!({ "mcpServers": { "a": { "command": "cat", "env": { "API_KEY": "SECRET" } } } }),
+    );
+    home.run("import")
+        .succeeds()
+        .says(&["`a` has a plain-text credential in `env.API_KEY`", "doctor --fix"])
+        .hides("SECRET");
+    let exported = home.run("export claude").succeeds();
+    assert_eq!(exported.stderr, "mcpsel: `a` is printed with a plain-text credential in `env.API_KEY`\n");
 }

@@ -47,7 +47,7 @@ fn a_refused_edit_changes_nothing() {
     let home = Home::usual();
     let before = home.read(".mcp-master.json");
     for (line, cause) in [
-        ("add jira -- true", "mcpsel remove jira"),
+        ("add jira -- true", "--force"),
         ("add work -- true", "another `work`"),
         ("add x -e SECRET -- true", "KEY=VALUE"),
         ("add x -- true '${SECRET'", "never closed"),
@@ -55,6 +55,13 @@ fn a_refused_edit_changes_nothing() {
         ("add x ftp://a.invalid", "not a whole address"),
         (r#"add '{"x": {"command": 1}}'"#, "must be a string"),
         ("remove jira slakc", "`slack`"),
+        ("add work --force -- true", "another `work`"),
+        ("add context7", "`context7` is only a name"),
+        ("rename jria x", "`jira`"),
+        ("rename jira slack", "has a `slack` already"),
+        ("rename jira work", "has a `work` already"),
+        ("rename jira ++x", "cannot be a name"),
+        ("import jira@cursor", "no `jira` in `cursor`"),
         ("group work +review", "cycle"),
         ("group g +jria", "`+jira`"),
         ("group jira +slack", "is a server"),
@@ -93,6 +100,7 @@ fn an_edit_neither_widens_a_group_nor_overwrites_a_setting() {
             "remove risky",
             "would then load more",
         ),
+        (json!({ "a": cat, "b": cat }), "rename a lazy", "means something else"),
         (json!({ "a": cat, "groups": { "g": ["a"] } }), "add groups -- cat", "a setting's name"),
         (json!({ "mcpServers": { "a": cat }, "groups": ["a"] }), "group g a", "must be a map"),
     ] {
@@ -177,6 +185,86 @@ fn import_merges_equal_definitions_and_overwrites_nothing() {
         [&servers()["split"], &servers()["jira"]["args"], &servers()["repo"]["cwd"]],
         [&run("2"), &json!(["SECRET-ARG"]), &json!(home.cwd)]
     );
+}
+
+#[test]
+fn add_with_force_replaces_a_server_and_keeps_it_in_its_groups() {
+    let home = Home::usual();
+    home.run("add jira --force -- cat -n").succeeds();
+    assert_eq!(home.claude("+work").entry("jira"), &json!({ "command": "cat", "args": ["-n"] }));
+}
+
+#[test]
+fn rm_is_remove_and_ls_is_list() {
+    let home = Home::usual();
+    home.run("rm slack").succeeds();
+    assert_eq!(home.run("ls").succeeds().hides("slack").stdout, home.run("list").stdout);
+}
+
+#[test]
+fn import_takes_one_server_from_one_source() {
+    let home = Home::new();
+    let run = |mark| json!({ "command": "cat", "args": [mark] });
+    home.write(".cursor/mcp.json", json!({ "mcpServers": { "github": run("cursor") } }));
+    home.write(".claude.json", json!({ "mcpServers": { "github": run("claude"), "other": run("x") } }));
+    home.run("import github").fails(2, &["`github@claude`"]);
+    home.run("import github@claude").succeeds();
+    assert_eq!(master(&home, MASTER)["mcpServers"], json!({ "github": run("claude") }));
+}
+
+#[test]
+fn an_imported_server_is_listed_once_after_an_edit() {
+    let home = Home::new();
+    home.write(".cursor/mcp.json", json!({ "mcpServers": { "a": { "command": "cat" } } }));
+    home.run("import").succeeds();
+    home.run("add a --force -- cat -n").succeeds();
+    assert_eq!(home.listed("").len(), 1);
+    assert_eq!(home.claude("+a@cursor").entry("a")["args"], json!([]));
+    // A change in the client's file is news.
+    home.write(".cursor/mcp.json", json!({ "mcpServers": { "a": { "command": "true" } } }));
+    assert_eq!(home.listed("").len(), 2);
+}
+
+#[test]
+fn rename_changes_the_name_and_the_groups_and_no_other_byte() {
+    let home = Home::new();
+    home.write(".cursor/mcp.json", json!({ "mcpServers": { "my db": { "command": "true" } } }));
+    let text = |key: &str, word: &str| {
+        format!(
+            r#"{{ "mcpServers": {{ /* my db */ "{key}" : {{ "command": "cat", "args": ["my db"] }}, "my db2": {{ "command": "cat" }} }},
+               "groups": {{ "g": ["{word}:a,b", // keep
+                   "my-db2", "-{word}@master"], "theirs": ["my-db@cursor"] }} }}"#
+        )
+    };
+    home.write(MASTER, text("my db", "my-db"));
+    home.run("rename my-db pg").succeeds().says(&["in the group `g`"]);
+    assert_eq!(home.read(MASTER), text("pg", "pg"));
+}
+
+#[test]
+fn rename_reaches_every_default_and_the_last_selection() {
+    let mut home = Home::usual();
+    home.run("use --global +jira").succeeds();
+    home.run("use +work +-jira").succeeds();
+    home.claude("+jira +slack");
+    home.enter("project/sub");
+    home.run("use --here +jira +miro").succeeds();
+    home.run("rename jira tickets").succeeds();
+    home.run("rename work office").succeeds();
+    assert_eq!(home.claude("++last").servers(), "tickets slack");
+    for (folder, servers) in [("project/sub", "tickets miro"), ("project", "miro"), ("elsewhere", "tickets")]
+    {
+        home.enter(folder);
+        assert_eq!(home.claude("").servers(), servers);
+    }
+}
+
+#[test]
+fn rename_does_not_capture_a_name_that_a_group_has_from_elsewhere() {
+    let home = Home::new();
+    home.write(".cursor/mcp.json", json!({ "mcpServers": { "theirs": { "command": "true" } } }));
+    home.write(MASTER, json!({ "mcpServers": { "a": { "command": "cat" } }, "groups": { "g": ["theirs"] } }));
+    home.run("rename a theirs").fails(2, &["the group `g` has another program's `theirs`"]);
 }
 
 /// Whether `whole` is `part` with bytes put in, in at most two places: a comma, and the new text.

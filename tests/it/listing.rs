@@ -73,3 +73,58 @@ fn control_characters_never_reach_the_terminal() {
         assert!(!(ran.stdout + &ran.stderr).contains(['\x1b', '\x07', '\u{9b}', '\u{202e}']), "{line}");
     }
 }
+
+#[test]
+fn one_server_is_shown_with_its_values_masked() {
+    let home = Home::usual();
+    let expected = r#"+jira  Tickets
+from    ~/.mcp-master.json:1 (master)
+groups  work review
+cost    not measured yet; run `mcpsel test jira`
+route   claude: direct
+
+{
+  "command": "cat",
+  "args": [
+    "***"
+  ],
+  "env": {
+    "TOKEN": "***"
+  }
+}
+"#;
+    assert_eq!(home.run("list jira").succeeds().stdout, expected);
+    home.run("list +review").succeeds().says(&["+review  a group\nservers jira slack\n"]);
+    home.run("list jria").fails(2, &["`+jira`"]);
+}
+
+#[test]
+fn one_server_shows_its_references_and_no_value() {
+    let home = Home::with_servers(serde_json::json!({
+        "local": { "command": "cat", "args": ["${cmd:echo SECRET}", "${V:-SECRET}"], "unknown": "SECRET", "lazy": true },
+        "web": { "url": "https://me:SECRET@a.invalid/SECRET", "headers": { "A": "SECRET ${HOME}" }, "headersHelper": "echo SECRET" },
+        "split": { "url": "https://SECRET${HOME}@a.invalid", "oauth": { "clientId": "x", "clientSecret": "SECRET" } },
+        "tools": { "type": "cli", "tools": { "t": { "command": "echo SECRET" } } },
+    }));
+    let shown = |name| home.run(&format!("list {name} --json")).succeeds().hides("SECRET").json();
+    assert_eq!(shown("local")["definition"]["args"], serde_json::json!(["${cmd:***}", "${V:-***}"]));
+    assert_eq!(shown("local")["routes"]["claude"], "through the relay");
+    assert_eq!(shown("web")["definition"]["url"], "https://a.invalid/***");
+    assert_eq!(shown("split")["definition"]["url"], "https://***${HOME}***");
+    assert_eq!(shown("tools")["definition"]["tools"], serde_json::json!(["t"]));
+}
+
+#[test]
+fn help_has_the_verbs_in_groups_and_every_page_fits_80_columns() {
+    let home = Home::new();
+    let first = home.run("--help").succeeds().stdout;
+    let (_, verbs) = first.split_once("\nLaunch:\n  run ").unwrap();
+    let verbs = verbs.split_once("\nSelectors:").unwrap().0.lines().skip(1);
+    let verbs = verbs.filter_map(|line| line.strip_prefix("  ")?.split([' ', ',']).next());
+    let pages = verbs.chain(["run"]).map(|verb| home.run(&format!("{verb} --help")).succeeds().stdout);
+    let pages: Vec<_> = pages.chain([first.clone()]).collect();
+    assert!(pages.len() > 15);
+    for line in pages.iter().flat_map(|page| page.lines()) {
+        assert!(line.chars().count() <= 80, "{line}");
+    }
+}

@@ -5,6 +5,7 @@ mod cli_tools;
 mod differential;
 mod doctor;
 mod edit;
+mod editor;
 mod errors;
 mod export;
 mod harness;

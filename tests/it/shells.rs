@@ -372,6 +372,18 @@ fn zsh_works_before_compinit_and_completes_after_it() {
 }
 
 #[test]
+fn zsh_describes_each_server_on_a_line_of_its_own() {
+    let home = Home::new();
+    let cat = json!({ "command": "/bin/cat", "args": ["SECRET"] });
+    home.servers(json!({ "a": cat, "another": cat, "seen": home.server("seen", &[]), "web": { "url": "https://a.invalid/SECRET" } }));
+    home.run("test seen").succeeds();
+    let Some(mut session) = Session::open("zsh", &home, "INIT") else { return };
+    session.terminal.press("claude +\t").shows("+web      -- https://a.invalid");
+    session.terminal.shows("+a        -- runs cat").shows("+another  -- runs cat").shows(" tools: ");
+    assert!(!session.terminal.screen().contains("SECRET"));
+}
+
+#[test]
 fn init_is_safe_in_strict_scripts_and_refuses_odd_names() {
     let home = Home::usual();
     for shell in ["bash", "zsh"].into_iter().filter_map(real::shell) {

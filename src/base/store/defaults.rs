@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
+use std::fs::File;
 use std::path::{Path, PathBuf};
+
+use walkdir::{DirEntry, WalkDir};
 
 use super::project::{ProjectStore, Selectors};
 use super::{lock_folder_of, read_record, remove, write_record};
@@ -98,6 +101,39 @@ impl ProjectStore<'_> {
                 write_record(&path, &Selectors::new(Path::new("/"), selectors))
             }
         }
+    }
+
+    /// Rewrites the selectors in every project's defaults and last selections, where `respell` has a new
+    /// spelling. Returns how many selections that changed. A damaged record is left as it is.
+    pub fn respell_saved_selectors(&self, respell: impl Fn(&str) -> Option<String>) -> Result<usize> {
+        let mut count = 0;
+        let mut edit = |words: &mut Vec<String>| {
+            let new: Vec<_> =
+                words.iter().map(|word| respell(word).unwrap_or_else(|| word.clone())).collect();
+            let is_changed = new != *words;
+            count += usize::from(is_changed);
+            *words = new;
+            is_changed
+        };
+        let path = self.path_of(&Reach::Folder(PathBuf::new()));
+        let _lock = lock_folder_of(&path)?;
+        let mut of_folders = self.folder_defaults().unwrap_or_default();
+        if of_folders.values_mut().map(&mut edit).filter(|is_changed| *is_changed).count() > 0 {
+            write_record(&path, &of_folders)?;
+        }
+        let of_projects =
+            WalkDir::new(self.context.state_dir().join("projects")).min_depth(2).into_iter().flatten();
+        for path in of_projects.map(DirEntry::into_path).chain([self.path_of(&Reach::Everywhere)]) {
+            if let Ok(Some(mut record)) = read_record::<Selectors>(&path)
+                && edit(&mut record.selectors)
+            {
+                // `++last` falls back on the newest record, so each keeps its time.
+                let time = path.metadata().and_then(|metadata| metadata.modified());
+                write_record(&path, &record)?;
+                let _ = time.and_then(|time| File::open(&path)?.set_modified(time));
+            }
+        }
+        Ok(count)
     }
 
     fn folder_defaults(&self) -> Result<FolderDefaults> {

@@ -2,9 +2,11 @@
 
 pub mod call_log;
 pub mod defaults;
+pub mod imported;
 pub mod last;
 pub mod project;
 pub mod run_file;
+pub mod secret_file;
 pub mod seen;
 
 use std::fmt::Write as _;

@@ -4,17 +4,15 @@ use super::credentials;
 use super::report::Report;
 use crate::agent::invocation::Invocation;
 use crate::base::paths::{Context, abbreviated};
-use crate::base::problem::{Problem, Result};
+use crate::base::problem::Problem;
 use crate::base::store::project::ProjectStore;
 use crate::base::text::counted;
 use crate::config::catalog::Catalog;
 use crate::config::dialect::master::{DIALECT, DOCUMENTED, SETTINGS, is_bare_map};
-use crate::config::entry::Entry;
 use crate::config::master::no_config;
 use crate::config::misspelt;
-use crate::config::resolve::Resolver;
 use crate::config::source::{Scope, Source};
-use crate::config::template::{Part, Template};
+use crate::launch::prepare::check_alone;
 use crate::select::{Saved, select};
 use crate::ui::inventory::{Inventory, Standing};
 
@@ -37,7 +35,8 @@ pub fn check(context: &Context, report: &mut Report) {
     let inventory = Inventory::of(&catalog, None, context);
     for row in &inventory.rows {
         let will_run = !row.entry.is_disabled() && !row.awaits_approval && row.standing != Standing::Shadowed;
-        if let Err(problem) = server(context, row.entry, will_run) {
+        let checked = if will_run { check_alone(context, row.entry) } else { row.entry.server().map(drop) };
+        if let Err(problem) = checked {
             report.find("server", problem);
         }
         if row.awaits_approval {
@@ -64,15 +63,6 @@ pub fn check(context: &Context, report: &mut Report) {
         settings(context, &catalog, master).into_iter().for_each(|problem| report.find("config", problem));
     }
     credentials::check(&catalog, report);
-}
-
-fn server(context: &Context, entry: &Entry, will_run: bool) -> Result<()> {
-    let mut server = entry.situated(context)?;
-    for (_, value) in server.values_mut() {
-        value.replace(&mut |part| matches!(part, Part::Input(_)).then(|| Template::text("https://input")));
-    }
-    let checked = if will_run { Resolver::checking(context).check(&server, true) } else { Ok(()) };
-    checked.map_err(|problem| problem.about_server(entry.name))
 }
 
 fn settings(context: &Context, catalog: &Catalog, master: &Source) -> Vec<Problem> {

@@ -16,9 +16,9 @@ pub fn check(catalog: &Catalog, report: &mut Report) {
         let is_masters = entry.source.scope == Scope::Master;
         master_has_one |= is_masters;
         let fix = if is_masters {
-            "use ${VAR}, ${file:PATH} or ${cmd:COMMAND}"
+            "`mcpsel doctor --fix` moves each into a private file"
         } else {
-            "that is another program's file, which mcpsel never writes; have it read a variable"
+            "put a variable in its place; mcpsel does not write that file"
         };
         report
             .warnings

@@ -2,6 +2,7 @@
 
 mod config;
 mod credentials;
+mod fix;
 mod report;
 mod shell;
 
@@ -19,10 +20,16 @@ pub struct Args {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    /// First move the master file's plain-text credentials into private files
+    #[arg(long)]
+    fix: bool,
 }
 
 impl Args {
     pub fn run(&self, context: &Context) -> Result<ExitCode> {
+        if self.fix {
+            fix::move_credentials(context)?;
+        }
         let mut report = Report::default();
         config::check(context, &mut report);
         let on_path = AGENTS.iter().filter_map(|agent| Some((agent.name, which::which(agent.name).ok()?)));

@@ -8,7 +8,7 @@ use rmcp::transport::auth::{AuthorizationMetadata, StoredCredentials};
 use serde::{Deserialize, Serialize};
 
 use crate::base::paths::Context;
-use crate::base::problem::Result;
+use crate::base::problem::{Problem, Result};
 use crate::base::store;
 
 /// A server cannot make the list of scopes grow past this.
@@ -50,6 +50,29 @@ impl LoginFiles {
             scopes: folder.join("scopes.json"),
             access: context.cache_dir().join("access").join(key),
         }
+    }
+
+    /// Whether any server has a login at all.
+    pub fn any_exist(context: &Context) -> bool {
+        context.state_dir().join("logins").exists()
+    }
+
+    /// Hands the login over to the server's new name. Returns whether there was one.
+    pub fn move_to(&self, other: &Self) -> Result<bool> {
+        if !self.has_login() {
+            return Ok(false);
+        }
+        let _locks = (self.lock()?, other.lock()?);
+        other.forget()?;
+        for (from, to) in
+            [(&self.login, &other.login), (&self.scopes, &other.scopes), (&self.access, &other.access)]
+        {
+            match std::fs::rename(from, to) {
+                Err(error) if !store::is_absent(&error) => return Err(Problem::io("move", from, error)),
+                _ => {}
+            }
+        }
+        Ok(true)
     }
 
     pub fn has_login(&self) -> bool {

@@ -1,0 +1,54 @@
+//! The first page of `--help`, with the verbs in groups.
+
+use std::fmt::Write;
+
+/// Every verb is in one group. The first group is all that a new user needs.
+pub const GROUPS: &[(&str, &[&str])] = &[
+    ("Launch", &["run", "list", "use", "init"]),
+    ("Configure", &["add", "edit", "rename", "remove", "group", "import", "export", "trust"]),
+    ("Check", &["doctor", "test", "tools", "call", "login"]),
+    ("Watch", &["log"]),
+    ("Serve", &["serve"]),
+];
+
+const SELECTORS: &[(&str, &str)] = &[
+    ("+jira", "a server or a group"),
+    ("+-slack", "take one out"),
+    ("+github:a,b", "only these tools"),
+    ("+db@cursor", "the one from that source"),
+    ("+", "pick from a list"),
+    ("++", "list servers and groups"),
+];
+
+const EXAMPLES: &str = r#"With `eval "$(mcpsel init bash)"` in your rc file:  claude +jira +slack -p "…"
+In a script:                             mcpsel run claude +jira +slack -p "…"
+`mcpsel COMMAND --help` tells more about a command."#;
+
+const WIDTH: usize = 80;
+
+pub fn in_groups(command: clap::Command) -> clap::Command {
+    let styles = command.get_styles();
+    let (header, literal) = (styles.get_header(), styles.get_literal());
+    let section = |title: &str, rows: Vec<(String, String)>| {
+        rows.iter().fold(format!("{header}{title}:{header:#}\n"), |mut text, (word, about)| {
+            let _ = writeln!(text, "  {literal}{word:<12}{literal:#} {about}");
+            text
+        }) + "\n"
+    };
+    let verb = |name: &&str| {
+        let verb = command.find_subcommand(name)?;
+        let names: Vec<_> = verb.get_name_and_visible_aliases();
+        Some((names.join(", "), verb.get_about()?.to_string()))
+    };
+    let verbs: String =
+        GROUPS.iter().map(|(title, names)| section(title, names.iter().filter_map(verb).collect())).collect();
+    let keywords = crate::select::words::KEYWORDS
+        .iter()
+        .map(|(keyword, _, about)| (keyword.word(), (*about).to_owned()));
+    let selectors = SELECTORS.iter().map(|(word, about)| ((*word).to_owned(), (*about).to_owned()));
+    let selectors = section("Selectors", selectors.chain(keywords).collect());
+    let template = format!(
+        "{{about}}\n\n{{usage-heading}} {{usage}}\n\n{verbs}{selectors}{header}Options:{header:#}\n{{options}}\n\n{EXAMPLES}\n"
+    );
+    command.help_template(template).max_term_width(WIDTH)
+}

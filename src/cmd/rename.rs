@@ -1,0 +1,121 @@
+//! `rename`: another name for a server or group of the master file, everywhere that mcpsel has it.
+
+use crate::base::paths::{Context, abbreviated};
+use crate::base::problem::{Problem, Result};
+use crate::base::store::project::ProjectStore;
+use crate::base::text::counted;
+use crate::config::catalog::Catalog;
+use crate::config::edit::{Editor, check_name};
+use crate::config::entry::Entry;
+use crate::config::resolve::Resolver;
+use crate::config::server::Field;
+use crate::net::oauth::stored::LoginFiles;
+use crate::select;
+use crate::ui;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A server or group of the master file
+    old: String,
+    /// Its new name; groups, saved defaults and logins follow
+    new: String,
+}
+
+impl Args {
+    pub fn run(&self, context: &Context) -> Result<()> {
+        let new = self.new.strip_prefix('+').unwrap_or(&self.new);
+        check_name(new)?;
+        let editor = Editor::open(context)?;
+        let old = editor.find(&self.old, context)?;
+        let everything = Catalog::of_everything(context)?;
+        check_is_free(&editor.catalog, &everything, new)?;
+        let server = editor.catalog.named(old).first().copied();
+        let logins = server.map(|entry| logins(context, entry, new)).transpose()?.flatten();
+
+        let mut done =
+            vec![format!("renamed `{old}` to `{new}` in {}", abbreviated(&editor.catalog.master_path))];
+        let json = |text: &str| serde_json::Value::from(text).to_string();
+        let keys = server
+            .map(Entry::place)
+            .into_iter()
+            .chain(editor.catalog.group(old).map(|group| group.member.place()));
+        let mut replacements: Vec<_> = keys.take(1).map(|key| (key.span, json(new))).collect();
+        for group in &editor.catalog.groups {
+            let before = replacements.len();
+            for (member, place) in group.members().unwrap_or_default() {
+                replacements
+                    .extend(respelt(&everything, member, old, new).map(|member| (place.span, json(&member))));
+            }
+            done.extend((replacements.len() > before).then(|| format!("and in the group `{}`", group.name)));
+        }
+        let editor = editor.with_replacements(replacements)?;
+        if !editor.edited(context).is_ok_and(|edited| edited.names().any(|name| name == new)) {
+            return Err(Problem::new(format!("`{new}` means something else in the master file"))
+                .help("choose another name"));
+        }
+        editor.save()?;
+
+        let saved =
+            ProjectStore::of(context).respell_saved_selectors(|word| respelt(&everything, word, old, new))?;
+        done.extend((saved > 0).then(|| format!("and in {}", counted(saved, "saved selection"))));
+        if let Some((from, to)) = logins
+            && from.move_to(&to)?
+        {
+            done.push("and its login".to_owned());
+        }
+        done.extend(
+            server.map(|_| format!("an agent's own rules and hooks for `{old}` need the new name too")),
+        );
+        done.iter().for_each(ui::note);
+        Ok(())
+    }
+}
+
+fn check_is_free(master: &Catalog, everything: &Catalog, new: &str) -> Result<()> {
+    let word = |name: &str| name.replace(char::is_whitespace, "-");
+    if master.names().any(|name| word(name) == word(new)) {
+        return Err(
+            Problem::new(format!("the master file has a `{new}` already")).help("choose another name")
+        );
+    }
+    // The master file's name would win, and the group would load another server than it does now.
+    for group in &master.groups {
+        let mut members = group.members().unwrap_or_default().into_iter();
+        if let Some((_, place)) = members.find(|(member, _)| respelt(everything, member, new, new).is_some())
+        {
+            return Err(Problem::new(format!("the group `{}` has another program's `{new}`", group.name))
+                .at(place)
+                .help(format!("choose another name, or write `{new}@SOURCE` there")));
+        }
+    }
+    Ok(())
+}
+
+/// The selector with the new name, if it means the master file's `old`. Its sign and its tools stay.
+fn respelt(catalog: &Catalog, selector: &str, old: &str, new: &str) -> Option<String> {
+    let body = selector.strip_prefix('+').unwrap_or(selector);
+    // A group writes `++all` with one `+`.
+    let is_keyword = body.starts_with('+') || ["+all", "+project"].contains(&selector);
+    if is_keyword || select::name_in(catalog, body) != Some(old) {
+        return None;
+    }
+    let named = if old.starts_with('-') { body } else { body.strip_prefix('-').unwrap_or(body) };
+    // The name may be typed in another letter case, or with `-` for its spaces.
+    let rest: String = named.chars().skip(old.chars().count()).collect();
+    let source = rest.strip_prefix('@').and_then(|rest| rest.split(':').next());
+    let sign = &selector[..selector.len() - named.len()];
+    source
+        .is_none_or(|source| source == "master")
+        .then(|| format!("{sign}{}{rest}", new.replace(char::is_whitespace, "-")))
+}
+
+/// Where a remote server's login is kept under its old name and under the new one. That depends on its address.
+fn logins(context: &Context, entry: &Entry, new: &str) -> Result<Option<(LoginFiles, LoginFiles)>> {
+    let Ok(server) = entry.situated(context) else { return Ok(None) };
+    let Some(remote) = server.remote().filter(|_| LoginFiles::any_exist(context)) else { return Ok(None) };
+    let url = Resolver::live(context, &server).text(Field::Url, &remote.url);
+    let url = url.map_err(|problem| {
+        problem.about_server(entry.name).help("its address is needed to find its login")
+    })?;
+    Ok(Some((LoginFiles::of(context, entry.name, &url), LoginFiles::of(context, new, &url))))
+}
