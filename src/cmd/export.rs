@@ -8,11 +8,12 @@ use crate::agent::{Agent, SWITCHBOARD};
 use crate::base::paths::{Context, own_program, utf8};
 use crate::base::problem::Result;
 use crate::config::credential::fields_with_literals;
-use crate::config::dialect::{CLIENTS, Dialect, master, vscode};
+use crate::config::dialect::{CLIENTS, Dialect, Key, master, vscode};
 use crate::config::document::{Format, Node};
 use crate::config::entry::expand_tildes;
 use crate::config::server::{Options, Process, Server, Transport};
 use crate::config::template::{Part, Template};
+use crate::config::through_shell;
 use crate::config::write::{self, Gap, write};
 use crate::launch::approval;
 use crate::launch::choose::Chooser;
@@ -107,7 +108,18 @@ fn entry(
     if !dialect.is(&master::DIALECT) {
         expand_tildes(&mut server, context);
     }
-    let written = write(dialect, name, &server, source.dialect);
+    let mut written = write(dialect, name, &server, source.dialect);
+    let takes_only_names = dialect.own_keys().any(|(_, key)| *key == Key::NeedEnv);
+    if takes_only_names
+        && written.gaps.iter().any(|gap| matches!(gap, Gap::Value(_)))
+        && let Some(wrapped) = through_shell::wrapped(&server)
+    {
+        ui::note(format_args!(
+            "`{name}` runs through `sh`, since {} does not fill in its variables",
+            dialect.name
+        ));
+        written = write(dialect, name, &wrapped, source.dialect);
+    }
     // Without its filter the server would offer more than it does now.
     if let Some(gap) = written.gaps.iter().find(|gap| matches!(gap, Gap::Transport(_) | Gap::Filter)) {
         ui::note(format_args!(

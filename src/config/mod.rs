@@ -24,6 +24,7 @@ pub mod supplied;
 mod supply;
 pub mod syntax;
 pub mod template;
+pub mod through_shell;
 pub mod variables;
 pub mod write;
 

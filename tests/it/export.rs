@@ -74,6 +74,19 @@ fn goose_is_told_the_variables_of_a_remote_server() {
 }
 
 #[test]
+fn goose_gets_a_local_servers_variables_through_a_shell() {
+    let script = r#"printf '%s|' "$KEY" "$@""#;
+    let entry = json!({ "command": "sh", "args": ["-c", script, "sh", "it's `${TOKEN}`", ""], "env": { "KEY": "k ${TOKEN}" } });
+    let mut home = Home::with_servers(json!({ "a": entry }));
+    let file: Value = serde_saphyr::from_str(&home.run("export goose").succeeds().stdout).unwrap();
+    let exported = &file["extensions"]["a"];
+    assert_eq!(exported["env_keys"], json!(["TOKEN"]));
+    home.set("TOKEN", "a $b");
+    let ran = home.start(&json!({ "command": exported["cmd"], "args": exported["args"] }));
+    assert_eq!(ran.stdout, "k a $b|it's `a $b`||");
+}
+
+#[test]
 fn codex_gets_the_whole_oauth_client() {
     let oauth = json!({ "clientId": "id", "clientSecret": "secret", "callbackPort": 8123 });
     let home = Home::with_servers(json!({ "web": { "url": "https://a.invalid", "oauth": oauth } }));
