@@ -273,7 +273,9 @@ fn all_does_not_pass_over_a_clients_broken_file() {
 #[test]
 fn every_line_of_the_readmes_table_works_on_day_one() {
     let mut home = on_day_one();
-    home.link("bin/npx", &*FIXTURE);
+    home.write("bin/npx", format!("#!/bin/sh\nexec '{}'\n", *FIXTURE));
+    home.set_mode("bin/npx", 0o755);
+    home.set("EDITOR", "true");
     home.link("bin/codex", &*FIXTURE);
     let Some(bash) = real::shell("bash") else { return };
     home.set("SHELL", &bash);
@@ -288,12 +290,10 @@ fn every_line_of_the_readmes_table_works_on_day_one() {
     let commands: Vec<_> =
         commands.filter(|line| line.starts_with("claude ") || line.starts_with("mcpsel ")).collect();
     assert!(commands.len() >= 10, "{commands:?}");
-    // The picker and the registry have tests of their own. Adding a server ends day one, so it comes last.
-    let (adding, others): (Vec<&str>, Vec<_>) =
-        commands.iter().partition(|line| line.starts_with("mcpsel add"));
+    // The picker and the registry have tests of their own.
     let is_interactive =
         |line: &&str| line.ends_with(" +") || line.contains("search") || line.contains("--from");
-    for line in others.into_iter().chain(adding).filter(|line| !is_interactive(line)) {
+    for line in commands.into_iter().filter(|line| !is_interactive(line)) {
         // Defining a group would make a master file.
         let line = line.replace("+work", "+jira +miro");
         let ran =
