@@ -44,14 +44,14 @@ impl Args {
         let mut table = Table::new(vec![Column::new("SERVER"), Column::new("FROM"), Column::new("RESULT")]);
         let approvals = Approvals::read(context)?;
         let is_pending = |entry| approvals.awaits(Proposal::Server(entry));
-        let mut added = Vec::new();
+        let (mut added, mut definitions) = (Vec::new(), Vec::new());
         for (name, entries) in &by_name {
             let sets = standing::distinct(entries, None);
             let rivals = sets.iter().filter(|same| same[0].server().is_ok() && !is_pending(same[0])).count();
             for same in &sets {
                 let result = match outcome(master, same[0], is_pending(same[0]), rivals > 1) {
                     Ok((entry, remark)) => {
-                        editor.iter().try_for_each(|editor| editor.set_server(name, &entry))?;
+                        definitions.push((*name, entry));
                         added.push(same.clone());
                         format!("{}{remark}", if self.dry_run { "would be added" } else { "added" })
                     }
@@ -66,6 +66,7 @@ impl Args {
             return Ok(());
         }
         if let Some(editor) = editor.filter(|_| !added.is_empty()) {
+            let editor = editor.with_new_servers(&definitions)?;
             editor.check_is_writable()?;
             imported::add(context, added.iter().flatten().filter_map(|entry| import_digest(entry)))?;
             editor.save()?;

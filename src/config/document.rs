@@ -104,7 +104,7 @@ pub fn read_or_skip(path: impl AsRef<Path>) -> Option<Node> {
 
 pub fn keep_text(path: &Path, text: String, format: Format) -> &'static SourceText {
     let is_json = matches!(format, Format::Jsonc | Format::Json5);
-    leak(SourceText { path: path.to_owned(), text: text.leak(), is_json })
+    leak(SourceText::new(path.to_owned(), text.leak(), is_json))
 }
 
 /// A parsed value takes far more memory than its text, so values are counted first, by the marks between them.

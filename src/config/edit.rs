@@ -77,15 +77,6 @@ impl Editor {
 
     fn set(&self, key: &str, name: &str, value: &Value) -> Result<()> {
         let (maps, root) = (self.maps(key), self.catalog.master.map(|master| master.root));
-        if self.is_bare_map
-            && key == "mcpServers"
-            && (name == key || master_dialect::SETTINGS.contains(&name))
-        {
-            return Err(Problem::new(format!(
-                "`{name}` is a setting's name in a file that is a bare map of servers"
-            ))
-            .help(r#"choose another name, or put the servers under "mcpServers""#));
-        }
         if let Some(other) = root.and_then(|root| root.get(key)).filter(|_| maps.is_empty()) {
             return Err(other.expected(key, "a map, { … }"));
         }
@@ -102,8 +93,53 @@ impl Editor {
         self.maps(key).iter().flat_map(|map| named(map, name)).for_each(CstObjectProp::remove);
     }
 
+    fn check_is_no_setting(&self, name: &str) -> Result<()> {
+        if self.is_bare_map && (name == "mcpServers" || master_dialect::SETTINGS.contains(&name)) {
+            return Err(Problem::new(format!(
+                "`{name}` is a setting's name in a file that is a bare map of servers"
+            ))
+            .help(r#"choose another name, or put the servers under "mcpServers""#));
+        }
+        Ok(())
+    }
+
     pub fn set_server(&self, name: &str, entry: &Value) -> Result<()> {
+        self.check_is_no_setting(name)?;
         self.set("mcpServers", name, entry)
+    }
+
+    /// Adds servers that the file does not have. Appending one takes a pass over the whole map, so a single
+    /// placeholder is appended, and the text of them all takes its place.
+    pub fn with_new_servers(self, servers: &[(&str, Value)]) -> Result<Self> {
+        const PLACEHOLDER: &str = "\0new servers";
+        servers.iter().try_for_each(|(name, _)| self.check_is_no_setting(name))?;
+        self.set_server(PLACEHOLDER, &Value::Null)?;
+        let Some(slot) = self.maps("mcpServers").iter().find_map(|map| map.get(PLACEHOLDER)) else {
+            return Ok(self);
+        };
+        let (text, step) =
+            (self.root.to_string(), self.root.single_indent_text().unwrap_or_else(|| "  ".into()));
+        let line_break = format!(
+            "{}{}",
+            if text.contains("\r\n") { "\r\n" } else { "\n" },
+            slot.indent_text().unwrap_or_default()
+        );
+        let property = |(name, entry): &(&str, Value)| {
+            let pretty = format!("{}: {entry:#}", Value::from(*name));
+            let lines = pretty.lines().map(|line| {
+                let content = line.trim_start_matches(' ');
+                step.repeat((line.len() - content.len()) / 2) + content
+            });
+            lines.collect::<Vec<_>>().join(&line_break)
+        };
+        let properties = servers.iter().map(property).collect::<Vec<_>>().join(&format!(",{line_break}"));
+        self.with_text(&text.replacen(&slot.to_string(), &properties, 1))
+    }
+
+    fn with_text(self, text: &str) -> Result<Self> {
+        let root = CstRootNode::parse(text, &Format::Jsonc.json_options())
+            .map_err(|error| Problem::io("edit", &self.target, error.kind()))?;
+        Ok(Self { root, ..self })
     }
 
     /// Members that stay are left where they are, with their comments.
@@ -158,9 +194,7 @@ impl Editor {
             text.extend([&old[copied..span.start], json]);
             copied = span.end;
         }
-        let root = CstRootNode::parse(&(text + &old[copied..]), &Format::Jsonc.json_options())
-            .map_err(|error| Problem::io("edit", &self.target, error.kind()))?;
-        Ok(Self { root, ..self })
+        self.with_text(&(text + &old[copied..]))
     }
 
     pub fn check_is_writable(&self) -> Result<()> {

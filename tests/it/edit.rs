@@ -213,6 +213,25 @@ fn import_takes_one_server_from_one_source() {
 }
 
 #[test]
+fn import_writes_in_the_files_own_layout() {
+    let home = Home::new();
+    home.write(
+        ".cursor/mcp.json",
+        json!({ "mcpServers": { "a": { "command": "cat" }, "b": { "command": "true" } } }),
+    );
+    let text = |more: &str| {
+        format!(
+            "{{\r\n\t\"mcpServers\": {{\r\n\t\t\"old\": {{\"command\": \"cat\"}}, // mine\r\n{more}\t}}\r\n}}"
+        )
+    };
+    let entry =
+        |name, program| format!("\t\t\"{name}\": {{\r\n\t\t\t\"command\": \"{program}\"\r\n\t\t}},\r\n");
+    home.write(MASTER, text(""));
+    home.run("import").succeeds();
+    assert_eq!(home.read(MASTER), text(&(entry("a", "cat") + &entry("b", "true"))));
+}
+
+#[test]
 fn an_imported_server_is_listed_once_after_an_edit() {
     let home = Home::new();
     home.write(".cursor/mcp.json", json!({ "mcpServers": { "a": { "command": "cat" } } }));

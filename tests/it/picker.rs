@@ -98,7 +98,8 @@ fn it_marks_servers_that_cannot_start() {
     }));
     Terminal::sh(&home, "mcpsel +", 80)
         .shows("absent  stdio  (broken) `command`: `absent` is not on PATH")
-        .shows("unset   stdio  (broken) `args[0]`: the variable UNSET is not set");
+        .shows("unset   stdio  (broken) `args[0]`: the variable UNSET is not set")
+        .shows("0 selected\n`command`: `absent` is not on PATH");
     assert!(!home.path("ran").exists());
 }
 

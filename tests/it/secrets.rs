@@ -146,3 +146,20 @@ fn a_secret_in_the_wrong_field_is_never_shown() {
         }
     }
 }
+
+#[test]
+fn a_syntax_error_in_any_format_shows_no_value() {
+    for (file, text) in [
+        (".codex/config.toml", "[mcp_servers.a]\ncommand = SECRET\n"),
+        (".codex/config.toml", "[mcp_servers.a]\nargs = [\"SECRET\" \"SECRET\"]\n"),
+        (".config/goose/config.yaml", "extensions:\n  a: {cmd: \"SECRET\n"),
+        (".config/goose/config.yaml", "extensions:\n  a:\n    envs: {K: *SECRET}\n"),
+        (".config/goose/config.yaml", "extensions:\n  a:\n    timeout: !!int SECRET\n"),
+        (".cursor/mcp.json", r#"{"mcpServers": {"a": {"args": ["x" SECRET]}}}"#),
+    ] {
+        let home = Home::new();
+        home.write(file, text);
+        home.run("doctor").fails(1, &[]).hides("SECRET");
+        home.run("+a").fails(2, &[]).hides("SECRET");
+    }
+}

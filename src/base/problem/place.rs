@@ -3,6 +3,7 @@
 use std::fmt::{self, Display};
 use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use crate::base::home::abbreviated;
 
@@ -12,6 +13,14 @@ pub struct SourceText {
     pub text: &'static str,
     /// Only JSON can be masked safely when it is malformed, so only JSON is quoted.
     pub is_json: bool,
+    /// Where each line ends. A report may ask for thousands of places' lines, and a launch asks for none.
+    line_ends: OnceLock<Vec<usize>>,
+}
+
+impl SourceText {
+    pub fn new(path: PathBuf, text: &'static str, is_json: bool) -> Self {
+        Self { path, text, is_json, line_ends: OnceLock::new() }
+    }
 }
 
 #[derive(Clone)]
@@ -22,8 +31,8 @@ pub struct Place {
 
 impl Place {
     pub fn line(&self) -> usize {
-        let text = self.source.text.as_bytes();
-        memchr::memchr_iter(b'\n', &text[..self.span.start.min(text.len())]).count() + 1
+        let find = || memchr::memchr_iter(b'\n', self.source.text.as_bytes()).collect();
+        self.source.line_ends.get_or_init(find).partition_point(|end| *end < self.span.start) + 1
     }
 }
 

@@ -47,11 +47,15 @@ impl<'a> Screen<'a> {
         lines.extend(self.item_lines(state, width));
         lines.extend(ticks.iter().map(|line| self.paint(Style::new().green(), line)));
         lines.push(self.paint(Style::new().cyan(), &total(state)));
+        let pointed_at = state.matches.get(state.cursor).map(|found| &state.items[found.item]);
         lines.push(if state.refused_enter {
             self.paint(
                 Style::new().yellow(),
                 "nothing is ticked: space ticks a server, and `++none` starts with none",
             )
+        } else if let Some(fault) = pointed_at.and_then(|item| self.fault(state, item)) {
+            // The row itself seldom has room for the whole cause.
+            self.paint(Style::new().red(), &fault)
         } else {
             let (shown, all) = (state.matches.len(), state.items.len());
             let keys = format!("{shown}/{all} · type to filter · space toggles · enter starts · esc cancels");
