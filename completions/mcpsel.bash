@@ -67,6 +67,9 @@ _mcpsel() {
             mcpsel,run)
                 cmd="mcpsel__subcmd__run"
                 ;;
+            mcpsel,search)
+                cmd="mcpsel__subcmd__search"
+                ;;
             mcpsel,serve)
                 cmd="mcpsel__subcmd__serve"
                 ;;
@@ -127,6 +130,9 @@ _mcpsel() {
             mcpsel__subcmd__help,run)
                 cmd="mcpsel__subcmd__help__subcmd__run"
                 ;;
+            mcpsel__subcmd__help,search)
+                cmd="mcpsel__subcmd__help__subcmd__search"
+                ;;
             mcpsel__subcmd__help,serve)
                 cmd="mcpsel__subcmd__help__subcmd__serve"
                 ;;
@@ -149,7 +155,7 @@ _mcpsel() {
 
     case "${cmd}" in
         mcpsel)
-            opts="-h -V --config --help --version run list ls init use add edit rename remove rm group import export trust doctor test tools call login serve log help"
+            opts="-h -V --config --help --version run list ls init use add search edit rename remove rm group import export trust doctor test tools call login serve log help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -178,7 +184,7 @@ _mcpsel() {
             return 0
             ;;
         mcpsel__subcmd__add)
-            opts="-e -H -t -d -f -h --env --header --transport --description --project --force --help"
+            opts="-e -H -t -d -f -y -h --env --header --transport --description --project --force --from --via --yes --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -214,6 +220,14 @@ _mcpsel() {
                     ;;
                 -d)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --from)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --via)
+                    COMPREPLY=($(compgen -W "npm pypi oci remote" -- "${cur}"))
                     return 0
                     ;;
                 *)
@@ -298,7 +312,7 @@ _mcpsel() {
             return 0
             ;;
         mcpsel__subcmd__help)
-            opts="run list init use add edit rename remove group import export trust doctor test tools call login serve log help"
+            opts="run list init use add search edit rename remove group import export trust doctor test tools call login serve log help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -521,6 +535,20 @@ _mcpsel() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        mcpsel__subcmd__help__subcmd__search)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         mcpsel__subcmd__help__subcmd__serve)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
@@ -703,6 +731,20 @@ _mcpsel() {
             ;;
         mcpsel__subcmd__run)
             opts="-h --help claude codex copilot opencode gemini qwen"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__search)
+            opts="-h --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

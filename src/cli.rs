@@ -47,6 +47,8 @@ enum Verb {
     Use(cmd::use_::Args),
     /// Add a server to the master file
     Add(cmd::add::Args),
+    /// Find servers in the MCP registry
+    Search(cmd::search::Args),
     /// Open the master file in your editor, and check the result
     Edit,
     /// Rename a server or group; groups, defaults and logins follow
@@ -121,6 +123,7 @@ fn verb_by_clap(args: Vec<OsString>) -> Result<ExitCode> {
         Verb::Init(args) => args.run(command())?,
         Verb::Use(args) => args.run(&context()?)?,
         Verb::Add(args) => args.run(&context()?)?,
+        Verb::Search(args) => args.run(&context()?)?,
         Verb::Edit => cmd::edit::run(&context()?)?,
         Verb::Rename(args) => args.run(&context()?)?,
         Verb::Remove(args) => args.run(&context()?)?,

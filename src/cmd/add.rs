@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
+use crate::base::text::shell_word;
 use crate::config::approvals::{Approvals, Proposal};
 use crate::config::catalog::Catalog;
 use crate::config::credential;
@@ -18,7 +19,9 @@ use crate::config::master;
 use crate::config::resolve::Resolver;
 use crate::config::server::Kind;
 use crate::config::source::Scope;
+use crate::net::registry::listing::Via;
 use crate::ui;
+use crate::ui::from_registry::FromRegistry;
 
 const ENV_HELP: &str =
     "A variable for the server; '${VAR}', '${file:PATH}' or '${cmd:COMMAND}' keeps a secret out";
@@ -27,6 +30,7 @@ const PASTED: &str = "the pasted JSON";
 #[derive(clap::Args)]
 #[command(override_usage = "mcpsel add NAME [-e KEY=VALUE]... -- COMMAND [ARG]...\n       \
     mcpsel add NAME URL [-H 'KEY: VALUE']...\n       \
+    mcpsel add NAME --from REGISTRY_NAME [-e INPUT=VALUE]... [--yes]\n       \
     mcpsel add [NAME] JSON   (a README's snippet; `-` or nothing reads stdin)")]
 pub struct Args {
     /// The server's name, and its URL or JSON
@@ -49,6 +53,15 @@ pub struct Args {
     /// Replace a server of the same name
     #[arg(short, long)]
     force: bool,
+    /// Take the definition from the MCP registry; `search` finds its name
+    #[arg(long, value_name = "REGISTRY_NAME", conflicts_with_all = ["transport", "command"])]
+    from: Option<String>,
+    /// Which of the registry's ways to run the server to take
+    #[arg(long, requires = "from")]
+    via: Option<Via>,
+    /// Agree to the registry's definition without being asked
+    #[arg(short, long, requires = "from")]
+    yes: bool,
     /// The command that starts a local server
     #[arg(last = true)]
     command: Vec<String>,
@@ -59,6 +72,7 @@ impl Args {
         let is_json = |word: &str| word == "-" || word.trim_start().starts_with(['{', '"', '`']);
         let words: Vec<_> = self.words.iter().map(String::as_str).collect();
         let entries = match (words.as_slice(), self.command.is_empty()) {
+            _ if self.from.is_some() => vec![self.of_registry(context)?],
             ([name], false) => vec![((*name).to_owned(), self.local()?)],
             ([], true) => self.pasted(context, None, "-")?,
             ([json], true) if is_json(json) => self.pasted(context, None, json)?,
@@ -159,6 +173,25 @@ impl Args {
         entry
     }
 
+    fn of_registry(&self, context: &Context) -> Result<(String, Value)> {
+        let ([name], Some(registry_name)) = (self.words.as_slice(), &self.from) else {
+            return Err(usage("--from goes with one name, by which you will select the server"));
+        };
+        check_name(name)?;
+        let inputs = pairs(&self.env, '=', "-e takes INPUT=VALUE")?;
+        let given = inputs.into_iter().chain(pairs(&self.header, ':', "-H takes 'KEY: VALUE'")?);
+        let request = FromRegistry {
+            name,
+            registry_name,
+            via: self.via,
+            given: given.filter_map(|(input, value)| Some((input, value.as_str()?.to_owned()))).collect(),
+            is_confirmed: self.yes,
+            may_replace: self.force,
+            is_for_team: self.project,
+        };
+        Ok((name.clone(), self.described(request.entry(context)?)))
+    }
+
     fn local(&self) -> Result<Value> {
         if !self.header.is_empty() || self.transport.is_some() {
             return Err(usage("-H and --transport are for a URL"));
@@ -253,12 +286,14 @@ fn pairs(words: &[String], separator: char, rule: &str) -> Result<Map<String, Va
 
 fn nothing_to_add(name: &str) -> Problem {
     usage(&format!("`{name}` is only a name; a command, a URL or JSON has to come with it"))
+        .help(format!("to find it in the MCP registry, run `mcpsel search {}`", shell_word(name)))
 }
 
 fn usage(fault: &str) -> Problem {
     Problem::new(fault).help_lines([
         "mcpsel add NAME [-e KEY=VALUE]… -- COMMAND…",
         "mcpsel add NAME URL [-H 'KEY: VALUE']…",
+        "mcpsel add NAME --from REGISTRY_NAME",
         r#"mcpsel add [NAME] '{"mcpServers": …}'"#,
     ])
 }

@@ -15,6 +15,7 @@ pub mod login;
 pub mod remove;
 pub mod rename;
 pub mod run;
+pub mod search;
 pub mod serve;
 pub mod shim;
 pub mod test;

@@ -5,3 +5,4 @@ mod client;
 mod fault;
 mod headers;
 pub mod oauth;
+pub mod registry;

@@ -2,10 +2,12 @@
 
 pub mod cost;
 pub mod details;
+pub mod from_registry;
 pub mod inventory;
 pub mod listing;
 pub mod picker;
 pub mod prompt;
+pub mod spinner;
 pub mod table;
 pub mod terminal;
 

@@ -43,6 +43,12 @@ impl Prompt {
         self.answered(input.interact_text_on(&self.0.term))
     }
 
+    /// A secret, or `None` for just Enter.
+    pub fn optional_secret(&self, question: &str) -> Result<Option<String>> {
+        let password = Password::new().with_prompt(one_line(question)).allow_empty_password(true);
+        Ok(Some(self.answered(password.interact_on(&self.0.term))?).filter(|secret| !secret.is_empty()))
+    }
+
     pub fn secret(&self, question: &str) -> Result<String> {
         self.answered(Password::new().with_prompt(one_line(question)).interact_on(&self.0.term))
     }

@@ -17,6 +17,7 @@ mod projects;
 mod real_agents;
 mod real_claude;
 mod real_servers;
+mod registry;
 mod relay;
 mod remote;
 mod schema;

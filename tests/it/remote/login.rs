@@ -94,6 +94,14 @@ fn a_launch_stops_mentioning_a_login_once_the_server_has_worked_without_one() {
 }
 
 #[test]
+fn a_login_follows_its_server_to_a_new_name() {
+    let (_server, home) = guarded(State::default());
+    log_in(&home);
+    home.run("rename a b").succeeds().says(&["and its login"]);
+    home.run("test b").succeeds();
+}
+
+#[test]
 fn the_browser_is_given_the_address() {
     let (_server, mut home) = guarded(State::default());
     let script = "#!/bin/sh\nprintf %s \"$1\" >~/opened.part; mv ~/opened.part ~/opened\n";

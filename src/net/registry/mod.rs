@@ -1,0 +1,9 @@
+//! The MCP registry, which only `search` and `add --from` contact.
+//!
+//! Anyone can publish there, so its text is never parsed for references and never shown unescaped.
+
+pub mod api;
+pub mod definition;
+pub mod inputs;
+pub mod listing;
+pub mod search;
