@@ -65,6 +65,22 @@ function __mcpsel_tidy {
     return $status
 }
 
+# For `AGENT WORD… --mcpsel-args ARG…`, where the first word came from a variable. mcpsel can run only a
+# program, so a function or a builtin is called as the user wrote it.
+function __mcpsel_via {
+    if [[ $(builtin type -t -- "$2") == file ]]; then
+        command mcpsel via "$@"
+        return
+    fi
+    local __mcpsel_word
+    shift
+    for __mcpsel_word in "$@"; do
+        shift
+        [[ $__mcpsel_word == --mcpsel-args ]] || set -- "$@" "$__mcpsel_word"
+    done
+    "$@"
+}
+
 # For a function that removes itself and then calls its own name, as lazy loaders do.
 function __mcpsel_again {
     __mcpsel_wrap "$1"

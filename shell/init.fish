@@ -45,6 +45,17 @@ function __mcpsel_tidy --on-event fish_prompt
     end
 end
 
+# For `AGENT WORD… --mcpsel-args ARG…`, where the first word came from a variable. mcpsel can run only a
+# program, so a function or a builtin is called as the user wrote it.
+function __mcpsel_via
+    if test "$argv[2]" != --mcpsel-args; and command -q -- $argv[2]; and not functions -q -- $argv[2]
+        command mcpsel via $argv
+        return
+    end
+    set -e argv[(contains -i -- --mcpsel-args $argv)]
+    $argv[2..-1]
+end
+
 # For a function that removes itself and then calls its own name, as lazy loaders do.
 function __mcpsel_again
     __mcpsel_wrap $argv[1]

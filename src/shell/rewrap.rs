@@ -16,6 +16,9 @@ pub const END_OF_PROGRAM: &str = "--mcpsel-args";
 /// The init scripts' function that wraps a name anew and then calls it.
 const AGAIN: &str = "__mcpsel_again ";
 
+/// The init scripts' function that is `mcpsel via` for a program, and just calls anything else.
+const VIA_IF_PROGRAM: &str = "__mcpsel_via ";
+
 /// The init scripts' function that makes a call through a function of the user's.
 const CALL: &str = "__mcpsel_call ";
 
@@ -37,14 +40,15 @@ pub fn rewrap(
     let insertions = has_mcpsel(alias).then(Vec::new);
     let insertions =
         insertions.or_else(|| code.direct(&last)).or_else(|| code.through_other(&last, alias.len()));
-    if let Some(insertions) = insertions {
-        return format!("unalias {name}\n{}", function_of(shell, name, &code.with(insertions)));
+    let command = code.with(insertions.unwrap_or_default());
+    if has_mcpsel(&command) && !command.contains(VIA_IF_PROGRAM) {
+        return format!("unalias {name}\n{}", function_of(shell, name, &command));
     }
     // The alias runs a function, which may call the agent by its name. So that name cannot hold the alias's text.
     let aliased = format!("__mcpsel_alias_{name}");
     format!(
         "unalias {name}\n{}{}alias {name}='{CALL}{name} {aliased}'\n",
-        function_of(shell, &aliased, alias),
+        function_of(shell, &aliased, &command),
         wrap_function(shell, name, function, is_program),
     )
 }
@@ -106,7 +110,7 @@ pub fn is_wrapped(name: &str, alias: &str, function: &str) -> bool {
 }
 
 fn has_mcpsel(text: &str) -> bool {
-    ["mcpsel run ", "mcpsel via ", AGAIN, CALL].iter().any(|call| text.contains(call))
+    ["mcpsel run ", "mcpsel via ", AGAIN, CALL, VIA_IF_PROGRAM].iter().any(|call| text.contains(call))
 }
 
 /// An alias such as `claude --verbose` runs the function of its own name, so it can stay.
@@ -143,6 +147,11 @@ impl Code<'_> {
             .find(|&at| !(is_prefix(word(at)) || (word(at) == "env" && is_assignment(word(at + 1)))))
     }
 
+    /// Whether these words before a command's program keep it from being a function.
+    fn skips_functions(&self, before: &[Range<usize>]) -> bool {
+        before.iter().any(|range| ["command", "env", "exec"].contains(&self.word(range)))
+    }
+
     /// For a command whose program is the agent.
     fn direct(&self, words: &[Range<usize>]) -> Option<Insertions> {
         let program = &words[self.program(words)?];
@@ -153,24 +162,22 @@ impl Code<'_> {
     /// For a command that calls the function itself. A lazy loader does, once it has removed that function.
     fn recursive(&self, words: &[Range<usize>]) -> Option<Insertions> {
         let (before, rest) = words.split_at(self.program(words)?);
-        let skips_functions =
-            before.iter().any(|range| ["command", "env", "exec"].contains(&self.word(range)));
         let own_names = [self.name, "$0", "${0}", "$FUNCNAME", "${FUNCNAME[0]}"];
-        (own_names.contains(&self.word(&rest[0])) && !skips_functions)
+        (own_names.contains(&self.word(&rest[0])) && !self.skips_functions(before))
             .then(|| vec![(rest[0].start, AGAIN.to_owned())])
     }
 
     /// For a program that starts the agent in its turn. The user's arguments start at `end`.
     fn through_other(&self, words: &[Range<usize>], end: usize) -> Option<Insertions> {
-        let program = &words[self.program(words)?];
-        let word = self.word(program);
+        let (before, rest) = words.split_at(self.program(words)?);
+        let (program, word) = (&rest[0], self.word(&rest[0]));
+        // Only the shell can tell, at the call, whether a variable names a program or a function.
+        let is_unknown = word.starts_with('$') && !word.contains('/') && !self.skips_functions(before);
+        let via = if is_unknown { VIA_IF_PROGRAM } else { "mcpsel via " };
         let only_looks = ["[", "echo", "printf", "test"].contains(&word);
         (!only_looks && (word.contains(['$', '/']) || (self.is_program)(word))).then(|| {
             let space = if self.text[..end].ends_with(' ') { "" } else { " " };
-            vec![
-                (program.start, format!("mcpsel via {} ", self.name)),
-                (end, format!("{space}{END_OF_PROGRAM} ")),
-            ]
+            vec![(program.start, format!("{via}{} ", self.name)), (end, format!("{space}{END_OF_PROGRAM} "))]
         })
     }
 
@@ -233,7 +240,7 @@ mod tests {
             r#"case $1 in x | claude) : ;; claude) : ;; *) command <>claude "$@" ;; esac; command <>claude"#,
             r#"k=$(jq -r .key k); A=$k <>~/bin/claude --mcp-config team.json "$@""#,
             r#"load_nvm && <__mcpsel_again >claude "$@""#,
-            r#"A=1 <mcpsel via claude >"$B" -c <--mcpsel-args >"$@""#,
+            r#"A=1 <__mcpsel_via claude >"$B" -c <--mcpsel-args >"$@""#,
         ] {
             let after = body.replace("<>", "mcpsel run ").replace(['<', '>'], "");
             let before: String = body.split(['<', '>']).step_by(2).collect();

@@ -74,7 +74,7 @@ fn wraps(shell: &str) {
     assert_eq!(session.launches("echo hi | claude +jira -p").0["stdin"], "hi\n");
     assert_eq!(session.launches("claude doctor").args(), ["doctor"]);
     session.terminal.press("claude +\r").shows("Servers:");
-    assert_eq!(session.launches("slack").servers(), "jira slack");
+    assert_eq!(session.launches("slack").servers(), "jira slack miro");
     session.terminal.press("mcpsel doctor\r").shows("`claude` goes through mcpsel").line_is(">");
     session.terminal.press("alias claude=/bin/echo; mcpsel doctor\r").shows("has taken the place");
 }
@@ -194,6 +194,22 @@ fn an_alias_may_run_a_function_that_calls_the_agent(shell: &str) {
     for _ in 0..2 {
         let call = session.launches("claude +jira");
         assert_eq!((call.servers().as_str(), call.user_args()), ("jira", vec!["--verbose".into()]));
+    }
+}
+
+fn a_variable_may_name_a_program_or_a_function(shell: &str) {
+    let rc = for_shell(
+        shell,
+        r#"helper() { command claude "$@"; }; claude() { "$RUNNER" --verbose "$@"; }"#,
+        "function helper; command claude $argv; end; function claude; $RUNNER --verbose $argv; end",
+    );
+    for runner in ["helper", "../opt/cli.js"] {
+        let mut home = Home::usual();
+        home.link("opt/cli.js", &*FIXTURE);
+        home.set("RUNNER", runner);
+        let Some(mut session) = Session::open(shell, &home, &format!("{rc}\nINIT")) else { return };
+        assert_eq!(session.launches("claude '' x").args(), ["--verbose", "", "x"]);
+        assert_eq!(session.launches("claude +jira").servers(), "jira");
     }
 }
 
@@ -352,6 +368,7 @@ in_each_shell!(
     an_alias_may_span_lines,
     the_selection_arrives_in_every_branch,
     an_alias_may_run_a_function_that_calls_the_agent,
+    a_variable_may_name_a_program_or_a_function,
     a_lazy_loader_works_every_time_whichever_name_loads_it,
     a_selector_that_a_function_would_make_a_prompt_stops_the_launch,
     a_function_keeps_its_own_plus_words,
