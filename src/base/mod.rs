@@ -4,6 +4,7 @@ pub mod home;
 pub mod mask;
 pub mod paths;
 pub mod problem;
+pub mod processes;
 pub mod secret_command;
 pub mod store;
 pub mod sync;

@@ -13,10 +13,10 @@ use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
-use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
 use crate::base::mask::Mask;
 use crate::base::problem::{Problem, Result};
+use crate::base::processes::Tree;
 use crate::base::sync::lock;
 use crate::base::text::{one_line, printable};
 
@@ -171,31 +171,13 @@ fn show_question(text: &str) {
 /// Killing only the shell would leave the programs of a pipeline running.
 fn kill_with_descendants(child: &mut Child) {
     // They are looked up first, since a process loses its parent when that dies.
-    let descendants = descendants(sysinfo::Pid::from_u32(child.id())).unwrap_or_default();
+    let family = Tree::read().family(child.id());
     // A command with no group of its own has nothing under this id.
     let _ = kill_process_group(Pid::from_child(child), Signal::KILL);
-    let _ = child.kill();
-    for pid in descendants {
+    for pid in family.into_iter().filter_map(|pid| Pid::from_raw(pid.cast_signed())) {
         let _ = kill_process(pid, Signal::KILL);
     }
     let _ = child.wait();
-}
-
-fn descendants(root: sysinfo::Pid) -> Option<Vec<Pid>> {
-    let mut system = System::new().ok()?;
-    system.refresh_processes_specifics(
-        ProcessesToUpdate::All,
-        true,
-        ProcessRefreshKind::nothing().without_tasks(),
-    );
-    let (mut found, mut parents) = (Vec::new(), vec![root]);
-    while let Some(parent) = parents.pop() {
-        for (pid, _) in system.processes().iter().filter(|(_, process)| process.parent() == Some(parent)) {
-            parents.push(*pid);
-            found.extend(Pid::from_raw(pid.as_u32().cast_signed()));
-        }
-    }
-    Some(found)
 }
 
 /// What a file or a command gave, less its final newline.

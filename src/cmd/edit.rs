@@ -75,6 +75,7 @@ pub fn run(context: &Context) -> Result<()> {
     }
     edit::write(&target, &text, false).map_err(kept)?;
     store::remove(&draft)?;
+    store::run_file::remove_all_unused(context);
     ui::note(format_args!("saved {}", abbreviated(&path)));
     Ok(())
 }

@@ -29,6 +29,7 @@ pub struct Editor {
     root: CstRootNode,
     is_bare_map: bool,
     is_teams: bool,
+    context: Context,
     _lock: File,
 }
 
@@ -41,7 +42,7 @@ impl Editor {
         let text = read_text(&target, SIZE_LIMIT)?.unwrap_or_default();
         let source = master::from_text(context, &path, text)?;
         check_is_ours(&path, Some(&source))?;
-        Self::of(source, target, lock)
+        Self::of(context, source, target, lock)
     }
 
     /// Opens the project's `.mcpsel.json`.
@@ -55,15 +56,23 @@ impl Editor {
         }
         let lock = store::lock_folder_of(&target)?;
         let text = read_text(&target, SIZE_LIMIT)?.unwrap_or_default();
-        Self::of(teams_source(context, text)?, target, lock)
+        Self::of(context, teams_source(context, text)?, target, lock)
     }
 
-    fn of(source: Source, target: PathBuf, lock: File) -> Result<Self> {
+    fn of(context: &Context, source: Source, target: PathBuf, lock: File) -> Result<Self> {
         let root = CstRootNode::parse(source.root.source.text, &Format::Jsonc.json_options())
             .map_err(|error| Problem::io("edit", source.path(), error.kind()))?;
         let is_teams = source.dialect.is(&team::DIALECT);
         let is_bare_map = master_dialect::is_bare_map(source.root);
-        Ok(Self { catalog: Catalog::of_source(source), target, root, is_bare_map, is_teams, _lock: lock })
+        Ok(Self {
+            catalog: Catalog::of_source(source),
+            target,
+            root,
+            is_bare_map,
+            is_teams,
+            context: context.clone(),
+            _lock: lock,
+        })
     }
 
     /// Every map that the key names, since a file may have it twice.
@@ -202,7 +211,9 @@ impl Editor {
     }
 
     pub fn save(self) -> Result<()> {
-        write(&self.target, &self.root.to_string(), self.is_teams)
+        write(&self.target, &self.root.to_string(), self.is_teams)?;
+        store::run_file::remove_all_unused(&self.context);
+        Ok(())
     }
 
     /// The name of the file's server or group that the user means.

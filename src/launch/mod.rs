@@ -6,6 +6,7 @@ mod command_line;
 mod dry;
 mod planning;
 pub mod prepare;
+pub mod record;
 pub mod routes;
 mod secrets;
 pub mod steps;

@@ -5,8 +5,8 @@ use std::io::IsTerminal;
 
 use super::command_line::CommandLine;
 pub use super::command_line::{MasterFile, Request};
-use super::dry;
 use super::planning::{self, Launchable};
+use super::{dry, record};
 use crate::agent::Agent;
 use crate::agent::plan::Plan;
 use crate::base::paths::Context;
@@ -34,6 +34,8 @@ pub fn launch(context: Context, request: Request, mut master: MasterFile) -> Res
     }
     let program = program.ok_or_else(|| not_found(&plan, command.agent))?;
     confirm_doubts(&plan)?;
+    // The record comes first, so that no other launch sweeps the files in between.
+    record::launch(&command, &plan, selectors.as_deref());
     run_file::write_all(context, &plan.files)?;
     remember_as_last(&command, selectors.as_deref());
     Err(plan.exec(&program))

@@ -24,6 +24,7 @@ mod schema;
 mod secret_commands;
 mod secrets;
 mod selectors;
+mod sessions;
 mod shells;
 mod sources;
 mod switchboard;

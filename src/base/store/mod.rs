@@ -8,6 +8,7 @@ pub mod project;
 pub mod run_file;
 pub mod secret_file;
 pub mod seen;
+pub mod sessions;
 
 use std::fmt::Write as _;
 use std::fs::{self, DirBuilder, File, Permissions};

@@ -1,7 +1,8 @@
 //! The files that an agent is given. Agents read them again long after launch, and `exec` leaves nobody
 //! to clean up, so they are named by their content and swept by later launches.
 
-use std::fs::File;
+use std::collections::HashSet;
+use std::fs::{File, Metadata};
 use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -9,7 +10,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 
-use super::{DAY, age, digest, sweep, write_private};
+use super::{DAY, age, digest, sessions, write_private};
 use crate::base::paths::{Context, utf8};
 use crate::base::problem::{Problem, Result};
 
@@ -53,9 +54,31 @@ pub fn write_all(context: &Context, files: &[RunFile]) -> Result<()> {
         wrote = true;
     }
     if wrote {
-        sweep(&folder(context), KEPT_UNUSED);
+        // A file from before the master file's last change may hold a token that has been replaced since.
+        let changed = context.master_path().metadata().and_then(|master| master.modified()).ok();
+        let is_outdated = |file: &Metadata| age(file) > KEPT_UNUSED || file.modified().ok() < changed;
+        remove_unused(context, is_outdated, files);
     }
     Ok(())
+}
+
+/// Removes every run file that no session uses. An edit does this, since they hold the old values.
+pub fn remove_all_unused(context: &Context) {
+    remove_unused(context, |_| true, &[]);
+}
+
+/// Whatever fails waits for the next sweep.
+fn remove_unused(context: &Context, is_due: impl Fn(&Metadata) -> bool, own: &[RunFile]) {
+    let files = folder(context).read_dir().into_iter().flatten().flatten();
+    let due: Vec<_> = files.filter(|file| file.metadata().is_ok_and(|metadata| is_due(&metadata))).collect();
+    if due.is_empty() {
+        return;
+    }
+    let own = own.iter().map(|file| PathBuf::from(&file.path));
+    let in_use: HashSet<_> = sessions::run_files_in_use(context).chain(own).collect();
+    for file in due.iter().filter(|file| !in_use.contains(&file.path())) {
+        let _ = std::fs::remove_file(file.path());
+    }
 }
 
 /// Reads a run file, and marks it as still in use.

@@ -1,0 +1,97 @@
+//! Recording a session, so that `ps` finds it and its run files are kept.
+
+use std::time::SystemTime;
+
+use super::command_line::CommandLine;
+use crate::agent::grammar::Flag;
+use crate::agent::plan::Plan;
+use crate::agent::route::Route;
+use crate::base::paths::Context;
+use crate::base::store::sessions::{self, Identity, Origin, Session, SessionServer};
+use crate::base::text::names_a_secret;
+use crate::config::server::Transport;
+use crate::config::template::Template;
+use crate::select::Chosen;
+
+/// A few words tell one server's process from another's.
+const MOST_MARKS: usize = 12;
+
+/// A launch with no selection leaves no trace.
+pub(super) fn launch(command: &CommandLine, plan: &Plan, selectors: Option<&[String]>) {
+    let Some(selectors) = selectors else { return };
+    let Some(process) = Identity::own() else { return };
+    let session = Session {
+        process,
+        started: SystemTime::now(),
+        agent: std::path::Path::new(&command.name)
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned(),
+        project: command.context.project.clone(),
+        selectors: selectors.to_vec(),
+        servers: plan.servers.iter().map(|planned| server(&planned.chosen, route(planned.route))).collect(),
+        run_files: plan.files.iter().map(|file| file.path.clone()).collect(),
+        origin: Origin {
+            known_agent: command.agent.map(|agent| agent.name.to_owned()),
+            flags: settings_flags(command),
+            ..origin(&command.started_in)
+        },
+    };
+    sessions::record(&command.context, &session);
+}
+
+fn origin(context: &Context) -> Origin {
+    Origin {
+        folder: context.cwd.clone(),
+        config: context.config.clone(),
+        known_agent: None,
+        flags: Vec::new(),
+    }
+}
+
+fn route(route: Route) -> sessions::Route {
+    match route {
+        Route::Own | Route::Native | Route::Helper => sessions::Route::Direct,
+        Route::Shim => sessions::Route::Shim,
+        Route::Relay => sessions::Route::Relay,
+        Route::Switchboard => sessions::Route::OnDemand,
+    }
+}
+
+fn server(chosen: &Chosen, route: sessions::Route) -> SessionServer {
+    let marks = match &chosen.server.transport {
+        Transport::Stdio { command, args, .. } => {
+            // npm and others rewrite their command line, and drop flags when they do.
+            let args = args.iter().filter_map(Template::as_text).flat_map(str::split_whitespace);
+            let words = args.filter(|word| !word.starts_with('-')).take(MOST_MARKS).map(sessions::mark);
+            [sessions::mark(&command.outline())].into_iter().chain(words).collect()
+        }
+        _ => Vec::new(),
+    };
+    SessionServer {
+        name: chosen.name().to_owned(),
+        selector: format!("+{}", chosen.entry.qualified()),
+        route,
+        tools: serde_json::json!(chosen.server.options.filter),
+        marks,
+    }
+}
+
+/// Any flag might bear on the agent's policy, so only those that are known to hold something private are dropped.
+fn settings_flags(command: &CommandLine) -> Vec<String> {
+    let is_codex = command.agent.is_some_and(|agent| agent.name == "codex");
+    let is_private = |flag: &Flag| {
+        let is_prompt = flag.name.contains("prompt")
+            || flag.name == "--interactive"
+            // For Codex these are a profile and an image.
+            || (["-p", "-i"].contains(&flag.name.as_str()) && !is_codex);
+        !flag.values.is_empty() && (is_prompt || names_a_secret(&flag.name))
+    };
+    let flags = &command.line.flags;
+    // Flags such as `-yp` share their words.
+    let together =
+        flags.chunk_by(|a, b| a.span.start == b.span.start).filter(|flags| !flags.iter().any(is_private));
+    let words = together.filter_map(<[Flag]>::last).flat_map(|flag| &command.line.args[flag.span.clone()]);
+    words.map(|word| word.to_string_lossy().into_owned()).collect()
+}
