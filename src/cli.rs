@@ -12,11 +12,9 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::base::paths::{Context, split_config};
 use crate::base::problem::Result;
-use crate::base::store::run_file;
 use crate::cmd;
 use crate::engine::cli_tools;
 use crate::net::bridge;
-use crate::relay::Relay;
 use crate::shell::call::linked_agent;
 
 /// Start an AI agent with just the MCP servers you name
@@ -104,7 +102,8 @@ pub fn run(program: &OsStr, args: Vec<OsString>) -> Result<ExitCode> {
         ("after-call", [agent, number]) => cmd::wrapper::after_call(&context()?, agent, number)?,
         ("shim", [file]) => cmd::shim::exec(&context()?, Path::new(file))?,
         ("headers", [file]) => cmd::shim::headers(&context()?, Path::new(file))?,
-        ("relay", [file]) => Relay::run(&run_file::read(Path::new(file))?, &context()?),
+        ("relay", [file]) => cmd::relay::relay(&context()?, Path::new(file))?,
+        ("finder", [file]) => cmd::relay::finder(&context()?, Path::new(file))?,
         ("switchboard", [file]) => cmd::serve::from_run_file(&context()?, Path::new(file))?,
         ("bridge", []) => bridge::run(&context()?)?,
         ("cli-tools", []) => cli_tools::serve()?,

@@ -3,16 +3,13 @@
 mod agent;
 mod base;
 mod cli;
-mod client;
 mod cmd;
 mod config;
 mod engine;
 mod launch;
 mod net;
-mod relay;
 mod select;
 mod shell;
-mod switchboard;
 mod ui;
 mod wire;
 

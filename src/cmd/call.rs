@@ -6,13 +6,15 @@ use std::process::ExitCode;
 
 use serde_json::{Value, json};
 
-use super::visit::{self, Patience, Visit};
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::base::text::{printable, similar};
 use crate::config::document::{self, Format, SIZE_LIMIT};
+use crate::engine::visit::Visit;
+use crate::launch::visit::{self, Patience};
 use crate::ui;
-use crate::wire;
+use crate::wire::frame::Frame;
+use crate::wire::transport;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -37,26 +39,25 @@ impl Args {
             text => text.to_owned(),
         };
         let arguments = document::parse(source, text, Format::Jsonc)?.to_json();
-        let snapshot = visit::one(context, &self.name)?;
-        let result = wire::block_on(async {
-            let failed = |failure| visit::finding(&snapshot, &failure);
-            let Visit { connection, answers } =
-                Visit::open(context, &snapshot, &self.patience, json!({})).await.map_err(failed)?;
-            let tools = visit::offered_tools(&snapshot, &answers);
-            let names = || tools.iter().filter_map(|tool| tool["name"].as_str());
-            let result = if names().any(|name| name == self.tool) {
-                connection
-                    .request("tools/call", json!({ "name": self.tool, "arguments": arguments }), None)
-                    .await
-                    .map_err(|failure| failed(connection.masked(&failure)))
+        let definition = self.patience.definition(context, visit::one(context, &self.name)?);
+        let answer = transport::block_on(async {
+            let failed = |failure| visit::finding(&definition, &failure);
+            let visit = Visit::open(&definition, json!({})).await.map_err(failed)?;
+            let tools = visit::offered_tools(&definition, &visit);
+            let names = || tools.iter().map(|tool| tool.name.as_str());
+            let answer = if names().any(|name| name == self.tool) {
+                let call =
+                    Frame::request("tools/call", &json!({ "name": self.tool, "arguments": arguments }));
+                visit.request(call).await.map_err(failed)
             } else {
-                Err(Problem::new(format!("`{}` has no tool `{}`", snapshot.name, self.tool))
+                Err(Problem::new(format!("`{}` has no tool `{}`", definition.snapshot.name, self.tool))
                     .suggest(&similar(&self.tool, names()))
                     .help(format!("`mcpsel tools {}` lists them", self.name)))
             };
-            connection.close("").await;
-            result.map(|(result, _)| result)
+            visit.close().await;
+            answer
         })?;
+        let result = answer.value(&[]);
         match text_of(&result).filter(|_| !self.json) {
             Some(text) if std::io::stdout().is_terminal() => {
                 ui::print(
@@ -66,9 +67,13 @@ impl Args {
                 )?;
             }
             Some(text) => ui::print(text)?,
-            None => ui::print_json(&result)?,
+            None if std::io::stdout().is_terminal() && !result.is_null() => ui::print_json(&result)?,
+            // The server's own bytes keep large integers and deep nesting.
+            None => ui::print(
+                ui::terminal_safe_json(&String::from_utf8_lossy(answer.get(&[]).unwrap_or_default())) + "\n",
+            )?,
         }
-        Ok(ExitCode::from(u8::from(result["isError"] == true)))
+        Ok(ExitCode::from(u8::from(answer.value(&["isError"]) == true)))
     }
 }
 

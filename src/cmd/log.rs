@@ -1,53 +1,137 @@
-//! `log`: the calls that went through a relay or the switchboard.
+//! `log`: what has happened to the servers that run through mcpsel.
 
-use console::Style;
+use std::collections::VecDeque;
+use std::io::Write;
+use std::time::Duration;
+
+use console::{Style, style};
 use serde_json::json;
 
 use crate::base::paths::Context;
 use crate::base::problem::Result;
-use crate::base::store::call_log::CallLog;
+use crate::base::store::log::{Event, Follower, Record, Stream};
+use crate::base::text::printable;
 use crate::ui::table::{Column, Table};
 use crate::ui::{self, cost};
 
+/// More than the log's own files can hold, so that a file that has grown by other means costs no more memory.
+const MOST_RECORDS: usize = 30_000;
+const SHOWN_ON_A_TERMINAL: usize = 50;
+const FOLLOW_INTERVAL: Duration = Duration::from_millis(200);
+
 #[derive(clap::Args)]
 pub struct Args {
+    /// Only this server
+    name: Option<String>,
+    /// Show what servers wrote to stderr, masked, in place of their calls
+    #[arg(long)]
+    stderr: bool,
+    /// Keep printing new records; with --json, one object on each line
+    #[arg(short, long)]
+    follow: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
-    /// Only the latest calls [default: 50 on a terminal, else all]
+    /// Only the latest records [default: 50 on a terminal, else all]
     #[arg(short = 'n', long, value_name = "COUNT")]
     last: Option<usize>,
 }
 
 impl Args {
     pub fn run(&self, context: &Context) -> Result<()> {
-        let records = CallLog::of(context).read();
-        let usual = ui::table::terminal_width().filter(|_| !self.json).map_or(usize::MAX, |_| 50);
-        let records = &records[records.len().saturating_sub(self.last.unwrap_or(usual))..];
+        let streams = [if self.stderr { Stream::Stderr } else { Stream::Calls }, Stream::Lifecycle];
+        let mut followers = streams.map(|stream| Follower::new(context, stream));
+        let usual =
+            ui::table::terminal_width().filter(|_| !self.json).map_or(MOST_RECORDS, |_| SHOWN_ON_A_TERMINAL);
+        let mut records = self.read(&mut followers, self.last.unwrap_or(usual).min(MOST_RECORDS));
+        if !self.follow {
+            return self.print(&records);
+        }
+        loop {
+            let line = |record: &Record| {
+                if self.json {
+                    ui::terminal_safe_json(&json!(record).to_string()) + "\n"
+                } else {
+                    line(record)
+                }
+            };
+            if std::io::stdout().write_all(records.iter().map(line).collect::<String>().as_bytes()).is_err() {
+                // The reader has gone, as `head` does.
+                return Ok(());
+            }
+            std::thread::sleep(FOLLOW_INTERVAL);
+            records = self.read(&mut followers, MOST_RECORDS);
+        }
+    }
+
+    /// The latest of the new records, the oldest first.
+    fn read(&self, followers: &mut [Follower], count: usize) -> Vec<Record> {
+        let name = self.name.as_deref().map(|name| name.trim_start_matches('+'));
+        let is_wanted = |record: &Record| {
+            name.is_none_or(|name| record.server == name || record.server.replace(' ', "-") == name)
+        };
+        let mut records = Vec::new();
+        for follower in followers {
+            let mut latest = VecDeque::new();
+            follower.read(|record| {
+                latest.extend(is_wanted(&record).then_some(record));
+                latest.drain(..latest.len().saturating_sub(count));
+            });
+            records.extend(latest);
+        }
+        records.sort_by(|a, b| a.time.cmp(&b.time));
+        records.split_off(records.len().saturating_sub(count))
+    }
+
+    fn print(&self, records: &[Record]) -> Result<()> {
         if self.json {
-            return ui::print_json(&json!({ "calls": records }));
+            let (calls, events): (Vec<_>, Vec<_>) =
+                records.iter().partition(|record| matches!(record.event, Event::Call(_)));
+            return ui::print_json(&json!({ "calls": calls, "events": events }));
         }
         if records.is_empty() {
-            ui::note("no call has gone through a relay or the switchboard yet");
+            let of_server = self.name.as_ref().map(|name| format!(" of `{name}`")).unwrap_or_default();
+            ui::note(format_args!(
+                "the log has nothing{of_server} yet; it covers servers that run through mcpsel, as lazy ones do"
+            ));
             return Ok(());
+        }
+        if self.stderr {
+            return ui::print(records.iter().map(line).collect::<String>());
         }
         let mut table = Table::new(vec![
             Column::new("TIME (UTC)").styled(Style::new().dim()),
+            Column::new("SESSION").styled(Style::new().dim()),
             Column::new("SERVER").styled(Style::new().bold().cyan()).yielding(0, 10),
-            Column::new("TOOL").yielding(0, 12),
-            Column::number("DURATION"),
-            Column::number("BYTES"),
-            Column::new("OUTCOME"),
+            Column::new("EVENT").yielding(0, 24),
         ]);
-        for call in records {
-            let (time, outcome) =
-                (call.time.get(..19).unwrap_or_default().replace('T', " "), json!(call.outcome));
-            let (duration, bytes) = (cost::time(call.duration_ms), call.bytes.to_string());
-            table.row(
-                [&time, &call.server, &call.tool, &duration, &bytes, outcome.as_str().unwrap_or_default()],
-                false,
-            );
-        }
+        records.iter().for_each(|record| table.row(cells(record), false));
         ui::print(table.render())
     }
+}
+
+fn cells(record: &Record) -> [String; 4] {
+    let what = match &record.event {
+        Event::Call(call) => {
+            let outcome = json!(call.outcome);
+            format!(
+                "{}: {}, {}, {} bytes",
+                call.tool,
+                outcome.as_str().unwrap_or_default(),
+                cost::time(call.duration_ms),
+                call.bytes
+            )
+        }
+        Event::Start { pid } => pid.map_or_else(|| "started".to_owned(), |pid| format!("started, pid {pid}")),
+        Event::Exit { cause, failed: true } => format!("failed: {cause}"),
+        Event::Exit { cause, failed: false } => cause.clone(),
+        Event::Stderr { line } => format!("| {line}"),
+    };
+    let time = record.time.get(..19).unwrap_or_default().replace('T', " ");
+    [time, record.session.clone().unwrap_or_else(|| "-".to_owned()), record.server.clone(), what]
+}
+
+fn line(record: &Record) -> String {
+    let [time, session, server, what] = cells(record).map(|cell| printable(&cell).into_owned());
+    format!("{}  {}  {}  {what}\n", style(time).dim(), style(session).dim(), style(server).bold().cyan())
 }

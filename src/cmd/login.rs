@@ -2,15 +2,15 @@
 
 use std::process::{Command, Stdio};
 
-use super::visit;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::config::resolve::Resolver;
-use crate::engine::Address;
+use crate::engine::start::Address;
+use crate::launch::visit;
 use crate::net::oauth::login::LoginRequest;
 use crate::net::oauth::stored::LoginFiles;
 use crate::ui;
-use crate::wire;
+use crate::wire::transport;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -42,7 +42,7 @@ impl Args {
         let accepted_issuer = self.issuer.as_deref();
         let request = LoginRequest { context, address: &address, settings: &remote.oauth, accepted_issuer };
         let login = request.run(|url| open_in_browser(context, url));
-        wire::block_on(login).map_err(|problem| problem.about_server(name))?;
+        transport::block_on(login).map_err(|problem| problem.about_server(name))?;
         ui::note(format_args!("logged in to `{name}`"));
         Ok(())
     }

@@ -2,18 +2,28 @@
 
 use std::net::SocketAddr;
 use std::path::Path;
+use std::sync::Arc;
 
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
 use crate::base::store::run_file;
 use crate::config::snapshot::Lineup;
+use crate::engine::core::Terms;
+use crate::engine::instance::{Engine, Setup};
+use crate::engine::pool::Clients;
+use crate::engine::session::View;
+use crate::engine::start::Definition;
 use crate::launch::approval;
 use crate::launch::choose::Chooser;
 use crate::launch::prepare::{self, Preparation};
+use crate::net::listen;
 use crate::select;
-use crate::switchboard::{Board, INSIDE, listen};
 use crate::ui;
-use crate::wire;
+use crate::wire::control::Role;
+use crate::wire::transport;
+
+/// Set for the servers that a switchboard starts, so that none of them can be that switchboard again.
+const INSIDE: &str = "MCPSEL_INSIDE_SWITCHBOARD";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -40,18 +50,21 @@ impl Args {
                 Problem::new("the switchboard cannot be one of its own servers").help("disable this entry")
             );
         }
-        let board = Board::new(context, self.lineup(context)?, self.flat);
+        let view = if self.flat { View::Flat } else { View::Suite };
+        let clients = if self.listen.is_some() { Clients::Many } else { Clients::One };
+        let engine = engine(context, self.lineup(context)?, clients);
         let ready = |address| {
             let token = abbreviated(&listen::token_path(context));
             ui::note(format_args!("serving http://{address}/mcp; the bearer token is in {token}"));
         };
-        wire::block_on(async {
-            if let Some(address) = self.listen {
-                return listen::serve(board, address, self.allow_host.clone(), ready).await;
+        transport::block_on(engine.run(async {
+            match self.listen {
+                Some(address) => {
+                    listen::serve(engine.clone(), view, address, self.allow_host.clone(), ready).await
+                }
+                None => engine.serve_stdio(view, self.flat || self.stateless).await,
             }
-            board.serve_stdio(self.flat || self.stateless).await;
-            Ok(())
-        })
+        }))
     }
 
     fn lineup(&self, context: &Context) -> Result<Lineup> {
@@ -74,11 +87,19 @@ impl Args {
     }
 }
 
+fn engine(context: &Context, Lineup { servers, groups }: Lineup, clients: Clients) -> Arc<Engine> {
+    let definitions = servers.into_iter().map(|snapshot| {
+        let mut definition = Definition::inheriting(snapshot, context);
+        definition.inherited.push((INSIDE.into(), "1".into()));
+        definition
+    });
+    let (session, servers) = (std::process::id().to_string(), definitions.collect());
+    let terms = Terms { translates: true, is_lazy: true, ..Terms::default() };
+    Engine::new(context, Setup { role: Role::Serve, session, servers, groups, clients, terms })
+}
+
 /// The hidden verb behind `++more`.
 pub fn from_run_file(context: &Context, file: &Path) -> Result<()> {
-    let board = Board::new(context, run_file::read(file)?, false);
-    wire::block_on(async {
-        board.serve_stdio(false).await;
-        Ok(())
-    })
+    let engine = engine(context, run_file::read(file)?, Clients::One);
+    transport::block_on(engine.run(engine.serve_stdio(View::Suite, false)))
 }

@@ -8,17 +8,18 @@ use crate::base::problem::{Problem, Result};
 use crate::base::store::run_file;
 use crate::config::resolve::Resolver;
 use crate::config::snapshot::Snapshot;
-use crate::engine::start;
+use crate::engine::start::{self, Definition, Start};
 use crate::ui;
 
 /// Becomes the server. It returns only if that fails.
 pub fn exec(context: &Context, file: &Path) -> Result<()> {
     let snapshot: Snapshot = run_file::read(file)?;
-    let problem = match start::command(&snapshot, &Resolver::live(context, &snapshot.server)) {
-        Ok(mut command) => start::failure(&command.exec()),
+    let name = snapshot.name.clone();
+    let problem = match Start::of(&Definition::inheriting(snapshot, context)) {
+        Ok(start) => start::cannot_run(&start.command().exec()),
         Err(problem) => problem,
     };
-    Err(problem.about_server(&snapshot.name))
+    Err(problem.about_server(&name))
 }
 
 /// Prints a remote server's headers for the agent that asked.

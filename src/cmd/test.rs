@@ -10,17 +10,18 @@ use console::{Style, Term, style};
 use futures::StreamExt;
 use serde_json::{Value, json};
 
-use super::visit::{self, Patience, Visit};
 use crate::base::paths::Context;
 use crate::base::problem::Result;
 use crate::base::text::{counted, printable};
 use crate::config::snapshot::Snapshot;
 use crate::launch::approval;
 use crate::launch::choose::Chooser;
+use crate::launch::visit::{self, Patience};
 use crate::ui;
 use crate::ui::cost::{self, Cost};
 use crate::ui::table::{Column, Table};
-use crate::wire::{self, PROMPTS, RESOURCES};
+use crate::wire::list::List;
+use crate::wire::transport;
 
 /// More at once would only measure the machine's queue.
 const AT_ONCE: usize = 16;
@@ -55,7 +56,7 @@ impl Args {
         {
             return Err(cancelled.clone());
         }
-        let results = wire::block_on(async { Ok(self.all(context, &snapshots).await) })?;
+        let results = transport::block_on(async { Ok(self.all(context, &snapshots).await) })?;
         if self.json {
             ui::print_json(&json!({ "servers": results.iter().map(row_json).collect::<Vec<_>>() }))?;
         } else {
@@ -84,10 +85,17 @@ impl Args {
     }
 
     async fn one(&self, context: &Context, snapshot: &Snapshot) -> Result<Found, String> {
-        let (answers, seen) =
-            Visit::look(context, snapshot, &self.patience).await.map_err(|failure| failure.to_string())?;
-        let cost = Cost::of(&seen, &snapshot.server.options.filter);
-        Ok(Found { cost, resources: answers.items(RESOURCES).len(), prompts: answers.items(PROMPTS).len() })
+        let definition = self.patience.definition(context, snapshot.clone());
+        let visit = visit::as_an_agent(&definition).await.map_err(|failure| failure.to_string())?;
+        let (resources, prompts) =
+            futures::future::join(visit.count(List::Resources), visit.count(List::Prompts)).await;
+        visit.close().await;
+        visit.correct_cache().await;
+        Ok(Found {
+            cost: Cost::of(&visit.opened.summary(&visit.tools), &snapshot.server.options.filter),
+            resources,
+            prompts,
+        })
     }
 }
 

@@ -2,15 +2,15 @@
 
 use console::Style;
 
-use super::visit::{self, Patience, Visit};
 use crate::base::paths::Context;
 use crate::base::problem::Result;
 use crate::base::store::seen::SeenTool;
 use crate::base::text::counted;
+use crate::launch::visit::{self, Patience};
 use crate::ui;
 use crate::ui::cost::{self, TOKENS_TITLE};
 use crate::ui::table::{Column, Table};
-use crate::wire;
+use crate::wire::transport;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,11 +25,17 @@ pub struct Args {
 
 impl Args {
     pub fn run(&self, context: &Context) -> Result<()> {
-        let snapshot = visit::one(context, &self.name)?;
-        let look = async {
-            Visit::look(context, &snapshot, &self.patience).await.map_err(|f| visit::finding(&snapshot, &f))
-        };
-        let tools = visit::offered_tools(&snapshot, &wire::block_on(look)?.0);
+        let definition = self.patience.definition(context, visit::one(context, &self.name)?);
+        let visit = transport::block_on(async {
+            let visit = visit::as_an_agent(&definition)
+                .await
+                .map_err(|failure| visit::finding(&definition, &failure))?;
+            visit.close().await;
+            visit.correct_cache().await;
+            Ok(visit)
+        })?;
+        let offered = visit::offered_tools(&definition, &visit).into_iter();
+        let tools: Vec<_> = offered.map(|tool| visit.opened.masked(tool.definition())).collect();
         if self.json {
             return ui::print_json(&serde_json::json!({ "tools": tools }));
         }

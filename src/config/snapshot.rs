@@ -1,4 +1,4 @@
-//! What a shim, a relay or the switchboard is given: definitions as they were at launch, so that a source
+//! What a shim, a relay or the finder is given: definitions as they were at launch, so that a source
 //! that changes after approval changes nothing.
 
 use std::path::PathBuf;
@@ -20,12 +20,15 @@ pub struct Snapshot {
     /// Variables that were forwarded only for references and their commands, and that the agent would not
     /// have given to the server.
     pub withheld: Vec<String>,
+    /// Whether the relay shows only `load_tools` until the server is loaded.
+    #[serde(default)]
+    pub folded: bool,
 }
 
 /// Each group's servers, with the tools that the group has of them.
 pub type Groups = IndexMap<String, IndexMap<String, ToolFilter>>;
 
-/// What is behind a switchboard.
+/// The servers that `serve` or the finder has within reach.
 #[derive(Serialize, Deserialize)]
 pub struct Lineup {
     pub servers: Vec<Snapshot>,

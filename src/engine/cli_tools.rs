@@ -1,69 +1,86 @@
 //! The server behind a `"type": "cli"` entry: commands as tools, with no shell.
 
+use std::collections::HashMap;
 use std::os::fd::OwnedFd;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::join_all;
 use indexmap::IndexMap;
-use rmcp::model::{CustomRequest, CustomResult, ErrorCode, ServerCapabilities, ServerConfig};
-use rmcp::service::RequestContext;
-use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Map, Value, json};
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
+use tokio::process::Command;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::group::Group;
 use crate::base::problem::Result;
 use crate::base::text::guess;
 use crate::config::cli_tool::{CliTool, Parameter, ParameterKind, Piece};
 use crate::config::syntax::script_index;
-use crate::wire::{self, Hello, lines, text_result};
+use crate::wire::frame::{Frame, INVALID_PARAMS, Id, Kind};
+use crate::wire::revision::{CANCELLED, Era, Hello, as_stateless, introduction, is_opening, own_info};
+use crate::wire::transport;
 
 const DEFAULT_TIMEOUT_MS: u64 = 60_000;
 /// For each of stdout and stderr.
 const OUTPUT_LIMIT: u64 = 256 << 10;
 
-struct CliTools(IndexMap<String, CliTool>);
+type CliTools = IndexMap<String, CliTool>;
 
+/// Serves on stdio until the engine that started it goes. The engine bounds what is in flight.
 pub fn serve() -> Result<()> {
-    let (tools, input) = lines::instructions()?;
-    wire::block_on(async {
-        wire::stdio::serve(Arc::new(CliTools(tools)), input, true).await;
+    transport::block_on(async {
+        let (mut reader, writer) = (transport::stdin(), transport::stdout());
+        let tools = Arc::new(transport::instructions::<CliTools>(&mut reader).await?);
+        let (writer, mut calls) = (Arc::new(tokio::sync::Mutex::new(writer)), HashMap::new());
+        while let Some(Ok(line)) = reader.line().await {
+            match Frame::read(line) {
+                Some(request) if request.kind() == Kind::Request => {
+                    let (id, tools, writer) = (request.id().clone(), tools.clone(), writer.clone());
+                    let call = tokio::spawn(async move {
+                        let answer = answer(&tools, &request).await.with_id(request.id());
+                        // In a task of its own, so that a cancellation cannot cut the line.
+                        tokio::spawn(async move { writer.lock().await.frame(answer).await });
+                    });
+                    calls.retain(|_, call: &mut AbortOnDropHandle<()>| !call.is_finished());
+                    calls.insert(id, AbortOnDropHandle::new(call));
+                }
+                Some(notice) if notice.method() == CANCELLED => {
+                    notice.get(&["requestId"]).inspect(|id| drop(calls.remove(&Id::read(id))));
+                }
+                _ => {}
+            }
+        }
         Ok(())
     })
 }
 
-impl ServerHandler for CliTools {
-    fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(wire::own_identity())
-    }
-
-    async fn on_custom_request(
-        &self,
-        request: CustomRequest,
-        context: RequestContext<RoleServer>,
-    ) -> Result<CustomResult, ErrorData> {
-        let (method, params) = wire::stdio::plain(request);
-        let name = wire::name_of(&params);
-        let result = match (method.as_str(), self.0.get(name)) {
-            ("tools/list", _) => json!({ "tools": self.0.iter().map(definition).collect::<Vec<_>>() }),
-            ("tools/call", Some(tool)) => {
-                match words(tool, params["arguments"].as_object().unwrap_or(&Map::new())) {
-                    Ok(words) => context.ct.run_until_cancelled(run(&words, tool)).await.unwrap_or_default(),
-                    Err(fault) => text_result(fault, true),
-                }
+async fn answer(tools: &CliTools, request: &Frame) -> Frame {
+    let (hello, name) = (Hello::of_request(request), request.text(&["name"]).unwrap_or_default());
+    let answer = match (request.method(), &hello, tools.get(&name)) {
+        (method, Some(hello), _) if is_opening(method) => {
+            introduction(&hello.relayable(), &json!({ "tools": {} }), &own_info(), &Value::Null)
+        }
+        ("ping", ..) => Frame::result(&json!({})),
+        ("tools/list", ..) => {
+            Frame::result(&json!({ "tools": tools.iter().map(definition).collect::<Vec<_>>() }))
+        }
+        ("tools/call", _, Some(tool)) => {
+            match words(tool, request.value(&["arguments"]).as_object().unwrap_or(&Map::new())) {
+                Ok(words) => run(&words, tool).await,
+                Err(fault) => Frame::text_result(&fault, true),
             }
-            ("tools/call", None) => {
-                return Err(ErrorData::invalid_params(format!("Unknown tool: {name}"), None));
-            }
-            _ => return Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, "Method not found", None)),
-        };
-        let is_stateless = Hello::of_meta(&json!(context.meta)).is_some();
-        Ok(CustomResult(if is_stateless { wire::as_stateless(&method, result) } else { result }))
+        }
+        ("tools/call", ..) => Frame::error(INVALID_PARAMS, &format!("Unknown tool: {name}")),
+        _ => Frame::method_not_found(),
+    };
+    if hello.is_some_and(|hello| hello.era == Era::Stateless) {
+        as_stateless(request.method(), answer)
+    } else {
+        answer
     }
 }
 
@@ -171,23 +188,26 @@ fn words(tool: &CliTool, arguments: &Map<String, Value>) -> Result<Vec<String>, 
     Ok(words)
 }
 
-async fn run(words: &[String], tool: &CliTool) -> Value {
+async fn run(words: &[String], tool: &CliTool) -> Frame {
     let mut command = Command::new(&words[0]);
     command.args(&words[1..]).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     // When this future is dropped, by a cancellation too, the group goes with it.
     let (group, mut child) = match Group::spawn(&mut command) {
         Ok(started) => started,
-        Err(error) => return text_result(super::start::failure(&error).to_string(), true),
+        Err(error) => return Frame::text_result(&super::start::cannot_run(&error).to_string(), true),
     };
-    let outputs = [child.stdout.take().map(OwnedFd::from), child.stderr.take().map(OwnedFd::from)];
+    let outputs = [
+        child.stdout.take().and_then(|pipe| pipe.into_owned_fd().ok()),
+        child.stderr.take().and_then(|pipe| pipe.into_owned_fd().ok()),
+    ];
     let is_over = CancellationToken::new();
     let reading =
         tokio::spawn(join_all(outputs.into_iter().flatten().map(|pipe| bounded(pipe, is_over.clone()))));
     let limit = Duration::from_millis(tool.timeout_ms.unwrap_or(DEFAULT_TIMEOUT_MS));
-    let ended = tokio::time::timeout(limit, tokio::task::spawn_blocking(move || child.wait())).await;
+    let ended = tokio::time::timeout(limit, child.wait()).await;
     group.kill();
     let fault = match ended {
-        Ok(Ok(Ok(status))) => (!status.success()).then(|| format!("[{status}]")),
+        Ok(Ok(status)) => (!status.success()).then(|| format!("[{status}]")),
         _ => Some(format!("[stopped after {} ms]", limit.as_millis())),
     };
     // Something that left the group may still hold the pipes.
@@ -197,7 +217,7 @@ async fn run(words: &[String], tool: &CliTool) -> Value {
     });
     let output = reading.await.unwrap_or_default().into_iter();
     let parts: Vec<_> = output.chain(fault.clone()).filter(|part| !part.is_empty()).collect();
-    text_result(parts.join("\n"), fault.is_some())
+    Frame::text_result(&parts.join("\n"), fault.is_some())
 }
 
 /// The start of the output. The rest is read and dropped, so that the command can finish.

@@ -18,9 +18,9 @@ pub struct Group(Mutex<Option<Child>>);
 
 impl Group {
     /// Starts the command in a new group.
-    pub fn spawn(command: &mut Command) -> io::Result<(Self, Child)> {
+    pub fn spawn(command: &mut tokio::process::Command) -> io::Result<(Self, tokio::process::Child)> {
         let mut watchdog = Command::new("/bin/sh");
-        watchdog.args(["-c", WATCHDOG]).current_dir("/").process_group(0);
+        watchdog.args(["-c", WATCHDOG]).current_dir("/").env_clear().process_group(0);
         let leader = watchdog.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
         let id = Pid::from_child(&leader).as_raw_nonzero().get();
         let group = Self(Mutex::new(Some(leader)));

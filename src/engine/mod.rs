@@ -1,10 +1,32 @@
-//! Starting, watching and stopping one server.
+//! The one piece of code that runs every server that goes through mcpsel.
+//!
+//! An [`instance::Engine`] has a [`pool::Pool`] of servers. Each client gets a [`session::Session`], whose view
+//! turns its requests into those of an [`upstream::Upstream`]. An upstream is one server over any number of
+//! processes. A [`run::Run`] is the life of one process, and a [`link::Link`] is the conversation with it.
 
+mod activity;
+mod audience;
+pub mod cache;
+pub mod cause;
 pub mod cli_tools;
+pub mod client;
+pub mod connection;
+mod control;
+pub mod core;
+mod events;
 mod group;
-mod prepared;
-mod running;
+pub mod instance;
+mod link;
+pub mod lists;
+mod memory;
+mod opened;
+pub mod pool;
+mod process;
+mod run;
+pub mod session;
+pub mod sockets;
 pub mod start;
-
-pub use prepared::{Address, Prepared};
-pub use running::{Pipes, Running};
+mod survey;
+mod upstream;
+mod view;
+pub mod visit;

@@ -1,48 +1,149 @@
-//! A snapshot with its references filled in, which happens only when the server starts.
+//! From a server's definition to the exact description of a process.
+//!
+//! Every server is a process that speaks MCP on stdio. A remote one is reached through the hidden verb
+//! `bridge`, and a `cli` entry is served by `cli-tools`, so supervision, caching and filtering exist once.
 
+use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::Command;
 
 use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
 
+use crate::base::mask::Mask;
+use crate::base::paths::{Context, own_program};
 use crate::base::problem::{Problem, Result};
 use crate::config::resolve::Resolver;
-use crate::config::server::{Field, Process, Remote, Transport};
+use crate::config::server::{Field, Kind, Remote, Transport, origin};
 use crate::config::snapshot::Snapshot;
 
-/// The command for a stdio server.
-pub fn command(snapshot: &Snapshot, resolver: &Resolver) -> Result<Command> {
-    let Transport::Stdio { command, args, process } = &snapshot.server.transport else {
-        return Err(Problem::new("it is not a stdio server"));
-    };
-    let mut command = Command::new(resolver.value(Field::Command, command)?);
-    for (index, arg) in args.iter().enumerate() {
-        command.arg(resolver.value(Field::Arg(index), arg)?);
-    }
-    surround(&mut command, snapshot, process, resolver)?;
-    Ok(command)
+pub type Environment = Vec<(OsString, OsString)>;
+
+/// All that it takes to describe a server's process. The verb that makes one says what the server inherits,
+/// so the engine never reads its own environment or folder.
+#[derive(Clone)]
+pub struct Definition {
+    pub snapshot: Snapshot,
+    pub context: Context,
+    pub inherited: Environment,
 }
 
-/// Gives the command the entry's environment and directory.
-pub fn surround(
-    command: &mut Command,
-    snapshot: &Snapshot,
-    process: &Process,
-    resolver: &Resolver,
-) -> Result<()> {
-    for name in &snapshot.withheld {
-        command.env_remove(name);
+impl Definition {
+    /// For a server that runs as if this process's caller had started it.
+    pub fn inheriting(snapshot: Snapshot, context: &Context) -> Self {
+        Self { snapshot, context: context.clone(), inherited: std::env::vars_os().collect() }
     }
-    if process.cwd.is_some() {
-        let folder = resolver.directory(process)?;
-        command.env("PWD", &folder).current_dir(folder);
+}
+
+/// A process, with every reference filled in. It holds secrets, and is never written to a file.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Start {
+    pub program: OsString,
+    pub args: Vec<OsString>,
+    pub inherited: Environment,
+    /// What the entry itself sets or asks for. It is laid over `inherited`.
+    pub own_variables: Environment,
+    pub folder: PathBuf,
+    /// The line that a helper process reads before any message.
+    pub instructions: Option<serde_json::Value>,
+    /// Every value that was filled in, and each part of one.
+    pub values: Vec<String>,
+    /// A remote server's scheme and host, which may be shown.
+    origin: Option<String>,
+}
+
+impl Start {
+    /// This reads the entry's files and runs its commands.
+    pub fn of(Definition { snapshot, context, inherited }: &Definition) -> Result<Self> {
+        let server = &snapshot.server;
+        let resolver = Resolver::live(context, server);
+        let helper = |verb: &str, instructions| {
+            Ok::<_, Problem>((own_program()?.into(), vec![verb.into()], Some(instructions)))
+        };
+        let (program, args, instructions) = match &server.transport {
+            Transport::Stdio { command, args, .. } => {
+                let args = args.iter().enumerate().map(|(at, arg)| resolver.value(Field::Arg(at), arg));
+                (resolver.value(Field::Command, command)?, args.collect::<Result<_>>()?, None)
+            }
+            Transport::Remote(remote) => {
+                helper("bridge", serde_json::json!(Address::of(&snapshot.name, remote, &resolver)?))?
+            }
+            Transport::Cli { tools, .. } => helper("cli-tools", serde_json::json!(tools))?,
+        };
+        let (mut inherited, mut own_variables, mut folder) =
+            (inherited.clone(), Vec::new(), context.cwd.clone());
+        if let Some(process) = server.process() {
+            inherited.retain(|(name, _)| !snapshot.withheld.iter().any(|withheld| name == withheld.as_str()));
+            for (name, value) in process.pass_env.iter().filter_map(|name| Some((name, context.var(name)?))) {
+                resolver.remember(value.as_encoded_bytes());
+                own_variables.push((name.into(), value));
+            }
+            folder = resolver.directory(process)?;
+            own_variables.extend(process.cwd.as_ref().map(|_| ("PWD".into(), folder.clone().into())));
+            own_variables
+                .extend(resolver.environment(process)?.into_iter().map(|(name, value)| (name.into(), value)));
+        }
+        let origin = server.remote().map(|remote| origin(&remote.url.outline()));
+        Ok(Self {
+            program,
+            args,
+            inherited,
+            own_variables,
+            folder,
+            instructions,
+            values: resolver.into_values(),
+            origin,
+        })
     }
-    command.envs(resolver.environment(process)?);
-    Ok(())
+
+    pub fn mask(&self) -> Mask {
+        self.mask_of(self.values.iter().cloned())
+    }
+
+    pub fn mask_of(&self, values: impl IntoIterator<Item = String>) -> Mask {
+        self.origin.iter().fold(Mask::of(values), |mask, origin| mask.sparing_host_of(origin))
+    }
+
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        let variables = self.inherited.iter().chain(&self.own_variables).cloned();
+        command.args(&self.args).env_clear().envs(variables).current_dir(&self.folder);
+        command
+    }
 }
 
 /// Why a command could not be started. A model may read this, so the command is not named.
-pub fn failure(error: &std::io::Error) -> Problem {
+pub fn cannot_run(error: &std::io::Error) -> Problem {
     Problem::new(format!("its command cannot be run: {error}")).help("`mcpsel doctor` checks each command")
+}
+
+/// A remote server with its references filled in.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Address {
+    pub name: String,
+    pub url: String,
+    pub protocol: Option<Kind>,
+    pub headers: IndexMap<String, String>,
+    pub client_id: Option<String>,
+    pub client_secret: Option<String>,
+}
+
+impl Address {
+    pub fn of(name: &str, remote: &Remote, resolver: &Resolver) -> Result<Self> {
+        if remote.kind() == Kind::Ws {
+            return Err(Problem::new("mcpsel itself does not speak WebSocket")
+                .help("Claude Code can load it directly"));
+        }
+        let oauth = |value: Option<_>| value.map(|value| resolver.text(Field::OAuth, value)).transpose();
+        Ok(Self {
+            name: name.to_owned(),
+            url: resolver.text(Field::Url, &remote.url)?,
+            protocol: remote.protocol,
+            headers: headers(name, remote, resolver)?,
+            client_id: oauth(remote.oauth.client_id.as_ref())?,
+            client_secret: oauth(remote.oauth.client_secret.as_ref())?,
+        })
+    }
 }
 
 /// A remote server's headers, with those from its own `headersHelper` on top.

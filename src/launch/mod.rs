@@ -10,3 +10,4 @@ pub mod record;
 pub mod routes;
 mod secrets;
 pub mod steps;
+pub mod visit;

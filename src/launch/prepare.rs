@@ -66,7 +66,7 @@ impl Preparation<'_> {
     /// For servers that an agent is about to start. This also tries their `${cmd:}`.
     pub fn for_launch<'p>(&self, picks: impl IntoIterator<Item = &'p Pick>) -> Result<Vec<Chosen>> {
         let mut sorted = self.sort(picks)?;
-        let is_due = |chosen: &Chosen| !self.is_dry && secrets::runs_command_at_start(chosen);
+        let is_due = |chosen: &Chosen| !self.is_dry && secrets::runs_command_at_start(self.context, chosen);
         let due = sorted.ready.iter().filter(|(_, chosen)| is_due(chosen));
         let servers: Vec<_> = due.map(|(_, chosen)| &chosen.server).collect();
         let mut results = secrets::check(self.context, &servers, self.runs_here).into_iter();

@@ -8,15 +8,20 @@ use crate::base::secret_command::SecretCommands;
 use crate::base::sync::lock;
 use crate::config::resolve::Resolver;
 use crate::config::server::Server;
+use crate::engine::cache::has_lists;
 use crate::select::Chosen;
 use crate::ui::terminal::SavedModes;
 
 const COMMANDS_AT_ONCE: usize = 32;
 
 /// Whether the server has a command that would run as soon as the agent starts.
-pub fn runs_command_at_start(chosen: &Chosen) -> bool {
+pub fn runs_command_at_start(context: &Context, chosen: &Chosen) -> bool {
     let has_command = chosen.server.values().iter().any(|(_, value)| value.runs_command());
-    has_command && chosen.server.options.lazy.is_none()
+    let waits_for_a_call = || {
+        chosen.server.options.lazy.is_some()
+            && chosen.snapshot(context).is_ok_and(|snapshot| has_lists(context, &snapshot))
+    };
+    has_command && !waits_for_a_call()
 }
 
 /// Runs the servers' commands side by side, and checks each server with their output.

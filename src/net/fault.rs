@@ -8,9 +8,9 @@ use super::client::root_cause;
 use crate::base::mask::Mask;
 use crate::base::text::{one_line, shell_word};
 use crate::config::server::origin;
-use crate::engine::Address;
+use crate::engine::start::Address;
 use crate::wire::frame::Frame;
-use crate::wire::lines::OVER_THE_LIMIT;
+use crate::wire::transport::OVER_THE_LIMIT;
 
 /// The text in a variant may hold secrets, so a fault is shown only through `explain`.
 pub enum Fault {

@@ -7,7 +7,8 @@ use http::{HeaderName, HeaderValue};
 use serde_json::Value;
 
 use crate::wire::frame::Frame;
-use crate::wire::{STATELESS_REVISION, VERSION_KEY, json};
+use crate::wire::json;
+use crate::wire::revision::{STATELESS_REVISION, VERSION_KEY};
 
 pub const JSON: &str = "application/json";
 pub const EVENT_STREAM: &str = "text/event-stream";

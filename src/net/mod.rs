@@ -4,5 +4,6 @@ pub mod bridge;
 mod client;
 mod fault;
 mod headers;
+pub mod listen;
 pub mod oauth;
 pub mod registry;

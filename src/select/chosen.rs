@@ -37,6 +37,7 @@ impl Chosen {
             key: self.entry.cache_key()?,
             project: context.project.clone(),
             withheld: Vec::new(),
+            folded: false,
         })
     }
 }

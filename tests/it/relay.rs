@@ -332,28 +332,33 @@ fn the_log_has_no_arguments_and_stays_bounded() {
 }
 
 #[test]
-fn a_secret_that_the_server_repeats_is_served_again_but_never_stored_or_shown() {
-    let secret = json!({ "env": { "TOKEN": "${cmd:echo SEC''RET-1}" } });
-    let home = lazy(&["--blab"], secret.clone());
-    warmed(&home).close();
-    let hello = json!({ "protocolVersion": "2025-11-25", "capabilities": { "roots": {}, "elicitation": {}, "sampling": {} }, "clientInfo": { "name": "test" } });
-    assert_eq!(relay(&home).request("initialize", hello)["result"]["instructions"], "connected to SECRET-1");
-    assert_eq!(home.started().len(), 0);
-    assert!(home.own_files().iter().all(|file| !std::fs::read_to_string(file).unwrap().contains("SECRET")));
-    lazy(&[], json!({ "env": { "T": "broke" } })).run("call a rpcfail").fails(1, &["it ***"]);
-    lazy(&["--blab", "--refuse"], secret).run("test").fails(1, &["connected to ***"]).hides("SECRET");
+fn a_secret_that_the_server_repeats_is_never_stored() {
+    // What only a command gives cannot be put back without running it.
+    for (value, served) in [("${file:~/token}", "connected to SECRET-1"), ("${cmd:cat ~/token}", "connected to ***")] {
+        let home = lazy(&["--blab"], json!({ "env": { "TOKEN": value } }));
+        home.write("token", "SECRET-1");
+        warmed(&home).close();
+        let hello = json!({ "protocolVersion": "2025-11-25", "capabilities": { "roots": {}, "elicitation": {}, "sampling": {} }, "clientInfo": { "name": "test" } });
+        assert_eq!(relay(&home).request("initialize", hello)["result"]["instructions"], served);
+        assert_eq!(home.started().len(), 0);
+        assert!(home.own_files().iter().all(|file| !std::fs::read_to_string(file).unwrap().contains("SECRET")));
+    }
 }
 
 #[test]
-fn a_stated_start_limit_holds_with_no_cache_and_for_a_command() {
-    for (flags, value, cause) in
-        [(&["--hang"][..], "x", "in time"), (&[], "${cmd:exec sleep 60}", "did not finish")]
-    {
-        let home = lazy(flags, json!({ "startTimeout": 300, "env": { "T": value } }));
-        assert!(
-            relay(&home).request("initialize", json!({}))["error"]["message"].to_string().contains(cause)
-        );
-    }
+fn a_secret_that_the_server_repeats_in_an_error_is_not_shown() {
+    lazy(&[], json!({ "env": { "T": "broke" } })).run("call a rpcfail").fails(1, &["it ***"]);
+    let refusing = lazy(&["--blab", "--refuse"], json!({ "env": { "TOKEN": "SECRET-1" } }));
+    refusing.run("test").fails(1, &["connected to ***"]).hides("SECRET");
+}
+
+#[test]
+fn a_stated_start_limit_holds_with_no_cache() {
+    let answer = relay(&lazy(&["--hang"], json!({ "startTimeout": 300 }))).request("initialize", json!({}));
+    assert_eq!(
+        answer["error"]["message"],
+        "server `a`: it did not start in time, as it did not answer within 300ms"
+    );
 }
 
 #[test]

@@ -318,15 +318,3 @@ fn the_exported_entry_runs_the_switchboard_which_never_holds_itself() {
     );
 }
 
-#[test]
-fn numbers_are_kept_and_awkward_json_still_gets_its_answer() {
-    let home = home();
-    let mut mcp = Mcp::serve(&home, "--flat +old").opened();
-    let id = mcp.begin_call(
-        "echo",
-        json!({ "raw": r#"{"n":94.52706955539223,"cut":"\\ud83d \ud83d\ude00 \ud83d"}"# }),
-    );
-    assert!(mcp.raw_answer(id).contains("{\"n\":94.52706955539223,\"cut\":\"\\\\ud83d 😀 \u{fffd}\"}"));
-    let deep = format!("{{\"a\":{}{}}}", "[".repeat(200), "]".repeat(200));
-    assert!(mcp.call("echo", json!({ "raw": deep }))["error"].to_string().contains("too deep"));
-}

@@ -1,9 +1,9 @@
 //! mcpsel's own files: private, and replaced atomically.
 
-pub mod call_log;
 pub mod defaults;
 pub mod imported;
 pub mod last;
+pub mod log;
 pub mod project;
 pub mod run_file;
 pub mod secret_file;

@@ -13,7 +13,6 @@ mod tool_headers;
 
 use std::sync::Arc;
 
-use bytes::Bytes;
 use tokio::sync::mpsc;
 
 use self::legacy::LegacySse;
@@ -24,22 +23,24 @@ use super::fault::Fault;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::config::server::Kind as Protocol;
-use crate::engine::Address;
+use crate::engine::start::Address;
 use crate::wire::frame::{Frame, INVALID_REQUEST, Kind};
-use crate::wire::{self, lines};
+use crate::wire::transport;
 
 pub fn run(context: &Context) -> Result<()> {
-    let (address, lines) = lines::instructions::<Address>()?;
     // The end of stdin comes first, and leaves time to close the session.
     signal_hook::flag::register(signal_hook::consts::SIGTERM, Arc::default()).map_err(Problem::new)?;
-    let (sender, input) = mpsc::channel(1);
-    std::thread::spawn(move || {
-        lines::for_each_input(lines, |line| {
-            let frames = line.map(|line| Frame::read_all(Bytes::copy_from_slice(line))).unwrap_or_default();
-            frames.into_iter().all(|frame| sender.blocking_send(frame).is_ok())
+    transport::block_on(async {
+        let mut stdin = transport::stdin();
+        let address: Address = transport::instructions(&mut stdin).await?;
+        let (sender, input) = mpsc::channel(1);
+        tokio::spawn(async move {
+            while let Some(line) = stdin.line().await {
+                for frame in line.map(Frame::read_all).unwrap_or_default() {
+                    let _ = sender.send(frame).await;
+                }
+            }
         });
-    });
-    wire::block_on(async {
         let server = Arc::new(RemoteServer::new(context, address)?);
         let pending = Arc::new(Pending::new(server.clone()));
         tokio::select! {

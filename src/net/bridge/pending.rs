@@ -1,6 +1,7 @@
 //! The requests that wait for the server's answer, and the bridge's stdout.
 
 use std::collections::HashMap;
+use std::io::Write;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -12,7 +13,6 @@ use crate::base::sync::lock;
 use crate::net::fault::Fault;
 use crate::net::oauth::stored::Access;
 use crate::wire::frame::{Frame, INTERNAL_ERROR, Id, Kind};
-use crate::wire::lines::write_out;
 
 const REQUEST_LIMIT: usize = 1024;
 /// After its answer, a response gets this long to end, so that its connection can be used again.
@@ -100,7 +100,7 @@ impl Pending {
         if message.kind() == Kind::Result {
             self.note_access(Access::Granted);
         }
-        if let Err(error) = write_out(&message.into_line()) {
+        if let Err(error) = std::io::stdout().write_all(&message.into_line()) {
             let _ = self.end.set(format!("cannot write: {error}"));
         }
     }

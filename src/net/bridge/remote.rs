@@ -11,11 +11,11 @@ use rmcp::transport::auth::WWWAuthenticateParams;
 use crate::base::mask::Mask;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
-use crate::engine::Address;
+use crate::engine::start::Address;
 use crate::net::client;
 use crate::net::fault::Fault;
 use crate::net::oauth::token::Tokens;
-use crate::wire::lines::LINE_LIMIT;
+use crate::wire::transport::LINE_LIMIT;
 
 pub struct RemoteServer {
     pub client: Client,

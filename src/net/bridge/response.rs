@@ -14,7 +14,7 @@ use crate::net::fault::Fault;
 use crate::net::headers::{EVENT_STREAM, JSON};
 use crate::wire::frame::{Frame, INVALID_PARAMS, Kind};
 use crate::wire::json;
-use crate::wire::lines::LINE_LIMIT;
+use crate::wire::transport::LINE_LIMIT;
 
 pub enum Body {
     Messages(Vec<Frame>),

@@ -15,7 +15,8 @@ use crate::base::sync::lock;
 use crate::net::fault::Fault;
 use crate::net::headers::{self, HEADER_MISMATCH, JSON, PROTOCOL_VERSION, SESSION_ID, stateless_revision};
 use crate::wire::frame::{Frame, Id, Kind};
-use crate::wire::{CAPABILITIES_KEY, INITIALIZED, PAGE_LIMIT, VERSION_KEY};
+use crate::wire::list::MOST_PAGES;
+use crate::wire::revision::{CAPABILITIES_KEY, INITIALIZED, VERSION_KEY};
 
 /// A call's broken stream is tried again this often: after 1, 2 and 4 s, unless the server names a pause.
 const TRIES_FOR_A_CALL: u32 = 3;
@@ -125,7 +126,7 @@ impl Streamable {
     async fn learn_tools(&self, call: &Frame) -> Option<()> {
         let [version, capabilities] = [VERSION_KEY, CAPABILITIES_KEY].map(|key| call.value(&["_meta", key]));
         let mut params = json!({ "_meta": { VERSION_KEY: version, CAPABILITIES_KEY: capabilities } });
-        for _ in 0..PAGE_LIMIT {
+        for _ in 0..MOST_PAGES {
             let list = Frame::request("tools/list", &params).with_id(call.id());
             let body = Body::of(self.server.send(self.post(&list)).await.ok()?).await.ok()?;
             let page = self.tool_headers.learn(body.result().await?);

@@ -14,7 +14,7 @@ use rmcp::transport::auth::{AuthError, AuthorizationManager, AuthorizationMetada
 use serde_json::json;
 
 use crate::base::paths::Context;
-use crate::engine::Address;
+use crate::engine::start::Address;
 use crate::net::client;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -106,9 +106,9 @@ impl Provider {
     /// What the server says to a client with no login. Some say it only to a POST, and rmcp asks by GET.
     async fn challenge(&self, address: &Address) -> Option<String> {
         let params = json!({
-            "protocolVersion": crate::wire::HANDSHAKE_REVISION,
+            "protocolVersion": crate::wire::revision::HANDSHAKE_REVISIONS[0],
             "capabilities": {},
-            "clientInfo": crate::wire::own_info(),
+            "clientInfo": crate::wire::revision::own_info(),
         });
         let body = json!({ "jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params });
         let post = self.client.post(self.server.clone()).body(body.to_string());

@@ -14,7 +14,7 @@ use super::provider::{BODY_LIMIT, Provider, resource_in};
 use super::stored::{Login, LoginFiles};
 use crate::base::paths::Context;
 use crate::base::problem::Problem;
-use crate::engine::Address;
+use crate::engine::start::Address;
 use crate::net::client;
 use crate::net::fault::Fault;
 

@@ -1,0 +1,42 @@
+//! The hidden verbs that an agent starts in a server's place: `relay` for one server, and `finder` for the
+//! `mcpsel` entry of `++more`.
+
+use std::path::Path;
+
+use crate::base::paths::Context;
+use crate::base::problem::Result;
+use crate::base::store::run_file;
+use crate::config::snapshot::{Groups, Lineup, Snapshot};
+use crate::engine::core::Terms;
+use crate::engine::instance::{Engine, Setup};
+use crate::engine::pool::Clients;
+use crate::engine::session::View;
+use crate::engine::start::Definition;
+use crate::wire::control::Role;
+use crate::wire::transport;
+
+pub fn relay(context: &Context, file: &Path) -> Result<()> {
+    let snapshot: Snapshot = run_file::read(file)?;
+    let view = if snapshot.folded { View::Folded } else { View::Passthrough };
+    let is_lazy = snapshot.server.options.lazy.is_some();
+    serve(context, Role::Relay, Lineup { servers: vec![snapshot], groups: Groups::new() }, view, is_lazy)
+}
+
+pub fn finder(context: &Context, file: &Path) -> Result<()> {
+    serve(context, Role::Finder, run_file::read(file)?, View::Finder, true)
+}
+
+fn serve(
+    context: &Context,
+    role: Role,
+    Lineup { servers, groups }: Lineup,
+    view: View,
+    is_lazy: bool,
+) -> Result<()> {
+    // The agent starts all its entries, so they have the same parent.
+    let session = std::os::unix::process::parent_id().to_string();
+    let servers = servers.into_iter().map(|snapshot| Definition::inheriting(snapshot, context)).collect();
+    let terms = Terms { translates: view != View::Passthrough, is_lazy, ..Terms::default() };
+    let engine = Engine::new(context, Setup { role, session, servers, groups, clients: Clients::One, terms });
+    transport::block_on(engine.run(engine.serve_stdio(view, false)))
+}

@@ -1,0 +1,142 @@
+//! Why a server has ended, or could not answer.
+
+use std::fmt::{self, Display};
+use std::process::ExitStatus;
+use std::sync::Arc;
+use std::time::Duration;
+
+use humantime::format_duration;
+
+use crate::base::problem::Problem;
+use crate::wire::frame::{Frame, INTERNAL_ERROR};
+use crate::wire::transport::OVER_THE_LIMIT;
+
+/// Any text in a cause is masked already, since a model may read it.
+#[derive(Clone)]
+pub enum Cause {
+    /// A reference could not be filled in, or the program could not be run.
+    CannotStart(String),
+    RefusedToOpen(String),
+    DidNotOpen(Duration),
+    DidNotList(Duration),
+    /// The server answered with this JSON-RPC error.
+    Answered(String),
+    EndlessList,
+    EndlessQuestions,
+    /// With no status, its output ended and it was not a child of ours.
+    Exited(Option<ExitStatus>),
+    MessageTooLong,
+    Stopped(Stop),
+    /// It crashed between two calls, and the client has not been told yet.
+    StateLost(Failure),
+    KeepsFailing {
+        pause: Duration,
+        last: Failure,
+    },
+    StillStarting {
+        last: Option<Failure>,
+    },
+    /// A restart would cut another client's call.
+    InUse,
+    Panicked,
+}
+
+/// Why mcpsel stopped a server that was working.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stop {
+    Idle,
+    OnlyListed,
+    Asked,
+    Restarted,
+    Unused,
+}
+
+/// A cause, with the last lines that the server wrote to stderr.
+#[derive(Clone)]
+pub struct Failure(Arc<(Cause, Vec<String>)>);
+
+impl Failure {
+    pub fn new(cause: Cause, last_output: Vec<String>) -> Self {
+        Self(Arc::new((cause, last_output)))
+    }
+
+    pub fn cause(&self) -> &Cause {
+        &self.0.0
+    }
+
+    /// Whether something went wrong, as opposed to the server being stopped on purpose.
+    pub fn is_fault(&self) -> bool {
+        !matches!(self.cause(), Cause::Stopped(_))
+    }
+
+    /// The answer that a client gets in place of the server's.
+    pub fn as_answer(&self, server: &str) -> Frame {
+        Frame::error(INTERNAL_ERROR, &format!("server `{server}`: {self}"))
+    }
+}
+
+impl From<Cause> for Failure {
+    fn from(cause: Cause) -> Self {
+        Self::new(cause, Vec::new())
+    }
+}
+
+impl From<Problem> for Failure {
+    fn from(problem: Problem) -> Self {
+        Cause::CannotStart(problem.message().to_owned()).into()
+    }
+}
+
+impl Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match &*self.0 {
+            (cause, lines) if lines.is_empty() => cause.fmt(f),
+            (cause, lines) => write!(f, "{cause}; its last output:\n{}", lines.join("\n")),
+        }
+    }
+}
+
+impl Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::CannotStart(text) | Self::Answered(text) => f.write_str(text),
+            Self::RefusedToOpen(text) => write!(f, "it refused to open: {text}"),
+            Self::DidNotOpen(limit) => {
+                write!(f, "it did not start in time, as it did not answer within {}", format_duration(*limit))
+            }
+            Self::DidNotList(limit) => write!(f, "it did not list within {}", format_duration(*limit)),
+            Self::EndlessList => f.write_str("its list of tools does not end"),
+            Self::EndlessQuestions => f.write_str("it keeps asking for more input"),
+            Self::Exited(Some(status)) => write!(f, "it ended ({status})"),
+            Self::Exited(None) => f.write_str("it closed its output"),
+            Self::MessageTooLong => f.write_str(OVER_THE_LIMIT),
+            Self::Stopped(Stop::Idle) => f.write_str("it was stopped, as it was idle"),
+            Self::Stopped(Stop::OnlyListed) => {
+                f.write_str("it was stopped, as it had only been started to list its tools")
+            }
+            Self::Stopped(Stop::Asked) => f.write_str("it was stopped on request"),
+            Self::Stopped(Stop::Restarted) => f.write_str("it was stopped for a restart"),
+            Self::Stopped(Stop::Unused) => f.write_str("it was stopped, as its clients have gone"),
+            Self::StateLost(crash) => write!(
+                f,
+                "this call was not sent, because the server has crashed since the last one and its state was lost. \
+                 The next call starts it afresh. What happened: {crash}"
+            ),
+            Self::KeepsFailing { pause, last } => {
+                write!(
+                    f,
+                    "it keeps failing, so it is not started again for {}. The last time: {last}",
+                    format_duration(*pause)
+                )
+            }
+            Self::StillStarting { last: None } => f.write_str("it is still starting"),
+            Self::StillStarting { last: Some(last) } => {
+                write!(f, "it is being tried again. The last time: {last}")
+            }
+            Self::InUse => f.write_str(
+                "another client has a call in flight, so it was left running; try again when that is over",
+            ),
+            Self::Panicked => f.write_str("mcpsel met a bug of its own while it ran the server"),
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! The way in for a client's frames. Each request becomes a task, so a slow server delays only its own calls.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use tokio::sync::{Notify, Semaphore};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::client::Caller;
+use super::session::{Request, Session};
+use super::view;
+use crate::base::sync::lock;
+use crate::wire::frame::{Frame, Id, Kind};
+use crate::wire::revision::{CANCELLED, Era, INITIALIZED, LISTEN, LOG_LEVEL_KEY, is_opening};
+
+/// A session's unanswered requests may have this many KiB together. Then the client has to wait.
+const ROOM_KIB: u32 = 256 << 10;
+/// What even the smallest request counts for.
+const LEAST_KIB: u32 = 16;
+
+/// Dropping it ends the session, and cancels its requests.
+pub struct Connection {
+    session: Arc<Session>,
+    room: Arc<Semaphore>,
+    in_flight: Arc<InFlight>,
+}
+
+#[derive(Default)]
+struct InFlight {
+    requests: Mutex<HashMap<Id, Flight>>,
+    has_shrunk: Notify,
+}
+
+struct Flight {
+    caller: Arc<Caller>,
+    is_subscription: bool,
+    task: AbortOnDropHandle<()>,
+}
+
+impl Connection {
+    pub(super) fn new(session: Arc<Session>) -> Self {
+        Self { session, room: Arc::new(Semaphore::new(ROOM_KIB as usize)), in_flight: Arc::default() }
+    }
+
+    /// Takes one of the client's frames. It waits only if too much is unanswered.
+    pub async fn send(&self, frame: Frame) {
+        let client = &self.session.client;
+        match (frame.kind(), frame.method()) {
+            (Kind::Result | Kind::Error, _) => return client.answered(frame),
+            (Kind::Notification, INITIALIZED) => return client.ready.cancel(),
+            (Kind::Notification, CANCELLED) => return self.cancel(frame),
+            _ => {}
+        }
+        let size = u32::try_from(frame.size() >> 10).unwrap_or(ROOM_KIB).clamp(LEAST_KIB, ROOM_KIB);
+        let Ok(room) = self.room.clone().acquire_many_owned(size).await else { return };
+        let session = self.session.clone();
+        if frame.kind() == Kind::Notification {
+            tokio::spawn(async move {
+                view::notify(&session, frame).await;
+                drop(room);
+            });
+            return;
+        }
+        let request = self.request_of(frame);
+        let (caller, is_subscription) = (request.caller.clone(), request.frame.method() == LISTEN);
+        let in_flight = self.in_flight.clone();
+        let task = AbortOnDropHandle::new(tokio::spawn(async move {
+            // A bug of ours ends this session, and no other.
+            let client = scopeguard::guard_on_unwind(session.client.clone(), |client| client.ended.cancel());
+            let (answer, id) = (view::answer(&session, &request).await, &request.caller.id);
+            client.send(answer.with_id(id), Some(id.clone()));
+            if let Entry::Occupied(own) = lock(&in_flight.requests).entry(id.clone())
+                && Arc::ptr_eq(&own.get().caller, &request.caller)
+            {
+                own.remove();
+            }
+            in_flight.has_shrunk.notify_waiters();
+            drop(room);
+        }));
+        let flight = Flight { caller: caller.clone(), is_subscription, task };
+        if let Some(earlier) = lock(&self.in_flight.requests).insert(caller.id.clone(), flight) {
+            // The client has used an id twice. Both requests are answered, and only the later can be cancelled.
+            earlier.task.detach();
+        }
+    }
+
+    fn request_of(&self, frame: Frame) -> Request {
+        let (hello, client) = (self.session.hello_of(&frame), self.session.client.clone());
+        if !is_opening(frame.method()) && frame.method() != "ping" {
+            client.ready.cancel();
+        }
+        let wants_logs = hello.era == Era::Handshake || frame.get(&["_meta", LOG_LEVEL_KEY]).is_some();
+        let caller = Caller {
+            client,
+            id: frame.id().clone(),
+            era: hello.era,
+            wants_logs,
+            cancellation: OnceLock::new(),
+        };
+        Request { frame, hello, caller: Arc::new(caller) }
+    }
+
+    fn cancel(&self, notice: Frame) {
+        let flight =
+            notice.get(&["requestId"]).and_then(|id| lock(&self.in_flight.requests).remove(&Id::read(id)));
+        if let Some(flight) = flight {
+            let _ = flight.caller.cancellation.set(notice);
+        }
+    }
+
+    /// Sends the client a frame that no request asked for, such as the refusal of a line that is no message.
+    pub fn refuse(&self, refusal: Frame) {
+        self.session.client.send(refusal, None);
+    }
+
+    /// Returns when every request but the subscriptions has been answered.
+    pub async fn drained(&self) {
+        while lock(&self.in_flight.requests).values().any(|flight| !flight.is_subscription) {
+            self.in_flight.has_shrunk.notified().await;
+        }
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        lock(&self.in_flight.requests).clear();
+        self.session.client.ended.cancel();
+    }
+}

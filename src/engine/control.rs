@@ -1,0 +1,89 @@
+//! What an engine does for its control socket.
+
+use std::sync::Arc;
+
+use futures::future::{join_all, try_join_all};
+
+use super::cause::{Failure, Stop};
+use super::pool::Pool;
+use super::session::{Session, View};
+use super::start::Definition;
+use super::upstream::Upstream;
+use crate::wire::control::{Action, ServerStatus};
+
+pub fn statuses(pool: &Pool, sessions: &[Arc<Session>]) -> Vec<ServerStatus> {
+    let each = pool.servers.iter().map(|(name, server)| ServerStatus {
+        name: name.clone(),
+        key: server.definition().snapshot.key.clone(),
+        is_loaded: sessions.iter().any(|session| session.shows(name)),
+        processes: pool.upstreams_of(name).iter().map(|upstream| upstream.state()).collect(),
+    });
+    each.collect()
+}
+
+/// The sentence says what was done, or why it was not.
+pub async fn act(
+    pool: &Pool,
+    sessions: &[Arc<Session>],
+    name: &str,
+    action: Action,
+) -> Result<String, String> {
+    let server = pool.servers.get(name).ok_or("this session has no such server")?;
+    let sessions: Vec<_> = sessions.iter().filter(|session| session.allowed.contains_key(name)).collect();
+    let folded = sessions
+        .iter()
+        .find(|session| session.view == View::Folded)
+        .and_then(|session| Some((session, session.handshake()?)));
+    let explain = |failure: Failure| failure.to_string();
+    match action {
+        Action::Load => match folded {
+            Some((session, hello)) => session.load(name, &hello).await.map_err(explain),
+            None => Ok("its tools are among yours already".to_owned()),
+        },
+        Action::Start => {
+            try_join_all(startable(pool, &sessions, name)?.iter().map(|upstream| upstream.start()))
+                .await
+                .map_err(explain)?;
+            match folded {
+                Some((session, hello)) => {
+                    session.load(name, &hello).await.map(|_| "started and loaded".to_owned()).map_err(explain)
+                }
+                None => Ok("started".to_owned()),
+            }
+        }
+        Action::Stop | Action::Unload => {
+            let is_unload = matches!(action, Action::Unload);
+            if let Some((session, _)) = folded.filter(|_| is_unload) {
+                session.change_loaded(indexmap::IndexMap::clear).await;
+            }
+            join_all(pool.upstreams_of(name).iter().map(|upstream| upstream.stop(Stop::Asked))).await;
+            Ok(if is_unload { "unloaded" } else { "stopped" }.to_owned())
+        }
+        Action::Restart(snapshot) => {
+            let upstreams = startable(pool, &sessions, name)?;
+            if let Some(snapshot) = snapshot {
+                server.redefine(Definition { snapshot: *snapshot, ..(*server.definition()).clone() });
+            }
+            // A hung call is the usual reason for a restart, so only other clients' calls are waited for.
+            let restarts = upstreams
+                .iter()
+                .map(|upstream| upstream.restart(|_| upstream.core.audience.only_client().is_none()));
+            try_join_all(restarts).await.map(|_| "restarted".to_owned()).map_err(explain)
+        }
+    }
+}
+
+/// The upstreams that the server's present clients use. A server is opened as its client would open it, so
+/// with no client there is none.
+fn startable(
+    pool: &Pool,
+    sessions: &[&Arc<Session>],
+    name: &str,
+) -> Result<Vec<Arc<Upstream>>, &'static str> {
+    for session in sessions {
+        session.handshake().inspect(|hello| drop(session.upstream(name, hello)));
+    }
+    let mut upstreams = pool.upstreams_of(name);
+    upstreams.retain(|upstream| !upstream.is_off() || !upstream.core.audience.clients().is_empty());
+    if upstreams.is_empty() { Err("no client has connected to it yet") } else { Ok(upstreams) }
+}

@@ -1,0 +1,176 @@
+//! One engine process: its servers, its sessions and its control socket.
+
+use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
+
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::client::{Client, Output};
+use super::connection::Connection;
+use super::control;
+use super::core::Terms;
+use super::events::Journal;
+use super::pool::{AllowedServers, Clients, Pool};
+use super::session::{Session, View};
+use super::sockets::Listener;
+use super::start::Definition;
+use crate::base::paths::Context;
+use crate::base::problem::Result;
+use crate::base::store::log::Log;
+use crate::base::sync::lock;
+use crate::config::snapshot::Groups;
+use crate::wire::control::{Request, Response, Role, Status};
+use crate::wire::frame::{Frame, INVALID_REQUEST, Id};
+use crate::wire::json;
+use crate::wire::transport::{self, OVER_THE_LIMIT, Reader, Writer};
+
+/// How long answers are still passed on after a client has closed its side.
+const LAST_CALL: Duration = Duration::from_secs(5);
+
+/// What an engine is made from.
+pub struct Setup {
+    pub role: Role,
+    /// The id under which `ps` and the log show it.
+    pub session: String,
+    pub servers: Vec<Definition>,
+    pub groups: Groups,
+    pub clients: Clients,
+    pub terms: Terms,
+}
+
+pub struct Engine {
+    pub context: Context,
+    pub pool: Arc<Pool>,
+    role: Role,
+    session: String,
+    journal: Arc<Journal>,
+    sessions: Mutex<Vec<Weak<Session>>>,
+}
+
+impl Engine {
+    pub fn new(context: &Context, setup: Setup) -> Arc<Self> {
+        let Setup { role, session, servers, groups, clients, terms } = setup;
+        let journal = Journal::new(Log::of(context), true);
+        let pool = Pool::new(servers, groups, clients, terms, &journal, &session);
+        Arc::new(Self { context: context.clone(), pool, role, session, journal, sessions: Mutex::default() })
+    }
+
+    /// Opens a session for a client. `servers` are among the pool's.
+    pub fn connect(
+        &self,
+        servers: AllowedServers,
+        view: View,
+        answers_discover: bool,
+    ) -> (Connection, Output) {
+        let (client, output) = Client::new();
+        let session =
+            Session::new(self.pool.clone(), client, servers, view, answers_discover, self.session.clone());
+        let mut sessions = lock(&self.sessions);
+        sessions.retain(|session| session.strong_count() > 0);
+        sessions.push(Arc::downgrade(&session));
+        (Connection::new(session), output)
+    }
+
+    pub async fn serve_stdio(&self, view: View, answers_discover: bool) -> Result<()> {
+        self.serve((transport::stdin(), transport::stdout()), view, answers_discover).await;
+        Ok(())
+    }
+
+    /// Serves one client with all the servers, until it goes.
+    pub async fn serve(
+        &self,
+        (mut reader, mut writer): (Reader, Writer),
+        view: View,
+        answers_discover: bool,
+    ) {
+        let (connection, mut output) = self.connect(self.pool.everyone(), view, answers_discover);
+        let reading = async move {
+            while let Some(line) = reader.line().await {
+                let Ok(line) = line else {
+                    connection.refuse(Frame::error(INVALID_REQUEST, OVER_THE_LIMIT));
+                    continue;
+                };
+                let frames = Frame::read_all(line.clone());
+                if frames.is_empty() && !line.trim_ascii().is_empty() {
+                    let id = json::get(&line, &["id"]).map_or(Id::NULL, Id::read);
+                    connection.refuse(Frame::error(INVALID_REQUEST, "Invalid request").with_id(&id));
+                }
+                for frame in frames {
+                    connection.send(frame).await;
+                }
+            }
+            let _ = tokio::time::timeout(LAST_CALL, connection.drained()).await;
+            drop(connection);
+            // The client may have gone without reading what is left.
+            tokio::time::sleep(LAST_CALL).await;
+        };
+        let writing = async {
+            while let Some(outgoing) = output.recv().await
+                && writer.frame(outgoing.frame).await.is_ok()
+            {}
+        };
+        tokio::select! { () = reading => {}, () = writing => {} }
+    }
+
+    /// Does the work with the control socket open, and then stops every server. On a signal it returns at
+    /// once, since an agent does not wait long, and the servers' groups end by themselves when we do.
+    pub async fn run(self: &Arc<Self>, work: impl Future<Output = Result<()>>) -> Result<()> {
+        let work = async {
+            let outcome = work.await;
+            self.pool.stop_all().await;
+            outcome
+        };
+        let outcome = tokio::select! {
+            biased;
+            () = signalled() => Ok(()),
+            outcome = work => outcome,
+            () = self.answer_control_socket() => Ok(()),
+        };
+        self.journal.flush();
+        outcome
+    }
+
+    /// It never returns. Without a socket the servers work all the same, and only cannot be watched.
+    async fn answer_control_socket(self: &Arc<Self>) {
+        let listener = match Listener::for_control(&self.context, &self.session) {
+            Ok(listener) => listener,
+            Err(problem) => {
+                problem.print();
+                return std::future::pending().await;
+            }
+        };
+        loop {
+            let ((mut reader, mut writer), engine) = (listener.accept().await, self.clone());
+            tokio::spawn(async move {
+                if let Some(request) = reader.record().await {
+                    let _ = writer.record(&engine.respond(request).await).await;
+                }
+            });
+        }
+    }
+
+    async fn respond(&self, request: Request) -> Response {
+        let sessions: Vec<_> = lock(&self.sessions).iter().filter_map(Weak::upgrade).collect();
+        match request {
+            Request::Status => Response::Status(Status {
+                session: self.session.clone(),
+                pid: std::process::id(),
+                role: self.role,
+                servers: control::statuses(&self.pool, &sessions),
+            }),
+            Request::Act { server, action } => control::act(&self.pool, &sessions, &server, action)
+                .await
+                .map_or_else(Response::Failed, Response::Done),
+        }
+    }
+}
+
+async fn signalled() {
+    let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()];
+    match kinds.map(signal) {
+        [Ok(mut a), Ok(mut b), Ok(mut c)] => {
+            tokio::select! { _ = a.recv() => {}, _ = b.recv() => {}, _ = c.recv() => {} }
+        }
+        _ => std::future::pending().await,
+    }
+}

@@ -1,0 +1,350 @@
+//! The conversation with one server process: which answer belongs to which request, and which client each of
+//! the server's own messages is for.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex};
+
+use serde_json::json;
+use tokio::sync::{SetOnce, oneshot, watch};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::audience::Audience;
+use super::cause::{Cause, Failure};
+use super::client::{Caller, Client};
+use crate::base::sync::lock;
+use crate::wire::frame::{Frame, INTERNAL_ERROR, Id, Kind};
+use crate::wire::list::List;
+use crate::wire::queue;
+use crate::wire::revision::{CANCELLED, LISTEN, SUBSCRIPTION_KEY, is_opening};
+use crate::wire::transport::Reader;
+
+/// Our own ids are numbers, since some servers take no other. They start far above any client's.
+const FIRST_OWN_ID: u64 = 1_000_000_000;
+/// A server that has more requests of its own open than this is refused the rest.
+const MOST_QUESTIONS: usize = 256;
+const PROGRESS_TOKEN: [&str; 2] = ["_meta", "progressToken"];
+
+/// A request that awaits its answer.
+struct Pending {
+    answer: oneshot::Sender<Frame>,
+    /// It is `None` for a request of mcpsel's own.
+    caller: Option<Arc<Caller>>,
+    /// The progress token as the server has it, and as the caller does.
+    progress: Option<(Id, Id)>,
+    method: String,
+    order: u64,
+}
+
+#[derive(Default)]
+struct State {
+    sent: u64,
+    pending: HashMap<Id, Pending>,
+    /// The server's own requests that a client is working on.
+    questions: HashMap<Id, AbortOnDropHandle<()>>,
+    tool_changes: u64,
+    has_changed_a_list: bool,
+}
+
+/// How far the server has got with its first request for the client's roots.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Roots {
+    NotAsked,
+    Asked,
+    Sent,
+}
+
+pub struct Link {
+    audience: Arc<Audience>,
+    input: queue::Sender<Frame>,
+    state: Mutex<State>,
+    ended: SetOnce<Failure>,
+    pub roots: watch::Sender<Roots>,
+    /// Whether the ids of the server's own requests can reach the client unchanged.
+    keeps_question_ids: bool,
+    /// The answer to `roots/list` for a server whose roots are not any one client's.
+    fixed_roots: Option<Frame>,
+}
+
+impl Link {
+    /// The receiver has the frames that are to be written to the server.
+    pub fn new(
+        audience: Arc<Audience>,
+        keeps_question_ids: bool,
+        fixed_roots: Option<Frame>,
+    ) -> (Arc<Self>, queue::Receiver<Frame>) {
+        let ((input, frames), roots) = (queue::channel(), watch::Sender::new(Roots::NotAsked));
+        let (state, ended) = Default::default();
+        (Arc::new(Self { audience, input, state, ended, roots, keeps_question_ids, fixed_roots }), frames)
+    }
+
+    /// Sends a notification or an answer.
+    pub fn tell(&self, frame: Frame) {
+        let size = frame.size();
+        self.input.push(frame, size);
+    }
+
+    /// Returns when the server has read most of what it was sent.
+    pub async fn room(&self) {
+        self.input.room().await;
+    }
+
+    /// Sends the request at once. The future gives its answer, and dropping the future cancels the request.
+    pub fn send(
+        self: &Arc<Self>,
+        request: Frame,
+        caller: Option<&Arc<Caller>>,
+    ) -> impl Future<Output = Result<Frame, Failure>> + use<> {
+        self.send_with_id(
+            request,
+            caller,
+            caller.filter(|_| self.audience.is_exclusive).map(|caller| &caller.id),
+        )
+    }
+
+    /// The same for a further round of a client's request, which needs an id of its own.
+    pub async fn send_again(
+        self: &Arc<Self>,
+        request: Frame,
+        caller: &Arc<Caller>,
+    ) -> Result<Frame, Failure> {
+        self.send_with_id(request, Some(caller), None).await
+    }
+
+    fn send_with_id(
+        self: &Arc<Self>,
+        mut request: Frame,
+        caller: Option<&Arc<Caller>>,
+        wanted_id: Option<&Id>,
+    ) -> impl Future<Output = Result<Frame, Failure>> + use<> {
+        let (sender, answer) = oneshot::channel();
+        let mut state = lock(&self.state);
+        state.sent += 1;
+        let free_id = wanted_id.filter(|id| !state.pending.contains_key(id));
+        let id = free_id.cloned().unwrap_or_else(|| Id::from(FIRST_OWN_ID + state.sent));
+        let mut progress = request.get(&PROGRESS_TOKEN).map(Id::read).map(|token| (token.clone(), token));
+        if let Some((sent, _)) = progress.as_mut().filter(|_| !self.audience.is_exclusive) {
+            (*sent, request) = (id.clone(), request.with(&PROGRESS_TOKEN, id.as_json()));
+        }
+        let (method, may_be_cancelled) = (request.method().to_owned(), !is_opening(request.method()));
+        if self.ended.get().is_none() {
+            let pending =
+                Pending { answer: sender, caller: caller.cloned(), progress, method, order: state.sent };
+            state.pending.insert(id.clone(), pending);
+            self.tell(request.with_id(&id));
+        }
+        let order = state.sent;
+        let link = scopeguard::guard(self.clone(), move |link| link.withdraw(&id, order, may_be_cancelled));
+        async move {
+            match answer.await {
+                Ok(answer) => Ok(answer),
+                Err(_) => Err(link.ended.wait().await.clone()),
+            }
+        }
+    }
+
+    /// Forgets a request whose answer nobody waits for any more.
+    fn withdraw(&self, id: &Id, order: u64, tells_server: bool) {
+        let mut state = lock(&self.state);
+        if state.pending.get(id).is_some_and(|pending| pending.order == order)
+            && let Some(pending) = state.pending.remove(id)
+            && tells_server
+        {
+            let notice = pending.caller.and_then(|caller| caller.cancellation.get().cloned());
+            self.tell(
+                notice
+                    .unwrap_or_else(|| Frame::notification(CANCELLED, &json!({})))
+                    .with(&["requestId"], id.as_json()),
+            );
+        }
+    }
+
+    /// The clients' requests in flight, the latest last. A subscription is not one, since it never ends.
+    pub fn callers(&self) -> Vec<Arc<Caller>> {
+        let state = lock(&self.state);
+        let mut calls: Vec<_> = state.pending.values().filter(|pending| pending.method != LISTEN).collect();
+        calls.sort_by_key(|pending| pending.order);
+        calls.into_iter().filter_map(|pending| pending.caller.clone()).collect()
+    }
+
+    pub fn has_open_questions(&self) -> bool {
+        !lock(&self.state).questions.is_empty()
+    }
+
+    /// How often the server has said that its tools have changed.
+    pub fn tool_changes(&self) -> u64 {
+        lock(&self.state).tool_changes
+    }
+
+    pub fn has_changed_a_list(&self) -> bool {
+        lock(&self.state).has_changed_a_list
+    }
+
+    /// Fails all that is in flight, and returns the clients that learn of the end that way. Nothing is ever
+    /// sent again, since a call may have had its effect.
+    pub fn end(&self, failure: &Failure) -> HashSet<u64> {
+        let _ = self.ended.set(failure.clone());
+        let state = &mut *lock(&self.state);
+        state.questions.clear();
+        let calls = state.pending.drain().filter(|(_, pending)| pending.method == "tools/call");
+        calls.filter_map(|(_, pending)| Some(pending.caller?.client.number)).collect()
+    }
+
+    /// Handles the server's messages until its output ends.
+    pub async fn read(self: &Arc<Self>, mut output: Reader) -> Cause {
+        while let Some(line) = output.line().await {
+            // There is no telling which request such a line answers.
+            let Ok(line) = line else { return Cause::MessageTooLong };
+            // Banners and logs on stdout are not frames, and are dropped.
+            for frame in Frame::read_all(line) {
+                let is_answer = matches!(frame.kind(), Kind::Result | Kind::Error);
+                if let Some(client) = self.audience.only_client().filter(|_| self.audience.is_exclusive) {
+                    client.room().await;
+                }
+                self.receive(frame);
+                if is_answer && output.has_more() {
+                    // The answer goes out through its request's task, and must not be overtaken.
+                    tokio::task::yield_now().await;
+                }
+                tokio::task::coop::consume_budget().await;
+            }
+        }
+        Cause::Exited(None)
+    }
+
+    fn receive(self: &Arc<Self>, frame: Frame) {
+        match frame.kind() {
+            Kind::Request => self.on_question(frame),
+            Kind::Notification => self.on_notification(frame),
+            Kind::Result | Kind::Error => {
+                if let Some(pending) = lock(&self.state).pending.remove(frame.id()) {
+                    let _ = pending.answer.send(frame);
+                } else if self.audience.is_exclusive && *frame.id() == Id::NULL {
+                    self.audience.broadcast(&frame);
+                }
+            }
+        }
+    }
+
+    fn on_notification(&self, frame: Frame) {
+        let may_drop = !self.audience.is_exclusive;
+        let subscription = frame.get(&["_meta", SUBSCRIPTION_KEY]).map(Id::read);
+        let subscriber =
+            subscription.as_ref().and_then(|id| lock(&self.state).pending.get(id)?.caller.clone());
+        if let Some(caller) = subscriber {
+            let frame = frame.with(&["_meta", SUBSCRIPTION_KEY], caller.id.as_json());
+            return caller.client.notify(frame, Some(caller.id.clone()), may_drop);
+        }
+        if let Some(list) = List::changed_by(frame.method()) {
+            let mut state = lock(&self.state);
+            state.tool_changes += u64::from(list == List::Tools);
+            state.has_changed_a_list = true;
+            return self.audience.announce(list, &frame);
+        }
+        match frame.method() {
+            // This is the acknowledgement of our own subscription to the lists.
+            _ if subscription.is_some() => {}
+            CANCELLED => {
+                drop(frame.get(&["requestId"]).map(|id| lock(&self.state).questions.remove(&Id::read(id))))
+            }
+            "notifications/progress" => match self.awaiting_progress(&frame) {
+                Some((caller, token)) => {
+                    caller.client.notify(
+                        frame.with(&["progressToken"], token.as_json()),
+                        Some(caller.id.clone()),
+                        may_drop,
+                    );
+                }
+                // A task goes on reporting progress after its request has been answered.
+                None if self.audience.is_exclusive => self.audience.broadcast(&frame),
+                None => {}
+            },
+            "notifications/message" => match self.cause_of_message() {
+                Origin::Call(caller)
+                    if caller.wants_logs && (!may_drop || caller.client.wants_log(&frame)) =>
+                {
+                    caller.client.notify(frame, Some(caller.id.clone()), may_drop);
+                }
+                Origin::NoCall => self.audience.broadcast(&frame),
+                _ => {}
+            },
+            _ => self.audience.broadcast(&frame),
+        }
+    }
+
+    /// The request that a note of progress is about, and the token as its caller has it.
+    fn awaiting_progress(&self, note: &Frame) -> Option<(Arc<Caller>, Id)> {
+        let token = Id::read(note.get(&["progressToken"])?);
+        lock(&self.state).pending.values().find_map(|pending| {
+            let (_, callers) = pending.progress.as_ref().filter(|(sent, _)| *sent == token)?;
+            Some((pending.caller.clone()?, callers.clone()))
+        })
+    }
+
+    /// Nothing in a server's own message says which call caused it. So it is taken to be the latest, if all
+    /// calls in flight are one client's.
+    fn cause_of_message(&self) -> Origin {
+        let mut callers = self.callers();
+        match callers.pop() {
+            Some(last) if callers.iter().all(|other| other.client.number == last.client.number) => {
+                Origin::Call(last)
+            }
+            Some(_) => Origin::Unclear,
+            None => Origin::NoCall,
+        }
+    }
+
+    /// The client that is to answer a server's request, and the call that caused the request.
+    fn addressee(&self) -> Result<(Arc<Client>, Option<Id>), &'static str> {
+        let (client, about) = match self.cause_of_message() {
+            Origin::Call(caller) => (Some(caller.client.clone()), Some(caller.id.clone())),
+            Origin::NoCall => (self.audience.only_client(), None),
+            Origin::Unclear => (None, None),
+        };
+        let client = client.ok_or("several clients use this server, so there is no telling whom to ask")?;
+        if !client.has_handshake() {
+            return Err("the client cannot be sent requests");
+        }
+        if lock(&self.state).questions.len() >= MOST_QUESTIONS {
+            return Err("too many of this server's requests are still open");
+        }
+        Ok((client, about))
+    }
+
+    fn on_question(self: &Arc<Self>, question: Frame) {
+        let (id, asks_for_roots) = (question.id().clone(), question.method() == "roots/list");
+        let note_roots = move |link: &Self, roots| {
+            link.roots.send_if_modified(|known| asks_for_roots && std::mem::replace(known, roots) != roots);
+        };
+        let reply = move |link: &Self, id: &Id, answer: Frame| {
+            link.tell(answer.with_id(id));
+            note_roots(link, Roots::Sent);
+        };
+        let own_answer = match question.method() {
+            "ping" => Some(Frame::result(&json!({}))),
+            _ => self.fixed_roots.clone().filter(|_| asks_for_roots),
+        };
+        let addressee =
+            own_answer.map_or_else(|| self.addressee().map_err(|why| Frame::error(INTERNAL_ERROR, why)), Err);
+        let (client, about) = match addressee {
+            Ok(addressee) => addressee,
+            // A server that asks and never reads must not fill our memory with answers.
+            Err(_) if self.input.is_full() => return,
+            Err(answer) => return reply(self, &id, answer),
+        };
+        note_roots(self, Roots::Asked);
+        let (link, key) = (self.clone(), id.clone());
+        let task = tokio::spawn(async move {
+            let answer = client.ask(question, about, link.keeps_question_ids).await;
+            link.room().await;
+            reply(&link, &id, answer);
+            lock(&link.state).questions.remove(&id);
+        });
+        lock(&self.state).questions.insert(key, AbortOnDropHandle::new(task));
+    }
+}
+
+enum Origin {
+    Call(Arc<Caller>),
+    NoCall,
+    Unclear,
+}

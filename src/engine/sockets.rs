@@ -1,0 +1,147 @@
+//! Where engines' control sockets are, and asking them. There is no central daemon, so whoever wants to know
+//! what is running asks them all.
+//!
+//! A socket's path may have about a hundred bytes, which a long home directory would use up. So they are in
+//! `/tmp/mcpsel-UID`, a folder that only their user can enter, as tmux's are.
+
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use futures::future::join_all;
+use tokio::net::{UnixListener, UnixStream};
+
+use crate::base::paths::Context;
+use crate::base::problem::{Problem, Result};
+use crate::base::store::digest;
+use crate::wire::control::{Action, Request, Response, Status};
+use crate::wire::transport::{self, Reader, Writer};
+
+/// An engine that does not give its status within this time, as when it is suspended, is passed over.
+const STATUS_PATIENCE: Duration = Duration::from_secs(2);
+
+/// The user's folder of sockets, which is made if need be.
+pub fn folder() -> Result<PathBuf> {
+    let user = rustix::process::geteuid().as_raw();
+    let folder = PathBuf::from(format!("/tmp/mcpsel-{user}"));
+    let _ = std::fs::DirBuilder::new().mode(0o700).create(&folder);
+    let found = folder.symlink_metadata().map_err(|error| Problem::io("use", &folder, error))?;
+    if !found.is_dir() || found.uid() != user || found.mode() & 0o077 != 0 {
+        return Err(
+            Problem::io("use", &folder, "it is not a folder that only you can enter").help("remove it")
+        );
+    }
+    Ok(folder)
+}
+
+/// What the names of one home's sockets start with.
+pub fn prefix(context: &Context) -> String {
+    format!("{}.", &digest(context.state_dir().as_os_str().as_encoded_bytes())[..12])
+}
+
+/// A socket that this process listens on. Dropping it removes its file.
+pub struct Listener {
+    listener: UnixListener,
+    path: PathBuf,
+}
+
+impl Listener {
+    pub fn bind(path: PathBuf) -> Result<Self> {
+        let _ = std::fs::remove_file(&path);
+        let listener = UnixListener::bind(&path).map_err(|error| Problem::io("listen on", &path, error))?;
+        Ok(Self { listener, path })
+    }
+
+    /// The control socket of this process.
+    pub fn for_control(context: &Context, session: &str) -> Result<Self> {
+        let folder = folder()?;
+        sweep(&folder);
+        Self::bind(folder.join(format!("{}{session}.{}", prefix(context), std::process::id())))
+    }
+
+    /// The next connection from a process of the same user.
+    pub async fn accept(&self) -> (Reader, Writer) {
+        loop {
+            match self.listener.accept().await {
+                Ok((stream, _))
+                    if stream
+                        .peer_cred()
+                        .is_ok_and(|peer| peer.uid() == rustix::process::geteuid().as_raw()) =>
+                {
+                    return transport::socket(stream);
+                }
+                Ok(_) => {}
+                // The process is out of descriptors, most likely, and some will be freed.
+                Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
+            }
+        }
+    }
+}
+
+impl Drop for Listener {
+    fn drop(&mut self) {
+        let _ = std::fs::remove_file(&self.path);
+    }
+}
+
+/// Each control socket's path, with the home's prefix, the session and the process id from its name.
+fn control_sockets(folder: &Path) -> impl Iterator<Item = (PathBuf, [String; 2], i32)> {
+    folder.read_dir().into_iter().flatten().flatten().filter_map(|file| {
+        let name = file.file_name().into_string().ok()?;
+        let [home, session, pid] = name.split('.').collect::<Vec<_>>()[..] else { return None };
+        Some((file.path(), [format!("{home}."), session.to_owned()], pid.parse().ok()?))
+    })
+}
+
+/// Removes the sockets of engines that were killed.
+fn sweep(folder: &Path) {
+    let is_gone = |pid| {
+        rustix::process::Pid::from_raw(pid).is_none_or(|pid| rustix::process::test_kill_process(pid).is_err())
+    };
+    for (path, ..) in control_sockets(folder).filter(|(.., pid)| is_gone(*pid)) {
+        // The process may be alive in a container that shares the folder.
+        if std::os::unix::net::UnixStream::connect(&path).is_err() {
+            let _ = std::fs::remove_file(path);
+        }
+    }
+}
+
+/// Another engine's control socket.
+#[derive(Clone)]
+pub struct Socket(PathBuf);
+
+impl Socket {
+    async fn ask(&self, request: &Request) -> Option<Response> {
+        let (mut reader, mut writer) = transport::socket(UnixStream::connect(&self.0).await.ok()?);
+        writer.record(request).await.ok()?;
+        reader.record().await
+    }
+
+    /// A sentence that says what was done, or why it was not.
+    pub async fn act(&self, server: &str, action: Action) -> Result<String, String> {
+        match self.ask(&Request::Act { server: server.to_owned(), action }).await {
+            Some(Response::Done(said)) => Ok(said),
+            Some(Response::Failed(why)) => Err(why),
+            _ => Err("its session has ended, or runs another version of mcpsel".to_owned()),
+        }
+    }
+}
+
+/// What each of this home's engines is running, or only those of one session.
+pub async fn statuses(context: &Context, session: Option<&str>) -> Vec<(Socket, Status)> {
+    let (Ok(folder), own_home) = (folder(), prefix(context)) else { return Vec::new() };
+    let sockets = control_sockets(&folder)
+        .filter(|(_, [home, of], _)| *home == own_home && session.is_none_or(|id| id == of));
+    let ask = async |socket: Socket| match tokio::time::timeout(STATUS_PATIENCE, socket.ask(&Request::Status))
+        .await
+    {
+        Ok(Some(Response::Status(status))) => Some((socket, status)),
+        _ => None,
+    };
+    let (sockets, mut found) = (sockets.map(|(path, ..)| Socket(path)).collect::<Vec<_>>(), Vec::new());
+    // Each question takes a descriptor, and a process may have as few as 256.
+    for some in sockets.chunks(64) {
+        found.extend(join_all(some.iter().cloned().map(ask)).await.into_iter().flatten());
+    }
+    found
+}

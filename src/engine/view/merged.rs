@@ -1,0 +1,240 @@
+//! The shown servers' tools, prompts and resources as those of one server. All views but passthrough build
+//! on this, so clients and servers of either era can be mixed.
+
+use std::sync::Arc;
+
+use futures::future::join_all;
+use serde_json::{Map, Value, json};
+
+use super::subscriptions;
+use crate::engine::cause::Failure;
+use crate::engine::lists::Tools;
+use crate::engine::session::{Request, Session};
+use crate::engine::survey::PATIENCE_FOR_OTHER_LISTS;
+use crate::wire::frame::{Frame, INVALID_PARAMS};
+use crate::wire::json;
+use crate::wire::list::{List, name_of};
+use crate::wire::revision::{Era, introduction, is_opening, own_info, server_info};
+
+/// Some clients never ask for a second page, so a page is large.
+const TOOLS_ON_A_PAGE: usize = 1000;
+const RESOURCE_NOT_FOUND: i32 = -32002;
+
+pub fn own_capabilities() -> Value {
+    let changing = json!({ "listChanged": true });
+    json!({ "tools": changing, "prompts": changing, "resources": changing, "completions": {}, "logging": {} })
+}
+
+/// `own_tools` come first in the list of tools.
+pub async fn answer(session: &Session, request: &Request, own_tools: Vec<Value>) -> Frame {
+    let (frame, method) = (&request.frame, request.frame.method());
+    match (method, List::of_method(method), session.only()) {
+        (_, Some(List::Tools), _) => list_tools(session, request, own_tools).await,
+        (_, Some(list), Some(name)) if session.shows(name) => list_of_one(session, name, list, request).await,
+        (_, Some(list), _) => list_of_many(session, list, request).await,
+        ("logging/setLevel", ..) => {
+            session.client.set_log_level(frame.text(&["level"]));
+            // Nothing waits for the answers, since a hung server must delay only its own calls.
+            session
+                .upstreams()
+                .iter()
+                .filter_map(|upstream| upstream.opened())
+                .for_each(|opened| opened.apply_log_level());
+            Frame::result(&json!({}))
+        }
+        (_, _, Some(name)) if is_opening(method) => introduce_as(session, name, request).await,
+        (_, _, None) if is_opening(method) => {
+            introduction(&request.hello, &own_capabilities(), &own_info(), &Value::Null)
+        }
+        ("resources/subscribe" | "resources/unsubscribe", _, Some(name)) => {
+            subscriptions::to_resource(session, name, request).await
+        }
+        (_, _, Some(name)) => session.forward(name, frame.clone(), request).await,
+        ("tools/call" | "prompts/get", ..) => by_prefix(session, request, &["name"]).await,
+        ("completion/complete", ..) if frame.get(&["ref", "name"]).is_some() => {
+            by_prefix(session, request, &["ref", "name"]).await
+        }
+        ("completion/complete", ..) => by_address(session, request, &["ref", "uri"]).await,
+        ("resources/read", ..) => by_address(session, request, &["uri"]).await,
+        _ => Frame::method_not_found(),
+    }
+}
+
+/// With one server, mcpsel passes for that server.
+async fn introduce_as(session: &Session, name: &str, request: &Request) -> Frame {
+    let opening = match session.upstream(name, &request.hello).opening().await {
+        Ok(opening) => opening,
+        Err(failure) => return failure.as_answer(name),
+    };
+    let theirs = opening.value(&["capabilities"]);
+    let mut capabilities: Map<_, _> = own_capabilities().as_object().cloned().unwrap_or_default();
+    capabilities.retain(|name, _| name == "tools" || !theirs[name].is_null());
+    // The two eras subscribe to resources in ways that do not translate.
+    if theirs["resources"]["subscribe"] == true && Era::of_opening(&opening) == request.hello.era {
+        capabilities["resources"]["subscribe"] = true.into();
+    }
+    let info = server_info(&opening).unwrap_or_else(own_info);
+    introduction(&request.hello, &capabilities.into(), &info, &opening.value(&["instructions"]))
+}
+
+/// The item under its flat name.
+fn prefixed(session: &Session, name: &str, item: &[u8]) -> Vec<u8> {
+    match name_of(item).filter(|_| session.only().is_none()) {
+        Some(own) => {
+            json::with(item, &["name"], Some(&json::of(&format!("{}__{own}", session.server(name).handle))))
+        }
+        None => item.to_vec(),
+    }
+}
+
+fn invalid_cursor() -> Frame {
+    Frame::error(INVALID_PARAMS, "Invalid cursor")
+}
+
+async fn tools_of(session: &Session, name: &str, request: &Request) -> Result<Arc<Tools>, Failure> {
+    let upstream = session.upstream(name, &request.hello);
+    if session.only().is_some() {
+        upstream.tools().await
+    } else {
+        session.pool.surveys.tools(&upstream, true).await
+    }
+}
+
+async fn list_tools(session: &Session, request: &Request, own_tools: Vec<Value>) -> Frame {
+    let (mut items, shown): (Vec<_>, _) = (own_tools.iter().map(json::of).collect(), session.shown());
+    for ((name, filter), tools) in
+        shown.iter().zip(join_all(shown.keys().map(|name| tools_of(session, name, request))).await)
+    {
+        match tools {
+            Ok(tools) => {
+                let offered =
+                    session.allowed_tools(name, &tools).into_iter().filter(|tool| filter.allows(&tool.name));
+                items.extend(offered.map(|tool| prefixed(session, name, &tool.json)));
+            }
+            Err(failure) if session.only().is_some() => return failure.as_answer(name),
+            Err(_) => {}
+        }
+    }
+    let start = request.frame.text(&["cursor"]).map_or(Some(0), |cursor| cursor.parse().ok());
+    let Some(start) = start.filter(|start| *start <= items.len()) else { return invalid_cursor() };
+    let end = items.len().min(start + TOOLS_ON_A_PAGE);
+    if end == items.len() {
+        session.has_listed_tools.notify_waiters();
+    }
+    List::Tools.page(&items[start..end], (end < items.len()).then(|| end.to_string()))
+}
+
+async fn list_of_one(session: &Session, name: &str, list: List, request: &Request) -> Frame {
+    match session
+        .upstream(name, &request.hello)
+        .page(list, Some((request.frame.clone(), &request.caller)))
+        .await
+    {
+        Ok(page) if page.is_error() && page.value(&["code"]) == crate::wire::frame::METHOD_NOT_FOUND => {
+            list.page([b""; 0], None)
+        }
+        Ok(page) => page,
+        Err(failure) => failure.as_answer(name),
+    }
+}
+
+/// One page of one server's list, or `None` if it fails or is slow.
+async fn page_of(
+    session: &Session,
+    name: &str,
+    list: List,
+    cursor: &Value,
+    request: &Request,
+) -> Option<Frame> {
+    let upstream = session.upstream(name, &request.hello);
+    if upstream.opened().is_none() {
+        tools_of(session, name, request).await.ok()?;
+    }
+    let page = async {
+        match cursor {
+            Value::Null => upstream.page(list, None).await,
+            _ => upstream.open().await?.page(list, list.request(cursor), None).await,
+        }
+    };
+    // A server that is off has to start first, which has a limit of its own.
+    let patience = if upstream.is_off() { std::time::Duration::MAX } else { PATIENCE_FOR_OTHER_LISTS };
+    tokio::time::timeout(patience, page).await.ok()?.ok()
+}
+
+/// Each page has one page of every server that has more, so that a long list is fetched only as the client
+/// asks. Our cursor is the list of theirs.
+async fn list_of_many(session: &Session, list: List, request: &Request) -> Frame {
+    let first = || Some(session.shown().into_keys().map(|name| (name, Value::Null)).collect());
+    let wanted: Option<Vec<(String, Value)>> =
+        request.frame.text(&["cursor"]).map_or_else(first, |cursor| serde_json::from_str(&cursor).ok());
+    let Some(wanted) = wanted.filter(|wanted| wanted.iter().all(|(name, _)| session.shows(name))) else {
+        return invalid_cursor();
+    };
+    let pages =
+        join_all(wanted.iter().map(|(name, cursor)| page_of(session, name, list, cursor, request))).await;
+    let (mut items, mut rest) = (Vec::new(), Vec::new());
+    for ((name, cursor), page) in
+        wanted.iter().zip(&pages).filter_map(|(wanted, page)| Some((wanted, page.as_ref()?)))
+    {
+        let item =
+            |item: &[u8]| if list == List::Prompts { prefixed(session, name, item) } else { item.to_vec() };
+        items.extend(list.items(page).into_iter().map(item));
+        let era =
+            session.upstream(name, &request.hello).opened().map_or(Era::Handshake, |opened| opened.hello.era);
+        rest.extend(era.next_cursor(page, cursor).map(|next| (name, next)));
+    }
+    list.page(items, (!rest.is_empty()).then(|| json!(rest).to_string()))
+}
+
+/// Sends a request for `server__name` to that server, under its own name.
+async fn by_prefix(session: &Session, request: &Request, path: &[&str]) -> Frame {
+    let (full, shown, is_call) = (
+        request.frame.text(path).unwrap_or_default(),
+        session.shown(),
+        request.frame.method() == "tools/call",
+    );
+    let splits = shown.keys().filter_map(|name| {
+        Some((name, full.strip_prefix(&session.server(name).handle)?.strip_prefix("__")?))
+    });
+    match splits.min_by_key(|(_, own)| own.len()).filter(|(name, own)| !is_call || shown[*name].allows(own)) {
+        Some((name, own)) => {
+            session.forward(name, request.frame.clone().with(path, &json::of(own)), request).await
+        }
+        None => Frame::error(
+            INVALID_PARAMS,
+            &format!("Unknown {}: {full}", if is_call { "tool" } else { "prompt" }),
+        ),
+    }
+}
+
+/// Addresses are not renamed, since results link to them. The first server that has one gets the request.
+async fn by_address(session: &Session, request: &Request, path: &[&str]) -> Frame {
+    let uri = request.frame.text(path).unwrap_or_default();
+    let is_in_use =
+        |name: &&String| session.shows(name) || session.upstream(name, &request.hello).opened().is_some();
+    let candidates: Vec<_> = session.allowed.keys().filter(is_in_use).collect();
+    let fits = join_all(candidates.iter().map(|name| fit(session, name, &uri, request))).await;
+    match candidates.iter().zip(fits).rev().filter(|(_, fit)| *fit > 0).max_by_key(|(_, fit)| *fit) {
+        Some((name, _)) => session.forward(name, request.frame.clone(), request).await,
+        None => {
+            let code = if request.hello.era == Era::Stateless { INVALID_PARAMS } else { RESOURCE_NOT_FOUND };
+            Frame::error(code, "Resource not found").with(&["data", "uri"], &json::of(&uri))
+        }
+    }
+}
+
+/// How sure it is that the server has the address: it lists it, has a template for it, or knows its scheme.
+async fn fit(session: &Session, name: &str, uri: &str, request: &Request) -> usize {
+    let mut best = 0;
+    for (list, key) in [(List::Resources, "uri"), (List::Templates, "uriTemplate")] {
+        let Some(page) = page_of(session, name, list, &Value::Null, request).await else { continue };
+        for known in list.items(&page).into_iter().filter_map(|item| json::text(json::get(item, &[key])?)) {
+            best = best.max(match known.split_once('{') {
+                _ if known == uri => usize::MAX,
+                Some((fixed, _)) if uri.starts_with(fixed) => 2 + fixed.len(),
+                _ => usize::from(known.split(':').next() == uri.split(':').next()),
+            });
+        }
+    }
+    best
+}

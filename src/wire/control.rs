@@ -1,0 +1,97 @@
+//! The messages of an engine's control socket. Each connection carries one request and one response, as
+//! lines of JSON.
+
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use crate::config::snapshot::Snapshot;
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Request {
+    Status,
+    Act { server: String, action: Action },
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Action {
+    /// Starts the server, and loads it if it is folded.
+    Start,
+    Stop,
+    /// With a definition, the server runs by that one from now on.
+    Restart(Option<Box<Snapshot>>),
+    /// Puts an on-demand server's tools into its client's list, which may not need a start.
+    Load,
+    Unload,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Response {
+    Status(Status),
+    /// A sentence that says what was done.
+    Done(String),
+    /// A sentence that says why it was not.
+    Failed(String),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Status {
+    pub session: String,
+    pub pid: u32,
+    pub role: Role,
+    pub servers: Vec<ServerStatus>,
+}
+
+/// What an engine process is for.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Role {
+    /// It is one entry in an agent's config.
+    Relay,
+    /// It is the `mcpsel` entry of `++more`. Its servers run in relays of their own.
+    Finder,
+    Serve,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ServerStatus {
+    pub name: String,
+    /// Names the definition; see [`Snapshot::key`].
+    pub key: String,
+    /// Whether its tools are in a client's list.
+    pub is_loaded: bool,
+    /// One for each kind of client that has used it. A server that none has used has none.
+    pub processes: Vec<ServerState>,
+}
+
+impl ServerStatus {
+    /// The state of its most active process.
+    pub fn state(&self) -> State {
+        self.processes.iter().map(|process| process.state).max().unwrap_or(State::Off)
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ServerState {
+    pub state: State,
+    pub pid: Option<u32>,
+    pub started: Option<SystemTime>,
+    pub calls: u64,
+    /// The cause of its last failure with the end of its stderr, masked.
+    pub last_error: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Off,
+    Failed,
+    Starting,
+    Running,
+}

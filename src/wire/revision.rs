@@ -1,0 +1,201 @@
+//! The two eras of MCP, and how a client introduces itself in each.
+//!
+//! Up to revision 2025-11-25 a connection opens with a handshake. From 2026-07-28 it is stateless, and each
+//! request says who is asking.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::frame::{Frame, Kind};
+use super::json;
+use super::list::List;
+
+/// The revisions that open with `initialize`, the newest first.
+pub const HANDSHAKE_REVISIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
+pub const STATELESS_REVISION: &str = "2026-07-28";
+pub const INITIALIZED: &str = "notifications/initialized";
+pub const CANCELLED: &str = "notifications/cancelled";
+pub const LISTEN: &str = "subscriptions/listen";
+
+pub const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
+pub const CAPABILITIES_KEY: &str = "io.modelcontextprotocol/clientCapabilities";
+pub const CLIENT_KEY: &str = "io.modelcontextprotocol/clientInfo";
+pub const SERVER_KEY: &str = "io.modelcontextprotocol/serverInfo";
+pub const SUBSCRIPTION_KEY: &str = "io.modelcontextprotocol/subscriptionId";
+pub const LOG_LEVEL_KEY: &str = "io.modelcontextprotocol/logLevel";
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
+pub enum Era {
+    Handshake,
+    Stateless,
+}
+
+impl Era {
+    /// The era of a server that gave this answer to the opening request.
+    pub fn of_opening(opening: &Frame) -> Self {
+        if opening.get(&["supportedVersions"]).is_some() { Self::Stateless } else { Self::Handshake }
+    }
+
+    /// The cursor of the page after the one that `cursor` asked for. An empty one goes on in the stateless era,
+    /// while earlier clients took it for the end.
+    pub fn next_cursor(self, page: &Frame, cursor: &Value) -> Option<Value> {
+        Some(page.value(&["nextCursor"]))
+            .filter(|next| !next.is_null() && next != cursor && (next != "" || self == Self::Stateless))
+    }
+}
+
+/// How a client introduces itself. A server may offer different things to different clients.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Hello {
+    pub era: Era,
+    pub version: Value,
+    pub capabilities: Value,
+    pub client: Value,
+    /// The client's own opening request, for a server that is to get it unchanged.
+    #[serde(skip)]
+    pub request: Option<Frame>,
+}
+
+impl Hello {
+    /// mcpsel as a client in its own right.
+    pub fn own(capabilities: Value) -> Self {
+        let version = HANDSHAKE_REVISIONS[0].into();
+        Self { era: Era::Handshake, version, capabilities, client: own_info(), request: None }
+    }
+
+    /// What a request says of its client. It is `None` for a request that follows a handshake.
+    pub fn of_request(request: &Frame) -> Option<Self> {
+        let (era, parts) = if request.method() == "initialize" {
+            (
+                Era::Handshake,
+                ["protocolVersion", "capabilities", "clientInfo"].map(|key| request.value(&[key])),
+            )
+        } else {
+            request.text(&["_meta", VERSION_KEY]).filter(|version| version.as_str() >= STATELESS_REVISION)?;
+            (
+                Era::Stateless,
+                [VERSION_KEY, CAPABILITIES_KEY, CLIENT_KEY].map(|key| request.value(&["_meta", key])),
+            )
+        };
+        let [version, capabilities, client] = parts;
+        let request = is_opening(request.method()).then(|| request.clone());
+        Some(Self { era, version, capabilities, client, request })
+    }
+
+    /// The same client as mcpsel can stand in for it: with a revision that mcpsel knows, and with only
+    /// the capabilities whose requests it can pass back.
+    pub fn relayable(&self) -> Self {
+        let mut capabilities = self.capabilities.as_object().cloned().unwrap_or_default();
+        capabilities.retain(|name, _| ["roots", "sampling", "elicitation"].contains(&name.as_str()));
+        let is_known =
+            self.era == Era::Stateless || HANDSHAKE_REVISIONS.iter().any(|known| self.version == *known);
+        let version = if is_known { self.version.clone() } else { HANDSHAKE_REVISIONS[0].into() };
+        Self {
+            era: self.era,
+            version,
+            capabilities: capabilities.into(),
+            client: self.client.clone(),
+            request: None,
+        }
+    }
+
+    /// The same client in the other era. A stateless client cannot be asked anything, so it claims no
+    /// capability toward a server that would ask.
+    pub fn in_other_era(&self) -> Self {
+        match self.era {
+            Era::Handshake => Self {
+                era: Era::Stateless,
+                version: STATELESS_REVISION.into(),
+                request: None,
+                ..self.clone()
+            },
+            Era::Stateless => Self::own(json!({})),
+        }
+    }
+
+    pub fn offers_roots(&self) -> bool {
+        !self.capabilities["roots"].is_null()
+    }
+
+    /// The request that opens a connection.
+    pub fn opening(&self) -> Frame {
+        self.request.clone().unwrap_or_else(|| match self.era {
+            Era::Stateless => self.sign(Frame::request("server/discover", &json!({}))),
+            Era::Handshake => Frame::request(
+                "initialize",
+                &json!({ "protocolVersion": self.version, "capabilities": self.capabilities, "clientInfo": self.client }),
+            ),
+        })
+    }
+
+    /// The request as a server that was opened with this hello expects it.
+    pub fn sign(&self, request: Frame) -> Frame {
+        let keys = [VERSION_KEY, CAPABILITIES_KEY, CLIENT_KEY];
+        match (self.era, request.get(&["_meta", VERSION_KEY]).is_some()) {
+            (Era::Handshake, true) => keys
+                .into_iter()
+                .chain([LOG_LEVEL_KEY])
+                .fold(request, |request, key| request.without(&["_meta", key])),
+            (Era::Stateless, false) => {
+                let client = if self.client.is_null() { &own_info() } else { &self.client };
+                let pairs = keys.into_iter().zip([&self.version, &self.capabilities, client]);
+                pairs.fold(request, |request, (key, value)| request.with(&["_meta", key], &json::of(value)))
+            }
+            _ => request,
+        }
+    }
+
+    /// What a cache must tell apart. The client's own version would only spoil the cache at each update.
+    pub fn identity(&self) -> String {
+        let mut identity = json!([self.version, self.capabilities, self.client["name"]]);
+        identity.sort_all_objects();
+        identity.to_string()
+    }
+}
+
+pub fn is_opening(method: &str) -> bool {
+    ["initialize", "server/discover"].contains(&method)
+}
+
+pub fn own_info() -> Value {
+    json!({ "name": "mcpsel", "version": env!("CARGO_PKG_VERSION") })
+}
+
+/// What a server says of itself in its answer to the opening request.
+pub fn server_info(opening: &Frame) -> Option<Value> {
+    opening.get(&["serverInfo"]).or_else(|| opening.get(&["_meta", SERVER_KEY])).map(json::tree)
+}
+
+/// mcpsel's answer to an opening request. `instructions` may be null.
+pub fn introduction(hello: &Hello, capabilities: &Value, info: &Value, instructions: &Value) -> Frame {
+    let mut result = match hello.era {
+        Era::Handshake => {
+            json!({ "protocolVersion": hello.version, "capabilities": capabilities, "serverInfo": info })
+        }
+        Era::Stateless => {
+            let versions = Vec::from_iter([STATELESS_REVISION].into_iter().chain(HANDSHAKE_REVISIONS));
+            json!({ "supportedVersions": versions, "capabilities": capabilities, "_meta": { SERVER_KEY: info } })
+        }
+    };
+    if !instructions.is_null() {
+        result["instructions"] = instructions.clone();
+    }
+    Frame::result(&result)
+}
+
+/// The answer to a request of that method, with the fields that the stateless era requires.
+pub fn as_stateless(method: &str, answer: Frame) -> Frame {
+    let or_else = |answer: Frame, key: &str, value: &[u8]| {
+        if answer.get(&[key]).is_some() { answer } else { answer.with(&[key], value) }
+    };
+    if answer.kind() != Kind::Result {
+        return answer;
+    }
+    let answer = or_else(answer, "resultType", br#""complete""#);
+    let may_be_cached =
+        List::of_method(method).is_some() || ["resources/read", "server/discover"].contains(&method);
+    if may_be_cached && answer.value(&["resultType"]) == "complete" {
+        return or_else(or_else(answer, "ttlMs", b"0"), "cacheScope", br#""private""#);
+    }
+    answer
+}

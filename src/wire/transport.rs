@@ -1,0 +1,190 @@
+//! Lines and frames over a pipe or a socket, in bounded memory.
+
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+
+use bytes::Bytes;
+use rustix::fs::FileType;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf, pipe};
+
+use super::frame::Frame;
+use crate::base::problem::{Problem, Result};
+
+pub const LINE_LIMIT: usize = 128 << 20;
+pub const OVER_THE_LIMIT: &str = "a message is over mcpsel's limit of 128 MiB";
+/// How much is read at a time, unless a large message is on its way.
+const USUAL_READ: usize = 64 << 10;
+
+/// One end of a stream.
+pub trait Stream: Send + Unpin + 'static {
+    /// Its descriptor, if it may be a pipe.
+    fn pipe(&self) -> Option<BorrowedFd<'_>> {
+        None
+    }
+
+    /// Lets a large message through in fewer turns. It is done only when one comes, since the kernel
+    /// rations pipe memory among all of a user's programs.
+    fn widen(&self) {
+        #[cfg(target_os = "linux")]
+        let _ = self.pipe().map(|pipe| rustix::pipe::fcntl_setpipe_size(pipe, 1 << 20));
+    }
+}
+
+impl Stream for pipe::Receiver {
+    fn pipe(&self) -> Option<BorrowedFd<'_>> {
+        Some(self.as_fd())
+    }
+}
+
+impl Stream for pipe::Sender {
+    fn pipe(&self) -> Option<BorrowedFd<'_>> {
+        Some(self.as_fd())
+    }
+}
+
+impl Stream for tokio::io::Stdin {}
+impl Stream for tokio::io::Stdout {}
+impl Stream for OwnedReadHalf {}
+impl Stream for OwnedWriteHalf {}
+
+trait Input: Stream + AsyncRead {}
+impl<T: Stream + AsyncRead> Input for T {}
+trait Output: Stream + AsyncWrite {}
+impl<T: Stream + AsyncWrite> Output for T {}
+
+/// A line was longer than [`LINE_LIMIT`], and is skipped.
+pub struct TooLong;
+
+pub struct Reader {
+    input: Box<dyn Input>,
+    buffer: Vec<u8>,
+    /// Where the unread bytes start.
+    start: usize,
+    /// How far they are known to hold no newline.
+    scanned: usize,
+    is_skipping: bool,
+}
+
+impl Reader {
+    pub fn new(input: impl Stream + AsyncRead) -> Self {
+        Self { input: Box::new(input), buffer: Vec::new(), start: 0, scanned: 0, is_skipping: false }
+    }
+
+    /// The next line with its newline, or `None` at the end of the stream. It is safe to cancel.
+    pub async fn line(&mut self) -> Option<Result<Bytes, TooLong>> {
+        loop {
+            if let Some(line) = self.buffered_line() {
+                return Some(line);
+            }
+            if (USUAL_READ..=2 * USUAL_READ).contains(&self.buffer.len()) {
+                self.input.widen();
+            }
+            self.buffer.reserve(USUAL_READ);
+            self.input.read_buf(&mut self.buffer).await.ok().filter(|count| *count > 0)?;
+        }
+    }
+
+    /// Whether more has been read than the lines that were returned.
+    pub fn has_more(&self) -> bool {
+        self.start < self.buffer.len()
+    }
+
+    fn buffered_line(&mut self) -> Option<Result<Bytes, TooLong>> {
+        while let Some(at) = memchr::memchr(b'\n', &self.buffer[self.scanned..]) {
+            let line = self.take_line(self.scanned + at + 1);
+            if !std::mem::take(&mut self.is_skipping) {
+                return Some(if line.len() > LINE_LIMIT { Err(TooLong) } else { Ok(line) });
+            }
+        }
+        let is_too_long = self.buffer.len() - self.start > LINE_LIMIT;
+        self.is_skipping |= is_too_long;
+        if self.is_skipping {
+            self.buffer = Vec::new();
+        } else {
+            self.buffer.drain(..self.start);
+        }
+        (self.start, self.scanned) = (0, self.buffer.len());
+        is_too_long.then_some(Err(TooLong))
+    }
+
+    fn take_line(&mut self, end: usize) -> Bytes {
+        let line = self.start..end;
+        if line.len() < USUAL_READ {
+            (self.start, self.scanned) = (end, end);
+            return Bytes::copy_from_slice(&self.buffer[line]);
+        }
+        // A large line takes the buffer with it, so it is not copied and does not stay in an idle process.
+        let rest = self.buffer.split_off(end);
+        (self.start, self.scanned) = (0, 0);
+        Bytes::from(std::mem::replace(&mut self.buffer, rest)).slice(line)
+    }
+
+    /// The next line as a record of mcpsel's own, such as a helper process's instructions.
+    pub async fn record<T: serde::de::DeserializeOwned>(&mut self) -> Option<T> {
+        serde_json::from_slice(&self.line().await?.ok()?).ok()
+    }
+}
+
+pub struct Writer(Box<dyn Output>);
+
+impl Writer {
+    pub fn new(output: impl Stream + AsyncWrite) -> Self {
+        Self(Box::new(output))
+    }
+
+    pub async fn frame(&mut self, frame: Frame) -> io::Result<()> {
+        if frame.size() > USUAL_READ {
+            self.0.widen();
+        }
+        self.0.write_all_buf(&mut frame.into_buf()).await?;
+        self.0.flush().await
+    }
+
+    pub async fn record(&mut self, record: &impl serde::Serialize) -> io::Result<()> {
+        let mut line = serde_json::to_vec(record)?;
+        line.push(b'\n');
+        self.0.write_all(&line).await
+    }
+}
+
+pub fn socket(stream: tokio::net::UnixStream) -> (Reader, Writer) {
+    let (input, output) = stream.into_split();
+    (Reader::new(input), Writer::new(output))
+}
+
+/// Agents give this process pipes or sockets, which need no thread to wait on them.
+pub fn stdin() -> Reader {
+    let pipe =
+        non_blocking(io::stdin().as_fd()).and_then(|fd| pipe::Receiver::from_owned_fd_unchecked(fd).ok());
+    pipe.map_or_else(|| Reader::new(tokio::io::stdin()), Reader::new)
+}
+
+pub fn stdout() -> Writer {
+    let pipe =
+        non_blocking(io::stdout().as_fd()).and_then(|fd| pipe::Sender::from_owned_fd_unchecked(fd).ok());
+    pipe.map_or_else(|| Writer::new(tokio::io::stdout()), Writer::new)
+}
+
+/// A terminal is shared with the shell, so its mode is left alone.
+fn non_blocking(fd: BorrowedFd) -> Option<OwnedFd> {
+    let kind = FileType::from_raw_mode(rustix::fs::fstat(fd).ok()?.st_mode);
+    matches!(kind, FileType::Fifo | FileType::Socket).then_some(())?;
+    rustix::io::ioctl_fionbio(fd, true).ok()?;
+    fd.try_clone_to_owned().ok()
+}
+
+/// The first line of stdin, in which a helper process gets its instructions. No other process can see
+/// them there.
+pub async fn instructions<T: serde::de::DeserializeOwned>(input: &mut Reader) -> Result<T> {
+    input.record().await.ok_or_else(|| Problem::new("this verb is for mcpsel's own use"))
+}
+
+/// Runs async work to its end. The launch never calls this.
+pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Problem::new)?;
+    let outcome = runtime.block_on(work);
+    // A thread that waits for a hung command must not keep the process alive.
+    runtime.shutdown_background();
+    outcome
+}
