@@ -9,7 +9,8 @@ use crate::net::registry::api::Registry;
 use crate::net::registry::listing::{Listing, Status, Via};
 use crate::net::registry::search::{PAGE_LIMIT, search};
 use crate::ui::table::{Column, Table};
-use crate::{ui, wire};
+use crate::ui;
+use crate::wire::transport;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,7 +26,7 @@ impl Args {
     pub fn run(&self, context: &Context) -> Result<()> {
         let (registry, query) = (Registry::open(context)?, self.words.join(" "));
         let found =
-            ui::spinner::during("Searching the registry", || wire::block_on(search(&registry, &query)))?;
+            ui::spinner::during("Searching the registry", || transport::block_on(search(&registry, &query)))?;
         if self.json {
             ui::print_json(&json!({ "servers": Vec::from_iter(found.listings.iter().map(as_json)) }))?;
         } else if found.listings.is_empty() {

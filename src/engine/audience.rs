@@ -91,9 +91,7 @@ impl Audience {
             "notifications/message" => member.client.wants_log(frame),
             _ => true,
         };
-        for member in
-            lock(&self.members).values().filter(is_wanted)
-        {
+        for member in lock(&self.members).values().filter(is_wanted) {
             member.client.notify(frame.clone(), None, !self.is_exclusive);
         }
     }

@@ -21,7 +21,7 @@ use crate::net::registry::api::Registry;
 use crate::net::registry::definition::define;
 use crate::net::registry::inputs::{Answers, Question};
 use crate::net::registry::listing::{Listing, Status, Via};
-use crate::wire;
+use crate::wire::transport;
 
 pub struct FromRegistry<'a> {
     /// The name that the user gives the server.
@@ -40,8 +40,9 @@ impl FromRegistry<'_> {
     /// The entry for the master file, once the user has agreed to it.
     pub fn entry(&self, context: &Context) -> Result<Value> {
         let registry = Registry::open(context)?;
-        let listing =
-            spinner::during("Asking the registry", || wire::block_on(registry.listing(self.registry_name)))?;
+        let listing = spinner::during("Asking the registry", || {
+            transport::block_on(registry.listing(self.registry_name))
+        })?;
         let via = self.choose_way(&listing)?;
         let prompt = Prompt::open();
         let mut interview = Interview::new(self, prompt.as_ref());

@@ -334,14 +334,18 @@ fn the_log_has_no_arguments_and_stays_bounded() {
 #[test]
 fn a_secret_that_the_server_repeats_is_never_stored() {
     // What only a command gives cannot be put back without running it.
-    for (value, served) in [("${file:~/token}", "connected to SECRET-1"), ("${cmd:cat ~/token}", "connected to ***")] {
+    for (value, served) in
+        [("${file:~/token}", "connected to SECRET-1"), ("${cmd:cat ~/token}", "connected to ***")]
+    {
         let home = lazy(&["--blab"], json!({ "env": { "TOKEN": value } }));
         home.write("token", "SECRET-1");
         warmed(&home).close();
         let hello = json!({ "protocolVersion": "2025-11-25", "capabilities": { "roots": {}, "elicitation": {}, "sampling": {} }, "clientInfo": { "name": "test" } });
         assert_eq!(relay(&home).request("initialize", hello)["result"]["instructions"], served);
         assert_eq!(home.started().len(), 0);
-        assert!(home.own_files().iter().all(|file| !std::fs::read_to_string(file).unwrap().contains("SECRET")));
+        assert!(
+            home.own_files().iter().all(|file| !std::fs::read_to_string(file).unwrap().contains("SECRET"))
+        );
     }
 }
 

@@ -317,4 +317,3 @@ fn the_exported_entry_runs_the_switchboard_which_never_holds_itself() {
             .contains("one of its own servers")
     );
 }
-

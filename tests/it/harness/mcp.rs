@@ -3,12 +3,20 @@
 use std::collections::VecDeque;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdin, Command, Stdio};
-use std::sync::mpsc::{Receiver, channel};
+use std::sync::mpsc::{Receiver, sync_channel};
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use super::{Home, MCPSEL, eventually};
+
+const READ_AHEAD: usize = 256;
+
+#[derive(serde::Deserialize)]
+struct Head {
+    id: Option<Value>,
+    method: Option<String>,
+}
 
 pub struct Mcp {
     pub child: Child,
@@ -25,7 +33,8 @@ impl Mcp {
     pub fn spawn(mut command: Command) -> Self {
         let mut child =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-        let ((sender, output), stdout) = (channel(), child.stdout.take().unwrap());
+        // The channel is short, so a test that stops asking for lines is a client that stops reading.
+        let ((sender, output), stdout) = (sync_channel(READ_AHEAD), child.stdout.take().unwrap());
         std::thread::spawn(move || {
             BufReader::new(stdout).lines().try_for_each(|line| sender.send(line.unwrap()))
         });
@@ -107,10 +116,12 @@ impl Mcp {
                 .output
                 .recv_timeout(Duration::from_secs(40))
                 .unwrap_or_else(|_| panic!("nothing more came after {:?}", self.unread));
-            // Half a surrogate pair is JSON, but cannot be a Rust string.
-            let message =
-                serde_json::from_str(&line).or_else(|_| serde_json::from_str(&line.replace("\\ud83d", "")));
-            self.unread.push_back((message.unwrap(), line));
+            // Some JSON fits no tree, such as half a surrogate pair. Its test looks at the line.
+            let message = serde_json::from_str(&line).unwrap_or_else(|_| {
+                let head: Head = serde_json::from_str(&line).unwrap_or_else(|_| panic!("not JSON: {line}"));
+                json!({ "id": head.id, "method": head.method })
+            });
+            self.unread.push_back((message, line));
         }
     }
 
@@ -162,14 +173,19 @@ impl Mcp {
         }
     }
 
+    /// The most memory that the process has held, in MiB. It is 0 where there is no /proc.
+    pub fn peak_memory(&self) -> u64 {
+        peak_memory(self.child.id())
+    }
+
     /// Ends the session, and returns the answers that nobody asked for or waited for.
     pub fn close(mut self) -> Vec<Value> {
         self.input = None;
+        let rest: Vec<_> = self.output.iter().map(|line| serde_json::from_str(&line).unwrap()).collect();
         assert!(
             eventually(|| self.child.try_wait().unwrap().ok_or_else(|| "it did not exit".to_owned()))
                 .success()
         );
-        let rest = self.output.iter().map(|line| serde_json::from_str(&line).unwrap());
         self.unread
             .drain(..)
             .map(|(message, _)| message)
@@ -184,6 +200,13 @@ impl Drop for Mcp {
         let _ = self.child.kill();
         let _ = self.child.wait();
     }
+}
+
+pub fn peak_memory(pid: impl std::fmt::Display) -> u64 {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
+    let kib =
+        status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse().ok());
+    kib.unwrap_or(0_u64) >> 10
 }
 
 pub fn stateless_meta() -> Value {
