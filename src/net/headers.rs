@@ -110,6 +110,22 @@ pub fn encode(value: &Value) -> Option<HeaderValue> {
     HeaderValue::try_from(text).ok()
 }
 
+/// Whether a header that was received says this value. An integer may be spelt as `42` or as `42.0`.
+pub fn carries(header: &HeaderValue, value: &Value) -> bool {
+    let decoded = header.to_str().ok().and_then(|text| match unwrapped(text) {
+        Some(wrapped) => String::from_utf8(BASE64_STANDARD.decode(wrapped).ok()?).ok(),
+        None => Some(text.to_owned()),
+    });
+    let without_zeros = |number: &str| match number.split_once('.') {
+        Some((whole, fraction)) if fraction.bytes().all(|digit| digit == b'0') => whole.to_owned(),
+        _ => number.to_owned(),
+    };
+    decoded.is_some_and(|sent| match value {
+        Value::String(text) => sent == *text,
+        other => without_zeros(&sent) == without_zeros(&other.to_string()),
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::{Value, json};

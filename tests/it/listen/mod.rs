@@ -1,5 +1,8 @@
 //! `serve --listen`.
 
+mod client;
+mod transport;
+
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{Child, Stdio};
 

@@ -1,0 +1,92 @@
+//! Who may use the listener: a request needs a known `Host` and `Origin`, and the bearer token.
+
+use std::net::IpAddr;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use axum::extract::{Request, State};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use http::header::{AUTHORIZATION, HOST, ORIGIN, WWW_AUTHENTICATE};
+use http::{HeaderValue, StatusCode};
+use subtle::ConstantTimeEq;
+use url::{Host, Url};
+
+use crate::base::paths::{Context, abbreviated};
+use crate::base::problem::{Problem, Result};
+use crate::base::store;
+
+pub fn token_path(context: &Context) -> PathBuf {
+    context.state_dir().join("token")
+}
+
+/// 128 random bits, in hex.
+pub fn random_key() -> Result<String> {
+    let mut random = [0; 32];
+    getrandom::fill(&mut random).map_err(Problem::new)?;
+    Ok(store::digest(random))
+}
+
+/// The stored token, made at first use.
+fn token(context: &Context) -> Result<String> {
+    let path = token_path(context);
+    let _lock = store::lock_folder_of(&path)?;
+    if !path.exists() {
+        store::write_private(&path, format!("{}\n", random_key()?).as_bytes())?;
+    }
+    let token =
+        std::fs::read_to_string(&path).map_err(|error| Problem::io("read", &path, error))?.trim().to_owned();
+    if token.len() < 16 {
+        return Err(Problem::new(format!("the token in {} is too short", abbreviated(&path)))
+            .help("delete the file to get a new one"));
+    }
+    Ok(token)
+}
+
+pub struct Guard {
+    token: String,
+    /// The listener is bound to an address that other machines can reach, so `Host` may be any IP address.
+    is_exposed: bool,
+    allowed_hosts: Vec<String>,
+}
+
+impl Guard {
+    pub fn new(context: &Context, bound_to: IpAddr, allowed_hosts: Vec<String>) -> Result<Self> {
+        Ok(Self { token: token(context)?, is_exposed: !bound_to.is_loopback(), allowed_hosts })
+    }
+
+    /// A web page can point a name of its own at this machine, so only known names are taken.
+    fn knows(&self, url: &str, takes_any_ip: bool) -> bool {
+        let Ok(url) = Url::parse(url) else { return false };
+        let is_known_ip = match url.host() {
+            Some(Host::Ipv4(ip)) => takes_any_ip || ip.is_loopback(),
+            Some(Host::Ipv6(ip)) => takes_any_ip || ip.is_loopback(),
+            _ => false,
+        };
+        let mut names = self.allowed_hosts.iter().map(String::as_str).chain(["localhost"]);
+        is_known_ip || url.host_str().is_some_and(|host| names.any(|name| name.eq_ignore_ascii_case(host)))
+    }
+
+    fn is_token(&self, authorization: &str) -> bool {
+        let bearer =
+            authorization.split_once(' ').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+        bearer.is_some_and(|(_, token)| token.trim().as_bytes().ct_eq(self.token.as_bytes()).into())
+    }
+}
+
+/// It comes before routing, so that a stranger learns nothing of the paths, and no body is read for one.
+pub async fn check(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
+    let headers = request.headers();
+    let header = |name| headers.get(name).map(|value: &HeaderValue| value.to_str().unwrap_or_default());
+    if !header(HOST).is_some_and(|host| guard.knows(&format!("http://{host}"), guard.is_exposed)) {
+        return (StatusCode::FORBIDDEN, "this Host is not allowed; see --allow-host\n").into_response();
+    }
+    if header(ORIGIN).is_some_and(|origin| !guard.knows(origin, false)) {
+        return (StatusCode::FORBIDDEN, "this Origin is not allowed; see --allow-host\n").into_response();
+    }
+    if !header(AUTHORIZATION).is_some_and(|offered| guard.is_token(offered)) {
+        let why = "the bearer token is missing or wrong\n";
+        return (StatusCode::UNAUTHORIZED, [(WWW_AUTHENTICATE, "Bearer")], why).into_response();
+    }
+    next.run(request).await
+}
