@@ -44,8 +44,12 @@ impl Fault {
         Self::Transport(root_cause(error))
     }
 
-    pub fn is_about_access(&self) -> bool {
-        matches!(self, Self::Unauthorized | Self::MissingScopes(_) | Self::Forbidden)
+    /// Whether the server itself may have refused the request, as opposed to being down or guarded.
+    pub fn may_mean_unknown_method(&self) -> bool {
+        match self {
+            Self::Status(status, _) => !matches!(status.as_u16(), 429 | 502..),
+            other => matches!(other, Self::NotMcp(_) | Self::Unanswered),
+        }
     }
 
     /// Whether the same request may succeed in a moment.

@@ -121,7 +121,7 @@ impl Pending {
             _ => match fault.json_rpc_error() {
                 Some(error) => error,
                 // Servers of the handshake era refuse it in many ways. This one makes a client try `initialize`.
-                None if request.method() == "server/discover" && !fault.is_about_access() => {
+                None if request.method() == "server/discover" && fault.may_mean_unknown_method() => {
                     Frame::method_not_found()
                 }
                 None => Frame::error(INTERNAL_ERROR, &fault.explain(&self.server.address)),

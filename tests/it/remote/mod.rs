@@ -78,7 +78,8 @@ fn messages_over_http_arrive_whole_in_both_directions() {
             mcp.request("tools/list", json!({}))["result"]["tools"][0]["execution"]["taskSupport"],
             "optional"
         );
-        let meta = if is_modern { stateless_meta() } else { json!({}) };
+        let mut meta = if is_modern { stateless_meta() } else { json!({}) };
+        meta["progressToken"] = 1.into();
         let params = format!(r#"{{"name":"odd","task":{{"ttl":5}},"arguments":{ODD},"_meta":{meta}}}"#);
         mcp.write(
             format!("{{\"jsonrpc\":\"2.0\",\"id\":\"x\",\"method\":\"tools/call\",\"params\":{params}}}\n")
