@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::base::paths::Context;
 use crate::base::problem::Result;
-use crate::base::store::run_file;
+use crate::base::store::{run_file, sessions};
 use crate::config::snapshot::{Groups, Lineup, Snapshot};
 use crate::engine::core::Terms;
 use crate::engine::instance::{Engine, Setup};
@@ -33,8 +33,9 @@ fn serve(
     view: View,
     is_lazy: bool,
 ) -> Result<()> {
-    // The agent starts all its entries, so they have the same parent.
-    let session = std::os::unix::process::parent_id().to_string();
+    // An agent that has moved to the background has left its record behind, but still starts all its entries.
+    let session = sessions::enclosing(context)
+        .map_or_else(|| std::os::unix::process::parent_id().to_string(), |session| session.id());
     let servers = servers.into_iter().map(|snapshot| Definition::inheriting(snapshot, context)).collect();
     let terms = Terms { translates: view != View::Passthrough, is_lazy, ..Terms::default() };
     let engine = Engine::new(context, Setup { role, session, servers, groups, clients: Clients::One, terms });

@@ -8,8 +8,8 @@ use crate::base::problem::Result;
 use crate::net::registry::api::Registry;
 use crate::net::registry::listing::{Listing, Status, Via};
 use crate::net::registry::search::{PAGE_LIMIT, search};
-use crate::ui::table::{Column, Table};
 use crate::ui;
+use crate::ui::table::{Column, Table};
 use crate::wire::transport;
 
 #[derive(clap::Args)]
