@@ -109,6 +109,11 @@ impl Connection {
         }
     }
 
+    /// The `inputSchema` of the server's tool that a request calls, if it calls one.
+    pub async fn input_schema(&self, request: &Frame) -> Option<Vec<u8>> {
+        view::input_schema(&self.session, request).await
+    }
+
     /// Sends the client a frame that no request asked for, such as the refusal of a line that is no message.
     pub fn refuse(&self, refusal: Frame) {
         self.session.client.send(refusal, None);

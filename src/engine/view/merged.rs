@@ -186,19 +186,35 @@ async fn list_of_many(session: &Session, list: List, request: &Request) -> Frame
     list.page(items, (!rest.is_empty()).then(|| json!(rest).to_string()))
 }
 
-/// Sends a request for `server__name` to that server, under its own name.
-async fn by_prefix(session: &Session, request: &Request, path: &[&str]) -> Frame {
-    let (full, shown, is_call) = (
-        request.frame.text(path).unwrap_or_default(),
-        session.shown(),
-        request.frame.method() == "tools/call",
-    );
+/// The shown server that `server__name` belongs to, and the name that the item has there.
+fn split_prefix<'a>(session: &Session, full: &'a str, is_tool: bool) -> Option<(String, &'a str)> {
+    let shown = session.shown();
     let splits = shown.keys().filter_map(|name| {
         Some((name, full.strip_prefix(&session.server(name).handle)?.strip_prefix("__")?))
     });
-    match splits.min_by_key(|(_, own)| own.len()).filter(|(name, own)| !is_call || shown[*name].allows(own)) {
+    let (name, own) = splits.min_by_key(|(_, own)| own.len())?;
+    (!is_tool || shown[name].allows(own)).then(|| (name.clone(), own))
+}
+
+/// The `inputSchema` of the tool that a call names, if that is a shown server's. Only that server is asked.
+pub async fn input_schema(session: &Session, call: &Frame) -> Option<Vec<u8>> {
+    let full = call.text(&["name"]).filter(|_| call.method() == "tools/call")?;
+    let (name, own) = match session.only() {
+        Some(name) => (name.to_owned(), full.as_str()),
+        None => split_prefix(session, &full, true)?,
+    };
+    let tools = session.upstream(&name, &session.hello_of(call)).tools().await.ok()?;
+    let tool = tools.all().iter().find(|tool| tool.name == own && session.allows(&name, own))?;
+    json::get(&tool.json, &["inputSchema"]).map(<[u8]>::to_vec)
+}
+
+/// Sends a request for `server__name` to that server, under its own name.
+async fn by_prefix(session: &Session, request: &Request, path: &[&str]) -> Frame {
+    let (full, is_call) =
+        (request.frame.text(path).unwrap_or_default(), request.frame.method() == "tools/call");
+    match split_prefix(session, &full, is_call) {
         Some((name, own)) => {
-            session.forward(name, request.frame.clone().with(path, &json::of(own)), request).await
+            session.forward(&name, request.frame.clone().with(path, &json::of(own)), request).await
         }
         None => Frame::error(
             INVALID_PARAMS,

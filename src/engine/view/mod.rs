@@ -12,6 +12,7 @@ mod suite;
 
 use serde_json::json;
 
+pub use self::merged::input_schema;
 use super::session::{Request, Session, View};
 use crate::wire::frame::Frame;
 use crate::wire::revision::{Era, LISTEN, as_stateless};

@@ -72,9 +72,8 @@ async fn post(
     match messages.as_slice() {
         [message] if stateless::is_stateless(&headers, message) => {
             let servers = endpoint.servers(name.as_deref())?;
-            let is_one_server = endpoint.view == View::Flat && servers.len() == 1;
             let connected = endpoint.engine.connect(servers, endpoint.view, true);
-            Ok(stateless::post(&headers, message.clone(), connected, is_one_server).await)
+            Ok(stateless::post(&headers, message.clone(), connected).await)
         }
         [message] if opens_session(message) => endpoint.initialize(name, message.clone()).await,
         batch if batch.iter().any(is_alone) => {

@@ -34,12 +34,10 @@ pub fn is_stateless(headers: &HeaderMap, message: &Frame) -> bool {
     }
 }
 
-/// Arguments are checked against their headers only for one server, since a list of several waits for them all.
 pub async fn post(
     headers: &HeaderMap,
     message: Frame,
-    (connection, mut output): (Connection, Output),
-    is_one_server: bool,
+    (connection, output): (Connection, Output),
 ) -> Response {
     match message.kind() {
         Kind::Request => {}
@@ -51,8 +49,8 @@ pub async fn post(
     }
     let checked = async {
         check_revision(headers, &message)?;
-        let arguments =
-            if is_one_server { header_arguments(&connection, &mut output, &message).await } else { None };
+        let schema = connection.input_schema(&message).await;
+        let arguments = schema.and_then(|schema| headers::header_arguments(&schema));
         check_repeated(headers, &message, &arguments.unwrap_or_default())
     };
     match checked.await {
@@ -99,26 +97,6 @@ fn mismatch(header: &str) -> Refusal {
         HEADER_MISMATCH,
         &format!("the header `{header}` is missing or does not match the body"),
     )
-}
-
-/// The arguments that the called tool wants repeated in headers. The engine lists from memory.
-async fn header_arguments(
-    connection: &Connection,
-    output: &mut Output,
-    call: &Frame,
-) -> Option<Vec<HeaderArgument>> {
-    let name = call.text(&["name"]).filter(|_| call.method() == "tools/call")?;
-    let list = Frame::request("tools/list", &json!({})).with(&["_meta"], call.get(&["_meta"])?);
-    connection.send(list.with_id(call.id())).await;
-    let page = loop {
-        let message = output.recv().await?.frame;
-        if is_answer(&message) {
-            break message;
-        }
-    };
-    let tools = json::items(page.get(&["tools"])?)?;
-    let tool = tools.into_iter().find(|tool| crate::wire::list::name_of(tool).as_ref() == Some(&name))?;
-    headers::header_arguments(json::get(tool, &["inputSchema"])?)
 }
 
 async fn answer(request: Frame, connection: Connection, output: Output) -> Response {

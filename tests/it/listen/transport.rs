@@ -276,6 +276,26 @@ fn a_stateless_requests_headers_must_say_what_its_body_says() {
 }
 
 #[test]
+fn an_arguments_header_is_checked_among_several_servers_and_starts_no_other() {
+    let schema = json!({ "properties": { "n": { "type": "integer", "x-mcp-header": "N" } } });
+    let web = Http::serve(move |request, _| match request.json() {
+        list if list["method"] == "tools/list" => {
+            let result = json!({ "tools": [{ "name": "echo", "inputSchema": schema }] });
+            Reply::json(&json!({ "jsonrpc": "2.0", "id": list["id"], "result": result }))
+        }
+        _ => Reply::of_mcp(&Protocol::default(), request),
+    });
+    let home = Home::new();
+    home.servers(json!({ "s": { "url": web.url }, "other": home.server("other", &[]) }));
+    let (server, request) =
+        (Listening::start(&home, &["--flat"]), stateless(call(1, "s__echo", &json!({ "n": 1 }))));
+    let client = Client::of(&server, "/mcp").about(&request);
+    assert_eq!(client.with("Mcp-Param-N", "2").post(&request).outcome(), (400, Some(-32020)));
+    assert_eq!(client.with("Mcp-Param-N", "1").post(&request).outcome(), (200, None));
+    assert_eq!(home.started(), [""; 0]);
+}
+
+#[test]
 fn a_stateless_request_that_cannot_be_served_gets_the_status_that_the_protocol_names() {
     let served = served();
     let post = |request: Value| served.client.about(&request).post(&request).outcome();
