@@ -73,6 +73,9 @@ _mcpsel() {
             mcpsel,serve)
                 cmd="mcpsel__subcmd__serve"
                 ;;
+            mcpsel,setup)
+                cmd="mcpsel__subcmd__setup"
+                ;;
             mcpsel,test)
                 cmd="mcpsel__subcmd__test"
                 ;;
@@ -136,6 +139,9 @@ _mcpsel() {
             mcpsel__subcmd__help,serve)
                 cmd="mcpsel__subcmd__help__subcmd__serve"
                 ;;
+            mcpsel__subcmd__help,setup)
+                cmd="mcpsel__subcmd__help__subcmd__setup"
+                ;;
             mcpsel__subcmd__help,test)
                 cmd="mcpsel__subcmd__help__subcmd__test"
                 ;;
@@ -155,7 +161,7 @@ _mcpsel() {
 
     case "${cmd}" in
         mcpsel)
-            opts="-h -V --config --help --version run list ls init use add search edit rename remove rm group import export trust doctor test tools call login serve log help"
+            opts="-h -V --config --help --version run list ls init use add search edit rename remove rm group import export trust setup doctor test tools call login serve log help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -312,7 +318,7 @@ _mcpsel() {
             return 0
             ;;
         mcpsel__subcmd__help)
-            opts="run list init use add search edit rename remove group import export trust doctor test tools call login serve log help"
+            opts="run list init use add search edit rename remove group import export trust setup doctor test tools call login serve log help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -563,6 +569,20 @@ _mcpsel() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        mcpsel__subcmd__help__subcmd__setup)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         mcpsel__subcmd__help__subcmd__test)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
@@ -662,7 +682,7 @@ _mcpsel() {
             return 0
             ;;
         mcpsel__subcmd__log)
-            opts="-n -h --json --last --help"
+            opts="-f -n -h --stderr --follow --json --last --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -772,6 +792,20 @@ _mcpsel() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__setup)
+            opts="-y -h --yes --undo --help gemini"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
                 *)
                     COMPREPLY=()
                     ;;

@@ -62,6 +62,8 @@ enum Verb {
     Export(cmd::export::Args),
     /// Review and approve this project's servers
     Trust(cmd::trust::Args),
+    /// Prepare Gemini CLI to take a selection
+    Setup(cmd::setup::Args),
     /// Check the config and the shell set-up; starts no server
     Doctor(cmd::doctor::Args),
     /// Start servers, and report what each offers and costs
@@ -87,6 +89,9 @@ pub fn run(program: &OsStr, args: Vec<OsString>) -> Result<ExitCode> {
     if let Some(agent) = linked_agent(program) {
         return cmd::run::named(Context::new(None)?, agent, &args).map(|()| ExitCode::SUCCESS);
     }
+    if args.is_empty() {
+        crate::agent::gemini::slot::run_if_started_from_slot()?;
+    }
     let (config, words) = split_config(&args);
     let context = || Context::new(config.clone());
     let verb = words.first().map(|word| word.to_string_lossy());
@@ -100,11 +105,12 @@ pub fn run(program: &OsStr, args: Vec<OsString>) -> Result<ExitCode> {
         ("rewrap", [shell, name, alias, function]) => cmd::wrapper::rewrap([shell, name, alias, function])?,
         ("before-call", [agent, rest @ ..]) => cmd::wrapper::before_call(&context()?, agent, rest)?,
         ("after-call", [agent, number]) => cmd::wrapper::after_call(&context()?, agent, number)?,
+        ("grammars", []) => cmd::run::print_grammars()?,
         ("shim", [file]) => cmd::shim::exec(&context()?, Path::new(file))?,
         ("headers", [file]) => cmd::shim::headers(&context()?, Path::new(file))?,
         ("relay", [file]) => cmd::relay::relay(&context()?, Path::new(file))?,
         ("finder", [file]) => cmd::relay::finder(&context()?, Path::new(file))?,
-        ("switchboard", [file]) => cmd::serve::from_run_file(&context()?, Path::new(file))?,
+
         ("bridge", []) => bridge::run(&context()?)?,
         ("cli-tools", []) => cli_tools::serve()?,
         _ => return verb_by_clap(args),
@@ -130,6 +136,7 @@ fn verb_by_clap(args: Vec<OsString>) -> Result<ExitCode> {
         Verb::Import(args) => args.run(&context()?)?,
         Verb::Export(args) => args.run(&context()?)?,
         Verb::Trust(args) => args.run(&context()?)?,
+        Verb::Setup(args) => args.run(&context()?)?,
         Verb::Doctor(args) => return args.run(&context()?),
         Verb::Test(args) => return args.run(&context()?),
         Verb::Tools(args) => args.run(&context()?)?,

@@ -4,19 +4,19 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, json};
 
-use super::extras::front_matters;
+use super::adapter::{Adapter, Agent, Entry};
 use super::grammar::Grammar;
-use super::names::{Names, accepted};
-use super::own::{Exclusion, Own, Owner, admits, narrowed};
-use super::plan::Plan;
+use super::inheritance::Inheritance;
+use super::launch::Launch;
+use super::own::{Exclusion, OwnServers, Owner};
+use super::plan::{Plan, Route};
+use super::plugins::front_matters;
 use super::policy::lists::{Reading, ServerLists};
 use super::policy::verdict::Policy;
-use super::route::{Inheritance, Router, spell_with};
-use super::{Agent, Launch, Recipe, SWITCHBOARD};
+use super::spelling::spell_with;
 use crate::base::problem::Result;
 use crate::config::dialect::copilot::{self, DIALECT};
 use crate::config::document::{self, Format, Node, read_or_skip};
-use crate::config::filter::ToolFilter;
 use crate::config::server::Field;
 use crate::config::template::Template;
 use crate::select::Chosen;
@@ -54,7 +54,9 @@ pub static AGENT: Agent = Agent {
             .extend(line.values("--config-dir").map(|folder| ("COPILOT_HOME".to_owned(), folder.clone())));
         Ok(context)
     },
-    inspect: |launch| Ok(Box::new(Copilot::read(launch)?)),
+    name_in_tools: |name| name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-"),
+    read: |launch| Ok(Box::new(Copilot::read(launch)?)),
+    ..Agent::BASE
 };
 
 const MANAGED: &str = if cfg!(target_os = "macos") {
@@ -70,18 +72,19 @@ const BUILT_IN: [&str; 2] = ["github-mcp-server", "githubiq"];
 const BUNDLED_PLUGINS: [&str; 2] = ["browser-use", "computer-use"];
 
 struct Copilot {
-    own: Own,
+    own: OwnServers,
     settings: Vec<(Owner, Node)>,
     policy: ServerLists,
     disabled_on_the_line: Vec<String>,
-    denied_on_the_line: Vec<String>,
+    /// Whether Copilot keeps a variable from its servers.
+    withholds: Box<dyn Fn(&str) -> bool>,
 }
 
 impl Copilot {
     /// Disabling a name that Copilot does not load is harmless, so trust and enablement are not looked at.
     fn read(launch: &Launch) -> Result<Self> {
         let (context, line) = (launch.context, launch.line);
-        let (home, mut own) = (copilot::home(context), Own::new(&DIALECT));
+        let (home, mut own) = (copilot::home(context), OwnServers::new(&DIALECT));
         own.read_if_sound(&home.join("mcp-config.json"), Owner::User, true)?;
         let mut settings = Vec::from_iter(
             ["config.json", "settings.json"]
@@ -114,13 +117,25 @@ impl Copilot {
         own.other_names.extend(BUNDLED_PLUGINS);
         // Without `++own`, one flag switches them all off.
         own.other_names.extend(BUILT_IN.iter().filter(|_| launch.own_less.is_some()));
+        let secret = line.listed("--secret-env-vars");
         Ok(Self {
             own,
             policy: ServerLists::new(context, READING, &managed, &managed),
             settings,
             disabled_on_the_line: line.listed("--disable-mcp-server"),
-            denied_on_the_line: line.listed("--deny-tool --excluded-tools"),
+            withholds: Box::new(move |name| {
+                name.starts_with("COPILOT_")
+                    || name.starts_with("GITHUB_")
+                    || name == "GH_TOKEN"
+                    || secret.iter().any(|secret| secret == name)
+            }),
         })
+    }
+}
+
+impl Adapter for Copilot {
+    fn own(&self) -> Option<&OwnServers> {
+        Some(&self.own)
     }
 
     fn exclusion(&self, name: &str) -> Option<Exclusion> {
@@ -142,6 +157,39 @@ impl Copilot {
                 .rfind(|own| own.node().get("disabled").and_then(Node::as_bool) == Some(true))?;
             Some(Exclusion { owner: own.layer.owner, place: Some(own.entry.place()) })
         })
+    }
+
+    fn can_use_own_entry(&self, chosen: &Chosen) -> bool {
+        self.own.can_stand_for(chosen) && !self.own.other_names.contains(chosen.name())
+    }
+
+    fn spell(&self, launch: &Launch, _: &str, field: Field, value: &Template) -> Option<String> {
+        spell(launch, field, value)
+    }
+
+    fn inheritance(&self) -> Inheritance<'_> {
+        Inheritance::AllBut(&self.withholds)
+    }
+
+    fn policy(&self) -> Option<&dyn Policy> {
+        Some(&self.policy)
+    }
+
+    fn write(&self, launch: &Launch, entries: Vec<Entry>, plan: &mut Plan) -> Result<()> {
+        let (mut servers, mut dropped) = (Map::new(), self.own.names());
+        dropped.retain(|name| launch.drops_own(name));
+        for Entry { name, route, keys, lifts_exclusion, .. } in entries {
+            dropped.remove(name.as_str());
+            plan.flags.extend(lifts_exclusion.then(|| format!("--enable-mcp-server={name}").into()));
+            servers.extend((route != Route::Own).then(|| (name, keys.into())));
+        }
+        if !servers.is_empty() {
+            let path = plan.add_file(launch.context, &json!({ "mcpServers": servers }))?;
+            plan.flags.push(format!("--additional-mcp-config=@{path}").into());
+        }
+        plan.flags.extend(launch.own_less.is_none().then(|| "--disable-builtin-mcps".into()));
+        plan.flags.extend(dropped.iter().map(|name| format!("--disable-mcp-server={name}").into()));
+        Ok(())
     }
 }
 
@@ -179,77 +227,4 @@ fn spell(launch: &Launch, field: Field, value: &Template) -> Option<String> {
     }
     let expands = matches!(field, Field::Arg(_) | Field::Env(_) | Field::Url | Field::Header(_));
     spell_with(value, |text| !text.contains('$'), |name| expands.then(|| format!("${{{name}}}")))
-}
-
-impl Recipe for Copilot {
-    fn own_names(&self) -> Vec<&'static str> {
-        self.own.names().into_iter().collect()
-    }
-
-    fn allowance(&self, chosen: &Chosen) -> Option<ToolFilter> {
-        let name = chosen.name();
-        let mut filter = self.own.filter(name);
-        for rest in self.denied_on_the_line.iter().filter_map(|rule| rule.strip_prefix(name)) {
-            let tool =
-                rest.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).or(rest.strip_prefix('-'));
-            if rest.is_empty() || tool == Some("") {
-                return None;
-            }
-            filter.exclude.extend(tool.map(str::to_owned));
-        }
-        (self.exclusion(name).is_none() && self.policy.allows(chosen)).then_some(filter)
-    }
-
-    fn plan(&self, launch: &Launch, more: Option<&[Chosen]>, plan: &mut Plan) -> Result<()> {
-        let secret = launch.line.listed("--secret-env-vars");
-        let strips = |name: &str| {
-            name.starts_with("COPILOT_")
-                || name.starts_with("GITHUB_")
-                || name == "GH_TOKEN"
-                || secret.iter().any(|secret| secret == name)
-        };
-        let router = Router {
-            launch,
-            dialect: &DIALECT,
-            spell: &|field, value, _| spell(launch, field, value),
-            inheritance: Inheritance::AllBut(&strips),
-            has_helper: false,
-        };
-        let (mut servers, mut names, mut dropped) = (Map::new(), Names::default(), self.own.names());
-        dropped.retain(|name| launch.drops_own(name));
-        for chosen in launch.chosen {
-            let (exclusion, theirs) = (self.exclusion(chosen.name()), self.own.filter(chosen.name()));
-            let is_forced = exclusion.is_some();
-            if !admits(chosen, exclusion, plan)? {
-                continue;
-            }
-            let chosen = narrowed(chosen, &theirs);
-            let name = accepted(&chosen, &AGENT, plan);
-            names.claim(&chosen, &name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-"))?;
-            let is_theirs = name == chosen.name()
-                && self.own.can_stand_for(&chosen)
-                && !self.own.other_names.contains(name.as_str());
-            let own = router.onto_own(&chosen).filter(|_| is_theirs);
-            let is_own = own.is_some();
-            let routed = own.map_or_else(|| router.route(&chosen), Ok)?;
-            self.policy.enforce(&chosen, &name, &routed)?;
-            dropped.remove(name.as_str());
-            plan.flags.extend(is_forced.then(|| format!("--enable-mcp-server={name}").into()));
-            let entry = plan.add(&chosen, routed);
-            servers.extend((!is_own).then_some((name, entry)));
-        }
-        if let Some(more) = more {
-            let routed = router.switchboard(more, plan)?;
-            self.policy.check_switchboard(SWITCHBOARD, &routed)?;
-            dropped.remove(SWITCHBOARD);
-            servers.insert(SWITCHBOARD.to_owned(), routed.entry.into());
-        }
-        if !servers.is_empty() {
-            let path = plan.add_file(launch, &json!({ "mcpServers": servers }))?;
-            plan.flags.push(format!("--additional-mcp-config=@{path}").into());
-        }
-        plan.flags.extend(launch.own_less.is_none().then(|| "--disable-builtin-mcps".into()));
-        plan.flags.extend(dropped.iter().map(|name| format!("--disable-mcp-server={name}").into()));
-        Ok(())
-    }
 }

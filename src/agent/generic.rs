@@ -5,18 +5,22 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
 use serde_json::{Map, json};
 
-use super::invocation::CONFIG_SLOT;
+use super::adapter::{Adapter, Agent, Entry};
+use super::claude;
+use super::launch::Launch;
 use super::plan::Plan;
-use super::route::{Inheritance, Router};
-use super::{Launch, Recipe, SWITCHBOARD, claude};
 use crate::base::problem::{Problem, Result};
-use crate::config::dialect;
-use crate::config::filter::ToolFilter;
-use crate::select::Chosen;
+use crate::config::server::Field;
+use crate::config::template::Template;
+
+/// Stands for the run file in the `args` or `env` of a program that is like no known agent.
+pub const CONFIG_SLOT: &str = "{config}";
+
+pub static AGENT: Agent = Agent { name_in_tools: str::to_owned, read, ..Agent::BASE };
 
 struct Generic;
 
-pub(super) fn inspect(launch: &Launch) -> Result<Box<dyn Recipe>> {
+fn read(launch: &Launch) -> Result<Box<dyn Adapter>> {
     if launch.own_less.is_some() {
         return Err(Problem::new("this program has no servers of its own to keep or to take from")
             .help("name what to load, as in `++all +-name`"));
@@ -24,27 +28,14 @@ pub(super) fn inspect(launch: &Launch) -> Result<Box<dyn Recipe>> {
     Ok(Box::new(Generic))
 }
 
-impl Recipe for Generic {
-    fn allowance(&self, _: &Chosen) -> Option<ToolFilter> {
-        Some(ToolFilter::default())
+impl Adapter for Generic {
+    fn spell(&self, launch: &Launch, _: &str, field: Field, value: &Template) -> Option<String> {
+        claude::spell(launch, field, value)
     }
 
-    fn plan(&self, launch: &Launch, more: Option<&[Chosen]>, plan: &mut Plan) -> Result<()> {
-        let router = Router {
-            launch,
-            dialect: &dialect::claude::DIALECT,
-            spell: &|field, value, _| claude::spell(launch, field, value),
-            inheritance: Inheritance::Everything,
-            has_helper: false,
-        };
-        let mut servers = Map::new();
-        for chosen in launch.chosen {
-            servers.insert(chosen.name().to_owned(), plan.add(chosen, router.route(chosen)?));
-        }
-        if let Some(more) = more {
-            servers.insert(SWITCHBOARD.to_owned(), router.switchboard(more, plan)?.entry.into());
-        }
-        let path = plan.add_file(launch, &json!({ "mcpServers": servers }))?;
+    fn write(&self, launch: &Launch, entries: Vec<Entry>, plan: &mut Plan) -> Result<()> {
+        let servers: Map<_, _> = entries.into_iter().map(|entry| (entry.name, entry.keys.into())).collect();
+        let path = plan.add_file(launch.context, &json!({ "mcpServers": servers }))?;
         for value in plan.leading.iter_mut().chain(plan.env.iter_mut().map(|(_, value)| value)) {
             *value = filled(value, &path);
         }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
 /// Each field is a list of words with spaces between them.
+#[derive(serde::Serialize)]
 pub struct Grammar {
     /// Subcommands that start no conversation, and so get no selection.
     pub subcommands: &'static str,
@@ -172,8 +173,8 @@ impl Grammar {
         flags
     }
 
-    /// The word that makes this line something a selection cannot apply to.
-    pub fn outsider(&self, line: &Line) -> Option<String> {
+    /// The subcommand or flag on this line to which no selection can apply.
+    pub fn unsupported_word(&self, line: &Line) -> Option<String> {
         let first = line.first_word().filter(|_| !line.has(self.prompt_flags));
         let leading = line.args.first().and_then(|arg| arg.to_str()).filter(|word| self.must_lead(word));
         let subcommand = first.filter(|word| lists(self.subcommands, word) || lists(self.elsewhere, word));

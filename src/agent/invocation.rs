@@ -3,7 +3,9 @@
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
-use super::{AGENTS, Agent};
+use super::adapter::Agent;
+use super::generic::CONFIG_SLOT;
+use super::known::AGENTS;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::base::text::similar;
@@ -11,9 +13,6 @@ use crate::config::master::{Profile, Settings};
 use crate::config::resolve::Resolver;
 use crate::config::server::Field;
 use crate::config::template::Template;
-
-/// Stands for the run file in the `args` or `env` of a program that is like no known agent.
-pub const CONFIG_SLOT: &str = "{config}";
 
 pub struct Invocation {
     /// `None` for a program that just takes a config file.

@@ -2,11 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::Agent;
-use super::plan::Plan;
 use crate::base::problem::Result;
 use crate::base::store::digest;
-use crate::config::filter::{ToolFilter, matches};
+use crate::config::filter::matches;
 use crate::select::Chosen;
 
 /// The name as it stands in a tool's name: anything but `[A-Za-z0-9_-]` becomes `_`.
@@ -16,26 +14,26 @@ pub fn normalised(name: &str) -> String {
 }
 
 /// Notices when two servers would end up under one name, since the agent would silently drop one.
-#[derive(Default)]
-pub struct Names(HashMap<String, &'static str>);
+pub struct TakenNames {
+    in_tools: fn(&str) -> String,
+    /// Each name as it stands in tools' names, with the server that has it.
+    owners: HashMap<String, &'static str>,
+}
 
-impl Names {
-    /// Takes note of a name that the agent has already.
-    pub fn reserve(&mut self, name: &'static str) {
-        self.0.insert(normalised(name), name);
+impl TakenNames {
+    /// `kept` are the agent's own servers that stay.
+    pub fn new(in_tools: fn(&str) -> String, kept: &[&'static str]) -> Self {
+        Self { in_tools, owners: kept.iter().map(|name| (in_tools(name), *name)).collect() }
     }
 
     pub fn claim(&mut self, chosen: &Chosen, as_launched: &str) -> Result<()> {
-        match self.0.insert(normalised(as_launched), chosen.name()) {
-            Some(other) if other != chosen.name() => Err(chosen
-                .entry
-                .problem(format!(
-                    "the agent would take it and `{other}` for one server, `{}`",
-                    normalised(as_launched)
-                ))
-                .help("rename one of them")),
-            _ => Ok(()),
+        let in_tools = (self.in_tools)(as_launched);
+        let owner = *self.owners.entry(in_tools.clone()).or_insert(chosen.name());
+        if owner == chosen.name() {
+            return Ok(());
         }
+        let message = format!("the agent would take it and `{owner}` for one server, `{in_tools}`");
+        Err(chosen.entry.problem(message).help("rename one of them"))
     }
 }
 
@@ -58,35 +56,10 @@ pub fn other_than(name: &str) -> String {
     legal.unwrap_or_else(|| format!("{name}-mcpsel"))
 }
 
-/// The name under which the server runs. The user is told if that is not its own.
-pub fn accepted(chosen: &Chosen, agent: &Agent, plan: &mut Plan) -> String {
-    let (name, legal) = (chosen.name(), agent.name_for(chosen.name()));
-    if legal != name {
-        plan.notes
-            .push(format!("this agent does not take the name `{name}`, so that server runs as `{legal}`"));
-    }
-    legal
-}
-
 /// What a rule over whole tool names says about the tools whose names start with `prefix`.
 pub fn rest_of_rule(rule: &str, prefix: &str) -> Vec<String> {
     let ends =
         rule.char_indices().map(|(at, c)| at + c.len_utf8()).filter(|&end| matches(&rule[..end], prefix));
     let rests = ends.map(|end| if rule[..end].ends_with('*') { &rule[end - 1..] } else { &rule[end..] });
     rests.filter(|rest| !rest.is_empty()).map(str::to_owned).collect()
-}
-
-/// What is left of a server by rules of the form `mcp__server` and `mcp__server__tool`; `None` for nothing.
-pub fn left_by_rules(rules: &[String], name: &str) -> Option<ToolFilter> {
-    let server = format!("mcp__{}", normalised(name));
-    let mut filter = ToolFilter::default();
-    for rule in rules.iter().map(|rule| rule.split('(').next().unwrap_or(rule)) {
-        let tools = rest_of_rule(rule, &format!("{server}__"));
-        if rule == server || tools.iter().any(|tool| tool == "*") {
-            return None;
-        }
-        // A rule has `_` where the tool's own name may have any other mark.
-        filter.exclude.extend(tools.iter().map(|tool| tool.replace('_', "?")));
-    }
-    Some(filter)
 }

@@ -5,19 +5,20 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 
-use super::extras::front_matters;
+use super::adapter::{Adapter, Agent, Entry, SameName};
 use super::grammar::{Grammar, Line};
-use super::names::{Names, normalised, rest_of_rule};
-use super::own::{Clash, Layer, Own, Owner, admits, apart};
-use super::plan::Plan;
-use super::route::{Inheritance, Route, Routed, Router, spell_in_public, spell_with};
-use super::{Agent, Launch, Recipe, SWITCHBOARD};
+use super::launch::Launch;
+use super::names::{normalised, rest_of_rule};
+use super::own::{Clash, Layer, OwnServers, Owner};
+use super::plan::{Plan, Route};
+use super::plugins::front_matters;
+use super::spelling::{spell_in_public, spell_with};
 use crate::base::paths::Context;
 use crate::base::problem::Result;
 use crate::config::dialect::opencode::{self, DIALECT, tool_rules};
 use crate::config::document::{self, Format, Node};
 use crate::config::filter::{ToolFilter, matches};
-use crate::config::server::Field;
+use crate::config::server::{Field, Server};
 use crate::config::template::Template;
 use crate::select::Chosen;
 
@@ -28,24 +29,23 @@ pub static AGENT: Agent = Agent {
     grammar: Grammar {
         subcommands: "agent auth completion console db debug export generate github import mcp models plug plugin \
             providers session stats uninstall upgrade",
-        one_value: "--agent --attach --command --dir --format --hostname --log-level -m --model --mdns-domain -p \
+        one_value: "--agent --attach --command --cwd --dir --format --hostname --log-level -m --model --mdns-domain -p \
             --password --port --prompt --replay-limit -s --session --title -u --username --variant",
         many_values: "--cors -f --file",
         elsewhere: "attach --attach",
         ..Grammar::NONE
     },
-    takes_name: |_| true,
     relocate,
-    inspect: |launch| Ok(Box::new(OpenCode::read(launch)?)),
+    // With this suffix, a renamed server's tools still match rules such as `name_*`.
+    same_name: SameName::Merged("_mcpsel"),
+    read: |launch| Ok(Box::new(OpenCode::read(launch)?)),
+    ..Agent::BASE
 };
 
 const FILE: &str = "OPENCODE_CONFIG";
 const INLINE: &str = "OPENCODE_CONFIG_CONTENT";
 const MANAGED: &str =
     if cfg!(target_os = "macos") { "/Library/Application Support/opencode" } else { "/etc/opencode" };
-
-/// With this, a renamed server's tools still match rules such as `name_*`.
-const SUFFIX: &str = "_mcpsel";
 
 /// It takes `$PWD` at its word, and a first word that is no subcommand is a project's folder.
 fn relocate(context: Context, line: &Line) -> Result<Context> {
@@ -55,11 +55,11 @@ fn relocate(context: Context, line: &Line) -> Result<Context> {
     let named = line.positionals.first().map(|&at| &line.args[at]).filter(|_| is_folder);
     let context =
         context.moved_to_last(said.iter().filter(|_| named.is_some() || line.first_word() == Some("run")))?;
-    context.moved_to_last(line.values("--dir").chain(named))
+    context.moved_to_last(line.values("--dir --cwd").chain(named))
 }
 
 struct OpenCode {
-    own: Own,
+    own: OwnServers,
     /// The user's own inline config.
     inline: Option<Node>,
     /// The rules of agents that are defined in Markdown files, as text.
@@ -68,7 +68,7 @@ struct OpenCode {
 
 impl OpenCode {
     fn read(launch: &Launch) -> Result<Self> {
-        let (context, mut own) = (launch.context, Own::new(&DIALECT));
+        let (context, mut own) = (launch.context, OwnServers::new(&DIALECT));
         let files = |folder: PathBuf| ["opencode.json", "opencode.jsonc"].map(|file| folder.join(file));
         let user_files = opencode::user_files(context);
         user_files.iter().try_for_each(|file| own.read(file, Owner::User, true))?;
@@ -103,8 +103,7 @@ impl OpenCode {
             .chain(permission)
             .for_each(|root| own.add(Layer { root, owner: Owner::User, is_active: true }));
         files(MANAGED.into()).iter().try_for_each(|file| own.read(file, Owner::Administrator, true))?;
-        let may_need_rules =
-            launch.more.is_some() || launch.chosen.iter().any(|chosen| own.clash(chosen) != Clash::None);
+        let may_need_rules = launch.servers().any(|chosen| own.clash(chosen) != Clash::None);
         let folders =
             folders.into_iter().chain(context.var_path("OPENCODE_CONFIG_DIR")).filter(|_| may_need_rules);
         let folders =
@@ -132,20 +131,8 @@ impl OpenCode {
     }
 
     /// Says again, for the new name, each rule that denies one of the server's tools or asks before it.
-    fn carry_rules(&self, chosen: &Chosen, new_name: &str, inline: &mut Value) -> Result<()> {
-        let (prefix, rules) = (format!("{}_", normalised(chosen.name())), self.rules());
-        if let Some(file) = self.file_with_rule(&prefix) {
-            return Err(chosen
-                .entry
-                .problem(format!(
-                    "it needs a new name beside OpenCode's own, and a rule in {} would be lost",
-                    crate::base::paths::abbreviated(file)
-                ))
-                .help(format!(
-                    "use OpenCode's entry with `+{}@opencode`, or rename one of the two",
-                    chosen.entry.word()
-                )));
-        }
+    fn carry_rules(&self, old_name: &str, new_name: &str, inline: &mut Value) {
+        let (prefix, rules) = (format!("{}_", normalised(old_name)), self.rules());
         let new_prefix = format!("{}_", normalised(new_name));
         for (agent, pattern, action) in rules.iter().filter(|(.., action)| *action != "allow") {
             let still_matched = rest_of_rule(pattern, &new_prefix);
@@ -159,22 +146,6 @@ impl OpenCode {
                 map_at(inline, &holder)[format!("{new_prefix}{tool}")] = action.into();
             }
         }
-        Ok(())
-    }
-
-    /// Entries of one name are merged key by key, so only an equal one may share it.
-    fn place(&self, chosen: &Chosen, router: &Router, plan: &mut Plan) -> Result<(String, Routed)> {
-        let (name, clash) = (chosen.name(), self.own.clash(chosen));
-        let is_flat = self.own.named(name).all(|own| own.layer.root.at(&["mcp", name]).is_some());
-        if let Some(routed) =
-            router.onto_own(chosen).filter(|_| is_flat && clash == Clash::Equal { is_usable: true })
-        {
-            return Ok((name.to_owned(), routed));
-        }
-        let routed = router.route(chosen)?;
-        let is_merged =
-            clash == Clash::Differs || (clash != Clash::None && routed.server.kind() != chosen.server.kind());
-        Ok((if is_merged { apart(name, SUFFIX, &self.own, plan) } else { name.to_owned() }, routed))
     }
 }
 
@@ -191,8 +162,13 @@ fn map_at<'v>(root: &'v mut Value, path: &[&str]) -> &'v mut Value {
     })
 }
 
+/// There is one variable for a config file, and the user's own use of it stays.
+fn can_pass_file(launch: &Launch) -> bool {
+    !launch.is_set(FILE)
+}
+
 /// References are replaced in the config's text before it is parsed, so a value must be safe inside a JSON string.
-fn spell(launch: &Launch, field: Field, value: &Template, has_file: bool) -> Option<String> {
+fn spell(launch: &Launch, field: Field, value: &Template) -> Option<String> {
     let is_inert = |text: &str| !text.contains("{env:") && !text.contains("{file:");
     let is_safe =
         |text: &str| is_inert(text) && !text.contains(|c: char| c.is_control() || "\"\\".contains(c));
@@ -201,72 +177,65 @@ fn spell(launch: &Launch, field: Field, value: &Template, has_file: bool) -> Opt
     };
     let is_public =
         || field != Field::OAuth && (value.as_var().is_some() || spell_in_public(field, value).is_some());
-    spell_with(value, is_inert, variable).filter(|_| has_file || is_public())
+    spell_with(value, is_inert, variable).filter(|_| can_pass_file(launch) || is_public())
 }
 
-impl Recipe for OpenCode {
-    fn own_names(&self) -> Vec<&'static str> {
-        self.own.names().into_iter().collect()
+impl Adapter for OpenCode {
+    fn own(&self) -> Option<&OwnServers> {
+        Some(&self.own)
     }
 
-    fn allowance(&self, chosen: &Chosen) -> Option<ToolFilter> {
+    /// Its rules on tools stand outside the entries, so they hold for ours as they are.
+    fn tool_filter(&self, _: &str) -> ToolFilter {
+        ToolFilter::default()
+    }
+
+    /// Its one timeout covers the start too.
+    fn adapt(&self, Server { options, .. }: &mut Server) {
+        options.call_timeout_ms =
+            options.call_timeout_ms.max(options.start_timeout_ms.filter(|start| *start > 30_000));
+    }
+
+    fn can_use_own_entry(&self, chosen: &Chosen) -> bool {
+        let name = chosen.name();
+        let is_flat = self.own.named(name).all(|own| own.layer.root.at(&["mcp", name]).is_some());
+        is_flat && self.own.clash(chosen) == Clash::Equal { is_usable: true }
+    }
+
+    fn spell(&self, launch: &Launch, _: &str, field: Field, value: &Template) -> Option<String> {
+        spell(launch, field, value)
+    }
+
+    fn check(&self, chosen: &Chosen, name: &str) -> Result<()> {
         let prefix = format!("{}_", normalised(chosen.name()));
-        // A rule on every tool holds for the switchboard's too.
-        let rules =
-            self.rules().into_iter().filter(|(_, pattern, action)| *action != "allow" && *pattern != "*");
-        let hidden: Vec<_> = rules.flat_map(|(_, pattern, _)| rest_of_rule(pattern, &prefix)).collect();
-        let has_rule_in_file = self.agent_files.iter().any(|(_, head)| head.contains(&prefix));
-        let is_barred = self.own.switched_off(chosen.name()).is_some()
-            || has_rule_in_file
-            || hidden.iter().any(|tool| tool == "*");
-        (!is_barred).then(|| ToolFilter {
-            include: None,
-            exclude: hidden.iter().map(|tool| tool.replace('_', "?")).collect(),
-        })
+        let Some(file) = self.file_with_rule(&prefix).filter(|_| name != chosen.name()) else {
+            return Ok(());
+        };
+        let file = crate::base::paths::abbreviated(file);
+        Err(chosen
+            .entry
+            .problem(format!(
+                "it needs a new name beside the agent's own, and a rule in {file} would be lost"
+            ))
+            .help(format!(
+                "use the agent's entry with `+{}@opencode`, or rename one of the two",
+                chosen.entry.word()
+            )))
     }
 
-    fn plan(&self, launch: &Launch, more: Option<&[Chosen]>, plan: &mut Plan) -> Result<()> {
-        // There is one variable for a file, and the user's own use of it stays.
-        let has_file = !launch.is_set(FILE);
-        let router = Router {
-            launch,
-            dialect: &DIALECT,
-            spell: &|field, value, _| spell(launch, field, value, has_file),
-            inheritance: Inheritance::Everything,
-            has_helper: false,
-        };
+    fn write(&self, launch: &Launch, entries: Vec<Entry>, plan: &mut Plan) -> Result<()> {
         let mut inline =
             self.inline.filter(|inline| inline.is_object()).map_or_else(|| json!({}), Node::to_json);
-        let (mut in_file, mut switches, mut names) = (Map::new(), Map::new(), Names::default());
-        for chosen in launch.chosen {
-            if !admits(chosen, self.own.switched_off(chosen.name()), plan)? {
-                continue;
+        let (mut in_file, mut switches) = (Map::new(), Map::new());
+        for Entry { name, own_name, route, mut keys, .. } in entries {
+            if name != own_name {
+                self.carry_rules(own_name, &name, &mut inline);
             }
-            let mut chosen = chosen.clone();
-            let options = &mut chosen.server.options;
-            // Its one timeout covers the start too.
-            options.call_timeout_ms =
-                options.call_timeout_ms.max(options.start_timeout_ms.filter(|start| *start > 30_000));
-            let (name, routed) = self.place(&chosen, &router, plan)?;
-            names.claim(&chosen, &name)?;
-            if name != chosen.name() {
-                self.carry_rules(&chosen, &name, &mut inline)?;
+            if route == Route::Direct && can_pass_file(launch) {
+                in_file.insert(name.clone(), std::mem::take(&mut keys).into());
             }
-            let goes_in_file = has_file && routed.route == Route::Native;
-            let mut entry = plan.add(&chosen, routed);
-            if goes_in_file {
-                in_file.insert(name.clone(), std::mem::replace(&mut entry, json!({})));
-            }
-            entry["enabled"] = true.into();
-            switches.insert(name, entry);
-        }
-        if let Some(more) = more {
-            let name = if self.own.names().contains(SWITCHBOARD) {
-                apart(SWITCHBOARD, "_more", &self.own, plan)
-            } else {
-                SWITCHBOARD.to_owned()
-            };
-            switches.insert(name, router.switchboard(more, plan)?.entry.into());
+            keys.insert("enabled".to_owned(), true.into());
+            switches.insert(name, keys.into());
         }
         for name in self.own.names() {
             let is_server =
@@ -278,8 +247,10 @@ impl Recipe for OpenCode {
         }
         if !in_file.is_empty() {
             // It rewrites a file that has no `$schema`.
-            let path = plan
-                .add_file(launch, &json!({ "$schema": "https://opencode.ai/config.json", "mcp": in_file }))?;
+            let path = plan.add_file(
+                launch.context,
+                &json!({ "$schema": "https://opencode.ai/config.json", "mcp": in_file }),
+            )?;
             plan.env.push((FILE.to_owned(), path.into()));
         }
         for (name, entry) in &switches {

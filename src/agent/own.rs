@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::plan::Plan;
 use crate::base::problem::{Place, Problem, Result};
-use crate::config::dialect::{Dialect, master};
+use crate::config::dialect::{Dialect, has_command_or_url, master};
 use crate::config::document::{self, Member, Node, leak};
 use crate::config::entry::Entry;
 use crate::config::filter::ToolFilter;
@@ -22,6 +21,7 @@ pub enum Owner {
     Administrator,
 }
 
+/// One of an agent's settings files.
 #[derive(Clone, Copy)]
 pub struct Layer {
     pub root: Node,
@@ -62,6 +62,12 @@ impl OwnServer {
             })
     }
 
+    /// Whether it only adds keys to an entry of another file, and is in a file of the user's or the project's.
+    fn is_amendment(&self) -> bool {
+        let is_whole = has_command_or_url(self.node()) || self.node().get("httpUrl").is_some();
+        !is_whole && self.layer.owner != Owner::Administrator && self.entry.source.path().is_absolute()
+    }
+
     /// Whether it says how to reach the server, rather than just switching or tuning one.
     pub fn defines(&self) -> bool {
         let keys = [
@@ -82,7 +88,7 @@ impl OwnServer {
     }
 }
 
-/// How the agent's entries of one name stand to ours.
+/// How the agent's entries of one name compare with ours.
 #[derive(PartialEq)]
 pub enum Clash {
     None,
@@ -93,7 +99,8 @@ pub enum Clash {
     Differs,
 }
 
-pub struct Own {
+/// The servers in an agent's settings files, and the files themselves.
+pub struct OwnServers {
     dialect: &'static Dialect,
     /// The weakest first.
     pub layers: Vec<Layer>,
@@ -102,7 +109,7 @@ pub struct Own {
     pub other_names: BTreeSet<&'static str>,
 }
 
-impl Own {
+impl OwnServers {
     pub fn new(dialect: &'static Dialect) -> Self {
         Self { dialect, layers: Vec::new(), servers: Vec::new(), other_names: BTreeSet::new() }
     }
@@ -138,6 +145,10 @@ impl Own {
         self.servers.iter().filter(move |server| server.entry.name == name)
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.other_names.contains(name) || self.named(name).next().is_some()
+    }
+
     pub fn names(&self) -> BTreeSet<&'static str> {
         self.servers.iter().map(|server| server.entry.name).chain(self.other_names.iter().copied()).collect()
     }
@@ -148,7 +159,11 @@ impl Own {
             own.entry.server().ok().map(|server| &server.transport) == ours && ours.is_some()
         };
         let written = chosen.entry.server().ok().map(|server| &server.transport);
-        let is_itself = |own: &OwnServer| own.entry.source.path() == chosen.entry.source.path();
+        // For an entry from the agent's own files, what another of those files adds to it is part of it.
+        let is_itself = |own: &OwnServer| {
+            own.entry.source.path() == chosen.entry.source.path()
+                || (chosen.entry.source.dialect.is(self.dialect) && own.is_amendment())
+        };
         match theirs.as_slice() {
             [] => Clash::None,
             all if all.iter().all(|own| is(own, written) || is_itself(own)) => Clash::Equal {
@@ -201,7 +216,7 @@ impl Own {
     }
 
     pub fn add_plugin(&mut self, folder: &Path) {
-        self.other_names.extend(super::extras::plugin_servers(folder));
+        self.other_names.extend(super::plugins::plugin_servers(folder));
     }
 
     pub fn add_names(&mut self, members: impl Iterator<Item = Member>) {
@@ -215,44 +230,16 @@ pub struct Exclusion {
     pub place: Option<Place>,
 }
 
-/// Whether the server is to load. Naming it overrides the user's own exclusion, and nobody else's.
-pub fn admits(chosen: &Chosen, exclusion: Option<Exclusion>, plan: &mut Plan) -> Result<bool> {
-    let Some(Exclusion { owner, place }) = exclusion else { return Ok(true) };
-    let whose = match owner {
-        Owner::User => "your settings for this agent exclude it",
-        Owner::Project => "this project's settings, or this command, exclude it",
-        Owner::Administrator => "an administrator's settings exclude it",
-    };
-    match (chosen.is_named, owner) {
-        (true, Owner::User) => return Ok(true),
-        (true, _) => {
-            return Err(Problem::new(whose)
-                .about_server(chosen.name())
-                .at(place)
-                .help("leave it out, or have that setting changed"));
+impl Exclusion {
+    pub fn reason(&self) -> &'static str {
+        match self.owner {
+            Owner::User => "your settings for this agent exclude it",
+            Owner::Project => "this project's settings, or this command, exclude it",
+            Owner::Administrator => "an administrator's settings exclude it",
         }
-        (false, _) => plan.notes.push(format!("`{}` is left out: {whose}", chosen.name())),
     }
-    plan.left_out.push((chosen.name(), whose.to_owned()));
-    Ok(false)
-}
 
-/// The chosen server with the agent's own filter on top.
-pub fn narrowed(chosen: &Chosen, filter: &ToolFilter) -> Chosen {
-    let mut chosen = chosen.clone();
-    chosen.server.options.filter.narrow(filter);
-    chosen
-}
-
-/// A name of its own for a server that the agent would merge with its entry of the same name.
-pub fn apart(name: &str, suffix: &str, own: &Own, plan: &mut Plan) -> String {
-    let taken = own.names();
-    let mut apart = format!("{name}{suffix}");
-    while taken.contains(apart.as_str()) {
-        apart.push_str(suffix);
+    pub fn problem(&self) -> Problem {
+        Problem::new(self.reason()).at(self.place.clone()).help("leave it out, or have that setting changed")
     }
-    plan.notes.push(format!(
-        "the agent has its own `{name}` and would merge the two, so the selected one runs as `{apart}`"
-    ));
-    apart
 }

@@ -6,10 +6,11 @@ use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
 
+use serde::Serialize;
+
 use super::grammar::Line;
-use super::route::Route;
 use crate::base::paths::Context;
-use crate::base::problem::Problem;
+use crate::base::problem::{Problem, Result};
 use crate::base::store::run_file::RunFile;
 use crate::select::Chosen;
 
@@ -24,6 +25,8 @@ pub struct Plan {
     pub trailing: Vec<OsString>,
     pub env: Vec<(String, OsString)>,
     pub files: Vec<RunFile>,
+    /// A change to a file of mcpsel's that several launches share. It is made just before the `exec`.
+    pub last_step: Option<Box<dyn Fn() -> Result<()>>>,
     pub servers: Vec<Planned>,
     /// Servers that were asked for in passing and do not load, each with the reason.
     pub left_out: Vec<(&'static str, String)>,
@@ -38,7 +41,50 @@ pub struct Planned {
     pub route: Route,
 }
 
+/// How a server reaches the agent.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Route {
+    /// The agent's own entry is the same, so that one is used.
+    Own,
+    /// The agent gets the definition itself.
+    Direct,
+    /// The same, but the agent asks mcpsel for the headers.
+    Helper,
+    /// mcpsel fills in the values and then becomes the server.
+    Shim,
+    /// mcpsel stays between the agent and the server.
+    Relay,
+    /// The same, for a server of `++more`, which starts only when the model wants it.
+    OnDemand,
+}
+
+impl Route {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Own => "the agent's own entry",
+            Self::Direct => "direct",
+            Self::Helper => "direct, with a headers helper",
+            Self::Shim => "through the shim",
+            Self::Relay => "through the relay",
+            Self::OnDemand => "on demand",
+        }
+    }
+
+    /// Whether the agent sees mcpsel's command in the place of the server's command or address.
+    pub(super) fn hides_definition(self) -> bool {
+        matches!(self, Self::Shim | Self::Relay | Self::OnDemand)
+    }
+}
+
 impl Plan {
+    /// Adds a run file, and returns its path.
+    pub(super) fn add_file(&mut self, context: &Context, contents: &impl Serialize) -> Result<String> {
+        let file = RunFile::new(context, contents)?;
+        let path = file.path.clone();
+        self.files.push(file);
+        Ok(path)
+    }
+
     pub fn args(&self) -> impl Iterator<Item = &OsString> {
         self.leading.iter().chain(&self.flags).chain(&self.trailing)
     }
@@ -64,6 +110,9 @@ impl Plan {
 
     /// Becomes the agent. It returns only if that fails.
     pub fn exec(&self, program: &std::path::Path) -> Problem {
+        if let Some(Err(problem)) = self.last_step.as_ref().map(|step| step()) {
+            return problem;
+        }
         let error =
             Command::new(program).arg0(&self.program).args(self.args()).envs(self.env.iter().cloned()).exec();
         let problem = Problem::io("run", program, &error);

@@ -6,19 +6,19 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, json};
 
+use super::adapter::{Adapter, Agent, Entry};
 use super::grammar::Grammar;
-use super::names::{accepted, left_by_rules};
-use super::own::{Exclusion, Own, Owner, admits, narrowed};
-use super::plan::Plan;
+use super::launch::Launch;
+use super::own::{Exclusion, OwnServers, Owner};
+use super::plan::{Plan, Route};
 use super::policy::name_lists;
-use super::route::{Inheritance, Router};
-use super::{Agent, Launch, Recipe, SWITCHBOARD};
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::config::dialect::qwen::{self, DIALECT, SYSTEM_FOLDER};
 use crate::config::document::{self, Format, Node, SIZE_LIMIT, read_or_skip};
-use crate::config::filter::ToolFilter;
+use crate::config::server::Field;
 use crate::config::source;
+use crate::config::template::Template;
 use crate::select::Chosen;
 
 pub static AGENT: Agent = Agent {
@@ -38,16 +38,17 @@ pub static AGENT: Agent = Agent {
         ..Grammar::NONE
     },
     takes_name: |name| !name.contains([',', '*', '?']) && name.trim() == name,
-    relocate: |context, _| Ok(context),
-    inspect: |launch| Ok(Box::new(Qwen::read(launch)?)),
+    name_in_tools: str::to_owned,
+    follows_list_changes: false,
+    read: |launch| Ok(Box::new(Qwen::read(launch)?)),
+    ..Agent::BASE
 };
 
 const ALLOW: &str = "--allowed-mcp-server-names";
 
 struct Qwen {
     context: Context,
-    own: Own,
-    restricted_tools: Vec<String>,
+    own: OwnServers,
     /// The user's own list of names. Qwen would join it with ours, so ours takes its place, within it.
     allowed_on_the_line: Option<Vec<String>>,
     /// The servers of the user's `--mcp-config`. A second such flag is fatal, so they go into ours.
@@ -58,7 +59,7 @@ struct Qwen {
 impl Qwen {
     fn read(launch: &Launch) -> Result<Self> {
         let (context, line) = (launch.context, launch.line);
-        let (home, mut own) = (qwen::home(context), Own::new(&DIALECT));
+        let (home, mut own) = (qwen::home(context), OwnServers::new(&DIALECT));
         let has_settings = !line.has("--bare --safe-mode")
             && !launch.is_on("QWEN_CODE_SAFE_MODE")
             && !launch.is_on("QWEN_CODE_SIMPLE");
@@ -90,7 +91,7 @@ impl Qwen {
             layer.root.at(&["security", "folderTrust", "enabled"]).and_then(Node::as_bool) == Some(true)
         });
         let rules = read_or_skip(home.join("trustedFolders.json"))
-            .filter(|_| checks_trust && !launch.chosen.is_empty());
+            .filter(|_| checks_trust && launch.servers().next().is_some());
         let applying =
             rules.into_iter().flat_map(Node::members).filter(|rule| context.cwd.starts_with(rule.name));
         if let Some(rule) = applying
@@ -101,10 +102,6 @@ impl Qwen {
                 .at(rule.place())
                 .help("`/trust` in Qwen changes that"));
         }
-        let lists = [["permissions", "deny"], ["permissions", "ask"], ["tools", "exclude"]];
-        let rules =
-            own.layers.iter().flat_map(|layer| lists.iter().flat_map(|list| layer.root.strings_at(list)));
-        let restricted_tools = rules.map(str::to_owned).chain(line.listed("--exclude-tools")).collect();
         let given = line.values("--mcp-config").next_back().map(|value| {
             let (path, inline) = (context.path(value), value.to_string_lossy().into_owned());
             let text = if inline.trim_start().starts_with('{') {
@@ -120,11 +117,16 @@ impl Qwen {
         Ok(Self {
             context: context.clone(),
             own,
-            restricted_tools,
             allowed_on_the_line: line.has(ALLOW).then(|| line.listed(ALLOW)),
             given: given.transpose()?,
             server_command: own_command.filter(|_| has_settings),
         })
+    }
+}
+
+impl Adapter for Qwen {
+    fn own(&self) -> Option<&OwnServers> {
+        Some(&self.own)
     }
 
     fn exclusion(&self, name: &str) -> Option<Exclusion> {
@@ -137,64 +139,22 @@ impl Qwen {
         }
         name_lists::exclusion(&self.own.layers, name, &self.context)
     }
-}
 
-impl Recipe for Qwen {
-    fn own_names(&self) -> Vec<&'static str> {
-        self.own.names().into_iter().collect()
+    /// A project's entry would take the place of the user's, and wait for an approval of Qwen's own.
+    fn can_use_own_entry(&self, chosen: &Chosen) -> bool {
+        self.own.can_stand_for(chosen) && self.own.named(chosen.name()).all(|own| own.layer.is_active)
     }
 
-    fn allowance(&self, chosen: &Chosen) -> Option<ToolFilter> {
-        let mut filter = left_by_rules(&self.restricted_tools, chosen.name())
-            .filter(|_| self.exclusion(chosen.name()).is_none())?;
-        filter.narrow(&self.own.filter(chosen.name()));
-        Some(filter)
+    /// Nothing is expanded in the file that we pass.
+    fn spell(&self, _: &Launch, _: &str, _: Field, value: &Template) -> Option<String> {
+        value.as_text().map(str::to_owned)
     }
 
-    fn plan(&self, launch: &Launch, more: Option<&[Chosen]>, plan: &mut Plan) -> Result<()> {
-        let router = Router {
-            launch,
-            dialect: &DIALECT,
-            // Nothing is expanded in this file.
-            spell: &|_, value, _| value.as_text().map(str::to_owned),
-            inheritance: Inheritance::Everything,
-            has_helper: false,
-        };
-        let (mut servers, mut allowed, mut is_forced) = (Map::new(), BTreeSet::new(), false);
-        for chosen in launch.chosen {
-            let (exclusion, theirs) = (self.exclusion(chosen.name()), self.own.filter(chosen.name()));
-            is_forced |= exclusion.is_some();
-            if !admits(chosen, exclusion, plan)? {
-                continue;
-            }
-            let chosen = narrowed(chosen, &theirs);
-            let name = accepted(&chosen, &AGENT, plan);
-            // A project's entry would take the place of the user's, and wait for an approval of Qwen's own.
-            let is_theirs = name == chosen.name()
-                && self.own.can_stand_for(&chosen)
-                && self.own.named(&name).all(|own| own.layer.is_active);
-            let own = router.onto_own(&chosen).filter(|_| is_theirs);
-            let is_own = own.is_some();
-            let entry = plan.add(&chosen, own.map_or_else(|| router.route(&chosen), Ok)?);
-            if !allowed.insert(name.clone()) {
-                return Err(chosen
-                    .entry
-                    .problem(format!("another server would run as `{name}` too"))
-                    .help("rename one of them"));
-            }
-            servers.extend((!is_own).then_some((name, entry)));
-        }
-        if let Some(more) = more {
-            if let Some(Exclusion { place, .. }) =
-                self.exclusion(SWITCHBOARD).filter(|exclusion| exclusion.owner != Owner::User)
-            {
-                return Err(Problem::new("Qwen's settings do not allow the switchboard")
-                    .at(place)
-                    .help("drop `++more`"));
-            }
-            is_forced |= self.exclusion(SWITCHBOARD).is_some();
-            servers.insert(SWITCHBOARD.to_owned(), router.switchboard(more, plan)?.entry.into());
-        }
+    fn write(&self, launch: &Launch, entries: Vec<Entry>, plan: &mut Plan) -> Result<()> {
+        let lifts_exclusion = entries.iter().any(|entry| entry.lifts_exclusion);
+        let mut allowed: BTreeSet<_> = entries.iter().map(|entry| entry.name.clone()).collect();
+        let ours = entries.into_iter().filter(|entry| entry.route != Route::Own);
+        let mut servers: Map<_, _> = ours.map(|entry| (entry.name, entry.keys.into())).collect();
         let given = self
             .given
             .into_iter()
@@ -209,7 +169,7 @@ impl Recipe for Qwen {
             .filter(|name| !launch.drops_own(name) && self.exclusion(name).is_none());
         allowed.extend(kept.map(str::to_owned));
         let mut replaced = "--mcp-config";
-        let needs_list = is_forced || launch.own_less.is_none_or(|less| !less.is_empty());
+        let needs_list = lifts_exclusion || launch.own_less.is_none_or(|less| !less.is_empty());
         // Our list of names would also lift an exclusion of that server.
         let name = name_lists::COMMAND_SERVER;
         if launch.displaces_own(name) || (needs_list && self.exclusion(name).is_some()) {
@@ -221,7 +181,7 @@ impl Recipe for Qwen {
         }
         // The flag above takes every word up to the next flag, so this one follows even with no server in it.
         if !plan.flags.is_empty() || !servers.is_empty() {
-            let path = plan.add_file(launch, &json!({ "mcpServers": servers }))?;
+            let path = plan.add_file(launch.context, &json!({ "mcpServers": servers }))?;
             plan.flags.push(format!("--mcp-config={path}").into());
             plan.drop_flags(launch.line, replaced);
         }

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::plan::{Plan, Planned};
-use super::{Launch, SWITCHBOARD};
+use super::inheritance::Inheritance;
+use super::launch::Launch;
+use super::plan::Route;
 use crate::base::paths::own_program;
 use crate::base::problem::Result;
 use crate::base::store::run_file::RunFile;
@@ -16,45 +16,14 @@ use crate::config::filter::ToolFilter;
 use crate::config::server::{Field, Kind, Options, Process, Server, Transport};
 use crate::config::snapshot::{Lineup, Snapshot};
 use crate::config::supplied::Supplied;
-use crate::config::template::{Part, Template};
+use crate::config::template::Template;
 use crate::config::write::{Gap, Speller, Written, write_with};
 use crate::select::Chosen;
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Route {
-    /// The agent's own entry is the same, so that one is used.
-    Own,
-    Native,
-    /// Native, but the agent asks mcpsel for the headers.
-    Helper,
-    Shim,
-    Relay,
-    Switchboard,
-}
+/// The name under which an agent or an editor knows mcpsel's own server.
+pub const OWN_SERVER: &str = "mcpsel";
 
-impl Route {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Own => "the agent's own entry",
-            Self::Native => "direct",
-            Self::Helper => "direct, with a headers helper",
-            Self::Shim => "through the shim",
-            Self::Relay => "through the relay",
-            Self::Switchboard => "behind the switchboard",
-        }
-    }
-}
-
-/// What a server's process gets of the agent's environment.
 #[derive(Clone, Copy)]
-pub enum Inheritance<'a> {
-    Everything,
-    /// Everything but the variables for which this is true.
-    AllBut(&'a dyn Fn(&str) -> bool),
-    /// These variables, and those that an entry names.
-    Only(&'a [&'a str]),
-}
-
 pub struct Router<'a> {
     pub launch: &'a Launch<'a>,
     pub dialect: &'static Dialect,
@@ -68,14 +37,12 @@ pub struct Router<'a> {
 pub struct Routed {
     pub route: Route,
     /// The definition that the agent sees.
-    pub server: Server,
-    pub entry: Map<String, Value>,
-    file: Option<RunFile>,
+    pub seen: Server,
+    /// The same in the agent's dialect.
+    pub keys: Map<String, Value>,
+    /// What mcpsel's own process reads, if the route has one.
+    pub file: Option<RunFile>,
 }
-
-/// What mcpsel's own processes read from the environment.
-const OWN_VARIABLES: &str = "XDG_CACHE_HOME XDG_STATE_HOME SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS \
-    HTTPS_PROXY HTTP_PROXY ALL_PROXY NO_PROXY https_proxy http_proxy all_proxy no_proxy";
 
 impl Router<'_> {
     fn write(&self, name: &str, server: &Server, from: &Dialect) -> Written {
@@ -90,8 +57,9 @@ impl Router<'_> {
                     .get(name)
                     .is_some_and(|value| value.as_ref().is_some_and(|value| value.contains('$')))
             };
-            let is_altered =
-                |name| self.strips(name) || (matches!(field, Field::Header(_)) && has_dollar(name));
+            let is_altered = |name| {
+                self.inheritance.strips(name) || (matches!(field, Field::Header(_)) && has_dollar(name))
+            };
             if settled.variables().any(is_altered) { None } else { (self.spell)(field, &settled, in_script) }
         };
         let mut written = write_with(self.dialect, name, server, from, &spell);
@@ -111,11 +79,6 @@ impl Router<'_> {
             written.gaps.push(Gap::Key("env"));
         }
         written
-    }
-
-    /// Whether the agent takes this variable out of a server's environment.
-    fn strips(&self, name: &str) -> bool {
-        matches!(self.inheritance, Inheritance::AllBut(strips) if strips(name))
     }
 
     pub fn route(&self, chosen: &Chosen) -> Result<Routed> {
@@ -138,9 +101,10 @@ impl Router<'_> {
         let is_header = |gap: &Gap| matches!(gap, Gap::Value(field) if field.starts_with("headers."));
         let route = match server.kind() {
             Kind::Cli => Route::Relay,
-            Kind::Stdio if options.lazy.is_some() || options.idle_ttl_ms.is_some() => Route::Relay,
+            Kind::Stdio if options.idle_ttl_ms.is_some() => Route::Relay,
+            kind if options.lazy.is_some() && kind != Kind::Ws => Route::Relay,
             _ if gaps.is_empty() => {
-                return Ok(Routed { route: Route::Native, server: server.clone(), entry, file: None });
+                return Ok(Routed { route: Route::Direct, seen: server.clone(), keys: entry, file: None });
             }
             Kind::Stdio if !gaps.contains(&Gap::Filter) => Route::Shim,
             _ if self.has_helper && gaps.iter().all(is_header) && !(is_confined && needs_variables()) => {
@@ -157,7 +121,22 @@ impl Router<'_> {
             }
             _ => Route::Relay,
         };
-        self.through(chosen, route, &gaps)
+        self.through(chosen, route, &gaps, self.inheritance.snapshot(chosen, self.launch.context)?)
+    }
+
+    /// A relay that starts the server when the model wants it. If `is_folded`, it offers only `load_tools` until then.
+    pub fn on_demand(&self, chosen: &Chosen, is_folded: bool) -> Result<Routed> {
+        if chosen.server.kind() == Kind::Ws {
+            return Err(chosen.entry.problem("mcpsel does not relay WebSocket, so select it by name"));
+        }
+        self.through(chosen, Route::OnDemand, &[], self.lazy_snapshot(chosen, is_folded)?)
+    }
+
+    fn lazy_snapshot(&self, chosen: &Chosen, is_folded: bool) -> Result<(Snapshot, Vec<String>)> {
+        let (mut snapshot, forwarded) = self.inheritance.snapshot(chosen, self.launch.context)?;
+        snapshot.server.options.lazy = Some(true);
+        snapshot.folded = is_folded;
+        Ok((snapshot, forwarded))
     }
 
     /// The agent's own equal entry, with what the selection adds to it. `None` if the agent could not run it so.
@@ -173,16 +152,21 @@ impl Router<'_> {
         entry.retain(|key, _| !["type", "command", "args"].contains(&key.as_str()));
         (gaps.is_empty() && !needs_relay).then(|| Routed {
             route: Route::Own,
-            server: chosen.server.clone(),
-            entry,
+            seen: chosen.server.clone(),
+            keys: entry,
             file: None,
         })
     }
 
-    /// `gaps` are the headers that a helper is to supply.
-    fn through(&self, chosen: &Chosen, route: Route, gaps: &[Gap]) -> Result<Routed> {
+    /// `gaps` are the headers that a helper is to supply. `forwarded` are the variables that the snapshot needs.
+    fn through(
+        &self,
+        chosen: &Chosen,
+        route: Route,
+        gaps: &[Gap],
+        (snapshot, forwarded): (Snapshot, Vec<String>),
+    ) -> Result<Routed> {
         let (name, server, from) = (chosen.name(), &chosen.server, chosen.entry.source.dialect);
-        let (snapshot, forwarded) = self.snapshot(chosen)?;
         let file = RunFile::new(self.launch.context, &snapshot)?;
         let mut seen = server.clone();
         if route != Route::Helper {
@@ -204,79 +188,16 @@ impl Router<'_> {
         Ok(self.routed(name, route, seen, from, file))
     }
 
-    fn routed(&self, name: &str, route: Route, server: Server, from: &Dialect, file: RunFile) -> Routed {
+    fn routed(&self, name: &str, route: Route, seen: Server, from: &Dialect, file: RunFile) -> Routed {
         // A value that the agent cannot spell is written as it is, which is right for mcpsel's own paths.
-        Routed { route, entry: self.write(name, &server, from).entry, server, file: Some(file) }
+        Routed { route, keys: self.write(name, &seen, from).entry, seen, file: Some(file) }
     }
 
-    /// The snapshot, and the variables that the agent has to be told to pass on for it.
-    fn snapshot(&self, chosen: &Chosen) -> Result<(Snapshot, Vec<String>)> {
-        let context = self.launch.context;
-        let mut snapshot = chosen.snapshot(context)?;
-        snapshot.server.options.supplied = self.beyond_agent(&chosen.server);
-        let Inheritance::Only(inherited) = self.inheritance else { return Ok((snapshot, Vec::new())) };
-        let supplied = &chosen.server.options.supplied;
-        let values = chosen.server.values();
-        let referred = values.iter().flat_map(|(_, value)| value.variables());
-        let mut needed: BTreeSet<_> = referred.chain(OWN_VARIABLES.split(' ')).map(str::to_owned).collect();
-        if chosen.server.runs_commands() {
-            // There is no telling what a password manager needs.
-            let all = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
-            needed.extend(all.chain(context.added_env.iter().map(|(name, _)| name.clone())));
-            needed.extend(supplied.commands.keys().cloned());
-        }
-        needed.retain(|name| {
-            supplied.agents_var(context, name).is_some()
-                && !inherited.contains(&name.as_str())
-                && !supplied.agent_hands_down(name)
-        });
-        let passed = chosen.server.process().map(|process| process.pass_env.clone()).unwrap_or_default();
-        snapshot.withheld = needed.iter().filter(|name| !passed.contains(name)).cloned().collect();
-        needed.extend(passed);
-        Ok((snapshot, needed.into_iter().collect()))
-    }
-
-    /// What mcpsel's own process has to be told of the server's variables. A value that it inherits from the
-    /// agent is left out, which keeps it off the disk.
-    fn beyond_agent(&self, server: &Server) -> Supplied {
-        let (context, whole) = (self.launch.context, &server.options.supplied);
-        let can_forward = matches!(self.inheritance, Inheritance::Only(_));
-        let arrives = |name: &str| can_forward || (whole.agent_hands_down(name) && !self.strips(name));
-        let mut rest = whole.clone();
-        for name in server.values().iter().flat_map(|(_, value)| value.variables()) {
-            let Some(value) = whole.var(context, name) else { continue };
-            if arrives(name) && whole.agents_var(context, name).as_ref() == Some(&value) {
-                rest.references.remove(name);
-            } else {
-                // Under another name it would reach every server, so the value goes into the private file.
-                rest.references.insert(name.to_owned(), Some(value.to_string_lossy().into_owned()));
-            }
-        }
-        let is_asked_for =
-            |name| can_forward && server.process().is_some_and(|process| process.pass_env.contains(name));
-        for name in
-            whole.environment.keys().filter(|name| whole.agent_supplies(context, name, is_asked_for(name)))
-        {
-            rest.environment.remove(name);
-            rest.inherited.insert(name.clone());
-        }
-        let is_agents = |name: &String, value: &String| {
-            whole.agents.is_some_and(|agents| agents.users.get(name) == Some(value))
-        };
-        rest.commands.retain(|name, value| !(arrives(name) && is_agents(name, value)));
-        rest
-    }
-
-    /// The one server that stands in front of `more`.
-    pub fn switchboard(&self, more: &[Chosen], plan: &mut Plan) -> Result<Routed> {
-        if let Some(chosen) = self.launch.chosen.iter().find(|chosen| chosen.name() == SWITCHBOARD) {
-            return Err(chosen
-                .entry
-                .problem("`++more` needs this name for the switchboard")
-                .help("rename the server"));
-        }
-        let (mut snapshots, forwarded): (Vec<_>, Vec<_>) =
-            more.iter().map(|chosen| self.snapshot(chosen)).collect::<Result<Vec<_>>>()?.into_iter().unzip();
+    /// mcpsel's own server, which searches the tools of the on-demand servers.
+    pub fn finder(&self, on_demand: &[Chosen], are_folded: bool) -> Result<Routed> {
+        let snapshots = on_demand.iter().map(|chosen| self.lazy_snapshot(chosen, are_folded));
+        let (mut snapshots, forwarded): (Vec<_>, Vec<_>) = snapshots.collect::<Result<_>>()?;
+        // Its one process gets every server's variables, and each server must get only its own.
         let forwarded: BTreeSet<_> = forwarded.into_iter().flatten().collect();
         for snapshot in &mut snapshots {
             let passed =
@@ -287,30 +208,9 @@ impl Router<'_> {
             self.launch.context,
             &Lineup { servers: snapshots, groups: self.launch.groups.clone() },
         )?;
-        let transport = hidden_verb("switchboard", &file, forwarded.into_iter().collect())?;
-        plan.servers
-            .extend(more.iter().map(|chosen| Planned { chosen: chosen.clone(), route: Route::Switchboard }));
-        let server = Server { transport, options: Options::default() };
-        let mut routed = self.routed(SWITCHBOARD, Route::Switchboard, server, &master::DIALECT, file);
-        plan.files.extend(routed.file.take());
-        Ok(routed)
-    }
-}
-
-impl Plan {
-    /// Takes note of a routed server, and returns its entry.
-    pub(super) fn add(&mut self, chosen: &Chosen, routed: Routed) -> Value {
-        self.servers.push(Planned { chosen: chosen.clone(), route: routed.route });
-        self.files.extend(routed.file);
-        routed.entry.into()
-    }
-
-    /// Adds a run file, and returns its path.
-    pub(super) fn add_file(&mut self, launch: &Launch, contents: &impl Serialize) -> Result<String> {
-        let file = RunFile::new(launch.context, contents)?;
-        let path = file.path.clone();
-        self.files.push(file);
-        Ok(path)
+        let transport = hidden_verb("finder", &file, forwarded.into_iter().collect())?;
+        let seen = Server { transport, options: Options::default() };
+        Ok(self.routed(OWN_SERVER, Route::Relay, seen, &master::DIALECT, file))
     }
 }
 
@@ -320,34 +220,4 @@ fn hidden_verb(verb: &str, file: &RunFile, pass_env: Vec<String>) -> Result<Tran
         args: vec![Template::text(verb), Template::text(&file.path)],
         process: Process { pass_env, ..Process::default() },
     })
-}
-
-/// Spells text and plain variables. `text` says whether the agent leaves a piece of text alone, and
-/// `variable` how it is to be told a variable.
-pub fn spell_with(
-    value: &Template,
-    text: impl Fn(&str) -> bool,
-    variable: impl Fn(&str) -> Option<String>,
-) -> Option<String> {
-    let parts = value.parts().iter().map(|part| match part {
-        Part::Text(piece) => text(piece).then(|| piece.clone()),
-        Part::Var { name, default: None } => variable(name),
-        _ => None,
-    });
-    parts.collect()
-}
-
-/// Spells only what may stand where others can see it: a program, a folder, and an address with nothing in
-/// it that could be a secret.
-pub fn spell_in_public(field: Field, value: &Template) -> Option<String> {
-    let text = value.as_text()?;
-    let is_opaque = |segment: &str| {
-        segment.len() >= 20 || (segment.len() >= 12 && segment.contains(|c: char| c.is_ascii_digit()))
-    };
-    let is_public = match field {
-        Field::Command | Field::Cwd | Field::OAuth => true,
-        Field::Url => !text.contains(['?', '@', '#', ';']) && !text.split('/').skip(3).any(is_opaque),
-        _ => false,
-    };
-    is_public.then(|| text.to_owned())
 }

@@ -5,7 +5,10 @@ use std::fmt::Write;
 /// Every verb is in one group. The first group is all that a new user needs.
 pub const GROUPS: &[(&str, &[&str])] = &[
     ("Launch", &["run", "list", "use", "init"]),
-    ("Configure", &["add", "search", "edit", "rename", "remove", "group", "import", "export", "trust"]),
+    (
+        "Configure",
+        &["add", "search", "edit", "rename", "remove", "group", "import", "export", "trust", "setup"],
+    ),
     ("Check", &["doctor", "test", "tools", "call", "login"]),
     ("Watch", &["log"]),
     ("Serve", &["serve"]),

@@ -18,6 +18,7 @@ pub mod rename;
 pub mod run;
 pub mod search;
 pub mod serve;
+pub mod setup;
 pub mod shim;
 pub mod test;
 pub mod tools;

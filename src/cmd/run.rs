@@ -74,3 +74,10 @@ fn start(
     let args = call::receive(&context, args)?;
     launch(context, Request { agent, through: &through, args: &args }, master)
 }
+
+/// The hidden verb with which the tests compare each agent's grammar with its real `--help`.
+pub fn print_grammars() -> Result<()> {
+    crate::ui::print_json(
+        &AGENTS.iter().map(|agent| (agent.name, serde_json::json!(agent.grammar))).collect(),
+    )
+}

@@ -1,12 +1,10 @@
 //! `serve`: the switchboard.
 
 use std::net::SocketAddr;
-use std::path::Path;
 use std::sync::Arc;
 
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
-use crate::base::store::run_file;
 use crate::config::snapshot::Lineup;
 use crate::engine::core::Terms;
 use crate::engine::instance::{Engine, Setup};
@@ -96,10 +94,4 @@ fn engine(context: &Context, Lineup { servers, groups }: Lineup, clients: Client
     let (session, servers) = (std::process::id().to_string(), definitions.collect());
     let terms = Terms { translates: true, is_lazy: true, ..Terms::default() };
     Engine::new(context, Setup { role: Role::Serve, session, servers, groups, clients, terms })
-}
-
-/// The hidden verb behind `++more`.
-pub fn from_run_file(context: &Context, file: &Path) -> Result<()> {
-    let engine = engine(context, run_file::read(file)?, Clients::One);
-    transport::block_on(engine.run(engine.serve_stdio(View::Suite, false)))
 }

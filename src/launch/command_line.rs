@@ -88,7 +88,7 @@ impl CommandLine {
         }
 
         let typed = grammar.parse(trailing.clone());
-        let unsupported_word = grammar.outsider(&typed);
+        let unsupported_word = grammar.unsupported_word(&typed);
         if request.through.is_empty() && unsupported_word.as_ref().is_some_and(|word| grammar.must_lead(word))
         {
             // After a profile's flags, the agent would take this subcommand for a prompt.

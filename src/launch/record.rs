@@ -4,8 +4,7 @@ use std::time::SystemTime;
 
 use super::command_line::CommandLine;
 use crate::agent::grammar::Flag;
-use crate::agent::plan::Plan;
-use crate::agent::route::Route;
+use crate::agent::plan::{Plan, Route};
 use crate::base::paths::Context;
 use crate::base::store::sessions::{self, Identity, Origin, Session, SessionServer};
 use crate::base::text::names_a_secret;
@@ -52,10 +51,10 @@ fn origin(context: &Context) -> Origin {
 
 fn route(route: Route) -> sessions::Route {
     match route {
-        Route::Own | Route::Native | Route::Helper => sessions::Route::Direct,
+        Route::Own | Route::Direct | Route::Helper => sessions::Route::Direct,
         Route::Shim => sessions::Route::Shim,
         Route::Relay => sessions::Route::Relay,
-        Route::Switchboard => sessions::Route::OnDemand,
+        Route::OnDemand => sessions::Route::OnDemand,
     }
 }
 

@@ -37,7 +37,7 @@ pub struct Selection {
     /// `++own`: the agent also loads its own servers, less those in `picks.removed`.
     pub keeps_own: bool,
     pub is_lazy: bool,
-    /// `++more`: the servers behind the switchboard.
+    /// `++more`: the servers to offer on demand.
     pub more: Option<Vec<Pick>>,
     /// The selectors as typed, with saved ones spelt out.
     pub words: Vec<String>,

@@ -168,30 +168,9 @@ fn only_the_users_own_exclusion_gives_way_and_only_to_a_name() {
 }
 
 #[test]
-fn each_agents_rules_hold_behind_the_switchboard() {
+fn gemini_names_the_set_up_that_a_selection_needs() {
     let home = home();
-    home.write(".codex/config.toml", "[mcp_servers.jira]\ncommand = 'x'\ndisabled_tools = ['rm']\n[mcp_servers.slack]\ncommand = 'x'\nenabled = false");
-    home.write(
-        ".config/opencode/opencode.json",
-        json!({ "permission": { "jira_rm": "deny", "slack_*": "deny" } }),
-    );
-    home.write(".qwen/settings.json", json!({ "permissions": { "deny": ["mcp__jira__rm", "mcp__slack"] } }));
-    home.write(
-        ".claude/settings.json",
-        json!({ "hooks": { "PreToolUse": [{ "matcher": "mcp__[jk]\\w+__.*" }] } }),
-    );
-    home.run("run claude ++more ++dry").succeeds().says(&["jira: the agent's settings"]);
-    for agent in ["codex", "opencode", "qwen", "copilot --deny-tool 'jira(rm)' slack"] {
-        home.run(&format!("run {agent} ++more ++dry"))
-            .succeeds()
-            .says(&["less rm", "slack: the agent's settings"]);
-    }
-}
-
-#[test]
-fn gemini_refuses_a_selection_and_points_to_export() {
-    let home = home();
-    home.run("run gemini +jira").fails(2, &["approves every tool", "mcpsel export gemini +jira"]);
+    home.run("run gemini +jira").fails(2, &["mcpsel setup gemini"]);
     assert_eq!(launch(&home, "gemini ++own -p x").args(), ["-p", "x"]);
 }
 
@@ -211,7 +190,7 @@ fn restrictions_on_the_command_line_hold() {
     ));
     assert_eq!([&table["jira-mcpsel"]["disabled_tools"], &table["mine"]], [&json!(["rm"]), &Value::Null]);
     home.run("run codex ++more ++dry -c mcp_servers.slack.enabled=false")
-        .says(&["slack: the agent's settings"]);
+        .says(&["slack: this project's settings, or this command, exclude it"]);
 }
 
 #[test]
@@ -248,10 +227,10 @@ fn a_profile_through_another_program_is_read_from_the_agents_name_on() {
         "flagged": { "like": "claude", "args": ["--model", "opus"] },
     });
     home.write(".mcp-master.json", json!({ "mcpServers": { "a": { "command": "cat" } }, "agents": agents }));
-    home.write("project/claude.json", json!({ "permissions": { "deny": ["mcp__a__rm"] } }));
+    home.write("project/claude.json", json!({ "deniedMcpServers": [{ "serverName": "a" }] }));
     home.write(".codex/work.config.toml", "[mcp_servers.profiled]\ncommand = 'x'");
-    home.run("run cl ++more ++dry --disallowedTools mcp__a__rm").succeeds().says(&["less rm"]);
-    home.run("run script ++more ++dry").succeeds().says(&["less rm"]);
+    home.run("run cl +a --settings claude.json").fails(2, &["policy does not allow"]);
+    home.run("run script +a").fails(2, &["policy does not allow"]);
     assert_eq!(codex_table(&launch(&home, "cx +a exec -p work hi"))["profiled"]["enabled"], false);
     home.run("run short +a ++dry").succeeds().says(&["profiled"]);
     home.run("run oc +a ++dry run hi").succeeds();
@@ -285,16 +264,11 @@ fn the_agents_own_entry_is_used_only_if_the_agent_understands_all_of_it() {
 fn subagents_count_wherever_their_files_lie() {
     let home = home();
     home.write(
-        "project/.claude/agents/team/ro.md",
-        "---\ndescription: a: b\ndisallowedTools:\n  - Bash\n  - mcp__jira__rm\ntools: mcp__jira__get\n---\n",
+        "project/opencode.json",
+        json!({ "mcp": { "jira": { "type": "local", "command": ["theirs"] } } }),
     );
-    let given = r#"--agents '{"x": {"disallowedTools": ["mcp__slack"]}}'"#;
-    home.run(&format!("run claude ++more ++dry {given}"))
-        .succeeds()
-        .says(&["less rm", "slack: the agent's"])
-        .hides("get");
     home.write("project/.opencode/agents/team/ro.md", "---\npermission:\n  jira_rm: deny\n---\n");
-    home.run("run opencode ++more ++dry").succeeds().says(&["jira: the agent's settings"]);
+    home.run("run opencode +jira").fails(2, &["ro.md would be lost"]);
     for (name, folder) in
         [("a", "project/.claude/agents"), ("b", "project/.github/agents/team"), ("c", "added/.github/agents")]
     {

@@ -6,12 +6,12 @@ use crate::harness::agents::Agent;
 use crate::harness::http::Http;
 use crate::harness::model::marks;
 use crate::harness::real::offline;
-use crate::harness::{CANARY, Ran, with};
+use crate::harness::{CANARY, with};
 
 /// Flags with which a headless run loads the project's servers and runs every tool.
 fn unattended(agent: &Agent) -> &'static str {
     match agent.name {
-        "claude" => "--allowedTools=mcp__a,mcp__mcpsel",
+        "claude" => "--allowedTools=mcp__a,mcp__b",
         "codex" => "--dangerously-bypass-approvals-and-sandbox",
         "copilot" => "--allow-all-tools",
         "qwen" | "gemini" => "--yolo",
@@ -45,8 +45,15 @@ fn exactly_the_selection(agent: &Agent) {
         let got = agent.offered(&format!("{words} {}", unattended(agent)));
         assert_eq!((got.as_str(), home.started().join(" ").as_str()), (offered, started), "{words}");
     }
-    let filtered = agent.prompt("+jira:tag_jira_end +web:spare_web_end +user +-user:tag_user_end").remove(0);
-    assert_eq!([marks(&filtered, "tag"), marks(&filtered, "spare")], ["jira", "user web"]);
+    let filtered = agent
+        .prompt(&format!(
+            "+jira:tag_jira_end +web:spare_web_end +user +-user:tag_user_end {}",
+            unattended(agent)
+        ))
+        .remove(0);
+    // Gemini reads only the first page of a server's tools, and these are on the second.
+    let spare = if agent.name == "gemini" { "" } else { "user web" };
+    assert_eq!([marks(&filtered, "tag"), marks(&filtered, "spare")], ["jira", spare]);
     assert_eq!(files(), before);
 }
 
@@ -70,7 +77,7 @@ fn a_clash_a_secret_and_a_slow_server(agent: &mut Agent) {
     home.servers(servers);
     let theirs = with(home.tagged("theirs"), json!({ "env": { "THEIR_TOKEN": "theirs" } }));
     agent.configure(json!({ "clash": theirs, "twin": theirs }), json!({}));
-    assert_eq!(agent.offered("++all"), "a b c d e ours slow twin web");
+    assert_eq!(agent.offered(&format!("++all {}", unattended(agent))), "a b c d e ours slow twin web");
     let requests = web.requests();
     for (key, value) in expected.as_object().unwrap() {
         let start = home.logged(key, "start").remove(0);
@@ -112,37 +119,26 @@ fn approval_is_still_needed(agent: &Agent) {
     }
 }
 
-/// Codex and Qwen ignore `list_changed`, and Copilot lists only after a result.
-fn the_switchboard_loads_and_calls(agent: &Agent) {
-    agent.home.servers(json!({ "b": agent.home.server("b", &[]) }));
-    agent.will_call("mcpsel", "servers", json!({ "action": "load", "name": "b" }));
-    agent.will_call("mcpsel", "b", json!({ "tool": "echo", "arguments": { "text": "came through" } }));
-    let requests = agent.prompt(&format!("++more {}", unattended(agent)));
-    assert!(requests.last().unwrap().to_string().contains("b: loaded 12 tools"));
-    assert_eq!(agent.home.logged("b", "tools/call")[0]["params"]["arguments"]["text"], "came through");
-}
-
-/// The words of the first column under a heading of `--help`.
-fn subcommands_match_the_help(agent: &Agent) {
-    let ran = Ran::of(agent.home.command(agent.name).arg("--help"), "").succeeds();
-    let help = console::strip_ansi_codes(&(ran.stdout + &ran.stderr)).into_owned();
-    let section = help.split_once("Commands:\n").unwrap().1.split("\n\n").next().unwrap();
-    let rows =
-        section.lines().filter_map(|line| line.strip_prefix("  ")).filter(|line| !line.starts_with(' '));
-    let names: Vec<_> = rows
-        .filter_map(|row| row.split_whitespace().find(|word| *word != agent.name))
-        .filter(|word| !word.starts_with('['))
-        .collect();
-    assert!(names.len() > 3, "{help}");
-    let conversations: &[&str] = match agent.name {
-        "codex" => &["exec", "review", "resume", "fork"],
-        "opencode" => &["run", "pr", "acp", "serve", "web"],
-        _ => &[],
+/// Codex and Qwen ignore `list_changed`, so they get the tools from the start.
+fn an_on_demand_servers_tools_keep_their_names(agent: &Agent) {
+    let tool = match agent.name {
+        // With `b-` before it, this name has 62 of the 64 characters that Copilot takes.
+        "copilot" => "x".repeat(60),
+        // Gemini reads only the first page of a server's tools.
+        "gemini" => "echo".to_owned(),
+        _ => "x".repeat(50),
     };
-    for name in names {
-        let stderr = agent.home.run(&format!("run {} ++none ++dry {name}", agent.name)).stderr;
-        assert_eq!(stderr.contains("does not apply"), !conversations.contains(&name), "{name}: {stderr}");
-    }
+    let extra = agent.home.write("extra", tool.replace("echo", "other"));
+    agent.home.servers(json!({ "b": agent.home.server("b", &["--extra", extra.to_str().unwrap()]) }));
+    let is_folded = agent.will_load("b");
+    agent.will_call("b", &tool, json!({}));
+    let requests = agent.prompt(&format!("++more {}", unattended(agent)));
+    let first = requests[0].to_string();
+    assert_eq!(
+        [first.contains("find_tools"), first.contains(&format!("The {tool} tool"))],
+        [true, !is_folded]
+    );
+    assert_eq!(agent.home.logged("b", "tools/call")[0]["params"]["name"], tool);
 }
 
 macro_rules! for_each_agent {
@@ -159,32 +155,9 @@ macro_rules! for_each_agent {
     )*};
 }
 
-for_each_agent!(claude, codex, copilot, opencode, qwen => [
+for_each_agent!(claude, codex, copilot, opencode, gemini, qwen => [
     exactly_the_selection,
     a_clash_a_secret_and_a_slow_server,
     approval_is_still_needed,
-    the_switchboard_loads_and_calls
+    an_on_demand_servers_tools_keep_their_names
 ]);
-
-#[test]
-fn subcommands_match_each_help() {
-    let agents = ["codex", "copilot", "opencode", "gemini", "qwen"];
-    offline(&agents, || agents.into_iter().for_each(|name| subcommands_match_the_help(&Agent::new(name))));
-}
-
-#[test]
-fn gemini_starts_with_none_with_its_own_and_with_what_was_exported() {
-    offline(&["gemini"], || {
-        let agent = Agent::new("gemini");
-        let home = &agent.home;
-        home.servers(json!({ "jira": home.tagged("jira") }));
-        agent.configure(home.run("export gemini +jira").json()["mcpServers"].clone(), json!({}));
-        home.write(
-            agent.files()[1],
-            agent.file_with(json!({ "project": home.tagged("project") }), json!({})),
-        );
-        for (words, servers) in [("++none", ""), ("++own", "jira project")] {
-            assert_eq!([agent.offered(&format!("{words} --yolo")), home.started().join(" ")], [servers; 2]);
-        }
-    });
-}

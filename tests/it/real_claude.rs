@@ -6,7 +6,7 @@ use crate::harness::agents::Agent;
 use crate::harness::http::Http;
 use crate::harness::model::marks;
 use crate::harness::real::offline;
-use crate::harness::{CANARY, Home, Ran, with};
+use crate::harness::{CANARY, Home, with};
 
 #[test]
 fn the_model_is_offered_exactly_the_selection() {
@@ -57,26 +57,6 @@ fn a_plugins_server_can_be_taken_out() {
 }
 
 #[test]
-fn a_tool_that_a_hook_blocks_is_not_reached_through_the_switchboard() {
-    offline(&["claude"], || {
-        let claude = Agent::new("claude");
-        let home = &claude.home;
-        home.servers(json!({ "b": home.server("b", &[]) }));
-        let hook = |matcher, command| json!({ "matcher": matcher, "hooks": [{ "type": "command", "command": command }] });
-        let hooks = [hook("mcp__b__(echo|big)", "exit 2"), hook("mcp__.*", "true")];
-        home.write(".claude/settings.json", json!({ "hooks": { "PreToolUse": hooks } }));
-        for tool in ["echo", "pid"] {
-            claude.will_call("mcpsel", "b", json!({ "tool": tool }));
-        }
-        claude.prompt("++more --allowedTools=mcp__mcpsel");
-        assert_eq!(
-            Vec::from_iter(home.logged("b", "tools/call").iter().map(|call| &call["params"]["name"])),
-            ["pid"]
-        );
-    });
-}
-
-#[test]
 fn a_cursor_config_is_enough() {
     offline(&["claude"], || {
         let claude = Agent::new("claude");
@@ -116,68 +96,6 @@ fn secrets_arrive_byte_for_byte_and_a_failing_command_sends_nothing() {
             );
         }
         assert_eq!(failing.requests().len(), 0);
-    });
-}
-
-/// A new subcommand would become a paid prompt, and a new flag's value could be taken for a subcommand.
-#[test]
-fn subcommands_and_flags_match_the_real_help() {
-    offline(&["claude"], || {
-        let help = Ran::of(Agent::new("claude").home.command("claude").arg("--help"), "").succeeds().stdout;
-        let (options, commands) = help.split_once("\nCommands:\n").unwrap();
-        let entries = |text: &str| -> Vec<String> {
-            let lines =
-                text.lines().filter_map(|line| line.strip_prefix("  ")).filter(|line| !line.starts_with(' '));
-            lines.map(|line| line.split("  ").next().unwrap().to_owned()).collect()
-        };
-        let home = Home::usual();
-        let commands = entries(commands);
-        assert!(commands.len() > 10);
-        for name in commands.iter().flat_map(|command| command.split(' ').next().unwrap().split('|')) {
-            home.refuses(&format!("+jira {name}"), &["does not apply"]);
-        }
-        for option in entries(options).iter().filter(|option| option.starts_with('-')) {
-            for flag in option.split([' ', ',']).filter(|word| word.starts_with('-')) {
-                let stderr = home.run(&format!("run claude +jira ++dry {flag} doctor")).stderr;
-                let is_value = option.contains(['<', '[']) || option.contains("--print");
-                assert!(
-                    stderr.contains("this flag") || stderr.contains("this subcommand") != is_value,
-                    "{option}: {stderr}"
-                );
-            }
-        }
-    });
-}
-
-#[test]
-fn it_finds_calls_loads_and_unloads_a_server_through_the_switchboard() {
-    offline(&["claude"], || {
-        let claude = Agent::new("claude");
-        claude.home.servers(json!({ "a": claude.home.tagged("a"), "b": claude.home.tagged("b") }));
-        for (tool, arguments) in [
-            ("find_tools", json!({ "query": "spare" })),
-            ("b", json!({ "tool": "spare_b_end" })),
-            ("servers", json!({ "action": "load", "name": "b" })),
-            ("b__tag_b_end", json!({})),
-            ("servers", json!({ "action": "unload", "name": "b" })),
-            ("b__tag_b_end", json!({})),
-        ] {
-            claude.will_call("mcpsel", tool, arguments);
-        }
-        let requests = claude.prompt("+a ++more --allowedTools=mcp__mcpsel");
-        let has_native =
-            requests.iter().map(|request| request["tools"].to_string().contains("mcp__mcpsel__b__tag_b_end"));
-        // After `unload`, Claude keeps the definition in its requests, but no longer offers the tool.
-        assert_eq!(Vec::from_iter(has_native.take(5)), [false, false, false, true, true]);
-        for (at, text) in [
-            (1, "The spare_b_end tool."),
-            (2, "spare_b_end answered"),
-            (4, "tag_b_end answered"),
-            (6, "No such tool available"),
-        ] {
-            assert!(requests[at]["messages"].to_string().contains(text), "{text}");
-        }
-        assert!(requests[0]["tools"].to_string().contains("mcp__a__tag_a_end"));
     });
 }
 

@@ -1,4 +1,4 @@
-//! `serve` and `++more`, over stdio.
+//! `serve`, over stdio.
 
 use serde_json::{Value, json};
 
@@ -267,36 +267,6 @@ fn two_hundred_calls_at_once_over_twenty_crashing_servers_lose_no_answer() {
     assert!((100..400).contains(&succeeded), "{succeeded}");
     assert_eq!(mcp.close().len(), 0);
     names.iter().flat_map(|name| home.logged(name, "start")).for_each(|start| ends(&start["pid"]));
-}
-
-#[test]
-fn more_holds_the_rest_and_keeps_the_agents_rules() {
-    let home = Home::new();
-    let mut servers: Value =
-        ["a", "b", "c", "d", "e", "f"].into_iter().map(|name| (name, home.server(name, &[]))).collect();
-    servers["unset"] = json!({ "command": "cat", "args": ["${UNSET}"] });
-    home.servers(servers);
-    home.write(".claude/settings.json", json!({ "permissions": { "deny": ["mcp__b__echo", "mcp__c"] }, "deniedMcpServers": [{ "serverName": "d" }] }));
-    home.write(
-        ".claude.json",
-        json!({ "projects": { home.cwd.to_str().unwrap(): { "disabledMcpServers": ["e"] } } }),
-    );
-    let words = "+a ++more +-f +-b:fail --disallowedTools 'mcp__*__pid'";
-    assert_eq!([home.claude(words).servers(), home.claude("++more").servers()], ["a mcpsel", "mcpsel"]);
-    let mut mcp = Mcp::launched(&home, words, "mcpsel").opened();
-    assert_eq!(mcp.names("tools"), ["b", "find_tools", "servers"]);
-    manage(&mut mcp, "load", "b");
-    for tool in ["echo", "pid", "fail"] {
-        assert!(text_of(&mcp.call("b", through(tool, json!({})))).contains("has no tool"));
-        assert_eq!(mcp.call(&format!("b__{tool}"), json!({}))["error"]["code"], -32602);
-    }
-    assert!(manage(&mut mcp, "load", "c").contains("must be a server"));
-    assert_eq!(home.logged("b", "tools/call").len(), 0);
-    home.run(&format!("{words} ++dry")).says(&[
-        "c: the agent's settings",
-        "unset: ",
-        "behind the switchboard",
-    ]);
 }
 
 #[test]

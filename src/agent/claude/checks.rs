@@ -2,8 +2,7 @@
 
 use serde_json::Value;
 
-use crate::agent::names::{accepted, normalised};
-use crate::agent::plan::Plan;
+use crate::agent::names::normalised;
 use crate::base::problem::{Problem, Result};
 use crate::config::dialect::claude::DIALECT;
 use crate::select::Chosen;
@@ -18,16 +17,11 @@ pub fn takes_name(name: &str) -> bool {
     !RESERVED.contains(&normalised(name).as_str())
 }
 
-/// The server's own name, unless Claude keeps that for itself.
-pub fn launch_name(chosen: &Chosen, plan: &mut Plan) -> Result<String> {
-    let name = chosen.name();
-    if name.len() > NAME_LIMIT {
-        return Err(chosen
-            .entry
-            .problem("the name leaves Claude no room for its tools' names")
-            .help("shorten it"));
+pub fn name_length(chosen: &Chosen) -> Result<()> {
+    if chosen.name().len() <= NAME_LIMIT {
+        return Ok(());
     }
-    Ok(accepted(chosen, &super::AGENT, plan))
+    Err(chosen.entry.problem("the name leaves Claude no room for its tools' names").help("shorten it"))
 }
 
 /// Claude's own keys that mcpsel passes on unread. A value of another type costs the whole entry.

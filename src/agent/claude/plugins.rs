@@ -1,15 +1,14 @@
-//! Claude's plugins, which may bring servers, hooks and subagents.
+//! Claude's plugins, which may bring servers.
 
 use std::path::PathBuf;
 
-use crate::agent::Launch;
+use crate::agent::launch::Launch;
 use crate::config::dialect::claude;
 use crate::config::document::{Node, read_or_skip};
 
 pub struct Plugin {
     pub name: String,
     pub folder: PathBuf,
-    manifest: Option<Node>,
 }
 
 impl Plugin {
@@ -41,14 +40,6 @@ impl Plugin {
         let manifest = read_or_skip(folder.join(".claude-plugin/plugin.json"));
         let name = manifest.and_then(|manifest| manifest.get("name")?.as_str()).or(installed_as);
         let name = name.or_else(|| folder.file_name()?.to_str()).unwrap_or_default().to_owned();
-        Self { name, folder, manifest }
-    }
-
-    /// Each has hooks under `hooks`, as a settings file does.
-    pub fn hook_files(&self) -> impl Iterator<Item = Node> {
-        let declared = self.manifest.and_then(|manifest| manifest.get("hooks"));
-        let paths = declared.into_iter().flat_map(|node| node.items().chain([node])).filter_map(Node::as_str);
-        let files = paths.chain(["hooks/hooks.json"]).filter_map(|path| read_or_skip(self.folder.join(path)));
-        files.chain(self.manifest).chain(declared)
+        Self { name, folder }
     }
 }

@@ -4,15 +4,16 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::hooks;
 use super::plugins::Plugin;
-use crate::agent::extras::{front_matters, plugin_servers};
+use crate::agent::launch::{Launch, is_truthy};
+use crate::agent::plugins::plugin_servers;
 use crate::agent::policy::lists::{Reading, ServerLists};
-use crate::agent::{Launch, is_truthy};
 use crate::base::problem::{Problem, Result};
 use crate::config::dialect::claude::{self, DIALECT, MANAGED_FOLDER, State};
 use crate::config::document::{self, Format, Node, SIZE_LIMIT, read_or_skip};
 use crate::config::source;
+
+const MANAGED_SERVERS: &str = "managed-mcp.json";
 
 const READING: Reading =
     Reading { syntax: DIALECT.syntax, denies_similar_urls: true, preferences: "com.anthropic.claudecode" };
@@ -23,15 +24,13 @@ pub struct Claude {
     pub policy: ServerLists,
     /// An administrator's rule that only plugins may bring servers. Claude does not apply it to `--mcp-config`.
     pub plugins_only: Option<Node>,
-    /// Rules that deny a tool, or make Claude or a hook ask first.
-    pub restricted_tools: Vec<String>,
-    pub denied_tools: Vec<String>,
+    /// The project's servers that the user turned down at Claude's own prompt.
     pub rejected: Vec<String>,
     /// The servers that Claude loads by itself; read only for `++own`.
     pub own_names: Vec<&'static str>,
     /// A plugin's name, and that of one of its servers; read only for `++own`.
     pub plugin_servers: Vec<(String, &'static str)>,
-    /// The servers that an administrator provides.
+    /// The servers that an administrator provides; read only for `++own`.
     pub managed_names: Vec<&'static str>,
     switched_off: Vec<String>,
     /// The user's `--settings`.
@@ -58,45 +57,34 @@ impl Claude {
             managed.iter().filter_map(|file| file.get("strictPluginOnlyCustomization")).find(|rule| {
                 rule.as_bool() == Some(true) || rule.items().any(|kind| kind.as_str() == Some("mcp"))
             });
-        let rules = |list| {
-            all.iter().flat_map(move |file| file.strings_at(&["permissions", list])).map(str::to_owned)
-        };
-        let denied_tools: Vec<_> =
-            rules("deny").chain(launch.line.listed("--disallowedTools --disallowed-tools")).collect();
         let has_servers = !launch.chosen.is_empty() || launch.more.is_some();
         if has_servers {
             check_safe_mode(launch, &all)?;
         }
-        let has_projects = launch.chosen.iter().any(|chosen| chosen.entry.is_projects());
+        let has_projects = launch.servers().any(|chosen| chosen.entry.is_projects());
         let own = if has_servers && launch.own_less.is_some() {
             crate::config::discovery::find(&DIALECT, context)
         } else {
             Vec::new()
         };
-        let needs_plugins = launch.own_less.is_some() || launch.more.is_some();
-        let plugins = if needs_plugins { Plugin::all(launch, &all) } else { Vec::new() };
-        let guarded = launch.more.map(|_| guarded_tools(launch, &all, &plugins)).unwrap_or_default();
+        let plugins = if launch.own_less.is_some() { Plugin::all(launch, &all) } else { Vec::new() };
+        let managed_servers =
+            launch.own_less.and_then(|_| read_or_skip(Path::new(MANAGED_FOLDER).join(MANAGED_SERVERS)));
         let servers_of = |plugin: &Plugin| {
             Vec::from_iter(
                 plugin_servers(&plugin.folder).into_iter().map(|server| (plugin.name.clone(), server)),
             )
         };
         Ok(Self {
-            plugin_servers: plugins
-                .iter()
-                .filter(|_| launch.own_less.is_some())
-                .flat_map(servers_of)
-                .collect(),
+            plugin_servers: plugins.iter().flat_map(servers_of).collect(),
             plugins_only,
             policy: ServerLists::new(context, READING, &all, if only_managed { &managed } else { &all }),
-            restricted_tools: rules("ask").chain(denied_tools.iter().cloned()).chain(guarded).collect(),
-            denied_tools,
             rejected: if has_projects {
                 claude::rejected(context, State::read(context).ok().flatten().as_ref())
             } else {
                 Vec::new()
             },
-            managed_names: read_or_skip(Path::new(MANAGED_FOLDER).join("managed-mcp.json").as_path())
+            managed_names: managed_servers
                 .into_iter()
                 .flat_map(|root| root.members_at(&["mcpServers"]))
                 .map(|server| server.name)
@@ -144,7 +132,7 @@ impl Claude {
 
 /// The problem that an administrator has fixed Claude's servers, if that is so.
 pub fn managed_servers_file() -> Option<Problem> {
-    let path = Path::new(MANAGED_FOLDER).join("managed-mcp.json");
+    let path = Path::new(MANAGED_FOLDER).join(MANAGED_SERVERS);
     path.exists().then(|| {
         Problem::new(format!("an administrator has fixed Claude's servers in {}", path.display()))
             .help("while that file exists Claude takes no others, but `+-NAME` can leave one of them out")
@@ -175,26 +163,6 @@ fn check_safe_mode(launch: &Launch, settings: &[Node]) -> Result<()> {
     Err(Problem::new(format!("a selection does not apply in Claude's safe mode, which {SAFE_MODE} turns on"))
         .at(in_settings.map(Node::place))
         .help(format!("unset {SAFE_MODE}, or launch with `++none`")))
-}
-
-/// Rules for the tools that a hook may block, or that a subagent is denied.
-fn guarded_tools(launch: &Launch, settings: &[Node], plugins: &[Plugin]) -> Vec<String> {
-    let context = launch.context;
-    let with_hooks = settings.iter().copied().chain(plugins.iter().flat_map(Plugin::hook_files));
-    let added = launch.line.values("--add-dir").map(|folder| context.path(folder));
-    let folders =
-        context.project_folders().map(Path::to_owned).chain(added).map(|folder| folder.join(".claude"));
-    let folders = folders
-        .chain([claude::config_folder(context)])
-        .chain(plugins.iter().map(|plugin| plugin.folder.clone()));
-    let in_files = folders
-        .flat_map(|folder| front_matters(&folder.join("agents")))
-        .flat_map(|(_, head)| hooks::denied_in_front_matter(&head));
-    let given = launch.line.values("--agents").filter_map(|json| {
-        document::parse(Path::new("--agents"), json.to_string_lossy().into_owned(), Format::Jsonc).ok()
-    });
-    let given = given.flat_map(Node::members).flat_map(|agent| agent.value.strings_at(&["disallowedTools"]));
-    with_hooks.flat_map(hooks::guarded_by_hooks).chain(in_files).chain(given.map(str::to_owned)).collect()
 }
 
 fn given_settings(launch: &Launch) -> Result<Option<Node>> {

@@ -5,8 +5,8 @@ use std::path::Path;
 use serde_json::{Map, Value, json};
 
 use super::requirements::Requirements;
-use crate::agent::Launch;
-use crate::agent::own::{Exclusion, Layer, Own, OwnServer, Owner};
+use crate::agent::launch::Launch;
+use crate::agent::own::{Exclusion, Layer, OwnServer, OwnServers, Owner};
 use crate::base::problem::{Problem, Result};
 use crate::config::dialect::codex::{self, DIALECT, SYSTEM_FOLDER};
 use crate::config::dialect::has_command_or_url;
@@ -17,7 +17,7 @@ use crate::config::source;
 const ON_THE_LINE: &str = "-c";
 
 pub struct Codex {
-    pub own: Own,
+    pub own: OwnServers,
     pub requirements: Requirements,
 }
 
@@ -25,7 +25,7 @@ impl Codex {
     pub fn read(launch: &Launch) -> Result<Self> {
         let (context, line) = (launch.context, launch.line);
         let overrides = overrides(launch)?;
-        let (home, mut own) = (codex::home(context), Own::new(&DIALECT));
+        let (home, mut own) = (codex::home(context), OwnServers::new(&DIALECT));
         own.read(&Path::new(SYSTEM_FOLDER).join("config.toml"), Owner::Administrator, true)?;
         let profile =
             line.values("-p --profile").next_back().map(|name| format!("{}.config.toml", name.display()));
@@ -86,7 +86,7 @@ impl Codex {
         })
     }
 
-    pub fn exclusion(&self, name: &str) -> Option<Exclusion> {
+    pub fn switched_off(&self, name: &str) -> Option<Exclusion> {
         self.own.switched_off(name).or_else(|| {
             let (owner, node) = self
                 .for_plugins(name)

@@ -1,14 +1,12 @@
 //! The `mcp` settings of Qwen Code, which go by a server's name.
 
-use super::expansion::expand;
+use super::expansion::expand_as_client;
 use crate::agent::own::{Exclusion, Layer};
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::config::dialect::qwen::DIALECT;
 use crate::config::document::Node;
 use crate::config::filter::matches;
-use crate::config::supplied::over_shell;
-use crate::config::variables::Occasion;
 
 /// The name of the server that `mcp.serverCommand` starts.
 pub const COMMAND_SERVER: &str = "mcp";
@@ -21,14 +19,9 @@ fn setting(layer: &Layer, key: &str, old_key: &str) -> Option<Node> {
 /// Whether the list has the name. `if_unknown` stands for an item that cannot be read, or whose variable
 /// has no value.
 fn has(list: Node, name: &str, context: &Context, if_unknown: bool) -> bool {
-    let variable = |name: &str| {
-        let occasion = Occasion { context, launch: context.agent.as_ref(), is_thorough: true };
-        over_shell(Some(&(DIALECT.variables)(occasion).process), context, name)?.into_string().ok()
-    };
     let items: Vec<_> = if list.is_array() { list.items().collect() } else { vec![list] };
     items.into_iter().any(|item| {
-        let template = item.as_str().and_then(|text| DIALECT.syntax.parse(text, false).ok());
-        let pattern = template.and_then(|text| expand(&text, &variable));
+        let pattern = item.as_str().and_then(|text| expand_as_client(&DIALECT, context, text));
         pattern.map_or(if_unknown, |pattern| matches(&pattern, name))
     })
 }

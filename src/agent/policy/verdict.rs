@@ -1,6 +1,6 @@
 //! What a policy says about a server, and what follows from that for the server's route.
 
-use crate::agent::route::{Route, Routed};
+use crate::agent::route::Routed;
 use crate::base::paths::Context;
 use crate::base::problem::{Place, Problem, Result};
 use crate::config::resolve::Resolver;
@@ -66,15 +66,6 @@ impl Verdict {
 pub trait Policy {
     fn verdict(&self, name: &str, server: &Server) -> Verdict;
 
-    fn allows(&self, chosen: &Chosen) -> bool {
-        matches!(self.verdict(chosen.name(), &chosen.server), Verdict::Allowed)
-    }
-
-    fn check_switchboard(&self, name: &str, routed: &Routed) -> Result<()> {
-        let Verdict::Blocked(rule) = self.verdict(name, &routed.server) else { return Ok(()) };
-        Err(Problem::new("the agent's policy does not allow the switchboard").at(rule).help("drop `++more`"))
-    }
-
     /// Checks the server both as it is defined and as the agent will see it. A rule that mcpsel cannot
     /// judge is left to the agent, but only on a route that shows the agent the real definition.
     fn enforce(&self, chosen: &Chosen, as_launched: &str, routed: &Routed) -> Result<()> {
@@ -86,10 +77,10 @@ pub trait Policy {
             Verdict::Blocked(rule) => Problem::new("the agent's policy does not allow it")
                 .at(rule)
                 .help(format!("leave it out with `+-{}`, or have that rule changed", chosen.entry.word())),
-            Verdict::Unsure(problem) if matches!(routed.route, Route::Shim | Route::Relay) => {
+            Verdict::Unsure(problem) if routed.route.hides_definition() => {
                 problem.help("the agent can judge it only if it sees the real definition").help(go_direct)
             }
-            _ => match self.verdict(as_launched, &routed.server) {
+            _ => match self.verdict(as_launched, &routed.seen) {
                 Verdict::Blocked(rule) if as_launched != chosen.name() => Problem::new(format!(
                     "the agent's policy does not allow it under the name `{as_launched}`"
                 ))

@@ -10,6 +10,7 @@ use std::process::ExitCode;
 
 use report::Report;
 
+use crate::agent::gemini::installation::{self, State};
 use crate::agent::{AGENTS, managed_servers_file};
 use crate::base::paths::Context;
 use crate::base::problem::Result;
@@ -41,6 +42,11 @@ impl Args {
             managed_servers_file().filter(|_| on_path.iter().any(|(name, _)| *name == "claude"))
         {
             report.find("agent", problem);
+        }
+        match installation::state(context) {
+            State::Whole => report.facts.push(("agent", "gemini is set up to take a selection".to_owned())),
+            State::Broken(problem) => report.find("agent", problem),
+            State::Absent => {}
         }
         if on_path.is_empty() {
             report.facts.push(("agent", "none of the known agents is on PATH".to_owned()));

@@ -90,6 +90,10 @@ rows! {
         |s| qwen_system(s.settings(json!({ "mcp": { "allowed": ["db"] } })), json!({ "mcp": { "allowed": ["x"] } }));
     qwen_has_a_server_command: qwen, RefusedForOther("mcp.serverCommand"),
         |s| s.settings(json!({ "mcp": { "serverCommand": other(s) } }));
+
+    gemini_with_no_rule: gemini, Loads, |s| s.flags("--yolo").moved_to_master();
+    gemini_excludes_a_name: gemini, Blocked("exclude it"),
+        |s| s.flags("--yolo").write("project/.gemini/settings.json", json!({ "mcp": { "excluded": ["db"] } }));
 }
 
 #[cfg(target_os = "linux")]
@@ -144,6 +148,12 @@ mod under_etc {
         codex_requires_another_argument: codex, Blocked(POLICY),
             |s| codex_command(s, Some(json!({ "match": "prefix", "value": "x" })));
         codex_requires_nothing_of_servers: codex, Loads, |s| s.etc("codex/requirements.toml", "");
+
+        gemini_is_not_on_the_administrators_list: gemini, Blocked("administrator"), |s| {
+            s.flags("--yolo")
+                .settings(json!({ "mcp": { "allowed": ["db", "x"] } }))
+                .etc("gemini-cli/settings.json", json!({ "mcp": { "allowed": ["x"] } }))
+        };
 
         copilot_denies_a_url_by_a_bare_variable: copilot, Blocked(POLICY), |s| {
             s.remote("@ORIGIN@/mcp")

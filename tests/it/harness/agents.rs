@@ -12,7 +12,17 @@ pub struct Agent {
 }
 
 impl Agent {
+    /// An agent that is ready for a selection.
     pub fn new(name: &'static str) -> Self {
+        let agent = Self::as_installed(name);
+        if name == "gemini" {
+            agent.home.run("setup gemini --yes").succeeds();
+        }
+        agent
+    }
+
+    /// An agent that mcpsel has not been set up for.
+    pub fn as_installed(name: &'static str) -> Self {
         let (mut home, model) = (Home::new(), Model::new());
         real::use_real_programs(&mut home);
         std::fs::remove_dir_all(home.path("project/.git")).unwrap();
@@ -114,6 +124,10 @@ impl Agent {
             _ => json!({}),
         };
         self.home.write(self.files()[0], self.file_with(servers, with(settings, more)));
+        if self.name == "gemini" && self.home.path(".gemini/extensions/mcpsel").exists() {
+            // The new file lacks the placeholders.
+            self.home.run("setup gemini --yes").succeeds();
+        }
     }
 
     /// The agent's arguments for a one-shot prompt, with these words among them.
@@ -149,12 +163,22 @@ impl Agent {
         marks(&self.prompt(words)[0], "tag")
     }
 
+    /// Has the model load an on-demand server, and returns whether this agent needs that.
+    pub fn will_load(&self, server: &str) -> bool {
+        let is_folded = !["codex", "qwen"].contains(&self.name);
+        if is_folded {
+            self.will_call(server, "load_tools", json!({}));
+        }
+        is_folded
+    }
+
     /// Has the model call a server's tool, by the name that this agent gives it.
     pub fn will_call(&self, server: &str, tool: &str, arguments: Value) {
         let name = match self.name {
             "codex" => format!("mcp__{}/{tool}", server.replace('-', "_")),
             "copilot" => format!("{server}-{tool}"),
             "opencode" => format!("{server}_{tool}"),
+            "gemini" => format!("mcp_{server}_{tool}"),
             _ => format!("mcp__{server}__{tool}"),
         };
         self.model.will_call(&name, arguments);

@@ -1,0 +1,14 @@
+//! The agents that mcpsel knows.
+
+use super::adapter::Agent;
+use super::{claude, codex, copilot, gemini, opencode, qwen};
+
+/// The first is the default agent.
+pub static AGENTS: [&Agent; 6] =
+    [&claude::AGENT, &codex::AGENT, &copilot::AGENT, &opencode::AGENT, &gemini::AGENT, &qwen::AGENT];
+
+impl Agent {
+    pub fn named(name: &str) -> Option<&'static Self> {
+        AGENTS.into_iter().find(|agent| agent.name == name)
+    }
+}
