@@ -10,12 +10,12 @@ import sys
 from pathlib import Path
 
 from common import TOOLS, go_offline, scratch_home
-from proxy import MASTER, Client
+from servers import Client, write_master
 
 
 def main(binary: str, files: list[str]) -> None:
     with scratch_home(TOOLS) as home:
-        home.write(".mcp-master.json", MASTER)
+        write_master(home)
         client = Client(home, [binary, "serve"])
         client.open("roots", "sampling", "elicitation")
         for file in files:

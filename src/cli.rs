@@ -14,6 +14,7 @@ use crate::base::paths::{Context, split_config};
 use crate::base::problem::Result;
 use crate::cmd;
 use crate::engine::cli_tools;
+use crate::engine::shared::host;
 use crate::net::bridge;
 use crate::shell::call::linked_agent;
 
@@ -111,6 +112,7 @@ pub fn run(program: &OsStr, args: Vec<OsString>) -> Result<ExitCode> {
         ("relay", [file]) => cmd::relay::relay(&context()?, Path::new(file))?,
         ("finder", [file]) => cmd::relay::finder(&context()?, Path::new(file))?,
 
+        ("host", []) => host::run(&context()?)?,
         ("bridge", []) => bridge::run(&context()?)?,
         ("cli-tools", []) => cli_tools::serve()?,
         _ => return verb_by_clap(args),

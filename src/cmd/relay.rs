@@ -17,7 +17,12 @@ use crate::wire::transport;
 
 pub fn relay(context: &Context, file: &Path) -> Result<()> {
     let snapshot: Snapshot = run_file::read(file)?;
-    let view = if snapshot.folded { View::Folded } else { View::Passthrough };
+    let view = match (snapshot.folded, snapshot.server.options.share) {
+        (true, _) => View::Folded,
+        // The server has been opened for another client, so this one cannot negotiate with it.
+        (false, Some(_)) => View::Flat,
+        (false, None) => View::Passthrough,
+    };
     let is_lazy = snapshot.server.options.lazy.is_some();
     serve(context, Role::Relay, Lineup { servers: vec![snapshot], groups: Groups::new() }, view, is_lazy)
 }

@@ -187,6 +187,16 @@ impl Draft {
             Key::CallTimeout(unit) => options.call_timeout_ms = node.duration(name, unit.millis().into())?,
             Key::IdleTtl => options.idle_ttl_ms = node.duration(name, 1000.0)?,
             Key::Lazy => options.lazy = Some(node.flag(name)?),
+            Key::Share if node.as_bool() == Some(false) => options.share = None,
+            Key::Share => {
+                let wrong = |_| {
+                    node.expected(
+                        name,
+                        r#""project" (one process for each work tree) or "user" (one for all)"#,
+                    )
+                };
+                options.share = Some(serde_json::from_value(node.to_json()).map_err(wrong)?);
+            }
             Key::Pinned => options.lazy = node.flag(name)?.then_some(false),
             Key::CliTools => fields.tools = Some(node),
             Key::Nested(_) => return Err(node.expected(name, "a map, { … }")),

@@ -27,6 +27,7 @@ pub struct Options {
     pub disabled: bool,
     pub filter: ToolFilter,
     pub lazy: Option<bool>,
+    pub share: Option<Share>,
     pub idle_ttl_ms: Option<u64>,
     pub start_timeout_ms: Option<u64>,
     pub call_timeout_ms: Option<u64>,
@@ -35,6 +36,15 @@ pub struct Options {
     pub foreign: Map<String, Value>,
     /// The variables from a client's own files. An entry has none until it is about to run.
     pub supplied: Supplied,
+}
+
+/// Which sessions use one process of a server.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Share {
+    /// Those in one work tree.
+    Project,
+    User,
 }
 
 impl Options {

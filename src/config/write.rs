@@ -274,6 +274,9 @@ impl Writer<'_> {
         if let Some(millis) = options.idle_ttl_ms {
             self.put_or(Key::IdleTtl, seconds(millis), Gap::Tuning("idleTtl"));
         }
+        if let Some(share) = options.share {
+            self.put_or(Key::Share, serde_json::json!(share), Gap::Tuning("share"));
+        }
         if let Some(lazy) = options.lazy
             && !self.put(Key::Lazy, lazy)
             && lazy

@@ -25,6 +25,8 @@ pub enum Cause {
     EndlessQuestions,
     /// With no status, its output ended and it was not a child of ours.
     Exited(Option<ExitStatus>),
+    /// The engine that ran a shared server has gone.
+    HostEnded,
     MessageTooLong,
     Stopped(Stop),
     /// It crashed between two calls, and the client has not been told yet.
@@ -109,6 +111,7 @@ impl Display for Cause {
             Self::EndlessQuestions => f.write_str("it keeps asking for more input"),
             Self::Exited(Some(status)) => write!(f, "it ended ({status})"),
             Self::Exited(None) => f.write_str("it closed its output"),
+            Self::HostEnded => f.write_str("the host that shared it has ended"),
             Self::MessageTooLong => f.write_str(OVER_THE_LIMIT),
             Self::Stopped(Stop::Idle) => f.write_str("it was stopped, as it was idle"),
             Self::Stopped(Stop::OnlyListed) => {

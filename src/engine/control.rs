@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use futures::future::{join_all, try_join_all};
 
-use super::cause::{Failure, Stop};
+use super::cause::Failure;
 use super::pool::Pool;
 use super::session::{Session, View};
 use super::start::Definition;
 use super::upstream::Upstream;
+use crate::base::text::counted;
 use crate::wire::control::{Action, ServerStatus};
 
 pub fn statuses(pool: &Pool, sessions: &[Arc<Session>]) -> Vec<ServerStatus> {
@@ -56,8 +57,15 @@ pub async fn act(
             if let Some((session, _)) = folded.filter(|_| is_unload) {
                 session.change_loaded(indexmap::IndexMap::clear).await;
             }
-            join_all(pool.upstreams_of(name).iter().map(|upstream| upstream.stop(Stop::Asked))).await;
-            Ok(if is_unload { "unloaded" } else { "stopped" }.to_owned())
+            let others: u64 =
+                join_all(pool.upstreams_of(name).iter().map(|upstream| upstream.let_go())).await.iter().sum();
+            Ok(match (is_unload, usize::try_from(others).unwrap_or(usize::MAX)) {
+                (true, _) => "unloaded".to_owned(),
+                (false, 0) => "stopped".to_owned(),
+                (false, others) => {
+                    format!("let go of; it keeps running for {}", counted(others, "other session"))
+                }
+            })
         }
         Action::Restart(snapshot) => {
             let upstreams = startable(pool, &sessions, name)?;

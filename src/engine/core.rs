@@ -24,6 +24,8 @@ pub struct Terms {
     pub translates: bool,
     /// Its lists come from the cache, and it starts only when it must.
     pub is_lazy: bool,
+    /// It is only being looked at, so it gets a process of its own even if it is shared.
+    pub is_visit: bool,
     /// For the host of a shared server, the process that its first session described.
     pub given_start: Option<Start>,
     /// For the same, the folder that is the server's one root.

@@ -99,7 +99,10 @@ impl Engine {
                     connection.send(frame).await;
                 }
             }
-            let _ = tokio::time::timeout(LAST_CALL, connection.drained()).await;
+            // A relay that leaves its host wants no more answers, and its calls are cancelled at once.
+            if view != View::Shared {
+                let _ = tokio::time::timeout(LAST_CALL, connection.drained()).await;
+            }
             drop(connection);
             // The client may have gone without reading what is left.
             tokio::time::sleep(LAST_CALL).await;

@@ -34,6 +34,8 @@ pub enum Clients {
     One,
     /// Clients that introduce themselves alike share a process, unless they offer roots.
     Many,
+    /// The engine is a host, whose one process serves every session's relay.
+    Relays,
 }
 
 pub struct Server {
@@ -127,15 +129,19 @@ impl Pool {
             (Clients::One, era) => {
                 Owner::Client(client.number, self.terms.translates && era == Era::Stateless)
             }
-            (Clients::Many, Era::Stateless) => Owner::Everyone,
+            (Clients::Relays, _) | (Clients::Many, Era::Stateless) => Owner::Everyone,
             // A server keeps one client's roots, and they say what it may touch.
             (Clients::Many, Era::Handshake) if hello.offers_roots() => Owner::Client(client.number, false),
             (Clients::Many, Era::Handshake) => Owner::Alike(hello.identity()),
         };
         let (server, is_exclusive) = (&self.servers[name], matches!(owner, Owner::Client(..)));
         let new = || {
-            let terms = Terms { is_exclusive, ..self.terms.clone() };
-            Upstream::new(Core::new(terms, server.definition.clone(), hello.clone(), server.events.clone()))
+            let (terms, mut hello) = (Terms { is_exclusive, ..self.terms.clone() }, hello.clone());
+            if self.clients == Clients::Relays && terms.root.is_none() {
+                // A server that all projects share belongs to none of them.
+                hello.capabilities.as_object_mut().map(|capabilities| capabilities.shift_remove("roots"));
+            }
+            Upstream::new(Core::new(terms, server.definition.clone(), hello, server.events.clone()))
         };
         lock(&self.upstreams).entry((name.to_owned(), owner)).or_insert_with(new).clone()
     }

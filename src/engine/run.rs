@@ -10,15 +10,13 @@ use tokio::sync::{SetOnce, watch};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::cache::Cache;
 use super::cause::{Cause, Failure, Stop};
 use super::core::Core;
+use super::ends::{Ends, Far};
 use super::link::{Link, Roots};
 use super::opened::{Opened, error_text};
-use super::process::Process;
-use super::start::Start;
+use super::shared::join::Welcome;
 use crate::base::mask::Mask;
-use crate::base::problem::Problem;
 use crate::base::store::log::Event;
 use crate::wire::frame::Frame;
 use crate::wire::list::List;
@@ -60,6 +58,8 @@ pub struct Run {
     pub stage: watch::Sender<Stage>,
     pub started: SystemTime,
     pub pid: OnceLock<u32>,
+    /// The host that runs the process, if the server is shared.
+    pub host: OnceLock<Welcome>,
     /// This stays when the process has ended.
     opened: OnceLock<Arc<Opened>>,
     stop: SetOnce<Cause>,
@@ -73,6 +73,7 @@ impl Run {
             stage,
             started,
             pid: OnceLock::new(),
+            host: OnceLock::new(),
             opened: OnceLock::new(),
             stop: SetOnce::new(),
         });
@@ -80,7 +81,10 @@ impl Run {
         let life = tokio::spawn(async move { living.live(&core, is_first, client_waits).await });
         tokio::spawn(async move {
             let failure = life.await.unwrap_or_else(|_| Cause::Panicked.into());
-            events.record(Event::Exit { cause: failure.cause().to_string(), failed: failure.is_fault() });
+            // A host records its server's starts and stops itself.
+            if failure.is_fault() || ending.host.get().is_none() {
+                events.record(Event::Exit { cause: failure.cause().to_string(), failed: failure.is_fault() });
+            }
             ending.stage.send_replace(Stage::Ended(failure, Instant::now()));
         });
         run
@@ -131,17 +135,17 @@ impl Run {
     }
 
     async fn live(&self, core: &Arc<Core>, is_first: bool, client_waits: bool) -> Failure {
-        let start = tokio::select! {
-            start = describe(core) => match start { Ok(start) => start, Err(problem) => return problem.into() },
+        let Ends { reader, mut writer, instructions, mask, mut far } = tokio::select! {
+            ends = Ends::reach(core) => match ends { Ok(ends) => ends, Err(problem) => return problem.into() },
             cause = self.stop.wait() => return cause.clone().into(),
         };
-        let mask = start.mask();
-        let (mut process, reader, mut writer) = match Process::spawn(&start, &mask, &core.events) {
-            Ok(started) => started,
-            Err(problem) => return problem.into(),
-        };
-        process.id().inspect(|pid| _ = self.pid.set(*pid));
-        core.events.record(Event::Start { pid: process.id() });
+        match &far {
+            Far::Process(process) => {
+                process.id().inspect(|pid| _ = self.pid.set(*pid));
+                core.events.record(Event::Start { pid: process.id() });
+            }
+            Far::Host(welcome) => _ = self.host.set(*welcome),
+        }
 
         let roots = core.terms.root.as_ref().and_then(|folder| url::Url::from_file_path(folder).ok());
         let roots = roots.map(|uri| Frame::result(&json!({ "roots": [{ "uri": uri.as_str() }] })));
@@ -149,7 +153,7 @@ impl Run {
         // A panic must not leave callers waiting.
         let link = scopeguard::guard_on_unwind(link, |link| _ = link.end(&Cause::Panicked.into()));
         let writing = AbortOnDropHandle::new(tokio::spawn(async move {
-            if let Some(instructions) = &start.instructions {
+            if let Some(instructions) = &instructions {
                 let _ = writer.record(instructions).await;
             }
             while let Some(frame) = input.recv().await
@@ -163,19 +167,19 @@ impl Run {
             biased;
             cause = self.stop.wait() => cause.clone(),
             cause = &mut reading => cause.unwrap_or(Cause::Panicked),
-            () = process.exited() => Cause::Exited(None),
+            () = far.exited() => Cause::Exited(None),
             cause = self.serve(core, &link, mask, client_waits) => cause,
         };
         self.advance(Stage::Ending);
         drop(writing);
         let is_patient = matches!(cause, Cause::Stopped(Stop::Idle | Stop::Asked | Stop::Restarted));
-        let (status, last_output) =
-            process.stop(if is_patient { PATIENT_GRACE } else { HURRIED_GRACE }).await;
+        let (status, last_output) = far.stop(if is_patient { PATIENT_GRACE } else { HURRIED_GRACE }).await;
         if !reading.is_finished() {
             let _ = timeout(LAST_WORDS, reading).await;
         }
         let failure = match cause {
             Cause::Stopped(_) => cause.into(),
+            Cause::Exited(_) if self.host.get().is_some() => Cause::HostEnded.into(),
             Cause::Exited(_) => Failure::new(Cause::Exited(status), last_output),
             other => Failure::new(other, last_output),
         };
@@ -264,23 +268,6 @@ impl Run {
             self.advance(Stage::Starting);
         }
     }
-}
-
-/// Fills in the definition's references, off the runtime's thread since commands may take long.
-async fn describe(core: &Core) -> Result<Start, Problem> {
-    if let Some(start) = &core.terms.given_start {
-        return Ok(start.clone());
-    }
-    let definition = core.definition();
-    let work = move || {
-        let start = Start::of(&definition)?;
-        let cache =
-            Cache::of(&definition.context, &definition.snapshot).map(|cache| cache.hiding_values_of(&start));
-        Ok((start, cache))
-    };
-    let (start, cache) = tokio::task::spawn_blocking(work).await.map_err(Problem::new).flatten()?;
-    core.memory.save_to(cache);
-    Ok(start)
 }
 
 /// Opens the server in the client's era if it can, and otherwise in the other.

@@ -37,6 +37,15 @@ pub enum View {
     Suite,
     /// Only `find_tools` and `servers`, for servers that are entries of their own beside it.
     Finder,
+    /// What a host shows a relay. It is the flat view of one server.
+    Shared,
+}
+
+impl View {
+    /// Whether the servers' own tools are listed from the start, as opposed to once they are loaded.
+    fn shows_all(self) -> bool {
+        matches!(self, Self::Passthrough | Self::Flat | Self::Shared)
+    }
 }
 
 /// A request of the client's.
@@ -113,17 +122,13 @@ impl Session {
 
     /// The server that the session passes for, if it has just one and shows it under its own names.
     pub fn only(&self) -> Option<&str> {
-        let is_single =
-            self.allowed.len() == 1 && matches!(self.view, View::Passthrough | View::Folded | View::Flat);
+        let is_single = self.allowed.len() == 1 && (self.view.shows_all() || self.view == View::Folded);
         self.allowed.first().filter(|_| is_single).map(|(name, _)| name.as_str())
     }
 
     /// The servers whose own tools, prompts and resources are in the client's lists.
     pub fn shown(&self) -> AllowedServers {
-        match self.view {
-            View::Passthrough | View::Flat => self.allowed.clone(),
-            View::Folded | View::Suite | View::Finder => lock(&self.state).loaded.clone(),
-        }
+        if self.view.shows_all() { self.allowed.clone() } else { lock(&self.state).loaded.clone() }
     }
 
     pub fn shows(&self, name: &str) -> bool {
@@ -131,8 +136,7 @@ impl Session {
     }
 
     fn shows_in(&self, state: &State, name: &str) -> bool {
-        let shown =
-            if matches!(self.view, View::Passthrough | View::Flat) { &self.allowed } else { &state.loaded };
+        let shown = if self.view.shows_all() { &self.allowed } else { &state.loaded };
         shown.contains_key(name)
     }
 
@@ -208,7 +212,8 @@ impl Session {
     /// call goes into the log however it ends.
     pub async fn forward(&self, name: &str, frame: Frame, request: &Request) -> Frame {
         let upstream = self.upstream(name, &request.hello);
-        if frame.method() != "tools/call" {
+        // A relay has checked and recorded the call before its host gets it.
+        if frame.method() != "tools/call" || self.view == View::Shared {
             return upstream
                 .call(frame, &request.caller)
                 .await

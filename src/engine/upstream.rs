@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::cache::Cache;
@@ -14,6 +14,7 @@ use super::core::Core;
 use super::lists::Tools;
 use super::opened::Opened;
 use super::run::{Run, Stage};
+use super::shared::join::{RESTART, STOP, Welcome};
 use crate::base::sync::lock;
 use crate::wire::control::{ServerState, State};
 use crate::wire::frame::Frame;
@@ -326,7 +327,34 @@ impl Upstream {
             tokio::time::timeout(WAIT_FOR_OTHERS, drained).await.map_err(|_| Cause::InUse)?;
         }
         self.stop(Stop::Restarted).await;
+        if self.core.terms.given_start.is_none()
+            && self.core.definition().snapshot.server.options.share.is_some()
+        {
+            // The entry may have changed, so which host to ask is known only after joining it again.
+            let opened = self.open().await?;
+            if self.host().is_some_and(|host| host.was_running) {
+                let answer = opened.ask(Frame::request(RESTART, &json!({}))).await?;
+                answer.is_error().then(|| opened.masked_error(&answer)).map_or(Ok(()), Err)?;
+                // The new process may have other tools, which are fetched on joining.
+                self.stop(Stop::Restarted).await;
+            }
+        }
         self.start().await
+    }
+
+    fn host(&self) -> Option<Welcome> {
+        self.latest().filter(|run| !run.is_going())?.host.get().copied()
+    }
+
+    /// Stops the server on somebody's word. A shared one goes on for its other sessions, whose number this returns.
+    pub async fn let_go(&self) -> u64 {
+        let mut others = 0;
+        if let Some(opened) = self.opened().filter(|_| self.host().is_some()) {
+            let answer = opened.ask(Frame::request(STOP, &json!({}))).await;
+            others = answer.ok().and_then(|answer| answer.value(&["otherSessions"]).as_u64()).unwrap_or(0);
+        }
+        self.stop(Stop::Asked).await;
+        others
     }
 
     /// Stops a server that is of no use, and returns the failure with the last of its stderr.
@@ -348,6 +376,7 @@ impl Upstream {
         ServerState {
             state,
             pid: run.as_ref().and_then(|run| run.pid.get().copied()),
+            host: self.host().map(|host| host.pid),
             started: run.map(|run| run.started),
             calls: self.calls.load(Ordering::Relaxed),
             last_error: self.last_fault().map(|failure| failure.to_string()),

@@ -34,7 +34,7 @@ impl Visit {
     }
 
     async fn open_as(definition: &Definition, hello: Hello) -> Result<Self, Failure> {
-        let terms = Terms { is_exclusive: true, translates: true, ..Terms::default() };
+        let terms = Terms { is_exclusive: true, translates: true, is_visit: true, ..Terms::default() };
         let (events, definition) =
             (Events::new(None, "", ""), Arc::new(Mutex::new(Arc::new(definition.clone()))));
         let (upstream, (client, mut output)) =

@@ -8,7 +8,7 @@ use console::style;
 use crate::agent::plan::{Plan, Planned};
 use crate::base::problem::Result;
 use crate::base::text::{printable, shell_line, without_secret};
-use crate::config::server::{Field, Transport, origin};
+use crate::config::server::{Field, Share, Transport, origin};
 use crate::ui;
 use crate::ui::table::{Column, Table};
 
@@ -92,6 +92,10 @@ fn summary(planned: &Planned) -> String {
     parts.extend(list("with", names.collect()));
     parts.extend(list("only", filter.include.iter().flatten().map(String::as_str).collect()));
     parts.extend(list("less", filter.exclude.iter().map(String::as_str).collect()));
-    parts.extend(server.options.lazy.map(|_| "lazy".to_owned()));
+    parts.extend(match (server.options.share, server.options.lazy) {
+        (Some(Share::Project), _) => Some("shared in this work tree".to_owned()),
+        (Some(Share::User), _) => Some("shared by all sessions".to_owned()),
+        (None, lazy) => lazy.map(|_| "lazy".to_owned()),
+    });
     parts.join("; ")
 }

@@ -22,7 +22,8 @@ impl Chosen {
         let options = &mut server.options;
         options.filter.narrow(&pick.tools);
         options.disabled = false;
-        options.lazy = (is_stdio && options.lazy.unwrap_or(lazy_by_default)).then_some(true);
+        options.lazy = (options.share.is_some() || (is_stdio && options.lazy.unwrap_or(lazy_by_default)))
+            .then_some(true);
         Ok(Self { entry: pick.entry, server, is_named: pick.is_named })
     }
 

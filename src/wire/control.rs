@@ -55,6 +55,8 @@ pub enum Role {
     /// It is the `mcpsel` entry of `++more`. Its servers run in relays of their own.
     Finder,
     Serve,
+    /// It runs a shared server for the relays of several sessions.
+    Host,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -81,6 +83,8 @@ impl ServerStatus {
 pub struct ServerState {
     pub state: State,
     pub pid: Option<u32>,
+    /// For a shared server, the engine that runs it. That engine's status has the server's pid.
+    pub host: Option<u32>,
     pub started: Option<SystemTime>,
     pub calls: u64,
     /// The cause of its last failure with the end of its stderr, masked.

@@ -36,6 +36,21 @@ pub fn digest(bytes: impl AsRef<[u8]>) -> String {
     })
 }
 
+/// 128 random bits, in hex.
+pub fn random_key() -> Result<String> {
+    let mut random = [0; 32];
+    getrandom::fill(&mut random).map_err(Problem::new)?;
+    Ok(digest(random))
+}
+
+/// The key in a private file, which is made at first use. The caller holds the lock on its folder.
+pub fn random_secret(path: &Path) -> Result<String> {
+    if !path.exists() {
+        write_private(path, format!("{}\n", random_key()?).as_bytes())?;
+    }
+    Ok(fs::read_to_string(path).map_err(|error| Problem::io("read", path, error))?.trim().to_owned())
+}
+
 /// Makes the folder with mode 0700, or tightens one that is there.
 pub fn private_folder(folder: &Path) -> Result<()> {
     DirBuilder::new()

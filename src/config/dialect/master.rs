@@ -28,6 +28,7 @@ pub const DOCUMENTED: Keys = &[
     ("timeout", Key::CallTimeout(Unit::Millis)),
     ("startTimeout", Key::StartTimeout(Unit::Millis)),
     ("lazy", Key::Lazy),
+    ("share", Key::Share),
     ("idleTtl", Key::IdleTtl),
     ("disabled", Key::Disabled),
     ("tools", Key::CliTools),

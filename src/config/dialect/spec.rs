@@ -59,6 +59,7 @@ pub enum Key {
     CallTimeout(Unit),
     Lazy,
     Pinned,
+    Share,
     IdleTtl,
     CliTools,
     Nested(Keys),

@@ -5,6 +5,7 @@ mod faults;
 mod fidelity;
 mod lifecycle;
 mod on_demand;
+mod shared;
 
 use serde_json::{Value, json};
 

@@ -1,0 +1,6 @@
+//! Servers that several sessions share. A detached engine, the host, runs the one process, and each session's
+//! relay is a client of it over a Unix socket.
+
+pub mod host;
+pub mod join;
+mod terms;

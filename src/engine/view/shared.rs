@@ -1,0 +1,25 @@
+//! What a host shows each relay: its one server, and the two requests that stop and restart it.
+
+use serde_json::json;
+
+use super::merged;
+use crate::engine::cause::Stop;
+use crate::engine::session::{Request, Session};
+use crate::engine::shared::join::{RESTART, STOP};
+use crate::wire::frame::{Frame, INTERNAL_ERROR};
+
+pub async fn answer(session: &Session, request: &Request) -> Frame {
+    let (Some(name), method @ (STOP | RESTART)) = (session.only(), request.frame.method()) else {
+        return merged::answer(session, request, Vec::new()).await;
+    };
+    let upstream = session.upstream(name, &request.hello);
+    let others = upstream.core.audience.clients().len() - 1;
+    if method == RESTART {
+        if let Err(failure) = upstream.restart(|caller| caller.client.number != session.client.number).await {
+            return Frame::error(INTERNAL_ERROR, &failure.to_string());
+        }
+    } else if others == 0 {
+        upstream.stop(Stop::Asked).await;
+    }
+    Frame::result(&json!({ "otherSessions": others }))
+}
