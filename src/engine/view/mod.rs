@@ -7,6 +7,7 @@ mod folded;
 mod merged;
 mod passthrough;
 mod search;
+mod shared;
 mod subscriptions;
 mod suite;
 
@@ -32,6 +33,7 @@ pub async fn answer(session: &Session, request: &Request) -> Frame {
         (_, LISTEN) => subscriptions::listen(session, request).await,
         (View::Folded, _) => folded::answer(session, request).await,
         (View::Flat, _) => merged::answer(session, request, Vec::new()).await,
+        (View::Shared, _) => shared::answer(session, request).await,
         (View::Suite, _) => suite::answer(session, request).await,
         (View::Finder, _) => finder::answer(session, request).await,
     };
