@@ -1,131 +1,163 @@
 #!/usr/bin/env python3
-"""The relay and the switchboard, against the same real servers run directly, as ratios in one run.
+"""The engine's views, against the same real servers run directly, as ratios in one run.
 
-    bench/proxy.py BINARY
+    bench/proxy.py BINARY [MCP_COMPRESSOR]
 
-Needs Linux, `npm ci --prefix tests/tools`, and the right to make a network namespace: it runs the real
-Claude Code, with no network but a loopback mock of the model.
+MCP_COMPRESSOR is that program from PyPI, which is then measured beside the suite. Needs Linux,
+`npm ci --prefix tests/tools`, and the right to make a network namespace: it runs the real Claude Code, with
+no network but a loopback mock of the model. PARTS="calls memory" runs only those parts.
 """
 
 import json
 import os
-import statistics
 import subprocess
 import sys
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from typing import Any
 
 from common import TOOLS, Home, Report, go_offline, scratch_home
+from servers import SERVERS, Client, Json, launched, medians, memory_mb, write_master
 
-Json = dict[str, Any]
-
-SERVERS: dict[str, list[str]] = {
-    "everything": ["mcp-server-everything"],
-    "memory": ["mcp-server-memory"],
-    "filesystem": ["mcp-server-filesystem", "."],
-    "sequential-thinking": ["mcp-server-sequential-thinking"],
-    "playwright": ["playwright-mcp"],
-}
-MASTER: Json = {"mcpServers": {name: {"command": argv[0], "args": argv[1:]} for name, argv in SERVERS.items()},
-                "agents": {"show": {"command": "cat", "args": ["{config}"]}}}
+ECHO: Json = {"name": "echo", "arguments": {"message": "hi"}}
+SESSIONS = 6
+# Longer than a listed server or an unused host stays.
+TIME_TO_STOP = 7
 
 
-class Client:
-    """A stdio MCP client that parses each answer, as any real one does."""
-
-    def __init__(self, home: Home, argv: list[str]) -> None:
-        self.process = subprocess.Popen(argv, env=home.env, cwd=home.project, bufsize=1 << 16,
-                                        stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
-        self.last_id = 0
-
-    def send(self, message: Json) -> None:
-        assert self.process.stdin
-        self.process.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
-        self.process.stdin.flush()
-
-    def request(self, method: str, params: Json) -> Json:
-        assert self.process.stdout
-        self.last_id += 1
-        self.send({"id": self.last_id, "method": method, "params": params})
-        while "method" in (message := json.loads(self.process.stdout.readline())):
-            if message["method"] == "roots/list":
-                self.send({"id": message["id"], "result": {"roots": []}})
-        result: Json = message["result"]
-        assert not result.get("isError"), result
-        return result
-
-    def open(self, *capabilities: str) -> Json:
-        """Opens the session, and returns the list of tools."""
-        self.request("initialize", {"protocolVersion": "2025-11-25", "clientInfo": {"name": "bench", "version": "1"},
-                                    "capabilities": {name: {} for name in capabilities}})
-        self.send({"method": "notifications/initialized"})
-        return self.request("tools/list", {})
-
-    def close(self) -> None:
-        assert self.process.stdin
-        self.process.stdin.close()
-        self.process.wait()
-
-    def private_mb(self) -> float:
-        """Anonymous memory: what this process holds that no other could share."""
-        fields = dict(line.split(":", 1) for line in Path(f"/proc/{self.process.pid}/status").read_text().splitlines())
-        return int(fields["RssAnon"].split()[0]) / 1024
-
-    def cpu_ns(self) -> int:
-        return sum(int(task.read_text().split()[0]) for task in Path(f"/proc/{self.process.pid}/task").glob("*/schedstat"))
-
-    def children(self) -> int:
-        parents = [stat.read_text().rsplit(")", 1)[1].split()[1] for stat in Path("/proc").glob("[0-9]*/stat") if stat.exists()]
-        return parents.count(str(self.process.pid))
+def new_worktree(home: Home) -> Path:
+    folder = home.root / f"worktree-{len(list(home.root.glob('worktree-*')))}"
+    home.run("git", "worktree", "add", "-q", "--detach", folder)
+    return folder
 
 
-def medians(actions: list[Callable[[], object]], rounds: int, runs: int = 1) -> list[float]:
-    """Short rounds in turn, so that a slow moment of the machine falls on every action alike."""
-    times: list[list[float]] = [[] for _ in actions]
-    for _ in range(rounds):
-        for samples, action in zip(times, actions):
-            for _ in range(runs):
-                start = time.perf_counter()
-                measured = action()
-                samples.append(measured if isinstance(measured, float) else time.perf_counter() - start)
-    return [statistics.median(samples) for samples in times]
+def first_request(home: Home, binary: str, report: Report) -> None:
+    arrivals: list[tuple[float, int]] = []
+
+    class Model(BaseHTTPRequestHandler):
+        def do_POST(self) -> None:
+            body = self.rfile.read(int(self.headers["Content-Length"]))
+            if b'"tools"' in body:
+                arrivals.append((time.perf_counter(), len(body)))
+            # Only the request's arrival matters, and a refusal ends the run at once.
+            self.send_error(400)
+
+        def log_message(self, *_: object) -> None:
+            pass
+
+    model = ThreadingHTTPServer(("127.0.0.1", 0), Model)
+    threading.Thread(target=model.serve_forever, daemon=True).start()
+    env = home.env | {"ANTHROPIC_API_KEY": "dummy", "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{model.server_port}",
+                      "CLAUDE_CODE_TMPDIR": str(home.root), "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+                      "DISABLE_AUTOUPDATER": "1", "ENABLE_TOOL_SEARCH": "false"}
+
+    def launch(*words: str, folder: Path | None = None) -> float:
+        """Every launch is in a worktree that has never been used, unless a folder is given."""
+        folder = folder or new_worktree(home)
+        arrivals.clear()
+        start = time.perf_counter()
+        subprocess.run([binary, "run", "claude", *words, "-p", "hi"], env=env, cwd=folder,
+                       stdin=subprocess.DEVNULL, capture_output=True, check=False)
+        return arrivals[0][0] - start
+
+    def request_size(*words: str) -> int:
+        launch(*words, folder=home.project)
+        return arrivals[0][1]
+
+    launch("++none")
+    cold = launch("++all", "++lazy", folder=home.project)
+    none, lazy, more, direct = medians([partial(launch, *words.split()) for words in ("++none", "++all ++lazy", "++more", "++all")], 25)
+    for label, taken, target in (("five lazy servers, new worktree", lazy, 1.15), ("the same five under `++more`", more, None),
+                                 ("the same five, not lazy", direct, None), ("lazy with an empty cache (one sample)", cold, None)):
+        report.row(f"Claude's first request, {label}", taken / none, target, f"{taken * 1000:.0f} ms against {none * 1000:.0f} ms with none")
+    bare = request_size("++none")
+    report.row("What `++more` adds to that request", request_size("++more") - bare, 1800,
+               f"`++all` adds {request_size('++all') - bare} bytes", " bytes")
 
 
-def relay_argv(home: Home, binary: str, name: str) -> list[str]:
-    entry = json.loads(home.run(binary, "run", "show", f"+{name}", "++lazy"))["mcpServers"][name]
-    return [entry["command"], *entry["args"]]
+def memory_of_sessions(home: Home, binary: str, *words: str) -> float:
+    """Six sessions that each have the five servers, and call one."""
+    clients = []
+    for _ in range(SESSIONS):
+        session = {name: Client(home, argv) for name, argv in launched(home, binary, "++all", *words).items()}
+        for client in session.values():
+            client.open()
+        session["everything"].request("tools/call", ECHO)
+        clients += session.values()
+    time.sleep(TIME_TO_STOP)
+    megabytes = memory_mb(home)
+    for client in clients:
+        client.close()
+    return megabytes
 
 
-def calls(home: Home, binary: str, report: Report) -> None:
+def memory(home: Home, binary: str, report: Report) -> None:
+    direct, lazy = memory_of_sessions(home, binary), memory_of_sessions(home, binary, "++lazy")
+    write_master(home, share="project")
+    shared = memory_of_sessions(home, binary)
+    for label, taken, target in (("lazy", lazy, 0.22), ("shared", shared, 0.1)):
+        report.row(f"Memory of six sessions that each use one server, {label}", taken / direct, target, f"{taken:.0f} MB against {direct:.0f} MB")
+
+
+def joining(home: Home, binary: str, report: Report) -> None:
+    def first_call(argv: list[str]) -> float:
+        start, client = time.perf_counter(), Client(home, argv)
+        client.open()
+        client.request("tools/call", ECHO)
+        taken = time.perf_counter() - start
+        client.close()
+        return taken
+
+    write_master(home, share="project")
+    relay = launched(home, binary, "+everything")["everything"]
+    holder = Client(home, relay)
+    holder.open()
+    holder.request("tools/call", ECHO)
+    cold, shared = medians([partial(first_call, SERVERS["everything"]), partial(first_call, relay)], 15)
+    report.row("First call to a shared server that is running", shared / cold, 0.05, f"{shared * 1000:.1f} ms against a cold start's {cold * 1000:.0f} ms")
+    holder.close()
+
+
+def calls(home: Home, binary: str, report: Report, peer: str | None) -> None:
     # The server sends the text twice: as content, and as structured content.
     big = home.write("project/big.txt", "a line of an ordinary text file, with a \"quote\"\n" * 49_000)
-    for label, name, tool, arguments, runs, targets in [
-        ("A small call", "everything", "echo", {"message": "hi"}, 200, (2, 4)),
-        ("A 5 MB result", "filesystem", "read_text_file", {"path": str(big)}, 3, (1.2, 1.5)),
+    for label, name, plain, runs, targets in [
+        ("A small call", "everything", ECHO, 200, (1.55, 1.55, 2.2, None)),
+        ("A 5 MB result", "filesystem", {"name": "read_text_file", "arguments": {"path": str(big)}}, 3, (1.15, 1.17, None, None)),
     ]:
-        clients = [Client(home, argv) for argv in (SERVERS[name], relay_argv(home, binary, name), [binary, "serve"])]
-        plain, through = {"name": tool, "arguments": arguments}, {"name": name, "arguments": {"tool": tool, "arguments": arguments}}
+        write_master(home, share="project")
+        shared = launched(home, binary, f"+{name}")[name]
+        write_master(home)
+        ways: list[tuple[str, list[str], Json]] = [
+            ("direct", SERVERS[name], plain),
+            ("passthrough", launched(home, binary, f"+{name}", "++lazy")[name], plain),
+            ("suite", [binary, "serve"], {"name": name, "arguments": {"tool": plain["name"], "arguments": plain["arguments"]}}),
+            ("shared", shared, plain),
+        ]
+        if peer:
+            wrapped = {"tool_name": plain["name"], "tool_input": plain["arguments"]}
+            ways.append(("mcp-compressor", [peer, "-n", "peer", "--", *SERVERS[name]], {"name": "peer_invoke_tool", "arguments": wrapped}))
+        clients = [Client(home, argv) for _, argv, _ in ways]
         actions: list[Callable[[], object]] = []
-        for client, params in zip(clients, (plain, plain, through)):
+        for client, (_, _, params) in zip(clients, ways, strict=True):
             client.open()
-            actions.append(lambda client=client, params=params: client.request("tools/call", params))  # type: ignore[misc]
-        medians(actions, 5, runs)
+            actions.append(partial(client.request, "tools/call", params))
+        medians(actions, 10, runs)
         direct, *others = medians(actions, 20, runs)
-        for way, taken, target in zip(("relay", "switchboard"), others, targets):
+        for (way, _, _), taken, target in zip(ways[1:], others, targets, strict=False):
             report.row(f"{label}, {way}", taken / direct, target, f"{taken * 1000:.2f} ms against {direct * 1000:.2f} ms")
         before = clients[1].cpu_ns()
         time.sleep(2)
-        report.row(f"{label}, then the idle relay's memory", clients[1].private_mb(), 5,
+        report.row(f"{label}, then the idle entry's private memory", clients[1].private_mb(), 1,
                    f"{(clients[1].cpu_ns() - before) / 1e6:.2f} ms of CPU in 2 s", " MB")
         for client in clients:
             client.close()
 
 
-def readiness(home: Home, binary: str, report: Report) -> None:
+def suite(home: Home, binary: str, report: Report) -> None:
     sizes: dict[int, int] = {}
 
     def ready(commands: list[list[str]]) -> float:
@@ -139,58 +171,25 @@ def readiness(home: Home, binary: str, report: Report) -> None:
         return taken
 
     home.run(binary, "test")
-    direct, board = medians([lambda: ready(list(SERVERS.values())), lambda: ready([[binary, "serve"]])], 7)
-    report.row("Switchboard ready", 100 * board / direct, 2, f"{board * 1000:.1f} ms against {direct * 1000:.0f} ms", "%")
-    report.row("Switchboard's tool list", sizes[1], 1800, f"against {sizes[len(SERVERS)]} bytes", " bytes")
-    client = Client(home, [binary, "serve"])
-    client.open()
-    report.row("Switchboard's memory when ready", client.private_mb(), 10, f"{client.children()} servers running", " MB")
-    client.close()
+    direct, served = medians([partial(ready, list(SERVERS.values())), partial(ready, [[binary, "serve"]])], 7)
+    report.row("`serve` is ready", 100 * served / direct, 2, f"{served * 1000:.1f} ms against {direct * 1000:.0f} ms", "%")
+    report.row("The tool list of `serve`", sizes[1], 1800, f"against {sizes[len(SERVERS)]} bytes", " bytes")
 
 
-def first_request(home: Home, binary: str, report: Report) -> None:
-    arrivals: list[float] = []
-
-    class Model(BaseHTTPRequestHandler):
-        def do_POST(self) -> None:
-            if b'"tools"' in self.rfile.read(int(self.headers["Content-Length"])):
-                arrivals.append(time.perf_counter())
-            # Only the request's arrival matters, and a refusal ends the run at once.
-            self.send_error(400)
-
-        def log_message(self, *_: object) -> None:
-            pass
-
-    model = ThreadingHTTPServer(("127.0.0.1", 0), Model)
-    threading.Thread(target=model.serve_forever, daemon=True).start()
-    env = home.env | {"ANTHROPIC_API_KEY": "dummy", "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{model.server_port}",
-                      "CLAUDE_CODE_TMPDIR": str(home.root), "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-                      "DISABLE_AUTOUPDATER": "1", "ENABLE_TOOL_SEARCH": "false"}
-
-    def launch(*words: str) -> float:
-        arrivals.clear()
-        start = time.perf_counter()
-        subprocess.run([binary, "run", "claude", *words, "-p", "hi"], env=env, cwd=home.project,
-                       stdin=subprocess.DEVNULL, capture_output=True, check=False)
-        return arrivals[0] - start
-
-    launch("++all", "++lazy")
-    none, lazy, direct = medians([lambda: launch("++none"), lambda: launch("++all", "++lazy"), lambda: launch("++all")], 25)
-    for label, taken, target in (("five lazy servers", lazy, 1.25), ("the same five, not lazy", direct, None)):
-        report.row(f"Claude's first request, {label}", taken / none, target, f"{taken * 1000:.0f} ms against {none * 1000:.0f} ms with none")
-
-
-def main(binary: str) -> None:
+def main(binary: str, peer: str | None) -> None:
     report = Report()
-    with scratch_home(TOOLS) as home:
-        home.write(".mcp-master.json", MASTER)
-        for part in (first_request, calls, readiness):
-            part(home, binary, report)
+    parts: dict[str, Callable[[Home, str, Report], None]] = {
+        "first_request": first_request, "calls": partial(calls, peer=peer), "memory": memory, "joining": joining, "suite": suite}
+    for name in os.environ.get("PARTS", " ".join(parts)).split():
+        with scratch_home(TOOLS) as home:
+            home.run("git", "-c", "user.name=bench", "-c", "user.email=bench@example.com", "commit", "-q", "--allow-empty", "-m", "first")
+            write_master(home)
+            parts[name](home, binary, report)
     report.finish()
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2:
+    if len(sys.argv) not in (2, 3):
         sys.exit(__doc__)
     go_offline()
-    main(os.path.abspath(sys.argv[1]))
+    main(os.path.abspath(sys.argv[1]), os.path.abspath(sys.argv[2]) if len(sys.argv) == 3 else None)

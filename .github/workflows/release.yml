@@ -24,9 +24,7 @@ jobs:
       - run: rustup target add "$TARGET"
       - name: Build a static binary
         if: runner.os == 'Linux'
-        run: |
-          sudo apt-get update -qq && sudo apt-get install -y -qq valgrind
-          scripts/build-static
+        run: scripts/build-static
       - name: Build, against the system's libraries as macOS requires
         if: runner.os == 'macOS'
         run: cargo build --release --locked --target "$TARGET"
