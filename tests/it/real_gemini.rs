@@ -111,6 +111,12 @@ fn a_server_is_not_renamed_past_a_rule_that_may_name_it() {
             true,
         ),
         ("project/.gemini/settings.json", hook("mcp_[a-z]+_rm"), true),
+        (
+            "project/.gemini/settings.json",
+            json!({ "hooks": { "BeforeTool": [{ "hooks": [{ "command": "! grep mcp_jira_rm" }] }] } })
+                .to_string(),
+            true,
+        ),
         ("project/.gemini/settings.json", hook("mcp_.*|mcp_slack_rm"), false),
     ] {
         home.write(file, &text);

@@ -31,6 +31,8 @@ pub fn file_with_rule(settings: &Settings, rule_paths: &[PathBuf], name: &str) -
             .filter(|list| list.name != "allowed")
             .flat_map(|list| list.value.items());
         hooks.filter_map(|hook| hook.get("matcher")?.as_str()).any(may_match)
+            // A hook that sees every tool may pick some out by name in its command.
+            || root.get("hooks").is_some_and(|hooks| names_it(&hooks.to_json().to_string()))
             || tools.any(|tool| tool.as_str().is_some_and(names_it))
             || root.strings_at(&["excludeTools"]).any(names_it)
     };
