@@ -11,6 +11,7 @@ use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
 use crate::base::store;
 use crate::config::catalog::Catalog;
+use crate::config::credential::old_copies;
 use crate::config::document::{SIZE_LIMIT, read_text};
 use crate::config::edit::{self, follow_links};
 use crate::config::master;
@@ -75,7 +76,7 @@ pub fn run(context: &Context) -> Result<()> {
     }
     edit::write(&target, &text, false).map_err(kept)?;
     store::remove(&draft)?;
-    store::run_file::remove_all_unused(context);
+    old_copies::remove(context);
     ui::note(format_args!("saved {}", abbreviated(&path)));
     Ok(())
 }

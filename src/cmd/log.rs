@@ -12,7 +12,7 @@ use crate::base::problem::Result;
 use crate::base::store::log::{Event, Follower, Record, Stream};
 use crate::base::text::printable;
 use crate::ui::table::{Column, Table};
-use crate::ui::{self, cost};
+use crate::ui::{self, log_line::describe};
 
 /// More than the log's own files can hold, so that a file that has grown by other means costs no more memory.
 const MOST_RECORDS: usize = 30_000;
@@ -111,22 +111,7 @@ impl Args {
 }
 
 fn cells(record: &Record) -> [String; 4] {
-    let what = match &record.event {
-        Event::Call(call) => {
-            let outcome = json!(call.outcome);
-            format!(
-                "{}: {}, {}, {} bytes",
-                call.tool,
-                outcome.as_str().unwrap_or_default(),
-                cost::time(call.duration_ms),
-                call.bytes
-            )
-        }
-        Event::Start { pid } => pid.map_or_else(|| "started".to_owned(), |pid| format!("started, pid {pid}")),
-        Event::Exit { cause, failed: true } => format!("failed: {cause}"),
-        Event::Exit { cause, failed: false } => cause.clone(),
-        Event::Stderr { line } => format!("| {line}"),
-    };
+    let what = describe(&record.event);
     let time = record.time.get(..19).unwrap_or_default().replace('T', " ");
     [time, record.session.clone().unwrap_or_else(|| "-".to_owned()), record.server.clone(), what]
 }

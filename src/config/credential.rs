@@ -1,6 +1,8 @@
 //! Finding credentials that a definition has in plain text. It goes by names and by the shapes of
 //! well-known tokens, so it can miss one, such as a password given by position.
 
+pub mod old_copies;
+
 use super::server::{Field, Server};
 use super::template::{Part, Template};
 use crate::base::text::{names_a_secret, url_credentials};

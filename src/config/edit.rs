@@ -212,7 +212,7 @@ impl Editor {
 
     pub fn save(self) -> Result<()> {
         write(&self.target, &self.root.to_string(), self.is_teams)?;
-        store::run_file::remove_all_unused(&self.context);
+        super::credential::old_copies::remove(&self.context);
         Ok(())
     }
 

@@ -16,6 +16,7 @@ use crate::base::store::last::Launcher;
 use crate::base::store::project::ProjectStore;
 use crate::base::store::run_file;
 use crate::base::text::shell_line;
+use crate::config::credential::old_copies;
 use crate::select::words::Keyword;
 use crate::ui::prompt::Prompt;
 use crate::ui::{self, listing};
@@ -36,7 +37,9 @@ pub fn launch(context: Context, request: Request, mut master: MasterFile) -> Res
     confirm_doubts(&plan)?;
     // The record comes first, so that no other launch sweeps the files in between.
     record::launch(&command, &plan, selectors.as_deref());
-    run_file::write_all(context, &plan.files)?;
+    if run_file::write_all(context, &plan.files)? {
+        old_copies::remove_if_older_than_master(context);
+    }
     remember_as_last(&command, selectors.as_deref());
     Err(plan.exec(&program))
 }

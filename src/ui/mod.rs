@@ -5,6 +5,7 @@ pub mod details;
 pub mod from_registry;
 pub mod inventory;
 pub mod listing;
+pub mod log_line;
 pub mod picker;
 pub mod prompt;
 pub mod spinner;

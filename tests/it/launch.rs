@@ -274,9 +274,6 @@ fn five_hundred_servers_launch_and_twenty_launches_do_not_mix() {
 #[test]
 fn run_files_are_repaired_kept_while_used_and_swept_after_two_weeks() {
     let home = Home::usual();
-    // A file from before the master file's last change would go sooner.
-    let master = std::fs::File::open(home.path(".mcp-master.json")).unwrap();
-    master.set_modified(std::time::SystemTime::UNIX_EPOCH).unwrap();
     let file_of = |line| home.claude(line).flag("--mcp-config").unwrap();
     let [unused, recent, reused] = ["+jira", "+slack", "+miro"].map(file_of);
     for (file, days) in [(&unused, 15), (&recent, 13), (&reused, 15)] {

@@ -55,6 +55,7 @@ fn an_edit_removes_the_old_token_from_the_cache() {
         let home = Home::new();
         set_token(&home, "OLD-TOKEN");
         home.claude("+a");
+        home.claude("+a ++lazy");
         home.run(edit);
         assert!(
             files_with(&home, "OLD-TOKEN").iter().all(|file| !file.starts_with(home.path(".cache"))),
@@ -77,4 +78,20 @@ fn a_record_is_private_has_no_value_or_prompt_and_goes_with_the_next_launch() {
     assert_eq!((home.mode(&first), home.mode(first.parent().unwrap())), (0o600, 0o700));
     home.claude("+jira");
     assert_eq!((records().len(), first.exists()), (1, false));
+}
+
+#[test]
+fn an_edit_keeps_the_files_that_hold_no_retired_token() {
+    // Claude reads its file again for a background job, when the launch's own process is gone.
+    let home = Home::new();
+    let (plain, with_token) =
+        (json!({ "command": "cat" }), json!({ "command": "cat", "env": { "TOKEN": "CURRENT" } }));
+    home.servers(json!({ "plain": plain, "relayed": with_token, "direct": with_token }));
+    for words in ["+plain", "+direct", "+relayed ++lazy"] {
+        home.claude(words);
+    }
+    let run_files = || std::fs::read_dir(home.path(".cache/mcpsel/run")).unwrap().count();
+    let before = run_files();
+    home.run("add other -- cat").succeeds();
+    assert_eq!((before, run_files()), (4, 4));
 }

@@ -46,7 +46,8 @@ fn folder(context: &Context) -> PathBuf {
     context.cache_dir().join("run")
 }
 
-pub fn write_all(context: &Context, files: &[RunFile]) -> Result<()> {
+/// Returns whether any file was new. Only such a launch sweeps, so that a repeated one stays quick.
+pub fn write_all(context: &Context, files: &[RunFile]) -> Result<bool> {
     let mut wrote = false;
     for file in files.iter().filter(|file| !file.is_fresh()) {
         write_private(Path::new(&file.path), &file.contents)
@@ -54,30 +55,19 @@ pub fn write_all(context: &Context, files: &[RunFile]) -> Result<()> {
         wrote = true;
     }
     if wrote {
-        // A file from before the master file's last change may hold a token that has been replaced since.
-        let changed = context.master_path().metadata().and_then(|master| master.modified()).ok();
-        let is_outdated = |file: &Metadata| age(file) > KEPT_UNUSED || file.modified().ok() < changed;
-        remove_unused(context, is_outdated, files);
+        remove_unused(context, |_, metadata| age(metadata) > KEPT_UNUSED);
     }
-    Ok(())
+    Ok(wrote)
 }
 
-/// Removes every run file that no session uses. An edit does this, since they hold the old values.
-pub fn remove_all_unused(context: &Context) {
-    remove_unused(context, |_| true, &[]);
-}
-
-/// Whatever fails waits for the next sweep.
-fn remove_unused(context: &Context, is_due: impl Fn(&Metadata) -> bool, own: &[RunFile]) {
+/// Removes the files that are due and that no session uses. Whatever fails waits for the next time.
+pub fn remove_unused(context: &Context, is_due: impl Fn(&Path, &Metadata) -> bool) {
     let files = folder(context).read_dir().into_iter().flatten().flatten();
-    let due: Vec<_> = files.filter(|file| file.metadata().is_ok_and(|metadata| is_due(&metadata))).collect();
-    if due.is_empty() {
-        return;
-    }
-    let own = own.iter().map(|file| PathBuf::from(&file.path));
-    let in_use: HashSet<_> = sessions::run_files_in_use(context).chain(own).collect();
-    for file in due.iter().filter(|file| !in_use.contains(&file.path())) {
-        let _ = std::fs::remove_file(file.path());
+    let due = files.filter(|file| file.metadata().is_ok_and(|metadata| is_due(&file.path(), &metadata)));
+    let due: Vec<_> = due.map(|file| file.path()).collect();
+    if !due.is_empty() {
+        let in_use: HashSet<_> = sessions::run_files_in_use(context).collect();
+        due.iter().filter(|file| !in_use.contains(*file)).for_each(|file| _ = std::fs::remove_file(file));
     }
 }
 

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
-use crate::base::store::{run_file, secret_file};
-use crate::config::credential::{Credential, literals};
+use crate::base::store::secret_file;
+use crate::config::credential::{Credential, literals, old_copies};
 use crate::config::edit::Editor;
 use crate::config::server::Kind;
 use crate::config::syntax::Syntax;
@@ -14,7 +14,7 @@ use crate::ui;
 
 pub fn move_credentials(context: &Context) -> Result<()> {
     // The master file may have been cleaned by hand, which leaves the old values in these.
-    run_file::remove_all_unused(context);
+    old_copies::remove(context);
     // Opening the editor would make the folder of a master file that is not there.
     if !context.master_path().exists() {
         return Ok(());
