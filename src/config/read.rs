@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use super::cli_tool::CliTool;
 use super::dialect::{Dialect, Key, Keys, master};
 use super::document::{Member, Node};
-use super::server::{Field, Kind, OAuth, Options, Process, Remote, Server, Transport};
+use super::server::{Field, Kind, OAuth, Options, Process, Remote, Server, Share, Transport};
 use super::syntax::script_index;
 use super::template::{Part, Template};
 use crate::base::problem::{Problem, Result};
@@ -187,16 +187,7 @@ impl Draft {
             Key::CallTimeout(unit) => options.call_timeout_ms = node.duration(name, unit.millis().into())?,
             Key::IdleTtl => options.idle_ttl_ms = node.duration(name, 1000.0)?,
             Key::Lazy => options.lazy = Some(node.flag(name)?),
-            Key::Share if node.as_bool() == Some(false) => options.share = None,
-            Key::Share => {
-                let wrong = |_| {
-                    node.expected(
-                        name,
-                        r#""project" (one process for each work tree) or "user" (one for all)"#,
-                    )
-                };
-                options.share = Some(serde_json::from_value(node.to_json()).map_err(wrong)?);
-            }
+            Key::Share => options.share = share(name, node)?,
             Key::Pinned => options.lazy = node.flag(name)?.then_some(false),
             Key::CliTools => fields.tools = Some(node),
             Key::Nested(_) => return Err(node.expected(name, "a map, { … }")),
@@ -387,4 +378,14 @@ pub fn misspelt(member: &Member, known: impl IntoIterator<Item = &'static str>) 
             .at(member.place())
             .suggest(&[meant]),
     )
+}
+
+fn share(name: &str, node: Node) -> Result<Option<Share>> {
+    let wrong =
+        |_| node.expected(name, r#""project" (one process for each work tree) or "user" (one for all)"#);
+    if node.as_bool() == Some(false) {
+        Ok(None)
+    } else {
+        serde_json::from_value(node.to_json()).map_err(wrong)
+    }
 }
