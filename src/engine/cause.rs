@@ -40,7 +40,24 @@ pub enum Cause {
     },
     /// A restart would cut another client's call.
     InUse,
+    Tunnel {
+        machine: String,
+        fault: TunnelFault,
+    },
     Panicked,
+}
+
+/// Why a hub could not use a machine's server.
+#[derive(Clone, Copy, PartialEq)]
+#[allow(dead_code, reason = "the hub is about to use it")]
+pub enum TunnelFault {
+    Offline,
+    /// The link broke while the request was in flight.
+    LinkLost,
+    /// The machine is back, and no longer has the session.
+    SessionLost,
+    NotOffered,
+    TooManySessions,
 }
 
 /// Why mcpsel stopped a server that was working.
@@ -139,6 +156,20 @@ impl Display for Cause {
             Self::InUse => f.write_str(
                 "another client has a call in flight, so it was left running; try again when that is over",
             ),
+            Self::Tunnel { machine, fault } => match fault {
+                TunnelFault::Offline => write!(f, "the machine `{machine}` is offline"),
+                TunnelFault::LinkLost => write!(
+                    f,
+                    "the link to the machine `{machine}` was lost. The call may have run there, and is not sent again"
+                ),
+                TunnelFault::SessionLost => {
+                    write!(f, "mcpsel was restarted on the machine `{machine}`, or gave up on the hub")
+                }
+                TunnelFault::NotOffered => write!(f, "the machine `{machine}` does not offer it now"),
+                TunnelFault::TooManySessions => {
+                    write!(f, "the machine `{machine}` has as many sessions as it may")
+                }
+            },
             Self::Panicked => f.write_str("mcpsel met a bug of its own while it ran the server"),
         }
     }

@@ -13,9 +13,10 @@ use crate::base::text::counted;
 use crate::wire::control::{Action, ServerStatus};
 
 pub fn statuses(pool: &Pool, sessions: &[Arc<Session>]) -> Vec<ServerStatus> {
-    let each = pool.servers.iter().map(|(name, server)| ServerStatus {
+    let everyone = pool.everyone();
+    let each = everyone.keys().map(|name| ServerStatus {
         name: name.clone(),
-        key: server.definition().snapshot.key.clone(),
+        key: pool.server(name).definition().snapshot.key.clone(),
         is_loaded: sessions.iter().any(|session| session.shows(name)),
         processes: pool.upstreams_of(name).iter().map(|upstream| upstream.state()).collect(),
     });
@@ -29,8 +30,8 @@ pub async fn act(
     name: &str,
     action: Action,
 ) -> Result<String, String> {
-    let server = pool.servers.get(name).ok_or("this session has no such server")?;
-    let sessions: Vec<_> = sessions.iter().filter(|session| session.allowed.contains_key(name)).collect();
+    let server = pool.find(name).ok_or("this session has no such server")?;
+    let sessions: Vec<_> = sessions.iter().filter(|session| session.allowed().contains_key(name)).collect();
     let folded = sessions
         .iter()
         .find(|session| session.view == View::Folded)
@@ -68,6 +69,9 @@ pub async fn act(
             })
         }
         Action::Restart(snapshot) => {
+            if server.machine.is_some() {
+                return Err("it runs on another machine, so restart it there".to_owned());
+            }
             let upstreams = startable(pool, &sessions, name)?;
             if let Some(snapshot) = snapshot {
                 server.redefine(Definition { snapshot: *snapshot, ..(*server.definition()).clone() });

@@ -1,5 +1,5 @@
-//! The two ends of a conversation with a server: the pipes of a process of our own, or a socket to the host
-//! of a shared one.
+//! The two ends of a conversation with a server: the pipes of a process of our own, a socket to the host
+//! of a shared one, or a stream to another machine.
 
 use std::process::ExitStatus;
 use std::time::Duration;
@@ -7,10 +7,12 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::cache::Cache;
+use super::cause::Failure;
 use super::core::Core;
 use super::process::Process;
 use super::shared::join::{Orders, Welcome, join};
 use super::start::{Definition, Start};
+use super::tunnel::FarSession;
 use crate::base::mask::Mask;
 use crate::base::problem::{Problem, Result};
 use crate::wire::transport::{Reader, Writer};
@@ -28,6 +30,7 @@ pub struct Ends {
 pub enum Far {
     Process(Process),
     Host(Welcome),
+    Machine(FarSession),
 }
 
 impl Far {
@@ -35,7 +38,7 @@ impl Far {
     pub async fn exited(&mut self) {
         match self {
             Self::Process(process) => process.exited().await,
-            Self::Host(_) => std::future::pending().await,
+            Self::Host(_) | Self::Machine(_) => std::future::pending().await,
         }
     }
 
@@ -43,13 +46,23 @@ impl Far {
     pub async fn stop(self, grace: Duration) -> (Option<ExitStatus>, Vec<String>) {
         match self {
             Self::Process(process) => process.stop(grace).await,
-            Self::Host(_) => (None, Vec::new()),
+            Self::Host(_) | Self::Machine(_) => (None, Vec::new()),
         }
     }
 }
 
 impl Ends {
-    pub async fn reach(core: &Core) -> Result<Self> {
+    pub async fn reach(core: &Core) -> Result<Self, Failure> {
+        if let Some(place) = core.definition().on_machine.clone() {
+            let (session, reader, writer) = FarSession::open(place).await?;
+            return Ok(Self {
+                reader,
+                writer,
+                instructions: None,
+                mask: Mask::default(),
+                far: Far::Machine(session),
+            });
+        }
         if let Some(start) = &core.terms.given_start {
             return Self::of_process(core, start.clone());
         }
@@ -71,7 +84,7 @@ impl Ends {
         Ok(Self { reader, writer, instructions: None, mask, far: Far::Host(welcome) })
     }
 
-    fn of_process(core: &Core, start: Start) -> Result<Self> {
+    fn of_process(core: &Core, start: Start) -> Result<Self, Failure> {
         let mask = start.mask();
         let (process, reader, writer) = Process::spawn(&start, &mask, &core.events)?;
         Ok(Self { reader, writer, instructions: start.instructions, mask, far: Far::Process(process) })

@@ -10,7 +10,8 @@ use super::connection::Connection;
 use super::control;
 use super::core::Terms;
 use super::events::Journal;
-use super::pool::{AllowedServers, Clients, Pool};
+use super::pool::{Clients, Pool};
+use super::servers::Reach;
 use super::session::{Session, View};
 use super::sockets::Listener;
 use super::start::Definition;
@@ -55,35 +56,46 @@ impl Engine {
         Arc::new(Self { context: context.clone(), pool, role, session, journal, sessions: Mutex::default() })
     }
 
-    /// Opens a session for a client. `servers` are among the pool's.
-    pub fn connect(
-        &self,
-        servers: AllowedServers,
-        view: View,
-        answers_discover: bool,
-    ) -> (Connection, Output) {
+    /// Opens a session for a client.
+    pub fn connect(&self, reach: Reach, view: View, answers_discover: bool) -> (Connection, Output) {
         let (client, output) = Client::new();
         let session =
-            Session::new(self.pool.clone(), client, servers, view, answers_discover, self.session.clone());
+            Session::new(self.pool.clone(), client, reach, view, answers_discover, self.session.clone());
         let mut sessions = lock(&self.sessions);
         sessions.retain(|session| session.strong_count() > 0);
         sessions.push(Arc::downgrade(&session));
         (Connection::new(session), output)
     }
 
+    /// Makes these the machine's servers, and tells the clients. `may_have_changed` says that what is
+    /// remembered of their lists is not to be trusted.
+    #[allow(dead_code, reason = "the hub is about to use it")]
+    pub fn set_machines_servers(&self, machine: &str, servers: Vec<Definition>, may_have_changed: bool) {
+        self.pool.set_machines_servers(machine, servers, may_have_changed);
+        let sessions: Vec<_> = lock(&self.sessions).iter().filter_map(Weak::upgrade).collect();
+        sessions.iter().for_each(|session| session.note_machines_change(machine));
+    }
+
     pub async fn serve_stdio(&self, view: View, answers_discover: bool) -> Result<()> {
-        self.serve((transport::stdin(), transport::stdout()), view, answers_discover).await;
+        self.serve(
+            self.pool.whole_reach(),
+            (transport::stdin(), transport::stdout()),
+            view,
+            answers_discover,
+        )
+        .await;
         Ok(())
     }
 
-    /// Serves one client with all the servers, until it goes.
+    /// Serves one client until it goes.
     pub async fn serve(
         &self,
+        reach: Reach,
         (mut reader, mut writer): (Reader, Writer),
         view: View,
         answers_discover: bool,
     ) {
-        let (connection, mut output) = self.connect(self.pool.everyone(), view, answers_discover);
+        let (connection, mut output) = self.connect(reach, view, answers_discover);
         let reading = async move {
             while let Some(line) = reader.line().await {
                 let Ok(line) = line else {

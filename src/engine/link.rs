@@ -26,7 +26,7 @@ const PROGRESS_TOKEN: [&str; 2] = ["_meta", "progressToken"];
 
 /// A request that awaits its answer.
 struct Pending {
-    answer: oneshot::Sender<Frame>,
+    answer: oneshot::Sender<Result<Frame, Failure>>,
     /// It is `None` for a request of mcpsel's own.
     caller: Option<Arc<Caller>>,
     /// The progress token as the server has it, and as the caller does.
@@ -136,7 +136,7 @@ impl Link {
         let link = scopeguard::guard(self.clone(), move |link| link.withdraw(&id, order, may_be_cancelled));
         async move {
             match answer.await {
-                Ok(answer) => Ok(answer),
+                Ok(outcome) => outcome,
                 Err(_) => Err(link.ended.wait().await.clone()),
             }
         }
@@ -189,6 +189,17 @@ impl Link {
         calls.filter_map(|(_, pending)| Some(pending.caller?.client.number)).collect()
     }
 
+    /// Fails the requests in flight, though the server goes on. Subscriptions stay.
+    pub fn fail_requests(&self, failure: &Failure) {
+        for (_, pending) in lock(&self.state).pending.extract_if(|_, pending| pending.method != LISTEN) {
+            let _ = pending.answer.send(Err(failure.clone()));
+        }
+    }
+
+    pub fn awaits(&self, id: &Id) -> bool {
+        lock(&self.state).pending.contains_key(id)
+    }
+
     /// Handles the server's messages until its output ends.
     pub async fn read(self: &Arc<Self>, mut output: Reader) -> Cause {
         while let Some(line) = output.line().await {
@@ -217,7 +228,7 @@ impl Link {
             Kind::Notification => self.on_notification(frame),
             Kind::Result | Kind::Error => {
                 if let Some(pending) = lock(&self.state).pending.remove(frame.id()) {
-                    let _ = pending.answer.send(frame);
+                    let _ = pending.answer.send(Ok(frame));
                 } else if self.audience.is_exclusive && *frame.id() == Id::NULL {
                     self.audience.broadcast(&frame);
                 }

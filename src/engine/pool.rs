@@ -1,20 +1,20 @@
 //! The servers of one engine, and which clients get the same process.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures::future::join_all;
-use indexmap::IndexMap;
 
-use super::cause::Stop;
+use super::cause::{Cause, Stop, TunnelFault};
 use super::client::Client;
 use super::core::{Core, Terms};
 use super::events::{Events, Journal};
+use super::servers::{AllowedServers, Reach, Server, Servers};
 use super::start::Definition;
 use super::survey::Surveys;
 use super::upstream::Upstream;
-use crate::base::store::digest;
 use crate::base::sync::lock;
 use crate::config::filter::ToolFilter;
 use crate::config::snapshot::Groups;
@@ -22,11 +22,6 @@ use crate::wire::revision::{Era, Hello};
 
 /// Some clients open a session for each task, and should not wait for a start each time.
 const KEPT_UNUSED: Duration = Duration::from_secs(30);
-/// The tools that a suite has besides one for each server.
-pub const OWN_TOOLS: [&str; 2] = ["find_tools", "servers"];
-
-/// The servers within one client's reach, by name, each with a filter on top of its own.
-pub type AllowedServers = IndexMap<String, ToolFilter>;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Clients {
@@ -36,24 +31,6 @@ pub enum Clients {
     Many,
     /// The engine is a host, whose one process serves every session's relay.
     Relays,
-}
-
-pub struct Server {
-    /// The name of its tool in a suite, and the prefix of its tools' flat names.
-    pub handle: String,
-    pub events: Events,
-    definition: Arc<Mutex<Arc<Definition>>>,
-}
-
-impl Server {
-    pub fn definition(&self) -> Arc<Definition> {
-        lock(&self.definition).clone()
-    }
-
-    /// The next process runs by this definition.
-    pub fn redefine(&self, definition: Definition) {
-        *lock(&self.definition) = Arc::new(definition);
-    }
 }
 
 /// Whose process an upstream is.
@@ -68,11 +45,14 @@ enum Owner {
 }
 
 pub struct Pool {
-    pub servers: IndexMap<String, Server>,
     pub groups: Groups,
     pub surveys: Surveys,
     clients: Clients,
     terms: Terms,
+    journal: Arc<Journal>,
+    session: String,
+    is_hubs: AtomicBool,
+    servers: Mutex<Servers>,
     upstreams: Mutex<HashMap<(String, Owner), Arc<Upstream>>>,
 }
 
@@ -85,40 +65,99 @@ impl Pool {
         journal: &Arc<Journal>,
         session: &str,
     ) -> Arc<Self> {
-        let mut taken: HashSet<_> = OWN_TOOLS.map(str::to_owned).into();
-        let servers = definitions.into_iter().map(|definition| {
-            let name = definition.snapshot.name.clone();
-            let events = Events::new(Some(journal.clone()), session, &name);
-            let server = Server {
-                handle: handle_for(&name, &mut taken),
-                events,
-                definition: Arc::new(Mutex::new(Arc::new(definition))),
-            };
-            (name, server)
-        });
-        Arc::new(Self {
-            servers: servers.collect(),
+        let pool = Self {
             groups,
             surveys: Surveys::new(),
             clients,
             terms,
+            journal: journal.clone(),
+            session: session.to_owned(),
+            is_hubs: AtomicBool::new(false),
+            servers: Mutex::default(),
             upstreams: Mutex::default(),
-        })
+        };
+        definitions.into_iter().for_each(|definition| pool.add(definition));
+        Arc::new(pool)
     }
 
-    pub fn everyone(&self) -> AllowedServers {
-        self.servers.keys().map(|name| (name.clone(), ToolFilter::default())).collect()
+    fn events_of(&self, name: &str) -> Events {
+        Events::new(Some(self.journal.clone()), &self.session, name)
     }
 
-    /// The server or group of that name, as far as it is among `within`.
-    pub fn named(&self, name: &str, within: &AllowedServers) -> Option<AllowedServers> {
-        let server = self
-            .servers
-            .get_key_value(name)
-            .or_else(|| self.servers.iter().find(|(_, server)| server.handle == name));
-        let mut found = server
-            .map(|(name, _)| [(name.clone(), ToolFilter::default())].into())
-            .or_else(|| self.groups.get(name).cloned())?;
+    /// Adds a server, or makes the one of that name run by this definition from its next process on.
+    pub fn add(&self, definition: Definition) {
+        lock(&self.servers).add(definition, |name| self.events_of(name));
+    }
+
+    /// From now on, a client of the whole pool also gets the servers of machines that join later.
+    #[allow(dead_code, reason = "the hub is about to use it")]
+    pub fn expect_machines(&self) {
+        self.is_hubs.store(true, Ordering::Relaxed);
+    }
+
+    /// Makes these the machine's servers. `may_have_changed` drops what is remembered of their lists.
+    pub(super) fn set_machines_servers(
+        &self,
+        machine: &str,
+        servers: Vec<Definition>,
+        may_have_changed: bool,
+    ) {
+        let before = lock(&self.servers).set_machines(machine, servers, |name| self.events_of(name));
+        let now = self.within(&Reach::Machine(machine.to_owned()));
+        for ((name, _), upstream) in
+            lock(&self.upstreams).iter().filter(|((name, _), _)| before.contains_key(name))
+        {
+            if may_have_changed {
+                upstream.core.memory.forget();
+            }
+            if !now.contains_key(name) {
+                let (upstream, machine) = (upstream.clone(), machine.to_owned());
+                let cause = Cause::Tunnel { machine, fault: TunnelFault::NotOffered };
+                tokio::spawn(async move { upstream.abandon(cause.into()).await });
+            }
+        }
+    }
+
+    pub fn find(&self, name: &str) -> Option<&'static Server> {
+        lock(&self.servers).get(name)
+    }
+
+    /// `name` is one that the pool has given out.
+    pub fn server(&self, name: &str) -> &'static Server {
+        self.find(name).expect("a server's record is never removed")
+    }
+
+    pub fn with_handle(&self, reach: &Reach, handle: &str) -> Option<&'static Server> {
+        lock(&self.servers).with_handle(reach, handle)
+    }
+
+    pub fn within(&self, reach: &Reach) -> Arc<AllowedServers> {
+        lock(&self.servers).within(reach)
+    }
+
+    pub fn everyone(&self) -> Arc<AllowedServers> {
+        self.within(&Reach::WholeHub)
+    }
+
+    pub fn whole_reach(&self) -> Reach {
+        if self.is_hubs.load(Ordering::Relaxed) { Reach::WholeHub } else { Reach::Listed(self.everyone()) }
+    }
+
+    /// What a client gets for the name of a server or a group, or for `@machine`. With no name it gets all.
+    pub fn reach(&self, name: Option<&str>) -> Option<Reach> {
+        let Some(name) = name else { return Some(self.whole_reach()) };
+        match name.strip_prefix('@').filter(|machine| lock(&self.servers).has_machine(machine)) {
+            Some(machine) => Some(Reach::Machine(machine.to_owned())),
+            None => Some(Reach::Listed(Arc::new(self.named(name, &Reach::WholeHub)?))),
+        }
+    }
+
+    /// The server or group of that name, as far as it is within reach.
+    pub fn named(&self, name: &str, reach: &Reach) -> Option<AllowedServers> {
+        let (server, within) =
+            (self.find(name).or_else(|| self.with_handle(reach, name)), self.within(reach));
+        let alone = server.map(|server| [(server.name.clone(), ToolFilter::default())].into());
+        let mut found = alone.or_else(|| self.groups.get(name).cloned())?;
         found.retain(|name, filter| within.get(name).inspect(|outer| filter.narrow(outer)).is_some());
         Some(found).filter(|found| !found.is_empty())
     }
@@ -134,7 +173,7 @@ impl Pool {
             (Clients::Many, Era::Handshake) if hello.offers_roots() => Owner::Client(client.number, false),
             (Clients::Many, Era::Handshake) => Owner::Alike(hello.identity()),
         };
-        let (server, is_exclusive) = (&self.servers[name], matches!(owner, Owner::Client(..)));
+        let (server, is_exclusive) = (self.server(name), matches!(owner, Owner::Client(..)));
         let new = || {
             let (terms, mut hello) = (Terms { is_exclusive, ..self.terms.clone() }, hello.clone());
             if self.clients == Clients::Relays && terms.root.is_none() {
@@ -172,16 +211,5 @@ impl Pool {
         self.surveys.close();
         let upstreams: Vec<_> = lock(&self.upstreams).values().cloned().collect();
         join_all(upstreams.iter().map(|upstream| upstream.stop(Stop::Unused))).await;
-    }
-}
-
-/// A name that every client takes for a tool, and that no other server has.
-fn handle_for(name: &str, taken: &mut HashSet<String>) -> String {
-    let legal = name.chars().map(|c| if c.is_ascii_alphanumeric() || c == '_' { c } else { '-' });
-    let handle = legal.take(40).collect::<String>().replace("__", "-");
-    if !handle.is_empty() && taken.insert(handle.clone()) {
-        handle
-    } else {
-        format!("{handle}-{}", &digest(name)[..4])
     }
 }

@@ -20,7 +20,9 @@ use crate::base::mask::Mask;
 use crate::base::store::log::Event;
 use crate::wire::frame::Frame;
 use crate::wire::list::List;
+use crate::wire::queue;
 use crate::wire::revision::{Era, Hello, INITIALIZED, LISTEN, as_stateless, introduction, own_info};
+use crate::wire::transport::Writer;
 
 /// An old server may leave `server/discover` unanswered, so `initialize` follows it after this long.
 const PROBE_PATIENCE: Duration = Duration::from_secs(2);
@@ -135,8 +137,8 @@ impl Run {
     }
 
     async fn live(&self, core: &Arc<Core>, is_first: bool, client_waits: bool) -> Failure {
-        let Ends { reader, mut writer, instructions, mask, mut far } = tokio::select! {
-            ends = Ends::reach(core) => match ends { Ok(ends) => ends, Err(problem) => return problem.into() },
+        let Ends { reader, writer, instructions, mask, mut far } = tokio::select! {
+            ends = Ends::reach(core) => match ends { Ok(ends) => ends, Err(failure) => return failure },
             cause = self.stop.wait() => return cause.clone().into(),
         };
         match &far {
@@ -145,23 +147,21 @@ impl Run {
                 core.events.record(Event::Start { pid: process.id() });
             }
             Far::Host(welcome) => _ = self.host.set(*welcome),
+            Far::Machine(_) => {}
         }
 
         let roots = core.terms.root.as_ref().and_then(|folder| url::Url::from_file_path(folder).ok());
         let roots = roots.map(|uri| Frame::result(&json!({ "roots": [{ "uri": uri.as_str() }] })));
-        let (link, mut input) = Link::new(core.audience.clone(), is_first && !core.terms.translates, roots);
+        let (link, input) = Link::new(core.audience.clone(), is_first && !core.terms.translates, roots);
         // A panic must not leave callers waiting.
         let link = scopeguard::guard_on_unwind(link, |link| _ = link.end(&Cause::Panicked.into()));
-        let writing = AbortOnDropHandle::new(tokio::spawn(async move {
-            if let Some(instructions) = &instructions {
-                let _ = writer.record(instructions).await;
-            }
-            while let Some(frame) = input.recv().await
-                && writer.frame(frame).await.is_ok()
-            {}
-        }));
-        let reading = link.clone();
-        let mut reading = AbortOnDropHandle::new(tokio::spawn(async move { reading.read(reader).await }));
+        let (writing, reading) = if let Far::Machine(session) = &far {
+            (None, tokio::spawn(session.clone().carry(link.clone(), input, (reader, writer))))
+        } else {
+            let (link, writing) = (link.clone(), tokio::spawn(write_input(writer, instructions, input)));
+            (Some(AbortOnDropHandle::new(writing)), tokio::spawn(async move { link.read(reader).await }))
+        };
+        let mut reading = AbortOnDropHandle::new(reading);
 
         let cause = tokio::select! {
             biased;
@@ -268,6 +268,15 @@ impl Run {
             self.advance(Stage::Starting);
         }
     }
+}
+
+async fn write_input(mut writer: Writer, instructions: Option<Value>, mut input: queue::Receiver<Frame>) {
+    if let Some(instructions) = &instructions {
+        let _ = writer.record(instructions).await;
+    }
+    while let Some(frame) = input.recv().await
+        && writer.frame(frame).await.is_ok()
+    {}
 }
 
 /// Opens the server in the client's era if it can, and otherwise in the other.

@@ -10,7 +10,8 @@ use tokio::sync::Notify;
 use super::cause::{Cause, Failure};
 use super::client::{Caller, Client};
 use super::lists::{Tool, Tools};
-use super::pool::{AllowedServers, Pool, Server};
+use super::pool::Pool;
+use super::servers::{AllowedServers, Reach, Server};
 use super::upstream::Upstream;
 use crate::base::store::log::Outcome;
 use crate::base::sync::lock;
@@ -58,7 +59,7 @@ pub struct Request {
 pub struct Session {
     pub pool: Arc<Pool>,
     pub client: Arc<Client>,
-    pub allowed: AllowedServers,
+    pub reach: Reach,
     pub view: View,
     /// Without this, clients of both eras fall back to `initialize`, which a list that changes needs.
     pub answers_discover: bool,
@@ -82,7 +83,7 @@ impl Session {
     pub fn new(
         pool: Arc<Pool>,
         client: Arc<Client>,
-        allowed: AllowedServers,
+        reach: Reach,
         view: View,
         answers_discover: bool,
         id: String,
@@ -90,7 +91,7 @@ impl Session {
         Arc::new(Self {
             pool,
             client,
-            allowed,
+            reach,
             view,
             answers_discover,
             has_listed_tools: Notify::new(),
@@ -116,19 +117,41 @@ impl Session {
         lock(&self.state).hello.clone()
     }
 
-    pub fn server(&self, name: &str) -> &Server {
-        &self.pool.servers[name]
+    pub fn server(&self, name: &str) -> &'static Server {
+        self.pool.server(name)
+    }
+
+    /// The servers within its reach at the moment.
+    pub fn allowed(&self) -> Arc<AllowedServers> {
+        self.pool.within(&self.reach)
+    }
+
+    /// Their names.
+    pub fn names(&self) -> Vec<&'static str> {
+        self.allowed().keys().map(|name| self.server(name).name.as_str()).collect()
+    }
+
+    /// See [`Reach::handle`].
+    pub fn handle(&self, name: &str) -> &'static str {
+        self.reach.handle(self.server(name))
+    }
+
+    /// The name of the server within reach that has this handle.
+    pub fn with_handle(&self, handle: &str) -> Option<&'static str> {
+        let name = self.pool.with_handle(&self.reach, handle)?.name.as_str();
+        self.allowed().contains_key(name).then_some(name)
     }
 
     /// The server that the session passes for, if it has just one and shows it under its own names.
     pub fn only(&self) -> Option<&str> {
-        let is_single = self.allowed.len() == 1 && (self.view.shows_all() || self.view == View::Folded);
-        self.allowed.first().filter(|_| is_single).map(|(name, _)| name.as_str())
+        let Reach::Listed(servers) = &self.reach else { return None };
+        let is_single = servers.len() == 1 && (self.view.shows_all() || self.view == View::Folded);
+        servers.first().filter(|_| is_single).map(|(name, _)| name.as_str())
     }
 
     /// The servers whose own tools, prompts and resources are in the client's lists.
-    pub fn shown(&self) -> AllowedServers {
-        if self.view.shows_all() { self.allowed.clone() } else { lock(&self.state).loaded.clone() }
+    pub fn shown(&self) -> Arc<AllowedServers> {
+        if self.view.shows_all() { self.allowed() } else { Arc::new(lock(&self.state).loaded.clone()) }
     }
 
     pub fn shows(&self, name: &str) -> bool {
@@ -136,8 +159,24 @@ impl Session {
     }
 
     fn shows_in(&self, state: &State, name: &str) -> bool {
-        let shown = if self.view.shows_all() { &self.allowed } else { &state.loaded };
-        shown.contains_key(name)
+        if self.view.shows_all() {
+            self.allowed().contains_key(name)
+        } else {
+            state.loaded.contains_key(name)
+        }
+    }
+
+    /// Tells the client that a machine's servers have come or gone, if they are within its reach.
+    pub fn note_machines_change(&self, machine: &str) {
+        let is_its = |name: &String| self.server(name).machine.as_deref() == Some(machine);
+        let is_concerned = match &self.reach {
+            Reach::WholeHub => true,
+            Reach::Machine(own) => own == machine,
+            Reach::Listed(servers) => servers.keys().any(is_its),
+        };
+        if is_concerned {
+            List::ALL[..3].iter().for_each(|list| self.client.announce(*list, &list.change_notice()));
+        }
     }
 
     /// Loads or unloads servers, and returns when the client has had time to list anew.
@@ -147,7 +186,7 @@ impl Session {
             let before = state.loaded.clone();
             change(&mut state.loaded);
             // The lists, and who gets an address that two servers have, must not depend on which was loaded first.
-            state.loaded.sort_by_key(|name, _| self.allowed.get_index_of(name));
+            state.loaded.sort_by_key(|name, _| self.allowed().get_index_of(name));
             if state.loaded == before {
                 return;
             }
@@ -170,7 +209,7 @@ impl Session {
     pub async fn load(&self, name: &str, hello: &Hello) -> Result<String, Failure> {
         let upstream = self.upstream(name, hello);
         let (tools, opening) = (upstream.tools().await?, upstream.opening().await?);
-        self.change_loaded(|loaded| loaded.clone_from(&self.allowed)).await;
+        self.change_loaded(|loaded| loaded.clone_from(&self.allowed())).await;
         let names: Vec<_> = self.allowed_tools(name, &tools).iter().map(|tool| tool.name.as_str()).collect();
         let instructions =
             opening.text(&["instructions"]).map(|text| format!("\n\n{text}")).unwrap_or_default();
@@ -196,7 +235,7 @@ impl Session {
 
     pub fn allows(&self, name: &str, tool: &str) -> bool {
         self.server(name).definition().snapshot.server.options.filter.allows(tool)
-            && self.allowed.get(name).is_some_and(|filter| filter.allows(tool))
+            && self.allowed().get(name).is_some_and(|filter| filter.allows(tool))
     }
 
     pub fn allowed_tools<'t>(&self, name: &str, tools: &'t Tools) -> Vec<&'t Tool> {

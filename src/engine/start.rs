@@ -10,12 +10,15 @@ use std::process::Command;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use super::tunnel::OnMachine;
 use crate::base::mask::Mask;
 use crate::base::paths::{Context, own_program};
 use crate::base::problem::{Problem, Result};
+use crate::base::store::digest;
 use crate::config::resolve::Resolver;
-use crate::config::server::{Field, Kind, Remote, Transport, origin};
+use crate::config::server::{Field, Kind, Options, Process, Remote, Server, Transport, origin};
 use crate::config::snapshot::Snapshot;
+use crate::config::template::Template;
 
 pub type Environment = Vec<(OsString, OsString)>;
 
@@ -26,12 +29,31 @@ pub struct Definition {
     pub snapshot: Snapshot,
     pub context: Context,
     pub inherited: Environment,
+    /// For a hub, the machine that runs the server. The snapshot then has only its name and description.
+    pub on_machine: Option<OnMachine>,
 }
 
 impl Definition {
     /// For a server that runs as if this process's caller had started it.
     pub fn inheriting(snapshot: Snapshot, context: &Context) -> Self {
-        Self { snapshot, context: context.clone(), inherited: std::env::vars_os().collect() }
+        Self {
+            snapshot,
+            context: context.clone(),
+            inherited: std::env::vars_os().collect(),
+            on_machine: None,
+        }
+    }
+
+    /// For a server that a machine has offered to a hub.
+    #[allow(dead_code, reason = "the hub is about to use it")]
+    pub fn on_machine(place: OnMachine, description: Option<String>, context: &Context) -> Self {
+        let name = format!("{}@{}", place.server, place.tunnel.machine());
+        let transport =
+            Transport::Stdio { command: Template::default(), args: Vec::new(), process: Process::default() };
+        let server = Server { transport, options: Options { description, ..Options::default() } };
+        let (key, project) = (digest(&name), context.project.clone());
+        let snapshot = Snapshot { name, server, key, project, withheld: Vec::new(), folded: false };
+        Self { snapshot, context: context.clone(), inherited: Vec::new(), on_machine: Some(place) }
     }
 }
 
@@ -54,7 +76,7 @@ pub struct Start {
 
 impl Start {
     /// This reads the entry's files and runs its commands.
-    pub fn of(Definition { snapshot, context, inherited }: &Definition) -> Result<Self> {
+    pub fn of(Definition { snapshot, context, inherited, .. }: &Definition) -> Result<Self> {
         let server = &snapshot.server;
         let resolver = Resolver::live(context, server);
         let helper = |verb: &str, instructions| {

@@ -137,7 +137,9 @@ impl Upstream {
             let has_worked = going.as_ref().is_some_and(|run| run.has_answered_a_call());
             runs.failures = match runs.fault() {
                 Some((last, at)) => {
-                    let failures = if has_worked { 0 } else { runs.failures + 1 };
+                    // Trying a machine costs nothing, and it must be usable the moment that it is back.
+                    let is_tunnels = matches!(last.cause(), Cause::Tunnel { .. });
+                    let failures = if has_worked || is_tunnels { 0 } else { runs.failures + 1 };
                     let pause = pause_after(failures);
                     if at.elapsed() < pause {
                         return Err(Cause::KeepsFailing { pause, last }.into());

@@ -141,10 +141,16 @@ impl Writer {
         self.0.flush().await
     }
 
+    /// A line as it was read, with its newline.
+    pub async fn line(&mut self, line: &[u8]) -> io::Result<()> {
+        self.0.write_all(line).await?;
+        self.0.flush().await
+    }
+
     pub async fn record(&mut self, record: &impl serde::Serialize) -> io::Result<()> {
         let mut line = serde_json::to_vec(record)?;
         line.push(b'\n');
-        self.0.write_all(&line).await
+        self.line(&line).await
     }
 }
 

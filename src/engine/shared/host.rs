@@ -31,7 +31,8 @@ pub fn run(context: &Context) -> Result<()> {
         transport::stdout().record(&"ready").await.map_err(Problem::new)?;
 
         let (session, name) = (format!("shared-{}", std::process::id()), snapshot.name.clone());
-        let servers = vec![Definition { snapshot, context: context.clone(), inherited: Vec::new() }];
+        let servers =
+            vec![Definition { snapshot, context: context.clone(), inherited: Vec::new(), on_machine: None }];
         let terms = Terms { translates: true, given_start: Some(start), root, ..Terms::default() };
         let setup = Setup {
             role: Role::Host,
@@ -62,7 +63,7 @@ pub fn run(context: &Context) -> Result<()> {
                 );
                 sessions.spawn(async move {
                     if writer.record(&welcome).await.is_ok() {
-                        engine.serve((reader, writer), View::Shared, false).await;
+                        engine.serve(engine.pool.whole_reach(), (reader, writer), View::Shared, false).await;
                     }
                 });
             }

@@ -11,7 +11,7 @@ use crate::base::text::{guess, one_line};
 use crate::engine::cache::Cache;
 use crate::engine::cause::Failure;
 use crate::engine::lists::{Tool, Tools};
-use crate::engine::pool::{AllowedServers, OWN_TOOLS};
+use crate::engine::servers::{AllowedServers, OWN_TOOLS};
 use crate::engine::session::{Request, Session};
 use crate::wire::frame::Frame;
 
@@ -92,9 +92,10 @@ pub async fn find_tools<'s>(
     else {
         return correction(r#"Give {"query": "what you want to do"}."#);
     };
-    let lists = join_all(session.allowed.keys().map(|name| tools_to_search(session, name, request))).await;
+    let names = session.names();
+    let lists = join_all(names.iter().map(|name| tools_to_search(session, name, request))).await;
     let (mut answer, mut tools, mut documents) = (json!({ "found": [], "how": how }), Vec::new(), Vec::new());
-    for (name, list) in session.allowed.keys().zip(&lists) {
+    for (name, list) in names.into_iter().zip(&lists) {
         let definition = session.server(name).definition();
         match list {
             Ok(list) => {
@@ -144,8 +145,8 @@ impl Management {
             "restart" => Self::Restart,
             _ => return Err(correction("`action` is one of list, load, unload, restart.")),
         };
-        session.pool.named(&name, &session.allowed).map(management).ok_or_else(|| {
-            let servers = session.allowed.keys().map(|name| label(name));
+        session.pool.named(&name, &session.reach).map(management).ok_or_else(|| {
+            let servers = session.names().into_iter().map(label);
             let names: Vec<_> = servers.chain(groups(session).map(|(group, _)| group)).collect();
             correction(&format!("`name` must be a server or group.{}", choices(&name, names)))
         })
@@ -157,7 +158,7 @@ fn groups(session: &Session) -> impl Iterator<Item = (&str, AllowedServers)> {
         .pool
         .groups
         .keys()
-        .filter_map(|group| Some((group.as_str(), session.pool.named(group, &session.allowed)?)))
+        .filter_map(|group| Some((group.as_str(), session.pool.named(group, &session.reach)?)))
 }
 
 /// The answer to `servers` with `list`. `state` gives a server's state, and whether it is loaded.
@@ -166,14 +167,12 @@ pub fn server_list<'s>(
     label: impl Fn(&'s str) -> &'s str,
     state: impl Fn(&str) -> (crate::wire::control::State, bool),
 ) -> Frame {
-    let servers = session.allowed.keys().map(|name| {
+    let servers = session.names().into_iter().map(|name| {
         let (state, is_loaded) = state(name);
         json!({ "name": label(name), "about": about(session, name), "state": state, "loaded": is_loaded })
     });
     let labels = |members: AllowedServers| {
-        Vec::from_iter(
-            session.allowed.keys().filter(|name| members.contains_key(*name)).map(|name| label(name)),
-        )
+        Vec::from_iter(session.names().into_iter().filter(|name| members.contains_key(*name)).map(&label))
     };
     let groups: Value = groups(session).map(|(group, members)| (group, labels(members))).collect();
     Frame::text_result(

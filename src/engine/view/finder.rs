@@ -5,7 +5,7 @@ use futures::future::join_all;
 use serde_json::{Value, json};
 
 use super::describe::{self, Management};
-use crate::engine::pool::OWN_TOOLS;
+use crate::engine::servers::OWN_TOOLS;
 use crate::engine::session::{Request, Session};
 use crate::engine::sockets::{self, Socket};
 use crate::wire::control::{Action, Role, ServerStatus, State};
@@ -32,7 +32,7 @@ pub async fn answer(session: &Session, request: &Request) -> Frame {
 
 /// The relays of the same agent session, each with its server.
 async fn relays(session: &Session) -> Vec<(Socket, ServerStatus)> {
-    let Some((_, server)) = session.pool.servers.first() else { return Vec::new() };
+    let Some(server) = session.names().first().map(|name| session.server(name)) else { return Vec::new() };
     let engines = sockets::statuses(&server.definition().context, Some(&session.id)).await;
     let relays = engines.into_iter().filter(|(_, status)| status.role == Role::Relay);
     relays.filter_map(|(socket, status)| Some((socket, status.servers.into_iter().next()?))).collect()

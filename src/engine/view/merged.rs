@@ -81,10 +81,19 @@ async fn introduce_as(session: &Session, name: &str, request: &Request) -> Frame
 fn prefixed(session: &Session, name: &str, item: &[u8]) -> Vec<u8> {
     match name_of(item).filter(|_| session.only().is_none()) {
         Some(own) => {
-            json::with(item, &["name"], Some(&json::of(&format!("{}__{own}", session.server(name).handle))))
+            json::with(item, &["name"], Some(&json::of(&format!("{}__{own}", session.handle(name)))))
         }
         None => item.to_vec(),
     }
+}
+
+/// The tool with its machine in its title and its `_meta`, if it is a machine's.
+pub fn with_machine(session: &Session, name: &str, tool: Vec<u8>) -> Vec<u8> {
+    let Some(machine) = &session.server(name).machine else { return tool };
+    let titles: [&[_]; 3] = [&["title"], &["annotations", "title"], &["name"]];
+    let title = titles.into_iter().find_map(|path| json::text(json::get(&tool, path)?)).unwrap_or_default();
+    let tool = json::with(&tool, &["title"], Some(&json::of(&format!("{title} ({name})"))));
+    json::with(&tool, &["_meta", "mcpsel/machine"], Some(&json::of(machine)))
 }
 
 fn invalid_cursor() -> Frame {
@@ -109,7 +118,8 @@ async fn list_tools(session: &Session, request: &Request, own_tools: Vec<Value>)
             Ok(tools) => {
                 let offered =
                     session.allowed_tools(name, &tools).into_iter().filter(|tool| filter.allows(&tool.name));
-                items.extend(offered.map(|tool| prefixed(session, name, &tool.json)));
+                let titled = offered.map(|tool| with_machine(session, name, tool.json.clone()));
+                items.extend(titled.map(|tool| prefixed(session, name, &tool)));
             }
             Err(failure) if session.only().is_some() => return failure.as_answer(name),
             Err(_) => {}
@@ -164,7 +174,7 @@ async fn page_of(
 /// Each page has one page of every server that has more, so that a long list is fetched only as the client
 /// asks. Our cursor is the list of theirs.
 async fn list_of_many(session: &Session, list: List, request: &Request) -> Frame {
-    let first = || Some(session.shown().into_keys().map(|name| (name, Value::Null)).collect());
+    let first = || Some(session.shown().keys().map(|name| (name.clone(), Value::Null)).collect());
     let wanted: Option<Vec<(String, Value)>> =
         request.frame.text(&["cursor"]).map_or_else(first, |cursor| serde_json::from_str(&cursor).ok());
     let Some(wanted) = wanted.filter(|wanted| wanted.iter().all(|(name, _)| session.shows(name))) else {
@@ -187,24 +197,27 @@ async fn list_of_many(session: &Session, list: List, request: &Request) -> Frame
 }
 
 /// The shown server that `server__name` belongs to, and the name that the item has there.
-fn split_prefix<'a>(session: &Session, full: &'a str, is_tool: bool) -> Option<(String, &'a str)> {
+fn split_prefix<'a>(session: &Session, full: &'a str, is_tool: bool) -> Option<(&'static str, &'a str)> {
+    // No handle is longer than this. The longest one that fits counts.
+    const LONGEST_HANDLE: usize = 80;
     let shown = session.shown();
-    let splits = shown.keys().filter_map(|name| {
-        Some((name, full.strip_prefix(&session.server(name).handle)?.strip_prefix("__")?))
-    });
-    let (name, own) = splits.min_by_key(|(_, own)| own.len())?;
-    (!is_tool || shown[name].allows(own)).then(|| (name.clone(), own))
+    let (name, own) = (1..full.len().min(LONGEST_HANDLE)).rev().find_map(|at| {
+        let (handle, rest) = full.split_at_checked(at)?;
+        let own = rest.strip_prefix("__")?;
+        Some((session.with_handle(handle).filter(|name| shown.contains_key(*name))?, own))
+    })?;
+    (!is_tool || shown[name].allows(own)).then_some((name, own))
 }
 
 /// The `inputSchema` of the tool that a call names, if that is a shown server's. Only that server is asked.
 pub async fn input_schema(session: &Session, call: &Frame) -> Option<Vec<u8>> {
     let full = call.text(&["name"]).filter(|_| call.method() == "tools/call")?;
     let (name, own) = match session.only() {
-        Some(name) => (name.to_owned(), full.as_str()),
+        Some(name) => (name, full.as_str()),
         None => split_prefix(session, &full, true)?,
     };
-    let tools = session.upstream(&name, &session.hello_of(call)).tools().await.ok()?;
-    let tool = tools.all().iter().find(|tool| tool.name == own && session.allows(&name, own))?;
+    let tools = session.upstream(name, &session.hello_of(call)).tools().await.ok()?;
+    let tool = tools.all().iter().find(|tool| tool.name == own && session.allows(name, own))?;
     json::get(&tool.json, &["inputSchema"]).map(<[u8]>::to_vec)
 }
 
@@ -214,7 +227,7 @@ async fn by_prefix(session: &Session, request: &Request, path: &[&str]) -> Frame
         (request.frame.text(path).unwrap_or_default(), request.frame.method() == "tools/call");
     match split_prefix(session, &full, is_call) {
         Some((name, own)) => {
-            session.forward(&name, request.frame.clone().with(path, &json::of(own)), request).await
+            session.forward(name, request.frame.clone().with(path, &json::of(own)), request).await
         }
         None => Frame::error(
             INVALID_PARAMS,
@@ -227,8 +240,8 @@ async fn by_prefix(session: &Session, request: &Request, path: &[&str]) -> Frame
 async fn by_address(session: &Session, request: &Request, path: &[&str]) -> Frame {
     let uri = request.frame.text(path).unwrap_or_default();
     let is_in_use =
-        |name: &&String| session.shows(name) || session.upstream(name, &request.hello).opened().is_some();
-    let candidates: Vec<_> = session.allowed.keys().filter(is_in_use).collect();
+        |name: &&str| session.shows(name) || session.upstream(name, &request.hello).opened().is_some();
+    let candidates: Vec<_> = session.names().into_iter().filter(is_in_use).collect();
     let fits = join_all(candidates.iter().map(|name| fit(session, name, &uri, request))).await;
     match candidates.iter().zip(fits).rev().filter(|(_, fit)| *fit > 0).max_by_key(|(_, fit)| *fit) {
         Some((name, _)) => session.forward(name, request.frame.clone(), request).await,

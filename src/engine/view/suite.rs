@@ -8,7 +8,7 @@ use super::{arguments, merged};
 use crate::base::store::log::Outcome;
 use crate::base::text::counted;
 use crate::engine::cause::Stop;
-use crate::engine::pool::{AllowedServers, OWN_TOOLS};
+use crate::engine::servers::{AllowedServers, OWN_TOOLS};
 use crate::engine::session::{Request, Session};
 use crate::wire::frame::Frame;
 use crate::wire::json::{self, Scanner};
@@ -18,10 +18,10 @@ const INSTRUCTIONS: &str = "More tools are within reach. `find_tools` searches t
     named after its server, with `tool` and `arguments`.";
 
 pub async fn answer(session: &Session, request: &Request) -> Frame {
-    let handle = |name| session.server(name).handle.as_str();
+    let handle = |name| session.handle(name);
     let called =
         request.frame.text(&["name"]).filter(|_| request.frame.method() == "tools/call").unwrap_or_default();
-    if let Some(name) = session.allowed.keys().find(|name| handle(name) == called) {
+    if let Some(name) = session.with_handle(&called) {
         return through_server(session, name, request).await;
     }
     match request.frame.method() {
@@ -44,10 +44,11 @@ pub async fn answer(session: &Session, request: &Request) -> Frame {
 }
 
 fn own_tools(session: &Session) -> Vec<Value> {
-    let for_each_server = session.allowed.keys().map(|name| {
+    let for_each_server = session.names().into_iter().map(|name| {
         let description = format!("{} Calls `tool`; without, lists them.", describe::about(session, name));
         let properties = json!({ "tool": { "type": "string" }, "arguments": { "type": "object" } });
-        describe::tool(&session.server(name).handle, &description, properties, &[])
+        let tool = json::of(&describe::tool(session.handle(name), &description, properties, &[]));
+        json::tree(&merged::with_machine(session, name, tool))
     });
     for_each_server.chain(describe::own_tools()).collect()
 }
@@ -107,7 +108,7 @@ async fn through_server(session: &Session, name: &str, request: &Request) -> Fra
                 session.allowed_tools(name, &tools).iter().map(|tool| tool.name.as_str()).collect();
             Err(format!(
                 "`{}` has no tool `{wanted}`.{}",
-                session.server(name).handle,
+                session.handle(name),
                 describe::choices(&wanted, names)
             ))
         }
@@ -126,7 +127,7 @@ async fn through_server(session: &Session, name: &str, request: &Request) -> Fra
 }
 
 async fn manage(session: &Session, request: &Request) -> Frame {
-    let handle = |name| session.server(name).handle.as_str();
+    let handle = |name| session.handle(name);
     let (servers, outcomes) = match Management::read(session, request, handle) {
         Err(correction) => return correction,
         Ok(Management::List) => {
@@ -154,7 +155,7 @@ async fn manage(session: &Session, request: &Request) -> Frame {
             (servers, outcomes)
         }
     };
-    describe::report(servers.keys().map(|name| session.server(name).handle.as_str()).zip(outcomes))
+    describe::report(servers.keys().map(|name| session.handle(name)).zip(outcomes))
 }
 
 async fn load(session: &Session, servers: &AllowedServers, request: &Request) -> Vec<Result<String, String>> {
@@ -166,7 +167,7 @@ async fn load(session: &Session, servers: &AllowedServers, request: &Request) ->
     let listed: Vec<_> = listed.map(|((name, filter), _)| (name.clone(), filter.clone())).collect();
     session.change_loaded(|loaded| loaded.extend(listed)).await;
     let outcomes = servers.iter().zip(lists).map(|((name, filter), list)| {
-        let (list, handle) = (list.map_err(|failure| failure.to_string())?, &session.server(name).handle);
+        let (list, handle) = (list.map_err(|failure| failure.to_string())?, session.handle(name));
         let count = counted(
             session.allowed_tools(name, &list).iter().filter(|tool| filter.allows(&tool.name)).count(),
             "tool",

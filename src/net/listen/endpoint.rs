@@ -10,13 +10,13 @@ use bytes::Bytes;
 use http::header::ACCEPT;
 use http::{HeaderMap, HeaderValue, StatusCode};
 
-use super::guard::random_key;
 use super::reply::Refusal;
 use super::session::Session;
 use super::stateless;
+use crate::base::store::random_key;
 use crate::base::sync::lock;
 use crate::engine::instance::Engine;
-use crate::engine::pool::AllowedServers;
+use crate::engine::servers::Reach;
 use crate::engine::session::View;
 use crate::net::client::has_media_type;
 use crate::net::headers::{EVENT_STREAM, JSON, PROTOCOL_VERSION, SESSION_ID};
@@ -28,7 +28,8 @@ use crate::wire::transport::{LINE_LIMIT, OVER_THE_LIMIT};
 const PARSE_ERROR: i32 = -32700;
 /// Many clients never delete their sessions, so past this number the one that has been idle longest ends.
 const SESSION_LIMIT: usize = 1000;
-const PATHS: &str = "the paths are /mcp, and /mcp/NAME for a server or group in the selection";
+const PATHS: &str =
+    "the paths are /mcp, and /mcp/NAME for a server or group in the selection, or /mcp/@MACHINE on a hub";
 
 struct Endpoint {
     engine: Arc<Engine>,
@@ -140,11 +141,8 @@ fn check_accepts(headers: &HeaderMap, media_types: &[&str]) -> Result<(), Refusa
 }
 
 impl Endpoint {
-    /// The servers at a path: all of them, or the server or group of that name.
-    fn servers(&self, name: Option<&str>) -> Result<AllowedServers, Refusal> {
-        let everyone = self.engine.pool.everyone();
-        let Some(name) = name else { return Ok(everyone) };
-        self.engine.pool.named(name, &everyone).ok_or_else(|| Refusal::new(StatusCode::NOT_FOUND, PATHS))
+    fn servers(&self, name: Option<&str>) -> Result<Reach, Refusal> {
+        self.engine.pool.reach(name).ok_or_else(|| Refusal::new(StatusCode::NOT_FOUND, PATHS))
     }
 
     async fn initialize(self: Arc<Self>, name: Option<String>, request: Frame) -> Result<Response, Refusal> {

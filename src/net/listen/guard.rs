@@ -20,22 +20,11 @@ pub fn token_path(context: &Context) -> PathBuf {
     context.state_dir().join("token")
 }
 
-/// 128 random bits, in hex.
-pub fn random_key() -> Result<String> {
-    let mut random = [0; 32];
-    getrandom::fill(&mut random).map_err(Problem::new)?;
-    Ok(store::digest(random))
-}
-
 /// The stored token, made at first use.
 fn token(context: &Context) -> Result<String> {
     let path = token_path(context);
     let _lock = store::lock_folder_of(&path)?;
-    if !path.exists() {
-        store::write_private(&path, format!("{}\n", random_key()?).as_bytes())?;
-    }
-    let token =
-        std::fs::read_to_string(&path).map_err(|error| Problem::io("read", &path, error))?.trim().to_owned();
+    let token = store::random_secret(&path)?;
     if token.len() < 16 {
         return Err(Problem::new(format!("the token in {} is too short", abbreviated(&path)))
             .help("delete the file to get a new one"));

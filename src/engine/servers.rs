@@ -1,0 +1,153 @@
+//! The servers of one engine, and which of them a client can reach. The set changes as machines join a hub.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use indexmap::IndexMap;
+
+use super::events::Events;
+use super::start::Definition;
+use crate::base::store::digest;
+use crate::base::sync::lock;
+use crate::config::filter::ToolFilter;
+
+/// The tools that a suite has besides one for each server.
+pub const OWN_TOOLS: [&str; 2] = ["find_tools", "servers"];
+/// A server's record is never freed, so a machine that keeps offering new names is stopped here.
+const NAMES_OF_A_MACHINE: usize = 1000;
+
+/// The servers within one client's reach, by name, each with a filter on top of its own.
+pub type AllowedServers = IndexMap<String, ToolFilter>;
+
+/// Which servers a client can reach.
+#[derive(Clone)]
+pub enum Reach {
+    Listed(Arc<AllowedServers>),
+    /// All of a hub's, whichever they are at the moment.
+    WholeHub,
+    /// Those that this machine offers at the moment.
+    Machine(String),
+}
+
+impl Reach {
+    /// The name of the server's tool in a suite, and the prefix of its tools' flat names. It has the server's
+    /// machine in front, unless the client has named that itself.
+    pub fn handle(&self, server: &'static Server) -> &'static str {
+        match (self, server.handle.split_once("__")) {
+            (Self::Listed(_) | Self::Machine(_), Some((_, own))) => own,
+            _ => &server.handle,
+        }
+    }
+}
+
+pub struct Server {
+    pub name: String,
+    pub machine: Option<String>,
+    pub events: Events,
+    /// As in `git`, or `laptop__git` for a machine's.
+    handle: String,
+    pub(super) definition: Arc<Mutex<Arc<Definition>>>,
+}
+
+impl Server {
+    pub fn definition(&self) -> Arc<Definition> {
+        lock(&self.definition).clone()
+    }
+
+    /// The next process runs by this definition.
+    pub fn redefine(&self, definition: Definition) {
+        *lock(&self.definition) = Arc::new(definition);
+    }
+}
+
+#[derive(Default)]
+pub struct Servers {
+    /// Every server that there has been. A request in flight may still name one that has gone.
+    ever: IndexMap<&'static str, &'static Server>,
+    by_handle: HashMap<&'static str, &'static Server>,
+    present: Arc<AllowedServers>,
+    by_machine: HashMap<String, Arc<AllowedServers>>,
+}
+
+impl Servers {
+    /// Adds a server, or gives the one of that name a new definition. `events` makes a new one's record.
+    pub fn add(&mut self, definition: Definition, events: impl FnOnce(&str) -> Events) {
+        let name = definition.snapshot.name.clone();
+        if let Some(known) = self.ever.get(name.as_str()) {
+            known.redefine(definition);
+        } else {
+            let place = definition.on_machine.as_ref();
+            let machine = place.map(|place| place.tunnel.machine().to_owned());
+            let handle = self.new_handle(machine.as_deref(), place.map_or(&name, |place| &place.server));
+            let definition = Arc::new(Mutex::new(Arc::new(definition)));
+            let server = Server { name: name.clone(), machine, events: events(&name), handle, definition };
+            let server: &Server = Box::leak(Box::new(server));
+            self.ever.insert(&server.name, server);
+            self.by_handle.insert(&server.handle, server);
+        }
+        Arc::make_mut(&mut self.present).entry(name).or_default();
+    }
+
+    /// A name that every client takes for a tool, and that no other server has.
+    fn new_handle(&self, machine: Option<&str>, name: &str) -> String {
+        let legal = name.chars().map(|c| if c.is_ascii_alphanumeric() || c == '_' { c } else { '-' });
+        let own = legal.take(40).collect::<String>().replace("__", "-");
+        let handle = machine.map_or(own.clone(), |machine| format!("{machine}__{own}"));
+        let is_taken = OWN_TOOLS.contains(&own.as_str()) || self.by_handle.contains_key(handle.as_str());
+        if own.is_empty() || is_taken { format!("{handle}-{}", &digest(name)[..4]) } else { handle }
+    }
+
+    /// Makes these the machine's servers, and returns the names of those that it had before.
+    pub fn set_machines(
+        &mut self,
+        machine: &str,
+        definitions: Vec<Definition>,
+        events: impl Fn(&str) -> Events,
+    ) -> Arc<AllowedServers> {
+        let is_its = |server: &&Server| server.machine.as_deref() == Some(machine);
+        let mut room = NAMES_OF_A_MACHINE.saturating_sub(self.ever.values().copied().filter(is_its).count());
+        let mut offered = AllowedServers::new();
+        for definition in definitions {
+            let name = definition.snapshot.name.clone();
+            // One of the hub's own servers may have the name.
+            let known = self.ever.get(name.as_str());
+            if known.map_or(room > 0, is_its) {
+                room -= usize::from(known.is_none());
+                self.add(definition, &events);
+                offered.entry(name).or_default();
+            }
+        }
+        let before = self.by_machine.remove(machine).unwrap_or_default();
+        Arc::make_mut(&mut self.present)
+            .retain(|name, _| offered.contains_key(name) || !before.contains_key(name));
+        self.by_machine.insert(machine.to_owned(), Arc::new(offered));
+        before
+    }
+
+    pub fn get(&self, name: &str) -> Option<&'static Server> {
+        self.ever.get(name).copied()
+    }
+
+    /// The server that goes by this handle for a client with this reach. It need not be within that reach.
+    pub fn with_handle(&self, reach: &Reach, handle: &str) -> Option<&'static Server> {
+        let machine = match reach {
+            Reach::Machine(machine) => Some(machine),
+            Reach::Listed(servers) => servers.first().and_then(|(name, _)| self.get(name)?.machine.as_ref()),
+            Reach::WholeHub => None,
+        };
+        let whole = machine.map(|machine| format!("{machine}__{handle}"));
+        self.by_handle.get(whole.as_deref().unwrap_or(handle)).copied()
+    }
+
+    pub fn has_machine(&self, machine: &str) -> bool {
+        self.by_machine.contains_key(machine)
+    }
+
+    pub fn within(&self, reach: &Reach) -> Arc<AllowedServers> {
+        match reach {
+            Reach::Listed(servers) => servers.clone(),
+            Reach::WholeHub => self.present.clone(),
+            Reach::Machine(machine) => self.by_machine.get(machine).cloned().unwrap_or_default(),
+        }
+    }
+}

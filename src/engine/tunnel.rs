@@ -1,0 +1,145 @@
+//! A server on another machine, which a hub reaches through that machine's tunnel.
+//!
+//! A session on the machine takes the place of a process. It outlives a lost link: the calls in flight fail,
+//! and the session goes on over a new stream once the machine is back.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::BoxFuture;
+use tokio::time::{sleep, timeout};
+
+use super::cause::{Cause, TunnelFault};
+use super::link::Link;
+use crate::wire::frame::{Frame, Kind};
+use crate::wire::queue;
+use crate::wire::revision::LISTEN;
+use crate::wire::transport::{Reader, Writer};
+
+/// How long a machine may be away before its sessions are given up.
+pub const SESSION_OUTLASTS_LINK: Duration = Duration::from_mins(2);
+/// The pause after a stream could not be opened on a link that seemed to be there.
+const PAUSE: Duration = Duration::from_millis(100);
+
+pub trait Tunnel: Send + Sync {
+    fn machine(&self) -> &str;
+
+    /// A stream that carries MCP for the session.
+    fn open(&self, stream: Stream) -> BoxFuture<'_, Result<(Reader, Writer), TunnelFault>>;
+
+    /// Returns when the machine has a link.
+    fn online(&self) -> BoxFuture<'_, ()>;
+}
+
+#[allow(dead_code, reason = "the hub is about to use it")]
+pub struct Stream {
+    pub server: String,
+    pub session: u64,
+    /// Whether the session has had a stream before.
+    pub resumes: bool,
+}
+
+/// Where a server is, and what it is called there.
+#[derive(Clone)]
+pub struct OnMachine {
+    pub tunnel: Arc<dyn Tunnel>,
+    pub server: String,
+}
+
+#[derive(Clone)]
+pub struct FarSession {
+    place: OnMachine,
+    number: u64,
+}
+
+impl FarSession {
+    pub async fn open(place: OnMachine) -> Result<(Self, Reader, Writer), Cause> {
+        static COUNT: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(0);
+        let session = Self { place, number: COUNT.fetch_add(1, std::sync::atomic::Ordering::Relaxed) };
+        let (reader, writer) = session.stream(false).await.map_err(|fault| session.cause(fault))?;
+        Ok((session, reader, writer))
+    }
+
+    async fn stream(&self, resumes: bool) -> Result<(Reader, Writer), TunnelFault> {
+        self.place
+            .tunnel
+            .open(Stream { server: self.place.server.clone(), session: self.number, resumes })
+            .await
+    }
+
+    fn cause(&self, fault: TunnelFault) -> Cause {
+        Cause::Tunnel { machine: self.place.tunnel.machine().to_owned(), fault }
+    }
+
+    /// Carries the conversation over one stream after another, until the session is lost.
+    pub async fn carry(
+        self,
+        link: Arc<Link>,
+        mut input: queue::Receiver<Frame>,
+        first: (Reader, Writer),
+    ) -> Cause {
+        let ((mut reader, mut writer), mut subscriptions) = (first, Vec::new());
+        loop {
+            tokio::select! {
+                cause = link.read(reader) => if !matches!(cause, Cause::Exited(_)) {
+                    return cause;
+                },
+                _ = write(&link, std::mem::take(&mut subscriptions), &mut input, writer) => {}
+            }
+            link.fail_requests(&self.cause(TunnelFault::LinkLost).into());
+            // The first branch empties the queue, so no request that has failed is sent afterwards.
+            let resumed = tokio::select! {
+                biased;
+                () = self.refuse_requests(&link, &mut input, &mut subscriptions) => Err(TunnelFault::Offline),
+                resumed = timeout(SESSION_OUTLASTS_LINK, self.resume()) => resumed.unwrap_or(Err(TunnelFault::Offline)),
+            };
+            (reader, writer) = match resumed {
+                Ok(stream) => stream,
+                Err(fault) => return self.cause(fault),
+            };
+        }
+    }
+
+    /// While there is no stream, a request fails at once. A subscription waits, since it is meant to last.
+    async fn refuse_requests(
+        &self,
+        link: &Link,
+        input: &mut queue::Receiver<Frame>,
+        subscriptions: &mut Vec<Frame>,
+    ) {
+        while let Some(frame) = input.recv().await {
+            link.fail_requests(&self.cause(TunnelFault::Offline).into());
+            subscriptions.retain(|subscription| link.awaits(subscription.id()));
+            subscriptions.extend(Some(frame).filter(|frame| frame.method() == LISTEN));
+        }
+    }
+
+    async fn resume(&self) -> Result<(Reader, Writer), TunnelFault> {
+        loop {
+            self.place.tunnel.online().await;
+            match self.stream(true).await {
+                Err(TunnelFault::Offline) => sleep(PAUSE).await,
+                settled => return settled,
+            }
+        }
+    }
+}
+
+/// Returns when the stream is broken.
+async fn write(
+    link: &Link,
+    held: Vec<Frame>,
+    input: &mut queue::Receiver<Frame>,
+    mut writer: Writer,
+) -> Option<()> {
+    let mut held = held.into_iter();
+    loop {
+        let frame = match held.next() {
+            Some(frame) => frame,
+            None => input.recv().await?,
+        };
+        if frame.kind() != Kind::Request || link.awaits(frame.id()) {
+            writer.frame(frame).await.ok()?;
+        }
+    }
+}
