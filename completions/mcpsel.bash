@@ -55,6 +55,9 @@ _mcpsel() {
             mcpsel,ls)
                 cmd="mcpsel__subcmd__list"
                 ;;
+            mcpsel,pin)
+                cmd="mcpsel__subcmd__pin"
+                ;;
             mcpsel,remove)
                 cmd="mcpsel__subcmd__remove"
                 ;;
@@ -124,6 +127,9 @@ _mcpsel() {
             mcpsel__subcmd__help,login)
                 cmd="mcpsel__subcmd__help__subcmd__login"
                 ;;
+            mcpsel__subcmd__help,pin)
+                cmd="mcpsel__subcmd__help__subcmd__pin"
+                ;;
             mcpsel__subcmd__help,remove)
                 cmd="mcpsel__subcmd__help__subcmd__remove"
                 ;;
@@ -161,7 +167,7 @@ _mcpsel() {
 
     case "${cmd}" in
         mcpsel)
-            opts="-h -V --config --help --version run list ls init use add search edit rename remove rm group import export trust setup doctor test tools call login serve log help"
+            opts="-h -V --config --help --version run list ls init use add search edit rename remove rm group import export trust pin setup doctor test tools call login serve log help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -318,7 +324,7 @@ _mcpsel() {
             return 0
             ;;
         mcpsel__subcmd__help)
-            opts="run list init use add search edit rename remove group import export trust setup doctor test tools call login serve log help"
+            opts="run list init use add search edit rename remove group import export trust pin setup doctor test tools call login serve log help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -486,6 +492,20 @@ _mcpsel() {
             return 0
             ;;
         mcpsel__subcmd__help__subcmd__login)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__help__subcmd__pin)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -714,6 +734,20 @@ _mcpsel() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__pin)
+            opts="-h --update --undo --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
                 *)
                     COMPREPLY=()
                     ;;

@@ -13,8 +13,10 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use crate::base::paths::{Context, split_config};
 use crate::base::problem::Result;
 use crate::cmd;
+use crate::config::pin::store::START_VERB;
 use crate::engine::cli_tools;
 use crate::engine::shared::host;
+use crate::launch::pinning;
 use crate::net::bridge;
 use crate::shell::call::linked_agent;
 
@@ -63,6 +65,8 @@ enum Verb {
     Export(cmd::export::Args),
     /// Review and approve this project's servers
     Trust(cmd::trust::Args),
+    /// Install npx and uvx servers once, to start sooner and offline
+    Pin(cmd::pin::Args),
     /// Prepare Gemini CLI to take a selection
     Setup(cmd::setup::Args),
     /// Check the config and the shell set-up; starts no server
@@ -108,6 +112,7 @@ pub fn run(program: &OsStr, args: Vec<OsString>) -> Result<ExitCode> {
         ("after-call", [agent, number]) => cmd::wrapper::after_call(&context()?, agent, number)?,
         ("grammars", []) => cmd::run::print_grammars()?,
         ("shim", [file]) => cmd::shim::exec(&context()?, Path::new(file))?,
+        (START_VERB, [copy, runner, args @ ..]) => pinning::start::exec(Path::new(copy), runner, args)?,
         ("headers", [file]) => cmd::shim::headers(&context()?, Path::new(file))?,
         ("relay", [file]) => cmd::relay::relay(&context()?, Path::new(file))?,
         ("finder", [file]) => cmd::relay::finder(&context()?, Path::new(file))?,
@@ -139,6 +144,7 @@ fn verb_by_clap(args: Vec<OsString>) -> Result<ExitCode> {
         Verb::Export(args) => args.run(&context()?)?,
         Verb::Trust(args) => args.run(&context()?)?,
         Verb::Setup(args) => args.run(&context()?)?,
+        Verb::Pin(args) => return args.run(&context()?),
         Verb::Doctor(args) => return args.run(&context()?),
         Verb::Test(args) => return args.run(&context()?),
         Verb::Tools(args) => args.run(&context()?)?,

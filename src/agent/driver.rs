@@ -9,6 +9,7 @@ use super::policy::verdict::Verdict;
 use super::route::{OWN_SERVER, Routed, Router};
 use super::{generic, guard};
 use crate::base::problem::{Problem, Result};
+use crate::config::pin::record::Pin;
 use crate::select::Chosen;
 
 /// Each on-demand entry costs the agent a small process, three pipes and a tool. Some models take 128 tools.
@@ -111,9 +112,23 @@ impl Driver<'_> {
         if chosen.entry.is_projects() {
             guard::check(chosen)?;
         }
-        let mut chosen = chosen.clone();
+        let (mut chosen, pin) = (Chosen { pin: None, ..chosen.clone() }, chosen.pin.as_ref());
         chosen.server.options.filter.narrow(&self.adapter.tool_filter(chosen.name()));
-        let (name, routed) = self.name_and_route(&mut chosen, role)?;
+        let (name, mut routed) = self.name_and_route(&mut chosen, role)?;
+        let mut pin_note = None;
+        if let Some(pin) = pin {
+            let pinned = Chosen { pin: Some(pin.clone()), ..chosen.clone() };
+            match self.route_pinned(&pinned, role, &name) {
+                Ok(through_pin) => (chosen, routed) = (pinned, through_pin),
+                Err(cause) => {
+                    pin_note = Some(format!(
+                        "the pin of `{}` is not used, because {}",
+                        chosen.name(),
+                        cause.message()
+                    ));
+                }
+            }
+        }
         self.adapter.check(&chosen, &name)?;
         if let Some(policy) = self.adapter.policy() {
             policy.enforce(&chosen, &name, &routed)?;
@@ -127,11 +142,32 @@ impl Driver<'_> {
         let Routed { route, keys, file, .. } = routed;
         let (own_name, server) = (chosen.name(), chosen.server.clone());
         self.plan.notes.extend(self.note_on_name(own_name, &name));
+        self.plan.notes.extend(pin_note);
         self.plan.doubts.extend(doubt);
         self.plan.files.extend(file);
         self.plan.servers.push(Planned { chosen, route });
         self.entries.push(Entry { name, own_name, server, route, keys, lifts_exclusion });
         Ok(())
+    }
+
+    /// A pin only saves time, so it gives way wherever it would change the server's name or what the agent's
+    /// policy makes of it. The error says why.
+    fn route_pinned(&self, chosen: &Chosen, role: Role, name: &str) -> Result<Routed> {
+        chosen.pin.iter().try_for_each(Pin::check)?;
+        let (pinned_name, routed) = self.name_and_route(&mut chosen.clone(), role)?;
+        if pinned_name != name {
+            return Err(Problem::new("the agent keeps that name for its own entry"));
+        }
+        let is_allowed = |name, server| {
+            self.adapter
+                .policy()
+                .is_none_or(|policy| matches!(policy.verdict(name, server), Verdict::Allowed))
+        };
+        if is_allowed(chosen.name(), &chosen.server) && is_allowed(name, &routed.seen) {
+            Ok(routed)
+        } else {
+            Err(Problem::new("the agent's policy has to see its command"))
+        }
     }
 
     /// The agent's own entry is used where it is equal, since logins and rules are tied to that.
@@ -146,7 +182,7 @@ impl Driver<'_> {
         if !prefers_own {
             chosen.server.options.lazy = Some(true);
         }
-        let mut adapted = chosen.clone();
+        let mut adapted = Chosen { server: chosen.as_started()?, pin: None, ..chosen.clone() };
         self.adapter.adapt(&mut adapted.server);
         let routed = self.with_router(chosen.name(), |router| {
             let can_use_own =

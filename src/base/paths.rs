@@ -99,6 +99,11 @@ impl Context {
         self.xdg("XDG_CACHE_HOME", ".cache").join("mcpsel")
     }
 
+    /// For what is large and must not be cleaned away like a cache.
+    pub fn data_dir(&self) -> PathBuf {
+        self.xdg("XDG_DATA_HOME", ".local/share").join("mcpsel")
+    }
+
     pub fn state_dir(&self) -> PathBuf {
         self.xdg("XDG_STATE_HOME", ".local/state").join("mcpsel")
     }

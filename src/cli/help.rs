@@ -7,7 +7,7 @@ pub const GROUPS: &[(&str, &[&str])] = &[
     ("Launch", &["run", "list", "use", "init"]),
     (
         "Configure",
-        &["add", "search", "edit", "rename", "remove", "group", "import", "export", "trust", "setup"],
+        &["add", "search", "edit", "rename", "remove", "group", "import", "export", "trust", "pin", "setup"],
     ),
     ("Check", &["doctor", "test", "tools", "call", "login"]),
     ("Watch", &["log"]),

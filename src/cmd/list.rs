@@ -93,6 +93,7 @@ fn row_json(row: &Row) -> Value {
         "shadowed": row.standing == Standing::Shadowed,
         "ambiguous": row.standing == Standing::Contested,
         "needsApproval": row.awaits_approval,
+        "pinned": row.pinned_version(),
         "error": entry.server().err().map(|problem| problem.to_string()),
         "cost": row.cost.map(|cost| json!({ "tools": cost.tools, "startMs": cost.start_ms, "estimatedTokens": cost.tokens })),
     })

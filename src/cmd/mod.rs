@@ -12,6 +12,7 @@ pub mod init;
 pub mod list;
 pub mod log;
 pub mod login;
+pub mod pin;
 pub mod relay;
 pub mod remove;
 pub mod rename;

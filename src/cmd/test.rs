@@ -12,10 +12,13 @@ use serde_json::{Value, json};
 
 use crate::base::paths::Context;
 use crate::base::problem::Result;
-use crate::base::text::{counted, printable};
+use crate::base::text::{counted, printable, shell_line};
+use crate::config::entry::Entry;
+use crate::config::pin::store::Pins;
 use crate::config::snapshot::Snapshot;
 use crate::launch::approval;
 use crate::launch::choose::Chooser;
+use crate::launch::pinning::install::Candidate;
 use crate::launch::visit::{self, Patience};
 use crate::ui;
 use crate::ui::cost::{self, Cost};
@@ -61,6 +64,8 @@ impl Args {
             ui::print_json(&json!({ "servers": results.iter().map(row_json).collect::<Vec<_>>() }))?;
         } else {
             ui::print(report(&results))?;
+            let works = selection.picks.iter().zip(&results).filter(|(_, (_, result))| result.is_ok());
+            suggest_pinning(context, works.map(|(pick, _)| pick.entry));
         }
         Ok(ExitCode::from(u8::from(results.iter().any(|(_, result)| result.is_err()))))
     }
@@ -96,6 +101,19 @@ impl Args {
             resources,
             prompts,
         })
+    }
+}
+
+/// Names the servers that npx or uvx starts, and that `pin` would take.
+fn suggest_pinning<'a>(context: &Context, entries: impl Iterator<Item = &'a Entry>) {
+    let pins = Pins::of(context);
+    let is_pinned = |entry| pins.find(entry).is_some_and(|pin| pin.damage().is_none());
+    let would_gain = entries.filter(|entry| !is_pinned(entry) && Candidate::of(context, entry).is_ok());
+    let names: Vec<_> = would_gain.map(Entry::word).collect();
+    if !names.is_empty() {
+        let them = if names.len() == 1 { "it" } else { "them" };
+        let names = shell_line(names);
+        ui::note(format_args!("`mcpsel pin {names}` would start {them} sooner, in less memory and offline"));
     }
 }
 

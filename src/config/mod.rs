@@ -15,6 +15,7 @@ mod env_file;
 pub mod filter;
 mod glob;
 pub mod master;
+pub mod pin;
 mod read;
 pub mod resolve;
 pub mod server;

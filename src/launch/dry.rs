@@ -97,5 +97,6 @@ fn summary(planned: &Planned) -> String {
         (Some(Share::User), _) => Some("shared by all sessions".to_owned()),
         (None, lazy) => lazy.map(|_| "lazy".to_owned()),
     });
+    parts.extend(planned.chosen.pin.as_ref().map(|pin| format!("pinned at {}", pin.version())));
     parts.join("; ")
 }

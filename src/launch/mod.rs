@@ -4,6 +4,7 @@ pub mod approval;
 pub mod choose;
 mod command_line;
 mod dry;
+pub mod pinning;
 mod planning;
 pub mod prepare;
 pub mod record;

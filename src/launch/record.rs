@@ -61,10 +61,14 @@ fn route(route: Route) -> sessions::Route {
 fn server(chosen: &Chosen, route: sessions::Route) -> SessionServer {
     let marks = match &chosen.server.transport {
         Transport::Stdio { command, args, .. } => {
+            let (program, args) = match &chosen.pin {
+                Some(pin) => (pin.program().to_string_lossy().into_owned(), pin.servers_own(args)),
+                None => (command.outline(), args.as_slice()),
+            };
             // npm and others rewrite their command line, and drop flags when they do.
             let args = args.iter().filter_map(Template::as_text).flat_map(str::split_whitespace);
             let words = args.filter(|word| !word.starts_with('-')).take(MOST_MARKS).map(sessions::mark);
-            [sessions::mark(&command.outline())].into_iter().chain(words).collect()
+            [sessions::mark(&program)].into_iter().chain(words).collect()
         }
         _ => Vec::new(),
     };

@@ -4,6 +4,8 @@ use super::picks::Pick;
 use crate::base::paths::Context;
 use crate::base::problem::Result;
 use crate::config::entry::Entry;
+use crate::config::pin::record::Pin;
+use crate::config::pin::store::{Pins, started_from};
 use crate::config::server::{Kind, Server};
 use crate::config::snapshot::Snapshot;
 
@@ -13,6 +15,8 @@ pub struct Chosen {
     /// The definition with the selector's tool filter, and with `lazy` decided.
     pub server: Server,
     pub is_named: bool,
+    /// The installed copy that starts in place of `server`'s command, which stays as it is written.
+    pub pin: Option<Pin>,
 }
 
 impl Chosen {
@@ -24,7 +28,13 @@ impl Chosen {
         options.disabled = false;
         options.lazy = (options.share.is_some() || (is_stdio && options.lazy.unwrap_or(lazy_by_default)))
             .then_some(true);
-        Ok(Self { entry: pick.entry, server, is_named: pick.is_named })
+        let pin = Pins::of(context).find(pick.entry);
+        Ok(Self { entry: pick.entry, server, is_named: pick.is_named, pin })
+    }
+
+    /// The definition that really starts.
+    pub fn as_started(&self) -> Result<Server> {
+        self.pin.as_ref().map_or_else(|| Ok(self.server.clone()), |pin| started_from(pin, &self.server))
     }
 
     pub fn name(&self) -> &'static str {
@@ -34,7 +44,7 @@ impl Chosen {
     pub fn snapshot(&self, context: &Context) -> Result<Snapshot> {
         Ok(Snapshot {
             name: self.name().to_owned(),
-            server: self.server.clone(),
+            server: self.as_started()?,
             key: self.entry.cache_key()?,
             project: context.project.clone(),
             withheld: Vec::new(),

@@ -19,6 +19,7 @@ const HIDDEN: &str = "***";
 pub fn of_server(row: &Row, definition: &Map<String, Value>, routes: &[(&str, String)]) -> String {
     let mut facts = vec![("from", format!("{} ({})", row.entry.place(), row.sources()))];
     facts.extend((!row.groups.is_empty()).then(|| ("groups", row.groups.join(" "))));
+    facts.extend(row.pin_summary().map(|summary| ("pinned", summary.to_owned())));
     let unmeasured = || format!("not measured yet; run `mcpsel test {}`", row.word());
     facts.push(("cost", row.cost.map_or_else(unmeasured, Cost::summary)));
     facts.extend(routes.iter().map(|(agent, route)| ("route", format!("{agent}: {route}"))));

@@ -12,6 +12,7 @@ use crate::config::approvals::{Approvals, Proposal};
 use crate::config::catalog::{Catalog, Group};
 use crate::config::dialect::Dialect;
 use crate::config::entry::Entry;
+use crate::config::pin::store::{Pins, Status};
 use crate::config::source::Scope;
 use crate::select::{Picks, group_members, standing};
 
@@ -33,6 +34,7 @@ pub struct Row {
     pub awaits_approval: bool,
     pub groups: Vec<&'static str>,
     pub cost: Option<Cost>,
+    pub pin: Option<Status>,
 }
 
 impl Row {
@@ -45,6 +47,7 @@ impl Row {
             awaits_approval: false,
             groups: Vec::new(),
             cost: None,
+            pin: None,
         }
     }
 
@@ -81,6 +84,20 @@ impl Row {
         }
     }
 
+    /// The version that it starts from its pin.
+    pub fn pinned_version(&self) -> Option<&str> {
+        if let Some(Status::Pinned(pin)) = &self.pin { Some(pin.version()) } else { None }
+    }
+
+    /// The pinned version, or why the pin is not used.
+    pub fn pin_summary(&self) -> Option<&str> {
+        self.pin.as_ref().map(|status| match status {
+            Status::Pinned(pin) => pin.version(),
+            Status::Damaged => "broken",
+            Status::Lapsed => "lapsed",
+        })
+    }
+
     pub fn description(&self) -> &str {
         let mut all = std::iter::once(&self.entry).chain(&self.also);
         all.find_map(|entry| entry.options().description.as_deref()).unwrap_or_default()
@@ -115,6 +132,7 @@ impl<'a> Inventory<'a> {
                 .filter(|key| seen_keys.contains(key))?;
             Some(Cost::of(&seen.get(&key)?, &entry.options().filter))
         };
+        let pins = Pins::of(context);
         let imported = imported::read(context);
         let mut listed = HashSet::new();
         let mut rows = Vec::new();
@@ -147,7 +165,8 @@ impl<'a> Inventory<'a> {
                 let groups = holding.map(|(_, group)| *group).collect();
                 let entry = same.remove(0);
                 let awaits_approval = entry.is_projects() && awaits(Proposal::Server(entry));
-                rows.push(Row { entry, also: same, standing, awaits_approval, groups, cost: cost(entry) });
+                let (cost, pin) = (cost(entry), pins.status(entry));
+                rows.push(Row { entry, also: same, standing, awaits_approval, groups, cost, pin });
             }
         }
         let unapproved =

@@ -44,6 +44,9 @@ pub fn print(context: &Context, mut catalog: Catalog, viewer: Option<&Dialect>) 
     if inventory.rows.iter().any(|row| row.awaits_approval) || !inventory.unapproved_groups.is_empty() {
         problems.push("`mcpsel trust` reviews this project's servers".to_owned());
     }
+    if inventory.rows.iter().any(|row| row.pin.is_some() && row.pinned_version().is_none()) {
+        problems.push("`mcpsel pin NAME` renews a pin that is broken or has lapsed".to_owned());
+    }
     problems.iter().for_each(ui::note);
     Ok(())
 }
@@ -54,6 +57,7 @@ fn servers(inventory: &Inventory) -> String {
         Column::new("SERVER").styled(Style::new().bold().cyan()).yielding(0, 24),
         Column::new("TYPE").styled(dim.clone()).yielding(3, usize::MAX),
         Column::new("SOURCE").styled(dim.clone()).yielding(2, 14),
+        Column::new("PINNED").styled(Style::new().green()).yielding(2, 10),
     ];
     let after =
         [Column::new("DESCRIPTION").yielding(1, 16), Column::new("GROUPS").styled(dim).yielding(6, 11)];
@@ -63,7 +67,8 @@ fn servers(inventory: &Inventory) -> String {
     let most = inventory.most_tokens();
     for row in &inventory.rows {
         let sources = if has_sources { row.sources() } else { String::new() };
-        let before = [format!("+{}", row.word()), row.entry.kind().name().to_owned(), sources];
+        let pin = row.pin_summary().unwrap_or_default().to_owned();
+        let before = [format!("+{}", row.word()), row.entry.kind().name().to_owned(), sources, pin];
         let cells = before.into_iter().chain(Cost::cells(row.cost, most));
         let is_dim = row.entry.is_disabled() || row.standing == Standing::Shadowed;
         table.row(cells.chain([row.about(), row.groups.join(" ")]), is_dim);

@@ -17,6 +17,7 @@ mod listen;
 mod listing;
 mod on_demand;
 mod picker;
+mod pin;
 mod projects;
 mod real_agents;
 mod real_claude;

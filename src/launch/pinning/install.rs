@@ -1,0 +1,136 @@
+//! Pinning one entry.
+
+use std::path::Path;
+
+use super::installer::Installer;
+use super::{npm, uv};
+use crate::base::paths::Context;
+use crate::base::problem::{Problem, Result};
+use crate::base::store::private_folder;
+use crate::config::entry::Entry;
+use crate::config::pin::form::{Form, Reason};
+use crate::config::pin::npx::project_has;
+use crate::config::pin::record::{Needs, Pin, Record};
+use crate::config::pin::runner::Runner;
+use crate::config::pin::store::{Pins, Slot};
+use crate::config::supplied::Supplied;
+use crate::config::variables::Occasion;
+use crate::select::Chosen;
+use crate::ui::spinner;
+
+/// An entry whose command is understood.
+pub struct Candidate {
+    pub slot: Slot,
+    runner: Runner,
+    form: Form,
+}
+
+pub enum Outcome {
+    /// `before` is the version that it replaces.
+    Installed {
+        pin: Pin,
+        before: Option<String>,
+    },
+    AlreadyPinned(Pin),
+    LeftAlone(Reason),
+}
+
+impl Candidate {
+    /// This runs nothing.
+    pub fn of(context: &Context, entry: &Entry) -> Result<Self, Reason> {
+        let (runner, form) = Runner::read(entry.server().map_err(|problem| problem.message().to_owned())?)?;
+        let slot =
+            Pins::of(context).slot(entry).ok_or("a reference chooses its `cwd`, so that may change")?;
+        let folder = slot.tied_to.as_deref().unwrap_or(&context.cwd);
+        if runner == Runner::Npx
+            && project_has(folder, &form.takes_installed)
+            && Pin::read(&slot.folder).is_none()
+        {
+            return Err("npx runs this project's own copy of the package".to_owned());
+        }
+        Ok(Self { slot, runner, form })
+    }
+
+    /// The caller holds the lock on all pins. `chosen` is approved, and has its inputs filled in.
+    pub fn pin(&self, context: &Context, chosen: &Chosen, update: bool) -> Result<Outcome> {
+        let (name, mut server) = (chosen.name(), chosen.server.clone());
+        if self.slot.tied_to.is_none() {
+            drop_projects_variables(context, chosen.entry, &mut server.options.supplied);
+        }
+        let server = &server;
+        let old = Pin::read(&self.slot.folder);
+        let mut entries = old.as_ref().map(|old| old.record.entries.clone()).unwrap_or_default();
+        entries.insert(self.slot.entry.clone());
+        // An option's value may be an input, which only `server` has.
+        let form = Runner::read(server).map_err(Problem::new)?.1;
+        let installer = Installer::of(context, server, self.runner, &form)?;
+        if let Some(mut pin) = old.clone().filter(|old| !update && can_run(old, &installer)) {
+            pin.record.entries = entries;
+            pin.save()?;
+            return Ok(Outcome::AlreadyPinned(pin));
+        }
+
+        private_folder(&self.slot.folder)?;
+        let copy = tempfile::Builder::new().prefix("copy-").tempdir_in(&self.slot.folder);
+        let copy = copy.map_err(|error| Problem::io("create", &self.slot.folder, error))?;
+        if old.is_none() && self.is_installed_globally(&installer, copy.path())? {
+            return Ok(Outcome::LeftAlone(format!(
+                "{} runs the copy that you installed globally; make its program the entry's `command`",
+                self.runner.name()
+            )));
+        }
+        let refresh = update && !form.has_option("--offline");
+        let title = format!("installing `{name}` with {}", self.runner.installer());
+        let installed = spinner::with_progress(&title, |progress| match self.runner {
+            Runner::Npx => {
+                npm::install(&installer, &form, copy.path(), self.slot.tied_to.as_deref(), refresh, progress)
+            }
+            Runner::Uvx => uv::install(&installer, &form, copy.path(), refresh, progress),
+        })?;
+        let record = Record {
+            runner: self.runner,
+            copy: copy.keep().file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            installed,
+            runner_args: form.runner_args,
+            takes_installed: form.takes_installed,
+            entries,
+        };
+        let pin = Pin { folder: self.slot.folder.clone(), record };
+        pin.save()?;
+        Ok(Outcome::Installed { pin, before: old.map(|old| old.version().to_owned()) })
+    }
+
+    fn is_installed_globally(&self, installer: &Installer, folder: &Path) -> Result<bool> {
+        match self.runner {
+            Runner::Npx => npm::is_installed_globally(installer, &self.form, folder),
+            Runner::Uvx => uv::is_installed_globally(installer, &self.form, folder),
+        }
+    }
+}
+
+/// A pin that every project uses must not depend on the client's settings in the current one.
+fn drop_projects_variables(context: &Context, entry: &Entry, supplied: &mut Supplied) {
+    let client = (entry.source.dialect.variables)(Occasion { context, launch: None, is_thorough: true });
+    for (name, _) in client.process.iter().filter(|(name, value)| client.users.get(*name) != Some(value)) {
+        supplied.environment.remove(name);
+        supplied.references.remove(name);
+        if let Some(value) = client.users.get(name) {
+            supplied.environment.insert(name.clone(), value.clone());
+            supplied.references.insert(name.clone(), Some(value.clone()));
+        }
+    }
+    supplied.commands = client.users;
+}
+
+fn can_run(pin: &Pin, installer: &Installer) -> bool {
+    let fits_node = |abi| {
+        let mut node = installer.command_for("node".as_ref(), &pin.copy());
+        node.envs(npm::search_path(&pin.copy(), &pin.copy(), &installer.path).map(|path| ("PATH", path)));
+        npm::node_abi(node).as_ref() == Some(abi)
+    };
+    pin.damage().is_none()
+        && match &pin.record.installed.needs {
+            Needs::NodeAbi(abi) => fits_node(abi),
+            Needs::AnyNode | Needs::Python { .. } => true,
+        }
+}

@@ -1,0 +1,7 @@
+//! Installing a pin with the user's own npm or uv, and starting the installed copy.
+
+pub mod install;
+mod installer;
+mod npm;
+pub mod start;
+mod uv;
