@@ -2,6 +2,7 @@
 
 pub mod home;
 pub mod mask;
+pub mod masked_json;
 pub mod paths;
 pub mod problem;
 pub mod processes;

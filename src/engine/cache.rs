@@ -235,7 +235,7 @@ fn tool_names(lists: &Lists) -> Vec<&str> {
 }
 
 /// The definition's values and the variables in them, with a placeholder where a command or a pipe stands.
-fn known_values(context: &Context, server: &Server) -> Option<Vec<String>> {
+pub fn known_values(context: &Context, server: &Server) -> Option<Vec<String>> {
     let resolver = Resolver::checking(context).for_server(server);
     let variable = |name: &str| server.options.supplied.var(context, name);
     let mut values = Vec::new();

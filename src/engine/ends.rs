@@ -78,6 +78,7 @@ impl Ends {
             return Self::of_process(core, orders.start);
         }
         let mask = orders.start.mask();
+        core.events.hide(&mask);
         let (reader, writer, welcome) = join(&core.definition().context, orders).await?;
         // Only a server's first lists are cached, and another session may have called it already.
         core.memory.save_to(cache.filter(|_| !welcome.was_used));
@@ -86,6 +87,7 @@ impl Ends {
 
     fn of_process(core: &Core, start: Start) -> Result<Self, Failure> {
         let mask = start.mask();
+        core.events.hide(&mask);
         let (process, reader, writer) = Process::spawn(&start, &mask, &core.events)?;
         Ok(Self { reader, writer, instructions: start.instructions, mask, far: Far::Process(process) })
     }

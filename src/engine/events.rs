@@ -1,12 +1,18 @@
 //! What happens to servers, on its way to the log.
 
-use std::sync::{Arc, Mutex};
-use std::time::{Instant, SystemTime};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::{Duration, Instant, SystemTime};
 
 use tokio::io::AsyncWriteExt;
 
+use super::recorder::{Exchange, Recorder};
+use crate::base::mask::Mask;
 use crate::base::store::log::{Call, Event, Log, Outcome, Record};
 use crate::base::sync::lock;
+use crate::wire::frame::Frame;
+
+/// Is told of each call as it ends: its server, its record, and its exact duration.
+pub type CallWatcher = Box<dyn Fn(&str, &Call, Duration) + Send + Sync>;
 
 /// The log of one engine. Records wait in it until the engine has nothing more urgent to do, so that writing
 /// them delays no answer.
@@ -15,15 +21,26 @@ pub struct Journal {
     unwritten: Mutex<Vec<Record>>,
     /// Whether servers' stderr is also passed on to ours, where an agent would expect it.
     shows_stderr: bool,
+    /// With `--record`, it takes over all the writing.
+    pub recorder: OnceLock<Recorder>,
+    pub call_watcher: OnceLock<CallWatcher>,
+    /// Hides the values of all the engine's servers, since a client may pass one server's secret to another.
+    mask: Mutex<Mask>,
 }
 
 impl Journal {
     pub fn new(log: Log, shows_stderr: bool) -> Arc<Self> {
-        Arc::new(Self { log, unwritten: Mutex::default(), shows_stderr })
+        let (unwritten, recorder, call_watcher, mask) = Default::default();
+        Arc::new(Self { log, unwritten, shows_stderr, recorder, call_watcher, mask })
+    }
+
+    pub fn mask(&self) -> Mask {
+        lock(&self.mask).clone()
     }
 
     pub fn flush(&self) {
         self.log.append(&std::mem::take(&mut *lock(&self.unwritten)));
+        self.recorder.get().inspect(|recorder| recorder.finish());
     }
 }
 
@@ -42,14 +59,26 @@ impl Events {
     }
 
     pub fn record(&self, event: Event) {
-        self.record_at(SystemTime::now(), event);
+        self.record_at(SystemTime::now(), event, None);
     }
 
-    fn record_at(&self, time: SystemTime, event: Event) {
+    /// Keeps the server's values out of recorded calls from now on.
+    pub fn hide(&self, values: &Mask) {
+        if let Some(journal) = &self.journal {
+            let mut mask = lock(&journal.mask);
+            *mask = mask.joined(values);
+        }
+    }
+
+    fn record_at(&self, time: SystemTime, event: Event, exchange: Option<Exchange>) {
         let Some(journal) = self.journal.clone() else { return };
+        let record = Record::new(time, &self.session, &self.server, event);
+        if let Some(recorder) = journal.recorder.get() {
+            return recorder.write(record, exchange);
+        }
         let is_first = {
             let mut unwritten = lock(&journal.unwritten);
-            unwritten.push(Record::new(time, &self.session, &self.server, event));
+            unwritten.push(record);
             unwritten.len() == 1
         };
         if let Some(runtime) = tokio::runtime::Handle::try_current().ok().filter(|_| is_first) {
@@ -79,6 +108,8 @@ impl Events {
             started: Instant::now(),
             bytes: 0,
             outcome: Outcome::Cancelled,
+            request: None,
+            answer: None,
         }
     }
 }
@@ -90,9 +121,24 @@ pub struct CallRecord {
     started: Instant,
     bytes: usize,
     outcome: Outcome,
+    /// These two are kept only with `--record`.
+    request: Option<Frame>,
+    answer: Option<Frame>,
 }
 
 impl CallRecord {
+    pub fn with_request(mut self, request: &Frame) -> Self {
+        let is_recorded =
+            self.events.journal.as_ref().is_some_and(|journal| journal.recorder.get().is_some());
+        self.request = is_recorded.then(|| request.clone());
+        self
+    }
+
+    pub fn with_answer(mut self, answer: &Frame) -> Self {
+        self.answer = self.request.as_ref().map(|_| answer.clone());
+        self
+    }
+
     pub fn finish(mut self, outcome: Outcome, bytes: usize) {
         (self.outcome, self.bytes) = (outcome, bytes);
     }
@@ -100,6 +146,7 @@ impl CallRecord {
 
 impl Drop for CallRecord {
     fn drop(&mut self) {
+        let Some(journal) = &self.events.journal else { return };
         let taken = self.started.elapsed();
         let duration_ms = u64::try_from(taken.as_millis()).unwrap_or(u64::MAX);
         let call = Call {
@@ -107,7 +154,14 @@ impl Drop for CallRecord {
             duration_ms,
             bytes: self.bytes,
             outcome: self.outcome,
+            recording: None,
         };
-        self.events.record_at(SystemTime::now() - taken, Event::Call(call));
+        journal.call_watcher.get().inspect(|watcher| watcher(&self.events.server, &call, taken));
+        let exchange = self.request.take().map(|request| Exchange {
+            request,
+            answer: self.answer.take(),
+            mask: journal.mask(),
+        });
+        self.events.record_at(SystemTime::now() - taken, Event::Call(call), exchange);
     }
 }

@@ -1,26 +1,31 @@
 //! One engine process: its servers, its sessions and its control socket.
 
-use std::sync::{Arc, Mutex, Weak};
+use std::net::SocketAddr;
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::Duration;
 
 use tokio::signal::unix::{SignalKind, signal};
 
+use super::cache::known_values;
 use super::client::{Client, Output};
 use super::connection::Connection;
 use super::control;
 use super::core::Terms;
-use super::events::Journal;
+use super::events::{CallWatcher, Journal};
 use super::pool::{Clients, Pool};
+use super::recorder::Recorder;
 use super::servers::Reach;
 use super::session::{Session, View};
 use super::sockets::Listener;
 use super::start::Definition;
+use crate::base::mask::Mask;
 use crate::base::paths::Context;
 use crate::base::problem::Result;
 use crate::base::store::log::Log;
+use crate::base::store::recordings::Limits;
 use crate::base::sync::lock;
 use crate::config::snapshot::Groups;
-use crate::wire::control::{Request, Response, Role, Status};
+use crate::wire::control::{self as messages, Hub, Request, Response, Role, Status};
 use crate::wire::frame::{Frame, INVALID_REQUEST, Id};
 use crate::wire::json;
 use crate::wire::transport::{self, OVER_THE_LIMIT, Reader, Writer};
@@ -46,6 +51,8 @@ pub struct Engine {
     session: String,
     journal: Arc<Journal>,
     sessions: Mutex<Vec<Weak<Session>>>,
+    listener: OnceLock<(SocketAddr, View)>,
+    hub: OnceLock<Box<dyn Fn() -> Hub + Send + Sync>>,
 }
 
 impl Engine {
@@ -53,7 +60,58 @@ impl Engine {
         let Setup { role, session, servers, groups, clients, terms } = setup;
         let journal = Journal::new(Log::of(context), true);
         let pool = Pool::new(servers, groups, clients, terms, &journal, &session);
-        Arc::new(Self { context: context.clone(), pool, role, session, journal, sessions: Mutex::default() })
+        let (sessions, listener, hub) = Default::default();
+        Arc::new(Self { context: context.clone(), pool, role, session, journal, sessions, listener, hub })
+    }
+
+    /// Keeps each call's arguments and result from now on.
+    #[allow(dead_code, reason = "`--record` is about to use it")]
+    pub fn record_calls(&self, limits: Limits) -> Result<()> {
+        self.pool.everyone().keys().for_each(|name| self.hide_values_of(name));
+        let _ = self.journal.recorder.set(Recorder::start(&self.context, limits)?);
+        Ok(())
+    }
+
+    /// Masks the values that are known before the server has started. A start adds what its commands give.
+    pub fn hide_values_of(&self, name: &str) {
+        let Some(server) = self.pool.find(name) else { return };
+        let values = known_values(&self.context, &server.definition().snapshot.server);
+        server.events.hide(&Mask::of(values.unwrap_or_default()));
+    }
+
+    pub fn watch_calls(&self, watcher: CallWatcher) {
+        let _ = self.journal.call_watcher.set(watcher);
+    }
+
+    /// Puts the address at which it serves HTTP into its status.
+    pub fn report_listener(&self, address: SocketAddr, view: View) {
+        let _ = self.listener.set((address, view));
+    }
+
+    /// Puts a hub's machines into its status. `describe` is called for each status.
+    #[allow(dead_code, reason = "the hub is about to use it")]
+    pub fn report_hub(&self, describe: impl Fn() -> Hub + Send + Sync + 'static) {
+        let _ = self.hub.set(Box::new(describe));
+    }
+
+    pub fn sessions(&self) -> Vec<Arc<Session>> {
+        lock(&self.sessions).iter().filter_map(Weak::upgrade).collect()
+    }
+
+    pub fn status(&self) -> Status {
+        let listener = self.listener.get().map(|&(address, view)| messages::Listener {
+            address,
+            is_flat: view == View::Flat,
+            hub: self.hub.get().map(|describe| describe()),
+        });
+        Status {
+            session: self.session.clone(),
+            pid: std::process::id(),
+            role: self.role,
+            servers: control::statuses(&self.pool, &self.sessions()),
+            is_recording: self.journal.recorder.get().is_some(),
+            listener,
+        }
     }
 
     /// Opens a session for a client.
@@ -72,8 +130,7 @@ impl Engine {
     #[allow(dead_code, reason = "the hub is about to use it")]
     pub fn set_machines_servers(&self, machine: &str, servers: Vec<Definition>, may_have_changed: bool) {
         self.pool.set_machines_servers(machine, servers, may_have_changed);
-        let sessions: Vec<_> = lock(&self.sessions).iter().filter_map(Weak::upgrade).collect();
-        sessions.iter().for_each(|session| session.note_machines_change(machine));
+        self.sessions().iter().for_each(|session| session.note_machines_change(machine));
     }
 
     pub async fn serve_stdio(&self, view: View, answers_discover: bool) -> Result<()> {
@@ -165,15 +222,9 @@ impl Engine {
     }
 
     async fn respond(&self, request: Request) -> Response {
-        let sessions: Vec<_> = lock(&self.sessions).iter().filter_map(Weak::upgrade).collect();
         match request {
-            Request::Status => Response::Status(Status {
-                session: self.session.clone(),
-                pid: std::process::id(),
-                role: self.role,
-                servers: control::statuses(&self.pool, &sessions),
-            }),
-            Request::Act { server, action } => control::act(&self.pool, &sessions, &server, action)
+            Request::Status => Response::Status(self.status()),
+            Request::Act { server, action } => control::act(&self.pool, &self.sessions(), &server, action)
                 .await
                 .map_or_else(Response::Failed, Response::Done),
         }

@@ -259,14 +259,16 @@ impl Session {
                 .unwrap_or_else(|failure| failure.as_answer(name));
         }
         let named = frame.text(&["name"]);
-        let record = self.server(name).events.call(named.as_deref().unwrap_or_default());
+        let record = self.server(name).events.call(named.as_deref().unwrap_or_default()).with_request(&frame);
         if !named.as_ref().is_some_and(|tool| self.allows(name, tool)) {
             record.finish(Outcome::Refused, 0);
             return Frame::error(INVALID_PARAMS, &format!("Unknown tool: {}", named.unwrap_or_default()));
         }
         let answer = upstream.call(frame, &request.caller).await;
-        record.finish(outcome_of(answer.as_ref()), answer.as_ref().map_or(0, Frame::size));
-        answer.unwrap_or_else(|failure| failure.as_answer(name))
+        let (outcome, size) = (outcome_of(answer.as_ref()), answer.as_ref().map_or(0, Frame::size));
+        let answer = answer.unwrap_or_else(|failure| failure.as_answer(name));
+        record.with_answer(&answer).finish(outcome, size);
+        answer
     }
 }
 

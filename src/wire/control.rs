@@ -1,6 +1,7 @@
 //! The messages of an engine's control socket. Each connection carries one request and one response, as
 //! lines of JSON.
 
+use std::net::SocketAddr;
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
@@ -44,6 +45,36 @@ pub struct Status {
     pub pid: u32,
     pub role: Role,
     pub servers: Vec<ServerStatus>,
+    #[serde(default)]
+    pub is_recording: bool,
+    pub listener: Option<Listener>,
+}
+
+/// Where an engine serves HTTP.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Listener {
+    pub address: SocketAddr,
+    pub is_flat: bool,
+    pub hub: Option<Hub>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Hub {
+    pub tunnel: SocketAddr,
+    pub machines: Vec<Machine>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Machine {
+    pub name: String,
+    pub is_online: bool,
+    pub servers: Vec<String>,
+    /// Since the hub started, over all of the machine's connections.
+    pub bytes_received: u64,
+    pub bytes_sent: u64,
 }
 
 /// What an engine process is for.

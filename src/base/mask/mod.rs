@@ -37,6 +37,17 @@ impl Mask {
     pub fn of(values: impl IntoIterator<Item = String>) -> Self {
         let mut secrets = Vec::new();
         values.into_iter().for_each(|value| parts::collect(&value, &mut secrets));
+        Self::of_secrets(secrets)
+    }
+
+    /// The mask that hides what either does.
+    pub fn joined(&self, other: &Self) -> Self {
+        let both = Self::of_secrets([&self.secrets[..], &other.secrets].concat());
+        // This one may have built its automaton already.
+        if both.secrets == self.secrets { self.clone() } else { both }
+    }
+
+    fn of_secrets(mut secrets: Vec<String>) -> Self {
         secrets.retain(|secret| !secret.trim().is_empty());
         secrets.sort_by(|a, b| a.len().cmp(&b.len()).then(a.cmp(b)));
         secrets.dedup();

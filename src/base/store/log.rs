@@ -52,6 +52,9 @@ pub struct Call {
     /// The size of the answer.
     pub bytes: usize,
     pub outcome: Outcome,
+    /// With `--record`, the id under which its arguments and result are kept.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recording: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -67,6 +70,20 @@ pub enum Outcome {
     /// mcpsel did not pass the call on.
     Refused,
     Cancelled,
+}
+
+impl Outcome {
+    /// As the log's JSON has it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ok => "ok",
+            Self::ToolError => "tool-error",
+            Self::Error => "error",
+            Self::Failed => "failed",
+            Self::Refused => "refused",
+            Self::Cancelled => "cancelled",
+        }
+    }
 }
 
 impl Record {

@@ -5,6 +5,7 @@ pub mod imported;
 pub mod last;
 pub mod log;
 pub mod project;
+pub mod recordings;
 pub mod run_file;
 pub mod secret_file;
 pub mod seen;

@@ -2,6 +2,7 @@
 
 mod endpoint;
 mod guard;
+mod metrics;
 mod reply;
 mod session;
 mod stateless;
@@ -17,6 +18,7 @@ use tokio::net::TcpListener;
 
 use self::guard::Guard;
 pub use self::guard::token_path;
+use self::metrics::Metrics;
 use crate::base::problem::{Problem, Result};
 use crate::engine::instance::Engine;
 use crate::engine::session::View;
@@ -38,12 +40,28 @@ pub async fn serve(
     ready: impl FnOnce(SocketAddr),
 ) -> Result<()> {
     let guard = Arc::new(Guard::new(&engine.context, address.ip(), allowed_hosts)?);
-    let router =
-        endpoint::router(engine, view).layer(axum::middleware::from_fn_with_state(guard, guard::check));
-    let listener = TcpListener::bind(address)
-        .await
-        .map_err(|error| Problem::new(format!("cannot listen on {address}: {error}")))?;
-    ready(listener.local_addr().map_err(Problem::new)?);
+    let metrics = Metrics::watching(&engine);
+    let router = endpoint::router(engine.clone(), view).merge(metrics.clone().router(engine.clone()));
+    let router = router.layer(axum::middleware::from_fn_with_state(guard, guard::check));
+    let (listener, address) = bind(address).await?;
+    engine.report_listener(address, view);
+    ready(address);
+    serve_connections(listener, router, || metrics.connection()).await
+}
+
+/// The listener, and its address with the port filled in.
+pub async fn bind(address: SocketAddr) -> Result<(TcpListener, SocketAddr)> {
+    let cannot = |error| Problem::new(format!("cannot listen on {address}: {error}"));
+    let listener = TcpListener::bind(address).await.map_err(cannot)?;
+    listener.local_addr().map(|bound| (listener, bound)).map_err(cannot)
+}
+
+/// It never returns. What `while_open` gives for a connection is dropped when that closes.
+pub async fn serve_connections<T: Send + 'static>(
+    listener: TcpListener,
+    router: axum::Router,
+    while_open: impl Fn() -> T,
+) -> Result<()> {
     // With a timer, hyper drops a connection that takes 30 s over its headers.
     let mut http = hyper::server::conn::http1::Builder::new();
     http.timer(TokioTimer::new());
@@ -54,6 +72,11 @@ pub async fn serve(
             continue;
         };
         let _ = stream.set_nodelay(true);
-        tokio::spawn(http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router.clone())));
+        let serving = http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router.clone()));
+        let held = while_open();
+        tokio::spawn(async move {
+            let _ = serving.await;
+            drop(held);
+        });
     }
 }

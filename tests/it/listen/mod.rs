@@ -1,6 +1,7 @@
 //! `serve --listen`.
 
-mod client;
+pub mod client;
+pub mod metrics;
 mod transport;
 
 use std::io::{BufRead, BufReader, Read, Write};

@@ -1,0 +1,166 @@
+//! `--record`: a thread that masks calls and writes them, so that a slow or full disk delays none.
+//!
+//! It writes the rest of the log too. That keeps the log off the calls' thread, and means that a recording is
+//! on the disk before the record that names it.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+use crate::base::mask::Mask;
+use crate::base::masked_json::{hide_named_secrets, masked};
+use crate::base::paths::Context;
+use crate::base::problem::{Problem, Result};
+use crate::base::store::log::{Event, Log, Record};
+use crate::base::store::recordings::{Limits, Recording, Writer};
+use crate::wire::frame::Frame;
+use crate::wire::json;
+
+/// When the disk is this far behind, further calls are logged without their arguments and results.
+const MOST_WAITING_BYTES: usize = 32 << 20;
+/// When it is this far behind, further records are lost.
+const MOST_WAITING_RECORDS: usize = 8192;
+const PRUNE_INTERVAL: Duration = Duration::from_mins(10);
+/// How long an exit waits for what is unwritten.
+const LAST_WRITES: Duration = Duration::from_secs(2);
+
+/// A call's two messages, with the mask that was in force when it ended.
+pub struct Exchange {
+    pub request: Frame,
+    /// A cancelled call has none.
+    pub answer: Option<Frame>,
+    pub mask: Mask,
+}
+
+impl Exchange {
+    fn size(&self) -> usize {
+        self.request.size() + self.answer.as_ref().map_or(0, Frame::size)
+    }
+
+    fn recording(&self, record: Record, limits: Limits) -> Recording {
+        let mut omitted = Vec::new();
+        let mut keep = |part: &str, body: Option<&[u8]>| {
+            let Some(body) = body.filter(|body| *body != b"null") else { return Value::Null };
+            let tree = if body.len() <= limits.body_size() { json::tree(body) } else { Value::Null };
+            if tree.is_null() || depth(&tree) > DEEPEST {
+                omitted.push(part.to_owned());
+                return Value::Null;
+            }
+            let mut kept = masked(&self.mask, &tree);
+            hide_named_secrets(&mut kept);
+            kept
+        };
+        let answer = |is_error| self.answer.as_ref().filter(|answer| answer.is_error() == is_error)?.get(&[]);
+        Recording {
+            record,
+            arguments: keep("arguments", self.request.get(&["arguments"])),
+            result: keep("result", answer(false)),
+            error: keep("error", answer(true)),
+            omitted,
+        }
+    }
+}
+
+/// `serde_json` reads no more than 128 levels, and a recording adds one.
+const DEEPEST: usize = 120;
+
+fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
+}
+
+enum Job {
+    Write(Box<(Record, Option<Exchange>)>),
+    /// Dropping the sender says that the jobs before this one are done.
+    Confirm(mpsc::Sender<()>),
+}
+
+pub struct Recorder {
+    jobs: SyncSender<Job>,
+    waiting_bytes: Arc<AtomicUsize>,
+}
+
+impl Recorder {
+    pub fn start(context: &Context, limits: Limits) -> Result<Self> {
+        let ((jobs, queue), waiting_bytes) = (mpsc::sync_channel(MOST_WAITING_RECORDS), Arc::default());
+        let scribe = Scribe {
+            log: Log::of(context),
+            writer: Writer::new(context, limits),
+            limits,
+            waiting_bytes: Arc::clone(&waiting_bytes),
+            is_failing: false,
+        };
+        let thread = std::thread::Builder::new().name("recorder".to_owned());
+        thread.spawn(move || scribe.work(&queue)).map_err(Problem::new)?;
+        Ok(Self { jobs, waiting_bytes })
+    }
+
+    /// It never waits.
+    pub fn write(&self, record: Record, exchange: Option<Exchange>) {
+        let exchange = exchange.filter(|_| self.waiting_bytes.load(Ordering::Relaxed) < MOST_WAITING_BYTES);
+        let size = exchange.as_ref().map_or(0, Exchange::size);
+        self.waiting_bytes.fetch_add(size, Ordering::Relaxed);
+        if self.jobs.try_send(Job::Write(Box::new((record, exchange)))).is_err() {
+            self.waiting_bytes.fetch_sub(size, Ordering::Relaxed);
+        }
+    }
+
+    /// Gives what is unwritten a moment to reach the disk, before the process ends.
+    pub fn finish(&self) {
+        let (confirmation, confirmed) = mpsc::channel();
+        let _ = self.jobs.try_send(Job::Confirm(confirmation));
+        let _ = confirmed.recv_timeout(LAST_WRITES);
+    }
+}
+
+/// The recorder's thread.
+struct Scribe {
+    log: Log,
+    writer: Writer,
+    limits: Limits,
+    waiting_bytes: Arc<AtomicUsize>,
+    /// The last write failed, and that has been said.
+    is_failing: bool,
+}
+
+impl Scribe {
+    fn work(mut self, queue: &Receiver<Job>) {
+        loop {
+            self.writer.prune(0);
+            let next_prune = Instant::now() + PRUNE_INTERVAL;
+            while let Some(time_left) = next_prune.checked_duration_since(Instant::now()) {
+                match queue.recv_timeout(time_left) {
+                    Ok(Job::Write(job)) => self.write(job.0, job.1.as_ref()),
+                    Ok(Job::Confirm(confirmation)) => drop(confirmation),
+                    Err(mpsc::RecvTimeoutError::Timeout) => {}
+                    Err(mpsc::RecvTimeoutError::Disconnected) => return,
+                }
+            }
+        }
+    }
+
+    fn write(&mut self, mut record: Record, exchange: Option<&Exchange>) {
+        if let Some(exchange) = exchange {
+            let written = self.writer.append(&exchange.recording(record.clone(), self.limits));
+            self.waiting_bytes.fetch_sub(exchange.size(), Ordering::Relaxed);
+            if let Err(error) = &written
+                && !self.is_failing
+            {
+                Problem::new(format!("calls are not being recorded: {error}"))
+                    .help("they are still served, and recording goes on as soon as it can")
+                    .print();
+            }
+            self.is_failing = written.is_err();
+            if let Event::Call(call) = &mut record.event {
+                call.recording = written.ok();
+            }
+        }
+        self.log.append(&[record]);
+    }
+}
