@@ -10,6 +10,7 @@ use serde_json::json;
 use crate::base::paths::Context;
 use crate::base::problem::Result;
 use crate::base::store::log::{Event, Follower, Record, Stream};
+use crate::base::store::recordings::{self, Recording};
 use crate::base::text::printable;
 use crate::ui::table::{Column, Table};
 use crate::ui::{self, log_line::describe};
@@ -26,6 +27,9 @@ pub struct Args {
     /// Show what servers wrote to stderr, masked, in place of their calls
     #[arg(long)]
     stderr: bool,
+    /// Show the calls that --record has kept, with their arguments and results
+    #[arg(long, conflicts_with = "stderr")]
+    recorded: bool,
     /// Keep printing new records; with --json, one object on each line
     #[arg(short, long)]
     follow: bool,
@@ -37,18 +41,21 @@ pub struct Args {
     last: Option<usize>,
 }
 
+/// Gives the entries that are new since it was last called. Only a recorded call has more than its record.
+type Source = Box<dyn FnMut(&mut dyn FnMut(Recording))>;
+
 impl Args {
     pub fn run(&self, context: &Context) -> Result<()> {
-        let streams = [if self.stderr { Stream::Stderr } else { Stream::Calls }, Stream::Lifecycle];
-        let mut followers = streams.map(|stream| Follower::new(context, stream));
+        recordings::delete_expired(context);
+        let mut sources = self.sources(context);
         let usual =
             ui::table::terminal_width().filter(|_| !self.json).map_or(MOST_RECORDS, |_| SHOWN_ON_A_TERMINAL);
-        let mut records = self.read(&mut followers, self.last.unwrap_or(usual).min(MOST_RECORDS));
+        let mut records = self.read(&mut sources, self.last.unwrap_or(usual).min(MOST_RECORDS));
         if !self.follow {
             return self.print(&records);
         }
         loop {
-            let line = |record: &Record| {
+            let line = |record: &Recording| {
                 if self.json {
                     ui::terminal_safe_json(&json!(record).to_string()) + "\n"
                 } else {
@@ -60,43 +67,59 @@ impl Args {
                 return Ok(());
             }
             std::thread::sleep(FOLLOW_INTERVAL);
-            records = self.read(&mut followers, MOST_RECORDS);
+            records = self.read(&mut sources, MOST_RECORDS);
         }
     }
 
+    fn sources(&self, context: &Context) -> Vec<Source> {
+        if self.recorded {
+            let mut follower = recordings::Follower::new(context);
+            return vec![Box::new(move |each| follower.read(each))];
+        }
+        let source = |stream| -> Source {
+            let mut follower = Follower::new(context, stream);
+            Box::new(move |each| follower.read(|record| each(record.into())))
+        };
+        vec![source(if self.stderr { Stream::Stderr } else { Stream::Calls }), source(Stream::Lifecycle)]
+    }
+
     /// The latest of the new records, the oldest first.
-    fn read(&self, followers: &mut [Follower], count: usize) -> Vec<Record> {
+    fn read(&self, sources: &mut [Source], count: usize) -> Vec<Recording> {
         let name = self.name.as_deref().map(|name| name.trim_start_matches('+'));
         let is_wanted = |record: &Record| {
             name.is_none_or(|name| record.server == name || record.server.replace(' ', "-") == name)
         };
         let mut records = Vec::new();
-        for follower in followers {
+        for source in sources {
             let mut latest = VecDeque::new();
-            follower.read(|record| {
-                latest.extend(is_wanted(&record).then_some(record));
+            source(&mut |entry| {
+                latest.extend(is_wanted(&entry.record).then_some(entry));
                 latest.drain(..latest.len().saturating_sub(count));
             });
             records.extend(latest);
         }
-        records.sort_by(|a, b| a.time.cmp(&b.time));
+        records.sort_by(|a, b| a.record.time.cmp(&b.record.time));
         records.split_off(records.len().saturating_sub(count))
     }
 
-    fn print(&self, records: &[Record]) -> Result<()> {
+    fn print(&self, records: &[Recording]) -> Result<()> {
         if self.json {
             let (calls, events): (Vec<_>, Vec<_>) =
-                records.iter().partition(|record| matches!(record.event, Event::Call(_)));
+                records.iter().partition(|entry| matches!(entry.record.event, Event::Call(_)));
             return ui::print_json(&json!({ "calls": calls, "events": events }));
         }
         if records.is_empty() {
             let of_server = self.name.as_ref().map(|name| format!(" of `{name}`")).unwrap_or_default();
-            ui::note(format_args!(
-                "the log has nothing{of_server} yet; it covers servers that run through mcpsel, as lazy ones do"
-            ));
+            ui::note(if self.recorded {
+                format!("no call{of_server} is recorded; `mcpsel serve --record` keeps them")
+            } else {
+                format!(
+                    "the log has nothing{of_server} yet; it covers servers that run through mcpsel, as lazy ones do"
+                )
+            });
             return Ok(());
         }
-        if self.stderr {
+        if self.stderr || self.recorded {
             return ui::print(records.iter().map(line).collect::<String>());
         }
         let mut table = Table::new(vec![
@@ -105,7 +128,7 @@ impl Args {
             Column::new("SERVER").styled(Style::new().bold().cyan()).yielding(0, 10),
             Column::new("EVENT").yielding(0, 24),
         ]);
-        records.iter().for_each(|record| table.row(cells(record), false));
+        records.iter().for_each(|entry| table.row(cells(&entry.record), false));
         ui::print(table.render())
     }
 }
@@ -116,7 +139,18 @@ fn cells(record: &Record) -> [String; 4] {
     [time, record.session.clone().unwrap_or_else(|| "-".to_owned()), record.server.clone(), what]
 }
 
-fn line(record: &Record) -> String {
-    let [time, session, server, what] = cells(record).map(|cell| printable(&cell).into_owned());
-    format!("{}  {}  {}  {what}\n", style(time).dim(), style(session).dim(), style(server).bold().cyan())
+fn line(entry: &Recording) -> String {
+    let parts = [("arguments", &entry.arguments), ("result", &entry.result), ("error", &entry.error)];
+    let kept = parts.iter().filter(|(_, value)| !value.is_null());
+    let kept =
+        kept.map(|(part, value)| format!("  {part}: {}\n", ui::terminal_safe_json(&value.to_string())));
+    let more: String =
+        kept.chain(entry.omitted.iter().map(|part| format!("  {part}: too large to keep\n"))).collect();
+    let [time, session, server, what] = cells(&entry.record).map(|cell| printable(&cell).into_owned());
+    format!(
+        "{}  {}  {}  {what}\n{more}",
+        style(time).dim(),
+        style(session).dim(),
+        style(server).bold().cyan()
+    )
 }

@@ -16,7 +16,7 @@ use crate::launch::choose::Chooser;
 use crate::launch::prepare::{self, Preparation};
 use crate::net::listen;
 use crate::select;
-use crate::ui;
+use crate::ui::{self, record_flags::RecordFlags};
 use crate::wire::control::Role;
 use crate::wire::transport;
 
@@ -39,6 +39,8 @@ pub struct Args {
     /// A name besides localhost by which clients reach this machine
     #[arg(long, value_name = "NAME", requires = "listen")]
     allow_host: Vec<String>,
+    #[command(flatten)]
+    recording: RecordFlags,
 }
 
 impl Args {
@@ -51,6 +53,7 @@ impl Args {
         let view = if self.flat { View::Flat } else { View::Suite };
         let clients = if self.listen.is_some() { Clients::Many } else { Clients::One };
         let engine = engine(context, self.lineup(context)?, clients);
+        self.recording.apply_to(&engine)?;
         let ready = |address| {
             let token = abbreviated(&listen::token_path(context));
             ui::note(format_args!("serving http://{address}/mcp; the bearer token is in {token}"));

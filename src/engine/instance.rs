@@ -65,7 +65,6 @@ impl Engine {
     }
 
     /// Keeps each call's arguments and result from now on.
-    #[allow(dead_code, reason = "`--record` is about to use it")]
     pub fn record_calls(&self, limits: Limits) -> Result<()> {
         self.pool.everyone().keys().for_each(|name| self.hide_values_of(name));
         let _ = self.journal.recorder.set(Recorder::start(&self.context, limits)?);

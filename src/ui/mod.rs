@@ -8,6 +8,7 @@ pub mod listing;
 pub mod log_line;
 pub mod picker;
 pub mod prompt;
+pub mod record_flags;
 pub mod spinner;
 pub mod table;
 pub mod terminal;

@@ -116,7 +116,6 @@ fn sweep(folder: &Path, most_days: u32) -> Vec<(Name, u64)> {
 }
 
 /// Recordings expire even when nothing records any more, so whoever reads the log calls this.
-#[allow(dead_code, reason = "`log` is about to use it")]
 pub fn delete_expired(context: &Context) {
     sweep(&folder(context), u32::MAX);
 }
@@ -211,7 +210,6 @@ pub struct Follower {
     read_up_to: HashMap<Name, u64>,
 }
 
-#[allow(dead_code, reason = "`log` is about to use it")]
 impl Follower {
     pub fn new(context: &Context) -> Self {
         Self { folder: folder(context), read_up_to: HashMap::new() }

@@ -2,6 +2,7 @@
 
 pub mod client;
 pub mod metrics;
+mod recording;
 mod transport;
 
 use std::io::{BufRead, BufReader, Read, Write};
