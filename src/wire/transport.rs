@@ -19,6 +19,7 @@ const USUAL_READ: usize = 64 << 10;
 /// One end of a stream.
 pub trait Stream: Send + Unpin + 'static {
     /// Its descriptor, if it may be a pipe.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux can widen a pipe"))]
     fn pipe(&self) -> Option<BorrowedFd<'_>> {
         None
     }
