@@ -1,6 +1,10 @@
 # shellcheck shell=bash
 # mcpsel for bash 3.2 and later. The lines that follow this file call __mcpsel_wrap for each agent.
 
+# An alias or a function may give the agent a PATH that lacks mcpsel, so its folder is remembered.
+__mcpsel_bin=$(builtin type -P mcpsel || :)
+[[ $__mcpsel_bin == /* ]] && __mcpsel_bin=${__mcpsel_bin%mcpsel} || __mcpsel_bin=
+
 # Makes the agent's name a function that launches through mcpsel. With --if-present, only when the shell
 # already knows that name.
 function __mcpsel_wrap {
@@ -16,12 +20,12 @@ function __mcpsel_wrap {
             shopt -u expand_aliases
             restore='shopt -s expand_aliases'
         fi
-        eval "$(command mcpsel rewrap bash "$name" "$body" "$(declare -f "$name" || :)")"
+        eval "$(command "${__mcpsel_bin-}"mcpsel rewrap bash "$name" "$body" "$(declare -f "$name" || :)")"
         eval "$restore"
         [[ ${PROMPT_COMMAND-} == *__mcpsel_tidy* ]] ||
             PROMPT_COMMAND=${PROMPT_COMMAND:+$PROMPT_COMMAND$'\n'}'__mcpsel_tidy 2>/dev/null'
     else
-        eval "function $name { command mcpsel run $name \"\$@\"; }"
+        eval "function $name { command \"\${__mcpsel_bin-}\"mcpsel run $name \"\$@\"; }"
     fi
     [[ " ${__mcpsel_agents-} " == *" $name "* ]] || __mcpsel_agents="${__mcpsel_agents-} $name"
     __mcpsel_take_over "$name"
@@ -40,7 +44,7 @@ function __mcpsel_read_alias {
 # does to PATH has to last, so PATH is not made local.
 function __mcpsel_call {
     local __mcpsel_calling=$1 __mcpsel_function=$2 __mcpsel_words __mcpsel_status=0
-    __mcpsel_words=$(command mcpsel before-call "$1" "${@:3}") || return
+    __mcpsel_words=$(command "${__mcpsel_bin-}"mcpsel before-call "$1" "${@:3}") || return
     eval "set -- $__mcpsel_words"
     if [[ -n $1 ]]; then
         __mcpsel_links=${1%/*}
@@ -49,14 +53,15 @@ function __mcpsel_call {
     "$__mcpsel_function" "${@:3}" || __mcpsel_status=$?
     __mcpsel_tidy || :
     __mcpsel_wrap "$__mcpsel_calling"
-    [[ -z $2 ]] || command mcpsel after-call "$__mcpsel_calling" "$2" || return $((__mcpsel_status ? __mcpsel_status : 2))
+    [[ -z $2 ]] || command "${__mcpsel_bin-}"mcpsel after-call "$__mcpsel_calling" "$2" ||
+        return $((__mcpsel_status ? __mcpsel_status : 2))
     return $__mcpsel_status
 }
 
 # Also runs at each prompt: Ctrl-C may have cut a call short, and a lazy loader that was called under
 # another name, such as node, may have removed the wrapper.
 function __mcpsel_tidy {
-    local status=$? name folder
+    local status=$? IFS=' ' name folder
     for name in ${__mcpsel_agents-}; do
         folder=${__mcpsel_links-/mcpsel/links}/$name:
         [[ $PATH != *"$folder"* ]] || PATH=${PATH//"$folder"/}
@@ -69,7 +74,7 @@ function __mcpsel_tidy {
 # program, so a function or a builtin is called as the user wrote it.
 function __mcpsel_via {
     if [[ $(builtin type -t -- "$2") == file ]]; then
-        command mcpsel via "$@"
+        command "${__mcpsel_bin-}"mcpsel via "$@"
         return
     fi
     local __mcpsel_word
@@ -99,7 +104,7 @@ function __mcpsel_take_over {
 }
 
 function __mcpsel_complete {
-    local line=${COMP_LINE:0:COMP_POINT} word candidate kept words
+    local line=${COMP_LINE:0:COMP_POINT} IFS=$' \t\n' word candidate kept words
     word=${line##*[[:space:]]}
     COMPREPLY=()
     read -r -a words <<<"${line%"$word"}"
@@ -156,6 +161,7 @@ function __mcpsel_delegate {
 
 # Only the shell knows whether a later alias or function has taken a wrapper's place, so it tells doctor.
 function mcpsel {
+    local IFS=' '
     if [[ " $* " != *" doctor "* ]]; then
         command mcpsel "$@"
         return

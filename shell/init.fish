@@ -1,5 +1,8 @@
 # mcpsel for fish. The lines that follow this file call __mcpsel_wrap for each agent.
 
+# An alias or a function may give the agent a PATH that lacks mcpsel, so its folder is remembered.
+set -g __mcpsel_bin (command -s mcpsel | string match -r '^/.*/')
+
 # Makes the agent's name a function that launches through mcpsel. With --if-present, only when the shell
 # already knows that name.
 function __mcpsel_wrap --argument-names name condition
@@ -7,9 +10,9 @@ function __mcpsel_wrap --argument-names name condition
         return 0
     end
     if functions -q $name
-        command mcpsel rewrap fish $name '' (functions --no-details $name | string collect) | source
+        command "$__mcpsel_bin"mcpsel rewrap fish $name '' (functions --no-details $name | string collect) | source
     else
-        echo "function $name; command mcpsel run $name \$argv; end" | source
+        echo "function $name; command \"\$__mcpsel_bin\"mcpsel run $name \$argv; end" | source
     end
     contains -- $name $__mcpsel_agents; and return 0
     set -ga __mcpsel_agents $name
@@ -19,7 +22,7 @@ end
 # Calls the user's function $argv[2] for the agent $argv[1], with a link to mcpsel first on PATH. What
 # the function does to PATH has to last, so PATH is not made local.
 function __mcpsel_call --argument-names name own_function
-    set -l words (command mcpsel before-call $name $argv[3..-1] | string collect); or return 2
+    set -l words (command "$__mcpsel_bin"mcpsel before-call $name $argv[3..-1] | string collect); or return 2
     eval set words $words
     test -z "$words[1]"; or set PATH $words[1] $PATH
     set -g __mcpsel_calling $name
@@ -27,7 +30,7 @@ function __mcpsel_call --argument-names name own_function
     set -l result $status
     __mcpsel_tidy
     __mcpsel_wrap $name
-    if test -n "$words[2]"; and not command mcpsel after-call $name $words[2]; and test $result = 0
+    if test -n "$words[2]"; and not command "$__mcpsel_bin"mcpsel after-call $name $words[2]; and test $result = 0
         return 2
     end
     return $result
@@ -49,7 +52,7 @@ end
 # program, so a function or a builtin is called as the user wrote it.
 function __mcpsel_via
     if test "$argv[2]" != --mcpsel-args; and command -q -- $argv[2]; and not functions -q -- $argv[2]
-        command mcpsel via $argv
+        command "$__mcpsel_bin"mcpsel via $argv
         return
     end
     set -e argv[(contains -i -- --mcpsel-args $argv)]

@@ -2,6 +2,10 @@
 
 typeset -gaU __mcpsel_agents
 
+# An alias or a function may give the agent a PATH that lacks mcpsel, so its folder is remembered.
+typeset -g __mcpsel_bin="$(whence -p mcpsel || :)"
+[[ $__mcpsel_bin == /* ]] && __mcpsel_bin="${__mcpsel_bin%mcpsel}" || __mcpsel_bin=
+
 # Makes the agent's name a function that launches through mcpsel. With --if-present, only when the shell
 # already knows that name.
 function __mcpsel_wrap {
@@ -13,10 +17,10 @@ function __mcpsel_wrap {
     if (( $+aliases[$name] || $+functions[$name] )); then
         # A function's listing has its aliases expanded already.
         (( $+aliases[$name] )) || setopt no_aliases
-        eval "$(command mcpsel rewrap zsh $name "${aliases[$name]-}" "$(functions $name)")"
+        eval "$(command "${__mcpsel_bin-}"mcpsel rewrap zsh $name "${aliases[$name]-}" "$(functions $name)")"
         precmd_functions=(${precmd_functions:#__mcpsel_tidy} __mcpsel_tidy)
     else
-        eval "function $name { command mcpsel run $name \"\$@\"; }"
+        eval "function $name { command \"\${__mcpsel_bin-}\"mcpsel run $name \"\$@\"; }"
     fi
     __mcpsel_agents+=($name)
 }
@@ -26,7 +30,7 @@ function __mcpsel_wrap {
 function __mcpsel_call {
     local __mcpsel_calling="$1" __mcpsel_function="$2" __mcpsel_words __mcpsel_number __mcpsel_status=0
     shift 2
-    __mcpsel_words="$(command mcpsel before-call "$__mcpsel_calling" "$@")" || return
+    __mcpsel_words="$(command "${__mcpsel_bin-}"mcpsel before-call "$__mcpsel_calling" "$@")" || return
     eval "set -- $__mcpsel_words"
     if [[ -n $1 ]]; then
         typeset -g __mcpsel_links="${1%/*}"
@@ -37,7 +41,7 @@ function __mcpsel_call {
     "$__mcpsel_function" "$@" || __mcpsel_status=$?
     __mcpsel_tidy
     __mcpsel_wrap "$__mcpsel_calling"
-    [[ -z $__mcpsel_number ]] || command mcpsel after-call "$__mcpsel_calling" "$__mcpsel_number" ||
+    [[ -z $__mcpsel_number ]] || command "${__mcpsel_bin-}"mcpsel after-call "$__mcpsel_calling" "$__mcpsel_number" ||
         return $((__mcpsel_status ? __mcpsel_status : 2))
     return $__mcpsel_status
 }
@@ -58,7 +62,7 @@ function __mcpsel_tidy {
 # program, so a function or a builtin is called as the user wrote it.
 function __mcpsel_via {
     if [[ $(whence -w -- "$2") == *": command" || $(whence -w -- "$2") == *": hashed" ]]; then
-        command mcpsel via "$@"
+        command "${__mcpsel_bin-}"mcpsel via "$@"
         return
     fi
     local __mcpsel_word

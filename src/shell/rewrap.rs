@@ -22,6 +22,11 @@ const VIA_IF_PROGRAM: &str = "__mcpsel_via ";
 /// The init scripts' function that makes a call through a function of the user's.
 const CALL: &str = "__mcpsel_call ";
 
+/// The word that runs mcpsel, whatever the user's code has done to PATH. The init scripts set the variable.
+fn mcpsel(shell: Shell) -> &'static str {
+    if shell == Shell::Fish { r#""$__mcpsel_bin"mcpsel"# } else { r#""${__mcpsel_bin-}"mcpsel"# }
+}
+
 /// Shell code that makes `name` launch through mcpsel, given its alias's text and its function's listing.
 /// `is_program` tells a program's name from that of a builtin or a function, which mcpsel cannot run.
 pub fn rewrap(
@@ -32,22 +37,25 @@ pub fn rewrap(
     is_program: &dyn Fn(&str) -> bool,
 ) -> String {
     let alias = alias.trim_end();
-    if alias.is_empty() || calls_wrapper(name, alias) || alias.starts_with(CALL) {
+    if alias.is_empty() || calls_wrapper(name, alias) || alias.contains(CALL) {
         return wrap_function(shell, name, function, is_program);
     }
-    let code = Code { name, text: alias, is_program };
+    let code = Code { name, text: alias, mcpsel: mcpsel(shell), is_program };
     let last = commands(alias, true).pop().unwrap_or_default();
     let insertions = has_mcpsel(alias).then(Vec::new);
     let insertions =
         insertions.or_else(|| code.direct(&last)).or_else(|| code.through_other(&last, alias.len()));
     let command = code.with(insertions.unwrap_or_default());
+    // zsh expands a function's arguments before it calls it, so `noglob` has to stay in an alias.
+    let noglob = if last.iter().any(|word| code.word(word) == "noglob") { "noglob " } else { "" };
     if has_mcpsel(&command) && !command.contains(VIA_IF_PROGRAM) {
-        return format!("unalias {name}\n{}", function_of(shell, name, &command));
+        let rest = if noglob.is_empty() { String::new() } else { format!("alias {name}='{noglob}{name}'\n") };
+        return format!("unalias {name}\n{}{rest}", function_of(shell, name, &command));
     }
     // The alias runs a function, which may call the agent by its name. So that name cannot hold the alias's text.
     let aliased = format!("__mcpsel_alias_{name}");
     format!(
-        "unalias {name}\n{}{}alias {name}='{CALL}{name} {aliased}'\n",
+        "unalias {name}\n{}{}alias {name}='{noglob}{CALL}{name} {aliased}'\n",
         function_of(shell, &aliased, &command),
         wrap_function(shell, name, function, is_program),
     )
@@ -66,14 +74,14 @@ fn wrap_function(shell: Shell, name: &str, function: &str, is_program: &dyn Fn(&
         reads_plus_words(function) && function.contains("--mcp-config") && function.contains("jq ");
     let parts = if shell == Shell::Fish { function.split_once('\n') } else { function.split_once("()") };
     let Some((header, text)) = parts.filter(|_| !does_our_job) else {
-        return function_of(shell, name, &format!("command mcpsel run {name}"));
+        return function_of(shell, name, &format!("command {} run {name}", mcpsel(shell)));
     };
-    let code = Code { name, text, is_program };
+    let code = Code { name, text, mcpsel: mcpsel(shell), is_program };
     let is_alias = header.contains("--description 'alias ");
     let body = code.with(if has_mcpsel(text) { Vec::new() } else { code.in_function(shell, is_alias) });
     // A function that has `+words` of its own has to see them as they were typed.
-    let is_done =
-        text.contains(CALL) || (has_mcpsel(&body) && (reads_plus_words(text) || is_one_command(&body)));
+    let is_done = text.contains(CALL)
+        || (has_mcpsel(&body) && (reads_plus_words(text) || is_one_command(shell, &body)));
     // An alias of the same name would be expanded in `name ()`, but is not after `function`.
     match (shell, is_done) {
         (Shell::Fish, true) => format!("{header}\n{body}\n"),
@@ -88,10 +96,10 @@ fn wrap_function(shell: Shell, name: &str, function: &str, is_program: &dyn Fn(&
 }
 
 /// Whether the function is one call of `mcpsel run` with the user's arguments last, as our own wrapper is.
-fn is_one_command(body: &str) -> bool {
+fn is_one_command(shell: Shell, body: &str) -> bool {
     let inner = body.trim().trim_start_matches('{').trim_end_matches('}').trim_end_matches("end");
     let inner = inner.trim().trim_end_matches(';');
-    inner.starts_with("command mcpsel run ")
+    ["mcpsel", mcpsel(shell)].iter().any(|program| inner.starts_with(&format!("command {program} run ")))
         && !inner.contains(['\n', ';', '&', '|'])
         && !inner.contains(" -- ")
         && ["\"$@\"", "$argv"].iter().any(|arguments| inner.ends_with(arguments))
@@ -116,7 +124,9 @@ fn has_mcpsel(text: &str) -> bool {
 /// An alias such as `claude --verbose` runs the function of its own name, so it can stay.
 pub fn calls_wrapper(name: &str, body: &str) -> bool {
     let last = commands(body, true).pop().unwrap_or_default();
-    last.into_iter().map(|word| body[word].trim_start_matches('\\')).find(|word| !is_assignment(word))
+    last.into_iter()
+        .map(|word| body[word].trim_start_matches('\\'))
+        .find(|word| !is_assignment(word) && !["noglob", "nocorrect"].contains(word))
         == Some(name)
 }
 
@@ -126,6 +136,7 @@ type Insertions = Vec<(usize, String)>;
 struct Code<'a> {
     name: &'a str,
     text: &'a str,
+    mcpsel: &'static str,
     is_program: &'a dyn Fn(&str) -> bool,
 }
 
@@ -156,7 +167,7 @@ impl Code<'_> {
     fn direct(&self, words: &[Range<usize>]) -> Option<Insertions> {
         let program = &words[self.program(words)?];
         let is_agent = self.word(program).rsplit('/').next() == Some(self.name);
-        is_agent.then(|| vec![(program.start, "mcpsel run ".to_owned())])
+        is_agent.then(|| vec![(program.start, format!("{} run ", self.mcpsel))])
     }
 
     /// For a command that calls the function itself. A lazy loader does, once it has removed that function.
@@ -173,7 +184,7 @@ impl Code<'_> {
         let (program, word) = (&rest[0], self.word(&rest[0]));
         // Only the shell can tell, at the call, whether a variable names a program or a function.
         let is_unknown = word.starts_with('$') && !word.contains('/') && !self.skips_functions(before);
-        let via = if is_unknown { VIA_IF_PROGRAM } else { "mcpsel via " };
+        let via = if is_unknown { VIA_IF_PROGRAM.to_owned() } else { format!("{} via ", self.mcpsel) };
         let only_looks = ["[", "echo", "printf", "test"].contains(&word);
         (!only_looks && (word.contains(['$', '/']) || (self.is_program)(word))).then(|| {
             let space = if self.text[..end].ends_with(' ') { "" } else { " " };
@@ -213,6 +224,7 @@ mod tests {
 
     fn rewrap(shell: Shell, name: &str, alias: &str, function: &str) -> String {
         super::rewrap(shell, name, alias, function, &|program| ["npx", "echo"].contains(&program))
+            .replace(super::mcpsel(shell), "mcpsel")
     }
 
     #[test]

@@ -236,6 +236,28 @@ fn a_lazy_loader_works_every_time_whichever_name_loads_it(shell: &str) {
     }
 }
 
+fn the_agent_may_be_given_a_path_without_mcpsel(shell: &str) {
+    let definitions: &[_] = match shell {
+        "fish" => &[
+            "function claude; set -lx PATH ~/opt /usr/bin; command claude $argv; end",
+            "function claude; set PATH ~/opt /usr/bin; command claude $argv; end",
+        ],
+        _ => &[
+            r#"claude() { PATH=~/opt:/usr/bin command claude "$@"; }"#,
+            r#"claude() { PATH=~/opt:/usr/bin; command claude "$@"; }"#,
+            "alias claude='PATH=~/opt:/usr/bin claude'",
+            "alias claude='env PATH=$HOME/opt:/usr/bin claude'",
+        ],
+    };
+    for definition in definitions {
+        let home = Home::with_servers(json!({ "jira": { "command": "/bin/cat" } }));
+        home.link("opt/claude", &*FIXTURE);
+        let Some(mut session) = Session::open(shell, &home, &format!("{definition}\nINIT")) else { return };
+        assert_eq!(session.launches("claude hi").args(), ["hi"], "{definition}");
+        assert_eq!(session.launches("claude +jira").servers(), "jira", "{definition}");
+    }
+}
+
 fn a_selector_that_a_function_would_make_a_prompt_stops_the_launch(shell: &str) {
     let function = for_shell(
         shell,
@@ -372,6 +394,7 @@ in_each_shell!(
     a_lazy_loader_works_every_time_whichever_name_loads_it,
     a_selector_that_a_function_would_make_a_prompt_stops_the_launch,
     a_function_keeps_its_own_plus_words,
+    the_agent_may_be_given_a_path_without_mcpsel,
     the_real_claude_gets_exactly_the_selection,
     the_real_claude_stops_at_a_selector_that_cannot_reach_mcpsel,
     completes,
@@ -410,6 +433,30 @@ fn init_is_safe_in_strict_scripts_and_refuses_odd_names() {
         assert_eq!((ran.stderr.as_str(), home.call().servers().as_str()), ("", "jira"));
     }
     home.run("init bash 'x;touch m'").fails(2, &["cannot be the name"]);
+}
+
+#[test]
+fn zsh_keeps_an_aliass_noglob() {
+    for command in ["claude", "~/bin/claude", "helper"] {
+        let home = Home::usual();
+        let rc =
+            format!("helper() {{ command claude \"$@\"; }}\nalias claude='noglob {command}'\nINIT\nINIT");
+        let Some(mut session) = Session::open("zsh", &home, &rc) else { return };
+        assert_eq!(session.launches("claude why?").args(), ["why?"], "{command}");
+        assert_eq!(session.launches("claude +jira why?").servers(), "jira", "{command}");
+    }
+}
+
+#[test]
+fn bash_works_with_no_space_in_ifs() {
+    let home = Home::usual();
+    home.link("bin/codex", &*FIXTURE);
+    let rc = r#"IFS=$'\n\t'; claude() { true; command claude "$@"; }; INIT"#;
+    let Some(mut session) = Session::open("bash", &home, rc) else { return };
+    assert_eq!(session.launches("claude +jira").servers(), "jira");
+    assert!(!session.terminal.screen().contains("syntax error"), "{}", session.terminal.screen());
+    session.completes("mcpsel use +sl", "mcpsel use +slack");
+    session.terminal.press("mcpsel doctor\r").shows("`codex` goes through mcpsel");
 }
 
 #[test]
