@@ -29,11 +29,17 @@ pub fn usual(secret: &str) -> Vec<String> {
         // As Python and JavaScript print a string in single quotes.
         json.replace("\\\"", "\"").replace('\'', "\\'"),
         json.replace("\\\"", "\""),
+        // As Python prints bytes.
+        secret.as_bytes().escape_ascii().to_string(),
         secret.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;"),
         url::form_urlencoded::byte_serialize(secret.as_bytes()).collect(),
     ];
     let sets = [NON_ALPHANUMERIC, UNRESERVED, BY_JAVASCRIPT, BY_PYTHON];
-    forms.extend(sets.map(|set| utf8_percent_encode(secret, set).to_string()));
+    for set in sets {
+        let in_lower_case = utf8_percent_encode(secret, set)
+            .map(|piece| if piece.starts_with('%') { piece.to_lowercase() } else { piece.to_owned() });
+        forms.extend([utf8_percent_encode(secret, set).to_string(), in_lower_case.collect()]);
+    }
     if secret.len() >= SHORTEST {
         let hex = secret.bytes().fold(String::new(), |mut hex, byte| {
             let _ = write!(hex, "{byte:02x}");
@@ -44,7 +50,18 @@ pub fn usual(secret: &str) -> Vec<String> {
             forms.extend([form.replace('+', "-").replace('/', "_"), form]);
         }
     }
+    forms.extend(cut_short(secret).map(str::to_owned));
     forms
+}
+
+/// The starts of a random token, as a server logs it in `token[:16] + "…"`. A shorter one is mostly its brand.
+fn cut_short(secret: &str) -> impl Iterator<Item = &str> {
+    let is_random = |run: &str| {
+        run.len() >= 12 && run.contains(|c: char| c.is_ascii_digit()) && run.contains(char::is_alphabetic)
+    };
+    let is_token = secret.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.+=".contains(&byte))
+        && secret.split(|c: char| !c.is_ascii_alphanumeric()).any(is_random);
+    (12..if is_token { secret.len().min(65) } else { 0 }).map(|end| &secret[..end])
 }
 
 fn only_ascii(json: &str) -> String {
@@ -65,4 +82,24 @@ fn in_base64(secret: &str) -> impl Iterator<Item = String> {
         encoded[(offset * 8).div_ceil(6)..(offset + secret.len()) * 8 / 6].to_owned()
     });
     within.chain([STANDARD_NO_PAD.encode(secret)])
+}
+
+#[cfg(test)]
+mod tests {
+    fn is_form_of(secret: &str, form: &str) -> bool {
+        super::usual(secret).iter().any(|usual| usual == form)
+    }
+
+    #[test]
+    fn bytes_and_lower_case_escapes_are_forms_of_a_secret() {
+        for form in [r"P\xc3\xa4$s", "P%c3%a4%24s"] {
+            assert!(is_form_of("Pä$s", form), "{form}");
+        }
+    }
+
+    #[test]
+    fn the_start_of_a_token_is_a_form_of_it_and_that_of_a_name_is_not() {
+        assert!(is_form_of("ghp_ABCDEFGHIJ1234567890", "ghp_ABCDEFGHIJ12"));
+        assert!(!is_form_of("server-sequential-thinking-2", "server-sequential"));
+    }
 }

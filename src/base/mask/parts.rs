@@ -60,6 +60,14 @@ fn pieces(value: &str) -> Vec<&str> {
         let given = given.trim_matches(['"', '\'']);
         found.extend((names_a_secret(name) || given.len() >= SHORTEST_PIECE).then_some(given));
     }
+    // In a connection string, a password runs up to the semicolon and may have spaces.
+    let settings = value.split(';').filter(|_| value.contains(';')).filter_map(|pair| pair.split_once('='));
+    let passwords = settings.filter(|(name, _)| names_a_secret(name));
+    found.extend(passwords.map(|(_, given)| given.trim_matches([' ', '"', '\'', '{', '}'])));
+    // As in `curl -u me:PASSWORD`.
+    let after_user = value.split_once(':').filter(|_| !value.contains(['/', ' ', '@']));
+    let could_be_password = |text: &&str| text.len() >= 6 && !is_ordinary_word(text);
+    found.extend(after_user.map(|(_, password)| password).filter(could_be_password));
     // As in `Bearer TOKEN`. The token may have separators of its own.
     let after_name = value.rsplit_once([' ', ':']).filter(|(name, _)| names_a_secret(name));
     found.extend(after_name.map(|(_, token)| token).filter(|token| token.len() >= SHORTEST_VALUE));
@@ -100,4 +108,14 @@ pub fn is_ordinary_word(text: &str) -> bool {
     text.len() <= 14
         && letters.next().is_some_and(|first| first.is_ascii_alphabetic())
         && letters.all(|letter| letter.is_ascii_lowercase())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_password_is_a_part_of_its_pair_or_connection_string() {
+        for (value, password) in [("me:hunter2", "hunter2"), ("User Id=sa;Password=My Pass1;", "My Pass1")] {
+            assert!(super::pieces(value).contains(&password), "{value}");
+        }
+    }
 }
