@@ -19,21 +19,24 @@ enum Place {
 }
 
 /// Each list has spaces between its words. A version at the end of a program's name is ignored.
-const RUNNERS: [(&str, Place); 13] = [
-    ("flock su runuser script sg npx vim nvim ex", Place::Flag("c")),
+const RUNNERS: [(&str, Place); 16] = [
+    ("flock su runuser script sg npx npm vagrant vim nvim ex", Place::Flag("c")),
     ("env", Place::Flag("S")),
     ("rsync sed gsed", Place::Flag("e")),
     ("python pypy csh tcsh nu xonsh elvish pwsh expect", Place::InterpreterFlag("c")),
-    ("perl ruby lua luajit osascript Rscript julia", Place::InterpreterFlag("eE")),
+    ("perl ruby lua luajit osascript R Rscript julia", Place::InterpreterFlag("eE")),
     ("node nodejs bun tsx", Place::InterpreterFlag("ep")),
     ("php", Place::InterpreterFlag("rRBE")),
     ("awk gawk mawk nawk", Place::FirstOperand("vF")),
     ("sed gsed", Place::FirstOperand("l")),
     ("ssh autossh", Place::AfterFirstOperand("BbcDEeFIiJLlMmOoPpQRSWw")),
     ("ssh autossh", Place::Flag("o")),
-    ("sg", Place::AfterFirstOperand("")),
+    ("sg mosh", Place::AfterFirstOperand("p")),
+    ("rebase difftool", Place::Flag("x")),
+    ("entr", Place::Flag("s")),
+    ("gdb lldb", Place::Flag("xo")),
     (
-        "watch parallel eval hyperfine foreach shell send-keys run-shell new-session new-window",
+        "watch parallel eval hyperfine foreach shell send-keys run-shell new-session new-window stuff",
         Place::Anywhere,
     ),
 ];
@@ -156,6 +159,12 @@ mod tests {
             "watch ls {a}",
             "adb shell ls {a}",
             "env -S {a}",
+            "git rebase -x {a}",
+            "npm exec -c {a}",
+            "vagrant ssh -c {a}",
+            "mosh host -- {a}",
+            "gdb -ex {a}",
+            "screen -X stuff {a}",
             "/usr/bin/python3.12 -c {a}",
             "python3 -c 'print({a})'",
             "perl -ne {a}",
