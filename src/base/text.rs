@@ -68,8 +68,17 @@ pub fn counted(count: usize, noun: &str) -> String {
 
 /// Whether a variable, header, flag or key of this name is likely to hold a credential.
 pub fn names_a_secret(name: &str) -> bool {
-    const ANYWHERE: [&str; 8] =
-        ["secret", "passw", "passphrase", "credential", "cookie", "authorization", "bearer", "apikey"];
+    const ANYWHERE: [&str; 9] = [
+        "secret",
+        "passw",
+        "passphrase",
+        "credential",
+        "cookie",
+        "authorization",
+        "bearer",
+        "apikey",
+        "privatekey",
+    ];
     const LAST_WORDS: [&str; 8] = ["key", "keys", "auth", "pat", "pwd", "pass", "sig", "jwt"];
     let lower = name.to_ascii_lowercase();
     let last_word =

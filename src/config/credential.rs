@@ -3,7 +3,9 @@
 
 pub mod old_copies;
 
-use super::server::{Field, Server};
+use serde_json::Value;
+
+use super::server::{Field, Server, Transport};
 use super::template::{Part, Template};
 use crate::base::text::{names_a_secret, url_credentials};
 
@@ -13,7 +15,7 @@ const TOKEN_STARTS: &str = "ghp_ gho_ ghu_ ghs_ github_pat_ glpat- sk- sk_live_ 
 const SHORTEST_TOKEN: usize = 20;
 
 /// A stretch of a URL's path that is this long and random is a key.
-const SHORTEST_KEY_IN_PATH: usize = 32;
+const SHORTEST_KEY_IN_PATH: usize = 24;
 
 /// A value with more is data of some other kind, and comparing them all would take long.
 const MOST_IN_A_VALUE: usize = 100;
@@ -48,7 +50,55 @@ pub fn literals(server: &Server) -> Vec<Credential<'_>> {
 pub fn fields_with_literals(server: &Server) -> Option<String> {
     let mut fields: Vec<_> = literals(server).iter().map(|found| format!("`{}`", found.field)).collect();
     fields.dedup();
+    fields.extend(fixed_fields(server));
     (!fields.is_empty()).then(|| fields.join(", "))
+}
+
+/// The fields that have one and take no reference: scripts, and keys that mcpsel does not know.
+pub fn fixed_fields(server: &Server) -> Vec<String> {
+    let helper = server.remote().and_then(|remote| remote.headers_helper.as_deref());
+    let mut fields = Vec::from_iter(helper.map(|script| ("headersHelper".to_owned(), Value::from(script))));
+    if let Transport::Cli { tools, .. } = &server.transport {
+        fields.extend(
+            tools.iter().map(|(name, tool)| (format!("tools.{name}.command"), tool.words.clone().into())),
+        );
+    }
+    fields.extend(server.options.foreign.iter().map(|(key, value)| (key.clone(), value.clone())));
+    // In a script, what follows `Bearer` is more often code that fetches the token, such as `%s` or `$t`.
+    let is_written_out = |secret: &String| {
+        secret.len() >= 8
+            && secret.contains(|c: char| c.is_ascii_digit())
+            && secret.chars().all(|c| c.is_ascii_alphanumeric() || "-_.+/=".contains(c))
+    };
+    let has_one = |(field, value): &(String, Value)| {
+        let mut found = Vec::new();
+        in_json(value, names_a_secret(field), &mut found);
+        found.iter().any(is_written_out)
+    };
+    fields.into_iter().filter(has_one).map(|(field, _)| format!("`{field}`")).collect()
+}
+
+/// Adds the credentials in an agent's dialect, or in a snapshot.
+fn in_json(json: &Value, is_named_as_one: bool, found: &mut Vec<String>) {
+    // A snapshot has each value as a list of parts, and an agent's config has it as a string.
+    let template = |json: &Value| {
+        json.as_str().map(Template::text).or_else(|| serde_json::from_value(json.clone()).ok())
+    };
+    if let Some(value) = template(json) {
+        return found.extend(in_value(&value, is_named_as_one).into_iter().map(str::to_owned));
+    }
+    // A snapshot's own `key` is a digest.
+    let is_snapshot = json.get("server").is_some();
+    for (name, value) in
+        json.as_object().into_iter().flatten().filter(|(name, _)| !is_snapshot || *name != "key")
+    {
+        in_json(value, names_a_secret(name), found);
+    }
+    let mut follows_flag = false;
+    for item in json.as_array().into_iter().flatten() {
+        in_json(item, follows_flag, found);
+        follows_flag = template(item).is_some_and(|word| word.as_text().is_some_and(is_flag_for_secret));
+    }
 }
 
 fn is_flag_for_secret(word: &str) -> bool {
@@ -74,7 +124,8 @@ fn in_text(text: &str) -> Vec<&str> {
         url_credentials(text).map(|(_, password)| password).filter(|password| !password.contains('/'));
     let words = text.split(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c));
     let tokens = words.filter(|word| is_token(word, text));
-    let mut found: Vec<_> = passwords.chain(named_values(text)).chain(tokens).take(MOST_IN_A_VALUE).collect();
+    let all = passwords.chain(token_as_user(text)).chain(named_values(text)).chain(tokens);
+    let mut found: Vec<_> = all.take(MOST_IN_A_VALUE).collect();
     found.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
     let mut distinct: Vec<&str> = Vec::new();
     for secret in found {
@@ -83,6 +134,15 @@ fn in_text(text: &str) -> Vec<&str> {
         }
     }
     distinct
+}
+
+/// The key in `https://KEY@host`, which is too long to be somebody's name.
+fn token_as_user(text: &str) -> Option<&str> {
+    let (user, _) = text.split_once("://")?.1.split_once('@')?;
+    let is_key = user.len() >= 16
+        && user.contains(|c: char| c.is_ascii_digit())
+        && user.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    is_key.then_some(user)
 }
 
 fn overlap(a: &str, b: &str) -> bool {
@@ -136,9 +196,13 @@ fn could_be_secret(value: &str) -> bool {
     let is_elsewhere = ["/", "~/", "./", "../", "--", "http://", "https://", "op://"]
         .iter()
         .any(|start| value.starts_with(start));
+    // One key in 64 starts with a slash. No path has so many capitals.
+    let is_base64 = value.len() >= SHORTEST_TOKEN
+        && value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte))
+        && value.bytes().filter(u8::is_ascii_uppercase).count() > value.len() / 5;
     !(is_small_number
         || is_variable
-        || is_elsewhere
+        || (is_elsewhere && !is_base64)
         || switches.contains(&value.to_ascii_lowercase().as_str()))
 }
 
@@ -169,6 +233,8 @@ mod tests {
         }
         let (token, key) = (format!("ghp_{}", "a1".repeat(18)), "aB3d".repeat(8));
         assert_eq!(found(&token, false), token);
+        assert_eq!(found(&format!("/{key}/x"), true), format!("/{key}/x"));
+        assert_eq!(found("https://0123456789abcdef@host/1", false), "0123456789abcdef");
         assert_eq!(found(&format!("https://host/{key}/mcp"), false), key);
     }
 
@@ -182,6 +248,7 @@ mod tests {
             "true",
             "4096",
             "~/.ssh/id",
+            "/Users/Me/Documents/Keys/github",
             "$TOKEN",
         ] {
             assert_eq!(found(value, true), "", "{value}");

@@ -322,7 +322,16 @@ fn variable_names(list: Node, field: &str) -> Result<Vec<String>> {
     if !list.is_array() {
         return Err(list.expected(field, "a list of names"));
     }
-    list.items().map(|item| Ok(item.get("name").unwrap_or(item).string(field)?.to_owned())).collect()
+    let name = |item: Node| match item.get("name").unwrap_or(item).string(field)? {
+        // Names are shown in listings, and what follows the sign may be a secret.
+        pair if pair.contains('=') => {
+            Err(Problem::new(format!("`{field}` takes names, and this has a value"))
+                .at(item.place())
+                .help("set the variable in `env`"))
+        }
+        name => Ok(name.to_owned()),
+    };
+    list.items().map(name).collect()
 }
 
 fn template(dialect: &Dialect, field: Field, word: &Word, in_script: bool) -> Result<Template> {

@@ -6,7 +6,7 @@ use super::report::Report;
 use crate::base::paths::abbreviated;
 use crate::base::problem::Problem;
 use crate::config::catalog::Catalog;
-use crate::config::credential::fields_with_literals;
+use crate::config::credential::{fields_with_literals, fixed_fields};
 use crate::config::source::Scope;
 
 pub fn check(catalog: &Catalog, report: &mut Report) {
@@ -15,10 +15,12 @@ pub fn check(catalog: &Catalog, report: &mut Report) {
         let Some(fields) = entry.server().ok().and_then(fields_with_literals) else { continue };
         let is_masters = entry.source.scope == Scope::Master;
         master_has_one |= is_masters;
-        let fix = if is_masters {
+        let fix = if is_masters && entry.server().is_ok_and(|server| !fixed_fields(server).is_empty()) {
+            "take it out with `mcpsel edit`; a script can read it from a variable or a private file"
+        } else if is_masters {
             "`mcpsel doctor --fix` moves each into a private file"
         } else {
-            "put a variable in its place; mcpsel does not write that file"
+            "put a variable in its place; `--fix` changes only the master file"
         };
         report
             .warnings

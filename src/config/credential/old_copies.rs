@@ -7,12 +7,8 @@ use std::cell::LazyCell;
 use std::fs::Metadata;
 use std::path::Path;
 
-use serde_json::Value;
-
 use crate::base::paths::Context;
 use crate::base::store::{read_record, run_file};
-use crate::base::text::names_a_secret;
-use crate::config::template::Template;
 
 /// For after an edit.
 pub fn remove(context: &Context) {
@@ -34,7 +30,7 @@ fn remove_among(context: &Context, is_candidate: impl Fn(&Metadata) -> bool) {
     let master = LazyCell::new(read_master);
     let holds_retired = |path: &Path| {
         let mut found = Vec::new();
-        collect(&read_record(path).ok().flatten().unwrap_or_default(), false, &mut found);
+        super::in_json(&read_record(path).ok().flatten().unwrap_or_default(), false, &mut found);
         found.iter().any(|secret| !has_whole(&master, secret))
     };
     run_file::remove_unused(context, |path, metadata| is_candidate(metadata) && holds_retired(path));
@@ -45,28 +41,4 @@ fn has_whole(text: &str, secret: &str) -> bool {
     let is_part = |c: char| c.is_alphanumeric() || "-_.".contains(c);
     text.match_indices(secret)
         .any(|(at, _)| !text[..at].ends_with(is_part) && !text[at + secret.len()..].starts_with(is_part))
-}
-
-/// Adds the credentials in a run file, which is in an agent's dialect or is a snapshot.
-fn collect(json: &Value, is_named_as_one: bool, found: &mut Vec<String>) {
-    // A snapshot has each value as a list of parts, and an agent's config has it as a string.
-    let template = |json: &Value| {
-        json.as_str().map(Template::text).or_else(|| serde_json::from_value(json.clone()).ok())
-    };
-    if let Some(value) = template(json) {
-        return found.extend(super::in_value(&value, is_named_as_one).into_iter().map(str::to_owned));
-    }
-    // A snapshot's own `key` is a digest.
-    let is_snapshot = json.get("server").is_some();
-    for (name, value) in
-        json.as_object().into_iter().flatten().filter(|(name, _)| !is_snapshot || *name != "key")
-    {
-        collect(value, names_a_secret(name), found);
-    }
-    let mut follows_flag = false;
-    for item in json.as_array().into_iter().flatten() {
-        collect(item, follows_flag, found);
-        follows_flag =
-            template(item).is_some_and(|word| word.as_text().is_some_and(super::is_flag_for_secret));
-    }
 }
