@@ -1,5 +1,6 @@
 //! `add`: a new server in the master file, or in the team's.
 
+use std::collections::{HashMap, HashSet};
 use std::io::IsTerminal;
 use std::path::Path;
 
@@ -87,12 +88,14 @@ impl Args {
         entries.iter().try_for_each(|(name, _)| check_name(name))?;
         let entries: Map<_, _> = entries.into_iter().collect();
         let text = json!({ "mcpServers": entries }).to_string();
-        let (alone, editor) = if self.project {
+        let (alone, mut editor) = if self.project {
             (teams_source(context, text)?, Editor::open_teams(context)?)
         } else {
             (master::from_text(context, &context.master_path(), text)?, Editor::open(context)?)
         };
-        let mut added = Vec::new();
+        let existing: HashMap<_, _> =
+            editor.catalog.entries.iter().rev().map(|old| (old.word(), *old)).collect();
+        let (mut added, mut appended) = (Vec::new(), Vec::new());
         for new in Catalog::of_source(alone).entries {
             let server = new.situated(context).map_err(Problem::without_places)?;
             if self.project {
@@ -114,17 +117,14 @@ impl Args {
                 }
                 Ok(()) => {}
             }
-            match (
-                editor.catalog.entries.iter().find(|old| old.word() == new.word()),
-                editor.catalog.group(new.name),
-            ) {
+            match (existing.get(&new.word()), editor.catalog.group(new.name)) {
                 (None, None) => {
-                    editor.set_server(new.name, &entries[new.name])?;
+                    appended.push((new.name, entries[new.name].clone()));
                     added.push(new);
                 }
                 (Some(old), None) if self.force => {
                     if old.name != new.name {
-                        editor.remove_server(old.name);
+                        editor.remove(&HashSet::from([old.name]));
                     }
                     editor.set_server(new.name, &entries[new.name])?;
                     ui::note(format_args!("replacing the earlier `{}`", old.name));
@@ -149,12 +149,18 @@ impl Args {
         if added.is_empty() {
             return Ok(());
         }
+        match appended.as_slice() {
+            [] => {}
+            [(name, entry)] => editor.set_server(name, entry)?,
+            several => editor = editor.with_new_servers(several)?,
+        }
         let (file, is_first) =
             (abbreviated(&editor.catalog.master_path), editor.catalog.lacks_master_servers());
         editor.save()?;
         let words: Vec<_> = added.iter().map(|entry| format!("+{}", entry.word())).collect();
         ui::note(format_args!("added {} to {file}", words.join(" ")));
         if self.project {
+            note_hidden(context, &added);
             // The user has just written it, which is as good as having seen it.
             return Approvals::read(context)?.grant(&Vec::from_iter(added.into_iter().map(Proposal::Server)));
         }
@@ -234,6 +240,17 @@ impl Args {
             Ok((name.unwrap_or(entry.name).to_owned(), self.described(for_master(entry, entry.server()?)?)))
         });
         converted.collect()
+    }
+}
+
+/// Says which of the team's new servers the master file hides.
+fn note_hidden(context: &Context, added: &[&Entry]) {
+    let master = Catalog::of_master(context).unwrap_or_default();
+    for entry in
+        added.iter().filter(|it| !master.named(it.name).is_empty() || master.group(it.name).is_some())
+    {
+        let word = entry.word();
+        ui::note(format_args!("for you, `+{word}` is still the master file's; the team's is `+{word}@team`"));
     }
 }
 

@@ -26,6 +26,9 @@ const NEW_FILE: &str = r#"{
 }
 "#;
 
+const UNCHANGED: &str =
+    "nothing has changed; an editor with a window of its own has to wait, as `code --wait` does";
+
 pub fn run(context: &Context) -> Result<()> {
     let path = context.master_path();
     let target = follow_links(&path);
@@ -50,7 +53,7 @@ pub fn run(context: &Context) -> Result<()> {
         let edited = run_editor(context, &draft);
         if read_bytes(&draft)? == start {
             store::remove(&draft)?;
-            return edited.map(|()| ui::note("nothing has changed"));
+            return edited.map(|()| ui::note(UNCHANGED));
         }
         edited.map_err(kept)?;
         let problem = match checked_text(context, &draft, &old_faults) {

@@ -46,6 +46,10 @@ impl Args {
         if let Some(old) = extended {
             members.splice(..1, old.members()?.into_iter().map(|(member, _)| member.to_owned()));
         }
+        if old.is_some() && members.iter().any(|member| member == name) {
+            return Err(Problem::new(format!("the group `{name}` cannot hold itself"))
+                .help(format!("to add to it, name it first and once: `mcpsel group {name} +{name} …`")));
+        }
         let before = old.and_then(|_| members_of(&mut editor.edited(context).ok()?, context, name).ok());
         editor.set_group(name, &members)?;
         let mut edited = editor.edited(context)?;

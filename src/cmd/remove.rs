@@ -1,6 +1,6 @@
 //! `remove`: take servers or groups out of the master file.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
@@ -22,21 +22,18 @@ impl Args {
         let editor = Editor::open(context)?;
         let catalog = &editor.catalog;
         let names = self.names.iter().map(|typed| editor.find(typed, context)).collect::<Result<Vec<_>>>()?;
-        let mut done = Vec::new();
-        for name in &names {
-            editor.remove_server(name);
-            editor.remove_group(name);
-            done.push(format!("removed `{name}` from {}", abbreviated(&catalog.master_path)));
-        }
-        for group in catalog.groups.iter().filter(|group| !names.contains(&group.name)) {
-            let members = group.members().unwrap_or_default().into_iter().enumerate();
-            let is_gone = |member| select::name_in(catalog, member).is_some_and(|name| names.contains(&name));
-            let gone: Vec<_> = members.filter(|(_, (member, _))| is_gone(member)).map(|(at, _)| at).collect();
-            if !gone.is_empty() {
-                editor.remove_members(group.name, &gone);
-                done.push(format!("and from the group `{}`", group.name));
-            }
-        }
+        let file = abbreviated(&catalog.master_path);
+        let mut done: Vec<_> = names.iter().map(|name| format!("removed `{name}` from {file}")).collect();
+        let names = HashSet::from_iter(names);
+        editor.remove(&names);
+        // In a group, these two are `++all` and `++project`, whatever servers there are.
+        let is_gone = |member: &str| {
+            !["+all", "+project"].contains(&member)
+                && select::name_in(catalog, member).is_some_and(|name| names.contains(name))
+        };
+        done.extend(
+            editor.remove_members(is_gone).iter().map(|group| format!("and from the group `{group}`")),
+        );
         let mut after = editor.edited(context)?;
         after.read_sources(context);
         check_none_grows(&Catalog::of_everything(context)?, &after)?;

@@ -29,6 +29,7 @@ impl Args {
         let old = editor.find(&self.old, context)?;
         let everything = Catalog::of_everything(context)?;
         check_is_free(&editor.catalog, &everything, new)?;
+        check_captures_no_default(context, &everything, new)?;
         let server = editor.catalog.named(old).first().copied();
         let logins = server.map(|entry| logins(context, entry, new)).transpose()?.flatten();
 
@@ -43,8 +44,9 @@ impl Args {
         for group in &editor.catalog.groups {
             let before = replacements.len();
             for (member, place) in group.members().unwrap_or_default() {
-                replacements
-                    .extend(respelt(&everything, member, old, new).map(|member| (place.span, json(&member))));
+                replacements.extend(
+                    respelt_member(&everything, member, old, new).map(|member| (place.span, json(&member))),
+                );
             }
             done.extend((replacements.len() > before).then(|| format!("and in the group `{}`", group.name)));
         }
@@ -81,7 +83,8 @@ fn check_is_free(master: &Catalog, everything: &Catalog, new: &str) -> Result<()
     // The master file's name would win, and the group would load another server than it does now.
     for group in &master.groups {
         let mut members = group.members().unwrap_or_default().into_iter();
-        if let Some((_, place)) = members.find(|(member, _)| respelt(everything, member, new, new).is_some())
+        if let Some((_, place)) =
+            members.find(|(member, _)| respelt_member(everything, member, new, new).is_some())
         {
             return Err(Problem::new(format!("the group `{}` has another program's `{new}`", group.name))
                 .at(place)
@@ -91,12 +94,29 @@ fn check_is_free(master: &Catalog, everything: &Catalog, new: &str) -> Result<()
     Ok(())
 }
 
+/// The same goes for a default that names another program's server.
+fn check_captures_no_default(context: &Context, everything: &Catalog, new: &str) -> Result<()> {
+    for default in ProjectStore::of(context).defaults().into_iter().flatten().flatten() {
+        if default.selectors.iter().any(|word| respelt(everything, word, new, new).is_some()) {
+            return Err(Problem::new(format!(
+                "the default for {} has another program's `{new}`",
+                default.reach
+            ))
+            .help(format!("choose another name, or save that default with `+{new}@SOURCE`")));
+        }
+    }
+    Ok(())
+}
+
+/// A group writes `++all` and `++project` with one `+`.
+fn respelt_member(catalog: &Catalog, member: &str, old: &str, new: &str) -> Option<String> {
+    respelt(catalog, member, old, new).filter(|_| !["+all", "+project"].contains(&member))
+}
+
 /// The selector with the new name, if it means the master file's `old`. Its sign and its tools stay.
 fn respelt(catalog: &Catalog, selector: &str, old: &str, new: &str) -> Option<String> {
     let body = selector.strip_prefix('+').unwrap_or(selector);
-    // A group writes `++all` with one `+`.
-    let is_keyword = body.starts_with('+') || ["+all", "+project"].contains(&selector);
-    if is_keyword || select::name_in(catalog, body) != Some(old) {
+    if body.starts_with('+') || select::name_in(catalog, body) != Some(old) {
         return None;
     }
     let named = if old.starts_with('-') { body } else { body.strip_prefix('-').unwrap_or(body) };

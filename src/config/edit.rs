@@ -1,11 +1,12 @@
 //! Changing the master file or the team's file, and nothing else in it.
 
+use std::collections::{HashMap, HashSet};
 use std::fs::{File, Permissions};
 use std::ops::Range;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
-use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
+use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode};
 use serde_json::Value;
 
 use super::catalog::Catalog;
@@ -98,8 +99,12 @@ impl Editor {
         Ok(())
     }
 
-    fn remove(&self, key: &str, name: &str) {
-        self.maps(key).iter().flat_map(|map| named(map, name)).for_each(CstObjectProp::remove);
+    /// Takes out the servers and groups of these names. A removal renumbers all that follows, so the last goes first.
+    pub fn remove(&self, names: &HashSet<&str>) {
+        let maps = ["mcpServers", "groups"].into_iter().flat_map(|key| self.maps(key));
+        let is_named =
+            |property: &CstObjectProp| property.decoded_name().is_some_and(|name| names.contains(&*name));
+        maps.flat_map(|map| map.properties()).filter(is_named).rev().for_each(CstObjectProp::remove);
     }
 
     fn check_is_no_setting(&self, name: &str) -> Result<()> {
@@ -156,34 +161,45 @@ impl Editor {
         let Some(list) = self.maps("groups").iter().find_map(|map| map.array_value(name)) else {
             return self.set("groups", name, &members.into());
         };
-        let mut wanted = members.iter().peekable();
+        let positions: HashMap<_, _> = members
+            .iter()
+            .enumerate()
+            .rev()
+            .map(|(at, member)| (member.trim_start_matches('+'), at))
+            .collect();
+        let (mut placed, mut stale) = (0, Vec::new());
         for old in list.elements() {
             let text = old.as_string_lit().and_then(|text| text.decoded_value().ok());
-            let is_same = |new: &&String| {
-                text.as_ref().is_some_and(|text| text.trim_start_matches('+') == new.trim_start_matches('+'))
-            };
-            if wanted.next_if(is_same).is_none() {
-                old.remove();
+            match text.and_then(|text| positions.get(text.trim_start_matches('+')).copied()) {
+                Some(position) if position >= placed => {
+                    for (at, member) in members.iter().enumerate().take(position).skip(placed) {
+                        list.insert(at + stale.len(), member.as_str().into());
+                    }
+                    placed = position + 1;
+                }
+                _ => stale.push(old),
             }
         }
-        wanted.for_each(|member| drop(list.append(member.as_str().into())));
+        stale.into_iter().rev().for_each(CstNode::remove);
+        members[placed..].iter().for_each(|member| drop(list.append(member.as_str().into())));
         Ok(())
     }
 
-    pub fn remove_server(&self, name: &str) {
-        self.remove("mcpServers", name);
-    }
-
-    pub fn remove_group(&self, name: &str) {
-        self.remove("groups", name);
-    }
-
-    /// Takes out of a group the members at these positions.
-    pub fn remove_members(&self, group: &str, positions: &[usize]) {
-        for list in self.maps("groups").iter().filter_map(|map| map.array_value(group)) {
-            let members = list.elements().into_iter().enumerate();
-            members.filter(|(at, _)| positions.contains(at)).for_each(|(_, member)| member.remove());
-        }
+    /// Takes the members that are gone out of every group, and returns the groups that had any.
+    pub fn remove_members(&self, is_gone: impl Fn(&str) -> bool) -> Vec<String> {
+        let is_gone = |member: &CstNode| {
+            // A name such as 1 may be written without quotes.
+            let text = member.as_string_lit().and_then(|text| text.decoded_value().ok());
+            is_gone(&text.unwrap_or_else(|| member.to_string()))
+        };
+        let groups = self.maps("groups").into_iter().flat_map(|map| map.properties());
+        let changed = groups.filter_map(|group| {
+            let gone: Vec<_> = group.array_value()?.elements().into_iter().filter(is_gone).collect();
+            let name = group.decoded_name().filter(|_| !gone.is_empty());
+            gone.into_iter().rev().for_each(CstNode::remove);
+            name
+        });
+        changed.collect()
     }
 
     /// The file as it would be saved. The team's file comes with all other sources, which its groups may name.
@@ -220,20 +236,29 @@ impl Editor {
     pub fn find(&self, typed: &str, context: &Context) -> Result<&'static str> {
         let master = &self.catalog;
         let typed = typed.strip_prefix('+').unwrap_or(typed);
-        let exact = master.names().find(|name| *name == typed);
+        let exact =
+            master.named(typed).first().map(|entry| entry.name).or(master.group(typed).map(|it| it.name));
         exact
             .or_else(|| master.names().find(|name| name.replace(char::is_whitespace, "-") == typed))
             .ok_or_else(|| {
-                let elsewhere =
-                    Catalog::of_everything(context).ok().and_then(|all| all.named(typed).first().copied());
-                let elsewhere = elsewhere.map(|entry| {
-                    format!("it is at {}, and mcpsel never writes other programs' files", entry.place())
-                });
+                let elsewhere = Catalog::of_everything(context).ok().and_then(|all| where_else(&all, typed));
                 Problem::new(format!("the master file has no `{typed}`"))
                     .suggest(&similar(typed, master.names()))
                     .help_lines(elsewhere)
             })
     }
+}
+
+/// A line that says which other file has this name.
+fn where_else(all: &Catalog, name: &str) -> Option<String> {
+    let server = all.named(name).first().map(|entry| (entry.source, entry.place()));
+    let (source, place) =
+        server.or_else(|| all.group(name).map(|group| (group.source, group.member.place())))?;
+    Some(if source.dialect.is(&team::DIALECT) {
+        format!("it is the team's, at {place}; change that file in your editor")
+    } else {
+        format!("it is at {place}, and mcpsel never writes other programs' files")
+    })
 }
 
 /// `source` is `None` for a file that cannot be parsed, and then only its name tells.

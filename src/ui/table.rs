@@ -96,26 +96,27 @@ impl Table {
     pub fn lines(&self, limit: Option<usize>, colours: bool) -> Vec<String> {
         let widths = self.widths(limit);
         let line = |cells: &mut dyn Iterator<Item = &str>, is_dim: bool| {
-            let mut line = String::new();
+            // Padding is written only once something follows it, since a last column may be very wide.
+            let (mut line, mut padding) = (String::new(), 0);
             for ((cell, column), &width) in
                 cells.zip(&self.columns).zip(&widths).filter(|(_, width)| **width > 0)
             {
                 let cell =
                     if width_of(cell) > width { truncate_str(cell, width, "…") } else { cell.into() };
-                let padding = " ".repeat(width.saturating_sub(width_of(&cell)));
+                let spare = width.saturating_sub(width_of(&cell));
                 let style = if is_dim { Style::new().dim() } else { column.style.clone() };
                 let cell = if colours && !cell.is_empty() {
                     style.force_styling(true).apply_to(cell).to_string().into()
                 } else {
                     cell
                 };
-                line.extend(if column.right_aligned {
-                    [&padding, &*cell, GAP]
-                } else {
-                    [&*cell, &padding, GAP]
-                });
+                let (before, after) = if column.right_aligned { (spare, 0) } else { (0, spare) };
+                padding += before;
+                if !cell.is_empty() {
+                    line.extend([&" ".repeat(std::mem::take(&mut padding)), &*cell]);
+                }
+                padding += after + GAP.len();
             }
-            line.truncate(line.trim_end().len());
             limit.map_or(line.clone(), |limit| truncate_str(&line, limit, "…").into_owned())
         };
         let titles = line(&mut self.columns.iter().map(|column| column.title), true);

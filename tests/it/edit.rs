@@ -279,6 +279,23 @@ fn rename_reaches_every_default_and_the_last_selection() {
 }
 
 #[test]
+fn rename_does_not_capture_a_name_that_a_default_has_from_elsewhere() {
+    let home = Home::usual();
+    home.write(".cursor/mcp.json", json!({ "mcpServers": { "db": { "command": "true" } } }));
+    home.run("use --global +db").succeeds();
+    home.run("rename jira db").fails(2, &["the default for all projects", "+db@SOURCE"]);
+    assert_eq!(home.claude("").entry("db")["command"], "true");
+}
+
+#[test]
+fn a_server_may_have_a_keywords_name() {
+    let home = Home::with_servers(json!({ "all": { "command": "cat" }, "b": { "command": "cat" } }));
+    home.run("use +all").succeeds();
+    home.run("rename all a").succeeds();
+    assert_eq!(home.claude("").servers(), "a");
+}
+
+#[test]
 fn rename_does_not_capture_a_name_that_a_group_has_from_elsewhere() {
     let home = Home::new();
     home.write(".cursor/mcp.json", json!({ "mcpServers": { "theirs": { "command": "true" } } }));

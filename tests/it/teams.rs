@@ -125,10 +125,33 @@ fn a_literal_credential_is_never_written() {
         ("a https://a.invalid -H 'Authorization: Bearer hush-1234'", "`headers.Authorization`"),
         ("a -- cat postgres://me:hush-1234@db/app", "`args[0]`"),
         (r#"'{"a": {"url": "https://a.invalid?api_key=hush-1234"}}'"#, "`url`"),
+        ("a -e DSN=https://hush0123456789abcdef@a.invalid/1 -- cat", "`env.DSN`"),
+        (r#"a '{"url": "https://a.invalid", "headersHelper": "sign --token=hush-1234"}'"#, "`headersHelper`"),
+        (r#"a '{"type": "cli", "tools": {"t": {"command": "cat --token hush-1234"}}}'"#, "`tools.t.command`"),
+        (r#"a '{"command": "cat", "settings": {"apiKey": "hush-1234"}}'"#, "`settings`"),
     ] {
         home.run(&format!("add --project {words}")).fails(2, &[field]).hides("hush");
     }
     assert!(!home.path(FILE).exists());
+}
+
+#[test]
+fn a_helper_that_only_fetches_a_credential_may_be_shared() {
+    let home = Home::usual();
+    let helper = r#"printf '{"Authorization": "Bearer %s"}' "$(pass show key1)""#;
+    let entry = json!({ "url": "https://a.invalid", "headersHelper": helper });
+    home.run_with(["add", "--project", "a", &entry.to_string()], "").succeeds();
+}
+
+#[test]
+fn edits_say_which_file_a_name_belongs_to() {
+    let home = Home::usual();
+    home.run("add --project jira -- true").succeeds().says(&["`+jira@team`"]);
+    home.run("add --project docs -- true").succeeds().hides("@team");
+    home.run("group --project dev +docs").succeeds();
+    for line in ["remove docs", "remove dev", "rename docs manual"] {
+        home.run(line).fails(2, &[".mcpsel.json:", "in your editor"]);
+    }
 }
 
 #[test]
@@ -162,4 +185,17 @@ fn redefining_a_group_says_what_left_it_and_keeps_its_comments() {
         "mcpsel: +g is now a\nmcpsel: it no longer has b c; to add to a group, name it first: `mcpsel group g +g …`\n"
     );
     assert_eq!(home.read(".mcp-master.json"), file("    \"a\" // for tickets\n"));
+}
+
+#[test]
+fn a_member_put_in_front_costs_the_others_no_comment() {
+    let home = Home::new();
+    let servers =
+        r#""mcpServers": {"a": {"command": "cat"}, "b": {"command": "cat"}, "c": {"command": "cat"}}"#;
+    let file = |members: &str| format!("{{{servers}, \"groups\": {{\n  \"g\": [\n{members}  ]\n}}}}");
+    let commented = "    \"a\", // for tickets\n    \"b\" // for chat\n";
+    home.write(".mcp-master.json", file(commented));
+    home.run("group g +c +g").fails(2, &["name it first"]);
+    home.run("group g +c +a +b").succeeds();
+    assert_eq!(home.read(".mcp-master.json"), file(&format!("    \"c\",\n{commented}")));
 }
