@@ -163,3 +163,9 @@ fn a_syntax_error_in_any_format_shows_no_value() {
         home.run("+a").fails(2, &[]).hides("SECRET");
     }
 }
+
+#[test]
+fn a_value_among_the_names_to_pass_on_is_refused_and_not_shown() {
+    let home = Home::with_servers(json!({ "a": { "command": "cat", "passEnv": ["TOKEN=hush"] } }));
+    home.run("list a").fails(2, &["`passEnv` takes names"]).hides("hush");
+}
