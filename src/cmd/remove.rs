@@ -7,6 +7,7 @@ use crate::base::problem::{Problem, Result};
 use crate::base::store::project::ProjectStore;
 use crate::config::catalog::Catalog;
 use crate::config::edit::Editor;
+use crate::config::source::Scope;
 use crate::select::{self, Saved, group_members};
 use crate::ui;
 
@@ -36,7 +37,12 @@ impl Args {
         );
         let mut after = editor.edited(context)?;
         after.read_sources(context);
-        check_none_grows(&Catalog::of_everything(context)?, &after)?;
+        let before = Catalog::of_everything(context)?;
+        check_none_grows(&before, &after)?;
+        let has_clients = after.in_scope(Scope::User).next().is_some();
+        if has_clients && after.lacks_master_servers() && !before.lacks_master_servers() {
+            done.push("the file has no server left, so `++all` means those of your clients again".to_owned());
+        }
         let default = Saved { default: ProjectStore::of(context).default().ok().flatten(), last: None };
         if default.default.is_some() && select::select(&[], &after, None, &default).is_err() {
             done.push(

@@ -54,6 +54,8 @@ pub struct Catalog {
     pub agents_others: Vec<&'static str>,
     /// Whether the other clients' files have been read.
     pub has_sources: bool,
+    /// Whether the master file is the one that mcpsel finds without `--config` or `MCPSEL_CONFIG`.
+    is_usual_master: bool,
     by_name: HashMap<&'static str, Vec<&'static Entry>>,
     in_master: HashMap<&'static str, usize>,
     group_by_name: HashMap<&'static str, usize>,
@@ -62,7 +64,13 @@ pub struct Catalog {
 impl Catalog {
     /// The master file alone, which is all that most launches need.
     pub fn of_master(context: &Context) -> Result<Self> {
-        Ok(master::load(context)?.map_or_else(|| Self::empty(context), Self::of_source))
+        let catalog = master::load(context)?.map_or_else(|| Self::empty(context), Self::of_source);
+        Ok(catalog.in_place_of_master(context))
+    }
+
+    /// For a catalog that was made from the text of this context's master file.
+    pub fn in_place_of_master(self, context: &Context) -> Self {
+        Self { is_usual_master: context.named_master().is_none(), ..self }
     }
 
     /// With no master file read, though its path is known.
@@ -109,12 +117,12 @@ impl Catalog {
         }
     }
 
-    /// Whether the user has yet to put servers into a master file. One that holds only groups does not count.
+    /// Whether the user has yet to put servers into a master file. A file that was asked for by name stands by itself.
     pub fn lacks_master_servers(&self) -> bool {
         self.master.is_none_or(|master| {
             master.entries.is_empty()
-                && master.root.get("mcpServers").is_none()
-                && master.root.get("groups").is_some()
+                && (self.is_usual_master
+                    || (master.root.get("mcpServers").is_none() && master.root.get("groups").is_some()))
         })
     }
 

@@ -66,7 +66,7 @@ impl Editor {
         let is_teams = source.dialect.is(&team::DIALECT);
         let is_bare_map = master_dialect::is_bare_map(source.root);
         Ok(Self {
-            catalog: Catalog::of_source(source),
+            catalog: Catalog::of_source(source).in_place_of_master(context),
             target,
             root,
             is_bare_map,
@@ -207,7 +207,8 @@ impl Editor {
         if self.is_teams {
             return Catalog::of_everything_with_team(context, teams_source(context, self.root.to_string())?);
         }
-        Ok(Catalog::of_source(master::from_text(context, &self.catalog.master_path, self.root.to_string())?))
+        let source = master::from_text(context, &self.catalog.master_path, self.root.to_string())?;
+        Ok(Catalog::of_source(source).in_place_of_master(context))
     }
 
     /// Puts new JSON in the place of each of these spans of the file as it was opened.

@@ -114,6 +114,7 @@ impl<'a> Lookup<'a> {
         }
         let servers = self.candidates(name, None);
         let group = self.catalog.group(name).filter(|_| source.is_none() || servers.is_empty());
+        let is_preferred = |source| self.preferred.is_some_and(|preferred| std::ptr::eq(preferred, source));
         let target = match group {
             Some(group) if servers.iter().any(|server| std::ptr::eq(server.source, group.source)) => {
                 let server = servers.iter().find(|server| std::ptr::eq(server.source, group.source));
@@ -122,8 +123,17 @@ impl<'a> Lookup<'a> {
                     .at(group.member.place())
                     .help("rename one of them"));
             }
+            Some(_) if servers.iter().any(|server| is_preferred(server.source)) => Target::Server(name),
+            Some(group) if self.hides_preferred(group) => {
+                return Err(Problem::new(format!(
+                    "your group `{name}` hides the team's, which this group means"
+                ))
+                .help(format!("give yours another name: `mcpsel rename {name} my-{name}`")));
+            }
             Some(group)
-                if servers.is_empty() || (group.source.scope == Scope::Master && self.within.is_none()) =>
+                if servers.is_empty()
+                    || is_preferred(group.source)
+                    || (group.source.scope == Scope::Master && self.within.is_none()) =>
             {
                 if !rest.is_empty() {
                     return Err(Problem::new(format!(
@@ -140,6 +150,12 @@ impl<'a> Lookup<'a> {
             return Err(Problem::new(format!("there is no `{name}` in `{label}`")).suggest(&choices));
         }
         Ok(Found { removes, target, source, tools })
+    }
+
+    fn hides_preferred(&self, group: &Group) -> bool {
+        self.preferred.is_some_and(|source| {
+            !std::ptr::eq(source, group.source) && source.root.at(&["groups", group.name]).is_some()
+        })
     }
 
     fn candidates(&self, name: &str, label: Option<&str>) -> Vec<&'static Entry> {

@@ -264,6 +264,20 @@ fn a_master_file_takes_over_all_once_it_has_servers() {
 }
 
 #[test]
+fn a_master_file_with_no_server_leaves_all_to_the_clients() {
+    let home = on_day_one();
+    for text in ["", r#"{"defaultAgent": "claude"}"#, r#"{"mcpServers": {}, "groups": {"g": ["jira"]}}"#] {
+        home.write(".config/mcpsel/config.json", text);
+        assert_eq!(home.claude("++all").servers(), "jira github playwright slack miro", "{text}");
+    }
+    home.run("add mine -- cat").succeeds().says(&["mcpsel import"]);
+    home.run("remove mine").succeeds().says(&["those of your clients again"]);
+    home.write("project/empty.json", r#"{"mcpServers": {}}"#);
+    home.run("--config empty.json run claude ++all").succeeds();
+    assert_eq!(home.call().servers(), "");
+}
+
+#[test]
 fn all_does_not_pass_over_a_clients_broken_file() {
     let home = on_day_one();
     home.write(".cursor/mcp.json", "{");

@@ -79,6 +79,19 @@ fn the_users_names_win_except_inside_the_teams_groups() {
 }
 
 #[test]
+fn a_teams_group_never_takes_the_users_namesake_for_its_own_member() {
+    let home = Home::usual();
+    let teams = json!({ "command": "true" });
+    let groups =
+        json!({ "a": ["work"], "b": ["slack"], "slack": ["docs"], "c": ["review"], "review": ["docs"] });
+    home.write(FILE, json!({ "mcpServers": { "work": teams, "docs": teams }, "groups": groups }));
+    home.run("trust --yes").succeeds();
+    assert_eq!(home.claude("+a").servers(), "work");
+    assert_eq!(home.claude("+b").servers(), "docs");
+    home.refuses("+c", &["hides the team's", "mcpsel rename review my-review"]);
+}
+
+#[test]
 fn the_file_can_neither_run_a_command_nor_read_a_file() {
     for (value, cause) in [
         ("${cmd:id}", "master file only"),
