@@ -58,11 +58,17 @@ _mcpsel() {
             mcpsel,pin)
                 cmd="mcpsel__subcmd__pin"
                 ;;
+            mcpsel,ps)
+                cmd="mcpsel__subcmd__ps"
+                ;;
             mcpsel,remove)
                 cmd="mcpsel__subcmd__remove"
                 ;;
             mcpsel,rename)
                 cmd="mcpsel__subcmd__rename"
+                ;;
+            mcpsel,restart)
+                cmd="mcpsel__subcmd__restart"
                 ;;
             mcpsel,rm)
                 cmd="mcpsel__subcmd__remove"
@@ -79,11 +85,20 @@ _mcpsel() {
             mcpsel,setup)
                 cmd="mcpsel__subcmd__setup"
                 ;;
+            mcpsel,start)
+                cmd="mcpsel__subcmd__start"
+                ;;
+            mcpsel,stop)
+                cmd="mcpsel__subcmd__stop"
+                ;;
             mcpsel,test)
                 cmd="mcpsel__subcmd__test"
                 ;;
             mcpsel,tools)
                 cmd="mcpsel__subcmd__tools"
+                ;;
+            mcpsel,top)
+                cmd="mcpsel__subcmd__top"
                 ;;
             mcpsel,trust)
                 cmd="mcpsel__subcmd__trust"
@@ -130,11 +145,17 @@ _mcpsel() {
             mcpsel__subcmd__help,pin)
                 cmd="mcpsel__subcmd__help__subcmd__pin"
                 ;;
+            mcpsel__subcmd__help,ps)
+                cmd="mcpsel__subcmd__help__subcmd__ps"
+                ;;
             mcpsel__subcmd__help,remove)
                 cmd="mcpsel__subcmd__help__subcmd__remove"
                 ;;
             mcpsel__subcmd__help,rename)
                 cmd="mcpsel__subcmd__help__subcmd__rename"
+                ;;
+            mcpsel__subcmd__help,restart)
+                cmd="mcpsel__subcmd__help__subcmd__restart"
                 ;;
             mcpsel__subcmd__help,run)
                 cmd="mcpsel__subcmd__help__subcmd__run"
@@ -148,11 +169,20 @@ _mcpsel() {
             mcpsel__subcmd__help,setup)
                 cmd="mcpsel__subcmd__help__subcmd__setup"
                 ;;
+            mcpsel__subcmd__help,start)
+                cmd="mcpsel__subcmd__help__subcmd__start"
+                ;;
+            mcpsel__subcmd__help,stop)
+                cmd="mcpsel__subcmd__help__subcmd__stop"
+                ;;
             mcpsel__subcmd__help,test)
                 cmd="mcpsel__subcmd__help__subcmd__test"
                 ;;
             mcpsel__subcmd__help,tools)
                 cmd="mcpsel__subcmd__help__subcmd__tools"
+                ;;
+            mcpsel__subcmd__help,top)
+                cmd="mcpsel__subcmd__help__subcmd__top"
                 ;;
             mcpsel__subcmd__help,trust)
                 cmd="mcpsel__subcmd__help__subcmd__trust"
@@ -167,7 +197,7 @@ _mcpsel() {
 
     case "${cmd}" in
         mcpsel)
-            opts="-h -V --config --help --version run list ls init use add search edit rename remove rm group import export trust pin setup doctor test tools call login serve log help"
+            opts="-h -V --config --help --version run list ls init use add search edit rename remove rm group import export trust pin setup doctor test tools call login serve ps top start stop restart log help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -324,7 +354,7 @@ _mcpsel() {
             return 0
             ;;
         mcpsel__subcmd__help)
-            opts="run list init use add search edit rename remove group import export trust pin setup doctor test tools call login serve log help"
+            opts="run list init use add search edit rename remove group import export trust pin setup doctor test tools call login serve ps top start stop restart log help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -519,6 +549,20 @@ _mcpsel() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        mcpsel__subcmd__help__subcmd__ps)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         mcpsel__subcmd__help__subcmd__remove)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
@@ -534,6 +578,20 @@ _mcpsel() {
             return 0
             ;;
         mcpsel__subcmd__help__subcmd__rename)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__help__subcmd__restart)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -603,6 +661,34 @@ _mcpsel() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        mcpsel__subcmd__help__subcmd__start)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__help__subcmd__stop)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         mcpsel__subcmd__help__subcmd__test)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
@@ -618,6 +704,20 @@ _mcpsel() {
             return 0
             ;;
         mcpsel__subcmd__help__subcmd__tools)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__help__subcmd__top)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -755,6 +855,20 @@ _mcpsel() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        mcpsel__subcmd__ps)
+            opts="-h --json --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         mcpsel__subcmd__remove)
             opts="-h --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
@@ -776,6 +890,24 @@ _mcpsel() {
                 return 0
             fi
             case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__restart)
+            opts="-h --session --all --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --session)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 *)
                     COMPREPLY=()
                     ;;
@@ -847,6 +979,42 @@ _mcpsel() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        mcpsel__subcmd__start)
+            opts="-h --session --all --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --session)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__stop)
+            opts="-h --session --all --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --session)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         mcpsel__subcmd__test)
             opts="-h --json --timeout --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
@@ -876,6 +1044,20 @@ _mcpsel() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__top)
+            opts="-h --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
                 *)
                     COMPREPLY=()
                     ;;

@@ -19,6 +19,7 @@ use crate::engine::shared::host;
 use crate::launch::pinning;
 use crate::net::bridge;
 use crate::shell::call::linked_agent;
+use crate::watch::control;
 
 /// Start an AI agent with just the MCP servers you name
 #[derive(Parser)]
@@ -81,6 +82,16 @@ enum Verb {
     Login(cmd::login::Args),
     /// Serve many servers as one, started on demand
     Serve(cmd::serve::Args),
+    /// List the running sessions and their servers
+    Ps(cmd::ps::Args),
+    /// Watch and control the running servers, live
+    Top,
+    /// Start a session's server now, and load it if it is on demand
+    Start(cmd::control::Args),
+    /// Stop a session's server until its next call
+    Stop(cmd::control::Args),
+    /// Restart a session's server, with its entry read anew
+    Restart(cmd::control::Args),
     /// Show the calls that went through a relay or the switchboard
     Log(cmd::log::Args),
 }
@@ -111,6 +122,7 @@ pub fn run(program: &OsStr, args: Vec<OsString>) -> Result<ExitCode> {
         ("before-call", [agent, rest @ ..]) => cmd::wrapper::before_call(&context()?, agent, rest)?,
         ("after-call", [agent, number]) => cmd::wrapper::after_call(&context()?, agent, number)?,
         ("grammars", []) => cmd::run::print_grammars()?,
+        ("reread", []) => cmd::control::reread()?,
         ("shim", [file]) => cmd::shim::exec(&context()?, Path::new(file))?,
         (START_VERB, [copy, runner, args @ ..]) => pinning::start::exec(Path::new(copy), runner, args)?,
         ("headers", [file]) => cmd::shim::headers(&context()?, Path::new(file))?,
@@ -151,6 +163,11 @@ fn verb_by_clap(args: Vec<OsString>) -> Result<ExitCode> {
         Verb::Call(args) => return args.run(&context()?),
         Verb::Login(args) => args.run(&context()?)?,
         Verb::Serve(args) => args.run(&context()?)?,
+        Verb::Ps(args) => args.run(&context()?)?,
+        Verb::Top => cmd::top::run(&context()?)?,
+        Verb::Start(args) => args.run(&context()?, control::Verb::Start)?,
+        Verb::Stop(args) => args.run(&context()?, control::Verb::Stop)?,
+        Verb::Restart(args) => args.run(&context()?, control::Verb::Restart)?,
         Verb::Log(args) => args.run(&context()?)?,
     }
     Ok(ExitCode::SUCCESS)

@@ -11,6 +11,7 @@ mod net;
 mod select;
 mod shell;
 mod ui;
+mod watch;
 mod wire;
 
 use std::process::ExitCode;

@@ -2,10 +2,12 @@
 //! other systems through sysinfo.
 
 use std::collections::HashMap;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::Read;
+use std::os::unix::ffi::OsStrExt;
+use std::time::{Duration, SystemTime};
 
-use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
+use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
 const HAS_PROC: bool = cfg!(target_os = "linux");
 
@@ -30,6 +32,15 @@ impl Process {
         let mut fields = str::from_utf8(after_name).ok()?.split_ascii_whitespace();
         fields.next().filter(|state| !["Z", "X"].contains(state))?;
         Some(Self { pid, parent: fields.next()?.parse().ok()?, start: fields.nth(17)?.parse().ok()? })
+    }
+
+    pub fn age(&self) -> Option<Duration> {
+        if !HAS_PROC {
+            return (SystemTime::UNIX_EPOCH + Duration::from_secs(self.start)).elapsed().ok();
+        }
+        let uptime = std::fs::read_to_string("/proc/uptime").ok()?.split(' ').next()?.parse().ok()?;
+        // Linux gives the start in hundredths of a second since boot.
+        Some(Duration::try_from_secs_f64(uptime).ok()?.saturating_sub(Duration::from_millis(self.start * 10)))
     }
 
     fn from_sysinfo(process: &sysinfo::Process) -> Option<Self> {
@@ -86,6 +97,66 @@ impl Tree {
         }
         found
     }
+}
+
+/// A process's command line, which it may have rewritten.
+pub fn arguments(pid: u32) -> Vec<String> {
+    let words = words(
+        pid,
+        "cmdline",
+        ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always),
+        sysinfo::Process::cmd,
+    );
+    words.iter().map(|word| word.to_string_lossy().into_owned()).collect()
+}
+
+/// The variables that one of the user's processes was started with, if the system tells.
+pub fn variables(pid: u32) -> Option<Vec<(OsString, OsString)>> {
+    let words = words(
+        pid,
+        "environ",
+        ProcessRefreshKind::nothing().with_environ(UpdateKind::Always),
+        sysinfo::Process::environ,
+    );
+    let pairs = words.iter().filter_map(|word| {
+        let (name, value) = word.as_bytes().split_at(memchr::memchr(b'=', word.as_bytes())?);
+        Some((OsStr::from_bytes(name).into(), OsStr::from_bytes(&value[1..]).into()))
+    });
+    Some(pairs.collect::<Vec<_>>()).filter(|pairs| !pairs.is_empty())
+}
+
+fn words(
+    pid: u32,
+    file: &str,
+    what: ProcessRefreshKind,
+    read: fn(&sysinfo::Process) -> &[OsString],
+) -> Vec<OsString> {
+    if !HAS_PROC {
+        return with_sysinfo(pid, what, |process| read(process).to_vec()).unwrap_or_default();
+    }
+    proc_file(pid, file)
+        .unwrap_or_default()
+        .split(|byte| *byte == 0)
+        .map(|word| OsStr::from_bytes(word).into())
+        .collect()
+}
+
+/// In bytes. On Linux, pages that several processes share are split between them (PSS), so that sums are right.
+pub fn memory(pid: u32) -> Option<u64> {
+    let proportional = || {
+        let text = String::from_utf8(proc_file(pid, "smaps_rollup")?).ok()?;
+        let kibibytes = text.lines().find_map(|line| line.strip_prefix("Pss:")?.strip_suffix("kB"))?;
+        Some(kibibytes.trim().parse::<u64>().ok()? * 1024)
+    };
+    proportional()
+        .or_else(|| with_sysinfo(pid, ProcessRefreshKind::nothing().with_memory(), sysinfo::Process::memory))
+}
+
+/// These files have no size, so `fs::read` would take several small reads.
+fn proc_file(pid: u32, name: &str) -> Option<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(4096);
+    std::fs::File::open(format!("/proc/{pid}/{name}")).ok()?.take(u64::MAX).read_to_end(&mut bytes).ok()?;
+    Some(bytes)
 }
 
 /// Tells apart the places whose pids mean different processes, when they share a home directory.

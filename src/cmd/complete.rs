@@ -38,7 +38,9 @@ fn implied_start(words: &[OsString]) -> Option<String> {
         [.., "--timeout" | "--listen"] => None,
         ["use" | "test" | "serve" | "remove" | "rm", ..]
         | ["group" | "export", _, ..]
-        | ["tools" | "call" | "login" | "list" | "ls" | "rename"] => Some("+".to_owned()),
+        | ["tools" | "call" | "login" | "list" | "ls" | "rename" | "start" | "stop" | "restart" | "log"] => {
+            Some("+".to_owned())
+        }
         ["call", server] => Some(format!("+{}:", server.trim_start_matches('+'))),
         _ => None,
     }

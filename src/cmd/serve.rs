@@ -11,9 +11,9 @@ use crate::engine::instance::{Engine, Setup};
 use crate::engine::pool::Clients;
 use crate::engine::session::View;
 use crate::engine::start::Definition;
-use crate::launch::approval;
 use crate::launch::choose::Chooser;
 use crate::launch::prepare::{self, Preparation};
+use crate::launch::{approval, record};
 use crate::net::listen;
 use crate::select;
 use crate::ui::{self, record_flags::RecordFlags};
@@ -83,6 +83,7 @@ impl Args {
             chosen.extend(ready);
         }
         left_out.iter().for_each(|(name, reason)| ui::note(format_args!("`{name}` is left out: {reason}")));
+        record::serving(context, "serve", &selection.words, &chosen);
         let servers = chosen.iter().map(|chosen| chosen.snapshot(context)).collect::<Result<_>>()?;
         Ok(Lineup { servers, groups: select::groups_within(&chooser.catalog, &chosen) })
     }

@@ -8,6 +8,7 @@ pub mod pinning;
 mod planning;
 pub mod prepare;
 pub mod record;
+pub mod reread;
 pub mod routes;
 mod secrets;
 pub mod steps;

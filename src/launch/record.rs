@@ -40,6 +40,22 @@ pub(super) fn launch(command: &CommandLine, plan: &Plan, selectors: Option<&[Str
     sessions::record(&command.context, &session);
 }
 
+/// For a process that runs servers itself, such as `serve`. A later call replaces the list of servers.
+pub fn serving(context: &Context, verb: &str, selectors: &[String], chosen: &[Chosen]) {
+    let Some(process) = Identity::own() else { return };
+    let session = Session {
+        process,
+        started: SystemTime::now(),
+        agent: verb.to_owned(),
+        project: context.project.clone(),
+        selectors: selectors.to_vec(),
+        servers: chosen.iter().map(|chosen| server(chosen, sessions::Route::Serve)).collect(),
+        run_files: Vec::new(),
+        origin: origin(context),
+    };
+    sessions::record(context, &session);
+}
+
 fn origin(context: &Context) -> Origin {
     Origin {
         folder: context.cwd.clone(),

@@ -6,7 +6,7 @@ use std::path::Path;
 use syn::visit::Visit;
 
 /// A folder may import from those before it, and from its own row.
-const LAYERS: [&[&str]; 11] = [
+const LAYERS: [&[&str]; 12] = [
     &["base"],
     &["config"],
     &["select"],
@@ -16,6 +16,7 @@ const LAYERS: [&[&str]; 11] = [
     &["net"],
     &["ui", "shell"],
     &["launch"],
+    &["watch"],
     &["cmd"],
     &["cli"],
 ];

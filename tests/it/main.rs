@@ -38,3 +38,4 @@ mod teams;
 mod trust;
 mod values;
 mod visit;
+mod watch;

@@ -1,0 +1,48 @@
+//! `start`, `stop` and `restart`, and the hidden verb that reads an entry anew for `restart`.
+
+use crate::base::paths::Context;
+use crate::base::problem::{Problem, Result};
+use crate::base::store::sessions;
+use crate::launch::reread::Question;
+use crate::ui;
+use crate::watch::control::{self, Among, Verb};
+use crate::watch::survey::Surveyor;
+use crate::wire::transport::block_on;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The server
+    name: String,
+    /// In this session of `mcpsel ps` [default: the one that this runs inside, else the only one with the server]
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+    /// In every session that has it
+    #[arg(long, conflicts_with = "session")]
+    all: bool,
+}
+
+impl Args {
+    pub fn run(&self, context: &Context, verb: Verb) -> Result<()> {
+        let session =
+            || self.session.clone().or_else(|| sessions::enclosing(context).map(|session| session.id()));
+        let among = if self.all { Among::All } else { session().map_or(Among::TheOnlyOne, Among::Session) };
+        block_on(async {
+            let overview = Surveyor::default().look(context).await;
+            let mut failures = Vec::new();
+            for (session, server) in control::find(&overview, &self.name, &among)? {
+                match control::act(session, server, verb, true).await {
+                    Ok(done) => ui::note(done),
+                    Err(problem) if problem.is_cancelled() => return Err(problem),
+                    Err(problem) => failures.push(problem),
+                }
+            }
+            failures.pop().map_or(Ok(()), |last| Err(last.caused_by(failures)))
+        })
+    }
+}
+
+/// Takes a question on stdin, and prints the answer.
+pub fn reread() -> Result<()> {
+    let question: Question = serde_json::from_reader(std::io::stdin().lock()).map_err(Problem::new)?;
+    ui::print(serde_json::to_vec(&question.answer()).map_err(Problem::new)?)
+}

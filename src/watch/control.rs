@@ -1,0 +1,135 @@
+//! Starting, stopping and restarting a session's server.
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use super::overview::{Overview, ServerView, SessionView};
+use super::text;
+use crate::base::paths::own_program;
+use crate::base::problem::{Problem, Result};
+use crate::base::processes;
+use crate::base::store::sessions::{Route, Session};
+use crate::base::text::similar;
+use crate::config::snapshot::Snapshot;
+use crate::launch::reread::{Answer, Question};
+use crate::wire::control::Action;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Verb {
+    Start,
+    Stop,
+    Restart,
+}
+
+/// Which sessions a command means.
+pub enum Among {
+    All,
+    Session(String),
+    /// The only one that has the server.
+    TheOnlyOne,
+}
+
+/// The servers of that name in those sessions. There is at least one.
+pub fn find<'a>(
+    overview: &'a Overview,
+    name: &str,
+    among: &Among,
+) -> Result<Vec<(&'a SessionView, &'a ServerView)>> {
+    let name = name.strip_prefix('+').unwrap_or(name);
+    let only = if let Among::Session(id) = among { Some(id) } else { None };
+    if let Some(id) = only.filter(|id| !overview.sessions.iter().any(|session| session.id == **id)) {
+        return Err(
+            Problem::new(format!("no session {id} is running")).help("`mcpsel ps` lists those that are")
+        );
+    }
+    let servers = || overview.servers().filter(|(session, _)| only.is_none_or(|id| session.id == *id));
+    let is_named =
+        |server: &ServerView| server.name == name || server.name.replace(char::is_whitespace, "-") == name;
+    let found: Vec<_> = servers().filter(|(_, server)| is_named(server)).collect();
+    let mut sessions: Vec<_> = found.iter().map(|(session, _)| *session).collect();
+    sessions.dedup_by_key(|session| &session.id);
+    if sessions.is_empty() {
+        let subject =
+            only.map_or_else(|| "no running session has a".to_owned(), |id| format!("session {id} has no"));
+        return Err(Problem::new(format!("{subject} server `{name}`"))
+            .suggest(&similar(name, servers().map(|(_, server)| server.name.as_str())))
+            .help(format!(
+                "a session has the servers that it was launched with: `+{name}`, or all others with `++more`"
+            )));
+    }
+    if sessions.len() > 1 && matches!(among, Among::TheOnlyOne) {
+        let choice = |session: &&SessionView| {
+            format!("--session {}  {} {}", session.id, session.agent, text::project(session))
+        };
+        return Err(Problem::new(format!("{} sessions have `{name}`", sessions.len()))
+            .help("add --all, or one of these:")
+            .help_lines(sessions.iter().map(choice)));
+    }
+    Ok(found)
+}
+
+/// Does it, and returns a sentence that says so. If it `may_ask`, a changed project server can be approved at the terminal.
+pub async fn act(session: &SessionView, server: &ServerView, verb: Verb, may_ask: bool) -> Result<String> {
+    let subject = format!("`{}` in session {}", server.name, session.id);
+    let socket = server.socket.as_ref().ok_or_else(|| out_of_reach(server).about(&subject))?;
+    let (action, remark) = match (verb, &session.record) {
+        (Verb::Start, _) => (Action::Start, ""),
+        (Verb::Stop, _) => (Action::Stop, "; the next call starts it again"),
+        (Verb::Restart, record) => {
+            let anew = record.as_ref().map(|record| read_anew(record, &server.name, may_ask)).transpose();
+            let anew =
+                anew.map_err(|problem| problem.help(format!("{subject} was left as it is")))?.flatten();
+            let remark = if anew.is_some() {
+                ""
+            } else {
+                " as it was defined at launch, since the session's settings cannot be read"
+            };
+            (Action::Restart(anew), remark)
+        }
+    };
+    let done = socket
+        .act(&server.name, action)
+        .await
+        .map_err(|why| Problem::new(why).about(&subject).exit_with(1))?;
+    Ok(format!("{subject}: {done}{remark}"))
+}
+
+fn out_of_reach(server: &ServerView) -> Problem {
+    if !matches!(server.route, Route::Direct | Route::Shim) {
+        return Problem::new("its relay does not answer")
+            .help("the agent may be starting or suspended; if it has dropped the server, reconnect it there, as with /mcp");
+    }
+    let problem = Problem::new("the agent holds the connection to it, so mcpsel cannot start or stop it")
+        .help("reconnect it from the agent, as with /mcp in Claude Code");
+    let is_local = !server.marks.is_empty();
+    problem.help_lines(
+        is_local
+            .then_some(r#"to control it from here next time, launch with `++lazy`, or give it "lazy": true"#),
+    )
+}
+
+/// The server's entry as it is now, if it passes a launch's checks. Those depend on the session's variables and
+/// folder, so they run in a process that has these. `None` if the system does not tell the variables.
+fn read_anew(session: &Session, server: &str, may_ask: bool) -> Result<Option<Box<Snapshot>>> {
+    let Some(variables) = processes::variables(session.process.pid) else { return Ok(None) };
+    let question = Question { session: session.clone(), server: server.to_owned() };
+    let mut command = Command::new(own_program()?);
+    command.arg("reread").env_clear().envs(variables).current_dir(&session.origin.folder);
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(if may_ask {
+        Stdio::inherit()
+    } else {
+        Stdio::null()
+    });
+    let mut ask = || -> std::io::Result<Answer> {
+        let mut child = command.spawn()?;
+        child.stdin.take().map(|mut stdin| stdin.write_all(&serde_json::to_vec(&question)?)).transpose()?;
+        // serde's own message may quote a secret.
+        serde_json::from_slice(&child.wait_with_output()?.stdout)
+            .map_err(|_| std::io::Error::other("it gave no answer"))
+    };
+    match ask().map_err(|error| Problem::io("read the entry anew in", &session.origin.folder, error))? {
+        Answer::Ready(snapshot) => Ok(Some(snapshot)),
+        Answer::Cancelled => Err(Problem::cancelled()),
+        Answer::Refused { message, advice } => Err(Problem::new(message).help_lines(advice.lines())),
+    }
+}

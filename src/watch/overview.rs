@@ -1,0 +1,146 @@
+//! What is running, at one moment. Its JSON form is what `ps --json` prints.
+
+use std::collections::HashMap;
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use crate::base::store::sessions::{Route, Session};
+use crate::engine::sockets::Socket;
+use crate::wire::control;
+
+#[derive(Clone, Default, Serialize)]
+pub struct Overview {
+    pub sessions: Vec<SessionView>,
+}
+
+#[derive(Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SessionView {
+    pub id: String,
+    pub agent: String,
+    pub pid: u32,
+    pub project: Option<String>,
+    pub selectors: Vec<String>,
+    pub age_seconds: Option<u64>,
+    pub servers: Vec<ServerView>,
+    /// `None` for a relay that something other than a launch has started.
+    #[serde(skip)]
+    pub record: Option<Session>,
+}
+
+#[derive(Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ServerView {
+    pub name: String,
+    pub route: Route,
+    pub state: State,
+    /// Whether the state is a guess from the agent's processes, since mcpsel does not run the server.
+    pub inferred: bool,
+    /// Whether its process also serves other sessions, or may.
+    pub shared: bool,
+    pub pid: Option<u32>,
+    /// Bytes, for its whole process tree. Memory that processes share is split between them where the system tells.
+    pub memory: Option<u64>,
+    pub calls: Option<u64>,
+    pub age_seconds: Option<u64>,
+    /// Masked.
+    pub last_error: Option<String>,
+    /// The engine that runs it.
+    #[serde(skip)]
+    pub socket: Option<Socket>,
+    /// Equal for servers that run the same command.
+    #[serde(skip)]
+    pub marks: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Off,
+    Starting,
+    Running,
+    Failed,
+    /// The agent connects to it by itself, or its engine does not answer.
+    Unknown,
+}
+
+impl From<control::State> for State {
+    fn from(state: control::State) -> Self {
+        match state {
+            control::State::Off => Self::Off,
+            control::State::Failed => Self::Failed,
+            control::State::Starting => Self::Starting,
+            control::State::Running => Self::Running,
+        }
+    }
+}
+
+impl ServerView {
+    /// A server of which only the name and the route are known so far.
+    pub fn new(name: &str, route: Route) -> Self {
+        Self {
+            name: name.to_owned(),
+            route,
+            state: State::Unknown,
+            inferred: false,
+            shared: false,
+            pid: None,
+            memory: None,
+            calls: None,
+            age_seconds: None,
+            last_error: None,
+            socket: None,
+            marks: Vec::new(),
+        }
+    }
+}
+
+/// A server that has several processes, where one could do.
+pub struct Duplicate<'a> {
+    pub name: &'a str,
+    pub copies: usize,
+    /// The memory of all but the largest.
+    pub saving: u64,
+    pub is_in_one_project: bool,
+}
+
+impl Overview {
+    pub fn servers(&self) -> impl Iterator<Item = (&SessionView, &ServerView)> {
+        self.sessions.iter().flat_map(|session| session.servers.iter().map(move |server| (session, server)))
+    }
+
+    /// A process that serves several sessions counts once.
+    pub fn memory(&self) -> u64 {
+        let by_pid: HashMap<_, _> =
+            self.servers().filter_map(|(_, server)| server.pid.zip(server.memory)).collect();
+        by_pid.values().sum()
+    }
+
+    /// The largest saving first.
+    pub fn duplicates(&self) -> Vec<Duplicate<'_>> {
+        let mut alike: IndexMap<_, HashMap<_, _>> = IndexMap::new();
+        for (session, server) in self.servers().filter(|(_, server)| !server.shared) {
+            if let Some((pid, memory)) = server.pid.zip(server.memory) {
+                alike
+                    .entry((&server.name, &server.marks))
+                    .or_default()
+                    .insert(pid, (memory, &session.project));
+            }
+        }
+        let several = alike.into_iter().filter(|(_, copies)| copies.len() > 1);
+        let duplicates = several.map(|((name, _), copies)| {
+            let memory = || copies.values().map(|(memory, _)| *memory);
+            let project = copies.values().next().map(|(_, project)| *project);
+            Duplicate {
+                name,
+                copies: copies.len(),
+                saving: memory().sum::<u64>() - memory().max().unwrap_or(0),
+                is_in_one_project: copies.values().all(|(_, other)| Some(*other) == project),
+            }
+        });
+        let mut duplicates: Vec<_> = duplicates.collect();
+        duplicates.sort_by_key(|duplicate| std::cmp::Reverse(duplicate.saving));
+        duplicates
+    }
+}

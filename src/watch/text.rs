@@ -1,0 +1,132 @@
+//! The overview in words, for `ps` and `top`.
+
+use std::fmt::Write;
+use std::path::Path;
+
+use console::{Style, style, truncate_str};
+
+use super::overview::{Duplicate, Overview, ServerView, SessionView, State};
+use crate::base::paths::abbreviated;
+use crate::base::store::sessions::Route;
+use crate::base::text::{counted, one_line};
+use crate::ui::table::{Column, Table, terminal_width};
+
+const MOST_HINTS: usize = 3;
+
+pub const INFERRED_NOTE: &str = "* inferred from the agent's processes, since the agent runs it by itself";
+
+pub fn bytes(count: u64) -> String {
+    match count.div_ceil(100_000) {
+        tenths @ ..100 => format!("{}.{} MB", tenths / 10, tenths % 10),
+        tenths @ ..9995 => format!("{} MB", (tenths + 5) / 10),
+        tenths => format!("{}.{} GB", (tenths + 500) / 10_000, (tenths + 500) / 1000 % 10),
+    }
+}
+
+pub fn age(seconds: u64) -> String {
+    match seconds {
+        ..60 => format!("{seconds}s"),
+        60..3600 => format!("{}m", seconds / 60),
+        3600..172_800 => format!("{}h", seconds / 3600),
+        _ => format!("{}d", seconds / 86_400),
+    }
+}
+
+pub fn project(session: &SessionView) -> String {
+    session.project.as_ref().map(|project| abbreviated(Path::new(project))).unwrap_or_default()
+}
+
+/// The name, route, state, pid, memory, calls and age.
+pub fn cells(server: &ServerView) -> [String; 7] {
+    let route = match server.route {
+        _ if server.shared => "shared",
+        Route::Direct => "direct",
+        Route::Shim => "shim",
+        Route::Relay => "relay",
+        Route::OnDemand => "on demand",
+        Route::Serve => "serve",
+    };
+    let state = match server.state {
+        State::Off => "off",
+        State::Starting => "starting",
+        State::Running => "running",
+        State::Failed => "failed",
+        State::Unknown => "unknown",
+    };
+    let or_dash = |text: Option<String>| text.unwrap_or_else(|| "-".to_owned());
+    [
+        one_line(&server.name),
+        route.to_owned(),
+        format!("{state}{}", if server.inferred { "*" } else { "" }),
+        or_dash(server.pid.map(|pid| pid.to_string())),
+        or_dash(server.memory.map(bytes)),
+        or_dash(server.calls.map(|calls| calls.to_string())),
+        or_dash(server.age_seconds.map(age)),
+    ]
+}
+
+pub fn total(overview: &Overview) -> String {
+    let running = overview.servers().filter(|(_, server)| server.state == State::Running).count();
+    let (sessions, all) =
+        (counted(overview.sessions.len(), "session"), counted(overview.servers().count(), "server"));
+    format!("{sessions}, {running} of {all} running, {}", bytes(overview.memory()))
+}
+
+fn hint(Duplicate { name, copies, saving, is_in_one_project }: &Duplicate) -> String {
+    let scope = if *is_in_one_project { "project" } else { "user" };
+    format!(r#"`{}` runs {copies} times; "share": "{scope}" would save {}"#, one_line(name), bytes(*saving))
+}
+
+/// What `ps` prints.
+pub fn report(overview: &Overview) -> String {
+    let names = [
+        Column::new("SERVER").styled(Style::new().bold().cyan()).yielding(0, 12),
+        Column::new("ROUTE"),
+        Column::new("STATE"),
+    ];
+    let mut table =
+        Table::new(names.into_iter().chain(["PID", "MEMORY", "CALLS", "AGE"].map(Column::number)).collect());
+    overview.servers().for_each(|(_, server)| table.row(cells(server), server.state == State::Off));
+    let width = terminal_width();
+    let mut lines =
+        table.lines(width.map(|width| width.saturating_sub(2)), console::colors_enabled()).into_iter();
+    let titles = lines.next().unwrap_or_default();
+    let mut out = String::new();
+    for session in &overview.sessions {
+        let place = session.project.as_ref().map(|_| format!(" in {}", project(session))).unwrap_or_default();
+        let since = session.age_seconds.map(|seconds| format!(", for {}", age(seconds))).unwrap_or_default();
+        let _ = writeln!(
+            out,
+            "{}{place}{since}",
+            style(format!("session {}: {}", session.id, one_line(&session.agent))).bold()
+        );
+        let _ =
+            writeln!(out, "  {}", if session.servers.is_empty() { "no selected server" } else { &titles });
+        for (server, line) in session.servers.iter().zip(&mut lines) {
+            let _ = writeln!(out, "  {line}");
+            if let Some(error) = &server.last_error {
+                let error = format!("    last error: {}", one_line(error));
+                let _ =
+                    writeln!(out, "{}", style(truncate_str(&error, width.unwrap_or(usize::MAX), "…")).red());
+            }
+        }
+        out.push('\n');
+    }
+    let _ = writeln!(out, "{}", total(overview));
+    for duplicate in overview.duplicates().iter().take(MOST_HINTS) {
+        let _ = writeln!(out, "{}", hint(duplicate));
+    }
+    if overview.servers().any(|(_, server)| server.inferred) {
+        let _ = writeln!(out, "{}", style(INFERRED_NOTE).dim());
+    }
+    out
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn sizes_have_two_or_three_digits() {
+        let sizes = [0, 1, 9_900_000, 9_900_001, 999_400_000, 999_500_000, 1_949_000_000].map(super::bytes);
+        assert_eq!(sizes, ["0.0 MB", "0.1 MB", "9.9 MB", "10 MB", "999 MB", "1.0 GB", "1.9 GB"]);
+    }
+}
