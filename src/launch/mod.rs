@@ -11,5 +11,6 @@ pub mod record;
 pub mod reread;
 pub mod routes;
 mod secrets;
+pub mod serving;
 pub mod steps;
 pub mod visit;

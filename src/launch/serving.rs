@@ -1,0 +1,56 @@
+//! From selectors to an engine that serves them, for `serve` and for both ends of a hub.
+
+use std::sync::Arc;
+
+use super::choose::Chooser;
+use super::prepare::{self, Preparation};
+use super::{approval, record};
+use crate::base::paths::Context;
+use crate::base::problem::{Problem, Result};
+use crate::config::snapshot::Lineup;
+use crate::engine::core::Terms;
+use crate::engine::instance::{Engine, Setup};
+use crate::engine::pool::Clients;
+use crate::engine::start::Definition;
+use crate::wire::control::Role;
+use crate::{select, ui};
+
+/// Set for the servers that a switchboard starts, so that none of them can be that switchboard again.
+const INSIDE: &str = "MCPSEL_INSIDE_SWITCHBOARD";
+
+/// The selected servers, approved and checked. `verb` is what `ps` calls this process.
+pub fn lineup(context: &Context, verb: &str, selectors: &[String]) -> Result<Lineup> {
+    if context.var(INSIDE).is_some() {
+        return Err(
+            Problem::new("the switchboard cannot be one of its own servers").help("disable this entry")
+        );
+    }
+    let mut chooser = Chooser::open(context)?;
+    let selection = chooser.for_verb(selectors)?;
+    approval::require(context, selection.picks.iter().map(|pick| pick.entry))?;
+    let preparation = Preparation { context, lazy_by_default: false, is_dry: false, runs_here: true };
+    let (mut chosen, mut left_out) = (Vec::new(), Vec::new());
+    for pick in selection.picks.iter().filter(|pick| !pick.entry.is_switchboard()) {
+        let ready = if pick.is_named {
+            preparation.all([pick])?
+        } else {
+            prepare::on_demand(context, [pick], &mut left_out)
+        };
+        chosen.extend(ready);
+    }
+    left_out.iter().for_each(|(name, reason)| ui::note(format_args!("`{name}` is left out: {reason}")));
+    record::serving(context, verb, &selection.words, &chosen);
+    let servers = chosen.iter().map(|chosen| chosen.snapshot(context)).collect::<Result<_>>()?;
+    Ok(Lineup { servers, groups: select::groups_within(&chooser.catalog, &chosen) })
+}
+
+pub fn engine(context: &Context, Lineup { servers, groups }: Lineup, clients: Clients) -> Arc<Engine> {
+    let definitions = servers.into_iter().map(|snapshot| {
+        let mut definition = Definition::inheriting(snapshot, context);
+        definition.inherited.push((INSIDE.into(), "1".into()));
+        definition
+    });
+    let (session, servers) = (std::process::id().to_string(), definitions.collect());
+    let terms = Terms { translates: true, is_lazy: true, ..Terms::default() };
+    Engine::new(context, Setup { role: Role::Serve, session, servers, groups, clients, terms })
+}
