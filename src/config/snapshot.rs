@@ -23,6 +23,9 @@ pub struct Snapshot {
     /// Whether the relay shows only `load_tools` until the server is loaded.
     #[serde(default)]
     pub folded: bool,
+    /// The agent of the launch, by which a later launch knows that the cache has lists for it.
+    #[serde(default)]
+    pub agent: Option<String>,
 }
 
 /// Each group's servers, with the tools that the group has of them.

@@ -33,6 +33,8 @@ const WORK_TREE: &str = "\u{3}";
 #[derive(Serialize, Deserialize)]
 struct Stored {
     hello: Hello,
+    /// The agent whose entry was the client, if any was.
+    agent: Option<String>,
     /// A digest of the values that the server was started with.
     values: String,
     answers: StoredAnswers,
@@ -46,11 +48,19 @@ struct StoredAnswers {
     others: BTreeMap<List, String>,
 }
 
+/// A client that the cache had lists for.
+pub struct CachedClient {
+    pub hello: Hello,
+    pub agent: Option<String>,
+    pub other_lists: Vec<List>,
+}
+
 /// One server's part of the cache, as seen from one work tree.
 #[derive(Clone)]
 pub struct Cache {
     folder: PathBuf,
     definition: String,
+    agent: Option<String>,
     repository: String,
     /// This work tree and the main one, or nothing outside a repository.
     work_trees: Vec<String>,
@@ -65,7 +75,9 @@ pub struct Cache {
 
 /// Whether a lazy server will wait for its first call, as far as the launch can tell.
 pub fn has_lists(context: &Context, snapshot: &Snapshot) -> bool {
-    Cache::of(context, snapshot).is_some_and(|cache| cache.tools_for_any_client().is_some())
+    let Some(cache) = Cache::of(context, snapshot) else { return false };
+    let is_for_this_launch = |stored: &Stored| stored.values == cache.values && stored.agent == cache.agent;
+    cache.for_every_client().any(|(_, stored)| is_for_this_launch(&stored) && stored.answers.tools.is_some())
 }
 
 impl Cache {
@@ -81,6 +93,7 @@ impl Cache {
         Some(Self {
             folder: context.cache_dir().join("answers"),
             definition: digest(self::portable(&definition, &work_trees)),
+            agent: snapshot.agent.clone(),
             repository: digest(main.as_os_str().as_encoded_bytes()),
             values: digest(json::of(&portable)),
             known_values: known_values.into_iter().collect(),
@@ -154,7 +167,12 @@ impl Cache {
         let others = self.files(&prefix).into_iter().filter(|(path, _)| *path != own && *path != any);
         let agreements: Vec<_> =
             others.filter_map(|(path, _)| load(&path)).map(|other| other.answers == answers).collect();
-        let body = json::of(&Stored { hello: hello.clone(), values: self.values.clone(), answers });
+        let body = json::of(&Stored {
+            hello: hello.clone(),
+            agent: self.agent.clone(),
+            values: self.values.clone(),
+            answers,
+        });
         let bytes = [digest(&body).as_bytes(), b"\n", &body].concat();
         let _ = store::write_private(&own, &bytes);
         let is_same_everywhere = !agreements.is_empty() && !agreements.contains(&false);
@@ -166,9 +184,8 @@ impl Cache {
         self.for_every_client().for_each(|(path, _)| _ = store::remove(&path));
     }
 
-    /// Removes the lists whose tools are not the live ones, and returns the clients to ask for again, each with
-    /// the other lists that it had.
-    pub fn remove_differing(&self, live: &Tools) -> Vec<(Hello, Vec<List>)> {
+    /// Removes the lists whose tools are not the live ones, and returns the clients to ask for again.
+    pub fn remove_differing(&self, live: &Tools) -> Vec<CachedClient> {
         let mut clients = BTreeMap::new();
         for (path, stored) in self.for_every_client().filter(|(_, stored)| stored.answers.tools.is_some()) {
             let has_same_values = stored.values == self.values;
@@ -176,7 +193,11 @@ impl Cache {
             if !tools.is_some_and(|tools| tools.is_same_as(live)) {
                 let _ = store::remove(&path);
                 clients.extend(has_same_values.then(|| {
-                    (stored.hello.identity(), (stored.hello, stored.answers.others.into_keys().collect()))
+                    let other_lists = stored.answers.others.into_keys().collect();
+                    (
+                        stored.hello.identity(),
+                        CachedClient { hello: stored.hello, agent: stored.agent, other_lists },
+                    )
                 }));
             }
         }
@@ -245,7 +266,8 @@ pub fn known_values(context: &Context, server: &Server) -> Option<Vec<String>> {
         values.extend(template.variables().filter_map(variable));
     }
     if let Some(process) = server.process() {
-        values.extend(resolver.environment(process).ok()?.into_iter().map(|(_, value)| value));
+        // By name, since the launch and the relay get the agent's variables in different ways.
+        values.extend(BTreeMap::from_iter(resolver.environment(process).ok()?).into_values());
         values.extend(process.pass_env.iter().filter_map(|name| context.var(name)));
     }
     Some(values.iter().map(|value| value.to_string_lossy().into_owned()).collect())

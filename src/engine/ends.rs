@@ -28,7 +28,7 @@ pub struct Ends {
 
 /// What is at the far end.
 pub enum Far {
-    Process(Process),
+    Process(Box<Process>),
     Host(Welcome),
     Machine(FarSession),
 }
@@ -89,7 +89,13 @@ impl Ends {
         let mask = start.mask();
         core.events.hide(&mask);
         let (process, reader, writer) = Process::spawn(&start, &mask, &core.events)?;
-        Ok(Self { reader, writer, instructions: start.instructions, mask, far: Far::Process(process) })
+        Ok(Self {
+            reader,
+            writer,
+            instructions: start.instructions,
+            mask,
+            far: Far::Process(Box::new(process)),
+        })
     }
 }
 

@@ -58,6 +58,12 @@ impl Events {
         Self { journal, session: session.into(), server: server.into() }
     }
 
+    /// For an event that comes as the engine ends, when no task will run any more.
+    pub fn record_at_once(&self, event: Event) {
+        self.record(event);
+        self.journal.iter().for_each(|journal| journal.flush());
+    }
+
     pub fn record(&self, event: Event) {
         self.record_at(SystemTime::now(), event, None);
     }

@@ -25,7 +25,7 @@ const TAIL_LINES: usize = 12;
 const LINE_READ: u64 = 1 << 20;
 const LINE_SHOWN: usize = 1000;
 
-/// Dropping it kills the group.
+/// Dropping it ends the group.
 pub struct Process {
     child: Child,
     group: Group,

@@ -82,7 +82,13 @@ impl Run {
         let (living, ending, events) = (run.clone(), run.clone(), core.events.clone());
         let life = tokio::spawn(async move { living.live(&core, is_first, client_waits).await });
         tokio::spawn(async move {
+            // An engine that gets a signal ends at once, and drops this task.
+            let unless_dropped = scopeguard::guard(&events, |events| {
+                let cause = Cause::Stopped(Stop::Unused).to_string();
+                ending.pid.get().inspect(|_| events.record_at_once(Event::Exit { cause, failed: false }));
+            });
             let failure = life.await.unwrap_or_else(|_| Cause::Panicked.into());
+            scopeguard::ScopeGuard::into_inner(unless_dropped);
             // A host records its server's starts and stops itself.
             if failure.is_fault() || ending.host.get().is_none() {
                 events.record(Event::Exit { cause: failure.cause().to_string(), failed: failure.is_fault() });

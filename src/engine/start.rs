@@ -52,7 +52,8 @@ impl Definition {
             Transport::Stdio { command: Template::default(), args: Vec::new(), process: Process::default() };
         let server = Server { transport, options: Options { description, ..Options::default() } };
         let (key, project) = (digest(&name), context.project.clone());
-        let snapshot = Snapshot { name, server, key, project, withheld: Vec::new(), folded: false };
+        let snapshot =
+            Snapshot { name, server, key, project, withheld: Vec::new(), folded: false, agent: None };
         Self { snapshot, context: context.clone(), inherited: Vec::new(), on_machine: Some(place) }
     }
 }

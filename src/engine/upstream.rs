@@ -108,9 +108,12 @@ impl Upstream {
         if !self.core.memory.is_for(&hello) {
             let cache = self.core.terms.is_lazy.then(|| Cache::of(&definition.context, &definition.snapshot));
             // A view that translates cannot use a refusal, and one that does not cannot use the other era.
-            let fits = |opening: &Frame| match self.core.terms.translates {
-                true => !opening.is_error(),
-                false => opening.is_error() || Era::of_opening(opening) == hello.era,
+            let fits = |opening: &Frame| {
+                if self.core.terms.translates {
+                    !opening.is_error()
+                } else {
+                    opening.is_error() || Era::of_opening(opening) == hello.era
+                }
             };
             let cached =
                 cache.flatten().and_then(|cache| cache.read(&hello)).filter(|lists| fits(&lists.opening));

@@ -99,11 +99,12 @@ impl Visit {
     pub async fn correct_cache(&self) {
         let definition = self.upstream.core.definition();
         let Some(cache) = Cache::of(&definition.context, &definition.snapshot) else { return };
-        for (hello, lists) in
-            cache.remove_differing(&self.tools).into_iter().filter(|_| !self.tools.is_empty_list())
+        for client in cache.remove_differing(&self.tools).into_iter().filter(|_| !self.tools.is_empty_list())
         {
-            if let Ok(visit) = Self::open_as(&definition, hello).await {
-                let pages = lists.into_iter().map(|list| visit.upstream.page(list, None));
+            let mut definition = (*definition).clone();
+            definition.snapshot.agent = client.agent;
+            if let Ok(visit) = Self::open_as(&definition, client.hello).await {
+                let pages = client.other_lists.into_iter().map(|list| visit.upstream.page(list, None));
                 let _ =
                     tokio::time::timeout(PATIENCE_FOR_OTHER_LISTS, futures::future::join_all(pages)).await;
                 visit.close().await;

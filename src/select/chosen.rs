@@ -49,6 +49,7 @@ impl Chosen {
             project: context.project.clone(),
             withheld: Vec::new(),
             folded: false,
+            agent: context.agent.as_ref().map(|agent| agent.client.to_owned()),
         })
     }
 }

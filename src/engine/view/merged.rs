@@ -243,13 +243,12 @@ async fn by_address(session: &Session, request: &Request, path: &[&str]) -> Fram
         |name: &&str| session.shows(name) || session.upstream(name, &request.hello).opened().is_some();
     let candidates: Vec<_> = session.names().into_iter().filter(is_in_use).collect();
     let fits = join_all(candidates.iter().map(|name| fit(session, name, &uri, request))).await;
-    match candidates.iter().zip(fits).rev().filter(|(_, fit)| *fit > 0).max_by_key(|(_, fit)| *fit) {
-        Some((name, _)) => session.forward(name, request.frame.clone(), request).await,
-        None => {
-            let code = if request.hello.era == Era::Stateless { INVALID_PARAMS } else { RESOURCE_NOT_FOUND };
-            Frame::error(code, "Resource not found").with(&["data", "uri"], &json::of(&uri))
-        }
-    }
+    let best = candidates.iter().zip(fits).rev().filter(|(_, fit)| *fit > 0).max_by_key(|(_, fit)| *fit);
+    let Some((name, _)) = best else {
+        let code = if request.hello.era == Era::Stateless { INVALID_PARAMS } else { RESOURCE_NOT_FOUND };
+        return Frame::error(code, "Resource not found").with(&["data", "uri"], &json::of(&uri));
+    };
+    session.forward(name, request.frame.clone(), request).await
 }
 
 /// How sure it is that the server has the address: it lists it, has a template for it, or knows its scheme.

@@ -21,6 +21,8 @@ use crate::wire::revision::{Era, LISTEN, as_stateless};
 pub async fn answer(session: &Session, request: &Request) -> Frame {
     let (method, era) = (request.frame.method(), request.hello.era);
     let answer = match (session.view, method) {
+        #[cfg(test)]
+        (_, "test/panic") => panic!("this stands for a bug"),
         (View::Passthrough, _) => return passthrough::answer(session, request).await,
         (_, "server/discover") if !session.answers_discover => Frame::method_not_found(),
         // The stateless revision has none of these.

@@ -97,21 +97,19 @@ async fn through_server(session: &Session, name: &str, request: &Request) -> Fra
             false,
         );
     };
-    let checked = match tools.all().iter().find(|tool| tool.name == wanted && session.allows(name, &wanted)) {
-        Some(tool) => arguments::checked(
-            request.frame.get(&["arguments", "arguments"]),
-            &tool.definition()["inputSchema"],
-        )
-        .map_err(|fault| format!("{fault} {}", describe::for_calling(tool))),
-        None => {
-            let names: Vec<_> =
-                session.allowed_tools(name, &tools).iter().map(|tool| tool.name.as_str()).collect();
-            Err(format!(
-                "`{}` has no tool `{wanted}`.{}",
-                session.handle(name),
-                describe::choices(&wanted, names)
-            ))
-        }
+    let checked = if let Some(tool) =
+        tools.all().iter().find(|tool| tool.name == wanted && session.allows(name, &wanted))
+    {
+        arguments::checked(request.frame.get(&["arguments", "arguments"]), &tool.definition()["inputSchema"])
+            .map_err(|fault| format!("{fault} {}", describe::for_calling(tool)))
+    } else {
+        let names: Vec<_> =
+            session.allowed_tools(name, &tools).iter().map(|tool| tool.name.as_str()).collect();
+        Err(format!(
+            "`{}` has no tool `{wanted}`.{}",
+            session.handle(name),
+            describe::choices(&wanted, names)
+        ))
     };
     match checked {
         Ok(arguments) => {
@@ -151,7 +149,7 @@ async fn manage(session: &Session, request: &Request) -> Frame {
                 let restarted = session.upstream(name, &request.hello).restart(is_anothers).await;
                 restarted.map(|()| "restarted".to_owned()).map_err(|failure| failure.to_string())
             };
-            let outcomes = join_all(servers.keys().map(|name| restart(name))).await;
+            let outcomes = join_all(servers.keys().map(&restart)).await;
             (servers, outcomes)
         }
     };

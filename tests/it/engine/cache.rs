@@ -165,3 +165,12 @@ fn a_search_gives_a_failed_servers_cause_and_tries_it_again() {
     home.write("mended", "");
     assert_eq!(search()["found"][0]["tool"], "image");
 }
+
+#[test]
+fn lists_for_another_client_do_not_spare_the_launch_its_command() {
+    let home = lazy(&[], json!({ "env": { "TOKEN": "${cmd:cat ~/token}" } }));
+    let token = home.write("token", "token");
+    home.run("test").succeeds();
+    std::fs::remove_file(token).unwrap();
+    home.refuses("+a", &["No such file"]);
+}

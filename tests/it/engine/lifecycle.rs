@@ -153,3 +153,13 @@ fn a_run_file_of_format_1_still_opens() {
     command.arg("relay").arg(home.write("run.json", stored));
     assert_eq!(Mcp::spawn(command).opened().text("echo", json!({ "text": "hi" })), "hi");
 }
+
+#[test]
+fn when_an_agent_interrupts_the_relay_its_server_still_gets_to_save() {
+    let home = lazy(&["--stubborn", "--save", "1"], json!({}));
+    let mut mcp = relay(&home).opened();
+    let pid = mcp.text("pid", json!({}));
+    assert!(home.command("kill").args(["-INT", &mcp.child.id().to_string()]).status().unwrap().success());
+    ends(pid);
+    assert_eq!((home.logged("a", "saved").len(), exits_logged(&home)), (1, 1));
+}
