@@ -129,20 +129,20 @@ def calls(home: Home, binary: str, report: Report, peer: str | None) -> None:
         ("A 5 MB result", "filesystem", {"name": "read_text_file", "arguments": {"path": str(big)}}, 3, (1.15, 1.17, None, None)),
     ]:
         write_master(home, share="project")
-        shared = launched(home, binary, f"+{name}")[name]
+        shared = Client(home, launched(home, binary, f"+{name}")[name])
         write_master(home)
-        ways: list[tuple[str, list[str], Json]] = [
-            ("direct", SERVERS[name], plain),
-            ("passthrough", launched(home, binary, f"+{name}", "++lazy")[name], plain),
-            ("suite", [binary, "serve"], {"name": name, "arguments": {"tool": plain["name"], "arguments": plain["arguments"]}}),
+        ways: list[tuple[str, Client, Json]] = [
+            ("direct", Client(home, SERVERS[name]), plain),
+            ("passthrough", Client(home, launched(home, binary, f"+{name}", "++lazy")[name]), plain),
+            ("suite", Client(home, [binary, "serve"]), {"name": name, "arguments": {"tool": plain["name"], "arguments": plain["arguments"]}}),
             ("shared", shared, plain),
         ]
         if peer:
             wrapped = {"tool_name": plain["name"], "tool_input": plain["arguments"]}
-            ways.append(("mcp-compressor", [peer, "-n", "peer", "--", *SERVERS[name]], {"name": "peer_invoke_tool", "arguments": wrapped}))
-        clients = [Client(home, argv) for _, argv, _ in ways]
+            ways.append(("mcp-compressor", Client(home, [peer, "-n", "peer", "--", *SERVERS[name]]), {"name": "peer_invoke_tool", "arguments": wrapped}))
+        clients = [client for _, client, _ in ways]
         actions: list[Callable[[], object]] = []
-        for client, (_, _, params) in zip(clients, ways, strict=True):
+        for _, client, params in ways:
             client.open()
             actions.append(partial(client.request, "tools/call", params))
         medians(actions, 10, runs)
