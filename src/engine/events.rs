@@ -1,5 +1,6 @@
 //! What happens to servers, on its way to the log.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -14,11 +15,15 @@ use crate::wire::frame::Frame;
 /// Is told of each call as it ends: its server, its record, and its exact duration.
 pub type CallWatcher = Box<dyn Fn(&str, &Call, Duration) + Send + Sync>;
 
+/// Records that follow each other closely are written together.
+const BETWEEN_WRITES: Duration = Duration::from_millis(2);
+
 /// The log of one engine. Records wait in it until the engine has nothing more urgent to do, so that writing
 /// them delays no answer.
 pub struct Journal {
     log: Log,
     unwritten: Mutex<Vec<Record>>,
+    is_writing: AtomicBool,
     /// Whether servers' stderr is also passed on to ours, where an agent would expect it.
     shows_stderr: bool,
     /// With `--record`, it takes over all the writing.
@@ -30,16 +35,23 @@ pub struct Journal {
 
 impl Journal {
     pub fn new(log: Log, shows_stderr: bool) -> Arc<Self> {
-        let (unwritten, recorder, call_watcher, mask) = Default::default();
-        Arc::new(Self { log, unwritten, shows_stderr, recorder, call_watcher, mask })
+        let (unwritten, is_writing, recorder, call_watcher, mask) = Default::default();
+        Arc::new(Self { log, unwritten, is_writing, shows_stderr, recorder, call_watcher, mask })
     }
 
     pub fn mask(&self) -> Mask {
         lock(&self.mask).clone()
     }
 
+    /// Says whether there was anything to write.
+    fn write_unwritten(&self) -> bool {
+        let records = std::mem::take(&mut *lock(&self.unwritten));
+        self.log.append(&records);
+        !records.is_empty()
+    }
+
     pub fn flush(&self) {
-        self.log.append(&std::mem::take(&mut *lock(&self.unwritten)));
+        self.write_unwritten();
         self.recorder.get().inspect(|recorder| recorder.finish());
     }
 }
@@ -61,7 +73,7 @@ impl Events {
     /// For an event that comes as the engine ends, when no task will run any more.
     pub fn record_at_once(&self, event: Event) {
         self.record(event);
-        self.journal.iter().for_each(|journal| journal.flush());
+        self.journal.iter().for_each(|journal| _ = journal.write_unwritten());
     }
 
     pub fn record(&self, event: Event) {
@@ -82,15 +94,16 @@ impl Events {
         if let Some(recorder) = journal.recorder.get() {
             return recorder.write(record, exchange);
         }
-        let is_first = {
-            let mut unwritten = lock(&journal.unwritten);
-            unwritten.push(record);
-            unwritten.len() == 1
-        };
-        if let Some(runtime) = tokio::runtime::Handle::try_current().ok().filter(|_| is_first) {
+        lock(&journal.unwritten).push(record);
+        if let Ok(runtime) = tokio::runtime::Handle::try_current()
+            && !journal.is_writing.swap(true, Ordering::Relaxed)
+        {
             runtime.spawn(async move {
                 tokio::task::yield_now().await;
-                journal.flush();
+                while journal.write_unwritten() {
+                    tokio::time::sleep(BETWEEN_WRITES).await;
+                }
+                journal.is_writing.store(false, Ordering::Relaxed);
             });
         }
     }

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::Duration;
 
 use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::task::AbortOnDropHandle;
 
 use super::cache::known_values;
 use super::client::{Client, Output};
@@ -175,12 +176,14 @@ impl Engine {
             // The client may have gone without reading what is left.
             tokio::time::sleep(LAST_CALL).await;
         };
-        let writing = async {
+        let writing = async move {
             while let Some(outgoing) = output.recv().await
                 && writer.frame(outgoing.frame).await.is_ok()
             {}
         };
-        tokio::select! { () = reading => {}, () = writing => {} }
+        // As tasks, each is woken alone, and at once.
+        let (reading, writing) = (tokio::spawn(reading), tokio::spawn(writing));
+        futures::future::select(AbortOnDropHandle::new(reading), AbortOnDropHandle::new(writing)).await;
     }
 
     /// Does the work with the control socket open, and then stops every server. On a signal it returns at

@@ -2,6 +2,7 @@
 
 pub mod control;
 pub mod frame;
+mod heap;
 pub mod json;
 pub mod list;
 pub mod queue;

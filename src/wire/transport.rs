@@ -4,9 +4,10 @@ use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
 use bytes::Bytes;
+use rustix::buffer::spare_capacity;
 use rustix::fs::FileType;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
-use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf, pipe};
+use tokio::net::unix::{OwnedWriteHalf, pipe};
 
 use super::frame::Frame;
 use crate::base::problem::{Problem, Result};
@@ -16,26 +17,20 @@ pub const OVER_THE_LIMIT: &str = "a message is over mcpsel's limit of 128 MiB";
 /// How much is read at a time, unless a large message is on its way.
 const USUAL_READ: usize = 64 << 10;
 
-/// One end of a stream.
+/// The writing end of a stream.
 pub trait Stream: Send + Unpin + 'static {
     /// Its descriptor, if it may be a pipe.
-    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux can widen a pipe"))]
     fn pipe(&self) -> Option<BorrowedFd<'_>> {
         None
     }
-
-    /// Lets a large message through in fewer turns. It is done only when one comes, since the kernel
-    /// rations pipe memory among all of a user's programs.
-    fn widen(&self) {
-        #[cfg(target_os = "linux")]
-        let _ = self.pipe().map(|pipe| rustix::pipe::fcntl_setpipe_size(pipe, 1 << 20));
-    }
 }
 
-impl Stream for pipe::Receiver {
-    fn pipe(&self) -> Option<BorrowedFd<'_>> {
-        Some(self.as_fd())
-    }
+/// Lets a large message through in fewer turns. It is done only when one comes, since the kernel rations
+/// pipe memory among all of a user's programs.
+fn widen(pipe: BorrowedFd) {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::pipe::fcntl_setpipe_size(pipe, 1 << 20);
+    let _ = pipe;
 }
 
 impl Stream for pipe::Sender {
@@ -44,13 +39,41 @@ impl Stream for pipe::Sender {
     }
 }
 
-impl Stream for tokio::io::Stdin {}
 impl Stream for tokio::io::Stdout {}
-impl Stream for OwnedReadHalf {}
 impl Stream for OwnedWriteHalf {}
 
-trait Input: Stream + AsyncRead {}
-impl<T: Stream + AsyncRead> Input for T {}
+enum Input {
+    Pipe(pipe::Receiver),
+    Other(Box<dyn AsyncRead + Send + Unpin>),
+}
+
+impl Input {
+    /// Appends to the buffer, and returns how much. It is safe to cancel.
+    async fn read(&mut self, buffer: &mut Vec<u8>) -> io::Result<usize> {
+        let pipe = match self {
+            Self::Pipe(pipe) => pipe,
+            Self::Other(input) => return input.read_buf(buffer).await,
+        };
+        tokio::task::coop::consume_budget().await;
+        let (before, room) = (buffer.len(), buffer.capacity() - buffer.len());
+        loop {
+            pipe.readable().await?;
+            // A read that leaves room has emptied the pipe. Saying so spares the second read with which tokio
+            // would find that out, before the message is passed on.
+            let outcome = pipe.try_io(|| match rustix::io::read(&*pipe, spare_capacity(buffer))? {
+                count if (1..room).contains(&count) => Err(io::ErrorKind::WouldBlock.into()),
+                count => Ok(count),
+            });
+            match outcome {
+                _ if buffer.len() > before => return Ok(buffer.len() - before),
+                Err(error)
+                    if matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted) => {}
+                other => return other,
+            }
+        }
+    }
+}
+
 trait Output: Stream + AsyncWrite {}
 impl<T: Stream + AsyncWrite> Output for T {}
 
@@ -58,18 +81,28 @@ impl<T: Stream + AsyncWrite> Output for T {}
 pub struct TooLong;
 
 pub struct Reader {
-    input: Box<dyn Input>,
+    input: Input,
     buffer: Vec<u8>,
     /// Where the unread bytes start.
     start: usize,
     /// How far they are known to hold no newline.
     scanned: usize,
     is_skipping: bool,
+    /// The size of the last large line. The next may be alike, and growing to it step by step would copy it.
+    last_large: usize,
 }
 
 impl Reader {
-    pub fn new(input: impl Stream + AsyncRead) -> Self {
-        Self { input: Box::new(input), buffer: Vec::new(), start: 0, scanned: 0, is_skipping: false }
+    pub fn new(input: impl AsyncRead + Send + Unpin + 'static) -> Self {
+        Self::of(Input::Other(Box::new(input)))
+    }
+
+    pub fn of_pipe(pipe: pipe::Receiver) -> Self {
+        Self::of(Input::Pipe(pipe))
+    }
+
+    fn of(input: Input) -> Self {
+        Self { input, buffer: Vec::new(), start: 0, scanned: 0, is_skipping: false, last_large: 0 }
     }
 
     /// The next line with its newline, or `None` at the end of the stream. It is safe to cancel.
@@ -79,10 +112,13 @@ impl Reader {
                 return Some(line);
             }
             if (USUAL_READ..=2 * USUAL_READ).contains(&self.buffer.len()) {
-                self.input.widen();
+                self.buffer.reserve(self.last_large);
+                if let Input::Pipe(pipe) = &self.input {
+                    widen(pipe.as_fd());
+                }
             }
             self.buffer.reserve(USUAL_READ);
-            self.input.read_buf(&mut self.buffer).await.ok().filter(|count| *count > 0)?;
+            self.input.read(&mut self.buffer).await.ok().filter(|count| *count > 0)?;
         }
     }
 
@@ -117,7 +153,8 @@ impl Reader {
         }
         // A large line takes the buffer with it, so it is not copied and does not stay in an idle process.
         let rest = self.buffer.split_off(end);
-        (self.start, self.scanned) = (0, 0);
+        (self.start, self.scanned, self.last_large) = (0, 0, line.len());
+        super::heap::trim_soon();
         Bytes::from(std::mem::replace(&mut self.buffer, rest)).slice(line)
     }
 
@@ -136,7 +173,7 @@ impl Writer {
 
     pub async fn frame(&mut self, frame: Frame) -> io::Result<()> {
         if frame.size() > USUAL_READ {
-            self.0.widen();
+            self.0.pipe().into_iter().for_each(widen);
         }
         self.0.write_all_buf(&mut frame.into_buf()).await?;
         self.0.flush().await
@@ -164,7 +201,7 @@ pub fn socket(stream: tokio::net::UnixStream) -> (Reader, Writer) {
 pub fn stdin() -> Reader {
     let pipe =
         non_blocking(io::stdin().as_fd()).and_then(|fd| pipe::Receiver::from_owned_fd_unchecked(fd).ok());
-    pipe.map_or_else(|| Reader::new(tokio::io::stdin()), Reader::new)
+    pipe.map_or_else(|| Reader::new(tokio::io::stdin()), Reader::of_pipe)
 }
 
 pub fn stdout() -> Writer {

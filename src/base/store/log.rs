@@ -142,13 +142,13 @@ impl Log {
     pub fn append(&self, records: &[Record]) {
         let has_room =
             |file: &File| file.metadata().is_ok_and(|file| file.len() < FILE_LIMIT && file.nlink() > 0);
-        for record in records {
-            let stream = Stream::of(&record.event);
+        for alike in records.chunk_by(|a, b| Stream::of(&a.event) == Stream::of(&b.event)) {
+            let stream = Stream::of(&alike[0].event);
             let file = &mut lock(&self.files)[stream as usize];
             *file = file.take().filter(has_room).or_else(|| self.open(stream));
-            if let (Some(file), Ok(line)) = (file, serde_json::to_string(record)) {
-                let _ = file.write_all((line + "\n").as_bytes());
-            }
+            let lines =
+                alike.iter().filter_map(|record| serde_json::to_string(record).ok()).map(|line| line + "\n");
+            let _ = file.as_mut().map(|file| file.write_all(lines.collect::<String>().as_bytes()));
         }
     }
 }
