@@ -2,6 +2,7 @@
 //! untouched, and building clap's tables would cost more than the rest of a launch.
 
 mod help;
+mod man;
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -131,6 +132,7 @@ pub fn run(program: &OsStr, args: Vec<OsString>) -> Result<ExitCode> {
 
         ("host", []) => host::run(&context()?)?,
         ("bridge", []) => bridge::run(&context()?)?,
+        ("man-pages", [folder]) => man::write_pages(command(), Path::new(folder))?,
         ("cli-tools", []) => cli_tools::serve()?,
         _ => return verb_by_clap(args),
     }

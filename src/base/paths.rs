@@ -178,6 +178,30 @@ pub fn own_program() -> Result<String> {
     Ok(utf8(&path)?.trim_end_matches(" (deleted)").to_owned())
 }
 
+/// mcpsel's path for another program's config, where it has to outlast upgrades and cleaned caches.
+pub fn lasting_program(context: &Context) -> Result<String> {
+    // These are the folders of npx, uvx and pnpm, and Homebrew's folder for one version.
+    const PASSING: [&str; 4] = ["_npx", "archive-v0", ".pnpm", "Cellar"];
+    let caches = [context.xdg("XDG_CACHE_HOME", ".cache"), context.home.join("Library/Caches")];
+    let lasts = |path: &Path| {
+        !path.iter().any(|folder| PASSING.iter().any(|name| folder == *name))
+            && !caches.iter().any(|cache| path.starts_with(cache))
+    };
+    let own = own_program()?;
+    if lasts(Path::new(&own)) {
+        return Ok(own);
+    }
+    let installed = which::which_all_global("mcpsel")
+        .into_iter()
+        .flatten()
+        .find(|path| path.is_absolute() && lasts(path));
+    let installed = installed.ok_or_else(|| {
+        Problem::new("this mcpsel runs from a cache, so its path would stop working when that is cleaned")
+            .help("install mcpsel so that it is on PATH, and run this command again")
+    })?;
+    utf8(&installed).map(str::to_owned)
+}
+
 #[cfg(test)]
 mod tests {
     use std::fs;

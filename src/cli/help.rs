@@ -45,13 +45,18 @@ pub fn in_groups(command: clap::Command) -> clap::Command {
     };
     let verbs: String =
         GROUPS.iter().map(|(title, names)| section(title, names.iter().filter_map(verb).collect())).collect();
-    let keywords = crate::select::words::KEYWORDS
-        .iter()
-        .map(|(keyword, _, about)| (keyword.word(), (*about).to_owned()));
-    let selectors = SELECTORS.iter().map(|(word, about)| ((*word).to_owned(), (*about).to_owned()));
-    let selectors = section("Selectors", selectors.chain(keywords).collect());
+    let selectors = section("Selectors", selectors());
     let template = format!(
         "{{about}}\n\n{{usage-heading}} {{usage}}\n\n{verbs}{selectors}{header}Options:{header:#}\n{{options}}\n\n{EXAMPLES}\n"
     );
     command.help_template(template).max_term_width(WIDTH)
+}
+
+/// Each selector and keyword, with what it means.
+pub fn selectors() -> Vec<(String, String)> {
+    let keywords = crate::select::words::KEYWORDS
+        .iter()
+        .map(|(keyword, _, about)| (keyword.word(), (*about).to_owned()));
+    let selectors = SELECTORS.iter().map(|(word, about)| ((*word).to_owned(), (*about).to_owned()));
+    selectors.chain(keywords).collect()
 }

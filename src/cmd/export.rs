@@ -5,7 +5,7 @@ use std::io::IsTerminal;
 use serde_json::{Map, Value};
 
 use crate::agent::{Agent, SWITCHBOARD};
-use crate::base::paths::{Context, own_program, utf8};
+use crate::base::paths::{Context, lasting_program, utf8};
 use crate::base::problem::Result;
 use crate::config::credential::fields_with_literals;
 use crate::config::dialect::{CLIENTS, Dialect, Key, master, vscode};
@@ -81,8 +81,11 @@ fn switchboard(context: &Context, dialect: &Dialect, selectors: &[String]) -> Re
         args.extend(["--config", utf8(&master)?].map(Template::text));
     }
     args.extend(["serve"].into_iter().chain(selectors.iter().map(String::as_str)).map(Template::text));
-    let transport =
-        Transport::Stdio { command: Template::text(own_program()?), args, process: Process::default() };
+    let transport = Transport::Stdio {
+        command: Template::text(lasting_program(context)?),
+        args,
+        process: Process::default(),
+    };
     Ok(write(dialect, SWITCHBOARD, &Server { transport, options: Options::default() }, dialect).entry.into())
 }
 

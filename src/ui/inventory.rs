@@ -86,13 +86,13 @@ impl Row {
 
     /// The version that it starts from its pin.
     pub fn pinned_version(&self) -> Option<&str> {
-        if let Some(Status::Pinned(pin)) = &self.pin { Some(pin.version()) } else { None }
+        if let Some(Status::Pinned(version)) = &self.pin { Some(version) } else { None }
     }
 
     /// The pinned version, or why the pin is not used.
     pub fn pin_summary(&self) -> Option<&str> {
         self.pin.as_ref().map(|status| match status {
-            Status::Pinned(pin) => pin.version(),
+            Status::Pinned(version) => version.as_str(),
             Status::Damaged => "broken",
             Status::Lapsed => "lapsed",
         })

@@ -36,7 +36,8 @@ pub struct Slot {
 
 #[derive(Clone)]
 pub enum Status {
-    Pinned(Pin),
+    /// It has the version.
+    Pinned(String),
     Damaged,
     /// It was pinned with another command.
     Lapsed,
@@ -87,8 +88,12 @@ impl<'a> Pins<'a> {
     pub fn status(&self, entry: &Entry) -> Option<Status> {
         let all = self.all.get_or_init(|| self.all());
         let slot = all.first().and_then(|_| self.slot(entry))?;
-        match all.iter().find(|pin| pin.folder == slot.folder).cloned() {
-            Some(pin) => Some(if pin.damage().is_some() { Status::Damaged } else { Status::Pinned(pin) }),
+        match all.iter().find(|pin| pin.folder == slot.folder) {
+            Some(pin) => Some(if pin.damage().is_some() {
+                Status::Damaged
+            } else {
+                Status::Pinned(pin.version().to_owned())
+            }),
             None => all.iter().any(|pin| pin.record.entries.contains(&slot.entry)).then_some(Status::Lapsed),
         }
     }
