@@ -38,10 +38,11 @@ RESULT = {"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}, "serve
           "tools": [{"name": "echo", "inputSchema": {"type": "object"}}], "content": [{"type": "text", "text": "ok"}]}
 SERVER = f's/.*"id":\\([^,}}]*\\).*/{{"jsonrpc":"2.0","id":\\1,"result":{json.dumps(RESULT)}}}/p\n'
 
-HANDSHAKE = "".join(json.dumps({"jsonrpc": "2.0"} | message) + "\n" for message in [
-    {"id": 1, "method": "initialize",
+HANDSHAKE = "".join(json.dumps(message) + "\n" for message in [
+    {"jsonrpc": "2.0", "id": 1, "method": "initialize",
      "params": {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "bench", "version": "1"}}},
-    {"method": "notifications/initialized"}, {"id": 2, "method": "tools/list"}])
+    {"jsonrpc": "2.0", "method": "notifications/initialized"},
+    {"jsonrpc": "2.0", "id": 2, "method": "tools/list"}])
 
 
 def servers(home: Home, count: int, prefix: str = "s") -> dict[str, object]:
@@ -89,7 +90,7 @@ class Case:
 
     @property
     def title(self) -> str:
-        places = {in_clients: ", in two clients' files", in_team: ", in a team's file"}
+        places: dict[object, str] = {in_clients: ", in two clients' files", in_team: ", in a team's file"}
         return f"`{self.words}`{places.get(self.arrange, '')}"
 
 
