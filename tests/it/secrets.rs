@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::harness::mcp::Mcp;
 use crate::harness::{CANARY, FIXTURE, Home, Ran, with};
 
 #[test]
@@ -168,4 +169,38 @@ fn a_syntax_error_in_any_format_shows_no_value() {
 fn a_value_among_the_names_to_pass_on_is_refused_and_not_shown() {
     let home = Home::with_servers(json!({ "a": { "command": "cat", "passEnv": ["TOKEN=hush"] } }));
     home.run("list a").fails(2, &["`passEnv` takes names"]).hides("hush");
+}
+
+#[test]
+fn a_crash_takes_no_part_of_a_secret_to_the_model_or_the_log() {
+    for (value, printed) in [
+        (r#"{"Authorization": "Bearer hush-1234"}"#, "hush-1234"),
+        ("postgres://me:hush@db/app", "hush"),
+        ("postgres://me:hush%40x@db/app", "hush@x"),
+        ("hush-12345678", r"hush-12\033[1m345678"),
+        ("hush_ABCDEFGHIJ1234567890", "hush_ABCDEFGHIJ..."),
+    ] {
+        let home = Home::new();
+        let script = home.write("server", format!("printf 'refused {printed}\\n' >&2; exec '{}'", *FIXTURE));
+        home.servers(
+            json!({ "a": { "command": "sh", "args": [script], "env": { "V": value }, "lazy": true } }),
+        );
+        let mut mcp = Mcp::launched(&home, "+a", "a").opened();
+        let error = mcp.call("crash", json!({}))["error"]["message"].to_string();
+        mcp.close();
+        assert!(error.contains("refused ***") && !error.contains("hush"), "{error}");
+        home.run("log --stderr").succeeds().says(&["refused ***"]).hides("hush");
+    }
+}
+
+#[test]
+fn tools_masks_a_secret_that_a_description_repeats() {
+    let home = Home::new();
+    // The fixture adds a tool with this file's text as its name, and in its description.
+    let file = home.write("token", "hush-1234");
+    let entry = home.server("a", &["--extra", file.to_str().unwrap()]);
+    home.servers(json!({ "a": with(entry, json!({ "env": { "TOKEN": "${file:~/token}" } })) }));
+    for line in ["tools a", "tools a --json"] {
+        home.run(line).succeeds().says(&["The *** tool."]).hides("hush");
+    }
 }
