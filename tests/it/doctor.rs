@@ -118,6 +118,17 @@ fn fix_moves_credentials_into_private_files_and_servers_get_the_same_values() {
 }
 
 #[test]
+fn fix_keeps_a_secrets_own_line_ending() {
+    for token in ["hush\r", "hush\n", "hush\r\n"] {
+        let home = Home::with_servers(
+            json!({ "a": { "command": "printenv", "args": ["TOKEN"], "env": { "TOKEN": token } } }),
+        );
+        home.run("doctor --fix").says(&["moved `env.TOKEN`"]);
+        assert_eq!(home.start(home.claude("+a").entry("a")).stdout, format!("{token}\n"));
+    }
+}
+
+#[test]
 fn fix_never_writes_over_an_earlier_secret() {
     let home = Home::new();
     for token in ["first", "second"] {

@@ -12,7 +12,9 @@ use crate::base::problem::Result;
 pub fn save(context: &Context, label: &str, secret: &str) -> Result<String> {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
     let label: String = label.chars().map(|c| if is_plain(c) { c } else { '-' }).take(200).collect();
-    let (folder, contents) = (context.state_dir().join("secrets"), format!("{secret}\n"));
+    // Reading takes off one line ending, and would take a final CR for a part of it.
+    let ending = if secret.ends_with('\r') { "\r\n" } else { "\n" };
+    let (folder, contents) = (context.state_dir().join("secrets"), format!("{secret}{ending}"));
     let mut path = folder.join(&label);
     for number in 2.. {
         if !path.exists() || std::fs::read(&path).is_ok_and(|bytes| bytes == contents.as_bytes()) {
