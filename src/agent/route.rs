@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 use super::inheritance::Inheritance;
 use super::launch::Launch;
 use super::plan::Route;
+use super::spelling::with_defaults;
 use crate::base::paths::own_program;
 use crate::base::problem::Result;
 use crate::base::store::run_file::RunFile;
@@ -60,7 +61,15 @@ impl Router<'_> {
             let is_altered = |name| {
                 self.inheritance.strips(name) || (matches!(field, Field::Header(_)) && has_dollar(name))
             };
-            if settled.variables().any(is_altered) { None } else { (self.spell)(field, &settled, in_script) }
+            let spelt = if settled.variables().any(is_altered) {
+                None
+            } else {
+                (self.spell)(field, &settled, in_script)
+            };
+            // Claude passes over a settings file that has any fault, and then needs the default after all.
+            let is_from_files =
+                |name: &str| self.dialect.syntax.defaults && supplied.references.contains_key(name);
+            spelt.map(|spelt| with_defaults(spelt, value, is_from_files))
         };
         let mut written = write_with(self.dialect, name, server, from, &spell);
         written.gaps.retain(|gap| !matches!(gap, Gap::Tuning(_)));

@@ -18,6 +18,19 @@ pub fn spell_with(
     parts.collect()
 }
 
+/// Turns each `${NAME}` of a spelt value back into `${NAME:-text}`, for the variables that `may_be_unset`.
+pub fn with_defaults(mut spelt: String, value: &Template, may_be_unset: impl Fn(&str) -> bool) -> String {
+    for part in value.parts() {
+        if let Part::Var { name, default: Some(default) } = part
+            && let Some(text) =
+                default.as_text().filter(|text| may_be_unset(name) && !text.contains(['$', '}']))
+        {
+            spelt = spelt.replacen(&format!("${{{name}}}"), &format!("${{{name}:-{text}}}"), 1);
+        }
+    }
+    spelt
+}
+
 /// Spells only what may stand where others can see it: a program, a folder, and an address with nothing in
 /// it that could be a secret.
 pub fn spell_in_public(field: Field, value: &Template) -> Option<String> {

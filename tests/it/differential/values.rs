@@ -27,6 +27,12 @@ rows! {
         .var("STAGE", "shell")
         .moved_to_master()
         .write(".claude/settings.json", stage("staging"));
+    claude_passes_over_settings_with_a_trailing_comma: claude, Gets("=production"), |s| s
+        .arg(&format!("stage={STAGE}"))
+        .write(".claude/settings.json", r#"{"env": {"STAGE": "staging"},}"#);
+    claude_passes_over_settings_with_a_wrong_value: claude, Gets("=production"), |s| s
+        .arg(&format!("stage={STAGE}"))
+        .write(".claude/settings.json", json!({ "env": { "STAGE": "staging" }, "permissions": "none" }));
     claude_state_file_fills_a_reference: claude, Gets("=staging"), |s| s
         .arg(&format!("stage={STAGE}"))
         .settings(stage("staging"));
