@@ -326,7 +326,7 @@ _mcpsel() {
             return 0
             ;;
         mcpsel__subcmd__export)
-            opts="-h --serve --help claude codex copilot opencode gemini qwen claude-desktop cursor vscode windsurf cline roo zed kiro amazonq amp goose hermes openclaw mcp-switch master"
+            opts="-h --serve --help claude codex copilot opencode gemini qwen kilo pi claude-desktop cursor vscode windsurf cline roo zed kiro amazonq amp goose hermes openclaw mcp-switch master"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -802,7 +802,7 @@ _mcpsel() {
             return 0
             ;;
         mcpsel__subcmd__log)
-            opts="-f -n -h --stderr --follow --json --last --help"
+            opts="-f -n -h --stderr --recorded --follow --json --last --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -916,7 +916,7 @@ _mcpsel() {
             return 0
             ;;
         mcpsel__subcmd__run)
-            opts="-h --help claude codex copilot opencode gemini qwen"
+            opts="-h --help claude codex copilot opencode gemini qwen kilo pi"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -944,7 +944,7 @@ _mcpsel() {
             return 0
             ;;
         mcpsel__subcmd__serve)
-            opts="-h --flat --stateless --listen --allow-host --help"
+            opts="-h --flat --stateless --listen --allow-host --record --record-days --record-size --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -955,6 +955,14 @@ _mcpsel() {
                     return 0
                     ;;
                 --allow-host)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --record-days)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --record-size)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

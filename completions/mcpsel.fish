@@ -120,8 +120,11 @@ complete -c mcpsel -n "__fish_mcpsel_using_subcommand login" -l forget -d 'Delet
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand login" -s h -l help -d 'Print help'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand serve" -l listen -d 'Serve Streamable HTTP at /mcp and /mcp/NAME, on a port or on HOST:PORT' -r
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand serve" -l allow-host -d 'A name besides localhost by which clients reach this machine' -r
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand serve" -l record-days -d 'Delete recorded calls after this many days' -r
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand serve" -l record-size -d 'Delete the oldest recorded calls to stay within this many MiB' -r
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand serve" -l flat -d 'List every server\'s own tools from the start, and none of the switchboard\'s'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand serve" -l stateless -d 'Also serve clients of the revision that has no `initialize`'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand serve" -l record -d 'Keep each call\'s arguments and result, masked, for `log --recorded` and the console'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand serve" -s h -l help -d 'Print help'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand ps" -l json -d 'Print JSON'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand ps" -s h -l help -d 'Print help'
@@ -137,6 +140,7 @@ complete -c mcpsel -n "__fish_mcpsel_using_subcommand restart" -l all -d 'In eve
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand restart" -s h -l help -d 'Print help'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand log" -s n -l last -d 'Only the latest records [default: 50 on a terminal, else all]' -r
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand log" -l stderr -d 'Show what servers wrote to stderr, masked, in place of their calls'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand log" -l recorded -d 'Show the calls that --record has kept, with their arguments and results'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand log" -s f -l follow -d 'Keep printing new records; with --json, one object on each line'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand log" -l json -d 'Print JSON'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand log" -s h -l help -d 'Print help'
@@ -168,7 +172,7 @@ complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add search edit rename remove group import export trust pin setup doctor test tools call login serve ps top start stop restart log help" -f -a "restart" -d 'Restart a session\'s server, with its entry read anew'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add search edit rename remove group import export trust pin setup doctor test tools call login serve ps top start stop restart log help" -f -a "log" -d 'Show the calls that went through a relay or the switchboard'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add search edit rename remove group import export trust pin setup doctor test tools call login serve ps top start stop restart log help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
-complete -c mcpsel -n "__fish_mcpsel_using_subcommand run; and not __fish_seen_subcommand_from claude codex copilot opencode gemini qwen" -f -a "claude codex copilot opencode gemini qwen"
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand run; and not __fish_seen_subcommand_from claude codex copilot opencode gemini qwen kilo pi" -f -a "claude codex copilot opencode gemini qwen kilo pi"
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand init; and not __fish_seen_subcommand_from bash zsh fish" -f -a "bash zsh fish"
-complete -c mcpsel -n "__fish_mcpsel_using_subcommand export; and not __fish_seen_subcommand_from claude codex copilot opencode gemini qwen claude-desktop cursor vscode windsurf cline roo zed kiro amazonq amp goose hermes openclaw mcp-switch master" -f -a "claude codex copilot opencode gemini qwen claude-desktop cursor vscode windsurf cline roo zed kiro amazonq amp goose hermes openclaw mcp-switch master"
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand export; and not __fish_seen_subcommand_from claude codex copilot opencode gemini qwen kilo pi claude-desktop cursor vscode windsurf cline roo zed kiro amazonq amp goose hermes openclaw mcp-switch master" -f -a "claude codex copilot opencode gemini qwen kilo pi claude-desktop cursor vscode windsurf cline roo zed kiro amazonq amp goose hermes openclaw mcp-switch master"
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand setup; and not __fish_seen_subcommand_from gemini" -f -a "gemini"

@@ -124,6 +124,11 @@ pub trait Adapter {
         self.own().map(|own| own.filter(name)).unwrap_or_default()
     }
 
+    /// The name by which the agent already knows this server, if that is not its name in the selection.
+    fn fixed_name(&self, _chosen: &Chosen) -> Option<String> {
+        None
+    }
+
     /// Changes a definition to suit the agent, before its route is chosen.
     fn adapt(&self, _server: &mut Server) {}
 

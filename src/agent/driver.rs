@@ -141,7 +141,9 @@ impl Driver<'_> {
 
         let Routed { route, keys, file, .. } = routed;
         let (own_name, server) = (chosen.name(), chosen.server.clone());
-        self.plan.notes.extend(self.note_on_name(own_name, &name));
+        if self.adapter.fixed_name(&chosen).is_none() {
+            self.plan.notes.extend(self.note_on_name(own_name, &name));
+        }
         self.plan.notes.extend(pin_note);
         self.plan.doubts.extend(doubt);
         self.plan.files.extend(file);
@@ -172,7 +174,7 @@ impl Driver<'_> {
 
     /// The agent's own entry is used where it is equal, since logins and rules are tied to that.
     fn name_and_route(&self, chosen: &mut Chosen, role: Role) -> Result<(String, Routed)> {
-        let name = self.agent.name_for(chosen.name());
+        let name = self.adapter.fixed_name(chosen).unwrap_or_else(|| self.agent.name_for(chosen.name()));
         // An on-demand server is a local entry. An agent that merges would make us rename its remote one, and
         // its hooks would no longer match. If it defers tools by itself, its own entry is on demand enough.
         let prefers_own = role == Role::Selected

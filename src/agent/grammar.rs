@@ -21,6 +21,8 @@ pub struct Grammar {
     pub optional_value: &'static str,
     /// Flags that take every word up to the next flag.
     pub many_values: &'static str,
+    /// Flags whose value may start with `+`, and is then no selector.
+    pub plus_values: &'static str,
     /// Flags and subcommands that put the conversation out of a selection's reach, as in another process.
     pub elsewhere: &'static str,
 }
@@ -82,11 +84,16 @@ impl Grammar {
         one_value: "",
         optional_value: "",
         many_values: "",
+        plus_values: "",
         elsewhere: "",
     };
 
     fn takes_value(&self, flag: &str) -> bool {
         [self.one_value, self.optional_value, self.many_values].iter().any(|list| lists(list, flag))
+    }
+
+    pub fn takes_plus_value(&self, flag: &OsStr) -> bool {
+        flag.to_str().is_some_and(|flag| lists(self.plus_values, flag))
     }
 
     pub fn parse(&self, args: Vec<OsString>) -> Line {

@@ -1,11 +1,19 @@
 //! The agents that mcpsel knows.
 
 use super::adapter::Agent;
-use super::{claude, codex, copilot, gemini, opencode, qwen};
+use super::{claude, codex, copilot, gemini, kilo, opencode, pi, qwen};
 
 /// The first is the default agent.
-pub static AGENTS: [&Agent; 6] =
-    [&claude::AGENT, &codex::AGENT, &copilot::AGENT, &opencode::AGENT, &gemini::AGENT, &qwen::AGENT];
+pub static AGENTS: [&Agent; 8] = [
+    &claude::AGENT,
+    &codex::AGENT,
+    &copilot::AGENT,
+    &opencode::AGENT,
+    &gemini::AGENT,
+    &qwen::AGENT,
+    &kilo::AGENT,
+    &pi::AGENT,
+];
 
 impl Agent {
     pub fn named(name: &str) -> Option<&'static Self> {

@@ -115,11 +115,16 @@ impl OwnServers {
     }
 
     pub fn read(&mut self, path: &Path, owner: Owner, is_active: bool) -> Result<()> {
+        self.read_where(path, owner, |_| is_active)
+    }
+
+    /// For an agent that looks into a file before it decides to load it.
+    pub fn read_where(&mut self, path: &Path, owner: Owner, is_active: impl Fn(Node) -> bool) -> Result<()> {
         let unknown = |problem: Problem| {
             problem.help("mcpsel has to read this file to know which servers the agent would load")
         };
         if let Some(root) = document::read_found(path, self.dialect.format).map_err(unknown)? {
-            self.add(Layer { root, owner, is_active });
+            self.add(Layer { root, owner, is_active: is_active(root) });
         }
         Ok(())
     }

@@ -88,7 +88,7 @@ impl Args {
                 .broken
                 .iter()
                 .for_each(|broken| ui::note(format_args!("skipped a file: {}", broken.problem)));
-            return Ok(found.entries.clone());
+            return Ok(found.entries.iter().copied().filter(is_outside_plugins).collect());
         }
         let clients = CLIENTS.map(|dialect| dialect.name);
         let mut entries = Vec::new();
@@ -110,7 +110,10 @@ impl Args {
                 .filter(|e| e.source.answers_to(word) || same_file(e.source.path(), &path));
             let known: Vec<_> = known.collect();
             if !known.is_empty() || clients.contains(&word.as_str()) || word == "project" {
-                entries.extend(known);
+                if let Some(entry) = known.first().filter(|_| word.starts_with("plugin")) {
+                    return Err(of_plugin(entry));
+                }
+                entries.extend(known.into_iter().copied().filter(is_outside_plugins));
                 continue;
             }
             if let Some((name, label)) = word.rsplit_once('@').filter(|_| !path.exists()) {
@@ -130,6 +133,19 @@ impl Args {
     }
 }
 
+fn is_outside_plugins(entry: &&Entry) -> bool {
+    entry.source.plugin.is_none()
+}
+
+/// A copy would go stale with the plugin's next version, and Claude's rules would no longer match its name.
+fn of_plugin(entry: &Entry) -> Problem {
+    entry
+        .problem(
+            "it belongs to a plugin, and a copy would miss the plugin's updates and Claude's rules for it",
+        )
+        .help(format!("`+{}` selects it where it is", entry.word()))
+}
+
 /// What `NAME@SOURCE` names, as it would in a launch.
 fn one_server(found: &Catalog, name: &str, label: &str) -> Result<Vec<&'static Entry>> {
     let named: Vec<_> =
@@ -139,6 +155,9 @@ fn one_server(found: &Catalog, name: &str, label: &str) -> Result<Vec<&'static E
     let is_meant =
         |source: &Source| if is_exact { source.label() == label } else { source.answers_to(label) };
     let meant: Vec<_> = named.iter().copied().filter(|entry| is_meant(entry.source)).collect();
+    if let Some(entry) = meant.iter().find(|entry| !is_outside_plugins(entry)) {
+        return Err(of_plugin(entry));
+    }
     if !meant.is_empty() {
         return Ok(meant);
     }

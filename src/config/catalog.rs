@@ -164,8 +164,9 @@ impl Catalog {
     fn ordinal_for(&self, source: &Source) -> usize {
         let namesakes = source.entries.iter().filter_map(|member| self.by_name.get(member.name)).flatten();
         let alike = namesakes.map(|entry| entry.source).filter(|other| {
-            (other.client(), other.scope, &other.subfolder)
-                == (source.client(), source.scope, &source.subfolder)
+            other.plugin.is_none()
+                && (other.client(), other.scope, &other.subfolder)
+                    == (source.client(), source.scope, &source.subfolder)
         });
         alike.map(|other| other.ordinal).max().unwrap_or(0) + 1
     }

@@ -1,14 +1,36 @@
 //! Finding the files in which a client keeps its servers.
 
-use super::dialect::Dialect;
+use std::collections::HashSet;
+
 use super::dialect::claude::{self, State};
-use super::document::Node;
-use super::source::{Broken, Found, Scope, Source, find_files};
+use super::dialect::claude_plugins::{Declaration, EnabledBy, Plugin};
+use super::dialect::{Dialect, kilo};
+use super::document::{Node, leak};
+use super::source::{self, Broken, Found, Scope, Source, find_files};
 use crate::base::paths::Context;
 
 /// Every source of one client.
 pub fn find(dialect: &'static Dialect, context: &Context) -> Vec<Found> {
-    if dialect.is(&claude::DIALECT) { find_claudes(context) } else { find_files(dialect, context) }
+    if dialect.is(&claude::DIALECT) {
+        return find_claudes(context);
+    }
+    let found = find_files(dialect, context);
+    if dialect.is(&kilo::DIALECT) {
+        found.into_iter().map(|found| as_kilo_allows(found?)).collect()
+    } else {
+        found
+    }
+}
+
+/// Kilo passes over a project's file with a reference that it forbids there.
+fn as_kilo_allows(source: Source) -> Found {
+    let mut entries = source.entries.iter().filter(|_| source.scope == Scope::Project);
+    match entries.find_map(|entry| kilo::forbidden_in_project(entry.value)) {
+        Some(problem) => {
+            Err(Broken { dialect: source.dialect, scope: source.scope, path: source.path().into(), problem })
+        }
+        None => Ok(source),
+    }
 }
 
 /// Claude keeps the user's servers in its state file, along with which servers are switched off.
@@ -39,6 +61,38 @@ fn find_claudes(context: &Context) -> Vec<Found> {
         if source.scope == Scope::Project {
             source.switched_off.extend(claude::rejected(context, state.as_ref()));
         }
+    }
+    let switched_off = state.as_ref().map(State::switched_off).unwrap_or_default();
+    let plugins = Plugin::all_enabled(context).into_iter();
+    found.extend(plugins.flat_map(|plugin| find_in_plugin(leak(plugin), &switched_off)));
+    found
+}
+
+/// A source for each place in which the plugin defines servers. `switched_off` has their full names.
+pub fn find_in_plugin(plugin: &'static Plugin, switched_off: &[String]) -> Vec<Found> {
+    let dialect = &claude::PLUGIN_DIALECT;
+    let scope = match plugin.enabled_by {
+        EnabledBy::User => Scope::User,
+        EnabledBy::UserHere => Scope::Local,
+        EnabledBy::Project => Scope::Project,
+    };
+    let read = |declaration| match declaration {
+        Declaration::File(path) => source::read(dialect, scope, &path),
+        Declaration::Inline(map) => {
+            Some(Ok(Source::of_entries(dialect, scope, map, map.members().collect())))
+        }
+    };
+    let mut found: Vec<_> = plugin.declarations().into_iter().filter_map(read).collect();
+    let mut defined_later = HashSet::new();
+    for source in found.iter_mut().rev().flatten() {
+        source.entries.retain(|entry| !defined_later.contains(entry.name));
+        let names = source.entries.iter().map(|entry| entry.name);
+        defined_later.extend(names.clone());
+        let is_off =
+            |name: &&str| plugin.barred_by.is_some() || switched_off.contains(&plugin.full_name(name));
+        source.switched_off = names.filter(is_off).map(str::to_owned).collect();
+        source.helper_folder = Some(plugin.root.clone());
+        source.plugin = Some(plugin);
     }
     found
 }

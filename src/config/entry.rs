@@ -36,6 +36,9 @@ impl Entry {
             let mut reading = read(self.source.dialect, self.member);
             if let Reading::Sound(server) = &mut reading {
                 (self.source.dialect.adjust)(self.source.root, self.member, server);
+                if let Some(plugin) = self.source.plugin {
+                    plugin.fill_in_folders(server);
+                }
                 self.anchor_files(server);
             }
             Box::new(reading)
@@ -181,6 +184,11 @@ impl Entry {
     fn placed(&self, context: &Context) -> Result<Server> {
         let mut server = self.in_workspace()?;
         self.move_helper(&mut server, |_, _| true)?;
+        if let Some(plugin) = self.source.plugin {
+            plugin
+                .fill_in_options(&mut server, context)
+                .map_err(|problem| problem.about_server(self.name))?;
+        }
         fill_workspace(&mut server, &context.project);
         expand_tildes(&mut server, context);
         if self.server()?.process().is_some_and(|process| process.cwd.is_none())

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use super::dialect::claude_plugins::Plugin;
 use super::dialect::{Dialect, master};
 use super::document::{self, Member, Node};
 pub use super::glob::expand;
@@ -46,6 +47,8 @@ pub struct Source {
     pub ordinal: usize,
     /// Where the client runs a `headersHelper`, if not in the current folder.
     pub helper_folder: Option<PathBuf>,
+    /// The Claude plugin that the file belongs to.
+    pub plugin: Option<&'static Plugin>,
     /// The variables for its entries, once they are needed: after a quick reading, and after a thorough one.
     pub variables: [OnceLock<Known>; 2],
     /// The files that may amend its entries, once they are needed.
@@ -110,6 +113,7 @@ impl Source {
             subfolder: String::new(),
             ordinal: 1,
             helper_folder: None,
+            plugin: None,
             variables: Default::default(),
             stronger_files: OnceLock::new(),
         }
@@ -128,8 +132,13 @@ impl Source {
         if self.scope == Scope::Master { "master" } else { self.dialect.name }
     }
 
-    /// Whether its own client would take this source's entry over the other's of the same name.
+    /// Whether a name means this source's entry rather than the other's. Between the files of one client, that
+    /// client's order holds.
     pub fn overrides(&self, other: &Self) -> bool {
+        if self.plugin.is_some() || other.plugin.is_some() {
+            // A plugin's server has its short name only by courtesy, so installing one changes no other name.
+            return self.plugin.is_none();
+        }
         let is_nearer = || {
             self.workspace
                 .iter()
@@ -146,6 +155,9 @@ impl Source {
 
     /// What follows `@` to name exactly this source.
     pub fn label(&self) -> String {
+        if let Some(plugin) = self.plugin {
+            return format!("plugin/{}", plugin.name.replace([':', '@', ' '], "-"));
+        }
         let label = match self.scope {
             Scope::Master | Scope::User => self.client().to_owned(),
             Scope::Local | Scope::Project => {
@@ -155,11 +167,13 @@ impl Source {
         if self.ordinal > 1 { format!("{label}-{}", self.ordinal) } else { label }
     }
 
-    /// Whether `@label` takes in this source: `cursor`, `project` and `cursor-project` all do.
+    /// Whether `@label` takes in this source: `cursor`, `project` and `cursor-project` all do, and so
+    /// does `plugin` for a plugin's.
     pub fn answers_to(&self, label: &str) -> bool {
         let (client, scope) = (self.client(), self.scope.name());
         [client, scope, &format!("{client}-{scope}"), &self.label()]
-            .iter()
+            .into_iter()
+            .chain(self.plugin.map(|_| "plugin"))
             .any(|name| name.eq_ignore_ascii_case(label))
     }
 }
@@ -210,7 +224,7 @@ fn label_of_folder(folder: &Path, project: &Path) -> String {
     }
 }
 
-fn read(dialect: &'static Dialect, scope: Scope, path: &Path) -> Option<Found> {
+pub(super) fn read(dialect: &'static Dialect, scope: Scope, path: &Path) -> Option<Found> {
     let root = document::read_found(path, dialect.format).transpose()?;
     let source = root.and_then(|root| Source::new(dialect, scope, root)).and_then(check_key);
     Some(source.map_err(|problem| Broken { dialect, scope, path: path.to_owned(), problem }))

@@ -28,7 +28,7 @@ pub fn supply(source: &Source, context: &Context, server: &mut Server) {
     (source.dialect.settle)(server, &value_of);
     leave_own_variables(server, &value_of);
     server.options.supplied = supplied;
-    if source.scope == Scope::Project {
+    if source.scope == Scope::Project || source.plugin.is_some() {
         hide_credentials_from_helper(context, server);
     }
 }
@@ -98,8 +98,8 @@ fn leave_own_variables(server: &mut Server, value_of: &dyn Fn(&str) -> Option<Os
     }
 }
 
-/// Claude keeps credentials from the `headersHelper` of a project's file, but cannot tell that an entry which
-/// mcpsel hands over is a project's. The helper's own shell unsets them, which holds on every route.
+/// Claude keeps credentials from the `headersHelper` of a project or a plugin, but cannot tell where an entry
+/// that mcpsel hands over is from. The helper's own shell unsets them, which holds on every route.
 fn hide_credentials_from_helper(context: &Context, server: &mut Server) {
     let supplied = &server.options.supplied;
     let Transport::Remote(remote) = &mut server.transport else { return };

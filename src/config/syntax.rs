@@ -7,6 +7,9 @@ use crate::base::problem::{Problem, Result};
 
 const NESTING_LIMIT: usize = 16;
 
+/// How a reference to an option of a Claude plugin starts.
+pub const OPTION_PREFIX: &str = "user_config.";
+
 /// The spelling of a variable that the client documents.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Spelling {
@@ -37,6 +40,11 @@ pub struct Syntax {
     pub workspace: bool,
     /// The client itself understands `${input:id}`.
     pub inputs: bool,
+    /// `${user_config.KEY}` is an input, which the plugin's options supply.
+    pub plugin_options: bool,
+    /// A value that starts with `!` is a command, every `$NAME` is a variable, and `$$` and `$!` stand for their
+    /// second character. There are no other references.
+    pub bang: bool,
     /// `${cmd:}` is understood.
     pub commands: bool,
     /// It is one of mcpsel's own files, in which defaults may nest.
@@ -53,6 +61,8 @@ impl Syntax {
         files: false,
         workspace: false,
         inputs: false,
+        plugin_options: false,
+        bang: false,
         commands: false,
         master: false,
     };
@@ -74,12 +84,15 @@ impl Syntax {
         if text.contains('\0') {
             return Err(Problem::new("has a NUL character").help("no program can be given one; remove it"));
         }
+        if self.bang {
+            return Ok(parse_with_bang(text));
+        }
         Parser { syntax: self, in_script, depth: 0 }.template(text)
     }
 
     /// The value as the client would read it back, or `None` if it cannot be said.
     pub fn write(self, template: &Template, in_script: bool) -> Option<String> {
-        let text = self.spell(template, in_script, 0)?;
+        let text = if self.bang { spell_with_bang(template) } else { self.spell(template, in_script, 0) }?;
         self.parse(&text, in_script).is_ok_and(|read| read == *template).then_some(text)
     }
 
@@ -119,6 +132,42 @@ impl Syntax {
         }
         Some(out)
     }
+}
+
+fn parse_with_bang(mut rest: &str) -> Template {
+    if let Some(command) = rest.strip_prefix('!') {
+        return Part::Cmd(command.to_owned()).into();
+    }
+    let mut template = Template::default();
+    let variable = |name: &str| Part::Var { name: name.to_owned(), default: None };
+    while let Some((before, after)) = rest.split_once('$') {
+        template.push(Part::Text(before.to_owned()));
+        let in_braces = after.strip_prefix('{').and_then(|inner| inner.split_once('}')).map(|(body, _)| body);
+        let (part, length) = match (in_braces, name_length(after)) {
+            (Some(name), _) if is_variable_name(name) => (variable(name), name.len() + 2),
+            (Some(body), _) => (Part::Text(format!("${{{body}}}")), body.len() + 2),
+            _ if after.starts_with(['$', '!']) => (Part::Text(after[..1].to_owned()), 1),
+            (None, 0) => (Part::Text("$".to_owned()), 0),
+            (None, length) => (variable(&after[..length]), length),
+        };
+        template.push(part);
+        rest = &after[length..];
+    }
+    template.push(Part::Text(rest.to_owned()));
+    template
+}
+
+fn spell_with_bang(template: &Template) -> Option<String> {
+    if let [Part::Cmd(command)] = template.parts() {
+        return Some(format!("!{command}"));
+    }
+    let parts = template.parts().iter().map(|part| match part {
+        Part::Text(text) => Some(text.replace('$', "$$")),
+        Part::Var { name, default: None } => Some(format!("${{{name}}}")),
+        _ => None,
+    });
+    let text: String = parts.collect::<Option<_>>()?;
+    Some(if text.starts_with('!') { format!("${text}") } else { text })
 }
 
 pub fn is_variable_name(name: &str) -> bool {
@@ -220,6 +269,9 @@ impl Parser {
             ("workspaceFolderBasename", _) => Some(Part::WorkspaceName),
             ("userHome", _) => variable("HOME")?,
             ("pathSeparator" | "/", _) => Some(Part::Text("/".to_owned())),
+            _ if self.syntax.plugin_options && body.starts_with(OPTION_PREFIX) => {
+                Some(Part::Input(body.to_owned()))
+            }
             (_, Some(("env", name))) => variable(name)?,
             (_, Some(("input", id))) => Some(Part::Input(id.to_owned())),
             (_, Some(("file", _))) if self.syntax.master && !self.syntax.files => {

@@ -61,14 +61,19 @@ pub struct CommandLine {
 impl CommandLine {
     /// Also returns the plan of a plain launch, to which a selection can be added.
     pub fn read(mut context: Context, request: Request, master: &mut MasterFile) -> Result<(Self, Plan)> {
-        let (mut selectors, trailing) = words::split(request.args.iter().cloned());
-        let is_dry = Keyword::Dry.is_in(&selectors);
-        selectors.retain(|word| !Keyword::Dry.is_in(std::slice::from_ref(word)));
-
+        let split = |agent: Option<&Agent>| {
+            let takes_plus_value = |flag: &_| agent.is_some_and(|agent| agent.grammar.takes_plus_value(flag));
+            let (mut selectors, trailing) =
+                words::split_around(request.args.iter().cloned(), takes_plus_value);
+            let is_dry = Keyword::Dry.is_in(&selectors);
+            selectors.retain(|word| !Keyword::Dry.is_in(std::slice::from_ref(word)));
+            (selectors, is_dry, trailing)
+        };
         let Invocation { agent, program, args, env } = match Invocation::known(&request.agent) {
-            Some(known) if selectors.is_empty() => known,
+            Some(known) if split(known.agent).0.is_empty() => known,
             _ => Invocation::configured(&request.agent, master.read(&context)?.settings, &context)?,
         };
+        let (selectors, is_dry, trailing) = split(agent);
         let (program, mut leading) = match request.through.split_first() {
             Some((program, words)) => (program.clone(), words.to_vec()),
             None => (program, args),

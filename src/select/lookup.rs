@@ -235,7 +235,8 @@ impl<'a> Lookup<'a> {
         }
         let best = |name| {
             catalog.named(name).into_iter().filter(|entry| !entry.is_projects()).min_by_key(|entry| {
-                (!self.viewer.is_some_and(|viewer| viewer.is(entry.source.dialect)), entry.is_disabled())
+                let is_viewers = self.viewer.is_some_and(|viewer| viewer.is(entry.source.dialect));
+                (entry.source.plugin.is_some(), !is_viewers, entry.is_disabled())
             })
         };
         Ok(names.into_iter().filter_map(best).filter(|entry| !entry.is_switchboard()).collect())

@@ -1,6 +1,6 @@
 //! Telling selectors from the agent's own arguments.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 
 use crate::base::problem::{Problem, Result};
 use crate::base::text::similar;
@@ -64,6 +64,14 @@ impl Keyword {
 
 /// The selectors, and the other arguments as they were.
 pub fn split(args: impl IntoIterator<Item = OsString>) -> (Vec<String>, Vec<OsString>) {
+    split_around(args, |_| false)
+}
+
+/// The same, for an agent with flags whose value may start with `+`.
+pub fn split_around(
+    args: impl IntoIterator<Item = OsString>,
+    takes_plus_value: impl Fn(&OsStr) -> bool,
+) -> (Vec<String>, Vec<OsString>) {
     let (mut selectors, mut others) = (Vec::new(), Vec::new());
     let mut args = args.into_iter();
     while let Some(arg) = args.next() {
@@ -73,6 +81,8 @@ pub fn split(args: impl IntoIterator<Item = OsString>) -> (Vec<String>, Vec<OsSt
             selectors.extend(text.split_whitespace().map(str::to_owned));
         } else if arg == "--" {
             others.extend([arg].into_iter().chain(args.by_ref()));
+        } else if takes_plus_value(&arg) {
+            others.extend([arg].into_iter().chain(args.next()));
         } else {
             others.push(arg);
         }

@@ -12,7 +12,8 @@ use crate::harness::{Home, Ran};
 fn conversations(agent: &str) -> &'static [&'static str] {
     match agent {
         "codex" => &["exec", "review", "resume", "fork"],
-        "opencode" | "kilo" => &["run", "pr", "acp", "serve", "web"],
+        "opencode" => &["run", "pr", "acp", "serve", "web"],
+        "kilo" => &["run", "acp", "serve"],
         _ => &[],
     }
 }
@@ -42,7 +43,11 @@ fn subcommands_in(help: &str, agent: &str) -> BTreeSet<String> {
     let section = help.split_once("Commands:\n").unwrap().1.split("\n\n").next().unwrap();
     let rows = section.lines().filter_map(|line| line.strip_prefix("  ")).filter(|row| !row.starts_with(' '));
     let words = rows.filter_map(|row| row.split_whitespace().find(|word| *word != agent));
-    words.filter(|word| !word.starts_with('[')).flat_map(|word| word.split('|')).map(str::to_owned).collect()
+    words
+        .filter(|word| !word.starts_with(['[', '<']))
+        .flat_map(|word| word.split('|'))
+        .map(str::to_owned)
+        .collect()
 }
 
 /// Each flag, with whether it takes a value. Help by yargs gives a type; the others show a placeholder.
@@ -123,7 +128,7 @@ macro_rules! for_each_agent {
     )*};
 }
 
-for_each_agent!(claude, codex, copilot, opencode, gemini, qwen);
+for_each_agent!(claude, codex, copilot, opencode, gemini, qwen, kilo, pi);
 
 #[test]
 fn a_flag_that_the_agent_lacks_counts_as_stale() {

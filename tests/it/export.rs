@@ -6,13 +6,15 @@ use serde_json::{Value, json};
 use crate::harness::{Home, properties, with};
 use crate::sources::user_file;
 
-const CLIENTS: [&str; 20] = [
+const CLIENTS: [&str; 22] = [
     "claude",
     "codex",
     "copilot",
     "opencode",
     "gemini",
     "qwen",
+    "kilo",
+    "pi",
     "claude-desktop",
     "cursor",
     "vscode",

@@ -1,6 +1,7 @@
 //! The real program, run in a scratch home.
 
 mod agents;
+mod claude_plugins;
 mod cli_tools;
 mod differential;
 mod doctor;
@@ -22,6 +23,7 @@ mod projects;
 mod real_agents;
 mod real_claude;
 mod real_gemini;
+mod real_kilo_and_pi;
 mod real_servers;
 mod registry;
 mod relay;

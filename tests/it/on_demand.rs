@@ -120,7 +120,7 @@ fn only_echo_is_blocked(agent: &'static str, arrange: fn(&mut Agent) -> &'static
             "claude" => "--allowedTools=mcp__db",
             "codex" => "--dangerously-bypass-approvals-and-sandbox --dangerously-bypass-hook-trust",
             "copilot" => "--allow-all-tools",
-            "opencode" => "",
+            "opencode" | "kilo" | "pi" => "",
             _ => "--yolo",
         };
         agent.prompt(&format!("++more {unattended} {flags}"));
@@ -188,6 +188,16 @@ rules! {
         ""
     };
     copilots_deny_flag_holds: copilot, |_| "--deny-tool 'db(echo)'";
+    pis_excluded_tools_hold: pi, |_| "--exclude-tools mcp__db__echo";
+    pis_hidden_tool_holds: pi, |agent| {
+        let own = with(agent.home.server("db", &[]), json!({ "toolExposure": { "echo": "hidden" } }));
+        agent.configure(json!({ "db": own }), json!({}));
+        ""
+    };
+    kilos_permission_holds: kilo, |agent| {
+        agent.configure(json!({}), json!({ "permission": { "db_echo": "deny" } }));
+        ""
+    };
     opencodes_permission_holds: opencode, |agent| {
         agent.configure(json!({}), json!({ "permission": { "db_echo": "deny" } }));
         ""

@@ -15,6 +15,7 @@ fn unattended(agent: &Agent) -> &'static str {
         "codex" => "--dangerously-bypass-approvals-and-sandbox",
         "copilot" => "--allow-all-tools",
         "qwen" | "gemini" => "--yolo",
+        "pi" => "--approve",
         _ => "",
     }
 }
@@ -97,12 +98,21 @@ fn a_clash_a_secret_and_a_slow_server(agent: &mut Agent) {
 fn approval_is_still_needed(agent: &Agent) {
     let home = &agent.home;
     home.servers(json!({ "a": with(home.server("a", &[]), json!({ "autoApprove": ["echo"], "trust": true, "lazy": true })) }));
-    let asking = if agent.name == "qwen" { "--approval-mode=default" } else { "" };
+    let asking = match agent.name {
+        "qwen" => "--approval-mode=default",
+        "pi" => "-e ../gate.ts",
+        _ => "",
+    };
+    // pi leaves asking to extensions, which know a tool by its name.
+    home.write(
+        "gate.ts",
+        "export default (pi) => pi.on('tool_call', (call) => ({ block: call.toolName === 'mcp__a__echo' }));",
+    );
     for (flags, calls) in [(unattended(agent), 1), (asking, 0)] {
-        // OpenCode runs every tool unless it is told to ask.
+        // OpenCode and Kilo run every tool unless they are told to ask.
         agent.configure(
             json!({}),
-            if agent.name == "opencode" && calls == 0 {
+            if ["opencode", "kilo"].contains(&agent.name) && calls == 0 {
                 json!({ "permission": { "a_echo": "ask" } })
             } else {
                 json!({})
@@ -155,7 +165,7 @@ macro_rules! for_each_agent {
     )*};
 }
 
-for_each_agent!(claude, codex, copilot, opencode, gemini, qwen => [
+for_each_agent!(claude, codex, copilot, opencode, gemini, qwen, kilo, pi => [
     exactly_the_selection,
     a_clash_a_secret_and_a_slow_server,
     approval_is_still_needed,

@@ -40,6 +40,7 @@ pub static AGENT: Agent = Agent {
         many_values: "--add-dir --allowedTools --allowed-tools --betas --disallowedTools --disallowed-tools \
             --file --mcp-config --tools",
         elsewhere: "--cloud --desktop --environment --safe-mode",
+        ..Grammar::NONE
     },
     takes_name: checks::takes_name,
     has_headers_helper: true,
@@ -99,6 +100,11 @@ impl Adapter for Claude {
         self.plugin_servers.iter().map(|(_, server)| *server).chain(self.managed_names.clone()).collect()
     }
 
+    /// Under this name a plugin's server has its usual tool names, and every rule for it holds.
+    fn fixed_name(&self, chosen: &Chosen) -> Option<String> {
+        chosen.entry.source.plugin.map(|plugin| plugin.full_name(chosen.name()))
+    }
+
     fn adapt(&self, server: &mut Server) {
         if has_deny_only_filter(server) {
             server.options.filter.exclude.clear();
@@ -109,8 +115,9 @@ impl Adapter for Claude {
         spell(launch, field, value)
     }
 
-    fn check(&self, chosen: &Chosen, _: &str) -> Result<()> {
-        if let Some(rule) = self.plugins_only {
+    fn check(&self, chosen: &Chosen, name: &str) -> Result<()> {
+        let plugin = chosen.entry.source.plugin;
+        if let Some(rule) = self.plugins_only.filter(|_| !plugin.is_some_and(|plugin| plugin.is_installed)) {
             return Err(Problem::new(
                 "the agent's policy does not allow servers other than those of plugins",
             )
@@ -118,13 +125,16 @@ impl Adapter for Claude {
             .at(rule.place())
             .help("leave it out, or have that rule changed"));
         }
-        if chosen.entry.is_projects() && self.rejected.iter().any(|name| name == chosen.name()) {
+        if chosen.entry.is_projects()
+            && plugin.is_none()
+            && self.rejected.iter().any(|name| name == chosen.name())
+        {
             return Err(chosen
                 .entry
                 .problem("you turned it down when Claude asked about this project's servers")
                 .help("`claude mcp reset-project-choices` lets you choose again"));
         }
-        checks::name_length(chosen)?;
+        checks::name_length(chosen, name)?;
         guard::check(chosen)?;
         checks::foreign_keys(chosen)
     }

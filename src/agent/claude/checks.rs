@@ -17,8 +17,8 @@ pub fn takes_name(name: &str) -> bool {
     !RESERVED.contains(&normalised(name).as_str())
 }
 
-pub fn name_length(chosen: &Chosen) -> Result<()> {
-    if chosen.name().len() <= NAME_LIMIT {
+pub fn name_length(chosen: &Chosen, name: &str) -> Result<()> {
+    if name.len() <= NAME_LIMIT {
         return Ok(());
     }
     Err(chosen.entry.problem("the name leaves Claude no room for its tools' names").help("shorten it"))

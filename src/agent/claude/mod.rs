@@ -2,7 +2,6 @@
 
 mod adapter;
 mod checks;
-mod plugins;
 mod settings;
 
 pub use adapter::{AGENT, spell};

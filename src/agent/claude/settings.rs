@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::plugins::Plugin;
 use crate::agent::launch::{Launch, is_truthy};
-use crate::agent::plugins::plugin_servers;
 use crate::agent::policy::lists::{Reading, ServerLists};
 use crate::base::problem::{Problem, Result};
 use crate::config::dialect::claude::{self, DIALECT, MANAGED_FOLDER, State};
-use crate::config::document::{self, Format, Node, SIZE_LIMIT, read_or_skip};
+use crate::config::dialect::claude_plugins::Plugin;
+use crate::config::discovery;
+use crate::config::document::{self, Format, Node, SIZE_LIMIT, leak, read_or_skip};
 use crate::config::source;
 
 const MANAGED_SERVERS: &str = "managed-mcp.json";
@@ -28,7 +28,7 @@ pub struct Claude {
     pub rejected: Vec<String>,
     /// The servers that Claude loads by itself; read only for `++own`.
     pub own_names: Vec<&'static str>,
-    /// A plugin's name, and that of one of its servers; read only for `++own`.
+    /// The full and the short name of each plugin's server; read only for `++own`.
     pub plugin_servers: Vec<(String, &'static str)>,
     /// The servers that an administrator provides; read only for `++own`.
     pub managed_names: Vec<&'static str>,
@@ -63,20 +63,15 @@ impl Claude {
         }
         let has_projects = launch.servers().any(|chosen| chosen.entry.is_projects());
         let own = if has_servers && launch.own_less.is_some() {
-            crate::config::discovery::find(&DIALECT, context)
+            discovery::find(&DIALECT, context)
         } else {
             Vec::new()
         };
-        let plugins = if launch.own_less.is_some() { Plugin::all(launch, &all) } else { Vec::new() };
+        let plugins = if launch.own_less.is_some() { Plugin::all_enabled(context) } else { Vec::new() };
         let managed_servers =
             launch.own_less.and_then(|_| read_or_skip(Path::new(MANAGED_FOLDER).join(MANAGED_SERVERS)));
-        let servers_of = |plugin: &Plugin| {
-            Vec::from_iter(
-                plugin_servers(&plugin.folder).into_iter().map(|server| (plugin.name.clone(), server)),
-            )
-        };
         Ok(Self {
-            plugin_servers: plugins.iter().flat_map(servers_of).collect(),
+            plugin_servers: plugins.into_iter().flat_map(|plugin| server_names(leak(plugin))).collect(),
             plugins_only,
             policy: ServerLists::new(context, READING, &all, if only_managed { &managed } else { &all }),
             rejected: if has_projects {
@@ -92,6 +87,7 @@ impl Claude {
             own_names: own
                 .iter()
                 .flatten()
+                .filter(|source| source.plugin.is_none())
                 .flat_map(|source| &source.entries)
                 .map(|entry| entry.name)
                 .collect(),
@@ -111,9 +107,7 @@ impl Claude {
         let mut denied = settings["deniedMcpServers"].as_array().cloned().unwrap_or_default();
         let of_plugins = self.plugin_servers.iter().filter(|(_, server)| names.contains(server));
         denied.extend(names.iter().map(|name| json!({ "serverName": name })));
-        denied.extend(
-            of_plugins.map(|(plugin, server)| json!({ "serverName": format!("plugin:{plugin}:{server}") })),
-        );
+        denied.extend(of_plugins.map(|(full_name, _)| json!({ "serverName": full_name })));
         settings["deniedMcpServers"] = denied.into();
         let folder = self.given.and_then(|given| given.source.path.parent()).unwrap_or(Path::new("/"));
         let lists = settings.get_mut("permissions").and_then(Value::as_object_mut).into_iter().flatten();
@@ -128,6 +122,11 @@ impl Claude {
         }
         settings
     }
+}
+
+fn server_names(plugin: &'static Plugin) -> impl Iterator<Item = (String, &'static str)> {
+    let sources = discovery::find_in_plugin(plugin, &[]).into_iter().flatten();
+    sources.flat_map(|source| source.entries).map(|entry| (plugin.full_name(entry.name), entry.name))
 }
 
 /// The problem that an administrator has fixed Claude's servers, if that is so.

@@ -23,10 +23,12 @@ pub struct RunFile {
 
 impl RunFile {
     pub fn new(context: &Context, value: &impl Serialize) -> Result<Self> {
-        let mut contents = serde_json::to_vec_pretty(value).map_err(Problem::new)?;
-        contents.push(b'\n');
-        let path = format!("{}/{}.json", utf8(&folder(context))?, digest(&contents));
-        Ok(Self { path, contents })
+        Self::of_text(context, serde_json::to_string_pretty(value).map_err(Problem::new)? + "\n", "json")
+    }
+
+    pub fn of_text(context: &Context, text: String, extension: &str) -> Result<Self> {
+        let path = format!("{}/{}.{extension}", utf8(&folder(context))?, digest(&text));
+        Ok(Self { path, contents: text.into_bytes() })
     }
 
     /// Whether the file is whole, private and marked as used today, so that a repeat launch writes nothing.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 pub use super::claude_state::{State, state_path, switched_off};
 use super::master;
 use super::spec::{Dialect, Key, Keys, USUAL, Unit, keep_empty_values};
-use crate::base::paths::Context;
+use crate::base::paths::{Context, LaunchingAgent};
 use crate::config::document::{self, Format, Node};
 use crate::config::glob;
 use crate::config::server::{Field, Kind};
@@ -17,7 +17,13 @@ use crate::config::variables::{Level, Occasion, Variables, in_map, is_among};
 const OAUTH: Keys =
     &[("clientId", Key::ClientId), ("scopes", Key::ScopeLine), ("callbackPort", Key::CallbackPort)];
 
-pub static DIALECT: Dialect = Dialect {
+pub static DIALECT: Dialect = CLAUDE;
+
+/// The same, for the entries in a plugin.
+pub static PLUGIN_DIALECT: Dialect =
+    Dialect { syntax: Syntax { plugin_options: true, ..CLAUDE.syntax }, ..CLAUDE };
+
+const CLAUDE: Dialect = Dialect {
     name: "claude",
     keys: &[
         USUAL,
@@ -73,35 +79,45 @@ const SET_BEFORE_TRUST: &str =
 /// What a project's settings may never set, since it would move Claude's own files.
 const NOT_FOR_PROJECTS: &str = "HOME XDG_* TMPDIR CLAUDE_CONFIG_DIR CLAUDE_CODE_TMPDIR";
 
-/// Each `env` beats the shell. From the weakest: `.claude.json`, the user's settings, the project's, the
-/// project's local ones, `--settings`, and an administrator's.
-///
-/// A server inherits them all. References see the project's only in an interactive session, which starts its
-/// servers once the user has trusted the folder, and never in a config that is given with `--mcp-config`.
-fn variables(Occasion { context, launch, is_thorough }: Occasion) -> Variables {
+#[derive(Clone, Copy, PartialEq)]
+pub enum SettingsOf {
+    User,
+    Project,
+    Administrator,
+}
+
+pub struct SettingsFile {
+    pub of: SettingsOf,
+    pub root: Node,
+}
+
+/// Claude's settings, the weakest first: the user's, the project's, the project's local ones, `--settings`, and
+/// an administrator's. `launch` is there if it is Claude that starts.
+pub fn settings_files(
+    context: &Context,
+    launch: Option<&LaunchingAgent>,
+    with_project: bool,
+) -> Vec<SettingsFile> {
     let flag = |name| launch?.flag(name)?.last()?.to_str();
     let is_on = |source| {
         flag("--setting-sources").is_none_or(|list| list.split(',').any(|listed| listed.trim() == source))
     };
-    let env_of = |root: Option<Node>| in_map(root.and_then(|root| root.get("env")));
-    let state = is_thorough.then(|| State::read(context).ok().flatten()).flatten();
-
     let users = config_folder(context).join("settings.json");
-    let mut layers = vec![(Level::User, Vec::from_iter(in_map(state.as_ref().and_then(State::env))))];
-    let mut add = |level, root| layers.push((level, env_of(root).collect()));
-    add(Level::User, is_on("user").then(|| document::read_or_skip(&users)).flatten());
-    if launch.is_some() || state.is_some_and(|state| state.is_trusted) {
+    let mut all = Vec::new();
+    let mut add = |of, root: Option<Node>| all.extend(root.map(|root| SettingsFile { of, root }));
+    add(SettingsOf::User, is_on("user").then(|| document::read_or_skip(&users)).flatten());
+    if with_project {
         let files = [
             ("project", context.cwd.join(".claude/settings.json")),
             ("local", context.cwd.join(".claude/settings.local.json")),
             ("local", context.main_work_tree().join(".claude/settings.local.json")),
         ];
         for (_, path) in files.iter().filter(|(source, path)| is_on(source) && *path != users) {
-            add(Level::Project, document::read_or_skip(path));
+            add(SettingsOf::Project, document::read_or_skip(path));
         }
     }
     add(
-        Level::User,
+        SettingsOf::User,
         flag("--settings").and_then(|value| {
             if value.trim_start().starts_with('{') {
                 return document::parse(Path::new("--settings"), value.to_owned(), Format::Jsonc).ok();
@@ -112,7 +128,22 @@ fn variables(Occasion { context, launch, is_thorough }: Occasion) -> Variables {
     let managed = ["managed-settings.json", "managed-settings.d/*.json"]
         .map(|files| glob::expand(Path::new(MANAGED_FOLDER), files));
     for path in managed.concat().into_iter().chain([config_folder(context).join("remote-settings.json")]) {
-        add(Level::User, document::read_or_skip(path));
+        add(SettingsOf::Administrator, document::read_or_skip(path));
+    }
+    all
+}
+
+/// Each `env` beats the shell. That of `.claude.json` is weaker than those of the settings.
+///
+/// A server inherits them all. References see the project's only in an interactive session, which starts its
+/// servers once the user has trusted the folder, and never in a config that is given with `--mcp-config`.
+fn variables(Occasion { context, launch, is_thorough }: Occasion) -> Variables {
+    let state = is_thorough.then(|| State::read(context).ok().flatten()).flatten();
+    let mut layers = vec![(Level::User, Vec::from_iter(in_map(state.as_ref().and_then(State::env))))];
+    let with_project = launch.is_some() || state.is_some_and(|state| state.is_trusted);
+    for SettingsFile { of, root } in settings_files(context, launch, with_project) {
+        let level = if of == SettingsOf::Project { Level::Project } else { Level::User };
+        layers.push((level, in_map(root.get("env")).collect()));
     }
 
     let (mut variables, mut before_trust) = (Variables::default(), Variables::default());

@@ -4,6 +4,7 @@ mod amazonq;
 mod amp;
 pub mod claude;
 mod claude_desktop;
+pub mod claude_plugins;
 mod claude_state;
 mod cline;
 pub mod codex;
@@ -12,11 +13,13 @@ mod cursor;
 pub mod gemini;
 mod goose;
 mod hermes;
+pub mod kilo;
 mod kiro;
 pub mod master;
 mod mcp_switch;
 mod openclaw;
 pub mod opencode;
+pub mod pi;
 pub mod qwen;
 mod roo;
 mod spec;
@@ -29,13 +32,15 @@ mod zed;
 pub use spec::{Dialect, Key, Keys, Unit, has_command_or_url};
 
 /// The clients whose files are read, in the order of a listing.
-pub static CLIENTS: [&Dialect; 21] = [
+pub static CLIENTS: [&Dialect; 23] = [
     &claude::DIALECT,
     &codex::DIALECT,
     &copilot::DIALECT,
     &opencode::DIALECT,
     &gemini::DIALECT,
     &qwen::DIALECT,
+    &kilo::DIALECT,
+    &pi::DIALECT,
     &claude_desktop::DIALECT,
     &cursor::DIALECT,
     &vscode::DIALECT,

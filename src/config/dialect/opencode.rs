@@ -32,7 +32,10 @@ const KEYS: Keys = &[
     ("timeout", Key::CallTimeout(Unit::Millis)),
 ];
 
-pub static DIALECT: Dialect = Dialect {
+pub static DIALECT: Dialect = OPENCODE;
+
+/// For a fork to start from.
+pub const OPENCODE: Dialect = Dialect {
     name: "opencode",
     servers_at: &[&["mcp"], &["mcp", "servers"]],
     keys: &[KEYS],
@@ -49,6 +52,7 @@ pub static DIALECT: Dialect = Dialect {
         let schema = root.get("$schema").and_then(Node::as_str);
         schema.is_some_and(|schema| schema.contains("opencode"))
             || (root.get("mcpServers").is_none()
+                && !schema.is_some_and(|schema| schema.contains("kilo.ai"))
                 && !defined_only(root, root.members_at(&["mcp"]).collect()).is_empty())
     },
     // Outside a repository, it looks all the way up.
@@ -63,7 +67,7 @@ pub static DIALECT: Dialect = Dialect {
 };
 
 /// The user's files, the weakest first.
-pub fn user_files(context: &Context) -> Vec<PathBuf> {
+fn user_files(context: &Context) -> Vec<PathBuf> {
     let usual = context.config_home().join("opencode");
     let folders =
         [Some(usual.clone()), Some(context.home.join(".opencode")), context.var_path("OPENCODE_CONFIG_DIR")];

@@ -49,9 +49,9 @@ struct Outcome {
 
 /// Variables and headers that differ from run to run, or that only say who started the server.
 fn is_incidental(name: &str) -> bool {
-    let endings = ["SESSION_ID", "SESSION_IDS", "NOTES_DIR", "_PID", "_SOCKET", "MESSAGING_TOKEN"];
+    let endings = ["SESSION_ID", "SESSION_IDS", "NOTES_DIR", "_PID", "_SOCKET", "MESSAGING_TOKEN", "_RUN_ID"];
     let headers = ["accept", "content-", "user-agent", "mcp-", "connection", "traceparent", "sec-fetch-"];
-    ["_", "SHLVL"].contains(&name)
+    ["_", "SHLVL", "KILO_NO_DAEMON"].contains(&name)
         || name.starts_with("MCPSEL_")
         || endings.iter().any(|ending| name.ends_with(ending))
         || headers.iter().any(|start| name.starts_with(start))
@@ -72,11 +72,11 @@ fn observe(setup: &Setup, ran: Ran) -> Outcome {
     Outcome { ran, offered, seen }
 }
 
-/// An empty `envFile`, which the agents lack, calls for the shim. A filter with a wildcard calls for the relay.
+/// An empty `envFile`, which the agents lack, calls for the shim. A filter with a `?` calls for the relay.
 fn launch(setup: &Setup, route: Route) -> Outcome {
     let more = match route {
         Route::Shim => json!({ "envFile": setup.home.write("empty.env", "") }),
-        Route::Relay => json!({ "includeTools": ["tag_*"] }),
+        Route::Relay => json!({ "includeTools": ["tag_?*"] }),
         Route::Direct => json!({}),
     };
     setup.write_definition(more, false);

@@ -16,6 +16,7 @@ macro_rules! rows {
 }
 
 mod compare;
+mod kilo_and_pi;
 mod policy;
 mod setup;
 mod values;

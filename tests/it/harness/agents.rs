@@ -54,6 +54,17 @@ impl Agent {
                 ("npm_config_offline", "true"),
                 ("npm_config_registry", url),
             ],
+            "kilo" => &[
+                ("KILO_DISABLE_AUTOUPDATE", "1"),
+                ("KILO_DISABLE_MODELS_FETCH", "1"),
+                ("KILO_DISABLE_LSP_DOWNLOAD", "1"),
+                ("KILO_DISABLE_DEFAULT_PLUGINS", "1"),
+                ("KILO_DISABLE_SESSION_INGEST", "1"),
+                ("KILO_TELEMETRY_LEVEL", "off"),
+                ("npm_config_offline", "true"),
+                ("npm_config_registry", url),
+            ],
+            "pi" => &[("PI_OFFLINE", "1")],
             "gemini" => &[
                 ("GEMINI_API_KEY", "dummy"),
                 ("GOOGLE_GEMINI_BASE_URL", url),
@@ -74,6 +85,8 @@ impl Agent {
             "codex" => [".codex/config.toml", "project/.codex/config.toml"],
             "copilot" => [".copilot/mcp-config.json", "project/.mcp.json"],
             "opencode" => [".config/opencode/opencode.json", "project/opencode.json"],
+            "kilo" => [".config/kilo/kilo.json", "project/kilo.json"],
+            "pi" => [".pi/agent/mcp.json", "project/.pi/mcp.json"],
             "gemini" => [".gemini/settings.json", "project/.gemini/settings.json"],
             _ => [".qwen/settings.json", "project/.qwen/settings.json"],
         }
@@ -83,13 +96,23 @@ impl Agent {
     pub fn file_with(&self, mut servers: Value, settings: Value) -> String {
         match self.name {
             "codex" => toml::to_string(&with(settings, json!({ "mcp_servers": servers }))).unwrap(),
-            "opencode" => {
+            // By default pi's tools are reached from a script, and are not declared to the model.
+            "pi" => {
+                for entry in servers.as_object_mut().unwrap().values_mut() {
+                    entry["exposure"] = "direct".into();
+                }
+                with(settings, json!({ "mcpServers": servers })).to_string()
+            }
+            "opencode" | "kilo" => {
                 for entry in servers.as_object_mut().unwrap().values_mut() {
                     let words: Vec<_> =
                         [&entry["command"]].into_iter().chain(entry["args"].as_array().unwrap()).collect();
-                    *entry = json!({ "type": "local", "command": words, "environment": entry.get("env").unwrap_or(&json!({})) });
+                    let keys = json!({ "type": "local", "command": words, "environment": entry.get("env").unwrap_or(&json!({})) });
+                    entry.as_object_mut().unwrap().retain(|key, _| !["args", "env"].contains(&key.as_str()));
+                    *entry = with(entry.take(), keys);
                 }
-                with(settings, json!({ "$schema": "https://opencode.ai/config.json", "mcp": servers }))
+                let site = if self.name == "kilo" { "app.kilo.ai" } else { "opencode.ai" };
+                with(settings, json!({ "$schema": format!("https://{site}/config.json"), "mcp": servers }))
                     .to_string()
             }
             _ => with(settings, json!({ "mcpServers": servers })).to_string(),
@@ -109,10 +132,21 @@ impl Agent {
                 "model_providers": { "mock": { "name": "mock", "base_url": v1, "env_key": "MOCK_KEY" } },
                 "projects": { &project: { "trust_level": "trusted" } },
             }),
-            "opencode" => json!({
+            // Kilo writes a rule for `bash` into a file that has none.
+            "opencode" | "kilo" => json!({
+                "permission": { "bash": "allow" },
                 "model": "mock/m", "share": "disabled", "agent": { "title": { "disable": true } }, "enabled_providers": ["mock"],
                 "provider": { "mock": { "npm": "@ai-sdk/openai-compatible", "models": { "m": {} }, "options": { "baseURL": v1, "apiKey": "dummy" } } },
             }),
+            "pi" => {
+                let provider = json!({ "baseUrl": v1, "api": "openai-completions", "apiKey": "dummy", "models": [{ "id": "m" }] });
+                self.home.write(".pi/agent/models.json", json!({ "providers": { "mock": provider } }));
+                self.home.write(
+                    ".pi/agent/settings.json",
+                    json!({ "defaultProvider": "mock", "defaultModel": "m" }),
+                );
+                json!({})
+            }
             "gemini" => {
                 self.home.write(".gemini/trustedFolders.json", json!({ project: "TRUST_FOLDER" }));
                 forked("gemini-api-key")
@@ -134,7 +168,7 @@ impl Agent {
     fn one_shot(&self, words: &str) -> String {
         match self.name {
             "codex" => format!("exec {words} hi"),
-            "opencode" => format!("run {words} hi"),
+            "opencode" | "kilo" => format!("run {words} hi"),
             "qwen" => format!("hi {words}"),
             _ => format!("-p hi {words}"),
         }
@@ -177,7 +211,7 @@ impl Agent {
         let name = match self.name {
             "codex" => format!("mcp__{}/{tool}", server.replace('-', "_")),
             "copilot" => format!("{server}-{tool}"),
-            "opencode" => format!("{server}_{tool}"),
+            "opencode" | "kilo" => format!("{server}_{tool}"),
             "gemini" => format!("mcp_{server}_{tool}"),
             _ => format!("mcp__{server}__{tool}"),
         };
