@@ -36,7 +36,8 @@ impl Args {
         let unedited = if self.dry_run { Catalog::of_master(context)? } else { Catalog::default() };
         let master = editor.as_ref().map_or(&unedited, |editor| &editor.catalog);
         let mut found = Catalog::empty(context);
-        found.read_sources(context);
+        // A machine's entry is only a way to the hub, and is rewritten as that changes.
+        found.read_sources_where(context, |scope| scope != Scope::Machine);
         let mut by_name: IndexMap<_, Vec<_>> = IndexMap::new();
         for entry in self.entries(context, &found)? {
             by_name.entry(entry.name).or_default().push(entry);

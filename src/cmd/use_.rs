@@ -75,7 +75,9 @@ fn check_reach(context: &Context, reach: &Reach, selection: &Selection) -> Resul
     let is_everywhere = *reach == Reach::Everywhere;
     let mut catalog = Catalog::of_master(context)?;
     match reach {
-        Reach::Everywhere => catalog.read_sources_where(context, |scope| scope == Scope::User),
+        Reach::Everywhere => {
+            catalog.read_sources_where(context, |scope| matches!(scope, Scope::User | Scope::Machine))
+        }
         Reach::WorkTree(root) if *root != context.cwd => {
             catalog.read_sources(&Context { cwd: root.clone(), ..context.clone() });
         }

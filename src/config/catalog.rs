@@ -7,6 +7,7 @@ use super::dialect::{CLIENTS, team};
 use super::discovery;
 use super::document::{Member, leak, written_twice};
 use super::entry::Entry;
+use super::machine;
 use super::master::{self, Settings};
 use super::source::{Broken, Found, Scope, Source, is_comment};
 use crate::base::paths::Context;
@@ -93,6 +94,7 @@ impl Catalog {
         let mut catalog = Self { has_sources: true, ..Self::of_master(context)? };
         catalog.add(team);
         catalog.add_found(CLIENTS.into_iter().flat_map(|dialect| discovery::find(dialect, context)));
+        catalog.add_found(machine::find(context));
         Ok(catalog)
     }
 
@@ -106,11 +108,12 @@ impl Catalog {
         self.read_sources_where(context, |_| true);
     }
 
-    /// Reads the team's file and the clients' files, and keeps those of the wanted scopes.
+    /// Reads the team's, the clients' and the machines' files, and keeps those of the wanted scopes.
     pub fn read_sources_where(&mut self, context: &Context, is_wanted: fn(Scope) -> bool) {
         if !std::mem::replace(&mut self.has_sources, true) {
             let dialects = [&team::DIALECT].into_iter().chain(CLIENTS);
-            let found = dialects.flat_map(|dialect| discovery::find(dialect, context));
+            let found =
+                dialects.flat_map(|dialect| discovery::find(dialect, context)).chain(machine::find(context));
             self.add_found(found.filter(|found| {
                 is_wanted(found.as_ref().map_or_else(|broken| broken.scope, |source| source.scope))
             }));

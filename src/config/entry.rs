@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use super::amendment::amended;
 use super::document::{Member, leak, written_twice};
+use super::machine;
 use super::read::{Reading, read};
 use super::server::{Field, Kind, Options, Server, Transport};
 use super::source::{Scope, Source};
@@ -175,6 +176,7 @@ impl Entry {
     /// that its client would give it.
     pub fn situated(&self, context: &Context) -> Result<Server> {
         self.server()?;
+        machine::check_online(self.source).map_err(|problem| problem.about_server(self.name))?;
         match amended(self.source, self.member, context)? {
             Some(member) => Self::new(self.source, leak(member)).placed(context),
             None => self.placed(context),

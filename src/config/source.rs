@@ -19,6 +19,8 @@ pub enum Scope {
     User,
     /// A file in the project, which anybody may have written.
     Project,
+    /// The servers that a machine offers to the hub here.
+    Machine,
 }
 
 impl Scope {
@@ -28,6 +30,7 @@ impl Scope {
             Self::Local => "local",
             Self::User => "user",
             Self::Project => "project",
+            Self::Machine => "machine",
         }
     }
 }
@@ -127,14 +130,22 @@ impl Source {
         self.root.folder()
     }
 
-    /// The name of the client, or `master`.
+    /// The name of the client or the machine, or `master`.
     pub fn client(&self) -> &'static str {
-        if self.scope == Scope::Master { "master" } else { self.dialect.name }
+        match self.scope {
+            Scope::Master => "master",
+            Scope::Machine => self.path().file_stem().and_then(|name| name.to_str()).unwrap_or_default(),
+            _ => self.dialect.name,
+        }
     }
 
     /// Whether a name means this source's entry rather than the other's. Between the files of one client, that
     /// client's order holds.
     pub fn overrides(&self, other: &Self) -> bool {
+        if self.scope == Scope::Machine || other.scope == Scope::Machine {
+            // A machine must not take over a name that is in use here.
+            return self.scope != Scope::Machine;
+        }
         if self.plugin.is_some() || other.plugin.is_some() {
             // A plugin's server has its short name only by courtesy, so installing one changes no other name.
             return self.plugin.is_none();
@@ -159,7 +170,7 @@ impl Source {
             return format!("plugin/{}", plugin.name.replace([':', '@', ' '], "-"));
         }
         let label = match self.scope {
-            Scope::Master | Scope::User => self.client().to_owned(),
+            Scope::Master | Scope::User | Scope::Machine => self.client().to_owned(),
             Scope::Local | Scope::Project => {
                 format!("{}-{}{}", self.client(), self.scope.name(), self.subfolder)
             }

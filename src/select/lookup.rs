@@ -234,10 +234,14 @@ impl<'a> Lookup<'a> {
             return Err(no_config(&catalog.master_path));
         }
         let best = |name| {
-            catalog.named(name).into_iter().filter(|entry| !entry.is_projects()).min_by_key(|entry| {
-                let is_viewers = self.viewer.is_some_and(|viewer| viewer.is(entry.source.dialect));
-                (entry.source.plugin.is_some(), !is_viewers, entry.is_disabled())
-            })
+            catalog
+                .named(name)
+                .into_iter()
+                .filter(|entry| !entry.is_projects() && entry.source.scope != Scope::Machine)
+                .min_by_key(|entry| {
+                    let is_viewers = self.viewer.is_some_and(|viewer| viewer.is(entry.source.dialect));
+                    (entry.source.plugin.is_some(), !is_viewers, entry.is_disabled())
+                })
         };
         Ok(names.into_iter().filter_map(best).filter(|entry| !entry.is_switchboard()).collect())
     }

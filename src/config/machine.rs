@@ -1,0 +1,86 @@
+//! The machines that have joined a hub here, as sources. The hub keeps a file for each, whose entries reach
+//! the machine's servers through the hub's private socket.
+
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+use serde_json::{Map, Value, json};
+
+use super::dialect::Dialect;
+use super::document::Node;
+use super::source::{self, Found, Scope, Source, expand};
+use crate::base::paths::{Context, own_program, utf8};
+use crate::base::problem::{Problem, Result};
+use crate::base::store;
+
+/// It has no references, so nothing that a machine says can become one.
+static DIALECT: Dialect = Dialect { name: "machine", ..Dialect::BASE };
+
+fn folder(context: &Context) -> PathBuf {
+    context.state_dir().join("hub").join("machines")
+}
+
+pub fn path(context: &Context, machine: &str) -> PathBuf {
+    folder(context).join(format!("{machine}.json"))
+}
+
+pub fn find(context: &Context) -> Vec<Found> {
+    let paths = expand(&folder(context), "*.json");
+    paths.iter().filter_map(|path| source::read(&DIALECT, Scope::Machine, path)).collect()
+}
+
+/// Fails for a machine that cannot be reached now. Any other source passes.
+pub fn check_online(source: &Source) -> Result<()> {
+    if source.scope != Scope::Machine {
+        return Ok(());
+    }
+    let text = |key| source.root.get(key).and_then(Node::as_text);
+    // A hub that was killed has left its files as they were.
+    if text("socket").is_none_or(|socket| UnixStream::connect(socket).is_err()) {
+        return Err(Problem::new(format!(
+            "it is on the machine `{}`, and the hub is not running",
+            source.client()
+        ))
+        .help("start it with `mcpsel hub start`"));
+    }
+    if text("online") != Some("true") {
+        return Err(Problem::new(format!("the machine `{}` is offline", source.client()))
+            .help("run `mcpsel hub join` on it; `mcpsel hub list` shows each machine"));
+    }
+    Ok(())
+}
+
+pub struct MachineFile {
+    pub is_online: bool,
+    /// Each offered server's description, by its name.
+    pub servers: IndexMap<String, Option<String>>,
+}
+
+impl MachineFile {
+    pub fn read(context: &Context, machine: &str) -> Option<Self> {
+        let file: Value = store::read_record(&path(context, machine)).ok()??;
+        let described = |(name, entry): (&String, &Value)| {
+            (name.clone(), entry["description"].as_str().map(String::from))
+        };
+        let servers = file["mcpServers"].as_object()?.iter().map(described).collect();
+        Some(Self { is_online: file["online"] == true, servers })
+    }
+
+    /// A machine that offers nothing has no file.
+    pub fn write(&self, context: &Context, machine: &str, socket: &Path) -> Result<()> {
+        if self.servers.is_empty() {
+            return store::remove(&path(context, machine));
+        }
+        let (program, socket, mut entries) = (own_program()?, utf8(socket)?, Map::new());
+        for (name, description) in &self.servers {
+            // As a lazy entry it goes through a relay, which connects again after the hub's restart.
+            let args = ["hub-client", socket, &format!("{name}@{machine}")];
+            let mut entry = json!({ "command": program, "args": args, "lazy": true });
+            description.iter().for_each(|text| entry["description"] = text.as_str().into());
+            entries.insert(name.clone(), entry);
+        }
+        let file = json!({ "online": self.is_online, "socket": socket, "mcpServers": entries });
+        store::write_private(&path(context, machine), format!("{file:#}\n").as_bytes())
+    }
+}
