@@ -6,7 +6,7 @@ use crate::harness::agents::Agent;
 use crate::harness::http::Http;
 use crate::harness::model::marks;
 use crate::harness::real::offline;
-use crate::harness::{CANARY, Home, with};
+use crate::harness::{CANARY, with};
 
 #[test]
 fn the_model_is_offered_exactly_the_selection() {
@@ -103,7 +103,7 @@ fn secrets_arrive_byte_for_byte_and_a_failing_command_sends_nothing() {
 #[test]
 fn doctor_names_the_file_in_which_an_administrator_fixed_the_servers() {
     offline(&[], || {
-        let home = Home::with_servers(json!({ "a": { "command": "cat" } }));
+        let home = crate::harness::Home::with_servers(json!({ "a": { "command": "cat" } }));
         crate::harness::real::write_in_private_etc(&home, "claude-code/managed-mcp.json", "{}");
         home.run("doctor")
             .fails(1, &["an administrator has fixed Claude's servers in /etc/claude-code/managed-mcp.json"]);

@@ -8,7 +8,7 @@ use crate::agent::adapter::{Adapter, Agent, Entry, SameName};
 use crate::agent::grammar::Grammar;
 use crate::agent::inheritance::Inheritance;
 use crate::agent::launch::Launch;
-use crate::agent::own::{Clash, Exclusion, OwnServers};
+use crate::agent::own::{Clash, Exclusion, OwnServers, Owner};
 use crate::agent::plan::Plan;
 use crate::agent::policy::verdict::Policy;
 use crate::agent::spelling::spell_in_public;
@@ -96,8 +96,10 @@ impl Adapter for Codex {
         let has_servers = !table.is_empty();
         for name in self.own.names() {
             if !table.contains_key(name) && launch.displaces_own(name) && !self.is_given(name) {
-                self.own
-                    .check_can_drop(name, |layer| layer.root.source.path.ends_with("managed_config.toml"))?;
+                // Of the administrator's files, only the machine's `config.toml` is weaker than the command line.
+                self.own.check_can_drop(name, |layer| {
+                    layer.owner == Owner::Administrator && !layer.root.source.path.ends_with("config.toml")
+                })?;
                 table.insert(name.to_owned(), self.stub(name));
             }
         }

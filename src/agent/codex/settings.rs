@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 use super::requirements::Requirements;
 use crate::agent::launch::Launch;
 use crate::agent::own::{Exclusion, Layer, OwnServer, OwnServers, Owner};
+use crate::agent::policy::profile::Profile;
 use crate::base::problem::{Problem, Result};
 use crate::config::dialect::codex::{self, DIALECT, SYSTEM_FOLDER};
 use crate::config::dialect::has_command_or_url;
@@ -15,6 +16,8 @@ use crate::config::filter::ToolFilter;
 use crate::config::source;
 
 const ON_THE_LINE: &str = "-c";
+/// The domain of its managed preferences on macOS, which beat its files.
+const PREFERENCES: &str = "com.openai.codex";
 
 pub struct Codex {
     pub own: OwnServers,
@@ -40,9 +43,14 @@ impl Codex {
         };
         let managed =
             document::read_found(&Path::new(SYSTEM_FOLDER).join("managed_config.toml"), Format::Toml)?;
+        let profiles = Profile::all(context, PREFERENCES)?;
+        let managed =
+            [managed, Profile::encoded_toml(&profiles, "config_toml_base64")?].into_iter().flatten();
         let active = own.layers.iter().filter(|layer| layer.is_active).map(|layer| layer.root);
-        let folders =
-            codex::project_folders(&context.cwd, active.chain(overrides.iter().copied()).chain(managed));
+        let folders = codex::project_folders(
+            &context.cwd,
+            active.chain(overrides.iter().copied()).chain(managed.clone()),
+        );
         let root = folders.last().copied().unwrap_or(&context.cwd);
         let main = context.main_work_tree();
         let is_trusted = |folder: &Path| {
@@ -58,13 +66,12 @@ impl Codex {
         overrides
             .iter()
             .for_each(|root| own.add(Layer { root: *root, owner: Owner::Project, is_active: true }));
-        managed
-            .into_iter()
-            .for_each(|root| own.add(Layer { root, owner: Owner::Administrator, is_active: true }));
+        managed.for_each(|root| own.add(Layer { root, owner: Owner::Administrator, is_active: true }));
         source::expand(&home, "plugins/cache/*/*/*").iter().for_each(|plugin| own.add_plugin(plugin));
         let requirements =
             document::read_found(&Path::new(SYSTEM_FOLDER).join("requirements.toml"), Format::Toml)?;
-        let list = requirements.and_then(|root| root.get("mcp_servers"));
+        let requirements = [Profile::encoded_toml(&profiles, "requirements_toml_base64")?, requirements];
+        let list = requirements.into_iter().flatten().find_map(|root| root.get("mcp_servers"));
         Ok(Self { own, requirements: Requirements { context: context.clone(), list } })
     }
 

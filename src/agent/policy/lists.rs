@@ -1,8 +1,9 @@
 //! `deniedMcpServers` and `allowedMcpServers`, as Claude Code and Copilot have them.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::expansion::expand;
+use super::profile::Profile;
 use super::url_pattern::{Likeness, compare};
 use super::verdict::{Identity, Match, Policy, Verdict};
 use crate::base::paths::{Context, abbreviated};
@@ -147,12 +148,7 @@ impl Policy for ServerLists {
 
 /// A property list has its keys in plain text in both its forms, so no parser is needed to notice them.
 fn profile_with_lists(context: &Context, domain: &str) -> Option<PathBuf> {
-    if !cfg!(target_os = "macos") {
-        return None;
-    }
-    let folder = Path::new("/Library/Managed Preferences");
-    let paths = [folder.to_owned(), folder.join(context.var("USER").unwrap_or_default())];
-    paths.into_iter().map(|folder| folder.join(format!("{domain}.plist"))).find(|path| {
+    Profile::paths(context, domain).into_iter().find(|path| {
         let bytes = std::fs::read(path).unwrap_or_default();
         [DENIED, ALLOWED].iter().any(|key| memchr::memmem::find(&bytes, key.as_bytes()).is_some())
     })

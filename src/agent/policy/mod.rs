@@ -4,5 +4,6 @@
 pub mod expansion;
 pub mod lists;
 pub mod name_lists;
+pub mod profile;
 mod url_pattern;
 pub mod verdict;

@@ -14,7 +14,12 @@ pub static DIALECT: Dialect = Dialect {
     servers_at: &[&["context_servers"]],
     keys: &[USUAL, KEYS],
     transports: &[(Kind::Stdio, None), (Kind::Http, None)],
-    user_files: |context| vec![context.config_home().join("zed/settings.json")],
+    user_files: |context| {
+        // On macOS, Zed does not follow XDG_CONFIG_HOME.
+        let folder =
+            if cfg!(target_os = "macos") { context.home.join(".config") } else { context.config_home() };
+        vec![folder.join("zed/settings.json")]
+    },
     project_files: &[".zed/settings.json"],
     recognises: |root| root.get("context_servers").is_some(),
     entries: defined_only,

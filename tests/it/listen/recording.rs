@@ -8,8 +8,7 @@ use std::time::{Duration, SystemTime};
 use serde_json::{Value, json};
 
 use crate::harness::mcp::Mcp;
-use crate::harness::real::offline;
-use crate::harness::{CANARY, Home, MCPSEL, Ran, eventually, with};
+use crate::harness::{CANARY, Home, MCPSEL, Ran, with};
 
 const FOLDER: &str = ".local/state/mcpsel/log/recorded";
 
@@ -150,6 +149,9 @@ fn a_disk_that_hangs_delays_no_call_and_no_exit() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_full_disk_fails_no_call_and_recording_goes_on_when_there_is_room() {
+    use crate::harness::eventually;
+    use crate::harness::real::offline;
+
     offline(&[], || {
         let home = home();
         let disk = home.write(".local/state/mcpsel/log/x", "").parent().unwrap().to_owned();
