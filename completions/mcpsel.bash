@@ -22,6 +22,9 @@ _mcpsel() {
             mcpsel,call)
                 cmd="mcpsel__subcmd__call"
                 ;;
+            mcpsel,console)
+                cmd="mcpsel__subcmd__console"
+                ;;
             mcpsel,doctor)
                 cmd="mcpsel__subcmd__doctor"
                 ;;
@@ -112,6 +115,9 @@ _mcpsel() {
             mcpsel__subcmd__help,call)
                 cmd="mcpsel__subcmd__help__subcmd__call"
                 ;;
+            mcpsel__subcmd__help,console)
+                cmd="mcpsel__subcmd__help__subcmd__console"
+                ;;
             mcpsel__subcmd__help,doctor)
                 cmd="mcpsel__subcmd__help__subcmd__doctor"
                 ;;
@@ -197,7 +203,7 @@ _mcpsel() {
 
     case "${cmd}" in
         mcpsel)
-            opts="-h -V --config --help --version run list ls init use add search edit rename remove rm group import export trust pin setup doctor test tools call login serve ps top start stop restart log help"
+            opts="-h -V --config --help --version run list ls init use add search edit rename remove rm group import export trust pin setup doctor test tools call login serve ps top start stop restart log console help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -297,6 +303,32 @@ _mcpsel() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        mcpsel__subcmd__console)
+            opts="-h --listen --no-open --record --record-days --record-size --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --listen)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --record-days)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --record-size)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         mcpsel__subcmd__doctor)
             opts="-h --json --fix --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
@@ -354,7 +386,7 @@ _mcpsel() {
             return 0
             ;;
         mcpsel__subcmd__help)
-            opts="run list init use add search edit rename remove group import export trust pin setup doctor test tools call login serve ps top start stop restart log help"
+            opts="run list init use add search edit rename remove group import export trust pin setup doctor test tools call login serve ps top start stop restart log console help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -382,6 +414,20 @@ _mcpsel() {
             return 0
             ;;
         mcpsel__subcmd__help__subcmd__call)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__help__subcmd__console)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )

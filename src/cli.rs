@@ -95,6 +95,8 @@ enum Verb {
     Restart(cmd::control::Args),
     /// Show the calls that went through a relay or the switchboard
     Log(cmd::log::Args),
+    /// Open a web page to watch servers and try their tools
+    Console(cmd::console::Args),
 }
 
 pub fn command() -> clap::Command {
@@ -171,6 +173,7 @@ fn verb_by_clap(args: Vec<OsString>) -> Result<ExitCode> {
         Verb::Stop(args) => args.run(&context()?, control::Verb::Stop)?,
         Verb::Restart(args) => args.run(&context()?, control::Verb::Restart)?,
         Verb::Log(args) => args.run(&context()?)?,
+        Verb::Console(args) => args.run(&context()?)?,
     }
     Ok(ExitCode::SUCCESS)
 }

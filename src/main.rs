@@ -12,6 +12,7 @@ mod select;
 mod shell;
 mod ui;
 mod watch;
+mod web;
 mod wire;
 
 use std::process::ExitCode;

@@ -10,7 +10,7 @@ pub const GROUPS: &[(&str, &[&str])] = &[
         &["add", "search", "edit", "rename", "remove", "group", "import", "export", "trust", "pin", "setup"],
     ),
     ("Check", &["doctor", "test", "tools", "call", "login"]),
-    ("Watch", &["ps", "top", "start", "stop", "restart", "log"]),
+    ("Watch", &["ps", "top", "start", "stop", "restart", "log", "console"]),
     ("Serve", &["serve"]),
 ];
 

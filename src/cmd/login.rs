@@ -1,7 +1,5 @@
 //! `login`: OAuth in the browser, for a remote server that mcpsel itself connects to.
 
-use std::process::{Command, Stdio};
-
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::config::resolve::Resolver;
@@ -50,15 +48,5 @@ impl Args {
 
 fn open_in_browser(context: &Context, url: &str) {
     ui::note(format_args!("log in at {url}"));
-    // The address comes from the server, and other schemes could start any application.
-    if url.starts_with("https://") || url.starts_with("http://") {
-        let usual = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
-        let browser = context.var("BROWSER").filter(|browser| !browser.is_empty()).unwrap_or(usual.into());
-        let _ = Command::new(browser)
-            .arg(url)
-            .stdin(Stdio::null())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn();
-    }
+    ui::browser::open(context, url);
 }

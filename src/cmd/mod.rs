@@ -3,6 +3,7 @@
 pub mod add;
 pub mod call;
 pub mod complete;
+pub mod console;
 pub mod control;
 pub mod doctor;
 pub mod edit;

@@ -13,6 +13,7 @@ use super::connection::Connection;
 use super::control;
 use super::core::Terms;
 use super::events::{CallWatcher, Journal};
+use super::paths;
 use super::pool::{Clients, Pool};
 use super::recorder::Recorder;
 use super::servers::Reach;
@@ -26,7 +27,7 @@ use crate::base::store::log::Log;
 use crate::base::store::recordings::Limits;
 use crate::base::sync::lock;
 use crate::config::snapshot::Groups;
-use crate::wire::control::{self as messages, Hub, Request, Response, Role, Status};
+use crate::wire::control::{self as messages, Action, Hub, Request, Response, Role, Status};
 use crate::wire::frame::{Frame, INVALID_REQUEST, Id};
 use crate::wire::json;
 use crate::wire::transport::{self, OVER_THE_LIMIT, Reader, Writer};
@@ -77,6 +78,11 @@ impl Engine {
         let Some(server) = self.pool.find(name) else { return };
         let values = known_values(&self.context, &server.definition().snapshot.server);
         server.events.hide(&Mask::of(values.unwrap_or_default()));
+    }
+
+    /// Hides the values of all its servers.
+    pub fn mask(&self) -> Mask {
+        self.journal.mask()
     }
 
     pub fn watch_calls(&self, watcher: CallWatcher) {
@@ -223,12 +229,22 @@ impl Engine {
         }
     }
 
+    /// The sentence says what was done, or why it was not.
+    pub async fn act(&self, server: &str, action: Action) -> Result<String, String> {
+        control::act(&self.pool, &self.sessions(), server, action).await
+    }
+
     async fn respond(&self, request: Request) -> Response {
         match request {
             Request::Status => Response::Status(self.status()),
-            Request::Act { server, action } => control::act(&self.pool, &self.sessions(), &server, action)
-                .await
-                .map_or_else(Response::Failed, Response::Done),
+            Request::Paths => {
+                let served =
+                    self.listener.get().map(|(_, view)| paths::served(&self.pool, *view == View::Flat));
+                Response::Paths(served.unwrap_or_default())
+            }
+            Request::Act { server, action } => {
+                self.act(&server, action).await.map_or_else(Response::Failed, Response::Done)
+            }
         }
     }
 }

@@ -22,6 +22,7 @@ mod link;
 pub mod lists;
 mod memory;
 mod opened;
+mod paths;
 pub mod pool;
 mod process;
 mod recorder;

@@ -14,7 +14,7 @@ use tokio::net::{UnixListener, UnixStream};
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::base::store::digest;
-use crate::wire::control::{Action, Request, Response, Status};
+use crate::wire::control::{Action, Request, Response, ServedPath, Status};
 use crate::wire::transport::{self, Reader, Writer};
 
 /// An engine that does not give its status within this time, as when it is suspended, is passed over.
@@ -115,6 +115,14 @@ impl Socket {
         let (mut reader, mut writer) = transport::socket(UnixStream::connect(&self.0).await.ok()?);
         writer.record(request).await.ok()?;
         reader.record().await
+    }
+
+    /// An engine with no listener has none.
+    pub async fn paths(&self) -> Vec<ServedPath> {
+        match tokio::time::timeout(STATUS_PATIENCE, self.ask(&Request::Paths)).await {
+            Ok(Some(Response::Paths(paths))) => paths,
+            _ => Vec::new(),
+        }
     }
 
     /// A sentence that says what was done, or why it was not.

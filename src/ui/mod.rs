@@ -1,5 +1,6 @@
 //! What a person sees: tables, the picker and prompts.
 
+pub mod browser;
 pub mod cost;
 pub mod details;
 pub mod from_registry;

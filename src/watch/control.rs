@@ -14,7 +14,8 @@ use crate::config::snapshot::Snapshot;
 use crate::launch::reread::{Answer, Question};
 use crate::wire::control::Action;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Verb {
     Start,
     Stop,

@@ -12,6 +12,7 @@ use crate::config::snapshot::Snapshot;
 #[serde(rename_all = "camelCase")]
 pub enum Request {
     Status,
+    Paths,
     Act { server: String, action: Action },
 }
 
@@ -32,6 +33,7 @@ pub enum Action {
 #[serde(rename_all = "camelCase")]
 pub enum Response {
     Status(Status),
+    Paths(Vec<ServedPath>),
     /// A sentence that says what was done.
     Done(String),
     /// A sentence that says why it was not.
@@ -57,6 +59,16 @@ pub struct Listener {
     pub address: SocketAddr,
     pub is_flat: bool,
     pub hub: Option<Hub>,
+}
+
+/// `/mcp`, or with a name `/mcp/NAME`.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ServedPath {
+    pub name: Option<String>,
+    /// A few of its tools, under the names that a client calls them by.
+    pub tools: Vec<String>,
+    pub has_more: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -6,7 +6,7 @@ use std::path::Path;
 use syn::visit::Visit;
 
 /// A folder may import from those before it, and from its own row.
-const LAYERS: [&[&str]; 12] = [
+const LAYERS: [&[&str]; 13] = [
     &["base"],
     &["config"],
     &["select"],
@@ -17,6 +17,7 @@ const LAYERS: [&[&str]; 12] = [
     &["ui", "shell"],
     &["launch"],
     &["watch"],
+    &["web"],
     &["cmd"],
     &["cli"],
 ];

@@ -197,7 +197,6 @@ fn lines_from(path: &Path, offset: u64) -> impl Iterator<Item = Vec<u8>> + use<>
 }
 
 /// The recording that a call's record names, unless it has been deleted since.
-#[allow(dead_code, reason = "the console is about to use it")]
 pub fn find(context: &Context, id: &str) -> Option<Recording> {
     let (stem, offset) = id.split_once('.')?;
     let path = Name::parse(stem)?.path(&folder(context));

@@ -8,7 +8,7 @@ use axum::extract::{Request, State};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use http::header::{AUTHORIZATION, HOST, ORIGIN, WWW_AUTHENTICATE};
-use http::{HeaderValue, StatusCode};
+use http::{HeaderMap, HeaderValue, StatusCode};
 use subtle::ConstantTimeEq;
 use url::{Host, Url};
 
@@ -47,20 +47,25 @@ impl Guard {
     /// A web page can point a name of its own at this machine, so only known names are taken.
     fn knows(&self, url: &str, takes_any_ip: bool) -> bool {
         let Ok(url) = Url::parse(url) else { return false };
-        let is_known_ip = match url.host() {
-            Some(Host::Ipv4(ip)) => takes_any_ip || ip.is_loopback(),
-            Some(Host::Ipv6(ip)) => takes_any_ip || ip.is_loopback(),
-            _ => false,
-        };
-        let mut names = self.allowed_hosts.iter().map(String::as_str).chain(["localhost"]);
-        is_known_ip || url.host_str().is_some_and(|host| names.any(|name| name.eq_ignore_ascii_case(host)))
+        let is_allowed = |host: &str| self.allowed_hosts.iter().any(|name| name.eq_ignore_ascii_case(host));
+        let is_ip = matches!(url.host(), Some(Host::Ipv4(_) | Host::Ipv6(_)));
+        is_loopback(&url) || (takes_any_ip && is_ip) || url.host_str().is_some_and(is_allowed)
     }
+}
 
-    fn is_token(&self, authorization: &str) -> bool {
-        let bearer =
-            authorization.split_once(' ').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-        bearer.is_some_and(|(_, token)| token.trim().as_bytes().ct_eq(self.token.as_bytes()).into())
-    }
+pub fn is_loopback(url: &Url) -> bool {
+    url.host().is_some_and(|host| match host {
+        Host::Ipv4(ip) => ip.is_loopback(),
+        Host::Ipv6(ip) => ip.is_loopback(),
+        Host::Domain(name) => name.eq_ignore_ascii_case("localhost"),
+    })
+}
+
+pub fn has_bearer_token(headers: &HeaderMap, token: &str) -> bool {
+    let offered = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+    offered.is_some_and(|(scheme, offered)| {
+        scheme.eq_ignore_ascii_case("bearer") && offered.trim().as_bytes().ct_eq(token.as_bytes()).into()
+    })
 }
 
 /// It comes before routing, so that a stranger learns nothing of the paths, and no body is read for one.
@@ -73,7 +78,7 @@ pub async fn check(State(guard): State<Arc<Guard>>, request: Request, next: Next
     if header(ORIGIN).is_some_and(|origin| !guard.knows(origin, false)) {
         return (StatusCode::FORBIDDEN, "this Origin is not allowed; see --allow-host\n").into_response();
     }
-    if !header(AUTHORIZATION).is_some_and(|offered| guard.is_token(offered)) {
+    if !has_bearer_token(headers, &guard.token) {
         let why = "the bearer token is missing or wrong\n";
         return (StatusCode::UNAUTHORIZED, [(WWW_AUTHENTICATE, "Bearer")], why).into_response();
     }

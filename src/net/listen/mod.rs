@@ -1,7 +1,7 @@
 //! The engine as a Streamable HTTP server, for clients of both eras, behind a bearer token.
 
 mod endpoint;
-mod guard;
+pub mod guard;
 mod metrics;
 mod reply;
 mod session;

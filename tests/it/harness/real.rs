@@ -18,6 +18,13 @@ pub fn shell(name: &str) -> Option<PathBuf> {
     which::which(name).ok().or_else(|| skip(&format!("{name} is not installed")))
 }
 
+/// The one in `$CHROMIUM`, else Chromium or Chrome from its usual place.
+pub fn chromium() -> Option<PathBuf> {
+    let usual = ["chromium", "google-chrome", "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"];
+    let mut names = std::env::var_os("CHROMIUM").into_iter().chain(usual.map(Into::into));
+    names.find_map(|name| which::which(name).ok()).or_else(|| skip("Chromium is not installed"))
+}
+
 fn tools() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/tools/node_modules/.bin")
 }

@@ -49,9 +49,13 @@ pub fn stateless(mut request: Value) -> Value {
 
 impl Client {
     pub fn of(server: &Listening, path: &str) -> Self {
-        Self { address: server.address.clone(), path: path.to_owned(), headers: BTreeMap::new() }
-            .with("Host", &server.address)
-            .with("Authorization", &format!("Bearer {}", server.token))
+        Self::new(&server.address, &server.token, path)
+    }
+
+    pub fn new(address: &str, token: &str, path: &str) -> Self {
+        Self { address: address.to_owned(), path: path.to_owned(), headers: BTreeMap::new() }
+            .with("Host", address)
+            .with("Authorization", &format!("Bearer {token}"))
             .with("Content-Type", "application/json")
             .with("Accept", "application/json, text/event-stream")
     }
@@ -94,7 +98,7 @@ impl Client {
     }
 
     /// It speaks HTTP/1.0, so that the response's body comes without chunks.
-    pub fn send(&self, method: &str, body: &str) -> Response {
+    pub fn begin(&self, method: &str, body: &str) -> TcpStream {
         let mut stream = TcpStream::connect(&self.address).unwrap();
         stream.set_read_timeout(Some(Duration::from_secs(40))).unwrap();
         let headers = self.with("Content-Length", &body.len().to_string()).headers;
@@ -103,7 +107,11 @@ impl Client {
         // A refusal may come before the whole body has been taken.
         let _ =
             stream.write_all(format!("{method} {} HTTP/1.0\r\n{headers}\r\n{body}", self.path).as_bytes());
-        let mut body = BufReader::new(stream);
+        stream
+    }
+
+    pub fn send(&self, method: &str, body: &str) -> Response {
+        let mut body = BufReader::new(self.begin(method, body));
         let mut head = body.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty());
         let status = head.next().unwrap()[9..12].parse().unwrap();
         let field =

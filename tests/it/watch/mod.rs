@@ -1,5 +1,6 @@
-//! `ps`, `start`, `stop`, `restart` and `top`.
+//! `ps`, `start`, `stop`, `restart`, `top` and `console`.
 
+mod console;
 mod control;
 mod ps;
 mod real_claude;

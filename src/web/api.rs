@@ -1,0 +1,207 @@
+//! What the page can ask for. Each operation is a POST of JSON to `/api/NAME`; `web/types.js` has their shapes.
+//!
+//! No operation takes a command, a path or a definition, and none writes a config or an approval.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use axum::Router;
+use axum::extract::{Path, Request, State};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use http::StatusCode;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use super::access::{self, Access};
+use super::config::{Config, in_words};
+use super::history::History;
+use super::workbench::{OwnServer, Workbench};
+use super::{assets, cards, endpoints};
+use crate::base::paths::Context;
+use crate::base::problem::{Problem, Result};
+use crate::base::store::recordings;
+use crate::base::sync::lock;
+use crate::watch::control::{self, Among, Verb};
+use crate::watch::overview::Overview;
+use crate::watch::survey::Surveyor;
+use crate::wire::control::Action;
+
+const LARGEST_REQUEST: usize = 16 << 20;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Operation {
+    Overview {
+        #[serde(default)]
+        reread: bool,
+    },
+    /// With no session, `server` is a selector, and means the console's own copy.
+    Act {
+        server: String,
+        session: Option<String>,
+        action: Verb,
+    },
+    Stderr {
+        server: String,
+    },
+    ToolNames {},
+    Offer {
+        server: String,
+    },
+    Call {
+        server: String,
+        name: String,
+        arguments: Box<RawValue>,
+    },
+    Prompt {
+        server: String,
+        name: String,
+        arguments: Box<RawValue>,
+    },
+    Resource {
+        server: String,
+        uri: String,
+        position: usize,
+    },
+    Template {
+        server: String,
+        uri: String,
+        position: usize,
+        values: HashMap<String, String>,
+    },
+    Calls {
+        after: u64,
+    },
+    Recording {
+        id: String,
+    },
+    Endpoints {},
+}
+
+struct Console {
+    context: Context,
+    access: Access,
+    workbench: Workbench,
+    config: Mutex<Config>,
+    history: Mutex<History>,
+    surveyor: tokio::sync::Mutex<Surveyor>,
+}
+
+pub fn router(access: Access, workbench: Workbench) -> Router {
+    let context = workbench.engine.context.clone();
+    let (config, history) = (Mutex::new(Config::read(&context)), Mutex::new(History::new(&context)));
+    let console =
+        Console { context, access, workbench, config, history, surveyor: tokio::sync::Mutex::default() };
+    Router::new()
+        .route("/api/{operation}", post(answer))
+        .fallback_service(get(assets::serve))
+        .layer(axum::middleware::from_fn(access::only_own_page))
+        .with_state(Arc::new(console))
+}
+
+async fn answer(State(console): State<Arc<Console>>, Path(name): Path<String>, request: Request) -> Response {
+    let reply = |status, body: Value| {
+        (status, [("content-type", "application/json")], body.to_string()).into_response()
+    };
+    let refuse = |status, why: &str| reply(status, json!({ "error": why }));
+    if let Some(token) = (name == "redeem").then(|| console.access.redeem(request.headers())).flatten() {
+        return reply(StatusCode::OK, json!({ "token": token }));
+    }
+    if !console.access.admits(request.headers()) {
+        return refuse(StatusCode::UNAUTHORIZED, "the console's token is missing or wrong");
+    }
+    let Ok(body) = axum::body::to_bytes(request.into_body(), LARGEST_REQUEST).await else {
+        return refuse(StatusCode::PAYLOAD_TOO_LARGE, "a request can have at most 16 MiB");
+    };
+    let tagged = [format!("{{{}:", json!(name)).as_bytes(), &body, b"}"].concat();
+    let operation = match serde_json::from_slice(&tagged) {
+        Ok(operation) => operation,
+        Err(error) => return refuse(StatusCode::BAD_REQUEST, &error.to_string()),
+    };
+    match console.carry_out(operation).await {
+        Ok(body) => reply(StatusCode::OK, body),
+        Err(problem) => refuse(StatusCode::CONFLICT, &in_words(&problem)),
+    }
+}
+
+impl Console {
+    async fn carry_out(&self, operation: Operation) -> Result<Value> {
+        let context = &self.context;
+        Ok(match operation {
+            Operation::Overview { reread } => {
+                let running = self.running().await;
+                cards::overview(context, &self.config(reread), &running)
+            }
+            Operation::Act { server, session, action } => {
+                json!({ "said": self.act(&server, session, action).await? })
+            }
+            Operation::Stderr { server } => json!(lock(&self.history).stderr_of(&server)),
+            Operation::ToolNames {} => cards::tool_names(context, &self.config(false)),
+            Operation::Offer { server } => self.open(&server, false).await?.offer().await?,
+            Operation::Call { server, name, arguments } => {
+                self.copy(&server).await?.send_named("tools/call", &name, &arguments).await
+            }
+            Operation::Prompt { server, name, arguments } => {
+                self.copy(&server).await?.send_named("prompts/get", &name, &arguments).await
+            }
+            Operation::Resource { server, uri, position } => {
+                self.copy(&server).await?.read(&uri, position, None).await?
+            }
+            Operation::Template { server, uri, position, values } => {
+                self.copy(&server).await?.read(&uri, position, Some(&values)).await?
+            }
+            Operation::Calls { after } => json!(lock(&self.history).calls_after(after)),
+            Operation::Recording { id } => {
+                let gone = || Problem::new("this recording has been deleted, for its age or to make room");
+                json!(recordings::find(context, &id).ok_or_else(gone)?)
+            }
+            Operation::Endpoints {} => endpoints::all(context).await,
+        })
+    }
+
+    async fn running(&self) -> Overview {
+        self.surveyor.lock().await.look(&self.context).await
+    }
+
+    fn config(&self, reread: bool) -> MutexGuard<'_, Config> {
+        let mut config = lock(&self.config);
+        if reread || config.is_stale(&self.context) {
+            *config = Config::read(&self.context);
+        }
+        config
+    }
+
+    /// The console's copy of the server, by its entry as it is now.
+    async fn open(&self, selector: &str, reread: bool) -> Result<Arc<OwnServer>> {
+        let chosen = self.config(reread).choose(&self.context, selector)?;
+        self.workbench.open(selector, chosen).await
+    }
+
+    /// The same, but one that is open already is taken as it is.
+    async fn copy(&self, selector: &str) -> Result<Arc<OwnServer>> {
+        match self.workbench.find(selector) {
+            Some(copy) => Ok(copy),
+            None => self.open(selector, false).await,
+        }
+    }
+
+    async fn act(&self, server: &str, session: Option<String>, verb: Verb) -> Result<String> {
+        let Some(session) = session else {
+            return match verb {
+                Verb::Start => self.open(server, true).await?.act(Action::Start).await,
+                Verb::Restart => self.open(server, true).await?.act(Action::Restart(None)).await,
+                Verb::Stop => {
+                    let not_running = || Problem::new(format!("the console is not running `{server}`"));
+                    self.workbench.find(server).ok_or_else(not_running)?.act(Action::Stop).await
+                }
+            };
+        };
+        let (running, mut said) = (self.running().await, Vec::new());
+        for (session, server) in control::find(&running, server, &Among::Session(session))? {
+            said.push(control::act(session, server, verb, false).await?);
+        }
+        Ok(said.join("\n"))
+    }
+}

@@ -1,0 +1,12 @@
+//! The server behind `mcpsel console`. Its page is in `web/` at the project's root. Start at [`api`].
+
+pub mod access;
+pub mod api;
+mod assets;
+mod cards;
+mod client;
+mod config;
+mod endpoints;
+mod history;
+mod uri_template;
+pub mod workbench;

@@ -1,0 +1,184 @@
+//! The console's own copies of servers, on which the Tools page works. They run in an engine like any other, so
+//! `ps`, `restart` and the log know them. Whatever they say is masked before the page gets it.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use super::client::Client;
+use super::uri_template;
+use crate::base::mask::Mask;
+use crate::base::masked_json::{HIDDEN, masked};
+use crate::base::problem::{Problem, Result};
+use crate::base::sync::lock;
+use crate::config::filter::ToolFilter;
+use crate::engine::instance::Engine;
+use crate::engine::servers::Reach;
+use crate::engine::session::View;
+use crate::engine::start::Definition;
+use crate::launch::record;
+use crate::select::Chosen;
+use crate::wire::control::Action;
+use crate::wire::frame::Frame;
+use crate::wire::json;
+use crate::wire::list::List;
+
+/// What `ps` shows in place of an agent's name.
+pub const AGENT: &str = "console";
+/// A slow list of prompts or resources must not cost the tools.
+const PATIENCE_FOR_OTHER_LISTS: Duration = Duration::from_secs(10);
+
+pub struct Workbench {
+    pub engine: Arc<Engine>,
+    /// By the server's name. If two sources define a name, the console runs the one that was opened last.
+    copies: Mutex<IndexMap<&'static str, Arc<OwnServer>>>,
+}
+
+pub struct OwnServer {
+    selector: String,
+    chosen: Chosen,
+    client: Client,
+    engine: Arc<Engine>,
+}
+
+impl Workbench {
+    pub fn new(engine: Arc<Engine>) -> Self {
+        record::serving(&engine.context, AGENT, &[], &[]);
+        Self { engine, copies: Mutex::default() }
+    }
+
+    pub(super) fn find(&self, selector: &str) -> Option<Arc<OwnServer>> {
+        lock(&self.copies).values().find(|copy| copy.selector == selector).cloned()
+    }
+
+    /// The copy that runs by this definition. One that runs by another is stopped.
+    pub(super) async fn open(&self, selector: &str, chosen: Chosen) -> Result<Arc<OwnServer>> {
+        let (name, context) = (chosen.name(), &self.engine.context);
+        let is_same = |copy: &Arc<OwnServer>| json!(copy.chosen.server) == json!(chosen.server);
+        let copy = if let Some(copy) = self.find(selector).filter(is_same) {
+            copy
+        } else {
+            let definition = Definition::inheriting(chosen.snapshot(context)?, context);
+            if self.engine.pool.find(name).is_some() {
+                self.engine.act(name, Action::Stop).await.map_err(Problem::new)?;
+            }
+            self.engine.pool.add(definition);
+            self.engine.hide_values_of(name);
+            let only = Reach::Listed(Arc::new([(name.to_owned(), ToolFilter::default())].into()));
+            let client = Client::new(self.engine.connect(only, View::Flat, false));
+            let copy = Arc::new(OwnServer {
+                selector: selector.to_owned(),
+                chosen,
+                client,
+                engine: self.engine.clone(),
+            });
+            let mut copies = lock(&self.copies);
+            copies.insert(name, copy.clone());
+            record::serving(
+                context,
+                AGENT,
+                &[],
+                &copies.values().map(|copy| copy.chosen.clone()).collect::<Vec<_>>(),
+            );
+            copy
+        };
+        copy.client.open().await.map(|()| copy.clone()).map_err(|problem| copy.masked(&problem))
+    }
+}
+
+impl OwnServer {
+    /// A server's error may repeat its values.
+    fn masked(&self, problem: &Problem) -> Problem {
+        let mask = self.engine.mask();
+        Problem::new(mask.apply(problem.message())).help_lines(mask.apply(&problem.advice()).lines())
+    }
+
+    async fn list(&self, list: List) -> Result<Vec<Value>> {
+        self.client.list(list).await.map_err(|problem| self.masked(&problem))
+    }
+
+    pub async fn act(&self, action: Action) -> Result<String> {
+        let done = self.engine.act(self.chosen.name(), action).await;
+        let said = |text: &String| format!("`{}`: {text}", self.selector);
+        done.as_ref().map(said).map_err(|why| {
+            let why = said(why);
+            Problem::new(why.lines().next().unwrap_or_default()).help_lines(why.lines().skip(1))
+        })
+    }
+
+    /// Its tools, resources and prompts. A list besides the tools that fails counts as empty.
+    pub async fn offer(&self) -> Result<Value> {
+        let tools = self.list(List::Tools).await?;
+        let other = async |list| {
+            let listed = tokio::time::timeout(PATIENCE_FOR_OTHER_LISTS, self.client.list(list)).await;
+            listed.ok().and_then(Result::ok).unwrap_or_default()
+        };
+        let (resources, templates, prompts) =
+            tokio::join!(other(List::Resources), other(List::Templates), other(List::Prompts));
+        let mask = self.engine.mask();
+        let lists =
+            [("tools", tools), ("resources", resources), ("templates", templates), ("prompts", prompts)];
+        let shown = |(key, items): (&'static str, Vec<Value>)| {
+            // A resource's name is often its path, and nothing is asked for by it.
+            let keeps_names = ["tools", "prompts"].contains(&key);
+            (key, masked_definition(&mask, &items.into(), keeps_names))
+        };
+        Ok(lists.into_iter().map(shown).collect())
+    }
+
+    /// Calls a tool or gets a prompt. The arguments keep their bytes.
+    pub async fn send_named(&self, method: &str, name: &str, arguments: &RawValue) -> Value {
+        let arguments = arguments.get().replace(['\r', '\n'], " ");
+        self.send(Frame::request(method, &json!({ "name": name })).with(&["arguments"], arguments.as_bytes()))
+            .await
+    }
+
+    /// Reads a resource, or with `values` a template. `shown` is its address as the page has it. If a part of that
+    /// is masked, the real one is taken from the item at that `position` in the server's list.
+    pub async fn read(
+        &self,
+        shown: &str,
+        position: usize,
+        values: Option<&HashMap<String, String>>,
+    ) -> Result<Value> {
+        let (list, key) =
+            if values.is_some() { (List::Templates, "uriTemplate") } else { (List::Resources, "uri") };
+        let mut uri = shown.to_owned();
+        if shown.contains(HIDDEN) {
+            let items = self.list(list).await?;
+            let real = items.get(position).and_then(|item| item[key].as_str());
+            let real = real.filter(|real| self.engine.mask().apply(real) == shown);
+            real.ok_or_else(|| Problem::new("the server's list has changed").help("reload the page"))?
+                .clone_into(&mut uri);
+        }
+        let uri = values.map_or_else(|| uri.clone(), |values| uri_template::expand(&uri, values));
+        Ok(self.send(Frame::request("resources/read", &json!({ "uri": uri }))).await)
+    }
+
+    async fn send(&self, request: Frame) -> Value {
+        let answer = self.client.request(request).await;
+        let body = masked(&self.engine.mask(), &json::tree(answer.get(&[]).unwrap_or_default()));
+        Value::from_iter([(if answer.is_error() { "error" } else { "result" }, body)])
+    }
+}
+
+/// A definition with its texts masked, but for those that a form and a request are built from.
+fn masked_definition(mask: &Mask, value: &Value, keeps_names: bool) -> Value {
+    match value {
+        Value::Array(items) => items.iter().map(|item| masked_definition(mask, item, keeps_names)).collect(),
+        Value::Object(fields) => {
+            let each = fields.iter().map(|(key, field)| {
+                let is_structural =
+                    ["type", "required", "$ref"].contains(&key.as_str()) || (keeps_names && key == "name");
+                let is_kept = is_structural && !field.is_object();
+                (key, if is_kept { field.clone() } else { masked_definition(mask, field, keeps_names) })
+            });
+            each.collect()
+        }
+        other => masked(mask, other),
+    }
+}

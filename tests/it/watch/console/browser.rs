@@ -1,0 +1,43 @@
+//! The page in real Chromium, with real servers. The tests themselves are in `tests/browser/`.
+
+use crate::harness::real::{self, offline};
+use crate::harness::{Home, Ran};
+
+fn passes(file: &str) {
+    let Some(chromium) = real::chromium() else { return };
+    offline(&["node", "mcp-server-everything"], || {
+        let mut home = Home::new();
+        real::use_real_programs(&mut home);
+        home.set("CHROMIUM", chromium);
+        std::env::var_os("SCREENSHOTS").into_iter().for_each(|folder| home.set("SCREENSHOTS", folder));
+        let script = format!("{}/tests/browser/{file}.mjs", env!("CARGO_MANIFEST_DIR"));
+        Ran::of(home.command("node").args(["--test-reporter=tap", &script]), "")
+            .succeeds()
+            .says(&["\nok 2 ", "# fail 0"]);
+    });
+}
+
+#[test]
+fn the_servers_page_shows_and_controls_servers() {
+    passes("servers");
+}
+
+#[test]
+fn the_tools_page_calls_tools_and_keeps_markup_as_text() {
+    passes("tools");
+}
+
+#[test]
+fn the_calls_page_shows_calls_and_sends_one_again() {
+    passes("calls");
+}
+
+#[test]
+fn the_endpoints_page_says_how_to_connect() {
+    passes("endpoints");
+}
+
+#[test]
+fn each_page_fits_a_phone_and_has_two_themes() {
+    passes("looks");
+}

@@ -1,0 +1,59 @@
+// Requests to the console's own process.
+
+/** @import { Operations } from './types.js' */
+import { asObject, asText, parse } from './json.js';
+
+const TOKEN_KEY = 'mcpsel-token';
+
+export class ApiError extends Error {
+  /**
+   * @param {string} message
+   * @param {number} status It is 0 if the console could not be reached.
+   */
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/** @param {unknown} error */
+export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
+
+/** @param {string} token */
+export function useToken(token) {
+  sessionStorage.setItem(TOKEN_KEY, token.replace(/[^\w-]/g, ''));
+}
+
+/** Takes the token out of the address, so that it is neither on the screen nor in a bookmark. */
+export async function takeTokenFromAddress() {
+  const [, kind, secret = ''] = /^#(token|ticket)=(.*)$/.exec(location.hash) ?? [];
+  if (!kind) return;
+  history.replaceState(null, '', '#/servers');
+  useToken(secret);
+  if (kind === 'ticket') {
+    // A ticket that has been used leaves the page locked, and the page then says what to do.
+    useToken((await ask('redeem', {}).catch(() => ({ token: '' }))).token);
+  }
+}
+
+/**
+ * @template {keyof Operations} Name
+ * @param {Name} operation
+ * @param {Operations[Name][0]} input
+ * @param {AbortSignal | null} [signal]
+ * @returns {Promise<Operations[Name][1]>}
+ */
+export async function ask(operation, input, signal = null) {
+  const response = await fetch(`api/${operation}`, {
+    method: 'POST',
+    headers: { authorization: `Bearer ${sessionStorage.getItem(TOKEN_KEY)}`, 'content-type': 'application/json' },
+    body: JSON.stringify(input),
+    signal,
+  }).catch(() => {
+    throw new ApiError('The console does not answer. Is `mcpsel console` still running?', 0);
+  });
+  const text = await response.text();
+  if (response.ok) return /** @type {Operations[Name][1]} */ (parse(text));
+  const isJson = response.headers.get('content-type') === 'application/json';
+  throw new ApiError(isJson ? asText(asObject(parse(text)).error) : text, response.status);
+}

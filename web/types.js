@@ -1,0 +1,130 @@
+// What the console's API sends; src/console/ has the other side. Only the type checker reads this file.
+
+/** @typedef {'off' | 'starting' | 'running' | 'failed' | 'unknown'} State */
+/** @typedef {'start' | 'stop' | 'restart'} Action */
+/** @typedef {'ok' | 'tool-error' | 'error' | 'failed' | 'refused' | 'cancelled'} Outcome */
+/** @typedef {Record<string, unknown>} JsonObject */
+
+/**
+ * @typedef {object} Overview
+ * @property {string} version
+ * @property {string} project
+ * @property {Card[]} servers
+ * @property {string[]} problems Config files that could not be read.
+ */
+
+/**
+ * @typedef {object} Card
+ * @property {string} name
+ * @property {string | null} selector It is null for a server that only another project's session has.
+ * @property {string} description
+ * @property {string | null} transport
+ * @property {string | null} source
+ * @property {string[]} groups
+ * @property {boolean} isDisabled
+ * @property {{ label: string, advice: string } | null} obstacle What keeps the console from starting it.
+ * @property {{ tools: number, startMs: number, tokens: number } | null} cost
+ * @property {State} state
+ * @property {Place[]} places
+ */
+
+/**
+ * A session that has a server.
+ * @typedef {object} Place
+ * @property {string} session
+ * @property {string} agent
+ * @property {string | null} project
+ * @property {string} route
+ * @property {State} state
+ * @property {boolean} inferred The agent runs it by itself, so its state is a guess from the agent's processes.
+ * @property {boolean} canControl
+ * @property {boolean} isConsole
+ * @property {number | null} memory
+ * @property {number | null} calls
+ * @property {string | null} lastError
+ */
+
+/**
+ * @typedef {object} LogRecord
+ * @property {string} time
+ * @property {'start' | 'exit' | 'stderr'} event
+ * @property {string | null} session
+ * @property {string} [line]
+ * @property {string} [cause]
+ * @property {boolean} [failed]
+ * @property {number | null} [pid]
+ */
+
+/**
+ * @typedef {object} Call
+ * @property {number} number
+ * @property {string} time
+ * @property {string | null} session
+ * @property {string} server
+ * @property {string} tool
+ * @property {number} durationMs
+ * @property {number} bytes
+ * @property {Outcome} outcome
+ * @property {string} [recording]
+ */
+
+/** @typedef {{ result?: unknown, error?: unknown }} Answer */
+/** @typedef {Answer & { arguments?: unknown, omitted?: string[] }} Recording */
+
+/**
+ * A server's lists. Their items are the server's own, so nothing about their shape is certain.
+ * @typedef {object} Offer
+ * @property {JsonObject[]} tools
+ * @property {JsonObject[]} resources
+ * @property {JsonObject[]} templates
+ * @property {JsonObject[]} prompts
+ */
+
+/**
+ * @typedef {object} Endpoint
+ * @property {string} session
+ * @property {string | null} agent
+ * @property {string | null} project
+ * @property {string[]} servers
+ * @property {string | null} address It is null for a `serve` on stdio.
+ * @property {boolean} isFlat
+ * @property {boolean} isRecording
+ * @property {string} tokenFile
+ * @property {{ path: string, tools: string[], hasMore: boolean }[]} paths
+ * @property {{ tunnel: string, machines: Machine[] } | null} hub
+ */
+
+/**
+ * @typedef {object} Machine
+ * @property {string} name
+ * @property {boolean} isOnline
+ * @property {string[]} servers
+ * @property {number} bytesReceived
+ * @property {number} bytesSent
+ */
+
+/**
+ * Each operation of the API, with what it takes and what it gives.
+ * @typedef {{
+ *   'redeem': [{}, { token: string }],
+ *   'overview': [{ reread: boolean }, Overview],
+ *   'act': [{ server: string, session: string | null, action: Action }, { said: string }],
+ *   'stderr': [{ server: string }, LogRecord[]],
+ *   'tool-names': [{}, Record<string, string[]>],
+ *   'offer': [{ server: string }, Offer],
+ *   'call': [{ server: string, name: string, arguments: unknown }, Answer],
+ *   'prompt': [{ server: string, name: string, arguments: unknown }, Answer],
+ *   'resource': [{ server: string, position: number, uri: string }, Answer],
+ *   'template': [{ server: string, position: number, uri: string, values: unknown }, Answer],
+ *   'calls': [{ after: number }, Call[]],
+ *   'recording': [{ id: string }, Recording],
+ *   'endpoints': [{}, Endpoint[]],
+ * }} Operations
+ */
+
+/**
+ * A page of the console. `update` runs at once, and then each time that the overview has been fetched.
+ * @typedef {{ element: HTMLElement, update: (overview: Overview) => void | Promise<void> }} Page
+ */
+
+export {};
