@@ -10,13 +10,14 @@ use super::route::{OWN_SERVER, Routed, Router};
 use super::{generic, guard};
 use crate::base::problem::{Problem, Result};
 use crate::config::pin::record::Pin;
-use crate::select::Chosen;
+use crate::select::{Broken, Chosen};
 
 /// Each on-demand entry costs the agent a small process, three pipes and a tool. Some models take 128 tools.
 const MOST_ON_DEMAND: usize = 100;
 
-/// Adds the selection to the plan of a plain launch. With no `agent`, the program takes a config file.
-pub fn plan(agent: Option<&Agent>, launch: &Launch, plan: &mut Plan) -> Result<()> {
+/// Adds the selection to the plan of a plain launch. With no `agent`, the program takes a config file. `broken` are
+/// the selected servers that have failed earlier checks.
+pub fn plan(agent: Option<&Agent>, launch: &Launch, mut broken: Broken, plan: &mut Plan) -> Result<()> {
     let agent = agent.unwrap_or(&generic::AGENT);
     let adapter = (agent.read)(launch)?;
     let mut kept = if launch.own_less.is_some() { adapter.own_names() } else { Vec::new() };
@@ -24,8 +25,9 @@ pub fn plan(agent: Option<&Agent>, launch: &Launch, plan: &mut Plan) -> Result<(
     let names = TakenNames::new(agent.name_in_tools, &kept);
     let mut driver = Driver { agent, adapter: &*adapter, launch, plan, names, entries: Vec::new() };
     for chosen in launch.chosen {
-        driver.add_selected(chosen)?;
+        broken.unless(chosen.entry, driver.add_selected(chosen));
     }
+    broken.check()?;
     if let Some(more) = launch.more {
         driver.add_on_demand(more, &kept)?;
     }

@@ -3,7 +3,7 @@
 use super::approval;
 use super::choose::Chooser;
 use super::command_line::CommandLine;
-use super::prepare::{self, Preparation};
+use super::prepare::{self, Preparation, Sorted};
 use crate::agent::invocation::Invocation;
 use crate::agent::plan::{Plan, Route};
 use crate::agent::{self, Agent, Launch};
@@ -41,7 +41,7 @@ pub fn with_selection(
 
     let lazy_by_default = selection.is_lazy || catalog.settings.lazy()?;
     let preparation = Preparation { context, lazy_by_default, is_dry: *is_dry, runs_here: agent.is_some() };
-    let chosen = preparation.for_launch(selection.picks.iter())?;
+    let Sorted { ready: chosen, broken } = preparation.for_launch(selection.picks.iter())?;
     let more = selection.more.as_ref().map(|more| prepare::on_demand(context, more, &mut plan.left_out));
     if *is_dry {
         let approvals = Approvals::read(context)?;
@@ -56,7 +56,7 @@ pub fn with_selection(
     let own_less = selection.keeps_own.then_some(removed.as_slice());
     let groups = &more.as_ref().map(|more| groups_within(&catalog, more)).unwrap_or_default();
     let launch = Launch { context, line, chosen: &chosen, own_less, more: more.as_deref(), groups };
-    agent::plan(*agent, &launch, &mut plan)?;
+    agent::plan(*agent, &launch, broken, &mut plan)?;
     plan.notes.extend(login_reminders(context, &plan));
     Ok(Launchable { selectors: Some(selectors_to_repeat(&selection, &catalog, &plan)), plan })
 }

@@ -6,13 +6,13 @@ use super::{approval, secrets};
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::base::store::seen::SeenStore;
-use crate::base::text::{shell_line, similar};
+use crate::base::text::similar;
 use crate::config::dialect::vscode;
 use crate::config::document::Node;
 use crate::config::entry::Entry;
 use crate::config::resolve::Resolver;
 use crate::config::template::{Part, Template};
-use crate::select::{Chosen, Pick};
+use crate::select::{Broken, Chosen, Pick};
 use crate::ui::prompt::Prompt;
 
 /// Stands for an `${input:}` that nobody has been asked for. It passes as an address too.
@@ -28,69 +28,55 @@ pub struct Preparation<'a> {
 }
 
 /// The servers that are ready, and the picks that cannot start with the cause of each.
-struct Sorted<'p> {
-    ready: Vec<(&'p Pick, Chosen)>,
-    broken: Vec<(&'p Pick, Problem)>,
+pub struct Sorted {
+    pub ready: Vec<Chosen>,
+    pub broken: Broken,
 }
 
-impl Sorted<'_> {
+impl Sorted {
     /// Moves the servers for which `check` fails to the broken ones.
-    fn sift(&mut self, mut check: impl FnMut(&mut Chosen) -> Result<()>) {
-        self.ready.retain_mut(|(pick, chosen)| {
-            check(chosen)
-                .map_err(|problem| self.broken.push((pick, problem.about_server(chosen.name()))))
-                .is_ok()
+    fn sift(&mut self, mut check: impl FnMut(&Chosen) -> Result<()>) {
+        self.ready.retain(|chosen| {
+            let checked = check(chosen).map_err(|problem| problem.about_server(chosen.name()));
+            self.broken.unless(chosen.entry, checked).is_some()
         });
-    }
-
-    /// All the servers, or one problem that names every broken one.
-    fn all_or_none(self) -> Result<Vec<Chosen>> {
-        let skips = shell_line(self.broken.iter().map(|(pick, _)| format!("+-{}", pick.entry.word())));
-        match self.broken.as_slice() {
-            [] => Ok(self.ready.into_iter().map(|(_, chosen)| chosen).collect()),
-            [(pick, problem)] if pick.is_named && self.ready.is_empty() => Err(problem.clone()),
-            [(_, problem)] => Err(problem.clone().help(format!("to go on without it, add: {skips}"))),
-            several => Err(Problem::new(format!("{} of the selected servers cannot start", several.len()))
-                .caused_by(several.iter().map(|(_, problem)| problem.clone()))
-                .help(format!("to go on without them, add: {skips}"))),
-        }
     }
 }
 
 impl Preparation<'_> {
     /// For servers that mcpsel starts itself, and whose failure it can therefore report.
     pub fn all<'p>(&self, picks: impl IntoIterator<Item = &'p Pick>) -> Result<Vec<Chosen>> {
-        self.sort(picks)?.all_or_none()
+        let Sorted { ready, broken } = self.sort(picks)?;
+        broken.check().map(|()| ready)
     }
 
-    /// For servers that an agent is about to start. This also tries their `${cmd:}`.
-    pub fn for_launch<'p>(&self, picks: impl IntoIterator<Item = &'p Pick>) -> Result<Vec<Chosen>> {
+    /// For servers that an agent is about to start. This also tries their `${cmd:}`. The agent's plan may
+    /// find more that are broken, and reports them together.
+    pub fn for_launch<'p>(&self, picks: impl IntoIterator<Item = &'p Pick>) -> Result<Sorted> {
         let mut sorted = self.sort(picks)?;
         let is_due = |chosen: &Chosen| !self.is_dry && secrets::runs_command_at_start(self.context, chosen);
-        let due = sorted.ready.iter().filter(|(_, chosen)| is_due(chosen));
-        let servers: Vec<_> = due.map(|(_, chosen)| &chosen.server).collect();
+        let due = sorted.ready.iter().filter(|chosen| is_due(chosen));
+        let servers: Vec<_> = due.map(|chosen| &chosen.server).collect();
         let mut results = secrets::check(self.context, &servers, self.runs_here).into_iter();
         sorted.sift(|chosen| if is_due(chosen) { results.next().unwrap_or(Ok(())) } else { Ok(()) });
-        sorted.all_or_none()
+        Ok(sorted)
     }
 
     /// Gets approvals and inputs from the user, and checks each server short of running anything.
-    fn sort<'p>(&self, picks: impl IntoIterator<Item = &'p Pick>) -> Result<Sorted<'p>> {
-        let mut sorted = Sorted { ready: Vec::new(), broken: Vec::new() };
+    fn sort<'p>(&self, picks: impl IntoIterator<Item = &'p Pick>) -> Result<Sorted> {
+        let picks = Vec::from_iter(picks);
+        let mut sorted = Sorted { ready: Vec::new(), broken: Broken::among(&picks) };
         for pick in picks {
-            match self
+            let chosen = self
                 .check_tool_names(pick)
-                .and_then(|()| Chosen::of(pick, self.context, self.lazy_by_default))
-            {
-                Ok(chosen) => sorted.ready.push((pick, chosen)),
-                Err(problem) => sorted.broken.push((pick, problem)),
-            }
+                .and_then(|()| Chosen::of(pick, self.context, self.lazy_by_default));
+            sorted.ready.extend(sorted.broken.unless(pick.entry, chosen));
         }
         if !self.is_dry {
-            approval::require(self.context, sorted.ready.iter().map(|(_, chosen)| chosen.entry))?;
+            approval::require(self.context, sorted.ready.iter().map(|chosen| chosen.entry))?;
         }
         let mut answers = HashMap::new();
-        for (_, chosen) in &mut sorted.ready {
+        for chosen in &mut sorted.ready {
             self.fill_inputs(chosen, &mut answers)?;
         }
         sorted.sift(|chosen| Resolver::checking(self.context).check(&chosen.server, self.runs_here));

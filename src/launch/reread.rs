@@ -19,7 +19,7 @@ use crate::config::catalog::Catalog;
 use crate::config::dialect::Dialect;
 use crate::config::server::Kind;
 use crate::config::snapshot::{Groups, Snapshot};
-use crate::select::Chosen;
+use crate::select::{Broken, Chosen};
 
 #[derive(Serialize, Deserialize)]
 pub struct Question {
@@ -107,7 +107,7 @@ fn for_agent(
     let (chosen, more) = if is_local { (&chosen[..], None) } else { (&[][..], Some(&chosen[..])) };
     let launch =
         Launch { context: &context, line: &line, chosen, own_less: None, more, groups: &Groups::new() };
-    agent::plan(agent, &launch, &mut plan)?;
+    agent::plan(agent, &launch, Broken::among_one(), &mut plan)?;
     let reason = plan.left_out.first().map_or("the agent would not load it", |(_, reason)| reason);
     let refusal = Problem::new(reason).about_server(&server.name);
     match (plan.doubts.pop(), plan.servers.pop()) {

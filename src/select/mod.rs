@@ -1,5 +1,6 @@
 //! Words + [`Catalog`] → [`Selection`]. Nothing here touches a file or a terminal.
 
+mod broken;
 mod chosen;
 mod lookup;
 mod picks;
@@ -9,6 +10,7 @@ pub mod words;
 use std::collections::HashMap;
 use std::rc::Rc;
 
+pub use broken::Broken;
 pub use chosen::Chosen;
 use lookup::{Lookup, Target};
 pub use picks::{Pick, Picks};

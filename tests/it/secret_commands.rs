@@ -114,3 +114,15 @@ fn all_broken_servers_are_reported_at_once_with_the_words_that_skip_them() {
         .says(&["4 of the selected servers cannot start", &format!("add: {skips}\n")]);
     assert_eq!(home.claude(&format!("++all {skips}")).servers(), "good");
 }
+
+#[test]
+fn servers_that_the_agent_would_refuse_are_in_the_same_report() {
+    let home = Home::with_servers(json!({
+        "good": { "command": "cat" },
+        "denied": { "command": "cat" },
+        "leaky": { "url": "https://a.invalid/${NPM_TOKEN:-x}" },
+        "missing": { "command": "no-such-program" },
+    }));
+    home.write(".claude/settings.json", json!({ "deniedMcpServers": [{ "serverName": "denied" }] }));
+    home.refuses("++all", &["policy does not allow", "NPM_TOKEN", "add: +-missing +-denied +-leaky\n"]);
+}
