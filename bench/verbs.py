@@ -112,7 +112,7 @@ CASES = [
     Case("trust --yes", in_team),
     Case("doctor", status=1), Case("doctor", in_clients, status=1), Case("doctor --fix", status=1),
     Case("test"), Case("tools s1"), Case("call s1 echo"), Case("login web --forget"),
-    Case("serve", stdin=HANDSHAKE), Case("log", in_log),
+    Case("pin"), Case("ps"), Case("serve", stdin=HANDSHAKE), Case("log", in_log),
 ]
 
 
