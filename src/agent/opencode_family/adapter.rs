@@ -14,6 +14,7 @@ use crate::agent::names::{normalised, rest_of_rule};
 use crate::agent::own::{Clash, Layer, OwnServers, Owner};
 use crate::agent::plan::{Plan, Route};
 use crate::agent::plugins::front_matters;
+use crate::agent::policy::profile::Profile;
 use crate::agent::spelling::{spell_in_public, spell_with};
 use crate::base::paths::Context;
 use crate::base::problem::Result;
@@ -87,6 +88,11 @@ impl Settings {
             .managed_files
             .iter()
             .try_for_each(|file| own.read(&managed.join(file), Owner::Administrator, true))?;
+        // The user's profile takes the place of the machine's.
+        let profiles = variant.preferences.map(|domain| Profile::all(context, domain)).transpose()?;
+        if let Some(profile) = profiles.unwrap_or_default().first() {
+            own.add(Layer { root: profile.as_config()?, owner: Owner::Administrator, is_active: true });
+        }
         let may_need_rules = launch.servers().any(|chosen| own.clash(chosen) != Clash::None);
         let folders = if may_need_rules { variant.agent_folders(context) } else { Vec::new() };
         let agent_files = folders.iter().flat_map(|folder| front_matters(folder)).collect();
