@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use crate::harness::{Home, properties, with};
+use crate::harness::{Home, MCPSEL, Ran, properties, with};
 use crate::sources::user_file;
 
 const CLIENTS: [&str; 22] = [
@@ -136,4 +136,25 @@ proptest! {
             }
         }
     }
+}
+
+#[test]
+fn an_editor_is_given_no_path_that_an_upgrade_or_a_cleaning_removes() {
+    let home = Home::usual();
+    let copy = |path: &str| {
+        std::fs::remove_file(home.write(path, "")).unwrap();
+        // Another thread may fork while a file is open for writing here, which would make it busy to run.
+        Ran::of(home.command("cp").arg(MCPSEL).arg(home.path(path)), "").succeeds();
+        home.path(path)
+    };
+    let export = |program| Ran::of(home.command(program).args(["export", "cursor", "--serve"]), "");
+    let versioned = copy("brew/Cellar/mcpsel/1.0/bin/mcpsel");
+    std::fs::remove_file(home.path("bin/mcpsel")).unwrap();
+    home.link("bin/mcpsel", &versioned);
+    let saved = export(versioned).succeeds().json()["mcpServers"]["mcpsel"]["command"].clone();
+    assert_eq!(saved, home.path("bin/mcpsel").to_str().unwrap());
+
+    std::fs::remove_file(home.path("bin/mcpsel")).unwrap();
+    let refused = export(copy(".cache/runner/mcpsel")).fails(2, &["runs from a cache"]);
+    assert_eq!(refused.stdout, "");
 }

@@ -128,3 +128,17 @@ fn help_has_the_verbs_in_groups_and_every_page_fits_80_columns() {
         assert!(line.chars().count() <= 80, "{line}");
     }
 }
+
+#[test]
+fn each_verb_in_the_help_has_a_man_page_with_its_options() {
+    let home = Home::new();
+    home.run("man-pages ../man").succeeds();
+    let first = home.read("man/mcpsel.1").replace(r"\-", "-");
+    assert!(first.contains(".SH SELECTORS\n.TP\n\\fB+jira\\fR\na server or a group\n"), "{first}");
+    let help = home.run("--help").succeeds().stdout;
+    let verbs = help.split("Launch:").nth(1).unwrap().split("Selectors:").next().unwrap();
+    for verb in verbs.lines().filter_map(|line| line.strip_prefix("  ")?.split([' ', ',']).next()) {
+        assert!(verb.is_empty() || first.contains(&format!("mcpsel-{verb}(1)")), "{verb}");
+    }
+    assert!(home.read("man/mcpsel-pin.1").contains(r"\-\-update"));
+}
