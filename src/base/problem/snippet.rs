@@ -71,12 +71,14 @@ impl SourceCode for Snippet {
     }
 }
 
-/// The text with everything but punctuation and keys starred out, byte for byte. It may be malformed,
-/// so a string counts as a key only where nothing else could stand.
+/// The text with everything but punctuation, keys and the members of groups starred out, byte for byte. It
+/// may be malformed, so a string counts as a key or a member only where nothing else could stand.
 fn masked(text: &str) -> String {
     let mut out = String::with_capacity(text.len());
     let mut open_brackets = Vec::new();
     let mut key_expected = false;
+    let mut member_expected = false;
+    let mut top_key = "";
     let mut rest = text;
     while let Some(first) = rest.chars().next() {
         let (token, after) = rest.split_at(token_length(rest, first));
@@ -88,8 +90,12 @@ fn masked(text: &str) -> String {
         }
         let is_comment = token.starts_with("//") || token.starts_with("/*");
         let is_key = key_expected && first == '"' && after.trim_start().starts_with(':');
+        if is_key && open_brackets.len() == 1 {
+            top_key = token;
+        }
         // With `=` or `:` in it, a key may be a name and its value run together.
         if is_key && !token.contains(|c| is_unprintable(c) || "=:".contains(c))
+            || member_expected && is_quoted_selector(token)
             || "{}[],: \t\r\n".contains(first)
         {
             out.push_str(token);
@@ -105,9 +111,16 @@ fn masked(text: &str) -> String {
         }
         if !first.is_whitespace() && !is_comment {
             key_expected = matches!(first, '{' | ',' | '}' | ']' | '"') && open_brackets.last() == Some(&'{');
+            member_expected =
+                matches!(first, '[' | ',') && top_key == "\"groups\"" && open_brackets == ['{', '{', '['];
         }
     }
     out
+}
+
+fn is_quoted_selector(token: &str) -> bool {
+    let inside = token.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    inside.is_some_and(|word| word.chars().all(|c| c.is_alphanumeric() || "+-_.:,@".contains(c)))
 }
 
 fn token_length(rest: &str, first: char) -> usize {
@@ -138,6 +151,14 @@ mod tests {
     }
 
     #[test]
+    fn the_members_of_a_group_stay() {
+        assert_eq!(
+            masked(r#"{"groups": {"g": ["jira", "-git:diff"]}, "x": {"args": ["abc"]}}"#),
+            r#"{"groups": {"g": ["jira", "-git:diff"]}, "x": {"args": ["***"]}}"#
+        );
+    }
+
+    #[test]
     fn no_value_shows_in_malformed_text() {
         for text in [
             r#"{"args": ["SECRET": "x"]}"#,
@@ -147,6 +168,10 @@ mod tests {
             r#"{"a": SECRET}"#,
             r#"{'a': '{"SECRET": 1}'}"#,
             r#"{/* "SECRET": */}"#,
+            r#"{"mcpServers": {"groups": {"args": ["SECRET"]}}}"#,
+            r#"{"groups": {"g": ["a", "token": "SECRET"}}"#,
+            r#"{"groups": {"g": ["a"], "mcpServers": {"s": {"args": ["SECRET"]}}}"#,
+            r#"{"groups": {"g": ["https://me:SECRET@host"]}}"#,
         ] {
             assert!(!masked(text).contains("SECRET"), "{text}");
             assert_eq!(masked(text).len(), text.len());
