@@ -120,7 +120,9 @@ impl Plan {
             std::io::ErrorKind::ArgumentListTooLong => {
                 problem.help("select fewer servers, or pass less on the command line")
             }
-            std::io::ErrorKind::NotFound => problem.help("is its interpreter installed?").exit_with(127),
+            std::io::ErrorKind::NotFound => {
+                problem.help("install the interpreter that its first line names, such as node").exit_with(127)
+            }
             _ => problem.exit_with(126),
         }
     }

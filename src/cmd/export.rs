@@ -135,8 +135,11 @@ fn entry(
         ui::note(format_args!("`{name}` is printed with a plain-text credential in {fields}"));
     }
     for gap in &written.gaps {
-        let outcome =
-            if let Gap::Value(_) = gap { "is printed all the same, and needs a look" } else { "is left off" };
+        let outcome = if let Gap::Value(_) = gap {
+            "is printed as it is, so replace it by hand after you paste it"
+        } else {
+            "is left off"
+        };
         ui::note(format_args!("`{name}`: {} cannot express {gap}, which {outcome}", dialect.name));
     }
     for part in server.values().iter().flat_map(|(_, value)| value.all_parts()) {

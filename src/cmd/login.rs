@@ -26,10 +26,10 @@ impl Args {
     pub fn run(&self, context: &Context) -> Result<()> {
         let snapshot = visit::one(context, &self.name)?;
         let name = &snapshot.name;
-        let remote = snapshot
-            .server
-            .remote()
-            .ok_or_else(|| Problem::new(format!("`{name}` is a local server, and has no login")))?;
+        let remote = snapshot.server.remote().ok_or_else(|| {
+            Problem::new(format!("`{name}` is a local server, and has no login"))
+                .help("if it needs a token, put that in its `env` with `mcpsel edit`")
+        })?;
         let address = Address::of(name, remote, &Resolver::live(context, &snapshot.server))
             .map_err(|problem| problem.about_server(name))?;
         if self.forget {

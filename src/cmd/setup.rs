@@ -190,5 +190,5 @@ fn run_gemini(program: &Path, words: &[String], extension: &Path) -> Result<()> 
     let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     let last = said.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default();
     Err(Problem::new(format!("`gemini extensions {}` failed: {}", words[0], printable(last)))
-        .help("run this command again once that is put right, or take it all back with `--undo`"))
+        .help("fix that and run this command again, or undo the set-up with `mcpsel setup gemini --undo`"))
 }

@@ -52,7 +52,8 @@ impl Args {
             .filter(|(count, _)| *count > 0)
             .map(|(count, noun)| counted(*count, noun))
             .collect();
-        ui::note(format_args!("approved {approved} of {} in {project}", counts.join(" and ")));
+        let share = if approved == pending.len() { String::new() } else { format!("{approved} of the ") };
+        ui::note(format_args!("approved {share}{} in {project}", counts.join(" and ")));
         Ok(())
     }
 

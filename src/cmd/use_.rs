@@ -62,7 +62,8 @@ fn choose(context: &Context, words: &[String]) -> Result<Selection> {
         return Err(Problem::new(format!(
             "`{}` launches nothing, so it cannot be a default",
             keyword.word()
-        )));
+        ))
+        .help("name the servers or groups to load, as in `mcpsel use +work`"));
     }
     // Each launch asks for the approvals that it needs.
     let selection = Chooser::open(context)?.choose_unapproved(words)?;

@@ -175,9 +175,9 @@ impl Draft {
             Key::Include => {
                 let include: BTreeSet<_> = names(node, name)?.into_iter().collect();
                 if !include.contains("*") && options.filter.include.replace(include).is_some() {
-                    return Err(Problem::new("it has two lists of tools to keep")
+                    return Err(Problem::new("it has two lists of allowed tools")
                         .at(node.place())
-                        .help("keep one"));
+                        .help("merge them into one `includeTools`"));
                 }
             }
             Key::Exclude => options.filter.exclude.extend(names(node, name)?),

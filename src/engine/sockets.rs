@@ -27,9 +27,8 @@ pub fn folder() -> Result<PathBuf> {
     let _ = std::fs::DirBuilder::new().mode(0o700).create(&folder);
     let found = folder.symlink_metadata().map_err(|error| Problem::io("use", &folder, error))?;
     if !found.is_dir() || found.uid() != user || found.mode() & 0o077 != 0 {
-        return Err(
-            Problem::io("use", &folder, "it is not a folder that only you can enter").help("remove it")
-        );
+        return Err(Problem::io("use", &folder, "it is not a folder that only you can enter")
+            .help("remove it, and mcpsel makes a private one in its place"));
     }
     Ok(folder)
 }

@@ -75,7 +75,8 @@ impl<'a> Chooser<'a> {
         let selection = self.choose(&words)?;
         let launch_only = [Keyword::Dry, Keyword::List, Keyword::Own, Keyword::More];
         match launch_only.into_iter().find(|keyword| keyword.is_in(&words)) {
-            Some(keyword) => Err(Problem::new(format!("`{}` applies only to a launch", keyword.word()))),
+            Some(keyword) => Err(Problem::new(format!("`{}` applies only to a launch", keyword.word()))
+                .help(format!("leave it out here, or launch with it, as in `claude {}`", keyword.word()))),
             None => Ok(selection),
         }
     }

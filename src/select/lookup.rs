@@ -138,7 +138,8 @@ impl<'a> Lookup<'a> {
                 if !rest.is_empty() {
                     return Err(Problem::new(format!(
                         "`{name}` is a group, and `{rest}` can only follow a server"
-                    )));
+                    ))
+                    .help(format!("`mcpsel list {name}` shows the group's servers")));
                 }
                 Target::Group(group)
             }

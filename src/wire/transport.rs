@@ -221,7 +221,9 @@ fn non_blocking(fd: BorrowedFd) -> Option<OwnedFd> {
 /// The first line of stdin, in which a helper process gets its instructions. No other process can see
 /// them there.
 pub async fn instructions<T: serde::de::DeserializeOwned>(input: &mut Reader) -> Result<T> {
-    input.record().await.ok_or_else(|| Problem::new("this verb is for mcpsel's own use"))
+    input.record().await.ok_or_else(|| {
+        Problem::new("this command is only for mcpsel's own use").help("`mcpsel --help` lists those for you")
+    })
 }
 
 /// Runs async work to its end. The launch never calls this.

@@ -50,7 +50,7 @@ fn a_fresh_clone_works_after_one_question() {
 fn trust_asks_once_about_the_whole_file() {
     let home = cloned();
     let mut terminal = Terminal::sh(&home, "exec mcpsel trust", 300);
-    terminal.shows("Approve all 3").is_silent().press("y").shows("approved 3 of 1 server and 2 groups");
+    terminal.shows("Approve all 3").is_silent().press("y").shows("approved 1 server and 2 groups");
     assert_eq!(home.claude("+mine").servers(), "jira");
 }
 

@@ -21,7 +21,10 @@ pub fn name_length(chosen: &Chosen, name: &str) -> Result<()> {
     if name.len() <= NAME_LIMIT {
         return Ok(());
     }
-    Err(chosen.entry.problem("the name leaves Claude no room for its tools' names").help("shorten it"))
+    Err(chosen
+        .entry
+        .problem("the name leaves Claude no room for its tools' names")
+        .help("give it a shorter name, as with `mcpsel rename OLD NEW`"))
 }
 
 /// Claude's own keys that mcpsel passes on unread. A value of another type costs the whole entry.

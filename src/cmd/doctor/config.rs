@@ -83,7 +83,7 @@ fn settings(context: &Context, catalog: &Catalog, master: &Source) -> Vec<Proble
             problems.push(
                 entry
                     .problem("`timeout` is in milliseconds, and under 1000 it is ignored")
-                    .help("multiply it by 1000"),
+                    .help("if you meant seconds, multiply it by 1000"),
             );
         }
     }

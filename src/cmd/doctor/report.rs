@@ -24,8 +24,11 @@ pub struct Report {
 
 impl Report {
     pub fn find(&mut self, area: &'static str, problem: Problem) {
-        let problem =
-            if problem.advice().is_empty() { problem.help("correct it at that place") } else { problem };
+        let problem = if problem.advice().is_empty() {
+            problem.help("correct that line, and run `mcpsel doctor` again")
+        } else {
+            problem
+        };
         self.findings.entry(problem.to_string()).or_insert((area, problem));
     }
 

@@ -51,7 +51,10 @@ pub async fn serve(
 
 /// The listener, and its address with the port filled in.
 pub async fn bind(address: SocketAddr) -> Result<(TcpListener, SocketAddr)> {
-    let cannot = |error| Problem::new(format!("cannot listen on {address}: {error}"));
+    let cannot = |error| {
+        Problem::new(format!("cannot listen on {address}: {error}"))
+            .help("give another port, or an address that this machine has")
+    };
     let listener = TcpListener::bind(address).await.map_err(cannot)?;
     listener.local_addr().map(|bound| (listener, bound)).map_err(cannot)
 }
