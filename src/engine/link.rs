@@ -1,8 +1,9 @@
 //! The conversation with one server process: which answer belongs to which request, and which client each of
 //! the server's own messages is for.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use serde_json::json;
 use tokio::sync::{SetOnce, oneshot, watch};
@@ -22,6 +23,9 @@ use crate::wire::transport::Reader;
 const FIRST_OWN_ID: u64 = 1_000_000_000;
 /// A server that has more requests of its own open than this is refused the rest.
 const MOST_QUESTIONS: usize = 256;
+/// A server may go on with a cancelled request, and need not say when it has stopped. Unless it answers, it is
+/// taken to be at work on it for this long.
+const WORK_AFTER_CANCELLING: Duration = Duration::from_secs(30);
 const PROGRESS_TOKEN: [&str; 2] = ["_meta", "progressToken"];
 
 /// A request that awaits its answer.
@@ -35,14 +39,32 @@ struct Pending {
     order: u64,
 }
 
+/// A request that its client has cancelled or left behind.
+struct Abandoned {
+    id: Id,
+    client: u64,
+    since: Instant,
+}
+
 #[derive(Default)]
 struct State {
     sent: u64,
     pending: HashMap<Id, Pending>,
+    /// The oldest comes first. They are kept only if the server can have several clients.
+    abandoned: VecDeque<Abandoned>,
     /// The server's own requests that a client is working on.
     questions: HashMap<Id, AbortOnDropHandle<()>>,
     tool_changes: u64,
     has_changed_a_list: bool,
+}
+
+impl State {
+    /// The abandoned requests that the server may still be working on.
+    fn recently_abandoned(&mut self) -> &mut VecDeque<Abandoned> {
+        let over = self.abandoned.partition_point(|request| request.since.elapsed() > WORK_AFTER_CANCELLING);
+        self.abandoned.drain(..over);
+        &mut self.abandoned
+    }
 }
 
 /// How far the server has got with its first request for the client's roots.
@@ -149,6 +171,14 @@ impl Link {
             && let Some(pending) = state.pending.remove(id)
             && tells_server
         {
+            if let Some(caller) = &pending.caller
+                && !self.audience.is_exclusive
+                && pending.method != LISTEN
+            {
+                let request =
+                    Abandoned { id: id.clone(), client: caller.client.number, since: Instant::now() };
+                state.recently_abandoned().push_back(request);
+            }
             let notice = pending.caller.and_then(|caller| caller.cancellation.get().cloned());
             self.tell(
                 notice
@@ -227,10 +257,13 @@ impl Link {
             Kind::Request => self.on_question(frame),
             Kind::Notification => self.on_notification(frame),
             Kind::Result | Kind::Error => {
-                if let Some(pending) = lock(&self.state).pending.remove(frame.id()) {
+                let pending = lock(&self.state).pending.remove(frame.id());
+                if let Some(pending) = pending {
                     let _ = pending.answer.send(Ok(frame));
                 } else if self.audience.is_exclusive && *frame.id() == Id::NULL {
                     self.audience.broadcast(&frame);
+                } else {
+                    lock(&self.state).abandoned.retain(|request| request.id != *frame.id());
                 }
             }
         }
@@ -278,7 +311,13 @@ impl Link {
                 Origin::NoCall => self.audience.broadcast(&frame),
                 _ => {}
             },
-            _ => self.audience.broadcast(&frame),
+            "notifications/resources/updated" => self.audience.broadcast(&frame),
+            _ if self.audience.is_exclusive => self.audience.broadcast(&frame),
+            _ => match self.cause_of_message() {
+                Origin::Call(caller) => caller.client.notify(frame, Some(caller.id.clone()), may_drop),
+                Origin::NoCall => self.audience.broadcast(&frame),
+                Origin::Unclear => {}
+            },
         }
     }
 
@@ -292,9 +331,15 @@ impl Link {
     }
 
     /// Nothing in a server's own message says which call caused it. So it is taken to be the latest, if all
-    /// calls in flight are one client's.
+    /// calls that the server may be working on are one client's.
     fn cause_of_message(&self) -> Origin {
         let mut callers = self.callers();
+        let client = callers.last().map(|last| last.client.clone()).or_else(|| self.audience.only_client());
+        let is_anothers =
+            |request: &Abandoned| client.as_ref().is_none_or(|own| own.number != request.client);
+        if lock(&self.state).recently_abandoned().iter().any(is_anothers) {
+            return Origin::Unclear;
+        }
         match callers.pop() {
             Some(last) if callers.iter().all(|other| other.client.number == last.client.number) => {
                 Origin::Call(last)

@@ -1,5 +1,6 @@
 //! What is known of a server while it is not running, for the one kind of client that it is opened for.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
@@ -20,6 +21,9 @@ struct State {
     lists: Option<Lists>,
     /// Where a live server's answers are saved.
     cache: Option<Cache>,
+    /// The lists that the latest process has given. Only those are saved, since an earlier process's may repeat
+    /// a secret that has been replaced, and that the cache therefore no longer hides.
+    confirmed: BTreeSet<List>,
     /// A `server/discover` that failed or went unanswered. That is the server's lasting answer only if an
     /// `initialize` then works.
     refused_probe: Option<(Hello, Frame)>,
@@ -27,8 +31,12 @@ struct State {
 
 impl State {
     fn save(&self) {
-        if let (Some(cache), Some(hello), Some(lists)) = (&self.cache, &self.hello, &self.lists) {
-            cache.write(hello, lists);
+        if let (Some(cache), Some(hello), Some(lists)) = (&self.cache, &self.hello, &self.lists)
+            && self.confirmed.contains(&List::Tools)
+        {
+            let mut lists = lists.clone();
+            lists.others.retain(|list, _| self.confirmed.contains(list));
+            cache.write(hello, &lists);
         }
     }
 }
@@ -78,6 +86,7 @@ impl Memory {
     /// The live server has opened. Its lists follow, and the cache is written with them.
     pub fn learn_opening(&self, opening: Frame) {
         let state = &mut *lock(&self.0);
+        state.confirmed.clear();
         let has_handshake = state.hello.as_ref().is_some_and(|hello| hello.era == Era::Handshake);
         if let (Some((probe, refusal)), Some(cache), true) =
             (state.refused_probe.take(), &state.cache, has_handshake)
@@ -97,6 +106,7 @@ impl Memory {
         let differs =
             lists.tools.as_ref().zip(live.as_ref()).is_some_and(|(known, live)| !known.is_same_as(live));
         lists.tools = live.filter(|tools| !tools.is_empty_list());
+        state.confirmed.insert(List::Tools);
         state.save();
         differs
     }
@@ -109,6 +119,7 @@ impl Memory {
         if is_lasting(page) && page.value(&["nextCursor"]).is_null() {
             lists.others.insert(list, page.clone());
         }
+        state.confirmed.insert(list);
         state.save();
         differs
     }

@@ -158,6 +158,8 @@ impl Run {
 
         let roots = core.terms.root.as_ref().and_then(|folder| url::Url::from_file_path(folder).ok());
         let roots = roots.map(|uri| Frame::result(&json!({ "roots": [{ "uri": uri.as_str() }] })));
+        // Some servers ask though they were offered no roots. One session's must not become everybody's.
+        let roots = roots.or_else(|| core.terms.given_start.is_some().then(Frame::method_not_found));
         let (link, input) = Link::new(core.audience.clone(), is_first && !core.terms.translates, roots);
         // A panic must not leave callers waiting.
         let link = scopeguard::guard_on_unwind(link, |link| _ = link.end(&Cause::Panicked.into()));

@@ -14,7 +14,7 @@ use super::core::Core;
 use super::lists::Tools;
 use super::opened::Opened;
 use super::run::{Run, Stage};
-use super::shared::join::{RESTART, STOP, Welcome};
+use super::shared::join::{RESTART, START, STOP, Welcome};
 use crate::base::sync::lock;
 use crate::wire::control::{ServerState, State};
 use crate::wire::frame::Frame;
@@ -308,16 +308,26 @@ impl Upstream {
 
     /// Starts the server on somebody's word, however often it has failed, and keeps it running.
     pub async fn start(&self) -> Result<(), Failure> {
+        let _in_use = self.core.activity.begin();
         lock(&self.runs).failures = 0;
         let opened = self.open().await?;
+        if self.host().is_some() {
+            // A host whose server is off lists from its memory, so joining it starts nothing.
+            tell_host(&opened, START).await?;
+        }
         let _ = opened.tools().await;
-        opened.mark_used();
+        // A host keeps its server anyway, and its relays may cache the lists until there has been a call.
+        if self.core.terms.given_start.is_none() {
+            opened.mark_used();
+        }
         Ok(())
     }
 
     /// Stops the server and starts it again. Calls in flight fail, and later ones wait for the new process.
     /// If `is_to_be_spared` is true of one, the restart waits for it, and is refused if it goes on.
     pub async fn restart(&self, is_to_be_spared: impl Fn(&Caller) -> bool) -> Result<(), Failure> {
+        // A relay that waits for its host is not idle.
+        let _in_use = self.core.activity.begin();
         let has_calls = || {
             self.opened()
                 .is_some_and(|opened| opened.link.callers().iter().any(|caller| is_to_be_spared(caller)))
@@ -338,8 +348,7 @@ impl Upstream {
             // The entry may have changed, so which host to ask is known only after joining it again.
             let opened = self.open().await?;
             if self.host().is_some_and(|host| host.was_running) {
-                let answer = opened.ask(Frame::request(RESTART, &json!({}))).await?;
-                answer.is_error().then(|| opened.masked_error(&answer)).map_or(Ok(()), Err)?;
+                tell_host(&opened, RESTART).await?;
                 // The new process may have other tools, which are fetched on joining.
                 self.stop(Stop::Restarted).await;
             }
@@ -387,6 +396,12 @@ impl Upstream {
             last_error: self.last_fault().map(|failure| failure.to_string()),
         }
     }
+}
+
+/// Has the host of a shared server start or restart it.
+async fn tell_host(host: &Opened, method: &str) -> Result<(), Failure> {
+    let answer = host.ask(Frame::request(method, &json!({}))).await?;
+    if answer.is_error() { Err(host.masked_error(&answer).into()) } else { Ok(()) }
 }
 
 /// It doubles from one second.

@@ -166,15 +166,19 @@ fn add_status(
         hosts.get(&host)?.servers.first()?.processes.iter().max_by_key(|process| process.state)
     });
     let busiest = hosted.or(busiest);
-    let is_up = matches!(State::from(status.state()), State::Running | State::Starting);
+    let state = busiest.map_or(State::Off, |process| process.state.into());
+    let is_up = matches!(state, State::Running | State::Starting);
     let view = ServerView {
-        state: status.state().into(),
+        state,
         inferred: false,
         shared: host.is_some(),
         pid: busiest.and_then(|process| process.pid).filter(|_| is_up),
         calls: Some(status.processes.iter().map(|process| process.calls).sum()),
         age_seconds: busiest.and_then(|process| seconds_since(process.started?)).filter(|_| is_up),
-        last_error: status.processes.iter().find_map(|process| process.last_error.clone()),
+        last_error: hosted
+            .into_iter()
+            .chain(&status.processes)
+            .find_map(|process| process.last_error.clone()),
         socket: Some(socket.clone()),
         ..base
     };

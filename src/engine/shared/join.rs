@@ -8,7 +8,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixStream;
 use tokio::time::timeout;
 
-pub use super::terms::{Orders, RESTART, STOP, Welcome};
+pub use super::terms::{Orders, RESTART, START, STOP, Welcome};
 use crate::base::paths::{Context, own_program};
 use crate::base::problem::{Problem, Result};
 use crate::base::store;

@@ -39,8 +39,9 @@ pub struct Welcome {
     pub was_used: bool,
 }
 
-/// The requests with which a relay has its host stop or restart the server. They go in with the calls, so the
+/// The requests with which a relay has its host start, stop or restart the server. They go in with the calls, so the
 /// host knows whose calls may be cut.
+pub const START: &str = "mcpsel/start";
 pub const STOP: &str = "mcpsel/stop";
 pub const RESTART: &str = "mcpsel/restart";
 

@@ -119,6 +119,23 @@ fn a_lazy_server_with_a_cache_runs_no_command_until_it_is_called() {
 }
 
 #[test]
+fn a_secret_that_has_been_replaced_since_an_earlier_process_is_not_cached() {
+    let variables = json!({ "TOKEN": "${cmd:cat ~/token}", "IGNORES": "${cmd:cat ~/ignored}" });
+    let home = lazy(&["--blab"], json!({ "env": variables }));
+    home.write("token", "first-secret");
+    home.write("ignored", "nothing");
+    let mut mcp = relay(&home).opened();
+    mcp.names("prompts");
+    mcp.call("crash", json!({}));
+    home.write("token", "second-secret");
+    home.write("ignored", "prompts/list");
+    mcp.call("pid", json!({}));
+    let files = std::fs::read_dir(home.path(".cache/mcpsel/answers")).unwrap();
+    let cached: String = files.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()).collect();
+    assert!(cached.contains("connected to ***") && !cached.contains("first-secret"), "{cached}");
+}
+
+#[test]
 fn a_lazy_server_with_no_cache_has_its_command_tried_at_the_launch() {
     lazy(&[], json!({ "env": { "TOKEN": "${cmd:echo locked >&2; false}" } })).refuses("+a", &["locked"]);
 }

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 use super::{enter_new_worktree, kill, lazy, relay};
-use crate::harness::Home;
 use crate::harness::mcp::{Mcp, dice, ends, text_of};
+use crate::harness::{Home, eventually};
 
 fn shared(scope: &str, more: Value) -> Home {
     lazy(&[], crate::harness::with(json!({ "share": scope }), more))
@@ -160,12 +160,85 @@ fn a_servers_request_goes_to_the_session_that_caused_it_and_is_refused_when_that
 }
 
 #[test]
+fn a_request_that_another_sessions_cancelled_call_may_have_caused_is_refused() {
+    let home = shared("project", json!({}));
+    let [mut cancelling, mut other] = [session(&home), session(&home)];
+    let call = cancelling.begin(
+        "tools/call",
+        json!({ "name": "sleep", "arguments": { "ms": 60000 }, "_meta": { "progressToken": 1 } }),
+    );
+    cancelling.hears("notifications/progress");
+    cancelling.notify("notifications/cancelled", &json!({ "requestId": call }));
+    eventually(|| home.logged("a", "notifications/cancelled").pop().ok_or_else(String::new));
+    let question = json!({ "method": "elicitation/create", "params": {} });
+    assert!(other.text("ask", question.clone()).contains("no telling whom to ask"));
+    assert_eq!(other.unread.len(), 0);
+
+    cancelling.begin_call("ask", question);
+    cancelling.hears("elicitation/create");
+}
+
+#[test]
+fn any_notification_during_a_call_goes_only_to_its_session() {
+    let home = shared("project", json!({}));
+    let [mut calling, mut other] = [session(&home), session(&home)];
+    pid(&mut other);
+    calling.call("echo", json!({ "notify": "notifications/elicitation/complete" }));
+    pid(&mut other);
+    assert_eq!([calling.unread.len(), other.unread.len()], [1, 0]);
+}
+
+#[test]
+fn a_users_server_that_asks_for_roots_all_the_same_gets_none() {
+    let home = shared("user", json!({}));
+    let answer: Value =
+        serde_json::from_str(&session(&home).text("ask", json!({ "method": "roots/list" }))).unwrap();
+    assert_eq!(answer["error"]["message"], "Method not found");
+}
+
+#[test]
+fn a_restart_waits_for_another_sessions_call_for_longer_than_the_idle_limit() {
+    let home = shared("project", json!({ "idleTtl": 0.2 }));
+    let [restarting, mut other] = [(); 2].map(|()| Mcp::serve(&home, "--flat +a").opened());
+    let call = other.begin(
+        "tools/call",
+        json!({ "name": "sleep", "arguments": { "ms": 2000 }, "_meta": { "progressToken": 1 } }),
+    );
+    other.hears("notifications/progress");
+    home.run(&format!("restart a --session {}", restarting.child.id())).succeeds();
+    assert_eq!(text_of(&other.answer(call)), "slept");
+}
+
+#[test]
+fn ps_shows_that_a_server_has_crashed_in_its_host() {
+    let home = shared("project", json!({}));
+    let mut mcp = Mcp::serve(&home, "--flat +a").opened();
+    mcp.call("crash", json!({}));
+    let server = home.run("ps --json").succeeds().json()["sessions"][0]["servers"][0].take();
+    assert_eq!(server["state"], "failed");
+    assert!(server["lastError"].as_str().unwrap().starts_with("it ended (exit status: 3)"), "{server}");
+}
+
+#[test]
+fn start_and_restart_bring_back_a_server_that_has_crashed_in_its_host() {
+    let home = shared("project", json!({}));
+    let mut mcp = Mcp::serve(&home, "--flat +a").opened();
+    for command in ["start a", "restart a"] {
+        mcp.call("crash", json!({}));
+        let before = home.logged("a", "start").len();
+        home.run(command).succeeds();
+        assert_eq!(home.logged("a", "start").len(), before + 1, "{command}");
+    }
+}
+
+#[test]
 fn a_session_that_stops_reading_delays_no_other() {
     let home = shared("project", json!({}));
     let [mut stalled, mut other] = [session(&home), session(&home)];
     let host = parent_of(&home, &pid(&mut stalled)).unwrap();
-    // That is 150 MB for each session.
-    assert_eq!(other.text("echo", json!({ "flood": 3000 })), "done");
+    stalled.request("resources/subscribe", json!({ "uri": "test://note" }));
+    // That is 150 MB for the subscriber.
+    assert_eq!(other.text("echo", json!({ "flood_updates": 3000 })), "done");
     assert!(crate::harness::mcp::peak_memory(host) < 100 && stalled.peak_memory() < 100);
 }
 
