@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""The official conformance suite's server scenarios, directly and through `serve --flat --listen`.
+"""The official conformance suite's server scenarios, directly, through `serve --listen` and through a hub.
 
     bench/conformance.py BINARY [COMMAND...]
 
@@ -16,15 +16,19 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from common import TOOLS, Home, go_offline, scratch_home
 
 REVISIONS = ["2025-11-25", "2026-07-28"]
-SERVER, SWITCHBOARD, TOKEN_PROXY = 3001, 3002, 3003
+SERVER, SWITCHBOARD, HUB, TUNNEL = 3001, 3002, 3003, 3004
+# The suite reaches each listener at its port plus this.
+WITH_TOKEN = 100
+ROUTES = {"through mcpsel": (SWITCHBOARD, "/mcp"), "through a tunnel": (HUB, "/mcp/server@far")}
 
 
-def add_token(token: str) -> None:
+def add_token(port: int, token: str) -> None:
     """The suite cannot send a bearer token, so this puts one into each request and changes nothing else."""
     def copy(source: socket.socket, sink: socket.socket, change: Callable[[bytes], bytes]) -> None:
         try:
@@ -35,20 +39,24 @@ def add_token(token: str) -> None:
             sink.close()
 
     header = f" HTTP/1.1\r\nAuthorization: Bearer {token}\r\n".encode()
-    listener = socket.create_server(("127.0.0.1", TOKEN_PROXY))
+    listener = socket.create_server(("127.0.0.1", port + WITH_TOKEN))
     while True:
-        client, server = listener.accept()[0], socket.create_connection(("127.0.0.1", SWITCHBOARD))
+        client, server = listener.accept()[0], socket.create_connection(("127.0.0.1", port))
         threading.Thread(target=copy, args=(client, server, lambda data: data.replace(b" HTTP/1.1\r\n", header)), daemon=True).start()
         threading.Thread(target=copy, args=(server, client, bytes), daemon=True).start()
 
 
-def wait_for(port: int) -> None:
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def wait_until(what: str, is_there: Callable[[], bool]) -> None:
     for _ in range(300):
-        with socket.socket() as probe:
-            if probe.connect_ex(("127.0.0.1", port)) == 0:
-                return
+        if is_there():
+            return
         time.sleep(0.1)
-    raise SystemExit(f"nothing listens on {port}")
+    raise SystemExit(f"gave up waiting for {what}")
 
 
 def required(revision: str) -> set[str]:
@@ -57,10 +65,10 @@ def required(revision: str) -> set[str]:
     return set(re.findall(r"- (\S+)", text.split("\nserver:\n")[1].split("\n\n")[0]))
 
 
-def run_suite(home: Home, port: int, revision: str) -> dict[str, list[str]]:
+def run_suite(home: Home, port: int, path: str, revision: str) -> dict[str, list[str]]:
     """Each scenario, with what failed in it."""
     out = home.root / f"results-{port}-{revision}"
-    url = f"http://localhost:{port}/mcp"
+    url = f"http://localhost:{port}{path}"
     command = ["conformance", "server", "--url", url, "--requirements", revision, "-o", str(out)]
     subprocess.run(command, env=home.env, cwd=home.project, capture_output=True, check=False, timeout=600)
     failures = {}
@@ -73,13 +81,15 @@ def run_suite(home: Home, port: int, revision: str) -> dict[str, list[str]]:
 
 def compare(home: Home, revision: str) -> bool:
     """Prints the counts and each fault, and returns whether there was none."""
-    direct, through = run_suite(home, SERVER, revision), run_suite(home, TOKEN_PROXY, revision)
-    passed = [sum(not failed for failed in results.values()) for results in (direct, through)]
-    print(f"{revision}: {len(direct)} scenarios, {passed[0]} pass directly, {passed[1]} through mcpsel")
+    direct = run_suite(home, SERVER, "/mcp", revision)
     passing = {name for name, failed in direct.items() if not failed}
+    runs = [("directly", direct, required(revision))]
+    runs += [(route, run_suite(home, port + WITH_TOKEN, path, revision), passing) for route, (port, path) in ROUTES.items()]
+    counts = ", ".join(f"{sum(not failed for failed in results.values())} {route}" for route, results, _ in runs)
+    print(f"{revision}: of {len(direct)} scenarios, these pass: {counts}")
     faults = [
         f"  {scenario}, {route}: {failure}"
-        for route, results, expected in [("directly", direct, required(revision)), ("through mcpsel", through, passing)]
+        for route, results, expected in runs
         for scenario in sorted(expected)
         for failure in results.get(scenario, ["it did not run"])
     ]
@@ -92,13 +102,21 @@ def main(binary: str, command: list[str]) -> None:
         entry = {"type": "http", "url": f"http://localhost:{SERVER}/mcp"}
         home.write(".mcp-master.json", {"mcpServers": {"server": entry}})
         env, quiet = home.env | {"PORT": str(SERVER)}, subprocess.DEVNULL
-        commands = [command, [binary, "serve", "--flat", "--listen", str(SWITCHBOARD)]]
+        invite = home.write("invite", home.run(binary, "hub", "invite", "far", f"--at=127.0.0.1:{TUNNEL}"))
+        commands = [
+            command,
+            [binary, "serve", "--flat", f"--listen={SWITCHBOARD}"],
+            [binary, "hub", "start", "--flat", f"--listen={HUB}", f"--tunnel={TUNNEL}"],
+            [binary, "hub", "join", "+server", f"--invite={invite}"],
+        ]
         processes = [subprocess.Popen(argv, env=env, stdout=quiet, stderr=quiet) for argv in commands]
         try:
-            wait_for(SERVER)
-            wait_for(SWITCHBOARD)
+            for port in (SERVER, SWITCHBOARD, HUB):
+                wait_until(f"a listener on {port}", partial(is_listening, port))
+            wait_until("the machine", lambda: "online" in home.run(binary, "hub", "list"))
             token = (home.root / ".local/state/mcpsel/token").read_text().strip()
-            threading.Thread(target=add_token, args=(token,), daemon=True).start()
+            for port, _ in ROUTES.values():
+                threading.Thread(target=add_token, args=(port, token), daemon=True).start()
             outcomes = [compare(home, revision) for revision in REVISIONS]
         finally:
             for process in processes:

@@ -40,6 +40,9 @@ _mcpsel() {
             mcpsel,help)
                 cmd="mcpsel__subcmd__help"
                 ;;
+            mcpsel,hub)
+                cmd="mcpsel__subcmd__hub"
+                ;;
             mcpsel,import)
                 cmd="mcpsel__subcmd__import"
                 ;;
@@ -133,6 +136,9 @@ _mcpsel() {
             mcpsel__subcmd__help,help)
                 cmd="mcpsel__subcmd__help__subcmd__help"
                 ;;
+            mcpsel__subcmd__help,hub)
+                cmd="mcpsel__subcmd__help__subcmd__hub"
+                ;;
             mcpsel__subcmd__help,import)
                 cmd="mcpsel__subcmd__help__subcmd__import"
                 ;;
@@ -196,6 +202,57 @@ _mcpsel() {
             mcpsel__subcmd__help,use)
                 cmd="mcpsel__subcmd__help__subcmd__use"
                 ;;
+            mcpsel__subcmd__help__subcmd__hub,invite)
+                cmd="mcpsel__subcmd__help__subcmd__hub__subcmd__invite"
+                ;;
+            mcpsel__subcmd__help__subcmd__hub,join)
+                cmd="mcpsel__subcmd__help__subcmd__hub__subcmd__join"
+                ;;
+            mcpsel__subcmd__help__subcmd__hub,list)
+                cmd="mcpsel__subcmd__help__subcmd__hub__subcmd__list"
+                ;;
+            mcpsel__subcmd__help__subcmd__hub,revoke)
+                cmd="mcpsel__subcmd__help__subcmd__hub__subcmd__revoke"
+                ;;
+            mcpsel__subcmd__help__subcmd__hub,start)
+                cmd="mcpsel__subcmd__help__subcmd__hub__subcmd__start"
+                ;;
+            mcpsel__subcmd__hub,help)
+                cmd="mcpsel__subcmd__hub__subcmd__help"
+                ;;
+            mcpsel__subcmd__hub,invite)
+                cmd="mcpsel__subcmd__hub__subcmd__invite"
+                ;;
+            mcpsel__subcmd__hub,join)
+                cmd="mcpsel__subcmd__hub__subcmd__join"
+                ;;
+            mcpsel__subcmd__hub,list)
+                cmd="mcpsel__subcmd__hub__subcmd__list"
+                ;;
+            mcpsel__subcmd__hub,revoke)
+                cmd="mcpsel__subcmd__hub__subcmd__revoke"
+                ;;
+            mcpsel__subcmd__hub,start)
+                cmd="mcpsel__subcmd__hub__subcmd__start"
+                ;;
+            mcpsel__subcmd__hub__subcmd__help,help)
+                cmd="mcpsel__subcmd__hub__subcmd__help__subcmd__help"
+                ;;
+            mcpsel__subcmd__hub__subcmd__help,invite)
+                cmd="mcpsel__subcmd__hub__subcmd__help__subcmd__invite"
+                ;;
+            mcpsel__subcmd__hub__subcmd__help,join)
+                cmd="mcpsel__subcmd__hub__subcmd__help__subcmd__join"
+                ;;
+            mcpsel__subcmd__hub__subcmd__help,list)
+                cmd="mcpsel__subcmd__hub__subcmd__help__subcmd__list"
+                ;;
+            mcpsel__subcmd__hub__subcmd__help,revoke)
+                cmd="mcpsel__subcmd__hub__subcmd__help__subcmd__revoke"
+                ;;
+            mcpsel__subcmd__hub__subcmd__help,start)
+                cmd="mcpsel__subcmd__hub__subcmd__help__subcmd__start"
+                ;;
             *)
                 ;;
         esac
@@ -203,7 +260,7 @@ _mcpsel() {
 
     case "${cmd}" in
         mcpsel)
-            opts="-h -V --config --help --version run list ls init use add search edit rename remove rm group import export trust pin setup doctor test tools call login serve ps top start stop restart log console help"
+            opts="-h -V --config --help --version run list ls init use add search edit rename remove rm group import export trust pin setup doctor test tools call login serve hub ps top start stop restart log console help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -386,7 +443,7 @@ _mcpsel() {
             return 0
             ;;
         mcpsel__subcmd__help)
-            opts="run list init use add search edit rename remove group import export trust pin setup doctor test tools call login serve ps top start stop restart log console help"
+            opts="run list init use add search edit rename remove group import export trust pin setup doctor test tools call login serve hub ps top start stop restart log console help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -500,6 +557,90 @@ _mcpsel() {
         mcpsel__subcmd__help__subcmd__help)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__help__subcmd__hub)
+            opts="start invite join list revoke"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__help__subcmd__hub__subcmd__invite)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__help__subcmd__hub__subcmd__join)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__help__subcmd__hub__subcmd__list)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__help__subcmd__hub__subcmd__revoke)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__help__subcmd__hub__subcmd__start)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
@@ -798,6 +939,227 @@ _mcpsel() {
                 return 0
             fi
             case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__hub)
+            opts="-h --help start invite join list revoke help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__hub__subcmd__help)
+            opts="start invite join list revoke help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__hub__subcmd__help__subcmd__help)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__hub__subcmd__help__subcmd__invite)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__hub__subcmd__help__subcmd__join)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__hub__subcmd__help__subcmd__list)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__hub__subcmd__help__subcmd__revoke)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__hub__subcmd__help__subcmd__start)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__hub__subcmd__invite)
+            opts="-h --at --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --at)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__hub__subcmd__join)
+            opts="-h --invite --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --invite)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__hub__subcmd__list)
+            opts="-h --json --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__hub__subcmd__revoke)
+            opts="-h --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__hub__subcmd__start)
+            opts="-h --listen --tunnel --flat --allow-host --record --record-days --record-size --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --listen)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --tunnel)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --allow-host)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --record-days)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --record-size)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 *)
                     COMPREPLY=()
                     ;;

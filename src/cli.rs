@@ -83,6 +83,8 @@ enum Verb {
     Login(cmd::login::Args),
     /// Serve many servers as one, started on demand
     Serve(cmd::serve::Args),
+    /// Use servers on machines that accept no connection
+    Hub(cmd::hub::Args),
     /// List the running sessions and their servers
     Ps(cmd::ps::Args),
     /// Watch and control the running servers, live
@@ -133,6 +135,9 @@ pub fn run(program: &OsStr, args: Vec<OsString>) -> Result<ExitCode> {
         ("finder", [file]) => cmd::relay::finder(&context()?, Path::new(file))?,
 
         ("host", []) => host::run(&context()?)?,
+        ("hub-client", [socket, name]) => {
+            crate::net::hub::local::carry_stdio(Path::new(socket), &name.to_string_lossy())?
+        }
         ("bridge", []) => bridge::run(&context()?)?,
         ("man-pages", [folder]) => man::write_pages(command(), Path::new(folder))?,
         ("cli-tools", []) => cli_tools::serve()?,
@@ -166,6 +171,7 @@ fn verb_by_clap(args: Vec<OsString>) -> Result<ExitCode> {
         Verb::Tools(args) => args.run(&context()?)?,
         Verb::Call(args) => return args.run(&context()?),
         Verb::Login(args) => args.run(&context()?)?,
+        Verb::Hub(args) => args.run(&context()?)?,
         Verb::Serve(args) => args.run(&context()?)?,
         Verb::Ps(args) => args.run(&context()?)?,
         Verb::Top => cmd::top::run(&context()?)?,

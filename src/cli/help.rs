@@ -11,7 +11,7 @@ pub const GROUPS: &[(&str, &[&str])] = &[
     ),
     ("Check", &["doctor", "test", "tools", "call", "login"]),
     ("Watch", &["ps", "top", "start", "stop", "restart", "log", "console"]),
-    ("Serve", &["serve"]),
+    ("Serve", &["serve", "hub"]),
 ];
 
 const SELECTORS: &[(&str, &str)] = &[

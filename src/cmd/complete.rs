@@ -35,8 +35,9 @@ fn candidates(line: &[OsString]) -> Result<Vec<(String, String)>> {
 fn implied_start(words: &[OsString]) -> Option<String> {
     let words: Vec<_> = words.iter().map(|word| word.to_str()).collect::<Option<_>>()?;
     match words[..] {
-        [.., "--timeout" | "--listen"] => None,
+        [.., "--timeout" | "--listen" | "--tunnel" | "--invite"] => None,
         ["use" | "test" | "serve" | "remove" | "rm", ..]
+        | ["hub", "start" | "join", ..]
         | ["group" | "export", _, ..]
         | ["tools" | "call" | "login" | "list" | "ls" | "rename" | "start" | "stop" | "restart" | "log"] => {
             Some("+".to_owned())

@@ -9,6 +9,7 @@ pub mod doctor;
 pub mod edit;
 pub mod export;
 pub mod group;
+pub mod hub;
 pub mod import;
 pub mod init;
 pub mod list;

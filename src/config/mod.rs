@@ -14,7 +14,6 @@ pub mod entry;
 mod env_file;
 pub mod filter;
 mod glob;
-#[allow(dead_code, reason = "the hub is about to write these files")]
 pub mod machine;
 pub mod master;
 pub mod pin;

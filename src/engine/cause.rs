@@ -49,7 +49,6 @@ pub enum Cause {
 
 /// Why a hub could not use a machine's server.
 #[derive(Clone, Copy, PartialEq)]
-#[allow(dead_code, reason = "the hub is about to use it")]
 pub enum TunnelFault {
     Offline,
     /// The link broke while the request was in flight.

@@ -95,7 +95,6 @@ impl Engine {
     }
 
     /// Puts a hub's machines into its status. `describe` is called for each status.
-    #[allow(dead_code, reason = "the hub is about to use it")]
     pub fn report_hub(&self, describe: impl Fn() -> Hub + Send + Sync + 'static) {
         let _ = self.hub.set(Box::new(describe));
     }
@@ -133,7 +132,6 @@ impl Engine {
 
     /// Makes these the machine's servers, and tells the clients. `may_have_changed` says that what is
     /// remembered of their lists is not to be trusted.
-    #[allow(dead_code, reason = "the hub is about to use it")]
     pub fn set_machines_servers(&self, machine: &str, servers: Vec<Definition>, may_have_changed: bool) {
         self.pool.set_machines_servers(machine, servers, may_have_changed);
         self.sessions().iter().for_each(|session| session.note_machines_change(machine));

@@ -90,7 +90,6 @@ impl Pool {
     }
 
     /// From now on, a client of the whole pool also gets the servers of machines that join later.
-    #[allow(dead_code, reason = "the hub is about to use it")]
     pub fn expect_machines(&self) {
         self.is_hubs.store(true, Ordering::Relaxed);
     }

@@ -45,7 +45,6 @@ impl Definition {
     }
 
     /// For a server that a machine has offered to a hub.
-    #[allow(dead_code, reason = "the hub is about to use it")]
     pub fn on_machine(place: OnMachine, description: Option<String>, context: &Context) -> Self {
         let name = format!("{}@{}", place.server, place.tunnel.machine());
         let transport =

@@ -31,7 +31,6 @@ pub trait Tunnel: Send + Sync {
     fn online(&self) -> BoxFuture<'_, ()>;
 }
 
-#[allow(dead_code, reason = "the hub is about to use it")]
 pub struct Stream {
     pub server: String,
     pub session: u64,

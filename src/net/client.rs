@@ -1,19 +1,27 @@
 //! The settings that every HTTP client of mcpsel has: certificates, proxies and redirects.
 
 use std::error::Error;
+use std::sync::Arc;
 
 use reqwest::redirect::Policy;
 use reqwest::{Certificate, Client, ClientBuilder, Response};
+use rustls::crypto::CryptoProvider;
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
 
 use crate::base::paths::Context;
 
 const REDIRECT_LIMIT: usize = 5;
 
+#[allow(deprecated, reason = "the other provider initialises at every start, a launch included")]
+pub fn crypto() -> Arc<CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
+}
+
 /// A client that follows redirects only within an origin, since a request may carry credentials.
 /// reqwest itself reads the proxy variables and `SSL_CERT_FILE`.
 pub fn builder(context: &Context) -> ClientBuilder {
-    #[allow(deprecated, reason = "the other provider initialises at every start, a launch included")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    let _ = Arc::unwrap_or_clone(crypto()).install_default();
     let redirects = Policy::custom(|attempt| match attempt.previous() {
         [first, ..] if first.origin() != attempt.url().origin() => {
             attempt.error("it redirects to another origin, where its headers must not go")
@@ -23,23 +31,16 @@ pub fn builder(context: &Context) -> ClientBuilder {
     });
     Client::builder()
         .user_agent(concat!("mcpsel/", env!("CARGO_PKG_VERSION")))
-        .tls_certs_merge(extra_authorities(context))
+        .tls_certs_merge(extra_authorities(context).iter().filter_map(|der| Certificate::from_der(der).ok()))
         .redirect(redirects)
 }
 
 /// The agents that run on Node trust the certificates in this file too. Like Node, we go on without
 /// them if the file is unusable; a server that needed them then fails with a message that names the variable.
-fn extra_authorities(context: &Context) -> Vec<Certificate> {
-    use rustls::pki_types::CertificateDer;
-    use rustls::pki_types::pem::PemObject;
-
+pub fn extra_authorities(context: &Context) -> Vec<CertificateDer<'static>> {
     let file = context.var_path("NODE_EXTRA_CA_CERTS").and_then(|path| std::fs::read(path).ok());
     let is_usable = |der: &CertificateDer| rustls::RootCertStore::empty().add(der.clone()).is_ok();
-    CertificateDer::pem_slice_iter(&file.unwrap_or_default())
-        .flatten()
-        .filter(is_usable)
-        .filter_map(|der| Certificate::from_der(&der).ok())
-        .collect()
+    CertificateDer::pem_slice_iter(&file.unwrap_or_default()).flatten().filter(is_usable).collect()
 }
 
 /// The innermost cause of an error. The outer ones only repeat the URL, which may hold a secret.

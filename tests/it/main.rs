@@ -12,6 +12,7 @@ mod engine;
 mod errors;
 mod export;
 mod harness;
+mod hub;
 mod launch;
 mod layout;
 mod listen;

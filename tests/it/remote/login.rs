@@ -213,7 +213,7 @@ fn a_provider_that_refuses_the_loopback_ip_takes_the_callback_port_that_the_help
 #[test]
 fn a_login_and_its_refresh_trust_a_private_ca() {
     let server = Guarded::new(State::default());
-    let (url, authority) = behind_tls(&server.web);
+    let (url, authority) = behind_tls(&server.web.url);
     server.state().base = Some(url.clone());
     let mut home = home_for(&format!("{url}/mcp"));
     home.set("NODE_EXTRA_CA_CERTS", home.write("ca.pem", authority));

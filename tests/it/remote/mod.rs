@@ -1,7 +1,7 @@
 //! Remote servers, where mcpsel itself connects: messages, sessions, headers and redirects.
 
 mod login;
-mod network;
+pub mod network;
 mod provider;
 
 use std::io::{BufRead, BufReader, Write};

@@ -15,7 +15,7 @@ use crate::harness::mcp::Mcp;
 use crate::harness::protocol::Protocol;
 
 /// Copies both ways until one side ends. Both sides must have a short read timeout.
-fn splice(mut near: impl Read + Write, mut far: TcpStream) -> std::io::Result<()> {
+pub fn splice(mut near: impl Read + Write, mut far: TcpStream) -> std::io::Result<()> {
     fn step(from: &mut impl Read, to: &mut impl Write) -> std::io::Result<()> {
         let mut buffer = [0; 8192];
         match from.read(&mut buffer) {
@@ -31,13 +31,13 @@ fn splice(mut near: impl Read + Write, mut far: TcpStream) -> std::io::Result<()
     }
 }
 
-fn impatient(stream: TcpStream) -> TcpStream {
+pub fn impatient(stream: TcpStream) -> TcpStream {
     stream.set_read_timeout(Some(Duration::from_millis(2))).unwrap();
     stream
 }
 
 /// Hands each connection to `serve` in a thread of its own, and returns the port.
-fn accept(serve: impl Fn(TcpStream) -> std::io::Result<()> + Send + Sync + 'static) -> u16 {
+pub fn accept(serve: impl Fn(TcpStream) -> std::io::Result<()> + Send + Sync + 'static) -> u16 {
     let (listener, serve) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(serve));
     let port = listener.local_addr().unwrap().port();
     std::thread::spawn(move || {
@@ -49,7 +49,7 @@ fn accept(serve: impl Fn(TcpStream) -> std::io::Result<()> + Send + Sync + 'stat
 }
 
 /// Puts TLS in front of a server. Returns the new address, and the certificate of its private CA.
-pub fn behind_tls(web: &Http) -> (String, String) {
+pub fn behind_tls(url: &str) -> (String, String) {
     let mut authority = rcgen::CertificateParams::default();
     authority.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
     authority.distinguished_name.push(rcgen::DnType::CommonName, "Test CA");
@@ -66,7 +66,7 @@ pub fn behind_tls(web: &Http) -> (String, String) {
     let config = rustls::ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
     let key = PrivatePkcs8KeyDer::from(key.serialize_der()).into();
     let config = Arc::new(config.unwrap().with_no_client_auth().with_single_cert(chain, key).unwrap());
-    let behind = web.url.trim_start_matches("http://").to_owned();
+    let behind = url.trim_start_matches("http://").to_owned();
     let port = accept(move |stream| {
         let tls = rustls::ServerConnection::new(config.clone()).unwrap();
         splice(rustls::StreamOwned::new(tls, impatient(stream)), impatient(TcpStream::connect(&behind)?))
@@ -76,7 +76,7 @@ pub fn behind_tls(web: &Http) -> (String, String) {
 
 #[test]
 fn a_private_ca_in_nodes_variable_is_trusted() {
-    let (url, authority) = behind_tls(&Http::tagged("a"));
+    let (url, authority) = behind_tls(&Http::tagged("a").url);
     let mut home = Home::with_servers(json!({ "a": { "url": url } }));
     let damaged = "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n";
     home.set("NODE_EXTRA_CA_CERTS", home.write("ca.pem", format!("# Ours\n{damaged}{authority}")));
@@ -86,7 +86,7 @@ fn a_private_ca_in_nodes_variable_is_trusted() {
 #[test]
 #[cfg(target_os = "linux")]
 fn an_unknown_ca_is_refused_with_the_variable_that_would_trust_it() {
-    let (url, _) = behind_tls(&Http::tagged("a"));
+    let (url, _) = behind_tls(&Http::tagged("a").url);
     let mut home = Home::with_servers(json!({ "a": { "url": url } }));
     home.set("NODE_EXTRA_CA_CERTS", home.path("missing.pem"));
     home.run("test a").fails(1, &["UnknownIssuer", "NODE_EXTRA_CA_CERTS"]);

@@ -1,0 +1,49 @@
+//! `hub invite` and `hub revoke`.
+
+use crate::base::paths::Context;
+use crate::base::problem::Result;
+use crate::net::hub::roster::Roster;
+use crate::net::hub::tls::Identity;
+use crate::net::hub::{invite, local};
+use crate::ui;
+
+#[derive(clap::Args)]
+pub struct Invite {
+    /// The machine's name, as in `+git@laptop`
+    machine: String,
+    /// Where the machine reaches the tunnel; behind a reverse proxy it may be an https URL
+    #[arg(long, value_name = "HOST:PORT", value_parser = invite::tunnel_url)]
+    at: String,
+}
+
+impl Invite {
+    pub fn run(&self, context: &Context) -> Result<()> {
+        let (machine, url) = (self.machine.clone(), self.at.clone());
+        let certificate = Identity::of(context)?.fingerprint();
+        let (token, replaces_one) = Roster::invite(context, &machine)?;
+        ui::print(invite::Invite { url, machine, token, certificate }.line() + "\n")?;
+        if replaces_one {
+            ui::note(format_args!("the earlier invite of `{}` no longer works", self.machine));
+        }
+        ui::note(format_args!(
+            "keep that line secret; on `{}`, run `mcpsel hub join SELECTOR…` and paste it",
+            self.machine
+        ));
+        local::reload(context)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Revoke {
+    /// The machine's name
+    machine: String,
+}
+
+impl Revoke {
+    pub fn run(&self, context: &Context) -> Result<()> {
+        Roster::revoke(context, &self.machine)?;
+        local::reload(context)?;
+        ui::note(format_args!("`{}` is cut off, and its invite no longer works", self.machine));
+        Ok(())
+    }
+}

@@ -1,0 +1,71 @@
+//! `hub start`.
+
+use std::net::SocketAddr;
+
+use crate::base::paths::{Context, abbreviated};
+use crate::base::problem::Result;
+use crate::config::catalog::Catalog;
+use crate::config::snapshot::Lineup;
+use crate::config::source::Scope;
+use crate::engine::pool::Clients;
+use crate::engine::session::View;
+use crate::launch::serving;
+use crate::net::hub::server::Hub;
+use crate::net::listen;
+use crate::ui;
+use crate::ui::record_flags::RecordFlags;
+use crate::wire::transport;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// This machine's own servers to serve as well [default: ++all]
+    selectors: Vec<String>,
+    /// Serve Streamable HTTP to clients, on a port of loopback or on HOST:PORT
+    #[arg(long, value_name = "ADDR", value_parser = listen::address)]
+    listen: SocketAddr,
+    /// Let machines join, on a port of loopback or on HOST:PORT
+    #[arg(long, value_name = "ADDR", value_parser = listen::address)]
+    tunnel: SocketAddr,
+    /// List every server's own tools from the start, and none of the switchboard's
+    #[arg(long)]
+    flat: bool,
+    /// A name besides localhost by which clients reach this machine
+    #[arg(long, value_name = "NAME")]
+    allow_host: Vec<String>,
+    #[command(flatten)]
+    recording: RecordFlags,
+}
+
+impl Args {
+    pub fn run(&self, context: &Context) -> Result<()> {
+        let engine = serving::engine(context, self.lineup(context)?, Clients::Many);
+        self.recording.apply_to(&engine)?;
+        let view = if self.flat { View::Flat } else { View::Suite };
+        transport::block_on(async {
+            let hub = Hub::open(&engine, self.tunnel, ui::note).await?;
+            let (tunnel, token) = (hub.tunnel_address(), abbreviated(&listen::token_path(context)));
+            let ready = |address| {
+                ui::note(format_args!("serving http://{address}/mcp; the bearer token is in {token}"));
+                let only_here =
+                    if tunnel.ip().is_loopback() { ", which only this machine can reach" } else { "" };
+                ui::note(format_args!("machines join at {tunnel}{only_here}"));
+            };
+            let listening = listen::serve(engine.clone(), view, self.listen, self.allow_host.clone(), ready);
+            engine
+                .run(async {
+                    tokio::select! { biased; outcome = listening => outcome, () = hub.serve() => Ok(()) }
+                })
+                .await
+        })
+    }
+
+    /// A hub need have no server of its own.
+    fn lineup(&self, context: &Context) -> Result<Lineup> {
+        let catalog = Catalog::of_everything(context)?;
+        let has_servers =
+            [Scope::Master, Scope::User].into_iter().any(|scope| catalog.in_scope(scope).next().is_some());
+        let none = ["++none".to_owned()];
+        let selectors = if self.selectors.is_empty() && !has_servers { &none[..] } else { &self.selectors };
+        serving::lineup(context, "hub", selectors)
+    }
+}

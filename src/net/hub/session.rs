@@ -1,0 +1,145 @@
+//! One of the hub's sessions on the machine. It outlives a lost link, so that its server keeps its state.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Mutex;
+use std::time::Duration;
+
+use serde_json::json;
+use tokio::sync::mpsc;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+
+use super::messages::Opened;
+use crate::base::sync::lock;
+use crate::engine::client::Output;
+use crate::engine::connection::Connection;
+use crate::engine::tunnel::SESSION_OUTLASTS_LINK;
+use crate::wire::frame::{Frame, INTERNAL_ERROR, Id, Kind};
+use crate::wire::json::{self, Scanner};
+use crate::wire::list::List;
+use crate::wire::revision::{CANCELLED, LISTEN};
+use crate::wire::transport::{Reader, Writer};
+
+/// Both the end of a link and the hub's own close end a stream. The first is known within this time.
+const TIME_TO_TELL: Duration = Duration::from_millis(200);
+/// The hub may notice a dead link this much later than we do.
+const HUBS_DELAY: Duration = Duration::from_secs(30);
+
+pub struct Stream {
+    pub reader: Reader,
+    pub writer: Writer,
+    pub link_ended: CancellationToken,
+}
+
+pub struct Session {
+    connection: Connection,
+    /// The requests that the hub waits for. A subscription is not among them, since it outlives a link.
+    in_flight: Mutex<HashSet<Id>>,
+}
+
+impl Session {
+    /// Serves each stream in turn, until the hub closes one or stays away.
+    pub async fn run((connection, mut output): (Connection, Output), mut streams: mpsc::Receiver<Stream>) {
+        let (session, mut missed) = (Self { connection, in_flight: Mutex::default() }, BTreeMap::new());
+        loop {
+            let next = tokio::select! {
+                biased;
+                next = timeout(SESSION_OUTLASTS_LINK + HUBS_DELAY, streams.recv()) => next.ok().flatten(),
+                () = session.discard(&mut output, &mut missed) => None,
+            };
+            let Some(Stream { reader, writer, link_ended }) = next else { return };
+            tokio::select! {
+                () = link_ended.cancelled() => {}
+                () = session.take_input(reader) => {}
+                _ = session.give_output(writer, &mut output, std::mem::take(&mut missed)) => {}
+            }
+            session.cancel_requests().await;
+            if timeout(TIME_TO_TELL, link_ended.cancelled()).await.is_err() {
+                return;
+            }
+        }
+    }
+
+    async fn take_input(&self, mut reader: Reader) {
+        while let Some(Ok(line)) = reader.line().await {
+            for frame in Frame::read_all(line) {
+                match (frame.kind(), frame.get(&["requestId"])) {
+                    (Kind::Request, _) if frame.method() != LISTEN => {
+                        _ = lock(&self.in_flight).insert(frame.id().clone())
+                    }
+                    (_, Some(id)) if frame.method() == CANCELLED => {
+                        _ = lock(&self.in_flight).remove(&Id::read(id))
+                    }
+                    _ => {}
+                }
+                self.connection.send(without_roots(frame)).await;
+            }
+        }
+    }
+
+    async fn give_output(&self, mut writer: Writer, output: &mut Output, missed: Missed) -> Option<()> {
+        writer.record(&Opened::Ready).await.ok()?;
+        for notice in missed.into_values() {
+            writer.frame(notice).await.ok()?;
+        }
+        loop {
+            let frame = output.recv().await?.frame;
+            if matches!(frame.kind(), Kind::Result | Kind::Error) {
+                lock(&self.in_flight).remove(frame.id());
+            }
+            if is_for_roots(&frame) {
+                self.connection.send(no_roots().with_id(frame.id())).await;
+            } else {
+                writer.frame(frame).await.ok()?;
+            }
+        }
+    }
+
+    /// The hub has failed these requests, so nobody wants their work any more.
+    async fn cancel_requests(&self) {
+        let ids = std::mem::take(&mut *lock(&self.in_flight));
+        for id in ids {
+            let notice = Frame::notification(CANCELLED, &json!({ "reason": "the link to the hub was lost" }));
+            self.connection.send(notice.with(&["requestId"], id.as_json())).await;
+        }
+    }
+
+    /// Takes the output while there is no stream. A late answer must not pass for that of a later request.
+    async fn discard(&self, output: &mut Output, missed: &mut Missed) {
+        while let Some(frame) = output.recv().await.map(|outgoing| outgoing.frame) {
+            if let Some(list) = List::changed_by(frame.method()) {
+                missed.insert(list, frame);
+            } else if frame.kind() == Kind::Request {
+                let offline = || Frame::error(INTERNAL_ERROR, "the link to the hub is down");
+                let answer = if is_for_roots(&frame) { no_roots() } else { offline() };
+                self.connection.send(answer.with_id(frame.id())).await;
+            }
+        }
+    }
+}
+
+/// The last notice of each list's change that the hub has not had.
+type Missed = BTreeMap<List, Frame>;
+
+fn is_for_roots(frame: &Frame) -> bool {
+    frame.kind() == Kind::Request && frame.method() == "roots/list"
+}
+
+/// A client's roots are folders of another machine. A server such as `filesystem` puts them in the place of
+/// the folders that it was given, so with them the hub could choose what it may read here.
+fn no_roots() -> Frame {
+    Frame::result(&json!({ "roots": [] }))
+}
+
+/// The same for the stateless era, where roots come with a request.
+fn without_roots(request: Frame) -> Frame {
+    let Some(given) = request.get(&["inputResponses"]).map(<[u8]>::to_vec) else { return request };
+    let mut kept = b"{}".to_vec();
+    for member in Scanner::new(&given).members().unwrap_or_default() {
+        let (key, value) = (json::text(&given[member.key]).unwrap_or_default(), &given[member.value]);
+        let fields = Scanner::new(value).members().unwrap_or_default();
+        let has_roots = fields.iter().any(|field| field.is_named(value, "roots"));
+        kept = json::with(&kept, &[&key], Some(if has_roots { br#"{"roots":[]}"# } else { value }));
+    }
+    request.with(&["inputResponses"], &kept)
+}

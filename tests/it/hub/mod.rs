@@ -1,0 +1,8 @@
+//! The hub, and machines that join it.
+
+mod access;
+mod links;
+#[cfg(target_os = "linux")]
+mod namespaces;
+mod rig;
+mod using;
