@@ -1,17 +1,17 @@
 //! `test`: start each server, and report what it offers and costs, or why it fails.
 
-use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::process::ExitCode;
-use std::time::{Duration, Instant};
+use std::sync::Mutex;
 
-use console::{Style, Term, style};
+use console::{Style, style};
 use futures::StreamExt;
 use serde_json::{Value, json};
 
 use crate::base::paths::Context;
 use crate::base::problem::Result;
+use crate::base::sync::lock;
 use crate::base::text::{counted, printable, shell_line};
 use crate::config::entry::Entry;
 use crate::config::pin::store::Pins;
@@ -59,7 +59,14 @@ impl Args {
         {
             return Err(cancelled.clone());
         }
-        let results = transport::block_on(async { Ok(self.all(context, &snapshots).await) })?;
+        let waiting = Mutex::new(snapshots.iter().map(|(name, _)| *name).collect::<BTreeSet<_>>());
+        let progress = |seconds| {
+            let (waiting, total) = (lock(&waiting), snapshots.len());
+            let names: Vec<_> = waiting.iter().take(40).map(|name| printable(name)).collect();
+            format!("{} of {total} done, {seconds}s; waiting for {}", total - waiting.len(), names.join(", "))
+        };
+        let testing = || transport::block_on(async { Ok(self.all(context, &snapshots, &waiting).await) });
+        let results = ui::spinner::showing(progress, testing)?;
         if self.json {
             ui::print_json(&json!({ "servers": results.iter().map(row_json).collect::<Vec<_>>() }))?;
         } else {
@@ -70,21 +77,21 @@ impl Args {
         Ok(ExitCode::from(u8::from(results.iter().any(|(_, result)| result.is_err()))))
     }
 
-    async fn all(&self, context: &Context, snapshots: &[(&'static str, Result<Snapshot>)]) -> Vec<Tested> {
-        let waiting = &RefCell::new(snapshots.iter().map(|(name, _)| *name).collect::<BTreeSet<_>>());
+    async fn all(
+        &self,
+        context: &Context,
+        snapshots: &[(&'static str, Result<Snapshot>)],
+        waiting: &Mutex<BTreeSet<&str>>,
+    ) -> Vec<Tested> {
         let tests = snapshots.iter().enumerate().map(|(at, (name, snapshot))| async move {
             let result = match snapshot {
                 Ok(snapshot) => self.one(context, snapshot).await,
                 Err(problem) => Err(problem.to_string().replacen(&format!("server `{name}`: "), "", 1)),
             };
-            waiting.borrow_mut().remove(name);
+            lock(waiting).remove(name);
             (at, (*name, result))
         });
-        let mut results: Vec<_> = tokio::select! {
-            results = futures::stream::iter(tests).buffer_unordered(AT_ONCE).collect() => results,
-            () = show_progress(waiting, snapshots.len()) => Vec::new(),
-        };
-        let _ = Term::stderr().is_term().then(|| Term::stderr().clear_line());
+        let mut results: Vec<_> = futures::stream::iter(tests).buffer_unordered(AT_ONCE).collect().await;
         results.sort_by_key(|(at, _)| *at);
         results.into_iter().map(|(_, result)| result).collect()
     }
@@ -114,25 +121,6 @@ fn suggest_pinning<'a>(context: &Context, entries: impl Iterator<Item = &'a Entr
         let them = if names.len() == 1 { "it" } else { "them" };
         let names = shell_line(names);
         ui::note(format_args!("`mcpsel pin {names}` would start {them} sooner, in less memory and offline"));
-    }
-}
-
-/// Keeps one line up to date on a terminal. It never returns.
-async fn show_progress(waiting: &RefCell<BTreeSet<&str>>, total: usize) {
-    let (terminal, started) = (Term::stderr(), Instant::now());
-    for frame in "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏".chars().cycle() {
-        if let Some((_, width)) = terminal.size_checked() {
-            let names: Vec<_> =
-                waiting.borrow().iter().take(40).map(|name| printable(name).into_owned()).collect();
-            let (done, seconds) = (total - waiting.borrow().len(), started.elapsed().as_secs());
-            let line =
-                format!("{frame} {done} of {total} done, {seconds}s; waiting for {}", names.join(", "));
-            let _ = terminal.write_str(&format!(
-                "\r\x1b[K{}",
-                console::truncate_str(&line, usize::from(width.max(2)) - 1, "…")
-            ));
-        }
-        tokio::time::sleep(Duration::from_millis(80)).await;
     }
 }
 
