@@ -1,11 +1,12 @@
 //! The private cache of what servers list, which lets a lazy server wait for its first call.
 //!
-//! A file is named `DEFINITION-CLIENT-REPOSITORY`, each part a digest. `CLIENT` covers how the client
+//! A file is named `DEFINITION/CLIENT-REPOSITORY`, each part a digest. `CLIENT` covers how the client
 //! introduces itself and the values that the definition refers to, except those that only a command can
 //! give. Lists that came out the same in two repositories are also kept under the repository `any`.
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Once};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -59,7 +60,6 @@ pub struct CachedClient {
 #[derive(Clone)]
 pub struct Cache {
     folder: PathBuf,
-    definition: String,
     agent: Option<String>,
     repository: String,
     /// This work tree and the main one, or nothing outside a repository.
@@ -91,8 +91,10 @@ impl Cache {
         let portable: Vec<_> = known_values.iter().map(|value| portable(value, &work_trees)).collect();
         let definition = serde_json::to_string(&snapshot.server.transport).ok()?;
         Some(Self {
-            folder: context.cache_dir().join("answers"),
-            definition: digest(self::portable(&definition, &work_trees)),
+            folder: context
+                .cache_dir()
+                .join("answers")
+                .join(digest(self::portable(&definition, &work_trees))),
             agent: snapshot.agent.clone(),
             repository: digest(main.as_os_str().as_encoded_bytes()),
             values: digest(json::of(&portable)),
@@ -114,7 +116,7 @@ impl Cache {
     }
 
     fn client_prefix(&self, hello: &Hello) -> String {
-        format!("{}-{}-", self.definition, digest(format!("{}{}", self.values, hello.identity())))
+        format!("{}-", digest(format!("{}{}", self.values, hello.identity())))
     }
 
     /// The files whose names start so, each with its repository.
@@ -134,7 +136,7 @@ impl Cache {
 
     /// What is stored for each client, as far as it counts in this repository.
     fn for_every_client(&self) -> impl Iterator<Item = (PathBuf, Stored)> {
-        let files = self.files(&self.definition).into_iter();
+        let files = self.files("").into_iter();
         let counting =
             files.filter(|(_, repository)| *repository == self.repository || repository == ANY_REPOSITORY);
         counting.filter_map(|(path, _)| load(&path).map(|stored| (path, stored)))
@@ -146,7 +148,7 @@ impl Cache {
     }
 
     /// Tools differ little between clients, so any client's list will do for a search.
-    pub fn tools_for_any_client(&self) -> Option<std::sync::Arc<Tools>> {
+    pub fn tools_for_any_client(&self) -> Option<Arc<Tools>> {
         let mut stored = self.for_every_client().filter(|(_, stored)| stored.values == self.values);
         stored.find_map(|(_, stored)| self.revealed(&stored.answers)?.tools)
     }
@@ -162,7 +164,7 @@ impl Cache {
             return drop([own, any].map(|path| store::remove(&path)));
         }
         if !own.exists() {
-            store::sweep(&self.folder, TRUSTED_FOR);
+            self.folder.parent().into_iter().for_each(sweep_once);
         }
         let others = self.files(&prefix).into_iter().filter(|(path, _)| *path != own && *path != any);
         let agreements: Vec<_> =
@@ -237,6 +239,20 @@ impl Cache {
             answers.others.iter().map(|(list, page)| Some((*list, reveal(page)?))).collect::<Option<_>>()?;
         Some(Lists { opening: reveal(&answers.opening)?, tools: tools.map(Tools::new), others })
     }
+}
+
+/// Removes what is too old to be trusted. It goes through every server's folder, so one process does it once.
+fn sweep_once(all: &Path) {
+    static SWEPT: Once = Once::new();
+    SWEPT.call_once(|| {
+        store::sweep(all, TRUSTED_FOR);
+        for folder in all.read_dir().into_iter().flatten().flatten() {
+            let is_old = folder.metadata().is_ok_and(|metadata| store::age(&metadata) > TRUSTED_FOR);
+            store::sweep(&folder.path(), TRUSTED_FOR);
+            // A new folder may be empty because another process is just writing its first file.
+            let _ = is_old.then(|| std::fs::remove_dir(folder.path()));
+        }
+    });
 }
 
 fn load(path: &Path) -> Option<Stored> {

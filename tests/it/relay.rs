@@ -61,7 +61,7 @@ fn whatever_could_change_the_answer_is_a_miss() {
         |home| home.enter("elsewhere"),
         |home| home.servers(json!({ "a": with(home.server("a", &["new"]), json!({ "lazy": true })) })),
         |home| {
-            for file in home.own_files().iter().filter(|file| file.parent().unwrap().ends_with("answers")) {
+            for file in home.own_files().iter().filter(|file| file.iter().any(|step| step == "answers")) {
                 std::fs::write(file, std::fs::read_to_string(file).unwrap().replace("echo", "ecko")).unwrap();
             }
         },
