@@ -17,6 +17,7 @@
  * @typedef {object} Card
  * @property {string} name
  * @property {string | null} selector It is null for a server that only another project's session has.
+ * @property {string | null} qualified As in `git@laptop`, which is what a hub calls a machine's server.
  * @property {string} description
  * @property {string | null} transport
  * @property {string | null} source
@@ -31,6 +32,7 @@
 /**
  * A session that has a server.
  * @typedef {object} Place
+ * @property {string} name What that session calls the server.
  * @property {string} session
  * @property {string} agent
  * @property {string | null} project

@@ -17,7 +17,7 @@ use crate::base::store;
 /// It has no references, so nothing that a machine says can become one.
 static DIALECT: Dialect = Dialect { name: "machine", ..Dialect::BASE };
 
-fn folder(context: &Context) -> PathBuf {
+pub fn folder(context: &Context) -> PathBuf {
     context.state_dir().join("hub").join("machines")
 }
 

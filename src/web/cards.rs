@@ -19,6 +19,8 @@ struct Card<'a> {
     name: &'a str,
     /// A server that only another project's session has cannot be selected here.
     selector: Option<String>,
+    /// As in `git@laptop`, which is what a hub calls a machine's server.
+    qualified: Option<String>,
     description: &'a str,
     transport: Value,
     source: Option<String>,
@@ -48,6 +50,7 @@ impl<'a> Card<'a> {
         Self {
             name: row.entry.name,
             selector: Some(row.word()),
+            qualified: Some(row.entry.qualified()),
             description: row.description(),
             transport: json!(row.entry.kind()),
             source: Some(row.sources()),
@@ -81,7 +84,11 @@ fn row_of(rows: &[Row], session: &SessionView, server: &ServerView) -> Option<us
             recorded.is_some_and(|recorded| recorded.selector == format!("+{}", entry.qualified()))
         })
     };
-    let named = || rows.iter().enumerate().filter(|(_, row)| row.entry.name == server.name);
+    let is_named = |row: &Row| match server.name.strip_prefix(row.entry.name) {
+        Some(rest) => rest.is_empty() || row.entry.qualified() == server.name,
+        None => false,
+    };
+    let named = || rows.iter().enumerate().filter(|(_, row)| is_named(row));
     let usual = || named().min_by_key(|(_, row)| row.standing != Standing::Wins);
     named().find(|(_, row)| is_selected(row)).or_else(usual).map(|(at, _)| at)
 }

@@ -6,12 +6,14 @@ use std::time::SystemTime;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::config::catalog::Catalog;
+use crate::config::machine;
 use crate::config::resolve::Resolver;
 use crate::select::{Chosen, Saved, select};
 use crate::ui::inventory::{Inventory, Row};
 
 /// A catalog's memory is never freed, so it is read anew only for a reason: the user has reloaded the page or
-/// started a server, or has edited the master file or a project's file. Clients rewrite their own files all the time.
+/// started a server, or has edited the master file or a project's file, or a machine has
+/// joined or left a hub. Clients rewrite their own files all the time.
 pub struct Config {
     pub catalog: Catalog,
     /// Why the master file could not be read.
@@ -26,6 +28,7 @@ fn modified(path: &Path) -> Option<SystemTime> {
 impl Config {
     pub fn read(context: &Context) -> Self {
         let master = (context.master_path(), modified(&context.master_path()));
+        let machines = (machine::folder(context), modified(&machine::folder(context)));
         let (catalog, problem) = match Catalog::of_everything(context) {
             Ok(catalog) => (catalog, None),
             Err(problem) => (Catalog::empty(context), Some(problem)),
@@ -33,7 +36,7 @@ impl Config {
         let of_project =
             catalog.entries.iter().filter(|entry| entry.is_projects()).map(|entry| entry.source.path());
         let mut watched: Vec<_> =
-            of_project.map(|path| (path.to_owned(), modified(path))).chain([master]).collect();
+            of_project.map(|path| (path.to_owned(), modified(path))).chain([master, machines]).collect();
         watched.dedup();
         Self { catalog, problem, watched }
     }
@@ -71,6 +74,8 @@ impl Config {
 pub fn obstacle(row: &Row) -> Option<(&'static str, Problem)> {
     if let Err(problem) = row.entry.server() {
         Some(("broken", problem))
+    } else if let Err(problem) = machine::check_online(row.entry.source) {
+        Some(("offline", problem))
     } else if row.awaits_approval {
         Some((
             "needs approval",

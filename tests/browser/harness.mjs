@@ -33,8 +33,8 @@ after(() => Promise.all(cleanUps.map((cleanUp) => cleanUp())));
  * @param {string} words
  * @param {RegExp} ready
  */
-export async function start(words, ready) {
-  const child = spawn('mcpsel', words.split(' '));
+export async function start(words, ready, home = HOME) {
+  const child = spawn('mcpsel', words.split(' '), { env: { ...process.env, HOME: home } });
   const exited = once(child, 'exit');
   const stop = () => child.kill() && exited;
   cleanUps.push(stop);

@@ -153,7 +153,9 @@ async function openCall(call, cards) {
   ui.openPanel(`${call.server} · ${call.tool}`, facts, recorded);
 
   // Two sources can define one name, and then the user chooses.
-  const targets = cards.filter((card) => card.name === call.server).flatMap((card) => card.selector ?? []);
+  const targets = cards
+    .filter((card) => [card.name, card.qualified].includes(call.server))
+    .flatMap((card) => card.selector ?? []);
   /** @type {(text: string, more: Record<string, string>) => HTMLElement} */
   const links = (text, more) => {
     const link = (/** @type {string} */ server) => {

@@ -48,7 +48,7 @@ export function serversPage(_query, refresh) {
       busy.add(key);
       render();
       try {
-        const server = place ? card.name : (card.selector ?? card.name);
+        const server = place ? place.name : (card.selector ?? card.name);
         ui.toast((await ask('act', { server, session: place?.session ?? null, action })).said);
       } catch (error) {
         ui.toast(messageOf(error), 'bad');

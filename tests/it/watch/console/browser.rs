@@ -38,6 +38,11 @@ fn the_endpoints_page_says_how_to_connect() {
 }
 
 #[test]
+fn a_hubs_machine_shows_on_each_page() {
+    passes("hub");
+}
+
+#[test]
 fn each_page_fits_a_phone_and_has_two_themes() {
     passes("looks");
 }
