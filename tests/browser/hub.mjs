@@ -4,7 +4,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { connect, EVERYTHING, field, openConsole, press, run, sees, start } from './harness.mjs';
 
-// The machine has a home of its own. The tests have a network of their own, so the port is free.
+// The machine has a home of its own. On Linux the tests have a network of their own, so the port is free.
 const laptop = `${process.env.HOME}/laptop`;
 mkdirSync(laptop);
 writeFileSync(`${laptop}/.mcp-master.json`, JSON.stringify({ mcpServers: { everything: EVERYTHING } }));
