@@ -19,6 +19,7 @@ use crate::wire::transport::{self, Reader, Writer};
 /// A host that is on its way out hangs up on us, and the next try starts another.
 const TRIES: usize = 3;
 const PATIENCE: Duration = Duration::from_secs(20);
+const UNSHARE: &str = "try again; to give each session its own copy, remove `share` from the entry";
 
 pub async fn join(context: &Context, mut orders: Orders) -> Result<(Reader, Writer, Welcome)> {
     let folder = sockets::folder()?;
@@ -30,9 +31,11 @@ pub async fn join(context: &Context, mut orders: Orders) -> Result<(Reader, Writ
                 return Ok((reader, writer, welcome));
             }
         }
-        Err(Problem::new("its shared host keeps hanging up"))
+        Err(Problem::new("the mcpsel process that shares it keeps closing the connection").help(UNSHARE))
     };
-    timeout(PATIENCE, joining).await.map_err(|_| Problem::new("its shared host does not answer"))?
+    timeout(PATIENCE, joining)
+        .await
+        .map_err(|_| Problem::new("the mcpsel process that shares it does not answer").help(UNSHARE))?
 }
 
 /// The lock makes sure that sessions which start together start one host.
