@@ -17,6 +17,7 @@ mod launch;
 mod layout;
 mod listen;
 mod listing;
+mod manual;
 mod on_demand;
 mod picker;
 mod pin;
