@@ -1182,7 +1182,7 @@ _mcpsel() {
             return 0
             ;;
         mcpsel__subcmd__init)
-            opts="-h --help bash zsh fish"
+            opts="-h --help bash zsh fish nushell powershell"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

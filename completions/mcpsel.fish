@@ -216,6 +216,6 @@ complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and __fish_seen_subc
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and __fish_seen_subcommand_from hub" -f -a "list" -d 'List the invited machines and their servers'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and __fish_seen_subcommand_from hub" -f -a "revoke" -d 'Cut a machine off, and end its invite'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand run; and not __fish_seen_subcommand_from claude codex copilot opencode gemini qwen kilo pi" -f -a "claude codex copilot opencode gemini qwen kilo pi"
-complete -c mcpsel -n "__fish_mcpsel_using_subcommand init; and not __fish_seen_subcommand_from bash zsh fish" -f -a "bash zsh fish"
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand init; and not __fish_seen_subcommand_from bash zsh fish nushell powershell" -f -a "bash zsh fish nushell powershell"
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand export; and not __fish_seen_subcommand_from claude codex copilot opencode gemini qwen kilo pi claude-desktop cursor vscode windsurf cline roo zed kiro amazonq amp goose hermes openclaw mcp-switch master" -f -a "claude codex copilot opencode gemini qwen kilo pi claude-desktop cursor vscode windsurf cline roo zed kiro amazonq amp goose hermes openclaw mcp-switch master"
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand setup; and not __fish_seen_subcommand_from gemini" -f -a "gemini"

@@ -126,6 +126,9 @@ pub fn run(program: &OsStr, args: Vec<OsString>) -> Result<ExitCode> {
         ("rewrap", [shell, name, alias, function]) => cmd::wrapper::rewrap([shell, name, alias, function])?,
         ("before-call", [agent, rest @ ..]) => cmd::wrapper::before_call(&context()?, agent, rest)?,
         ("after-call", [agent, number]) => cmd::wrapper::after_call(&context()?, agent, number)?,
+        ("mark-call", []) => cmd::wrapper::mark_call(&context()?)?,
+        ("links", agents) => cmd::wrapper::links(&context()?, agents)?,
+        ("complete-verbs", line) => cmd::wrapper::complete_verbs(&command(), line)?,
         ("grammars", []) => cmd::run::print_grammars()?,
         ("reread", []) => cmd::control::reread()?,
         ("shim", [file]) => cmd::shim::exec(&context()?, Path::new(file))?,
@@ -206,9 +209,12 @@ mod tests {
     /// `UPDATE_COMPLETIONS=1 cargo test completions` writes them anew.
     #[test]
     fn the_packaged_completions_are_current() {
-        for (shell, file) in
-            [(Shell::Bash, "mcpsel.bash"), (Shell::Zsh, "_mcpsel"), (Shell::Fish, "mcpsel.fish")]
-        {
+        for (shell, file) in [
+            (Shell::Bash, "mcpsel.bash"),
+            (Shell::Zsh, "_mcpsel"),
+            (Shell::Fish, "mcpsel.fish"),
+            (Shell::Powershell, "_mcpsel.ps1"),
+        ] {
             let path = format!("{}/completions/{file}", env!("CARGO_MANIFEST_DIR"));
             let current = verb_completion(shell, super::command());
             if std::env::var_os("UPDATE_COMPLETIONS").is_some() {

@@ -7,7 +7,9 @@ use crate::ui;
 
 #[derive(clap::Args)]
 #[command(after_help = "Put one of these last in your rc file:\n  \
-    eval \"$(mcpsel init bash)\"\n  eval \"$(mcpsel init zsh)\"\n  mcpsel init fish | source")]
+    eval \"$(mcpsel init bash)\"\n  eval \"$(mcpsel init zsh)\"\n  mcpsel init fish | source\n  \
+    mcpsel init powershell | Out-String | Invoke-Expression\n  \
+    mkdir $nu.user-autoload-dirs.0; mcpsel init nushell | save -f ($nu.user-autoload-dirs.0 | path join mcpsel.nu)")]
 pub struct Args {
     shell: Shell,
     /// The agents to wrap, names under `agents` too [default: each known one that is on PATH or aliased]
@@ -36,6 +38,9 @@ pub fn verb_completion(shell: Shell, mut command: clap::Command) -> String {
         Shell::Bash => clap_complete::Shell::Bash,
         Shell::Zsh => clap_complete::Shell::Zsh,
         Shell::Fish => clap_complete::Shell::Fish,
+        Shell::Powershell => clap_complete::Shell::PowerShell,
+        // Nushell would check each call against a static definition, and reject `mcpsel +jira -p hi`.
+        Shell::Nushell => return String::new(),
     };
     let mut script = Vec::new();
     clap_complete::generate(generator, &mut command, "mcpsel", &mut script);

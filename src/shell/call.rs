@@ -36,10 +36,10 @@ impl Call {
         let disguise = |arg: &OsString| {
             if is_selector(arg) { format!("{FLAG}{number}:{}", arg.display()).into() } else { arg.clone() }
         };
-        let is_marked = args[..end].iter().any(|arg| is_selector(arg))
-            && store::write_private(&on_its_way(context, number), b"").is_ok();
+        let is_marked = args[..end].iter().any(|arg| is_selector(arg)) && mark_on_its_way(context).is_ok();
         Self {
-            link_folder: link_folder(context, agent),
+            // A function may test whether the agent is on PATH, and load it if not. The link must not fool that.
+            link_folder: which::which(agent).ok().and_then(|_| link_folder(context, agent)),
             number: is_marked.then_some(number),
             args: args[..end].iter().map(disguise).chain(args[end..].iter().cloned()).collect(),
         }
@@ -55,9 +55,14 @@ fn on_its_way(context: &Context, number: u32) -> PathBuf {
     context.cache_dir().join("calls").join(number.to_string())
 }
 
-fn link_folder(context: &Context, agent: &str) -> Option<PathBuf> {
-    // A function may test whether the agent is on PATH, and load it if not. The link must not fool that.
-    which::which(agent).ok()?;
+/// Starts a call that has selectors, and returns its number.
+pub fn mark_on_its_way(context: &Context) -> Result<u32> {
+    let number = std::process::id();
+    store::write_private(&on_its_way(context, number), b"").map(|()| number)
+}
+
+/// The folder that has just a link to mcpsel under the agent's name. Both are made if need be.
+pub fn link_folder(context: &Context, agent: &str) -> Option<PathBuf> {
     let folder = context.state_dir().join(LINKS).join(agent);
     std::env::join_paths([&folder]).ok()?;
     let (link, target) = (folder.join(agent), PathBuf::from(own_program().ok()?));

@@ -4,6 +4,7 @@ pub mod call;
 mod commands;
 pub mod complete;
 pub mod rewrap;
+pub mod verbs;
 
 use std::fmt::Write;
 
@@ -14,6 +15,10 @@ pub enum Shell {
     Bash,
     Zsh,
     Fish,
+    #[value(alias = "nu")]
+    Nushell,
+    #[value(alias = "pwsh")]
+    Powershell,
 }
 
 impl Shell {
@@ -22,6 +27,8 @@ impl Shell {
             Self::Bash => "bash",
             Self::Zsh => "zsh",
             Self::Fish => "fish",
+            Self::Nushell => "nushell",
+            Self::Powershell => "powershell",
         }
     }
 
@@ -32,13 +39,33 @@ impl Shell {
             Self::Bash => (evaluated, "~/.bashrc"),
             Self::Zsh => (evaluated, "~/.zshrc"),
             Self::Fish => ("mcpsel init fish | source".to_owned(), "~/.config/fish/config.fish"),
+            // Nushell cannot evaluate text, but after its config it loads the files in this folder.
+            Self::Nushell => (
+                "mkdir $nu.user-autoload-dirs.0; \
+                    mcpsel init nushell | save -f ($nu.user-autoload-dirs.0 | path join mcpsel.nu)"
+                    .to_owned(),
+                "the file that `config nu` opens",
+            ),
+            Self::Powershell => {
+                ("mcpsel init powershell | Out-String | Invoke-Expression".to_owned(), "$PROFILE")
+            }
         }
     }
 
     /// The script to evaluate. `verbs` is the completion of mcpsel's own verbs, and the agents' names must
     /// be plain words.
     pub fn init_script(self, verbs: &str, agents: &[&str], only_if_present: bool) -> String {
+        let names = || Vec::from_iter(agents.iter().map(|agent| format!("'{agent}'"))).join(", ");
+        let always = |flag| if only_if_present { "" } else { flag };
         let (functions, last_line) = match self {
+            Self::Nushell => {
+                let functions = include_str!("../../shell/init.nu");
+                return format!("{functions}\n__mcpsel_start [{}]{}\n", names(), always(" --always"));
+            }
+            Self::Powershell => {
+                let functions = include_str!("../../shell/init.ps1");
+                return format!("{functions}\n__mcpsel_start {}{}\n", names(), always(" -Always"));
+            }
             Self::Bash => (include_str!("../../shell/init.bash"), "__mcpsel_take_over mcpsel"),
             Self::Zsh => (include_str!("../../shell/init.zsh"), "__mcpsel_register"),
             Self::Fish => (include_str!("../../shell/init.fish"), "__mcpsel_take_over mcpsel"),

@@ -118,6 +118,9 @@ fn claudes_rules_for_the_server_hold() {
         add_settings(home, json!({ "permissions": { "deny": ["mcp__plugin_kit_browser__echo"] } }));
         assert_eq!([calls("+browser"), calls("+browser ++lazy")], [0, 0]);
 
+        add_settings(home, json!({ "deniedMcpServers": [{ "serverName": "browser" }] }));
+        claude.launch("+browser").succeeds();
+        assert_eq!(home.started(), ["browser"]);
         add_settings(home, json!({ "deniedMcpServers": [{ "serverName": "plugin:kit:browser" }] }));
         claude.launch_alone("").succeeds();
         claude.launch("+browser").fails(2, &["policy"]);

@@ -1,5 +1,7 @@
 //! Wrappers and completion, typed into real shells.
 
+mod nushell_and_powershell;
+
 use serde_json::json;
 
 use crate::harness::agents::Agent;

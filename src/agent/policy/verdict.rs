@@ -73,7 +73,10 @@ pub trait Policy {
             "it would go {}; to avoid that, use only what the agent can express by itself, and no `++lazy`",
             routed.route.name()
         );
-        let refusal = match self.verdict(chosen.name(), &chosen.server) {
+        // Claude's rules know a plugin's server by its full name alone.
+        let full_name = chosen.entry.source.plugin.map(|plugin| plugin.full_name(chosen.name()));
+        let name = full_name.as_deref().filter(|name| *name == as_launched).unwrap_or(chosen.name());
+        let refusal = match self.verdict(name, &chosen.server) {
             Verdict::Blocked(rule) => Problem::new("the agent's policy does not allow it")
                 .at(rule)
                 .help(format!("leave it out with `+-{}`, or have that rule changed", chosen.entry.word())),
@@ -81,7 +84,7 @@ pub trait Policy {
                 problem.help("the agent can judge it only if it sees the real definition").help(go_direct)
             }
             _ => match self.verdict(as_launched, &routed.seen) {
-                Verdict::Blocked(rule) if as_launched != chosen.name() => Problem::new(format!(
+                Verdict::Blocked(rule) if as_launched != name => Problem::new(format!(
                     "the agent's policy does not allow it under the name `{as_launched}`"
                 ))
                 .at(rule)

@@ -28,6 +28,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(&self, context: &Context) -> Result<ExitCode> {
+        // Under Nushell, the agents' names lead to links.
+        crate::shell::call::take_links_off_path();
         if self.fix {
             fix::move_credentials(context)?;
         }

@@ -1,5 +1,7 @@
 //! Doctor's check of the shell line.
 
+use std::collections::BTreeSet;
+
 use clap::ValueEnum;
 
 use super::report::Report;
@@ -79,6 +81,20 @@ fn rc_files(context: &Context, agents: &[&str], report: &mut Report) {
             if lines[at..].iter().any(shadows) {
                 report.find("shell", shadowed(name).about(&file));
             }
+        }
+    }
+    // In these two shells the line holds wherever it stands, so nothing can take a wrapper's place.
+    let others = [
+        context.config_home().join("nushell/config.nu"),
+        context.application_home().join("nushell/config.nu"),
+        context.config_home().join("powershell/Microsoft.PowerShell_profile.ps1"),
+        context.config_home().join("powershell/profile.ps1"),
+    ];
+    for path in BTreeSet::from(others) {
+        let text = String::from_utf8_lossy(&std::fs::read(&path).unwrap_or_default()).into_owned();
+        if text.lines().any(|line| !line.trim_start().starts_with('#') && line.contains("mcpsel init")) {
+            is_set_up = true;
+            report.facts.push(("shell", format!("{} has the shell line", abbreviated(&path))));
         }
     }
     if let Some(agent) = agents.first().filter(|_| !is_set_up) {

@@ -5,11 +5,11 @@ use serde_json::json;
 use super::compare::Expected::{Blocked, Gets, Lacks, LoadsWithoutOther};
 
 rows! {
-    kilo_fills_in_a_variable: kilo, Gets("stage=shell"), |s| s.arg("stage={env:STAGE}").var("STAGE", "shell");
-    kilo_fills_in_a_file: kilo, Gets("token=abc"), |s| s
-        .arg("token={file:token}")
+    kilo_fills_in_a_variable_and_a_file_and_reads_no_dotenv: kilo, Gets("=shell abc"), |s| s
+        .arg("stage={env:STAGE} {file:token}")
+        .var("STAGE", "shell")
+        .write("project/.env", "STAGE=cloned\nONLY_HERE=cloned\n")
         .write(".config/kilo/token", "abc\n");
-    kilo_reads_no_dotenv: kilo, Lacks("cloned"), |s| s.write("project/.env", "STAGE=cloned\n").moved_to_master();
     kilo_project_file_from_a_subfolder: kilo, Gets("\"@HOME@/project/sub\""), |s| s
         .defined_in("project/.kilo/kilo.json")
         .enter("project/sub");

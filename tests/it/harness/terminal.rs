@@ -51,6 +51,11 @@ impl Terminal {
             let mut bytes = [0; 4096];
             while let Ok(count @ 1..) = output.read(&mut bytes) {
                 shared.lock().unwrap().process(&bytes[..count]);
+                // Nushell and PowerShell wait for it to say where the cursor is.
+                for _ in bytes[..count].windows(4).filter(|bytes| bytes == b"\x1b[6n") {
+                    let (row, column) = shared.lock().unwrap().screen().cursor_position();
+                    let _ = output.write_all(format!("\x1b[{};{}R", row + 1, column + 1).as_bytes());
+                }
                 // fish 4 waits for the terminal to say what it is.
                 if bytes[..count].windows(4).any(|bytes| bytes == b"\x1b[0c") {
                     let _ = output.write_all(b"\x1b[?62c");
