@@ -89,7 +89,7 @@ impl Args {
                 .broken
                 .iter()
                 .for_each(|broken| ui::note(format_args!("skipped a file: {}", broken.problem)));
-            return Ok(found.entries.iter().copied().filter(is_outside_plugins).collect());
+            return Ok(found.entries.iter().copied().filter(|entry| is_outside_plugins(entry)).collect());
         }
         let clients = CLIENTS.map(|dialect| dialect.name);
         let mut entries = Vec::new();
@@ -114,7 +114,7 @@ impl Args {
                 if let Some(entry) = known.first().filter(|_| word.starts_with("plugin")) {
                     return Err(of_plugin(entry));
                 }
-                entries.extend(known.into_iter().copied().filter(is_outside_plugins));
+                entries.extend(known.into_iter().copied().filter(|entry| is_outside_plugins(entry)));
                 continue;
             }
             if let Some((name, label)) = word.rsplit_once('@').filter(|_| !path.exists()) {
@@ -134,7 +134,7 @@ impl Args {
     }
 }
 
-fn is_outside_plugins(entry: &&Entry) -> bool {
+fn is_outside_plugins(entry: &Entry) -> bool {
     entry.source.plugin.is_none()
 }
 
