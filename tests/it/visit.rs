@@ -40,9 +40,7 @@ fn a_server_that_has_been_seen_shows_its_cost_and_listing_starts_nothing() {
         (&home.listed("")[0]["cost"]["tools"], &home.listed("")[1]["cost"]),
         (&json!(12), &json!(null))
     );
-    Terminal::sh(&home, "mcpsel + ++all", 100)
-        .shows("2 selected: 12 tools")
-        .shows("tokens (estimate), 1 not yet seen");
+    Terminal::sh(&home, "mcpsel + ++all", 100).shows("2 selected: 12 tools").shows("tokens; 1 not measured");
     assert_eq!(home.started().len(), 0);
 }
 
