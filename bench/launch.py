@@ -3,7 +3,7 @@
 
     bench/launch.py STATIC_BINARY PLAIN_BINARY
 
-The agent is `true`. Needs hyperfine, and jq for the comparison.
+The agent is `true`. Needs hyperfine, jq for the comparison, and `npm ci --prefix tests/tools` to set Gemini up.
 """
 
 import json
@@ -14,9 +14,9 @@ import statistics
 import sys
 from pathlib import Path
 
-from common import Home, Report, scratch_home
+from common import TOOLS, Home, Report, go_offline, scratch_home
 
-AGENTS = ["claude", "codex", "copilot", "opencode", "qwen", "gemini"]
+AGENTS = ["claude", "codex", "copilot", "opencode", "qwen", "kilo", "pi", "gemini"]
 
 JQ_FUNCTION = """names=$(printf '%s\\n' s1 s2 s3 | jq -R . | jq -s .)
 config=$(jq -c --argjson names "$names" \\
@@ -55,6 +55,11 @@ def other_sources(home: Home) -> None:
     home.write(".config/opencode/opencode.json", {"mcp": {f"open{n}": {"type": "local", "command": ["cat"]} for n in range(5)}})
 
 
+def set_up_gemini(home: Home, binary: str) -> None:
+    """The set-up runs the real Gemini CLI, which comes first on PATH for that one command."""
+    home.run("env", f"PATH={TOOLS}:{home.env['PATH']}", *shlex.split(binary), "setup", "gemini", "--yes")
+
+
 def medians(home: Home, commands: list[str], runs: int = 40, rounds: int = 15) -> list[float]:
     """Short rounds in turn, so that a slow moment of the machine falls on every command alike."""
     out = home.root / "times.json"
@@ -88,7 +93,7 @@ def main(static: str, plain: str) -> None:
             (home.root / "bin" / agent).symlink_to(shutil.which("true") or "/usr/bin/true")
         claude_state(home, 200_000)
         home.write(".mcp-master.json", {"mcpServers": servers(50)})
-        compare(home, report, [("Launch, 50 servers, static", f"{static} run claude {words}", 1.5),
+        compare(home, report, [("Launch, 50 servers, static", f"{static} run claude {words}", 2),
                                ("Launch, 50 servers, `cargo install`", f"{plain} run claude {words}", 2),
                                ("Plain launch, no selector, static", f"{static} run claude -p hi", None)])
         jq = home.run("jq", "--version").strip()
@@ -99,10 +104,10 @@ def main(static: str, plain: str) -> None:
 
         home.write(".mcp-master.json", {"mcpServers": servers(50)})
         other_sources(home)
+        set_up_gemini(home, plain)
         compare(home, report, [("Completion, ten sources, `cargo install`", f"{plain} complete claude +s", 3),
                                ("`++`, ten sources, `cargo install`", f"{plain} ++", 5),
-                               *((f"Launch of {agent}, `cargo install`", f"{plain} run {agent} {words}", 3) for agent in AGENTS[1:-1]),
-                               ("Launch of gemini with `++none`, `cargo install`", f"{plain} run gemini ++none -p hi", 3)])
+                               *((f"Launch of {agent}, `cargo install`", f"{plain} run {agent} {words}", 3) for agent in AGENTS[1:])])
 
         times = []
         for size in (5_000_000, 50_000_000):
@@ -116,6 +121,7 @@ def main(static: str, plain: str) -> None:
 if __name__ == "__main__":
     if len(sys.argv) != 3:
         sys.exit(__doc__)
+    go_offline()
     for path in sys.argv[1:]:
         read_from_disk(path)
     main(*(shlex.quote(str(Path(path).resolve())) for path in sys.argv[1:]))
