@@ -80,7 +80,7 @@ def first_request(home: Home, binary: str, report: Report) -> None:
 
 def memory_of_sessions(home: Home, binary: str, *words: str) -> float:
     """Six sessions that each have the five servers, and call one."""
-    clients = []
+    clients: list[Client] = []
     for _ in range(SESSIONS):
         session = {name: Client(home, argv) for name, argv in launched(home, binary, "++all", *words).items()}
         for client in session.values():
