@@ -1,0 +1,111 @@
+//! What a user or a model can do with a server by hand: start, restart and stop it, and ask for its state.
+
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::Upstream;
+use crate::base::sync::lock;
+use crate::engine::cause::{Cause, Failure, Stop};
+use crate::engine::client::Caller;
+use crate::engine::opened::Opened;
+use crate::engine::run::Stage;
+use crate::engine::shared::join::{RESTART, START, STOP, Welcome};
+use crate::wire::control::{ServerState, State};
+use crate::wire::frame::Frame;
+
+/// How long a restart waits for other clients' calls.
+const WAIT_FOR_OTHERS: Duration = Duration::from_secs(10);
+
+impl Upstream {
+    /// Starts the server on somebody's word, however often it has failed, and keeps it running.
+    pub async fn start(&self) -> Result<(), Failure> {
+        let _in_use = self.core.activity.begin();
+        lock(&self.runs).failures = 0;
+        let opened = self.open().await?;
+        if self.host().is_some() {
+            // A host whose server is off lists from its memory, so joining it starts nothing.
+            tell_host(&opened, START).await?;
+        }
+        let _ = opened.tools().await;
+        // A host keeps its server anyway, and its relays may cache the lists until there has been a call.
+        if self.core.terms.given_start.is_none() {
+            opened.mark_used();
+        }
+        Ok(())
+    }
+
+    /// Stops the server and starts it again. Calls in flight fail, and later ones wait for the new process.
+    /// If `is_to_be_spared` is true of one, the restart waits for it, and is refused if it goes on.
+    pub async fn restart(&self, is_to_be_spared: impl Fn(&Caller) -> bool) -> Result<(), Failure> {
+        // A relay that waits for its host is not idle.
+        let _in_use = self.core.activity.begin();
+        let has_calls = || {
+            self.opened()
+                .is_some_and(|opened| opened.link.callers().iter().any(|caller| is_to_be_spared(caller)))
+        };
+        if has_calls() {
+            let drained = async {
+                let _no_new_calls = self.turn.lock().await;
+                while has_calls() {
+                    tokio::time::sleep(Duration::from_millis(20)).await;
+                }
+            };
+            tokio::time::timeout(WAIT_FOR_OTHERS, drained).await.map_err(|_| Cause::InUse)?;
+        }
+        self.stop(Stop::Restarted).await;
+        if self.core.terms.given_start.is_none()
+            && self.core.definition().snapshot.server.options.share.is_some()
+        {
+            // The entry may have changed, so which host to ask is known only after joining it again.
+            let opened = self.open().await?;
+            if self.host().is_some_and(|host| host.was_running) {
+                tell_host(&opened, RESTART).await?;
+                // The new process may have other tools, which are fetched on joining.
+                self.stop(Stop::Restarted).await;
+            }
+        }
+        self.start().await
+    }
+
+    fn host(&self) -> Option<Welcome> {
+        self.latest().filter(|run| !run.is_going())?.host.get().copied()
+    }
+
+    /// Stops the server on somebody's word. A shared one goes on for its other sessions, whose number this returns.
+    pub async fn let_go(&self) -> u64 {
+        let mut others = 0;
+        if let Some(opened) = self.opened().filter(|_| self.host().is_some()) {
+            let answer = opened.ask(Frame::request(STOP, &json!({}))).await;
+            others = answer.ok().and_then(|answer| answer.value(&["otherSessions"]).as_u64()).unwrap_or(0);
+        }
+        self.stop(Stop::Asked).await;
+        others
+    }
+
+    pub fn state(&self) -> ServerState {
+        let run = self.latest();
+        let state = run.as_ref().map_or(State::Off, |run| match &*run.stage.borrow() {
+            Stage::Starting | Stage::Refused { .. } => State::Starting,
+            Stage::Open(_) | Stage::Ready(_) | Stage::Ending => State::Running,
+            Stage::Ended(failure, _) if failure.is_fault() => State::Failed,
+            Stage::Ended(..) => State::Off,
+        });
+        let run = run.filter(|_| matches!(state, State::Starting | State::Running));
+        ServerState {
+            state,
+            pid: run.as_ref().and_then(|run| run.pid.get().copied()),
+            host: self.host().map(|host| host.pid),
+            started: run.map(|run| run.started),
+            calls: self.calls.load(Ordering::Relaxed),
+            last_error: self.last_fault().map(|failure| failure.to_string()),
+        }
+    }
+}
+
+/// Has the host of a shared server start or restart it.
+async fn tell_host(host: &Opened, method: &str) -> Result<(), Failure> {
+    let answer = host.ask(Frame::request(method, &json!({}))).await?;
+    if answer.is_error() { Err(host.masked_error(&answer).into()) } else { Ok(()) }
+}
