@@ -2,6 +2,11 @@
 
 use std::borrow::Cow;
 
+/// A server's or a group's name as it is typed in a selector, with dashes for its spaces.
+pub fn name_as_word(name: &str) -> String {
+    name.replace(char::is_whitespace, "-")
+}
+
 /// Whether a terminal would act on this character instead of showing it.
 pub fn is_unprintable(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')

@@ -11,7 +11,7 @@ use crate::base::paths::Context;
 use crate::base::problem::Result;
 use crate::base::store::log::{Event, Follower, Record, Stream};
 use crate::base::store::recordings::{self, Recording};
-use crate::base::text::printable;
+use crate::base::text::{name_as_word, printable};
 use crate::ui::table::{Column, Table};
 use crate::ui::{self, log_line::describe};
 
@@ -87,7 +87,7 @@ impl Args {
     fn read(&self, sources: &mut [Source], count: usize) -> Vec<Recording> {
         let name = self.name.as_deref().map(|name| name.trim_start_matches('+'));
         let is_wanted = |record: &Record| {
-            name.is_none_or(|name| record.server == name || record.server.replace(' ', "-") == name)
+            name.is_none_or(|name| record.server == name || name_as_word(&record.server) == name)
         };
         let mut records = Vec::new();
         for source in sources {

@@ -3,7 +3,7 @@
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
 use crate::base::store::project::ProjectStore;
-use crate::base::text::counted;
+use crate::base::text::{counted, name_as_word};
 use crate::config::catalog::Catalog;
 use crate::config::edit::{Editor, check_name};
 use crate::config::entry::Entry;
@@ -74,8 +74,7 @@ impl Args {
 }
 
 fn check_is_free(master: &Catalog, everything: &Catalog, new: &str) -> Result<()> {
-    let word = |name: &str| name.replace(char::is_whitespace, "-");
-    if master.names().any(|name| word(name) == word(new)) {
+    if master.names().any(|name| name_as_word(name) == name_as_word(new)) {
         return Err(
             Problem::new(format!("the master file has a `{new}` already")).help("choose another name")
         );
@@ -124,9 +123,7 @@ fn respelt(catalog: &Catalog, selector: &str, old: &str, new: &str) -> Option<St
     let rest: String = named.chars().skip(old.chars().count()).collect();
     let source = rest.strip_prefix('@').and_then(|rest| rest.split(':').next());
     let sign = &selector[..selector.len() - named.len()];
-    source
-        .is_none_or(|source| source == "master")
-        .then(|| format!("{sign}{}{rest}", new.replace(char::is_whitespace, "-")))
+    source.is_none_or(|source| source == "master").then(|| format!("{sign}{}{rest}", name_as_word(new)))
 }
 
 /// Where a remote server's login is kept under its old name and under the new one. That depends on its address.

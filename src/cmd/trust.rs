@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
 use crate::base::store::project::ProjectStore;
-use crate::base::text::{counted, similar};
+use crate::base::text::{counted, name_as_word, similar};
 use crate::config::approvals::{Approvals, Proposal};
 use crate::config::catalog::Catalog;
 use crate::config::dialect::team;
@@ -63,7 +63,7 @@ impl Args {
             catalog.groups.iter().filter(|group| group.is_teams()).map(|group| Proposal::Group(*group));
         let mut all: Vec<_> = catalog.in_scope(Scope::Project).map(Proposal::Server).chain(groups).collect();
         let typed: Vec<_> =
-            self.names.iter().map(|name| name.trim_start_matches('+').replace(' ', "-")).collect();
+            self.names.iter().map(|name| name_as_word(name.trim_start_matches('+'))).collect();
         let known: HashSet<_> = all.iter().flat_map(|&proposal| spellings(proposal)).collect();
         if let Some(name) = typed.iter().find(|name| !known.contains(*name)) {
             return Err(Problem::new(format!("the files of {project} define no server `{name}`"))
@@ -103,7 +103,7 @@ impl Args {
 fn spellings(proposal: Proposal) -> Vec<String> {
     match proposal {
         Proposal::Server(entry) => vec![entry.word(), entry.qualified()],
-        Proposal::Group(group) => vec![group.name.replace(char::is_whitespace, "-")],
+        Proposal::Group(group) => vec![name_as_word(group.name)],
     }
 }
 

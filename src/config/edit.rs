@@ -20,7 +20,7 @@ use super::write::Gap;
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
 use crate::base::store;
-use crate::base::text::{is_unprintable, similar};
+use crate::base::text::{is_unprintable, name_as_word, similar};
 
 /// The master file or the team's, locked against other edits until this is dropped.
 pub struct Editor {
@@ -239,14 +239,12 @@ impl Editor {
         let typed = typed.strip_prefix('+').unwrap_or(typed);
         let exact =
             master.named(typed).first().map(|entry| entry.name).or(master.group(typed).map(|it| it.name));
-        exact
-            .or_else(|| master.names().find(|name| name.replace(char::is_whitespace, "-") == typed))
-            .ok_or_else(|| {
-                let elsewhere = Catalog::of_everything(context).ok().and_then(|all| where_else(&all, typed));
-                Problem::new(format!("the master file has no `{typed}`"))
-                    .suggest(&similar(typed, master.names()))
-                    .help_lines(elsewhere)
-            })
+        exact.or_else(|| master.names().find(|name| name_as_word(name) == typed)).ok_or_else(|| {
+            let elsewhere = Catalog::of_everything(context).ok().and_then(|all| where_else(&all, typed));
+            Problem::new(format!("the master file has no `{typed}`"))
+                .suggest(&similar(typed, master.names()))
+                .help_lines(elsewhere)
+        })
     }
 }
 

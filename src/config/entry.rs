@@ -14,7 +14,7 @@ use super::template::{Part, Template};
 use crate::base::paths::{Context, utf8};
 use crate::base::problem::{Place, Problem, Result};
 use crate::base::store::digest;
-use crate::base::text::shell_word;
+use crate::base::text::{name_as_word, shell_word};
 
 /// An entry is read when first needed, so that a fault in one stops no other, and a launch pays only for
 /// those that it selects.
@@ -126,7 +126,7 @@ impl Entry {
 
     /// The name as a selector spells it.
     pub fn word(&self) -> String {
-        self.name.replace(char::is_whitespace, "-")
+        name_as_word(self.name)
     }
 
     /// The selector, less its `+`, that means this definition and no other.

@@ -6,7 +6,7 @@ use super::standing;
 use super::words::{KEYWORDS, Keyword};
 use crate::base::paths::abbreviated;
 use crate::base::problem::{Problem, Result};
-use crate::base::text::similar;
+use crate::base::text::{name_as_word, similar};
 use crate::config::catalog::{Catalog, Group};
 use crate::config::dialect::Dialect;
 use crate::config::entry::Entry;
@@ -79,24 +79,19 @@ impl<'a> Lookup<'a> {
     }
 
     fn with_dashes(&self, typed: &str) -> Result<Option<&'static str>> {
-        self.only_fit(typed, |name| {
-            name.len() >= typed.len() && name.replace(char::is_whitespace, "-") == typed
-        })
+        self.only_fit(typed, |name| name.len() >= typed.len() && name_as_word(name) == typed)
     }
 
     fn in_any_case(&self, typed: &str) -> Result<Option<&'static str>> {
         // Another client's file may have the name exactly as typed.
         let lower = typed.to_lowercase();
-        self.only_fit(typed, |name| {
-            self.catalog.has_sources && name.to_lowercase().replace(char::is_whitespace, "-") == lower
-        })
+        self.only_fit(typed, |name| self.catalog.has_sources && name_as_word(&name.to_lowercase()) == lower)
     }
 
     fn only_fit(&self, typed: &str, fits: impl Fn(&str) -> bool) -> Result<Option<&'static str>> {
         let fitting: BTreeSet<_> = self.catalog.names().filter(|name| fits(name)).collect();
         if fitting.len() > 1 {
-            let choices: Vec<_> =
-                fitting.iter().map(|name| format!("+{}", name.replace(char::is_whitespace, "-"))).collect();
+            let choices: Vec<_> = fitting.iter().map(|name| format!("+{}", name_as_word(name))).collect();
             return Err(Problem::new(format!("`{typed}` fits more than one name")).suggest(&choices));
         }
         Ok(fitting.first().copied())
@@ -275,8 +270,7 @@ impl<'a> Lookup<'a> {
         {
             return no_config(&self.catalog.master_path);
         }
-        let spelt =
-            |like: &str| format!("{sign}{}{}", like.replace(char::is_whitespace, "-"), &text[name.len()..]);
+        let spelt = |like: &str| format!("{sign}{}{}", name_as_word(like), &text[name.len()..]);
         let mut choices: Vec<_> = similar(name, self.catalog.names()).into_iter().map(spelt).collect();
         let keyword = KEYWORDS.iter().find(|(_, keyword, _)| *keyword == name);
         if let Some((keyword, ..)) = keyword {

@@ -1,7 +1,7 @@
 //! The candidates for a word that starts with `+`.
 
 use crate::base::store::seen::Seen;
-use crate::base::text::{counted, is_unprintable, one_line, without_secret};
+use crate::base::text::{counted, is_unprintable, name_as_word, one_line, without_secret};
 use crate::config::catalog::Catalog;
 use crate::config::entry::Entry;
 use crate::config::server::{Transport, origin};
@@ -33,12 +33,9 @@ pub fn keywords(typed: &str) -> Vec<(String, String)> {
 pub fn names(typed: &str, catalog: &Catalog, seen: impl Fn(&Entry) -> Option<Seen>) -> Vec<(String, String)> {
     let (sign, body) = typed.split_at(if typed.starts_with("+-") { 2 } else { 1 });
     let mut found = Vec::new();
-    for group in catalog.groups.iter().filter(|group| group.name.replace(' ', "-").starts_with(body)) {
+    for group in catalog.groups.iter().filter(|group| name_as_word(group.name).starts_with(body)) {
         let members: Vec<_> = group.members().into_iter().flatten().map(|(member, _)| member).collect();
-        found.push((
-            format!("{sign}{}", group.name.replace(' ', "-")),
-            format!("group: {}", members.join(" ")),
-        ));
+        found.push((format!("{sign}{}", name_as_word(group.name)), format!("group: {}", members.join(" "))));
     }
     let fitting = catalog.entries.iter().filter(|entry| entry.word().starts_with(body));
     let is_short_list = fitting.count() <= SCREENFUL;

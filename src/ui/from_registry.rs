@@ -10,7 +10,7 @@ use super::{note, spinner};
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::base::store::secret_file;
-use crate::base::text::{printable, shell_line, shell_word};
+use crate::base::text::{name_as_word, printable, shell_line, shell_word};
 use crate::config::dialect::master::DIALECT;
 use crate::config::edit::Editor;
 use crate::config::server::{Field, Server, Transport};
@@ -82,7 +82,7 @@ impl FromRegistry<'_> {
         // No file may be left behind by an entry that is then refused.
         if !secrets.is_empty() {
             let catalog = Editor::open(context)?.catalog;
-            let has_server = catalog.entries.iter().any(|old| old.name == self.name);
+            let has_server = catalog.entries.iter().any(|old| old.word() == name_as_word(self.name));
             if catalog.group(self.name).is_some() || (has_server && !self.may_replace) {
                 return Err(Problem::new(format!("the master file has another `{}`", self.name))
                     .help("choose a new name, or replace a server with --force"));

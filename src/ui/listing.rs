@@ -7,6 +7,7 @@ use super::inventory::{Inventory, Standing, members_line};
 use super::table::{Column, Table};
 use crate::base::paths::Context;
 use crate::base::problem::Result;
+use crate::base::text::name_as_word;
 use crate::config::catalog::Catalog;
 use crate::config::dialect::Dialect;
 use crate::config::master::no_config;
@@ -86,7 +87,7 @@ fn groups(inventory: &Inventory) -> String {
         let members = picks.as_ref().map_or_else(|_| "(broken)".to_owned(), |picks| members_line(picks));
         let mark = if inventory.unapproved_groups.contains(group.name) { "(needs approval) " } else { "" };
         let members = format!("{mark}{members}");
-        table.row([format!("+{}", group.name.replace(char::is_whitespace, "-")), members], false);
+        table.row([format!("+{}", name_as_word(group.name)), members], false);
     }
     format!("\n{}", table.render())
 }

@@ -9,7 +9,7 @@ use crate::base::paths::own_program;
 use crate::base::problem::{Problem, Result};
 use crate::base::processes;
 use crate::base::store::sessions::{Route, Session};
-use crate::base::text::similar;
+use crate::base::text::{name_as_word, similar};
 use crate::config::snapshot::Snapshot;
 use crate::launch::reread::{Answer, Question};
 use crate::wire::control::Action;
@@ -44,8 +44,7 @@ pub fn find<'a>(
         );
     }
     let servers = || overview.servers().filter(|(session, _)| only.is_none_or(|id| session.id == *id));
-    let is_named =
-        |server: &ServerView| server.name == name || server.name.replace(char::is_whitespace, "-") == name;
+    let is_named = |server: &ServerView| server.name == name || name_as_word(&server.name) == name;
     let found: Vec<_> = servers().filter(|(_, server)| is_named(server)).collect();
     let mut sessions: Vec<_> = found.iter().map(|(session, _)| *session).collect();
     sessions.dedup_by_key(|session| &session.id);
