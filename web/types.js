@@ -1,4 +1,4 @@
-// What the console's API sends; src/console/ has the other side. Only the type checker reads this file.
+// What the console's API sends; src/web/ has the other side. Only the type checker reads this file.
 
 /** @typedef {'off' | 'starting' | 'running' | 'failed' | 'unknown'} State */
 /** @typedef {'start' | 'stop' | 'restart'} Action */

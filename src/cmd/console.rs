@@ -4,16 +4,14 @@ use std::net::{Ipv4Addr, SocketAddr};
 
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
-use crate::config::snapshot::Groups;
-use crate::engine::core::Terms;
-use crate::engine::instance::{Engine, Setup};
+use crate::config::snapshot::{Groups, Lineup};
 use crate::engine::pool::Clients;
+use crate::launch::serving;
 use crate::net::listen;
 use crate::ui::{self, record_flags::RecordFlags};
 use crate::web::access::Access;
 use crate::web::api;
 use crate::web::workbench::Workbench;
-use crate::wire::control::Role;
 use crate::wire::transport;
 
 /// A browser remembers the theme for each port.
@@ -38,17 +36,8 @@ impl Args {
             return Err(Problem::new(format!("the console listens only on loopback, and {} is not", address.ip()))
                 .help(format!("to use it from another machine, give `--listen {port}`, and there run `ssh -L {port}:127.0.0.1:{port} HOST`")));
         }
-        let (session, terms) =
-            (std::process::id().to_string(), Terms { translates: true, is_lazy: true, ..Terms::default() });
-        let setup = Setup {
-            role: Role::Serve,
-            session,
-            servers: Vec::new(),
-            groups: Groups::new(),
-            clients: Clients::One,
-            terms,
-        };
-        let engine = Engine::new(context, setup);
+        let nothing_yet = Lineup { servers: Vec::new(), groups: Groups::new() };
+        let engine = serving::engine(context, nothing_yet, Clients::One);
         self.recording.apply_to(&engine)?;
         transport::block_on(engine.run(async {
             let on_loopback = |port| listen::bind((Ipv4Addr::LOCALHOST, port).into());

@@ -106,7 +106,7 @@ impl Args {
             Err(reason) => return Ok(Outcome::LeftAlone(reason)),
         };
         // Installing runs the package's scripts, so it needs the same approval as a launch.
-        let preparation = Preparation { context, lazy_by_default: false, is_dry: false, runs_here: true };
+        let preparation = Preparation::for_own_start(context);
         let chosen = preparation.all([&Pick { is_named: true, ..pick.clone() }])?.remove(0);
         let outcome = candidate.pin(context, &chosen, self.update)?;
         pins.drop_lapsed(&candidate.slot)?;

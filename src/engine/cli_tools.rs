@@ -20,8 +20,8 @@ use crate::base::problem::Result;
 use crate::base::text::guess;
 use crate::config::cli_tool::{CliTool, Parameter, ParameterKind, Piece};
 use crate::config::syntax::script_index;
-use crate::wire::frame::{Frame, INVALID_PARAMS, Id, Kind};
-use crate::wire::revision::{CANCELLED, Era, Hello, as_stateless, introduction, is_opening, own_info};
+use crate::wire::frame::{Frame, INVALID_PARAMS, Kind};
+use crate::wire::revision::{Era, Hello, as_stateless, introduction, is_opening, own_info};
 use crate::wire::transport;
 
 const DEFAULT_TIMEOUT_MS: u64 = 60_000;
@@ -48,10 +48,8 @@ pub fn serve() -> Result<()> {
                     calls.retain(|_, call: &mut AbortOnDropHandle<()>| !call.is_finished());
                     calls.insert(id, AbortOnDropHandle::new(call));
                 }
-                Some(notice) if notice.method() == CANCELLED => {
-                    notice.get(&["requestId"]).inspect(|id| drop(calls.remove(&Id::read(id))));
-                }
-                _ => {}
+                Some(notice) => drop(notice.cancelled_id().and_then(|id| calls.remove(&id))),
+                None => {}
             }
         }
         Ok(())

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
@@ -12,7 +12,7 @@ use crate::base::sync::lock;
 use crate::wire::frame::{Frame, INTERNAL_ERROR, Id};
 use crate::wire::list::List;
 use crate::wire::queue;
-use crate::wire::revision::{CANCELLED, Era, SUBSCRIPTION_KEY};
+use crate::wire::revision::{Era, SUBSCRIPTION_KEY};
 
 /// A client that leaves this much unread is cut off. It is more than the largest message.
 const MOST_UNREAD: usize = 160 << 20;
@@ -182,7 +182,7 @@ impl Client {
         };
         let _cancel = scopeguard::guard((), |()| {
             if lock(&self.state).questions.remove(&id).is_some() {
-                let notice = Frame::notification(CANCELLED, &json!({})).with(&["requestId"], id.as_json());
+                let notice = Frame::cancellation(&id);
                 self.send(notice, about.clone());
             }
         });

@@ -11,8 +11,8 @@ use super::client::Caller;
 use super::session::{Request, Session};
 use super::view;
 use crate::base::sync::lock;
-use crate::wire::frame::{Frame, Id, Kind};
-use crate::wire::revision::{CANCELLED, Era, INITIALIZED, LISTEN, LOG_LEVEL_KEY, is_opening};
+use crate::wire::frame::{CANCELLED, Frame, Id, Kind};
+use crate::wire::revision::{Era, INITIALIZED, LISTEN, LOG_LEVEL_KEY, is_opening};
 
 /// A session's unanswered requests may have this many KiB together. Then the client has to wait.
 const ROOM_KIB: u32 = 256 << 10;
@@ -102,8 +102,7 @@ impl Connection {
     }
 
     fn cancel(&self, notice: Frame) {
-        let flight =
-            notice.get(&["requestId"]).and_then(|id| lock(&self.in_flight.requests).remove(&Id::read(id)));
+        let flight = notice.cancelled_id().and_then(|id| lock(&self.in_flight.requests).remove(&id));
         if let Some(flight) = flight {
             let _ = flight.caller.cancellation.set(notice);
         }

@@ -175,7 +175,7 @@ impl Session {
             Reach::Listed(servers) => servers.keys().any(is_its),
         };
         if is_concerned {
-            List::ALL[..3].iter().for_each(|list| self.client.announce(*list, &list.change_notice()));
+            List::ANNOUNCED.iter().for_each(|list| self.client.announce(*list, &list.change_notice()));
         }
     }
 
@@ -198,7 +198,8 @@ impl Session {
             }
         }
         let listed = self.has_listed_tools.notified();
-        let lists = if self.view == View::Folded { &List::ALL[..2] } else { &List::ALL[..3] };
+        let lists: &[_] =
+            if self.view == View::Folded { &[List::Tools, List::Prompts] } else { &List::ANNOUNCED };
         lists.iter().for_each(|list| self.client.announce(*list, &list.change_notice()));
         if tokio::time::timeout(WAIT_FOR_LISTING, listed).await.is_ok() {
             tokio::time::sleep(TIME_TO_TAKE_IN).await;

@@ -79,7 +79,7 @@ impl Surveys {
                     .await;
         }
         if outcome.is_ok() && Instant::now() >= survey.deadline {
-            List::ALL[..3].iter().for_each(|list| upstream.core.announce(*list));
+            List::ANNOUNCED.iter().for_each(|list| upstream.core.announce(*list));
         }
         lock(&self.unfinished).remove(&Arc::as_ptr(&upstream).addr());
         let _ = survey.outcome.set(outcome);

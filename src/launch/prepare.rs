@@ -43,7 +43,12 @@ impl Sorted {
     }
 }
 
-impl Preparation<'_> {
+impl<'a> Preparation<'a> {
+    /// For a verb that runs the servers itself, where a launch would leave that to an agent.
+    pub fn for_own_start(context: &'a Context) -> Self {
+        Self { context, lazy_by_default: false, is_dry: false, runs_here: true }
+    }
+
     /// For servers that mcpsel starts itself, and whose failure it can therefore report.
     pub fn all<'p>(&self, picks: impl IntoIterator<Item = &'p Pick>) -> Result<Vec<Chosen>> {
         let Sorted { ready, broken } = self.sort(picks)?;

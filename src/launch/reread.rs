@@ -78,7 +78,7 @@ fn prepared(
     server: &SessionServer,
 ) -> Result<Chosen> {
     let selection = Chooser::new(context, catalog, viewer).choose(std::slice::from_ref(&server.selector))?;
-    let preparation = Preparation { context, lazy_by_default: false, is_dry: false, runs_here: true };
+    let preparation = Preparation::for_own_start(context);
     let chosen = preparation.all(selection.picks.get(&server.name))?.pop();
     let mut chosen =
         chosen.ok_or_else(|| Problem::new(format!("`{}` is no longer a server", server.name)))?;

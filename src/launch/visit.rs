@@ -32,7 +32,7 @@ impl Patience {
 }
 
 pub fn snapshot(context: &Context, pick: &Pick) -> Result<Snapshot> {
-    let preparation = Preparation { context, lazy_by_default: false, is_dry: false, runs_here: true };
+    let preparation = Preparation::for_own_start(context);
     preparation.all([pick])?.remove(0).snapshot(context)
 }
 

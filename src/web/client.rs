@@ -15,7 +15,7 @@ use crate::engine::connection::Connection;
 use crate::wire::frame::{Frame, INTERNAL_ERROR, Id, Kind};
 use crate::wire::json;
 use crate::wire::list::{List, MOST_PAGES};
-use crate::wire::revision::{CANCELLED, Era, Hello, INITIALIZED};
+use crate::wire::revision::{Era, Hello, INITIALIZED};
 
 type Waiting = Arc<Mutex<HashMap<Id, oneshot::Sender<Frame>>>>;
 
@@ -66,7 +66,7 @@ impl Client {
         lock(&self.waiting).insert(id.clone(), sender);
         let _cancel = scopeguard::guard((), |()| {
             if lock(&self.waiting).remove(&id).is_some() {
-                let notice = Frame::notification(CANCELLED, &json!({})).with(&["requestId"], id.as_json());
+                let notice = Frame::cancellation(&id);
                 let connection = self.connection.clone();
                 tokio::spawn(async move { connection.send(notice).await });
             }

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::json::{self, Member, Scanner};
 
+pub const CANCELLED: &str = "notifications/cancelled";
 pub const INVALID_REQUEST: i32 = -32600;
 pub const METHOD_NOT_FOUND: i32 = -32601;
 pub const INVALID_PARAMS: i32 = -32602;
@@ -134,6 +135,10 @@ impl Frame {
         Self::build(&parts[..if params.is_null() { 1 } else { 2 }])
     }
 
+    pub fn cancellation(id: &Id) -> Self {
+        Self::notification(CANCELLED, &json!({})).with(&["requestId"], id.as_json())
+    }
+
     /// An answer, whose id is null until [`Self::with_id`] gives it one.
     pub fn raw_result(result: &[u8]) -> Self {
         Self::build(&[("id", b"0"), ("result", result)]).with_id(&Id::NULL)
@@ -162,6 +167,15 @@ impl Frame {
 
     pub fn is_error(&self) -> bool {
         self.kind() == Kind::Error
+    }
+
+    pub fn is_answer(&self) -> bool {
+        matches!(self.kind(), Kind::Result | Kind::Error)
+    }
+
+    /// The request that it cancels, if it is such a notice.
+    pub fn cancelled_id(&self) -> Option<Id> {
+        (self.method() == CANCELLED).then(|| self.get(&["requestId"]))?.map(Id::read)
     }
 
     /// It is empty in an answer.

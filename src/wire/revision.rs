@@ -14,7 +14,6 @@ use super::list::List;
 pub const HANDSHAKE_REVISIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 pub const STATELESS_REVISION: &str = "2026-07-28";
 pub const INITIALIZED: &str = "notifications/initialized";
-pub const CANCELLED: &str = "notifications/cancelled";
 pub const LISTEN: &str = "subscriptions/listen";
 
 pub const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";

@@ -4,18 +4,9 @@ use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
 
+use crate::engine::{lazy, relay};
 use crate::harness::mcp::{Mcp, dice, ends, stateless_meta, text_of};
 use crate::harness::{FIXTURE, Home, eventually, with};
-
-fn lazy(flags: &[&str], more: Value) -> Home {
-    let home = Home::new();
-    home.servers(json!({ "a": with(with(home.server("a", flags), json!({ "lazy": true })), more) }));
-    home
-}
-
-fn relay(home: &Home) -> Mcp {
-    Mcp::launched(home, "+a", "a")
-}
 
 /// A session as Claude Code opens it, which says whether the server had to be started.
 fn session_starts_it(home: &Home, capabilities: &Value) -> bool {

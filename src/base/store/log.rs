@@ -1,7 +1,7 @@
 //! The log: calls, starts, exits and servers' masked stderr. It never holds a call's arguments or result.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Seek, SeekFrom, Write};
+use std::io::Write;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::PathBuf;
 use std::sync::Mutex;
@@ -173,13 +173,9 @@ impl Follower {
             files.iter().position(|(inode, _)| self.position.is_some_and(|(last, _)| last == *inode));
         for (inode, file) in files.into_iter().skip(resumed.unwrap_or(0)) {
             let mut offset = self.position.filter(|(last, _)| *last == inode).map_or(0, |(_, offset)| offset);
-            let (mut file, mut line) = (BufReader::new(file), Vec::new());
-            let _ = file.seek(SeekFrom::Start(offset));
-            // A line with no newline is still being written.
-            while file.read_until(b'\n', &mut line).is_ok() && line.ends_with(b"\n") {
+            for line in super::whole_lines(file, offset) {
                 offset += line.len() as u64;
                 serde_json::from_slice(&line).into_iter().for_each(&mut each);
-                line.clear();
             }
             self.position = Some((inode, offset));
         }

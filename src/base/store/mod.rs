@@ -13,7 +13,7 @@ pub mod sessions;
 
 use std::fmt::Write as _;
 use std::fs::{self, DirBuilder, File, Permissions};
-use std::io::{self, Write};
+use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
@@ -167,4 +167,14 @@ pub fn sweep(folder: &Path, limit: Duration) {
 
 fn folder_of(path: &Path) -> &Path {
     path.parent().unwrap_or(path)
+}
+
+/// The lines of a file from an offset on. A line with no newline is still being written, and is left out.
+fn whole_lines(mut file: File, offset: u64) -> impl Iterator<Item = Vec<u8>> {
+    let mut reader = file.seek(SeekFrom::Start(offset)).ok().map(|_| BufReader::new(file));
+    std::iter::from_fn(move || {
+        let mut line = Vec::new();
+        reader.as_mut()?.read_until(b'\n', &mut line).ok()?;
+        line.ends_with(b"\n").then_some(line)
+    })
 }

@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
+use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
@@ -185,15 +185,8 @@ impl Writer {
     }
 }
 
-/// The whole lines of a file from an offset on. A line with no newline is still being written.
 fn lines_from(path: &Path, offset: u64) -> impl Iterator<Item = Vec<u8>> + use<> {
-    let open = File::open(path).and_then(|mut file| file.seek(SeekFrom::Start(offset)).map(|_| file));
-    let mut reader = open.ok().map(BufReader::new);
-    std::iter::from_fn(move || {
-        let mut line = Vec::new();
-        reader.as_mut()?.read_until(b'\n', &mut line).ok()?;
-        line.ends_with(b"\n").then_some(line)
-    })
+    File::open(path).into_iter().flat_map(move |file| super::whole_lines(file, offset))
 }
 
 /// The recording that a call's record names, unless it has been deleted since.

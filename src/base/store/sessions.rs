@@ -49,7 +49,7 @@ pub struct Origin {
     pub config: Option<PathBuf>,
     /// The built-in agent that it is, or is like.
     pub known_agent: Option<String>,
-    /// The agent's flags with their values, but for prompts and credentials.
+    /// The agent's flags with their values, but for prompts and for flags that are named like a credential.
     pub flags: Vec<String>,
 }
 
@@ -90,7 +90,6 @@ impl Identity {
 }
 
 impl Session {
-    #[allow(dead_code, reason = "the relay and `ps` are about to use it")]
     pub fn id(&self) -> String {
         self.process.pid.to_string()
     }
@@ -166,7 +165,6 @@ pub fn live(context: &Context) -> Vec<Session> {
 }
 
 /// The session that this process runs inside.
-#[allow(dead_code, reason = "the relay and `ps` are about to use it")]
 pub fn enclosing(context: &Context) -> Option<Session> {
     let (records, boot) = (Records::of(context), processes::boot());
     processes::ancestors().find_map(|process| records.live(process, &boot))

@@ -14,9 +14,9 @@ use super::audience::Audience;
 use super::cause::{Cause, Failure};
 use super::client::Caller;
 use crate::base::sync::lock;
-use crate::wire::frame::{Frame, Id, Kind};
+use crate::wire::frame::{CANCELLED, Frame, Id, Kind};
 use crate::wire::queue;
-use crate::wire::revision::{CANCELLED, LISTEN, is_opening};
+use crate::wire::revision::{LISTEN, is_opening};
 use crate::wire::transport::Reader;
 
 /// Our own ids are numbers, since some servers take no other. They start far above any client's.
@@ -235,7 +235,7 @@ impl Link {
             let Ok(line) = line else { return Cause::MessageTooLong };
             // Banners and logs on stdout are not frames, and are dropped.
             for frame in Frame::read_all(line) {
-                let is_answer = matches!(frame.kind(), Kind::Result | Kind::Error);
+                let is_answer = frame.is_answer();
                 if let Some(client) = self.audience.only_client().filter(|_| self.audience.is_exclusive) {
                     client.room().await;
                 }

@@ -8,9 +8,9 @@ use tokio_util::task::AbortOnDropHandle;
 use super::{Abandoned, Link, Roots};
 use crate::base::sync::lock;
 use crate::engine::client::{Caller, Client};
-use crate::wire::frame::{Frame, INTERNAL_ERROR, Id};
+use crate::wire::frame::{CANCELLED, Frame, INTERNAL_ERROR, Id};
 use crate::wire::list::List;
-use crate::wire::revision::{CANCELLED, SUBSCRIPTION_KEY};
+use crate::wire::revision::SUBSCRIPTION_KEY;
 
 /// A server that has more requests of its own open than this is refused the rest.
 const MOST_QUESTIONS: usize = 256;
@@ -34,9 +34,7 @@ impl Link {
         match frame.method() {
             // This is the acknowledgement of our own subscription to the lists.
             _ if subscription.is_some() => {}
-            CANCELLED => {
-                drop(frame.get(&["requestId"]).map(|id| lock(&self.state).questions.remove(&Id::read(id))))
-            }
+            CANCELLED => drop(frame.cancelled_id().map(|id| lock(&self.state).questions.remove(&id))),
             "notifications/progress" => match self.awaiting_progress(&frame) {
                 Some((caller, token)) => {
                     caller.client.notify(

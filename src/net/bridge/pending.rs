@@ -81,8 +81,7 @@ impl Pending {
 
     /// Stops waiting for the request that a client's message cancels, if it is such a message.
     pub fn note_cancellation(&self, message: &Frame) -> bool {
-        let id = message.get(&["requestId"]).filter(|_| message.method() == "notifications/cancelled");
-        id.map(|id| self.finish(&Id::read(id), Outcome::Cancelled)).is_some()
+        message.cancelled_id().map(|id| self.finish(&id, Outcome::Cancelled)).is_some()
     }
 
     fn finish(&self, id: &Id, outcome: Outcome) {
@@ -94,7 +93,7 @@ impl Pending {
     /// Passes a message on to the client. The write blocks the whole bridge while the client does not
     /// read, so nothing piles up here, and TCP slows the server down.
     pub fn deliver(&self, message: Frame) {
-        if matches!(message.kind(), Kind::Result | Kind::Error) {
+        if message.is_answer() {
             self.finish(message.id(), Outcome::Answered);
         }
         if message.kind() == Kind::Result {

@@ -16,7 +16,7 @@ use crate::net::fault::Fault;
 use crate::net::headers::{self, HEADER_MISMATCH, JSON, PROTOCOL_VERSION, SESSION_ID, stateless_revision};
 use crate::wire::frame::{Frame, Id, Kind};
 use crate::wire::list::MOST_PAGES;
-use crate::wire::revision::{CAPABILITIES_KEY, INITIALIZED, VERSION_KEY};
+use crate::wire::revision::{CAPABILITIES_KEY, Era, INITIALIZED, VERSION_KEY};
 
 /// A call's broken stream is tried again this often: after 1, 2 and 4 s, unless the server names a pause.
 const TRIES_FOR_A_CALL: u32 = 3;
@@ -130,8 +130,8 @@ impl Streamable {
             let list = Frame::request("tools/list", &params).with_id(call.id());
             let body = Body::of(self.server.send(self.post(&list)).await.ok()?).await.ok()?;
             let page = self.tool_headers.learn(body.result().await?);
-            let Some(cursor) = page.text(&["nextCursor"]) else { break };
-            params["cursor"] = cursor.into();
+            let Some(cursor) = Era::Stateless.next_cursor(&page, &params["cursor"]) else { break };
+            params["cursor"] = cursor;
         }
         Some(())
     }

@@ -17,7 +17,8 @@ use super::link::websocket_config;
 use super::machines::Machines;
 use super::messages::{MACHINE_HEADER, PROTOCOL, REFUSAL_HEADER};
 use super::tls::Identity;
-use crate::base::problem::{Problem, Result};
+use crate::base::problem::Result;
+use crate::net::listen;
 
 /// A connection gets this long to show a token.
 const TIME_TO_AUTHENTICATE: Duration = Duration::from_secs(10);
@@ -34,11 +35,8 @@ pub struct TunnelListener {
 
 impl TunnelListener {
     pub async fn bind(address: SocketAddr, identity: Identity) -> Result<Self> {
-        let listener = TcpListener::bind(address).await;
-        let listener =
-            listener.map_err(|error| Problem::new(format!("cannot listen on {address}: {error}")))?;
-        let tls = Arc::new(identity.into_server_config()?).into();
-        Ok(Self { address: listener.local_addr().map_err(Problem::new)?, listener, tls })
+        let (listener, address) = listen::bind(address).await?;
+        Ok(Self { listener, tls: Arc::new(identity.into_server_config()?).into(), address })
     }
 
     /// It never returns.

@@ -14,10 +14,10 @@ use crate::base::sync::lock;
 use crate::engine::client::Output;
 use crate::engine::connection::Connection;
 use crate::engine::tunnel::SESSION_OUTLASTS_LINK;
-use crate::wire::frame::{Frame, INTERNAL_ERROR, Id, Kind};
+use crate::wire::frame::{CANCELLED, Frame, INTERNAL_ERROR, Id, Kind};
 use crate::wire::json::{self, Scanner};
 use crate::wire::list::List;
-use crate::wire::revision::{CANCELLED, LISTEN};
+use crate::wire::revision::LISTEN;
 use crate::wire::transport::{Reader, Writer};
 
 /// Both the end of a link and the hub's own close end a stream. The first is known within this time.
@@ -63,14 +63,10 @@ impl Session {
     async fn take_input(&self, mut reader: Reader) {
         while let Some(Ok(line)) = reader.line().await {
             for frame in Frame::read_all(line) {
-                match (frame.kind(), frame.get(&["requestId"])) {
-                    (Kind::Request, _) if frame.method() != LISTEN => {
-                        _ = lock(&self.in_flight).insert(frame.id().clone())
-                    }
-                    (_, Some(id)) if frame.method() == CANCELLED => {
-                        _ = lock(&self.in_flight).remove(&Id::read(id))
-                    }
-                    _ => {}
+                if frame.kind() == Kind::Request && frame.method() != LISTEN {
+                    lock(&self.in_flight).insert(frame.id().clone());
+                } else if let Some(id) = frame.cancelled_id() {
+                    lock(&self.in_flight).remove(&id);
                 }
                 self.connection.send(without_roots(frame)).await;
             }
@@ -84,7 +80,7 @@ impl Session {
         }
         loop {
             let frame = output.recv().await?.frame;
-            if matches!(frame.kind(), Kind::Result | Kind::Error) {
+            if frame.is_answer() {
                 lock(&self.in_flight).remove(frame.id());
             }
             if is_for_roots(&frame) {

@@ -13,8 +13,7 @@ use super::streams::{Streams, opening_event};
 use crate::base::sync::lock;
 use crate::engine::client::{Outgoing, Output};
 use crate::engine::connection::Connection;
-use crate::wire::frame::{Frame, Id, Kind};
-use crate::wire::revision::CANCELLED;
+use crate::wire::frame::{Frame, Kind};
 
 /// A session ends when it has had no request and no open response for this long.
 const IDLE_LIFE: Duration = Duration::from_hours(1);
@@ -100,7 +99,7 @@ impl Session {
         let mut events = events.take_until(self.ended.clone().cancelled_owned()).fuse().boxed();
         let first = tokio::time::timeout(QUICK, events.next()).await.ok().flatten();
         match first.as_ref().and_then(|event| event.message.clone()) {
-            Some(answer) if ids.len() == 1 && matches!(answer.kind(), Kind::Result | Kind::Error) => {
+            Some(answer) if ids.len() == 1 && answer.is_answer() => {
                 lock(&self.streams).forget(stream);
                 Ok(reply::json(StatusCode::OK, answer))
             }
@@ -113,8 +112,8 @@ impl Session {
 
     async fn send(self: Arc<Self>, messages: Vec<Frame>) {
         for message in messages {
-            if let Some(id) = message.get(&["requestId"]).filter(|_| message.method() == CANCELLED) {
-                lock(&self.streams).cancel(&Id::read(id));
+            if let Some(id) = message.cancelled_id() {
+                lock(&self.streams).cancel(&id);
             }
             self.ended.run_until_cancelled(self.connection.send(message)).await;
         }

@@ -106,21 +106,17 @@ async fn answer(request: Frame, connection: Connection, output: Output) -> Respo
         let (connection, mut output, id) = open?;
         let ended = || Frame::error(INTERNAL_ERROR, "the request ended without an answer").with_id(&id);
         let message = output.recv().await.map_or_else(ended, |outgoing| outgoing.frame);
-        let is_last = is_answer(&message);
+        let is_last = message.is_answer();
         Some((message, (!is_last).then_some((connection, output, id))))
     });
     let mut messages = messages.boxed();
     match tokio::time::timeout(WAIT_FOR_STATUS, messages.next()).await.ok().flatten() {
-        Some(answer) if is_answer(&answer) => reply::json(status_of(&answer), answer),
+        Some(answer) if answer.is_answer() => reply::json(status_of(&answer), answer),
         first => {
             let event = |message| Event { id: None, message: Some(message) };
             reply::event_stream(stream::iter(first).chain(messages).map(event))
         }
     }
-}
-
-fn is_answer(message: &Frame) -> bool {
-    matches!(message.kind(), Kind::Result | Kind::Error)
 }
 
 fn status_of(answer: &Frame) -> StatusCode {

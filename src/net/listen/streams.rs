@@ -12,7 +12,7 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::reply::{Event, Refusal};
-use crate::wire::frame::{Frame, Id, Kind};
+use crate::wire::frame::{Frame, Id};
 
 pub type StreamId = u64;
 const OWN_STREAM: StreamId = 0;
@@ -111,7 +111,7 @@ impl Streams {
 
     /// Files a message for the client, and says where to write it. `about` is the request that it belongs to.
     pub fn route(&mut self, message: Frame, about: Option<&Id>) -> Option<(Outlet, Event)> {
-        let stream = if matches!(message.kind(), Kind::Result | Kind::Error) {
+        let stream = if message.is_answer() {
             Some(self.requests.remove(message.id())?)
         } else {
             about.and_then(|id| self.requests.get(id).copied()).or_else(|| self.any_open())

@@ -16,6 +16,8 @@ use serde_json::json;
 use crate::base::paths::Context;
 use crate::engine::start::Address;
 use crate::net::client;
+use crate::wire::frame::Id;
+use crate::wire::revision::Hello;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 pub const BODY_LIMIT: usize = 1 << 20;
@@ -105,13 +107,8 @@ impl Provider {
 
     /// What the server says to a client with no login. Some say it only to a POST, and rmcp asks by GET.
     async fn challenge(&self, address: &Address) -> Option<String> {
-        let params = json!({
-            "protocolVersion": crate::wire::revision::HANDSHAKE_REVISIONS[0],
-            "capabilities": {},
-            "clientInfo": crate::wire::revision::own_info(),
-        });
-        let body = json!({ "jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params });
-        let post = self.client.post(self.server.clone()).body(body.to_string());
+        let opening = Hello::own(json!({})).opening().with_id(&Id::from(0));
+        let post = self.client.post(self.server.clone()).body(opening.into_line());
         let post = address.headers.iter().fold(post, |post, (name, value)| post.header(name, value));
         let post = post.header(CONTENT_TYPE, "application/json");
         let response = post.header(ACCEPT, "application/json, text/event-stream").send().await.ok()?;

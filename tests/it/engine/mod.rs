@@ -13,13 +13,13 @@ use crate::harness::mcp::Mcp;
 use crate::harness::{Home, with};
 
 /// A home whose server `a` is lazy. `more` is added to its entry.
-fn lazy(flags: &[&str], more: Value) -> Home {
+pub fn lazy(flags: &[&str], more: Value) -> Home {
     let home = Home::new();
     home.servers(json!({ "a": with(with(home.server("a", flags), json!({ "lazy": true })), more) }));
     home
 }
 
-fn relay(home: &Home) -> Mcp {
+pub fn relay(home: &Home) -> Mcp {
     Mcp::launched(home, "+a", "a")
 }
 
