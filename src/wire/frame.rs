@@ -69,10 +69,8 @@ impl Frame {
     /// `NaN` and `Infinity` become null, as a client in JavaScript could not read the message otherwise.
     pub fn read(line: Bytes) -> Option<Self> {
         let (mut scanner, mut fields) = (Scanner::new(&line), Vec::new());
-        let members = scanner.object(|scanner, key| match key {
-            br#""params""# | br#""result""# | br#""error""# if scanner.peek() == Some(b'{') => {
-                scanner.members().map(|members| fields.extend(members))
-            }
+        let members = scanner.object(|scanner, _| match scanner.peek() {
+            Some(b'{') => scanner.members().map(|members| fields.extend(members)),
             _ => scanner.skip_value(),
         })?;
         if scanner.peek().is_some() {
@@ -84,6 +82,10 @@ impl Frame {
         let span = |name| json::find(&line, &members, name).map(|member| member.value.clone());
         let given = |name| span(name).filter(|span| &line[span.clone()] != b"null");
         span("jsonrpc")?;
+        // The receiver would act on params that no check of ours has seen.
+        if json::repeats(&line, &members, "params") {
+            return None;
+        }
         let (kind, method, body) = match (given("method"), given("id"), given("error")) {
             (Some(method), Some(_), _) => (Kind::Request, json::text(&line[method])?, span("params")),
             (Some(method), None, _) => (Kind::Notification, json::text(&line[method])?, span("params")),
@@ -197,6 +199,11 @@ impl Frame {
         json::get(&self.line[json::find(&self.line, &self.head.fields, key)?.value.clone()], rest)
     }
 
+    /// Whether the body has this key twice, in which case [`Self::get`] does not find it.
+    pub fn repeats(&self, key: &str) -> bool {
+        json::repeats(&self.line, &self.head.fields, key)
+    }
+
     pub fn text(&self, path: &[&str]) -> Option<String> {
         json::text(self.get(path)?)
     }
@@ -291,6 +298,13 @@ mod tests {
     }
 
     #[test]
+    fn an_escape_in_the_key_does_not_hide_the_params() {
+        let frame =
+            read(r#"{"jsonrpc":"2.0","id":1,"method":"prompts/get","par\u0061ms":{"name":"a"}}"#).unwrap();
+        assert_eq!(frame.text(&["name"]).as_deref(), Some("a"));
+    }
+
+    #[test]
     fn only_a_whole_message_is_a_frame() {
         assert_eq!(
             read(r#"{"jsonrpc":"2.0","id":1,"result":{},"error":null}"#).unwrap().kind(),
@@ -302,6 +316,7 @@ mod tests {
             r#"{"jsonrpc":"2.0","id":1,"result":{"a":"}}"#,
             r#"{"jsonrpc":"2.0","id":1,"result":{}} and more"#,
             r#"{"jsonrpc":"2.0","id":1,"method":"ping","method":"tools/call"}"#,
+            r#"{"jsonrpc":"2.0","id":1,"method":"prompts/get","params":{},"params":{"name":"a"}}"#,
         ] {
             assert!(read(line).is_none(), "{line}");
         }

@@ -29,6 +29,10 @@ pub fn find<'m>(json: &[u8], members: &'m [Member], name: &str) -> Option<&'m Me
     named.next().filter(|_| named.next().is_none())
 }
 
+pub fn repeats(json: &[u8], members: &[Member], name: &str) -> bool {
+    members.iter().filter(|member| member.is_named(json, name)).count() > 1
+}
+
 pub struct Scanner<'a> {
     json: &'a [u8],
     at: usize,

@@ -14,7 +14,7 @@ use crate::base::sync::lock;
 use crate::engine::client::Output;
 use crate::engine::connection::Connection;
 use crate::engine::tunnel::SESSION_OUTLASTS_LINK;
-use crate::wire::frame::{CANCELLED, Frame, INTERNAL_ERROR, Id, Kind};
+use crate::wire::frame::{CANCELLED, Frame, INTERNAL_ERROR, INVALID_PARAMS, Id, Kind};
 use crate::wire::json::{self, Scanner};
 use crate::wire::list::List;
 use crate::wire::revision::LISTEN;
@@ -35,12 +35,15 @@ pub struct Session {
     connection: Connection,
     /// The requests that the hub waits for. A subscription is not among them, since it outlives a link.
     in_flight: Mutex<HashSet<Id>>,
+    /// The server's requests that the hub was sent. It may answer no other, least of all one for roots.
+    questions: Mutex<HashSet<Id>>,
 }
 
 impl Session {
     /// Serves each stream in turn, until the hub closes one or stays away.
     pub async fn run((connection, mut output): (Connection, Output), mut streams: mpsc::Receiver<Stream>) {
-        let (session, mut missed) = (Self { connection, in_flight: Mutex::default() }, BTreeMap::new());
+        let (session, mut missed) =
+            (Self { connection, in_flight: Mutex::default(), questions: Mutex::default() }, BTreeMap::new());
         loop {
             let next = tokio::select! {
                 biased;
@@ -63,6 +66,14 @@ impl Session {
     async fn take_input(&self, mut reader: Reader) {
         while let Some(Ok(line)) = reader.line().await {
             for frame in Frame::read_all(line) {
+                if frame.is_answer() && !lock(&self.questions).remove(frame.id()) {
+                    continue;
+                }
+                if frame.kind() == Kind::Request && frame.repeats("inputResponses") {
+                    let refusal = Frame::error(INVALID_PARAMS, "`inputResponses` is given twice");
+                    self.connection.refuse(refusal.with_id(frame.id()));
+                    continue;
+                }
                 if frame.kind() == Kind::Request && frame.method() != LISTEN {
                     lock(&self.in_flight).insert(frame.id().clone());
                 } else if let Some(id) = frame.cancelled_id() {
@@ -80,14 +91,18 @@ impl Session {
         }
         loop {
             let frame = output.recv().await?.frame;
-            if frame.is_answer() {
-                lock(&self.in_flight).remove(frame.id());
-            }
             if is_for_roots(&frame) {
                 self.connection.send(no_roots().with_id(frame.id())).await;
-            } else {
-                writer.frame(frame).await.ok()?;
+                continue;
             }
+            if frame.is_answer() {
+                lock(&self.in_flight).remove(frame.id());
+            } else if frame.kind() == Kind::Request {
+                lock(&self.questions).insert(frame.id().clone());
+            } else if let Some(id) = frame.cancelled_id() {
+                lock(&self.questions).remove(&id);
+            }
+            writer.frame(frame).await.ok()?;
         }
     }
 

@@ -126,6 +126,21 @@ fn a_clients_roots_never_reach_a_machines_server() {
     assert_eq!(answer["result"]["content"][0]["text"], r#"{"result":{"roots":[]}}"#);
 }
 
+#[test]
+fn a_repeated_key_does_not_get_roots_past_the_machine() {
+    let hub = Hub::flat();
+    let laptop = hub.joined("laptop");
+    let mut mcp = hub.client("/mcp/db@laptop").stateless();
+    let given = r#""inputResponses":{},"inputResponses":{"q":{"roots":[{"uri":"file:///"}]}}"#;
+    let params = format!(r#"{{"name":"ask",{given},"_meta":{}}}"#, crate::harness::mcp::stateless_meta());
+    mcp.write(
+        format!("{{\"jsonrpc\":\"2.0\",\"id\":7,\"method\":\"tools/call\",\"params\":{params}}}\n")
+            .as_bytes(),
+    );
+    assert!(error_of(&mcp.answer(7)).contains("`inputResponses` is given twice"));
+    assert!(laptop.home.logged("db", "tools/call").is_empty());
+}
+
 /// Plays a hub that asks for these servers, and returns the machine's answers.
 async fn ask_as_a_hub(listener: std::net::TcpListener, servers: &[&str]) -> Vec<String> {
     listener.set_nonblocking(true).unwrap();
