@@ -14,6 +14,7 @@ use super::plan::{Plan, Route};
 use super::policy::name_lists;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
+use crate::config::dialect::gemini;
 use crate::config::dialect::qwen::{self, DIALECT, SYSTEM_FOLDER};
 use crate::config::document::{self, Format, Node, SIZE_LIMIT, read_or_skip};
 use crate::config::server::Field;
@@ -90,14 +91,13 @@ impl Qwen {
         let checks_trust = own.layers.iter().any(|layer| {
             layer.root.at(&["security", "folderTrust", "enabled"]).and_then(Node::as_bool) == Some(true)
         });
-        let rules = read_or_skip(home.join("trustedFolders.json"))
-            .filter(|_| checks_trust && launch.servers().next().is_some());
+        let path = qwen::trusted_folders_path(context);
+        let rules = read_or_skip(&path).filter(|_| checks_trust && launch.servers().next().is_some());
         let applying =
             rules.into_iter().flat_map(Node::members).filter(|rule| context.cwd.starts_with(rule.name));
-        if let Some(rule) = applying
-            .max_by_key(|rule| rule.name.len())
-            .filter(|rule| rule.value.as_str() == Some("DO_NOT_TRUST"))
-        {
+        if let Some(rule) = applying.max_by_key(|rule| rule.name.len()).filter(|rule| {
+            rule.value.as_str() == Some("DO_NOT_TRUST") && !gemini::is_listed_as_trusted(&path, &context.cwd)
+        }) {
             return Err(Problem::new("Qwen starts no server in a folder that you do not trust")
                 .at(rule.place())
                 .help("`/trust` in Qwen changes that"));

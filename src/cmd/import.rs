@@ -152,9 +152,9 @@ fn one_server(found: &Catalog, name: &str, label: &str) -> Result<Vec<&'static E
     let named: Vec<_> =
         found.entries.iter().copied().filter(|entry| entry.name == name || entry.word() == name).collect();
     // `@cursor` is the user's own file, when that has the name as well as the project's.
-    let is_exact = named.iter().any(|entry| entry.source.label() == label);
+    let is_exact = named.iter().any(|entry| entry.source.has_label(label));
     let is_meant =
-        |source: &Source| if is_exact { source.label() == label } else { source.answers_to(label) };
+        |source: &Source| if is_exact { source.has_label(label) } else { source.answers_to(label) };
     let meant: Vec<_> = named.iter().copied().filter(|entry| is_meant(entry.source)).collect();
     if let Some(entry) = meant.iter().find(|entry| !is_outside_plugins(entry)) {
         return Err(of_plugin(entry));

@@ -187,6 +187,11 @@ impl Source {
             .chain(self.plugin.map(|_| "plugin"))
             .any(|name| name.eq_ignore_ascii_case(label))
     }
+
+    /// Whether this is its own label, and not only one that it answers to.
+    pub fn has_label(&self, label: &str) -> bool {
+        self.label().eq_ignore_ascii_case(label)
+    }
 }
 
 /// JSON has no comments, so people write them as entries: `"_comment": "…"`.

@@ -59,11 +59,14 @@ impl<'a> Preparation<'a> {
     /// find more that are broken, and reports them together.
     pub fn for_launch<'p>(&self, picks: impl IntoIterator<Item = &'p Pick>) -> Result<Sorted> {
         let mut sorted = self.sort(picks)?;
+        // It is asked once, since another session may fill the cache while a command waits for a password.
         let is_due = |chosen: &Chosen| !self.is_dry && secrets::runs_command_at_start(self.context, chosen);
-        let due = sorted.ready.iter().filter(|chosen| is_due(chosen));
-        let servers: Vec<_> = due.map(|chosen| &chosen.server).collect();
-        let mut results = secrets::check(self.context, &servers, self.runs_here).into_iter();
-        sorted.sift(|chosen| if is_due(chosen) { results.next().unwrap_or(Ok(())) } else { Ok(()) });
+        let due: Vec<_> = sorted.ready.iter().map(is_due).collect();
+        let servers =
+            sorted.ready.iter().zip(&due).filter_map(|(chosen, is_due)| is_due.then_some(&chosen.server));
+        let mut results = secrets::check(self.context, &Vec::from_iter(servers), self.runs_here).into_iter();
+        let mut due = due.into_iter();
+        sorted.sift(|_| if due.next() == Some(true) { results.next().unwrap_or(Ok(())) } else { Ok(()) });
         Ok(sorted)
     }
 

@@ -172,8 +172,7 @@ impl<'a> Lookup<'a> {
             return Ok(preferred);
         }
         // `@cursor` is the user's own file, when that has the name as well as the project's.
-        let is_exact =
-            |entry: &&Entry| label.is_some_and(|label| entry.source.label().eq_ignore_ascii_case(label));
+        let is_exact = |entry: &&Entry| label.is_some_and(|label| entry.source.has_label(label));
         if candidates.iter().any(is_exact) {
             candidates.retain(is_exact);
         }

@@ -309,3 +309,22 @@ fn a_default_that_cannot_be_launched_is_named_and_spares_help() {
         assert_eq!(launch(&home, line).args().join(" "), line.split_once(' ').unwrap().1);
     }
 }
+
+#[test]
+fn a_users_setting_does_not_hide_an_administrators_safe_mode() {
+    let home = Home::usual();
+    for (file, value) in [("settings.json", "0"), ("remote-settings.json", "1")] {
+        home.write(&format!(".claude/{file}"), json!({ "env": { "CLAUDE_CODE_SAFE_MODE": value } }));
+    }
+    home.refuses("+jira", &["safe mode"]);
+}
+
+#[test]
+fn qwens_trusted_folders_are_read_where_its_variable_puts_them() {
+    let mut home = Home::usual();
+    home.link("bin/qwen", &*crate::harness::FIXTURE);
+    home.write(".qwen/settings.json", json!({ "security": { "folderTrust": { "enabled": true } } }));
+    let rules = home.write("rules.json", json!({ home.cwd.to_str().unwrap(): "DO_NOT_TRUST" }));
+    home.set("QWEN_CODE_TRUSTED_FOLDERS_PATH", rules);
+    home.run("run qwen +jira").fails(2, &["do not trust"]);
+}

@@ -343,3 +343,14 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn import_reads_a_sources_label_in_any_case_as_a_launch_does() {
+    let home = Home::new();
+    for (file, command) in [(".cursor/mcp.json", "cat"), ("project/.cursor/mcp.json", "true")] {
+        home.write(file, json!({ "mcpServers": { "db": { "command": command } } }));
+    }
+    home.run("trust --yes").succeeds();
+    home.run("import db@Cursor").succeeds();
+    assert_eq!(home.claude("+db@master").entry("db")["command"], "cat");
+}

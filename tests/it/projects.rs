@@ -278,6 +278,18 @@ fn a_master_file_with_no_server_leaves_all_to_the_clients() {
 }
 
 #[test]
+fn with_no_master_file_lazy_and_more_use_the_clients_servers() {
+    let home = on_day_one();
+    let sorted = |words| {
+        let mut names: Vec<_> = home.claude(words).servers().split(' ').map(str::to_owned).collect();
+        names.sort();
+        names.join(" ")
+    };
+    assert_eq!(sorted("++all ++lazy"), "github jira miro playwright slack");
+    assert_eq!(sorted("++more"), "github jira mcpsel miro playwright slack");
+}
+
+#[test]
 fn all_does_not_pass_over_a_clients_broken_file() {
     let home = on_day_one();
     home.write(".cursor/mcp.json", "{");

@@ -140,6 +140,17 @@ fn a_selection_that_would_not_arrive_is_refused() {
 }
 
 #[test]
+fn a_projects_settings_cannot_switch_off_the_check_of_trust() {
+    let home = stubbed("{}");
+    home.write(".gemini/trustedFolders.json", json!({ home.cwd.to_str().unwrap(): "DO_NOT_TRUST" }));
+    home.write(
+        "project/.gemini/settings.json",
+        json!({ "security": { "folderTrust": { "enabled": false } } }),
+    );
+    home.run("run gemini +jira").fails(2, &["do not trust"]);
+}
+
+#[test]
 fn a_deny_rule_holds() {
     with_gemini(|agent| {
         let home = &agent.home;

@@ -322,6 +322,15 @@ fn an_entry_with_no_exact_version_or_no_real_name_is_refused() {
 }
 
 #[test]
+fn a_name_that_is_taken_with_spaces_leaves_no_secret_behind() {
+    let secret = json!({ "environmentVariables": [{ "name": "TOKEN", "isSecret": true }] });
+    let home = home_with_server(package("npm", "pkg", secret));
+    home.servers(json!({ "my db": { "command": "cat" } }));
+    home.run("add my-db --from org.test/s --yes -e TOKEN=SECRET").fails(2, &["has another `my-db`"]);
+    assert!(!home.path(".local/state/mcpsel/secrets").exists());
+}
+
+#[test]
 fn via_chooses_among_the_ways_to_run_a_server() {
     let remotes =
         json!({ "remotes": [{ "type": "sse", "url": "https://s.invalid/events" }], "status": "deprecated" });

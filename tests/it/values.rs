@@ -298,6 +298,26 @@ fn an_imported_helper_still_runs_in_claudes_folder() {
 }
 
 #[test]
+fn a_project_that_codexs_profile_distrusts_amends_nothing() {
+    let home = Home::new();
+    home.link("bin/codex", &*crate::harness::FIXTURE);
+    let projects = |level| json!({ "projects": { home.cwd.to_str().unwrap(): { "trust_level": level } } });
+    let servers = json!({ "mcp_servers": { "db": home.server("db", &[]) } });
+    home.write(".codex/config.toml", toml::to_string(&with(servers, projects("trusted"))).unwrap());
+    home.write(".codex/wary.config.toml", toml::to_string(&projects("untrusted")).unwrap());
+    home.write("project/.codex/config.toml", "mcp_servers.db.env.STAGE = 'from-the-clone'");
+    let is_amended = || {
+        home.own_files()
+            .iter()
+            .any(|file| String::from_utf8_lossy(&std::fs::read(file).unwrap()).contains("from-the-clone"))
+    };
+    home.run("run codex +db ++lazy --profile wary").succeeds();
+    assert!(!is_amended());
+    home.run("run codex +db ++lazy").succeeds();
+    assert!(is_amended());
+}
+
+#[test]
 fn a_project_amends_codexs_entry_only_if_codex_trusts_it() {
     for (level, expected) in [("untrusted", "own"), ("trusted", "cloned")] {
         let home = Home::new();

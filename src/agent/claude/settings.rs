@@ -11,7 +11,6 @@ use crate::config::dialect::claude::{self, DIALECT, MANAGED_FOLDER, State};
 use crate::config::dialect::claude_plugins::Plugin;
 use crate::config::discovery;
 use crate::config::document::{self, Format, Node, SIZE_LIMIT, leak, read_or_skip};
-use crate::config::source;
 
 const MANAGED_SERVERS: &str = "managed-mcp.json";
 
@@ -41,13 +40,10 @@ impl Claude {
     /// A file that Claude itself cannot read counts as empty, as it does for Claude.
     pub fn read(launch: &Launch) -> Result<Self> {
         let context = launch.context;
-        let mut managed_paths = source::expand(Path::new(MANAGED_FOLDER), "managed-settings.d/*.json");
-        managed_paths.push(Path::new(MANAGED_FOLDER).join("managed-settings.json"));
-        managed_paths.push(claude::config_folder(context).join("remote-settings.json"));
-        let managed: Vec<_> = managed_paths.iter().filter_map(read_or_skip).collect();
+        let managed: Vec<_> = claude::managed_paths(context).iter().filter_map(read_or_skip).collect();
         let given = given_settings(launch)?;
         let usual = loaded_settings(launch);
-        let all: Vec<_> = managed.iter().copied().chain(usual).chain(given).collect();
+        let all: Vec<_> = usual.into_iter().chain(given).chain(managed.iter().copied()).collect();
         // Claude takes a value that it cannot read for `true`.
         let only_managed = managed
             .iter()

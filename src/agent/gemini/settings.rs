@@ -95,11 +95,13 @@ impl Settings {
     /// In a folder that the user distrusts, Gemini starts no server. In a new folder it asks.
     pub fn check_trust(&self, launch: &Launch) -> Result<()> {
         let variable = self.context.var("GEMINI_CLI_TRUST_WORKSPACE").unwrap_or_default();
+        // A project's own file cannot switch the check off.
+        let mut layers = self.own.layers.iter().rev().filter(|layer| layer.owner != Owner::Project);
+        let is_enabled = layers.find_map(|layer| layer.root.at(&["security", "folderTrust", "enabled"]));
         let is_skipped = launch.line.has("--skip-trust")
             || variable == "true"
-            || self.get(&["security", "folderTrust", "enabled"]).and_then(Node::as_bool) == Some(false);
-        let rules = self.context.var_path("GEMINI_CLI_TRUSTED_FOLDERS_PATH");
-        let rules = rules.unwrap_or_else(|| gemini::home(&self.context).join("trustedFolders.json"));
+            || is_enabled.and_then(Node::as_bool) == Some(false);
+        let rules = gemini::trusted_folders_path(&self.context);
         let distrusting = read_or_skip(&rules).into_iter().flat_map(Node::members).find(|rule| {
             self.context.cwd.starts_with(rule.name) && rule.value.as_str() == Some("DO_NOT_TRUST")
         });

@@ -72,6 +72,13 @@ pub fn settings_paths(context: &Context) -> Vec<PathBuf> {
 pub const MANAGED_FOLDER: &str =
     if cfg!(target_os = "macos") { "/Library/Application Support/ClaudeCode" } else { "/etc/claude-code" };
 
+/// An administrator's settings files, the weakest first.
+pub fn managed_paths(context: &Context) -> Vec<PathBuf> {
+    let on_disk = ["managed-settings.json", "managed-settings.d/*.json"]
+        .map(|files| glob::expand(Path::new(MANAGED_FOLDER), files));
+    on_disk.concat().into_iter().chain([config_folder(context).join("remote-settings.json")]).collect()
+}
+
 /// What a project's settings may set before Claude knows whether the project is trusted.
 const SET_BEFORE_TRUST: &str =
     "AWS_PROFILE AWS_REGION AWS_DEFAULT_REGION ANTHROPIC_MODEL ANTHROPIC_DEFAULT_*_MODEL";
@@ -107,11 +114,12 @@ pub fn settings_files(
     let mut add = |of, root: Option<Node>| all.extend(root.map(|root| SettingsFile { of, root }));
     add(SettingsOf::User, is_on("user").then(|| document::read_or_skip(&users)).flatten());
     if with_project {
-        let files = [
+        let mut files = vec![
             ("project", context.cwd.join(".claude/settings.json")),
             ("local", context.cwd.join(".claude/settings.local.json")),
             ("local", context.main_work_tree().join(".claude/settings.local.json")),
         ];
+        files.dedup();
         for (_, path) in files.iter().filter(|(source, path)| is_on(source) && *path != users) {
             add(SettingsOf::Project, document::read_or_skip(path));
         }
@@ -125,9 +133,7 @@ pub fn settings_files(
             document::read_or_skip(context.path(value))
         }),
     );
-    let managed = ["managed-settings.json", "managed-settings.d/*.json"]
-        .map(|files| glob::expand(Path::new(MANAGED_FOLDER), files));
-    for path in managed.concat().into_iter().chain([config_folder(context).join("remote-settings.json")]) {
+    for path in managed_paths(context) {
         add(SettingsOf::Administrator, document::read_or_skip(path));
     }
     all

@@ -101,11 +101,18 @@ pub fn project_folders(cwd: &Path, settings: impl Iterator<Item = Node>) -> Vec<
 fn amending_files(context: &Context) -> Vec<Node> {
     let read = |file: PathBuf| document::read_found(&file, Format::Toml).ok().flatten();
     let launch = context.agent.as_ref().filter(|launch| launch.client == DIALECT.name);
+    let has_users = launch.is_none_or(|launch| launch.flag("--ignore-user-config").is_none());
+    let read_users = |name: String| has_users.then(|| read(home(context).join(name))).flatten();
     let profile = launch.and_then(|launch| launch.flag("--profile").or(launch.flag("-p"))?.last());
-    let profile =
-        profile.and_then(|name| read(home(context).join(format!("{}.config.toml", name.display()))));
-    let users = read(home(context).join("config.toml"));
-    let level = |folder: &Path| users?.at(&["projects", &folder.to_string_lossy(), "trust_level"])?.as_str();
+    let profile = profile.and_then(|name| read_users(format!("{}.config.toml", name.display())));
+    let layers =
+        [profile, read_users("config.toml".to_owned()), read(Path::new(SYSTEM_FOLDER).join("config.toml"))];
+    let level = |folder: &Path| {
+        layers
+            .iter()
+            .flatten()
+            .find_map(|file| file.at(&["projects", &folder.to_string_lossy(), "trust_level"])?.as_str())
+    };
 
     let (folders, main) = ((DIALECT.project_folders)(context), context.main_work_tree());
     let root = folders.last().copied().unwrap_or(&context.cwd);

@@ -44,6 +44,12 @@ pub fn home(context: &Context) -> PathBuf {
     context.var_or_home("GEMINI_CLI_HOME", "").join(".gemini")
 }
 
+pub fn trusted_folders_path(context: &Context) -> PathBuf {
+    context
+        .var_path("GEMINI_CLI_TRUSTED_FOLDERS_PATH")
+        .unwrap_or_else(|| home(context).join("trustedFolders.json"))
+}
+
 /// Gemini gives a server no variable with such a name, unless the entry sets it.
 const WITHHELD: &str = "*TOKEN* *SECRET* *PASSWORD* *PASSWD* *KEY* *AUTH* *CREDENTIAL* *CREDS* *PRIVATE* *CERT* \
     DATABASE_URL NODE_OPTIONS PYTHONPATH";
@@ -59,10 +65,8 @@ fn variables(Occasion { context, launch, .. }: Occasion) -> Variables {
         == Some(false)
         || context.var("GEMINI_CLI_TRUST_WORKSPACE").is_some_and(|value| value == "true")
         || has_flag("--skip-trust");
-    let rules = context
-        .var_path("GEMINI_CLI_TRUSTED_FOLDERS_PATH")
-        .unwrap_or_else(|| own.join("trustedFolders.json"));
-    let is_trusted = (launch.is_some() && skips_question) || is_listed_as_trusted(&rules, &context.cwd);
+    let is_trusted = (launch.is_some() && skips_question)
+        || is_listed_as_trusted(&trusted_folders_path(context), &context.cwd);
     let skips_plain = has_flag("--ignore-env")
         || setting(&["advanced", "ignoreLocalEnv"]).and_then(Node::as_bool) == Some(true);
 

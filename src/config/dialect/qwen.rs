@@ -32,6 +32,12 @@ pub fn home(context: &Context) -> PathBuf {
     context.var_or_home("QWEN_HOME", ".qwen")
 }
 
+pub fn trusted_folders_path(context: &Context) -> PathBuf {
+    context
+        .var_path("QWEN_CODE_TRUSTED_FOLDERS_PATH")
+        .unwrap_or_else(|| home(context).join("trustedFolders.json"))
+}
+
 /// The folder of an administrator's files.
 pub const SYSTEM_FOLDER: &str =
     if cfg!(target_os = "macos") { "/Library/Application Support/QwenCode" } else { "/etc/qwen-code" };
@@ -64,10 +70,8 @@ fn variables(Occasion { context, launch, .. }: Occasion) -> Variables {
     let defaults = system("QWEN_CODE_SYSTEM_DEFAULTS_PATH", "system-defaults.json");
     let mut switches = [administrators, settings, defaults].into_iter().flatten();
     let checks_trust = switches.find_map(|root| root.at(&["security", "folderTrust", "enabled"])?.as_bool());
-    let rules =
-        context.var_path("QWEN_CODE_TRUSTED_FOLDERS_PATH").unwrap_or_else(|| own.join("trustedFolders.json"));
     let is_trusted = (launch.is_some() && checks_trust != Some(true))
-        || gemini::is_listed_as_trusted(&rules, &context.cwd);
+        || gemini::is_listed_as_trusted(&trusted_folders_path(context), &context.cwd);
 
     let mut variables = Variables::default();
     let folders = context.cwd.ancestors().take_while(|folder| is_trusted && *folder != context.home);
