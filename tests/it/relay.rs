@@ -323,6 +323,16 @@ fn the_log_has_no_arguments_and_stays_bounded() {
 }
 
 #[test]
+fn a_log_of_20_mb_gives_only_its_latest_records() {
+    let home = Home::new();
+    let record =
+        r#"{"time":"2020-01-01T00:00:00Z","server":"a","tool":"t","durationMs":1,"bytes":1,"outcome":"ok"}"#;
+    home.write(".local/state/mcpsel/log/calls.jsonl", format!("{record}\n").repeat(210_000));
+    let log: Value = serde_json::from_str(&home.run("log --json").succeeds().stdout).unwrap();
+    assert_eq!(log["calls"].as_array().unwrap().len(), 30_000);
+}
+
+#[test]
 fn a_secret_that_the_server_repeats_is_never_stored() {
     // What only a command gives cannot be put back without running it.
     for (value, served) in

@@ -115,3 +115,13 @@ fn a_projects_group_cannot_reach_the_users_servers() {
     home.write("project/mcp-switch.yaml", "groups:\n  dev: [jira]\n");
     home.refuses("+dev", &["no server `jira`"]);
 }
+
+#[test]
+fn one_trust_approves_2500_servers() {
+    let home = Home::new();
+    let servers: serde_json::Value =
+        (0..2500).map(|n| (format!("s{n}"), json!({ "command": "cat" }))).collect();
+    home.write("project/.mcp.json", json!({ "mcpServers": servers }));
+    home.run("trust --yes").succeeds();
+    assert_eq!(home.claude("++project").servers().split(' ').count(), 2500);
+}
