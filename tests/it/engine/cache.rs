@@ -130,8 +130,9 @@ fn a_secret_that_has_been_replaced_since_an_earlier_process_is_not_cached() {
     home.write("token", "second-secret");
     home.write("ignored", "prompts/list");
     mcp.call("pid", json!({}));
-    let files = std::fs::read_dir(home.path(".cache/mcpsel/answers")).unwrap();
-    let cached: String = files.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()).collect();
+    let files =
+        home.own_files().into_iter().filter(|file| file.starts_with(home.path(".cache/mcpsel/answers")));
+    let cached: String = files.map(|file| std::fs::read_to_string(file).unwrap()).collect();
     assert!(cached.contains("connected to ***") && !cached.contains("first-secret"), "{cached}");
 }
 
