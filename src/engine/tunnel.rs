@@ -6,7 +6,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::FutureExt;
 use futures::future::BoxFuture;
+use tokio::task::coop::unconstrained;
 use tokio::time::{sleep, timeout};
 
 use super::cause::{Cause, TunnelFault};
@@ -86,36 +88,45 @@ impl FarSession {
                 _ = write(&link, std::mem::take(&mut subscriptions), &mut input, writer) => {}
             }
             link.fail_requests(&self.cause(TunnelFault::LinkLost).into());
-            // The first branch empties the queue, so no request that has failed is sent afterwards.
-            let resumed = tokio::select! {
-                biased;
-                () = self.refuse_requests(&link, &mut input, &mut subscriptions) => Err(TunnelFault::Offline),
-                resumed = timeout(SESSION_OUTLASTS_LINK, self.resume()) => resumed.unwrap_or(Err(TunnelFault::Offline)),
-            };
-            (reader, writer) = match resumed {
+            let resumed =
+                timeout(SESSION_OUTLASTS_LINK, self.resume(&link, &mut input, &mut subscriptions)).await;
+            (reader, writer) = match resumed.unwrap_or(Err(TunnelFault::Offline)) {
                 Ok(stream) => stream,
                 Err(fault) => return self.cause(fault),
             };
         }
     }
 
-    /// While there is no stream, a request fails at once. A subscription waits, since it is meant to last.
+    /// While the machine is offline, a request fails at once. A subscription waits, since it is meant to last.
     async fn refuse_requests(
         &self,
         link: &Link,
         input: &mut queue::Receiver<Frame>,
         subscriptions: &mut Vec<Frame>,
     ) {
-        while let Some(frame) = input.recv().await {
+        // It must not yield with failed requests still in the queue.
+        while let Some(frame) = unconstrained(input.recv()).await {
             link.fail_requests(&self.cause(TunnelFault::Offline).into());
             subscriptions.retain(|subscription| link.awaits(subscription.id()));
             subscriptions.extend(Some(frame).filter(|frame| frame.method() == LISTEN));
         }
     }
 
-    async fn resume(&self) -> Result<(Reader, Writer), TunnelFault> {
+    /// A request that comes once the machine is back waits for the new stream.
+    async fn resume(
+        &self,
+        link: &Link,
+        input: &mut queue::Receiver<Frame>,
+        subscriptions: &mut Vec<Frame>,
+    ) -> Result<(Reader, Writer), TunnelFault> {
+        // This empties the queue, so no request that has failed is sent afterwards.
+        self.refuse_requests(link, input, subscriptions).now_or_never();
         loop {
-            self.place.tunnel.online().await;
+            tokio::select! {
+                biased;
+                () = self.place.tunnel.online() => {}
+                () = self.refuse_requests(link, input, subscriptions) => return Err(TunnelFault::Offline),
+            }
             match self.stream(true).await {
                 Err(TunnelFault::Offline) => sleep(PAUSE).await,
                 settled => return settled,

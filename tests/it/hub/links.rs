@@ -61,7 +61,8 @@ fn a_client_is_told_once_that_a_restarted_machine_has_lost_its_state() {
     laptop.process.kill();
     laptop.process = join(&laptop.home);
     laptop.process.says("joined the hub");
-    assert!(error_of(&mcp.call("pid", json!({}))).contains("mcpsel was restarted on the machine `laptop`"));
+    let told = mcp.call("pid", json!({}));
+    assert!(error_of(&told).contains("mcpsel was restarted on the machine `laptop`"), "{told}");
     assert_ne!(mcp.text("pid", json!({})), pid);
 }
 
