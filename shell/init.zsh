@@ -96,6 +96,21 @@ function __mcpsel_complete {
 # Otherwise servers with the same description share a line, and the columns no longer line up.
 zstyle ':completion:*:mcpsel-selectors' list-grouped false
 
+# The same for zsh's older completion, which is all there is without compinit, as in a new account on macOS.
+function __mcpsel_complete_plainly {
+    emulate -L zsh
+    local -a words
+    local at
+    read -cA words
+    read -cn at
+    reply=()
+    [[ ( $1 == +* || ${words[1]:t} == mcpsel ) && ${words[(i)--]} -ge at ]] || return 0
+    words=("${(@Q)words[1,at-1]}" "$1")
+    reply=(${(f)"$(command mcpsel complete "$words[@]" 2>/dev/null)"})
+    [[ ${words[1]:t} != mcpsel ]] || reply+=(${(f)"$(command mcpsel complete-verbs "${(@)words[2,-1]}" 2>/dev/null)"})
+    reply=(${reply%%$'\t'*})
+}
+
 # compinit may come later in the rc file, so this tries again at each prompt until it has run.
 function __mcpsel_register {
     emulate -L zsh
@@ -103,8 +118,10 @@ function __mcpsel_register {
         compdef _mcpsel mcpsel
         compdef __mcpsel_complete -p mcpsel $__mcpsel_agents
         precmd_functions=(${precmd_functions:#__mcpsel_register})
+    elif (( ${precmd_functions[(Ie)__mcpsel_register]} )); then
+        compctl -K __mcpsel_complete_plainly + -f mcpsel $__mcpsel_agents
     else
-        precmd_functions=(${precmd_functions:#__mcpsel_register} __mcpsel_register)
+        precmd_functions+=(__mcpsel_register)
     fi
 }
 

@@ -414,6 +414,17 @@ fn zsh_works_before_compinit_and_completes_after_it() {
 }
 
 #[test]
+fn zsh_completes_selectors_verbs_and_files_without_compinit() {
+    let home = Home::usual();
+    home.write("project/notes.txt", "");
+    let Some(mut session) = Session::open("zsh", &home, "set -u\nINIT # no compinit") else { return };
+    session.completes("claude +jira +sl", "claude +jira +slack");
+    session.completes("mcpsel doc", "mcpsel doctor");
+    session.completes("mcpsel test +sl", "mcpsel test +slack");
+    session.completes("claude no", "claude notes.txt");
+}
+
+#[test]
 fn zsh_describes_each_server_on_a_line_of_its_own() {
     let home = Home::new();
     let cat = json!({ "command": "/bin/cat", "args": ["SECRET"] });
