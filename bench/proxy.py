@@ -12,14 +12,13 @@ import json
 import os
 import subprocess
 import sys
-import threading
 import time
 from collections.abc import Callable
 from functools import partial
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from common import TOOLS, Home, Report, go_offline, scratch_home
+from model import Model
 from servers import SERVERS, Client, Json, launched, medians, memory_mb, write_master
 
 ECHO: Json = {"name": "echo", "arguments": {"message": "hi"}}
@@ -35,24 +34,8 @@ def new_worktree(home: Home) -> Path:
 
 
 def first_request(home: Home, binary: str, report: Report) -> None:
-    arrivals: list[tuple[float, int]] = []
-
-    class Model(BaseHTTPRequestHandler):
-        def do_POST(self) -> None:
-            body = self.rfile.read(int(self.headers["Content-Length"]))
-            if b'"tools"' in body:
-                arrivals.append((time.perf_counter(), len(body)))
-            # Only the request's arrival matters, and a refusal ends the run at once.
-            self.send_error(400)
-
-        def log_message(self, *_: object) -> None:
-            pass
-
-    model = ThreadingHTTPServer(("127.0.0.1", 0), Model)
-    threading.Thread(target=model.serve_forever, daemon=True).start()
-    env = home.env | {"ANTHROPIC_API_KEY": "dummy", "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{model.server_port}",
-                      "CLAUDE_CODE_TMPDIR": str(home.root), "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-                      "DISABLE_AUTOUPDATER": "1", "ENABLE_TOOL_SEARCH": "false"}
+    model = Model()
+    env, arrivals = home.env | model.variables_for_claude(home.root), model.arrivals
 
     def launch(*words: str, folder: Path | None = None) -> float:
         """Every launch is in a worktree that has never been used, unless a folder is given."""

@@ -1,8 +1,10 @@
 #!/usr/bin/env python3
 """Draws docs/picture.svg from a real terminal: a launch with TAB, the picker and `top`.
 
-Usage: scripts/picture BINARY. It needs tmux, and the servers from `npm ci --prefix tests/tools`.
-The agent is a stand-in that only waits, and the session in `top` is that of `mcpsel serve`.
+    bench/picture.py BINARY
+
+Needs Linux, tmux, `npm ci --prefix tests/tools`, and the right to make a network namespace: it runs the real
+Claude Code, with no network but a loopback mock of the model.
 """
 
 import html
@@ -15,15 +17,15 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from subprocess import PIPE
 
-ROOT = Path(__file__).resolve().parent.parent
-TOOLS = ROOT / "tests/tools/node_modules/.bin"
-COLUMNS, ROWS = 96, 15
+from common import ROOT, TOOLS, go_offline
+from model import Model
+
+COLUMNS, ROWS = 96, 17
 CELL_WIDTH, CELL_HEIGHT, MARGIN = 8.4, 18, 16
 BACKGROUND, FOREGROUND = "#1c2028", "#d8dee9"
 PALETTE = ["#4c566a", "#f07178", "#a3d58c", "#ebcb8b", "#82aaff", "#c792ea", "#88d0e0", "#d8dee9"]
-HELLO = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "editor", "version": "1"}}
+SESSIONS = {"shop": "+work +playwright ++lazy", "shop-fix": "+work ++lazy"}
 SERVERS = {
     "memory": ("mcp-server-memory", "A knowledge graph"),
     "files": ("mcp-server-filesystem", "Reads and writes files"),
@@ -66,13 +68,15 @@ class Terminal:
         self.socket = home / "tmux"
         self.project = home / "shop"
         self.env = {"HOME": str(home), "PATH": f"{home}/bin:/usr/bin:/bin", "LANG": "C.UTF-8", "HISTFILE": ""}
-        for folder in (self.project, home / "bin"):
-            folder.mkdir()
+        self.env |= Model().variables_for_claude(home)
+        for folder in ("bin", *SESSIONS):
+            (home / folder).mkdir()
         (home / "bin/mcpsel").symlink_to(binary)
-        for program in ["node", *(program for program, _ in SERVERS.values())]:
+        for program in ["node", "claude", *(program for program, _ in SERVERS.values())]:
             (home / "bin" / program).symlink_to(TOOLS / program)
-        (home / "bin/claude").write_text("#!/bin/sh\nexec cat\n")
-        (home / "bin/claude").chmod(0o755)
+        trusted = {str(home / folder): {"hasTrustDialogAccepted": True} for folder in SESSIONS}
+        answered = {"hasCompletedOnboarding": True, "customApiKeyResponses": {"approved": ["dummy"]}, "projects": trusted}
+        (home / ".claude.json").write_text(json.dumps(answered))
         servers = {name: {"command": program, "description": text} for name, (program, text) in SERVERS.items()}
         master = {"mcpServers": servers, "groups": {"work": ["memory", "files"]}}
         (home / ".mcp-master.json").write_text(json.dumps(master))
@@ -104,15 +108,13 @@ def scenes(terminal: Terminal) -> Iterator[tuple[str, list[str]]]:
     terminal.type("C-u", "C-l", "claude +", "Enter", until="Drives a browser")
     yield "A lone + opens the picker", terminal.type("mem", "Space", "play", "Space", until=r"2 selected")
     terminal.type("C-c", until=r"(?m)^\$$")
-    command = ["mcpsel", "serve", "+work", "+playwright"]
-    with subprocess.Popen(command, env=terminal.env, cwd=terminal.project, stdin=PIPE, stdout=PIPE, text=True) as session:
-        assert session.stdin and session.stdout
-        print(json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": HELLO}), file=session.stdin)
-        print(json.dumps({"jsonrpc": "2.0", "method": "notifications/initialized"}), file=session.stdin, flush=True)
-        session.stdout.readline()
-        for name in ("memory", "playwright"):
-            terminal.run("mcpsel", "start", name)
-        yield "mcpsel top shows what is running", terminal.type("mcpsel top", "Enter", until=r"running.* MB")
+    for folder, selectors in SESSIONS.items():
+        terminal.tmux("new-window", "-c", str(terminal.project.parent / folder), "exec bash")
+        terminal.type(f"claude {selectors}", "Enter", until="❯")
+    terminal.tmux("select-window", "-t", "0")
+    # A server can be started once its agent has connected to it.
+    terminal.type("until mcpsel start memory --all && mcpsel start playwright; do sleep 1; done; mcpsel top", "Enter", until="q quit")
+    yield "mcpsel top shows what your sessions are running", terminal.type("", until=r"running.* MB")
 
 
 def draw_line(line: str, top: float) -> Iterator[str]:
@@ -151,7 +153,8 @@ def draw(panes: list[tuple[str, list[str]]]) -> str:
 def main() -> None:
     if len(sys.argv) != 2:
         sys.exit(__doc__)
-    with tempfile.TemporaryDirectory() as home:
+    go_offline()
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
         terminal = Terminal(Path(home).resolve(), Path(sys.argv[1]).resolve())
         try:
             panes = list(scenes(terminal))
