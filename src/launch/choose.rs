@@ -14,8 +14,9 @@ use crate::config::dialect::Dialect;
 use crate::config::master::no_config;
 use crate::select::words::{self, Keyword};
 use crate::select::{self, Saved, Selection};
+use crate::ui;
 use crate::ui::inventory::Inventory;
-use crate::ui::{self, picker};
+use crate::ui::picker::{self, Opening, Tick, Ticks};
 
 pub struct Chooser<'a> {
     pub context: &'a Context,
@@ -101,10 +102,8 @@ impl<'a> Chooser<'a> {
 
     /// What the picker starts from: the other selectors, else as much of the last selection as still exists.
     fn starting_point(&mut self, words: &[String]) -> Result<Selection> {
-        let is_neutral =
-            |word: &String| [Keyword::Pick, Keyword::Dry, Keyword::Lazy].iter().any(|k| k.word() == *word);
         let mut start: Vec<_> = words.iter().filter(|word| **word != Keyword::Pick.word()).cloned().collect();
-        if words.iter().all(is_neutral) {
+        if selects_nothing(words) {
             let last = ProjectStore::of(self.context).last(&self.launcher).ok().flatten();
             let mut last = last.map(|last| last.selectors).unwrap_or_default();
             last.retain(|word| {
@@ -124,30 +123,24 @@ impl<'a> Chooser<'a> {
         if inventory.rows.is_empty() {
             return Err(no_config(&self.catalog.master_path));
         }
-        let started = |at: usize| {
-            let entry = inventory.rows[at].entry;
-            start.picks.get(entry.name).filter(|pick| pick.entry.is_same_as(entry))
-        };
-        let before: BTreeSet<_> = (0..inventory.rows.len()).filter(|at| started(*at).is_some()).collect();
+        let ticked = inventory.rows.iter().enumerate().filter_map(|(at, row)| {
+            let pick = start.picks.get(row.entry.name).filter(|pick| pick.entry.is_same_as(row.entry))?;
+            Some((at, Tick { pick: pick.clone(), group: None }))
+        });
+        let ticks: Ticks = ticked.collect();
         let besides = [
             (start.keeps_own, ", plus the agent's own"),
             (start.more.is_some(), ", plus the rest on demand"),
         ];
         let besides: String =
             besides.into_iter().filter_map(|(applies, words)| applies.then_some(words)).collect();
-        let ticks =
-            picker::pick(&inventory, before, &besides, &|entry| prepare::check_alone(self.context, entry))?;
+        let opening = Opening { is_last: selects_nothing(words) && !ticks.is_empty(), ticks, besides };
+        let ticks = picker::pick(&inventory, opening, &|entry| prepare::check_alone(self.context, entry))?;
         let mut picked = start.modifiers();
         let mut ticked_groups = BTreeSet::new();
-        for (at, group) in ticks {
+        for (at, Tick { pick, group }) in ticks {
             ticked_groups.extend(group.map(|group| format!("+{}", inventory.groups[group].0.name)));
-            let row = &inventory.rows[at];
-            let in_group =
-                group.and_then(|group| inventory.groups[group].1.as_ref().ok()?.get(row.entry.name));
-            match in_group.or(started(at)) {
-                Some(pick) => picked.extend(pick.words(&row.word())),
-                None => picked.push(format!("+{}", row.word())),
-            }
+            picked.extend(pick.words(&inventory.rows[at].word()));
         }
         // The result names servers only, so this is the last chance to see that a team's group chose them.
         for group in ticked_groups {
@@ -158,4 +151,10 @@ impl<'a> Chooser<'a> {
         }
         Ok(picked)
     }
+}
+
+fn selects_nothing(words: &[String]) -> bool {
+    words.iter().all(|word| {
+        [Keyword::Pick, Keyword::Dry, Keyword::Lazy].iter().any(|keyword| keyword.word() == *word)
+    })
 }

@@ -6,12 +6,13 @@ use std::rc::Rc;
 use super::cost::Cost;
 use crate::base::paths::Context;
 use crate::base::problem::Result;
-use crate::base::store::seen::SeenStore;
+use crate::base::store::seen::{Seen, SeenStore};
 use crate::base::store::{digest, imported};
 use crate::config::approvals::{Approvals, Proposal};
 use crate::config::catalog::{Catalog, Group};
 use crate::config::dialect::Dialect;
 use crate::config::entry::Entry;
+use crate::config::filter::ToolFilter;
 use crate::config::pin::store::{Pins, Status};
 use crate::config::source::Scope;
 use crate::select::{Picks, group_members, standing};
@@ -35,6 +36,7 @@ pub struct Row {
     pub groups: Vec<&'static str>,
     pub cost: Option<Cost>,
     pub pin: Option<Status>,
+    seen: Option<Seen>,
 }
 
 impl Row {
@@ -48,7 +50,15 @@ impl Row {
             groups: Vec::new(),
             cost: None,
             pin: None,
+            seen: None,
         }
+    }
+
+    /// Its cost when a selector or a group leaves it only these tools.
+    pub fn cost_with(&self, tools: &ToolFilter) -> Option<Cost> {
+        let mut filter = self.entry.options().filter.clone();
+        filter.narrow(tools);
+        Some(Cost::of(self.seen.as_ref()?, &filter))
     }
 
     pub fn stands_for(&self, entry: &Entry) -> bool {
@@ -126,11 +136,11 @@ impl<'a> Inventory<'a> {
         let awaits = |proposal| approvals.as_ref().is_none_or(|approvals| approvals.awaits(proposal));
         let seen = SeenStore::of(context);
         let seen_keys = seen.keys();
-        let cost = |entry: &Entry| {
+        let seen_of = |entry: &Entry| {
             let key = (!seen_keys.is_empty())
                 .then(|| entry.cache_key().ok())?
                 .filter(|key| seen_keys.contains(key))?;
-            Some(Cost::of(&seen.get(&key)?, &entry.options().filter))
+            seen.get(&key)
         };
         let pins = Pins::of(context);
         let imported = imported::read(context);
@@ -165,8 +175,9 @@ impl<'a> Inventory<'a> {
                 let groups = holding.map(|(_, group)| *group).collect();
                 let entry = same.remove(0);
                 let awaits_approval = entry.is_projects() && awaits(Proposal::Server(entry));
-                let (cost, pin) = (cost(entry), pins.status(entry));
-                rows.push(Row { entry, also: same, standing, awaits_approval, groups, cost, pin });
+                let (seen, pin) = (seen_of(entry), pins.status(entry));
+                let cost = seen.as_ref().map(|seen| Cost::of(seen, &entry.options().filter));
+                rows.push(Row { entry, also: same, standing, awaits_approval, groups, cost, pin, seen });
             }
         }
         let unapproved =

@@ -115,3 +115,15 @@ fn it_adds_up_the_cost_of_what_is_ticked() {
         .shows(&format!("3 selected: {} tools", 2 * tools))
         .shows("tokens; 1 not measured");
 }
+
+#[test]
+fn it_shows_the_tools_that_the_last_launch_had_until_the_server_is_ticked_anew() {
+    let home = Home::new();
+    home.servers(json!({ "a": home.server("a", &[]) }));
+    home.run("test").succeeds();
+    home.claude("+a:echo");
+    let mut terminal = Terminal::sh(&home, "mcpsel +", 80);
+    terminal.shows("+a:echo").shows("1 selected as last time: 1 tool,");
+    terminal.press("  ").shows("1 selected: 12 tools,").press("\r").shows("agent ran");
+    assert!(terminal.screen().lines().any(|line| line == "mcpsel: claude +a"), "{}", terminal.screen());
+}

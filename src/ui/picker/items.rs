@@ -38,7 +38,11 @@ pub fn all(inventory: &Inventory) -> Vec<Item> {
             name: one_line(group.name),
             kind: "group",
             about: members_line(picks),
-            cost: rows.iter().map(|at| inventory.rows[*at].cost).sum(),
+            cost: rows
+                .iter()
+                .map(|at| &inventory.rows[*at])
+                .map(|row| row.cost_with(&picks.get(row.entry.name)?.tools))
+                .sum(),
             narrowed: rows.iter().copied().filter(is_narrowed).collect(),
             rows,
             group: Some(index),

@@ -4,10 +4,8 @@ mod items;
 mod screen;
 mod state;
 
-use std::collections::BTreeSet;
-
 use screen::Screen;
-pub use state::Ticks;
+pub use state::{Opening, Tick, Ticks};
 use state::{Outcome, State};
 
 use super::inventory::Inventory;
@@ -15,19 +13,13 @@ use super::terminal::Terminal;
 use crate::base::problem::{Problem, Result};
 use crate::config::entry::Entry;
 
-/// `rows` are ticked at the start. `besides` says what loads whatever is ticked, if anything does. `check`
-/// finds what would keep a server from starting.
-pub fn pick(
-    inventory: &Inventory,
-    rows: BTreeSet<usize>,
-    besides: &str,
-    check: &dyn Fn(&Entry) -> Result<()>,
-) -> Result<Ticks> {
+/// `check` finds what would keep a server from starting.
+pub fn pick(inventory: &Inventory, opening: Opening, check: &dyn Fn(&Entry) -> Result<()>) -> Result<Ticks> {
     let terminal = Terminal::get().ok_or_else(|| {
         Problem::new("`+` opens a picker, and there is no terminal")
             .help("name the servers; `mcpsel ++` lists them")
     })?;
-    let mut state = State::new(inventory, rows, besides);
+    let mut state = State::new(inventory, opening);
     let mut screen = Screen::new(console::colors_enabled_stderr() || console::colors_enabled(), check);
     terminal.make_raw();
     let outcome = loop {

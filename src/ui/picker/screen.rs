@@ -147,8 +147,9 @@ impl<'a> Screen<'a> {
 
 /// Every ticked server by name, so that none is launched unseen while its row is off the screen.
 fn tick_lines(state: &State, width: usize, most: usize) -> Vec<String> {
-    let words = state.ticked.keys().map(|row| format!("+{}", one_line(&state.inventory.rows[*row].word())));
-    let text = words.collect::<Vec<_>>().join(" ");
+    let words =
+        state.ticked.iter().flat_map(|(row, tick)| tick.pick.words(&state.inventory.rows[*row].word()));
+    let text = one_line(&words.collect::<Vec<_>>().join(" "));
     let options = textwrap::Options::new(width.max(1))
         .word_splitter(textwrap::WordSplitter::NoHyphenation)
         .word_separator(textwrap::WordSeparator::AsciiSpace)
@@ -163,8 +164,13 @@ fn tick_lines(state: &State, width: usize, most: usize) -> Vec<String> {
 }
 
 fn total(state: &State) -> String {
-    let costs: Vec<_> = state.ticked.keys().filter_map(|&row| state.inventory.rows[row].cost).collect();
-    let count = format!("{} selected{}", state.ticked.len(), state.besides);
+    let costs: Vec<_> = state
+        .ticked
+        .iter()
+        .filter_map(|(row, tick)| state.inventory.rows[*row].cost_with(&tick.pick.tools))
+        .collect();
+    let origin = if state.is_last { " as last time" } else { "" };
+    let count = format!("{} selected{origin}{}", state.ticked.len(), state.besides);
     let unmeasured = state.ticked.len() - costs.len();
     if costs.is_empty() {
         return if unmeasured == 0 { count } else { format!("{count}; `mcpsel test` measures their cost") };

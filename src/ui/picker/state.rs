@@ -6,10 +6,27 @@ use console::Key;
 
 use super::items::{self, Item, Match};
 use crate::base::text::is_unprintable;
+use crate::select::Pick;
 use crate::ui::inventory::Inventory;
 
-/// Rows of the inventory, each with the group that it was ticked through, which may narrow its tools.
-pub type Ticks = BTreeMap<usize, Option<usize>>;
+/// By the row of the inventory.
+pub type Ticks = BTreeMap<usize, Tick>;
+
+pub struct Tick {
+    /// The server, with the tools that it will have.
+    pub pick: Pick,
+    /// The position of the group through which it was ticked.
+    pub group: Option<usize>,
+}
+
+/// How the picker opens.
+pub struct Opening {
+    pub ticks: Ticks,
+    /// Whether the ticks are those of the last launch.
+    pub is_last: bool,
+    /// What loads whatever is ticked, as words that follow the count. Empty if nothing does.
+    pub besides: String,
+}
 
 pub enum Outcome {
     Chosen,
@@ -21,7 +38,9 @@ pub struct State<'a> {
     pub items: Vec<Item>,
     pub ticked: Ticks,
     /// What loads whatever is ticked, as words that follow the count. Empty if nothing does.
-    pub besides: &'a str,
+    pub besides: String,
+    /// Whether the ticks are still those of the last launch.
+    pub is_last: bool,
     pub filter: String,
     pub matches: Vec<Match>,
     /// A position in `matches`.
@@ -31,14 +50,15 @@ pub struct State<'a> {
 }
 
 impl<'a> State<'a> {
-    pub fn new(inventory: &'a Inventory<'a>, rows: BTreeSet<usize>, besides: &'a str) -> Self {
+    pub fn new(inventory: &'a Inventory<'a>, Opening { ticks, is_last, besides }: Opening) -> Self {
         let items = items::all(inventory);
         Self {
             inventory,
             matches: items::matching(&items, ""),
             items,
-            ticked: rows.into_iter().map(|row| (row, None)).collect(),
+            ticked: ticks,
             besides,
+            is_last,
             filter: String::new(),
             cursor: 0,
             refused_enter: false,
@@ -48,7 +68,7 @@ impl<'a> State<'a> {
     /// How many of the item's rows are ticked as it would tick them.
     pub fn ticks_of(&self, item: &Item) -> usize {
         let is_ticked = |row: &&usize| {
-            self.ticked.get(row).is_some_and(|by| *by == item.group || !item.narrowed.contains(row))
+            self.ticked.get(row).is_some_and(|tick| tick.group == item.group || !item.narrowed.contains(row))
         };
         item.rows.iter().filter(is_ticked).count()
     }
@@ -106,8 +126,12 @@ impl<'a> State<'a> {
         let names: BTreeSet<_> = item.rows.iter().map(|row| name(*row)).collect();
         self.ticked.retain(|row, _| !names.contains(name(*row)));
         if !was_ticked {
-            self.ticked.extend(item.rows.iter().map(|row| (*row, item.group)));
+            let in_group = |row| self.inventory.groups[item.group?].1.as_ref().ok()?.get(name(row)).cloned();
+            let pick = |row| in_group(row).unwrap_or_else(|| Pick::of(self.inventory.rows[row].entry));
+            self.ticked
+                .extend(item.rows.iter().map(|row| (*row, Tick { pick: pick(*row), group: item.group })));
         }
+        self.is_last = false;
         // The filter has done its job, and the next name can be typed straight away.
         self.edit_filter(String::clear);
         self.cursor = at;
