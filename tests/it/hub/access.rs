@@ -151,25 +151,28 @@ async fn ask_as_a_hub(listener: std::net::TcpListener, servers: &[&str]) -> Vec<
     let output = SinkWriter::new(CopyToBytes::new(sink.sink_map_err(std::io::Error::other).with(binary)));
     let bytes = tokio::io::join(input, output).compat();
     let mut link = yamux::Connection::new(bytes, yamux::Config::default(), yamux::Mode::Server);
-    let opens = servers.iter().map(|server| json!({ "server": server, "session": 1, "resumes": false }));
-    let mut streams = Vec::new();
+    let opens = (0..)
+        .zip(servers)
+        .map(|(session, server)| json!({ "server": server, "session": session, "resumes": false }));
+    let (mut streams, mut answers) = (Vec::new(), Vec::new());
     for first_line in [json!({ "welcome": { "instance": "x" } })].into_iter().chain(opens) {
-        streams.push((
-            std::future::poll_fn(|context| link.poll_new_outbound(context)).await.unwrap(),
-            first_line,
-        ));
-    }
-    tokio::spawn(std::future::poll_fn(move |context| link.poll_next_inbound(context)));
-    let mut answers = Vec::new();
-    for (stream, first_line) in &mut streams {
-        stream.write_all(format!("{first_line}\n").as_bytes()).await.unwrap();
-        answers.push(futures::io::BufReader::new(stream).lines().next().await.unwrap().unwrap());
+        let mut stream = std::future::poll_fn(|context| link.poll_new_outbound(context)).await.unwrap();
+        let exchange = async {
+            stream.write_all(format!("{first_line}\n").as_bytes()).await.unwrap();
+            futures::io::BufReader::new(&mut stream).lines().next().await.unwrap().unwrap()
+        };
+        tokio::select! {
+            answer = exchange => answers.push(answer),
+            _ = std::future::poll_fn(|context| link.poll_next_inbound(context)) => panic!("the link has ended"),
+        }
+        // A session lasts as long as its stream.
+        streams.push(stream);
     }
     answers.split_off(1)
 }
 
-#[test]
-fn a_machine_refuses_a_hub_that_asks_for_what_was_not_offered() {
+/// What a machine says to a hub that opens a session with each of these servers.
+fn answers_of_a_machine(servers: &[&str]) -> Vec<String> {
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let (url, authority) = behind_tls(&listener.local_addr().unwrap().to_string());
     let invite = crate::harness::Home::new().run(&format!("hub invite laptop --at {url}")).stdout;
@@ -177,7 +180,18 @@ fn a_machine_refuses_a_hub_that_asks_for_what_was_not_offered() {
     home.set("NODE_EXTRA_CA_CERTS", home.write("ca.pem", authority));
     let _process = join(&home);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    let answers = runtime.block_on(ask_as_a_hub(listener, &["private", "++all", "/bin/true", "git"]));
+    runtime.block_on(ask_as_a_hub(listener, servers))
+}
+
+#[test]
+fn a_machine_refuses_a_session_past_its_limit() {
+    let answers = answers_of_a_machine(&["git"; 257]);
+    assert_eq!(answers, [&[r#""ready""#; 256][..], &[r#""tooManySessions""#]].concat());
+}
+
+#[test]
+fn a_machine_refuses_a_hub_that_asks_for_what_was_not_offered() {
+    let answers = answers_of_a_machine(&["private", "++all", "/bin/true", "git"]);
     assert_eq!(answers, [r#""notOffered""#, r#""notOffered""#, r#""notOffered""#, r#""ready""#]);
 }
 
@@ -212,6 +226,13 @@ fn connections_that_never_authenticate_push_out_each_other_and_keep_no_machine_o
     let idle: Vec<_> = (0..129).map(|_| TcpStream::connect(&hub.tunnel).unwrap()).collect();
     assert!(is_closed(&idle[0]));
     hub.joined("laptop");
+}
+
+#[test]
+fn a_connection_that_never_authenticates_is_closed() {
+    let hub = Hub::flat();
+    let idle = TcpStream::connect(&hub.tunnel).unwrap();
+    assert!((0..4).any(|_| is_closed(&idle)));
 }
 
 #[test]
