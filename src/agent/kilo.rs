@@ -29,7 +29,6 @@ static KILO: Variant = Variant {
     schema: "https://app.kilo.ai/config.json",
     config_folders: &[".kilocode", ".kilo"],
     managed_files: &["kilo.jsonc", "kilo.json", "opencode.jsonc", "opencode.json"],
-    preferences: None,
     borrowed_files: &["opencode.json", "opencode.jsonc"],
     reads_main_checkout: true,
     loads_project_file: |root| forbidden_in_project(root).is_none(),

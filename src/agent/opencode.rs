@@ -28,6 +28,5 @@ static OPENCODE: Variant = Variant {
     schema: "https://opencode.ai/config.json",
     config_folders: &[".opencode"],
     managed_files: &["opencode.json", "opencode.jsonc"],
-    preferences: Some("ai.opencode.managed"),
     ..Variant::BASE
 };

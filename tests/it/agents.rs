@@ -268,7 +268,7 @@ fn subagents_count_wherever_their_files_lie() {
         json!({ "mcp": { "jira": { "type": "local", "command": ["theirs"] } } }),
     );
     home.write("project/.opencode/agents/team/ro.md", "---\npermission:\n  jira_rm: deny\n---\n");
-    home.run("run opencode +jira").fails(2, &["ro.md would be lost"]);
+    home.run("run opencode +jira").fails(2, &["ro.md would then miss it"]);
     for (name, folder) in
         [("a", "project/.claude/agents"), ("b", "project/.github/agents/team"), ("c", "added/.github/agents")]
     {

@@ -34,6 +34,8 @@ pub const BASE: Agent = Agent {
 };
 
 const MANAGED_PARENT: &str = if cfg!(target_os = "macos") { "/Library/Application Support" } else { "/etc" };
+/// The domain of the device profile on macOS. Kilo has kept this name from the program that it was forked from.
+const PREFERENCES: &str = "ai.opencode.managed";
 
 pub fn read(variant: &'static Variant, launch: &Launch) -> Result<Box<dyn Adapter>> {
     Ok(Box::new(Settings::read(variant, launch)?))
@@ -89,8 +91,7 @@ impl Settings {
             .iter()
             .try_for_each(|file| own.read(&managed.join(file), Owner::Administrator, true))?;
         // The user's profile takes the place of the machine's.
-        let profiles = variant.preferences.map(|domain| Profile::all(context, domain)).transpose()?;
-        if let Some(profile) = profiles.unwrap_or_default().first() {
+        if let Some(profile) = Profile::all(context, PREFERENCES)?.first() {
             own.add(Layer { root: profile.as_config()?, owner: Owner::Administrator, is_active: true });
         }
         let may_need_rules = launch.servers().any(|chosen| own.clash(chosen) != Clash::None);
@@ -202,7 +203,7 @@ impl Adapter for Settings {
         Err(chosen
             .entry
             .problem(format!(
-                "it needs a new name beside the agent's own, and a rule in {file} would be lost"
+                "the agent has another server of that name, so this one would be renamed, and a rule in {file} would then miss it"
             ))
             .help(format!(
                 "use the agent's entry with `+{}@{}`, or rename one of the two",

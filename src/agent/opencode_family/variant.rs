@@ -16,8 +16,6 @@ pub struct Variant {
     pub config_folders: &'static [&'static str],
     /// The files in an administrator's folder, the weakest first.
     pub managed_files: &'static [&'static str],
-    /// The domain of its device profile on macOS, if it reads one.
-    pub preferences: Option<&'static str>,
     /// Project files that it reads although they are another client's.
     pub borrowed_files: &'static [&'static str],
     /// Whether in a linked worktree it also reads the main checkout's `config_folders`.
@@ -36,7 +34,6 @@ impl Variant {
         schema: "",
         config_folders: &[],
         managed_files: &[],
-        preferences: None,
         borrowed_files: &[],
         reads_main_checkout: false,
         loads_project_file: |_| true,
