@@ -5,7 +5,7 @@ use crate::base::problem::{Problem, Result};
 use crate::base::store::sessions;
 use crate::launch::reread::Question;
 use crate::ui;
-use crate::watch::control::{self, Among, Verb};
+use crate::watch::control::{self, Among, Order, Verb};
 use crate::watch::survey::Surveyor;
 use crate::wire::transport::block_on;
 
@@ -13,7 +13,7 @@ use crate::wire::transport::block_on;
 pub struct Args {
     /// The server
     name: String,
-    /// In this session of `mcpsel ps` [default: the one that this runs inside, else the only one with the server]
+    /// The session's id, from `mcpsel ps` [default: the session that this command runs in, or else the only one that has the server]
     #[arg(long, value_name = "ID")]
     session: Option<String>,
     /// In every session that has it
@@ -28,9 +28,9 @@ impl Args {
         let among = if self.all { Among::All } else { session().map_or(Among::TheOnlyOne, Among::Session) };
         block_on(async {
             let overview = Surveyor::default().look(context).await;
-            let mut failures = Vec::new();
+            let (mut order, mut failures) = (Order::new(verb, true), Vec::new());
             for (session, server) in control::find(&overview, &self.name, &among)? {
-                match control::act(session, server, verb, true).await {
+                match order.carry_out(session, server).await {
                     Ok(done) => ui::note(done),
                     Err(problem) if problem.is_cancelled() => return Err(problem),
                     Err(problem) => failures.push(problem),

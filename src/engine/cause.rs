@@ -28,6 +28,7 @@ pub enum Cause {
     /// The engine that ran a shared server has gone.
     HostEnded,
     MessageTooLong,
+    MalformedAnswer,
     Stopped(Stop),
     /// It crashed between two calls, and the client has not been told yet.
     StateLost(Failure),
@@ -118,17 +119,26 @@ impl Display for Cause {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::CannotStart(text) | Self::Answered(text) => f.write_str(text),
-            Self::RefusedToOpen(text) => write!(f, "it refused to open: {text}"),
+            Self::RefusedToOpen(text) => write!(f, "mcpsel could not connect to it: {text}"),
             Self::DidNotOpen(limit) => {
-                write!(f, "it did not start in time, as it did not answer within {}", format_duration(*limit))
+                write!(
+                    f,
+                    "it did not start within {}; if it is just slow, raise its `startTimeout`",
+                    format_duration(*limit)
+                )
             }
-            Self::DidNotList(limit) => write!(f, "it did not list within {}", format_duration(*limit)),
+            Self::DidNotList(limit) => {
+                write!(f, "it did not list its tools within {}", format_duration(*limit))
+            }
             Self::EndlessList => f.write_str("its list of tools does not end"),
             Self::EndlessQuestions => f.write_str("it keeps asking for more input"),
             Self::Exited(Some(status)) => write!(f, "it ended ({status})"),
             Self::Exited(None) => f.write_str("it closed its output"),
-            Self::HostEnded => f.write_str("the host that shared it has ended"),
+            Self::HostEnded => f.write_str("the mcpsel process that shared it has ended"),
             Self::MessageTooLong => f.write_str(OVER_THE_LIMIT),
+            Self::MalformedAnswer => f.write_str(
+                "its answer has neither one `result` nor one `error`, which is a bug in the server",
+            ),
             Self::Stopped(Stop::Idle) => f.write_str("it was stopped, as it was idle"),
             Self::Stopped(Stop::OnlyListed) => {
                 f.write_str("it was stopped, as it had only been started to list its tools")
@@ -162,14 +172,22 @@ impl Display for Cause {
                     "the link to the machine `{machine}` was lost. The call may have run there, and is not sent again"
                 ),
                 TunnelFault::SessionLost => {
-                    write!(f, "mcpsel was restarted on the machine `{machine}`, or gave up on the hub")
+                    write!(
+                        f,
+                        "the machine `{machine}` was restarted or was away too long, so the server's state is lost"
+                    )
                 }
                 TunnelFault::NotOffered => write!(f, "the machine `{machine}` does not offer it now"),
                 TunnelFault::TooManySessions => {
-                    write!(f, "the machine `{machine}` has as many sessions as it may")
+                    write!(
+                        f,
+                        "the machine `{machine}` has reached its limit of sessions; close one, and try again"
+                    )
                 }
             },
-            Self::Panicked => f.write_str("mcpsel met a bug of its own while it ran the server"),
+            Self::Panicked => {
+                f.write_str("mcpsel met a bug of its own while it ran the server; please report it")
+            }
         }
     }
 }

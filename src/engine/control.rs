@@ -10,7 +10,7 @@ use super::session::{Session, View};
 use super::start::Definition;
 use super::upstream::Upstream;
 use crate::base::text::counted;
-use crate::wire::control::{Action, ServerStatus};
+use crate::wire::control::{Action, Restart, ServerStatus};
 
 pub fn statuses(pool: &Pool, sessions: &[Arc<Session>]) -> Vec<ServerStatus> {
     let everyone = pool.everyone();
@@ -18,6 +18,7 @@ pub fn statuses(pool: &Pool, sessions: &[Arc<Session>]) -> Vec<ServerStatus> {
         name: name.clone(),
         key: pool.server(name).definition().snapshot.key.clone(),
         is_loaded: sessions.iter().any(|session| session.shows(name)),
+        is_shared: pool.server(name).definition().snapshot.server.options.share.is_some(),
         processes: pool.upstreams_of(name).iter().map(|upstream| upstream.state()).collect(),
     });
     each.collect()
@@ -40,7 +41,7 @@ pub async fn act(
     match action {
         Action::Load => match folded {
             Some((session, hello)) => session.load(name, &hello).await.map_err(explain),
-            None => Ok("its tools are among yours already".to_owned()),
+            None => Ok("its tools are loaded already".to_owned()),
         },
         Action::Start => {
             try_join_all(startable(pool, &sessions, name)?.iter().map(|upstream| upstream.start()))
@@ -64,22 +65,22 @@ pub async fn act(
                 (true, _) => "unloaded".to_owned(),
                 (false, 0) => "stopped".to_owned(),
                 (false, others) => {
-                    format!("let go of; it keeps running for {}", counted(others, "other session"))
+                    format!("disconnected; it keeps running for {}", counted(others, "other session"))
                 }
             })
         }
-        Action::Restart(snapshot) => {
+        Action::Restart(Restart { definition, restarted_hosts }) => {
             if server.machine.is_some() {
                 return Err("it runs on another machine, so restart it there".to_owned());
             }
             let upstreams = startable(pool, &sessions, name)?;
-            if let Some(snapshot) = snapshot {
+            if let Some(snapshot) = definition {
                 server.redefine(Definition { snapshot: *snapshot, ..(*server.definition()).clone() });
             }
             // A hung call is the usual reason for a restart, so only other clients' calls are waited for.
-            let restarts = upstreams
-                .iter()
-                .map(|upstream| upstream.restart(|_| upstream.core.audience.only_client().is_none()));
+            let restarts = upstreams.iter().map(|upstream| {
+                upstream.restart(&restarted_hosts, |_| upstream.core.audience.only_client().is_none())
+            });
             try_join_all(restarts).await.map(|_| "restarted".to_owned()).map_err(explain)
         }
     }

@@ -124,6 +124,13 @@ impl Socket {
         }
     }
 
+    pub async fn status(&self) -> Option<Status> {
+        match tokio::time::timeout(STATUS_PATIENCE, self.ask(&Request::Status)).await {
+            Ok(Some(Response::Status(status))) => Some(status),
+            _ => None,
+        }
+    }
+
     /// A sentence that says what was done, or why it was not.
     pub async fn act(&self, server: &str, action: Action) -> Result<String, String> {
         match self.ask(&Request::Act { server: server.to_owned(), action }).await {
@@ -139,12 +146,7 @@ pub async fn statuses(context: &Context, session: Option<&str>) -> Vec<(Socket, 
     let (Ok(folder), own_home) = (folder(), prefix(context)) else { return Vec::new() };
     let sockets = control_sockets(&folder)
         .filter(|(_, [home, of], _)| *home == own_home && session.is_none_or(|id| id == of));
-    let ask = async |socket: Socket| match tokio::time::timeout(STATUS_PATIENCE, socket.ask(&Request::Status))
-        .await
-    {
-        Ok(Some(Response::Status(status))) => Some((socket, status)),
-        _ => None,
-    };
+    let ask = async |socket: Socket| socket.status().await.map(|status| (socket, status));
     let (sockets, mut found) = (sockets.map(|(path, ..)| Socket(path)).collect::<Vec<_>>(), Vec::new());
     // Each question takes a descriptor, and a process may have as few as 256.
     for some in sockets.chunks(64) {

@@ -178,8 +178,10 @@ pub fn headers(name: &str, remote: &Remote, resolver: &Resolver) -> Result<Index
         let url = resolver.text(Field::Url, &remote.url)?;
         let told = [("CLAUDE_CODE_MCP_SERVER_NAME", name), ("CLAUDE_CODE_MCP_SERVER_URL", &url)];
         let output = resolver.command(helper, &told).map_err(|problem| problem.about("`headersHelper`"))?;
-        let more: IndexMap<String, String> = serde_json::from_slice(&output)
-            .map_err(|_| Problem::new("`headersHelper` did not print a JSON map of strings"))?;
+        let more: IndexMap<String, String> = serde_json::from_slice(&output).map_err(|_| {
+            Problem::new("`headersHelper` did not print a JSON map of strings")
+                .help(r#"have it print the headers as in {"Authorization": "Bearer …"}"#)
+        })?;
         more.values().for_each(|value| resolver.remember(value.as_bytes()));
         headers.extend(more);
     }

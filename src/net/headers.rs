@@ -8,7 +8,6 @@ use serde_json::Value;
 
 use crate::wire::frame::Frame;
 use crate::wire::json;
-use crate::wire::revision::{STATELESS_REVISION, VERSION_KEY};
 
 pub const JSON: &str = "application/json";
 pub const EVENT_STREAM: &str = "text/event-stream";
@@ -22,11 +21,6 @@ pub const NAME: HeaderName = HeaderName::from_static("mcp-name");
 pub const HEADER_MISMATCH: i32 = -32020;
 
 const ANNOTATION: &str = "x-mcp-header";
-
-/// The revision that a message of the stateless era names. It is `None` in the handshake era.
-pub fn stateless_revision(message: &Frame) -> Option<String> {
-    message.text(&["_meta", VERSION_KEY]).filter(|revision| revision.as_str() >= STATELESS_REVISION)
-}
 
 /// An argument that a tool's schema asks to have repeated in a header.
 #[derive(Clone)]

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use super::overview::{Overview, ServerView, SessionView};
+use super::overview::{Overview, ServerView, SessionView, State};
 use super::text;
 use crate::base::paths::own_program;
 use crate::base::problem::{Problem, Result};
@@ -12,7 +12,7 @@ use crate::base::store::sessions::{Route, Session};
 use crate::base::text::{name_as_word, similar};
 use crate::config::snapshot::Snapshot;
 use crate::launch::reread::{Answer, Question};
-use crate::wire::control::Action;
+use crate::wire::control::{Action, Restart};
 
 #[derive(Clone, Copy, PartialEq, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -53,9 +53,7 @@ pub fn find<'a>(
             only.map_or_else(|| "no running session has a".to_owned(), |id| format!("session {id} has no"));
         return Err(Problem::new(format!("{subject} server `{name}`"))
             .suggest(&similar(name, servers().map(|(_, server)| server.name.as_str())))
-            .help(format!(
-                "a session has the servers that it was launched with: `+{name}`, or all others with `++more`"
-            )));
+            .help("a session has only the servers that it was launched with; `mcpsel ps` lists them"));
     }
     if sessions.len() > 1 && matches!(among, Among::TheOnlyOne) {
         let choice = |session: &&SessionView| {
@@ -68,35 +66,67 @@ pub fn find<'a>(
     Ok(found)
 }
 
-/// Does it, and returns a sentence that says so. If it `may_ask`, a changed project server can be approved at the terminal.
-pub async fn act(session: &SessionView, server: &ServerView, verb: Verb, may_ask: bool) -> Result<String> {
-    let subject = format!("`{}` in session {}", server.name, session.id);
-    let socket = server.socket.as_ref().ok_or_else(|| out_of_reach(server).about(&subject))?;
-    let (action, remark) = match (verb, &session.record) {
-        (Verb::Start, _) => (Action::Start, ""),
-        (Verb::Stop, _) => (Action::Stop, "; the next call starts it again"),
-        (Verb::Restart, record) => {
-            let anew = record.as_ref().map(|record| read_anew(record, &server.name, may_ask)).transpose();
-            let anew =
-                anew.map_err(|problem| problem.help(format!("{subject} was left as it is")))?.flatten();
-            let remark = if anew.is_some() {
-                ""
-            } else {
-                " as it was defined at launch, since the session's settings cannot be read"
-            };
-            (Action::Restart(anew), remark)
+/// One command, which may be for several sessions.
+pub struct Order {
+    verb: Verb,
+    /// Whether a changed project server can be approved at the terminal.
+    may_ask: bool,
+    /// Sessions that share a server need one restart between them.
+    restarted_hosts: Vec<u32>,
+}
+
+impl Order {
+    pub fn new(verb: Verb, may_ask: bool) -> Self {
+        Self { verb, may_ask, restarted_hosts: Vec::new() }
+    }
+
+    /// Does it in one session, and returns a sentence that says so.
+    pub async fn carry_out(&mut self, session: &SessionView, server: &ServerView) -> Result<String> {
+        let subject = format!("`{}` in session {}", server.name, session.id);
+        let socket = server.socket.as_ref().ok_or_else(|| out_of_reach(server).about(&subject))?;
+        let (action, remark) = match (self.verb, &session.record) {
+            (Verb::Start, _) => (Action::Start, ""),
+            (Verb::Stop, _) => (Action::Stop, "; the next call starts it again"),
+            (Verb::Restart, record) => {
+                let anew =
+                    record.as_ref().map(|record| read_anew(record, &server.name, self.may_ask)).transpose();
+                let anew =
+                    anew.map_err(|problem| problem.help(format!("{subject} was left as it is")))?.flatten();
+                let remark = if anew.is_some() {
+                    ""
+                } else {
+                    " as it was defined at launch, since the session's settings cannot be read"
+                };
+                (
+                    Action::Restart(Restart {
+                        definition: anew,
+                        restarted_hosts: self.restarted_hosts.clone(),
+                    }),
+                    remark,
+                )
+            }
+        };
+        let done = socket
+            .act(&server.name, action)
+            .await
+            .map_err(|why| Problem::new(why).about(&subject).exit_with(1))?;
+        if self.verb == Verb::Restart {
+            let servers = socket.status().await.into_iter().flat_map(|status| status.servers);
+            let processes = servers.filter(|other| other.name == server.name).flat_map(|own| own.processes);
+            self.restarted_hosts.extend(processes.filter_map(|process| process.host));
         }
-    };
-    let done = socket
-        .act(&server.name, action)
-        .await
-        .map_err(|why| Problem::new(why).about(&subject).exit_with(1))?;
-    Ok(format!("{subject}: {done}{remark}"))
+        Ok(format!("{subject}: {done}{remark}"))
+    }
 }
 
 fn out_of_reach(server: &ServerView) -> Problem {
+    if server.state == State::Failed {
+        return Problem::new("it failed to start, and the agent has dropped it")
+            .help(format!("`mcpsel log {} --stderr` shows why", name_as_word(&server.name)))
+            .help("once that is fixed, reconnect it from the agent, as with /mcp in Claude Code");
+    }
     if !matches!(server.route, Route::Direct | Route::Shim) {
-        return Problem::new("its relay does not answer")
+        return Problem::new("the mcpsel process that runs it does not answer")
             .help("the agent may be starting or suspended; if it has dropped the server, reconnect it there, as with /mcp");
     }
     let problem = Problem::new("the agent holds the connection to it, so mcpsel cannot start or stop it")
@@ -127,7 +157,7 @@ fn read_anew(session: &Session, server: &str, may_ask: bool) -> Result<Option<Bo
         serde_json::from_slice(&child.wait_with_output()?.stdout)
             .map_err(|_| std::io::Error::other("it gave no answer"))
     };
-    match ask().map_err(|error| Problem::io("read the entry anew in", &session.origin.folder, error))? {
+    match ask().map_err(|error| Problem::io("read the entry again in", &session.origin.folder, error))? {
         Answer::Ready(snapshot) => Ok(Some(snapshot)),
         Answer::Cancelled => Err(Problem::cancelled()),
         Answer::Refused { message, advice } => Err(Problem::new(message).help_lines(advice.lines())),

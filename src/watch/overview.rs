@@ -49,6 +49,9 @@ pub struct ServerView {
     /// The engine that runs it.
     #[serde(skip)]
     pub socket: Option<Socket>,
+    /// The process that runs it for several sessions.
+    #[serde(skip)]
+    pub host: Option<u32>,
     /// Equal for servers that run the same command.
     #[serde(skip)]
     pub marks: Vec<String>,
@@ -91,6 +94,7 @@ impl ServerView {
             age_seconds: None,
             last_error: None,
             socket: None,
+            host: None,
             marks: Vec::new(),
         }
     }

@@ -171,7 +171,8 @@ fn add_status(
     let view = ServerView {
         state,
         inferred: false,
-        shared: host.is_some(),
+        shared: status.is_shared,
+        host,
         pid: busiest.and_then(|process| process.pid).filter(|_| is_up),
         calls: Some(status.processes.iter().map(|process| process.calls).sum()),
         age_seconds: busiest.and_then(|process| seconds_since(process.started?)).filter(|_| is_up),

@@ -26,7 +26,7 @@ use crate::base::sync::lock;
 use crate::watch::control::{self, Among, Verb};
 use crate::watch::overview::Overview;
 use crate::watch::survey::Surveyor;
-use crate::wire::control::Action;
+use crate::wire::control::{Action, Restart};
 
 const LARGEST_REQUEST: usize = 16 << 20;
 
@@ -191,7 +191,9 @@ impl Console {
         let Some(session) = session else {
             return match verb {
                 Verb::Start => self.open(server, true).await?.act(Action::Start).await,
-                Verb::Restart => self.open(server, true).await?.act(Action::Restart(None)).await,
+                Verb::Restart => {
+                    self.open(server, true).await?.act(Action::Restart(Restart::default())).await
+                }
                 Verb::Stop => {
                     let not_running = || Problem::new(format!("the console is not running `{server}`"));
                     self.workbench.find(server).ok_or_else(not_running)?.act(Action::Stop).await
@@ -200,7 +202,7 @@ impl Console {
         };
         let (running, mut said) = (self.running().await, Vec::new());
         for (session, server) in control::find(&running, server, &Among::Session(session))? {
-            said.push(control::act(session, server, verb, false).await?);
+            said.push(control::Order::new(verb, false).carry_out(session, server).await?);
         }
         Ok(said.join("\n"))
     }

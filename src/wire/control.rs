@@ -22,11 +22,19 @@ pub enum Action {
     /// Starts the server, and loads it if it is folded.
     Start,
     Stop,
-    /// With a definition, the server runs by that one from now on.
-    Restart(Option<Box<Snapshot>>),
+    Restart(Restart),
     /// Puts an on-demand server's tools into its client's list, which may not need a start.
     Load,
     Unload,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Restart {
+    /// The definition by which the server runs from now on.
+    pub definition: Option<Box<Snapshot>>,
+    /// The hosts whose shared server this command has restarted already, for another session.
+    pub restarted_hosts: Vec<u32>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -110,6 +118,9 @@ pub struct ServerStatus {
     pub key: String,
     /// Whether its tools are in a client's list.
     pub is_loaded: bool,
+    /// Whether its entry has `share`.
+    #[serde(default)]
+    pub is_shared: bool,
     /// One for each kind of client that has used it. A server that none has used has none.
     pub processes: Vec<ServerState>,
 }
@@ -141,4 +152,9 @@ pub enum State {
     Failed,
     Starting,
     Running,
+}
+
+/// What stands for the session in the log's records of a shared server's own starts, exits and stderr.
+pub fn session_of_host(pid: u32) -> String {
+    format!("shared-{pid}")
 }

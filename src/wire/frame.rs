@@ -14,6 +14,8 @@ pub const METHOD_NOT_FOUND: i32 = -32601;
 pub const INVALID_PARAMS: i32 = -32602;
 pub const INTERNAL_ERROR: i32 = -32603;
 
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
 /// A request's id or a progress token, as JSON text. Two spellings of one string are equal.
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
 pub struct Id(Bytes);
@@ -67,7 +69,11 @@ struct Head {
 impl Frame {
     /// Reads a line in one pass. It is `None` for anything but a message, such as a server's banner.
     /// `NaN` and `Infinity` become null, as a client in JavaScript could not read the message otherwise.
-    pub fn read(line: Bytes) -> Option<Self> {
+    pub fn read(mut line: Bytes) -> Option<Self> {
+        // .NET starts a stream with a byte order mark, unless its program says otherwise.
+        if line.starts_with(BYTE_ORDER_MARK) {
+            line.advance(BYTE_ORDER_MARK.len());
+        }
         let (mut scanner, mut fields) = (Scanner::new(&line), Vec::new());
         let members = scanner.object(|scanner, _| match scanner.peek() {
             Some(b'{') => scanner.members().map(|members| fields.extend(members)),

@@ -43,6 +43,11 @@ impl Era {
     }
 }
 
+/// The revision that a message of the stateless era names. It is `None` in the handshake era.
+pub fn stateless_revision(message: &Frame) -> Option<String> {
+    message.text(&["_meta", VERSION_KEY]).filter(|revision| revision.as_str() >= STATELESS_REVISION)
+}
+
 /// How a client introduces itself. A server may offer different things to different clients.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Hello {
@@ -70,7 +75,7 @@ impl Hello {
                 ["protocolVersion", "capabilities", "clientInfo"].map(|key| request.value(&[key])),
             )
         } else {
-            request.text(&["_meta", VERSION_KEY]).filter(|version| version.as_str() >= STATELESS_REVISION)?;
+            stateless_revision(request)?;
             (
                 Era::Stateless,
                 [VERSION_KEY, CAPABILITIES_KEY, CLIENT_KEY].map(|key| request.value(&["_meta", key])),

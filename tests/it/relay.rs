@@ -362,7 +362,7 @@ fn a_stated_start_limit_holds_with_no_cache() {
     let answer = relay(&lazy(&["--hang"], json!({ "startTimeout": 300 }))).request("initialize", json!({}));
     assert_eq!(
         answer["error"]["message"],
-        "server `a`: it did not start in time, as it did not answer within 300ms"
+        "server `a`: it did not start within 300ms; if it is just slow, raise its `startTimeout`"
     );
 }
 

@@ -19,7 +19,7 @@ fn test_reports_each_server_or_the_cause_of_its_failure() {
     let field = |at: usize, key: &str| report["servers"][at][key].to_string();
     assert_eq!(["tools", "resources", "prompts"].map(|key| field(0, key)), ["12", "1", "1"]);
     assert_eq!(field(1, "tools"), "1");
-    for (at, cause) in [(2, "did not answer within 3s"), (3, "bad key ***"), (4, "UNSET is not set")] {
+    for (at, cause) in [(2, "did not start within 3s"), (3, "bad key ***"), (4, "UNSET is not set")] {
         assert!(field(at, "error").contains(cause), "{report:#}");
     }
     home.run("test good").succeeds().says(&["EST. TOKENS", "1 of 1 server working: 12 tools"]);

@@ -15,9 +15,9 @@ use super::cause::{Cause, Failure};
 use super::client::Caller;
 use crate::base::sync::lock;
 use crate::wire::frame::{CANCELLED, Frame, Id, Kind};
-use crate::wire::queue;
 use crate::wire::revision::{LISTEN, is_opening};
 use crate::wire::transport::Reader;
+use crate::wire::{json, queue};
 
 /// Our own ids are numbers, since some servers take no other. They start far above any client's.
 const FIRST_OWN_ID: u64 = 1_000_000_000;
@@ -233,8 +233,11 @@ impl Link {
         while let Some(line) = output.line().await {
             // There is no telling which request such a line answers.
             let Ok(line) = line else { return Cause::MessageTooLong };
-            // Banners and logs on stdout are not frames, and are dropped.
-            for frame in Frame::read_all(line) {
+            let frames = Frame::read_all(line.clone());
+            if frames.is_empty() {
+                self.on_unreadable(&line);
+            }
+            for frame in frames {
                 let is_answer = frame.is_answer();
                 if let Some(client) = self.audience.only_client().filter(|_| self.audience.is_exclusive) {
                     client.room().await;
@@ -248,6 +251,16 @@ impl Link {
             }
         }
         Cause::Exited(None)
+    }
+
+    /// Banners and logs on stdout are dropped. A malformed answer fails its request, which would wait for ever.
+    fn on_unreadable(&self, line: &[u8]) {
+        let is_answer = json::get(line, &["jsonrpc"]).is_some() && json::get(line, &["method"]).is_none();
+        if let Some(id) = json::get(line, &["id"]).filter(|_| is_answer)
+            && let Some(pending) = lock(&self.state).pending.remove(&Id::read(id))
+        {
+            let _ = pending.answer.send(Err(Cause::MalformedAnswer.into()));
+        }
     }
 
     fn receive(self: &Arc<Self>, frame: Frame) {

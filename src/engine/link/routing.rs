@@ -101,7 +101,8 @@ impl Link {
             Origin::NoCall => (self.audience.only_client(), None),
             Origin::Unclear => (None, None),
         };
-        let client = client.ok_or("several clients use this server, so there is no telling whom to ask")?;
+        let client = client
+            .ok_or("several clients use this server, and mcpsel cannot tell which one this request is for")?;
         if !client.has_handshake() {
             return Err("the client cannot be sent requests");
         }

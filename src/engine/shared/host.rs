@@ -15,7 +15,7 @@ use crate::engine::pool::Clients;
 use crate::engine::session::View;
 use crate::engine::sockets::Listener;
 use crate::engine::start::Definition;
-use crate::wire::control::Role;
+use crate::wire::control::{Role, session_of_host};
 use crate::wire::transport;
 
 /// The host outlives its last session by this long, in case the agent is only being started again.
@@ -30,7 +30,7 @@ pub fn run(context: &Context) -> Result<()> {
         let listener = Listener::bind(socket)?;
         transport::stdout().record(&"ready").await.map_err(Problem::new)?;
 
-        let (session, name) = (format!("shared-{}", std::process::id()), snapshot.name.clone());
+        let (session, name) = (session_of_host(std::process::id()), snapshot.name.clone());
         let servers =
             vec![Definition { snapshot, context: context.clone(), inherited: Vec::new(), on_machine: None }];
         let terms = Terms { translates: true, given_start: Some(start), root, ..Terms::default() };

@@ -47,7 +47,9 @@ async fn connect_or_start(context: &Context, folder: &Path, orders: &mut Orders)
     if let Ok(stream) = UnixStream::connect(&orders.socket).await {
         return Ok(stream);
     }
-    let failed = |error| Problem::new(format!("its shared host could not be started: {error}"));
+    let failed = |error| {
+        Problem::new(format!("the mcpsel process that shares it could not be started: {error}")).help(UNSHARE)
+    };
     start_host(context, orders).await.map_err(failed)?;
     UnixStream::connect(&orders.socket).await.map_err(failed)
 }

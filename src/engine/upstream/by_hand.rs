@@ -14,15 +14,18 @@ use crate::engine::run::Stage;
 use crate::engine::shared::join::{RESTART, START, STOP, Welcome};
 use crate::wire::control::{ServerState, State};
 use crate::wire::frame::Frame;
+use crate::wire::revision::Era;
 
 /// How long a restart waits for other clients' calls.
 const WAIT_FOR_OTHERS: Duration = Duration::from_secs(10);
+const WAIT_FOR_FALLBACK: Duration = Duration::from_secs(10);
 
 impl Upstream {
     /// Starts the server on somebody's word, however often it has failed, and keeps it running.
     pub async fn start(&self) -> Result<(), Failure> {
         let _in_use = self.core.activity.begin();
         lock(&self.runs).failures = 0;
+        self.await_fallback().await?;
         let opened = self.open().await?;
         if self.host().is_some() {
             // A host whose server is off lists from its memory, so joining it starts nothing.
@@ -36,9 +39,25 @@ impl Upstream {
         Ok(())
     }
 
+    /// An agent first tries the stateless era, which most servers refuse, and then falls back to `initialize`.
+    /// A start by hand that comes in between must not take that refusal for the server's failure.
+    async fn await_fallback(&self) -> Result<(), Failure> {
+        let mut hellos = self.core.hello.subscribe();
+        let is_trying = !self.core.terms.translates && hellos.borrow().era == Era::Stateless;
+        if is_trying && self.opening().await?.is_error() {
+            let _ = tokio::time::timeout(WAIT_FOR_FALLBACK, hellos.changed()).await;
+        }
+        Ok(())
+    }
+
     /// Stops the server and starts it again. Calls in flight fail, and later ones wait for the new process.
     /// If `is_to_be_spared` is true of one, the restart waits for it, and is refused if it goes on.
-    pub async fn restart(&self, is_to_be_spared: impl Fn(&Caller) -> bool) -> Result<(), Failure> {
+    /// A shared server whose host is among `restarted_hosts` is only joined again.
+    pub async fn restart(
+        &self,
+        restarted_hosts: &[u32],
+        is_to_be_spared: impl Fn(&Caller) -> bool,
+    ) -> Result<(), Failure> {
         // A relay that waits for its host is not idle.
         let _in_use = self.core.activity.begin();
         let has_calls = || {
@@ -60,7 +79,7 @@ impl Upstream {
         {
             // The entry may have changed, so which host to ask is known only after joining it again.
             let opened = self.open().await?;
-            if self.host().is_some_and(|host| host.was_running) {
+            if self.host().is_some_and(|host| host.was_running && !restarted_hosts.contains(&host.pid)) {
                 tell_host(&opened, RESTART).await?;
                 // The new process may have other tools, which are fetched on joining.
                 self.stop(Stop::Restarted).await;

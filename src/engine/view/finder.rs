@@ -8,7 +8,7 @@ use super::describe::{self, Management};
 use crate::engine::servers::OWN_TOOLS;
 use crate::engine::session::{Request, Session};
 use crate::engine::sockets::{self, Socket};
-use crate::wire::control::{Action, Role, ServerStatus, State};
+use crate::wire::control::{Action, Restart, Role, ServerStatus, State};
 use crate::wire::frame::{Frame, INVALID_PARAMS};
 use crate::wire::list::List;
 use crate::wire::revision::{introduction, is_opening, own_info};
@@ -51,7 +51,7 @@ async fn manage(session: &Session, request: &Request) -> Frame {
         }
         Ok(Management::Load(servers)) => (servers, Action::Load),
         Ok(Management::Unload(servers)) => (servers, Action::Unload),
-        Ok(Management::Restart(servers)) => (servers, Action::Restart(None)),
+        Ok(Management::Restart(servers)) => (servers, Action::Restart(Restart::default())),
     };
     let (relay, action) = (&relay, &action);
     let outcomes = servers.keys().map(|name| async move {

@@ -16,7 +16,7 @@ pub async fn answer(session: &Session, request: &Request) -> Frame {
     let others = upstream.core.audience.clients().len() - 1;
     let outcome = match method {
         START => upstream.start().await,
-        RESTART => upstream.restart(|caller| caller.client.number != session.client.number).await,
+        RESTART => upstream.restart(&[], |caller| caller.client.number != session.client.number).await,
         _ => {
             if others == 0 {
                 upstream.stop(Stop::Asked).await;

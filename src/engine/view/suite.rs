@@ -146,7 +146,7 @@ async fn manage(session: &Session, request: &Request) -> Frame {
             let restart = async |name: &String| {
                 let is_anothers =
                     |caller: &crate::engine::client::Caller| caller.client.number != session.client.number;
-                let restarted = session.upstream(name, &request.hello).restart(is_anothers).await;
+                let restarted = session.upstream(name, &request.hello).restart(&[], is_anothers).await;
                 restarted.map(|()| "restarted".to_owned()).map_err(|failure| failure.to_string())
             };
             let outcomes = join_all(servers.keys().map(&restart)).await;

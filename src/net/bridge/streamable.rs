@@ -13,9 +13,10 @@ use super::response::{Body, Events, in_session, messages_of};
 use super::tool_headers::ToolHeaders;
 use crate::base::sync::lock;
 use crate::net::fault::Fault;
-use crate::net::headers::{self, HEADER_MISMATCH, JSON, PROTOCOL_VERSION, SESSION_ID, stateless_revision};
+use crate::net::headers::{self, HEADER_MISMATCH, JSON, PROTOCOL_VERSION, SESSION_ID};
 use crate::wire::frame::{Frame, Id, Kind};
 use crate::wire::list::MOST_PAGES;
+use crate::wire::revision::stateless_revision;
 use crate::wire::revision::{CAPABILITIES_KEY, Era, INITIALIZED, VERSION_KEY};
 
 /// A call's broken stream is tried again this often: after 1, 2 and 4 s, unless the server names a pause.

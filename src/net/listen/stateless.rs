@@ -14,7 +14,9 @@ use crate::engine::connection::Connection;
 use crate::net::headers::{self, HEADER_MISMATCH, HeaderArgument, PROTOCOL_VERSION, SESSION_ID};
 use crate::wire::frame::{Frame, INTERNAL_ERROR, INVALID_PARAMS, INVALID_REQUEST, Kind, METHOD_NOT_FOUND};
 use crate::wire::json;
-use crate::wire::revision::{CAPABILITIES_KEY, HANDSHAKE_REVISIONS, STATELESS_REVISION, VERSION_KEY};
+use crate::wire::revision::{
+    CAPABILITIES_KEY, HANDSHAKE_REVISIONS, STATELESS_REVISION, VERSION_KEY, stateless_revision,
+};
 
 const MISSING_CAPABILITY: i32 = -32021;
 const UNSUPPORTED_VERSION: i32 = -32022;
@@ -28,7 +30,7 @@ pub fn is_stateless(headers: &HeaderMap, message: &Frame) -> bool {
     let names_revision = message.get(&["_meta", VERSION_KEY]).is_some();
     let header_is_new = headers.get(PROTOCOL_VERSION).is_some_and(|revision| revision >= STATELESS_REVISION);
     match message.method() {
-        _ if headers::stateless_revision(message).is_some() => true,
+        _ if stateless_revision(message).is_some() => true,
         "initialize" => false,
         _ => header_is_new || (names_revision && !headers.contains_key(SESSION_ID)),
     }

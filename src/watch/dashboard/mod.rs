@@ -89,8 +89,8 @@ fn show(
                 let (updates, look_now) = (updates.clone(), look_now.clone());
                 // A start may take a minute, and the screen has to stay alive.
                 std::thread::spawn(move || {
-                    let _ = updates
-                        .send(Update::Acted(block_on(control::act(&target.0, &target.1, verb, false))));
+                    let mut order = control::Order::new(verb, false);
+                    let _ = updates.send(Update::Acted(block_on(order.carry_out(&target.0, &target.1))));
                     let _ = look_now.send(());
                 });
             }

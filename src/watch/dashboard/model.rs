@@ -9,6 +9,7 @@ use crate::base::store::log::Record;
 use crate::ui::log_line::describe;
 use crate::watch::control::Verb;
 use crate::watch::overview::{Overview, ServerView, SessionView};
+use crate::wire::control::session_of_host;
 
 const MOST_RECORDS: usize = 20_000;
 
@@ -84,12 +85,15 @@ impl Model {
     /// Those of the records that belong in the pane.
     pub fn shown<'a>(&'a self, records: &'a [Record]) -> impl DoubleEndedIterator<Item = &'a Record> {
         let (row, search) = (self.selected().filter(|_| !self.shows_all), self.search.to_lowercase());
+        let host =
+            if let Some(Row::InSession(_, server)) = row { server.host.map(session_of_host) } else { None };
         records.iter().filter(move |record| {
+            let is_hosts = host.is_some() && record.session == host;
             let is_its = |row: Row| {
                 record.server == row.name()
                     && row.session().is_none_or(|id| record.session.as_deref() == Some(id))
             };
-            row.is_none_or(is_its)
+            (is_hosts || row.is_none_or(is_its))
                 && (search.is_empty() || describe(&record.event).to_lowercase().contains(&search))
         })
     }
@@ -169,9 +173,7 @@ impl Model {
                 format!("{doing} `{}`…", server.name),
                 Some(Intent::Act(Box::new((session.clone(), server.clone())), verb)),
             ),
-            Row::Unused(name) => {
-                (format!("no session has `{name}`; launch with `+{name}`, or with `++more`"), None)
-            }
+            Row::Unused(name) => (format!("no session has `{name}`; launch an agent with `+{name}`"), None),
         };
         self.message = Some((message, intent.is_none()));
         intent

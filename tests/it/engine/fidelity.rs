@@ -77,6 +77,38 @@ fn an_answer_with_nan_arrives_as_json() {
 }
 
 #[test]
+fn an_answer_after_a_byte_order_mark_arrives_without_it() {
+    for mcp in passthrough_and_flat(&lazy(&[], json!({}))) {
+        let mut mcp = mcp.opened();
+        let id = mcp
+            .begin_call("echo", json!({ "line": "\u{feff}{\"jsonrpc\":\"2.0\",\"id\":ID,\"result\":{}}" }));
+        assert_eq!(mcp.raw_answer(id), format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{{}}}}"#));
+    }
+}
+
+#[test]
+fn an_answer_with_no_result_fails_its_call_and_no_later_one() {
+    for mcp in passthrough_and_flat(&lazy(&[], json!({}))) {
+        let mut mcp = mcp.opened();
+        let pid = mcp.text("pid", json!({}));
+        let answer = mcp.call("echo", json!({ "line": r#"{"jsonrpc":"2.0","id":ID}"# }));
+        assert!(
+            answer.to_string().contains("its answer has neither one `result` nor one `error`"),
+            "{answer}"
+        );
+        assert_eq!(mcp.text("pid", json!({})), pid);
+    }
+}
+
+#[test]
+fn a_log_line_that_has_a_calls_id_does_not_fail_the_call() {
+    let lines = "{\"id\":ID,\"level\":\"info\"}\n{\"jsonrpc\":\"2.0\",\"id\":ID,\"result\":{}}";
+    for mcp in passthrough_and_flat(&lazy(&[], json!({}))) {
+        assert_eq!(mcp.opened().call("echo", json!({ "line": lines }))["result"], json!({}));
+    }
+}
+
+#[test]
 fn a_batch_is_served_in_both_directions() {
     for mcp in passthrough_and_flat(&lazy(&[], json!({}))) {
         let mut mcp = mcp.opened();

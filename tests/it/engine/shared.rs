@@ -154,7 +154,7 @@ fn a_servers_request_goes_to_the_session_that_caused_it_and_is_refused_when_that
     assert!(
         asking
             .text("ask", json!({ "method": "elicitation/create", "params": {} }))
-            .contains("no telling whom to ask")
+            .contains("cannot tell which one this request is for")
     );
     assert_eq!(other.unread.len(), 0);
 }
@@ -171,7 +171,7 @@ fn a_request_that_another_sessions_cancelled_call_may_have_caused_is_refused() {
     cancelling.notify("notifications/cancelled", &json!({ "requestId": call }));
     eventually(|| home.logged("a", "notifications/cancelled").pop().ok_or_else(String::new));
     let question = json!({ "method": "elicitation/create", "params": {} });
-    assert!(other.text("ask", question.clone()).contains("no telling whom to ask"));
+    assert!(other.text("ask", question.clone()).contains("cannot tell which one this request is for"));
     assert_eq!(other.unread.len(), 0);
 
     cancelling.begin_call("ask", question);
@@ -207,6 +207,22 @@ fn a_restart_waits_for_another_sessions_call_for_longer_than_the_idle_limit() {
     other.hears("notifications/progress");
     home.run(&format!("restart a --session {}", restarting.child.id())).succeeds();
     assert_eq!(text_of(&other.answer(call)), "slept");
+}
+
+#[test]
+fn restart_all_starts_a_shared_server_once_whether_its_entry_has_changed_or_not() {
+    for value in ["as before", "changed"] {
+        let home = shared("project", json!({ "env": { "A": "${file:~/value}" } }));
+        home.write("value", "as before");
+        let mut sessions = [(); 3].map(|()| Mcp::serve(&home, "--flat +a").opened());
+        let before = sessions.each_mut().map(pid);
+        home.write("value", value);
+        let starts = home.logged("a", "start").len();
+        home.run("restart a --all").succeeds();
+        let after = HashSet::from(sessions.each_mut().map(pid));
+        assert!(after.len() == 1 && !after.contains(&before[0]), "{value}: {before:?}, {after:?}");
+        assert_eq!(home.logged("a", "start").len(), starts + 1, "{value}");
+    }
 }
 
 #[test]
@@ -253,7 +269,10 @@ fn when_the_host_dies_a_call_fails_and_the_next_starts_a_new_one() {
     );
     mcp.hears("notifications/progress");
     kill(&home, &parent_of(&home, &first).unwrap());
-    assert_eq!(mcp.answer(call)["error"]["message"], "server `a`: the host that shared it has ended");
+    assert_eq!(
+        mcp.answer(call)["error"]["message"],
+        "server `a`: the mcpsel process that shared it has ended"
+    );
     assert_ne!(pid(&mut mcp), first);
     ends(first);
 }

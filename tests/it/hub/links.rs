@@ -62,7 +62,7 @@ fn a_client_is_told_once_that_a_restarted_machine_has_lost_its_state() {
     laptop.process = join(&laptop.home);
     laptop.process.says("joined the hub");
     let told = mcp.call("pid", json!({}));
-    assert!(error_of(&told).contains("mcpsel was restarted on the machine `laptop`"), "{told}");
+    assert!(error_of(&told).contains("the machine `laptop` was restarted"), "{told}");
     assert_ne!(mcp.text("pid", json!({})), pid);
 }
 

@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::running::{pid, server, session};
-use crate::harness::mcp::{Mcp, ends};
+use crate::harness::mcp::{Mcp, ends, stateless_meta};
 use crate::harness::terminal::Terminal;
-use crate::harness::{Home, eventually, with};
+use crate::harness::{Home, MCPSEL, eventually, with};
 
 /// Makes `a` the one server of the master file: a lazy one, with more keys.
 fn define(home: &Home, more: Value) {
@@ -30,6 +30,20 @@ fn stop_ends_the_process_and_start_or_the_next_call_brings_another() {
     home.run("stop a").succeeds();
     home.run("start +a").succeeds();
     assert_eq!(server(&home, "a")["pid"], pid(&mut mcp));
+}
+
+#[test]
+fn start_waits_for_an_agent_that_is_still_opening_the_server() {
+    let home = Home::new();
+    define(&home, json!({}));
+    let mut mcp = Mcp::launched(&home, "+a", "a");
+    assert_eq!(mcp.request("server/discover", json!({ "_meta": stateless_meta() }))["error"]["code"], -32601);
+    let mut start = home.command(MCPSEL).args(["start", "a"]).spawn().unwrap();
+    // Nothing shows that the command has reached the relay. If it has not, this only tests a plain start.
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    let _mcp = mcp.opened();
+    assert_eq!(start.wait().unwrap().code(), Some(0));
+    assert_eq!((home.logged("a", "start").len(), &server(&home, "a")["lastError"]), (1, &Value::Null));
 }
 
 #[test]

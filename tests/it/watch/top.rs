@@ -55,6 +55,18 @@ fn it_follows_calls_and_masked_stderr_and_searches_them() {
 }
 
 #[test]
+fn it_shows_a_shared_server_as_such_while_it_is_off_and_then_its_stderr() {
+    let home = Home::new();
+    home.servers(json!({ "a": with(home.server("a", &[]), json!({ "share": "project" })) }));
+    let mut mcp = session(&home, "+a", "a");
+    home.run("stop a").succeeds();
+    let mut terminal = Terminal::sh(&home, "mcpsel top", 80);
+    terminal.shows("shared     off");
+    mcp.call("echo", json!({ "stderr": "from the host" }));
+    terminal.shows("| from the host");
+}
+
+#[test]
 fn it_has_no_colour_under_no_color() {
     let home = Home::new();
     let mut mcp = with_session(&home);
