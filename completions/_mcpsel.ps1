@@ -29,7 +29,7 @@ Register-ArgumentCompleter -Native -CommandName 'mcpsel' -ScriptBlock {
             [CompletionResult]::new('run', 'run', [CompletionResultType]::ParameterValue, 'Launch an agent with a selection of servers')
             [CompletionResult]::new('list', 'list', [CompletionResultType]::ParameterValue, 'List servers and groups, or show one in full')
             [CompletionResult]::new('ls', 'ls', [CompletionResultType]::ParameterValue, 'List servers and groups, or show one in full')
-            [CompletionResult]::new('init', 'init', [CompletionResultType]::ParameterValue, 'Print the shell code for wrappers and completion')
+            [CompletionResult]::new('init', 'init', [CompletionResultType]::ParameterValue, 'Print the shell code that makes `claude +NAME` and TAB work')
             [CompletionResult]::new('use', 'use', [CompletionResultType]::ParameterValue, 'Show or save this project''s default selection')
             [CompletionResult]::new('add', 'add', [CompletionResultType]::ParameterValue, 'Add a server to the master file')
             [CompletionResult]::new('search', 'search', [CompletionResultType]::ParameterValue, 'Find servers in the MCP registry')
@@ -39,7 +39,7 @@ Register-ArgumentCompleter -Native -CommandName 'mcpsel' -ScriptBlock {
             [CompletionResult]::new('rm', 'rm', [CompletionResultType]::ParameterValue, 'Remove servers or groups from the master file')
             [CompletionResult]::new('group', 'group', [CompletionResultType]::ParameterValue, 'Define a group in the master file')
             [CompletionResult]::new('import', 'import', [CompletionResultType]::ParameterValue, 'Copy other clients'' servers into the master file')
-            [CompletionResult]::new('export', 'export', [CompletionResultType]::ParameterValue, 'Print a selection in a client''s dialect')
+            [CompletionResult]::new('export', 'export', [CompletionResultType]::ParameterValue, 'Print servers in another client''s config format')
             [CompletionResult]::new('trust', 'trust', [CompletionResultType]::ParameterValue, 'Review and approve this project''s servers')
             [CompletionResult]::new('pin', 'pin', [CompletionResultType]::ParameterValue, 'Install npx and uvx servers once, to start sooner and offline')
             [CompletionResult]::new('setup', 'setup', [CompletionResultType]::ParameterValue, 'Prepare Gemini CLI to take a selection')
@@ -54,8 +54,8 @@ Register-ArgumentCompleter -Native -CommandName 'mcpsel' -ScriptBlock {
             [CompletionResult]::new('top', 'top', [CompletionResultType]::ParameterValue, 'Watch and control the running servers, live')
             [CompletionResult]::new('start', 'start', [CompletionResultType]::ParameterValue, 'Start a session''s server now, and load it if it is on demand')
             [CompletionResult]::new('stop', 'stop', [CompletionResultType]::ParameterValue, 'Stop a session''s server until its next call')
-            [CompletionResult]::new('restart', 'restart', [CompletionResultType]::ParameterValue, 'Restart a session''s server, with its entry read anew')
-            [CompletionResult]::new('log', 'log', [CompletionResultType]::ParameterValue, 'Show the calls that went through a relay or the switchboard')
+            [CompletionResult]::new('restart', 'restart', [CompletionResultType]::ParameterValue, 'Restart a session''s server, with its config as it is now')
+            [CompletionResult]::new('log', 'log', [CompletionResultType]::ParameterValue, 'Show the calls and stderr of servers that mcpsel runs')
             [CompletionResult]::new('console', 'console', [CompletionResultType]::ParameterValue, 'Open a web page to watch servers and try their tools')
             [CompletionResult]::new('help', 'help', [CompletionResultType]::ParameterValue, 'Print this message or the help of the given subcommand(s)')
             break
@@ -100,7 +100,7 @@ Register-ArgumentCompleter -Native -CommandName 'mcpsel' -ScriptBlock {
             [CompletionResult]::new('-d', '-d', [CompletionResultType]::ParameterName, 'What the server is for')
             [CompletionResult]::new('--description', '--description', [CompletionResultType]::ParameterName, 'What the server is for')
             [CompletionResult]::new('--from', '--from', [CompletionResultType]::ParameterName, 'Take the definition from the MCP registry; `search` finds its name')
-            [CompletionResult]::new('--via', '--via', [CompletionResultType]::ParameterName, 'Which of the registry''s ways to run the server to take')
+            [CompletionResult]::new('--via', '--via', [CompletionResultType]::ParameterName, 'How to run the server, if the registry lists several ways')
             [CompletionResult]::new('--project', '--project', [CompletionResultType]::ParameterName, 'Write it to the project''s .mcpsel.json, for the whole team')
             [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'Replace a server of the same name')
             [CompletionResult]::new('--force', '--force', [CompletionResultType]::ParameterName, 'Replace a server of the same name')
@@ -206,19 +206,19 @@ Register-ArgumentCompleter -Native -CommandName 'mcpsel' -ScriptBlock {
             break
         }
         'mcpsel;login' {
-            [CompletionResult]::new('--issuer', '--issuer', [CompletionResultType]::ParameterName, 'Accept a provider that goes by this name instead of its address')
+            [CompletionResult]::new('--issuer', '--issuer', [CompletionResultType]::ParameterName, 'Accept this issuer name from the login provider, though it differs from the provider''s address')
             [CompletionResult]::new('--forget', '--forget', [CompletionResultType]::ParameterName, 'Delete the stored login instead')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
             break
         }
         'mcpsel;serve' {
-            [CompletionResult]::new('--listen', '--listen', [CompletionResultType]::ParameterName, 'Serve Streamable HTTP at /mcp and /mcp/NAME, on a port or on HOST:PORT')
+            [CompletionResult]::new('--listen', '--listen', [CompletionResultType]::ParameterName, 'Serve over HTTP at /mcp and /mcp/NAME, instead of stdio: a port, for this machine only, or HOST:PORT')
             [CompletionResult]::new('--allow-host', '--allow-host', [CompletionResultType]::ParameterName, 'A name besides localhost by which clients reach this machine')
             [CompletionResult]::new('--record-days', '--record-days', [CompletionResultType]::ParameterName, 'Delete recorded calls after this many days')
             [CompletionResult]::new('--record-size', '--record-size', [CompletionResultType]::ParameterName, 'Delete the oldest recorded calls to stay within this many MiB')
-            [CompletionResult]::new('--flat', '--flat', [CompletionResultType]::ParameterName, 'List every server''s own tools from the start, and none of the switchboard''s')
-            [CompletionResult]::new('--stateless', '--stateless', [CompletionResultType]::ParameterName, 'Also serve clients of the revision that has no `initialize`')
+            [CompletionResult]::new('--flat', '--flat', [CompletionResultType]::ParameterName, 'Offer every server''s own tools from the start, instead of one tool for each server')
+            [CompletionResult]::new('--stateless', '--stateless', [CompletionResultType]::ParameterName, 'Also serve clients of MCP 2026-07-28, which send no `initialize`')
             [CompletionResult]::new('--record', '--record', [CompletionResultType]::ParameterName, 'Keep each call''s arguments and result, masked, for `log --recorded` and the console')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
@@ -236,12 +236,12 @@ Register-ArgumentCompleter -Native -CommandName 'mcpsel' -ScriptBlock {
             break
         }
         'mcpsel;hub;start' {
-            [CompletionResult]::new('--listen', '--listen', [CompletionResultType]::ParameterName, 'Serve Streamable HTTP to clients, on a port of loopback or on HOST:PORT')
-            [CompletionResult]::new('--tunnel', '--tunnel', [CompletionResultType]::ParameterName, 'Let machines join, on a port of loopback or on HOST:PORT')
+            [CompletionResult]::new('--listen', '--listen', [CompletionResultType]::ParameterName, 'Where clients connect over HTTP: a port, for this machine only, or HOST:PORT')
+            [CompletionResult]::new('--tunnel', '--tunnel', [CompletionResultType]::ParameterName, 'Where machines join: HOST:PORT, such as 0.0.0.0:8809, or a port, for this machine only')
             [CompletionResult]::new('--allow-host', '--allow-host', [CompletionResultType]::ParameterName, 'A name besides localhost by which clients reach this machine')
             [CompletionResult]::new('--record-days', '--record-days', [CompletionResultType]::ParameterName, 'Delete recorded calls after this many days')
             [CompletionResult]::new('--record-size', '--record-size', [CompletionResultType]::ParameterName, 'Delete the oldest recorded calls to stay within this many MiB')
-            [CompletionResult]::new('--flat', '--flat', [CompletionResultType]::ParameterName, 'List every server''s own tools from the start, and none of the switchboard''s')
+            [CompletionResult]::new('--flat', '--flat', [CompletionResultType]::ParameterName, 'Offer every server''s own tools from the start, instead of one tool for each server')
             [CompletionResult]::new('--record', '--record', [CompletionResultType]::ParameterName, 'Keep each call''s arguments and result, masked, for `log --recorded` and the console')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
@@ -309,21 +309,21 @@ Register-ArgumentCompleter -Native -CommandName 'mcpsel' -ScriptBlock {
             break
         }
         'mcpsel;start' {
-            [CompletionResult]::new('--session', '--session', [CompletionResultType]::ParameterName, 'In this session of `mcpsel ps` [default: the one that this runs inside, else the only one with the server]')
+            [CompletionResult]::new('--session', '--session', [CompletionResultType]::ParameterName, 'The session''s id, from `mcpsel ps` [default: the session that this command runs in, or else the only one that has the server]')
             [CompletionResult]::new('--all', '--all', [CompletionResultType]::ParameterName, 'In every session that has it')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
             break
         }
         'mcpsel;stop' {
-            [CompletionResult]::new('--session', '--session', [CompletionResultType]::ParameterName, 'In this session of `mcpsel ps` [default: the one that this runs inside, else the only one with the server]')
+            [CompletionResult]::new('--session', '--session', [CompletionResultType]::ParameterName, 'The session''s id, from `mcpsel ps` [default: the session that this command runs in, or else the only one that has the server]')
             [CompletionResult]::new('--all', '--all', [CompletionResultType]::ParameterName, 'In every session that has it')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
             break
         }
         'mcpsel;restart' {
-            [CompletionResult]::new('--session', '--session', [CompletionResultType]::ParameterName, 'In this session of `mcpsel ps` [default: the one that this runs inside, else the only one with the server]')
+            [CompletionResult]::new('--session', '--session', [CompletionResultType]::ParameterName, 'The session''s id, from `mcpsel ps` [default: the session that this command runs in, or else the only one that has the server]')
             [CompletionResult]::new('--all', '--all', [CompletionResultType]::ParameterName, 'In every session that has it')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
@@ -354,7 +354,7 @@ Register-ArgumentCompleter -Native -CommandName 'mcpsel' -ScriptBlock {
         'mcpsel;help' {
             [CompletionResult]::new('run', 'run', [CompletionResultType]::ParameterValue, 'Launch an agent with a selection of servers')
             [CompletionResult]::new('list', 'list', [CompletionResultType]::ParameterValue, 'List servers and groups, or show one in full')
-            [CompletionResult]::new('init', 'init', [CompletionResultType]::ParameterValue, 'Print the shell code for wrappers and completion')
+            [CompletionResult]::new('init', 'init', [CompletionResultType]::ParameterValue, 'Print the shell code that makes `claude +NAME` and TAB work')
             [CompletionResult]::new('use', 'use', [CompletionResultType]::ParameterValue, 'Show or save this project''s default selection')
             [CompletionResult]::new('add', 'add', [CompletionResultType]::ParameterValue, 'Add a server to the master file')
             [CompletionResult]::new('search', 'search', [CompletionResultType]::ParameterValue, 'Find servers in the MCP registry')
@@ -363,7 +363,7 @@ Register-ArgumentCompleter -Native -CommandName 'mcpsel' -ScriptBlock {
             [CompletionResult]::new('remove', 'remove', [CompletionResultType]::ParameterValue, 'Remove servers or groups from the master file')
             [CompletionResult]::new('group', 'group', [CompletionResultType]::ParameterValue, 'Define a group in the master file')
             [CompletionResult]::new('import', 'import', [CompletionResultType]::ParameterValue, 'Copy other clients'' servers into the master file')
-            [CompletionResult]::new('export', 'export', [CompletionResultType]::ParameterValue, 'Print a selection in a client''s dialect')
+            [CompletionResult]::new('export', 'export', [CompletionResultType]::ParameterValue, 'Print servers in another client''s config format')
             [CompletionResult]::new('trust', 'trust', [CompletionResultType]::ParameterValue, 'Review and approve this project''s servers')
             [CompletionResult]::new('pin', 'pin', [CompletionResultType]::ParameterValue, 'Install npx and uvx servers once, to start sooner and offline')
             [CompletionResult]::new('setup', 'setup', [CompletionResultType]::ParameterValue, 'Prepare Gemini CLI to take a selection')
@@ -378,8 +378,8 @@ Register-ArgumentCompleter -Native -CommandName 'mcpsel' -ScriptBlock {
             [CompletionResult]::new('top', 'top', [CompletionResultType]::ParameterValue, 'Watch and control the running servers, live')
             [CompletionResult]::new('start', 'start', [CompletionResultType]::ParameterValue, 'Start a session''s server now, and load it if it is on demand')
             [CompletionResult]::new('stop', 'stop', [CompletionResultType]::ParameterValue, 'Stop a session''s server until its next call')
-            [CompletionResult]::new('restart', 'restart', [CompletionResultType]::ParameterValue, 'Restart a session''s server, with its entry read anew')
-            [CompletionResult]::new('log', 'log', [CompletionResultType]::ParameterValue, 'Show the calls that went through a relay or the switchboard')
+            [CompletionResult]::new('restart', 'restart', [CompletionResultType]::ParameterValue, 'Restart a session''s server, with its config as it is now')
+            [CompletionResult]::new('log', 'log', [CompletionResultType]::ParameterValue, 'Show the calls and stderr of servers that mcpsel runs')
             [CompletionResult]::new('console', 'console', [CompletionResultType]::ParameterValue, 'Open a web page to watch servers and try their tools')
             [CompletionResult]::new('help', 'help', [CompletionResultType]::ParameterValue, 'Print this message or the help of the given subcommand(s)')
             break

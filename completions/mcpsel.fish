@@ -30,7 +30,7 @@ complete -c mcpsel -n "__fish_mcpsel_needs_command" -s V -l version -d 'Print ve
 complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "run" -d 'Launch an agent with a selection of servers'
 complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "list" -d 'List servers and groups, or show one in full'
 complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "ls" -d 'List servers and groups, or show one in full'
-complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "init" -d 'Print the shell code for wrappers and completion'
+complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "init" -d 'Print the shell code that makes `claude +NAME` and TAB work'
 complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "use" -d 'Show or save this project\'s default selection'
 complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "add" -d 'Add a server to the master file'
 complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "search" -d 'Find servers in the MCP registry'
@@ -40,7 +40,7 @@ complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "remove" -d 'Remove se
 complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "rm" -d 'Remove servers or groups from the master file'
 complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "group" -d 'Define a group in the master file'
 complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "import" -d 'Copy other clients\' servers into the master file'
-complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "export" -d 'Print a selection in a client\'s dialect'
+complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "export" -d 'Print servers in another client\'s config format'
 complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "trust" -d 'Review and approve this project\'s servers'
 complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "pin" -d 'Install npx and uvx servers once, to start sooner and offline'
 complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "setup" -d 'Prepare Gemini CLI to take a selection'
@@ -55,8 +55,8 @@ complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "ps" -d 'List the runn
 complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "top" -d 'Watch and control the running servers, live'
 complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "start" -d 'Start a session\'s server now, and load it if it is on demand'
 complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "stop" -d 'Stop a session\'s server until its next call'
-complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "restart" -d 'Restart a session\'s server, with its entry read anew'
-complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "log" -d 'Show the calls that went through a relay or the switchboard'
+complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "restart" -d 'Restart a session\'s server, with its config as it is now'
+complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "log" -d 'Show the calls and stderr of servers that mcpsel runs'
 complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "console" -d 'Open a web page to watch servers and try their tools'
 complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand run" -s h -l help -d 'Print help'
@@ -76,7 +76,7 @@ sse\t''
 ws\t''"
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand add" -s d -l description -d 'What the server is for' -r
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand add" -l from -d 'Take the definition from the MCP registry; `search` finds its name' -r
-complete -c mcpsel -n "__fish_mcpsel_using_subcommand add" -l via -d 'Which of the registry\'s ways to run the server to take' -r -f -a "npm\t''
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand add" -l via -d 'How to run the server, if the registry lists several ways' -r -f -a "npm\t''
 pypi\t''
 oci\t''
 remote\t''"
@@ -117,15 +117,15 @@ complete -c mcpsel -n "__fish_mcpsel_using_subcommand tools" -s h -l help -d 'Pr
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand call" -l timeout -d 'How long to wait for each server to start and list [default: its startTimeout, else 30]' -r
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand call" -l json -d 'Print the whole result as JSON, even if it is only text'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand call" -s h -l help -d 'Print help'
-complete -c mcpsel -n "__fish_mcpsel_using_subcommand login" -l issuer -d 'Accept a provider that goes by this name instead of its address' -r
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand login" -l issuer -d 'Accept this issuer name from the login provider, though it differs from the provider\'s address' -r
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand login" -l forget -d 'Delete the stored login instead'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand login" -s h -l help -d 'Print help'
-complete -c mcpsel -n "__fish_mcpsel_using_subcommand serve" -l listen -d 'Serve Streamable HTTP at /mcp and /mcp/NAME, on a port or on HOST:PORT' -r
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand serve" -l listen -d 'Serve over HTTP at /mcp and /mcp/NAME, instead of stdio: a port, for this machine only, or HOST:PORT' -r
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand serve" -l allow-host -d 'A name besides localhost by which clients reach this machine' -r
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand serve" -l record-days -d 'Delete recorded calls after this many days' -r
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand serve" -l record-size -d 'Delete the oldest recorded calls to stay within this many MiB' -r
-complete -c mcpsel -n "__fish_mcpsel_using_subcommand serve" -l flat -d 'List every server\'s own tools from the start, and none of the switchboard\'s'
-complete -c mcpsel -n "__fish_mcpsel_using_subcommand serve" -l stateless -d 'Also serve clients of the revision that has no `initialize`'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand serve" -l flat -d 'Offer every server\'s own tools from the start, instead of one tool for each server'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand serve" -l stateless -d 'Also serve clients of MCP 2026-07-28, which send no `initialize`'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand serve" -l record -d 'Keep each call\'s arguments and result, masked, for `log --recorded` and the console'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand serve" -s h -l help -d 'Print help'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand hub; and not __fish_seen_subcommand_from start invite join list revoke help" -s h -l help -d 'Print help'
@@ -135,12 +135,12 @@ complete -c mcpsel -n "__fish_mcpsel_using_subcommand hub; and not __fish_seen_s
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand hub; and not __fish_seen_subcommand_from start invite join list revoke help" -f -a "list" -d 'List the invited machines and their servers'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand hub; and not __fish_seen_subcommand_from start invite join list revoke help" -f -a "revoke" -d 'Cut a machine off, and end its invite'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand hub; and not __fish_seen_subcommand_from start invite join list revoke help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
-complete -c mcpsel -n "__fish_mcpsel_using_subcommand hub; and __fish_seen_subcommand_from start" -l listen -d 'Serve Streamable HTTP to clients, on a port of loopback or on HOST:PORT' -r
-complete -c mcpsel -n "__fish_mcpsel_using_subcommand hub; and __fish_seen_subcommand_from start" -l tunnel -d 'Let machines join, on a port of loopback or on HOST:PORT' -r
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand hub; and __fish_seen_subcommand_from start" -l listen -d 'Where clients connect over HTTP: a port, for this machine only, or HOST:PORT' -r
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand hub; and __fish_seen_subcommand_from start" -l tunnel -d 'Where machines join: HOST:PORT, such as 0.0.0.0:8809, or a port, for this machine only' -r
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand hub; and __fish_seen_subcommand_from start" -l allow-host -d 'A name besides localhost by which clients reach this machine' -r
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand hub; and __fish_seen_subcommand_from start" -l record-days -d 'Delete recorded calls after this many days' -r
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand hub; and __fish_seen_subcommand_from start" -l record-size -d 'Delete the oldest recorded calls to stay within this many MiB' -r
-complete -c mcpsel -n "__fish_mcpsel_using_subcommand hub; and __fish_seen_subcommand_from start" -l flat -d 'List every server\'s own tools from the start, and none of the switchboard\'s'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand hub; and __fish_seen_subcommand_from start" -l flat -d 'Offer every server\'s own tools from the start, instead of one tool for each server'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand hub; and __fish_seen_subcommand_from start" -l record -d 'Keep each call\'s arguments and result, masked, for `log --recorded` and the console'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand hub; and __fish_seen_subcommand_from start" -s h -l help -d 'Print help'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand hub; and __fish_seen_subcommand_from invite" -l at -d 'Where the machine reaches the tunnel; behind a reverse proxy it may be an https URL' -r
@@ -159,13 +159,13 @@ complete -c mcpsel -n "__fish_mcpsel_using_subcommand hub; and __fish_seen_subco
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand ps" -l json -d 'Print JSON'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand ps" -s h -l help -d 'Print help'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand top" -s h -l help -d 'Print help'
-complete -c mcpsel -n "__fish_mcpsel_using_subcommand start" -l session -d 'In this session of `mcpsel ps` [default: the one that this runs inside, else the only one with the server]' -r
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand start" -l session -d 'The session\'s id, from `mcpsel ps` [default: the session that this command runs in, or else the only one that has the server]' -r
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand start" -l all -d 'In every session that has it'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand start" -s h -l help -d 'Print help'
-complete -c mcpsel -n "__fish_mcpsel_using_subcommand stop" -l session -d 'In this session of `mcpsel ps` [default: the one that this runs inside, else the only one with the server]' -r
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand stop" -l session -d 'The session\'s id, from `mcpsel ps` [default: the session that this command runs in, or else the only one that has the server]' -r
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand stop" -l all -d 'In every session that has it'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand stop" -s h -l help -d 'Print help'
-complete -c mcpsel -n "__fish_mcpsel_using_subcommand restart" -l session -d 'In this session of `mcpsel ps` [default: the one that this runs inside, else the only one with the server]' -r
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand restart" -l session -d 'The session\'s id, from `mcpsel ps` [default: the session that this command runs in, or else the only one that has the server]' -r
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand restart" -l all -d 'In every session that has it'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand restart" -s h -l help -d 'Print help'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand log" -s n -l last -d 'Only the latest records [default: 50 on a terminal, else all]' -r
@@ -182,7 +182,7 @@ complete -c mcpsel -n "__fish_mcpsel_using_subcommand console" -l record -d 'Kee
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand console" -s h -l help -d 'Print help'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add search edit rename remove group import export trust pin setup doctor test tools call login serve hub ps top start stop restart log console help" -f -a "run" -d 'Launch an agent with a selection of servers'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add search edit rename remove group import export trust pin setup doctor test tools call login serve hub ps top start stop restart log console help" -f -a "list" -d 'List servers and groups, or show one in full'
-complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add search edit rename remove group import export trust pin setup doctor test tools call login serve hub ps top start stop restart log console help" -f -a "init" -d 'Print the shell code for wrappers and completion'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add search edit rename remove group import export trust pin setup doctor test tools call login serve hub ps top start stop restart log console help" -f -a "init" -d 'Print the shell code that makes `claude +NAME` and TAB work'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add search edit rename remove group import export trust pin setup doctor test tools call login serve hub ps top start stop restart log console help" -f -a "use" -d 'Show or save this project\'s default selection'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add search edit rename remove group import export trust pin setup doctor test tools call login serve hub ps top start stop restart log console help" -f -a "add" -d 'Add a server to the master file'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add search edit rename remove group import export trust pin setup doctor test tools call login serve hub ps top start stop restart log console help" -f -a "search" -d 'Find servers in the MCP registry'
@@ -191,7 +191,7 @@ complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add search edit rename remove group import export trust pin setup doctor test tools call login serve hub ps top start stop restart log console help" -f -a "remove" -d 'Remove servers or groups from the master file'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add search edit rename remove group import export trust pin setup doctor test tools call login serve hub ps top start stop restart log console help" -f -a "group" -d 'Define a group in the master file'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add search edit rename remove group import export trust pin setup doctor test tools call login serve hub ps top start stop restart log console help" -f -a "import" -d 'Copy other clients\' servers into the master file'
-complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add search edit rename remove group import export trust pin setup doctor test tools call login serve hub ps top start stop restart log console help" -f -a "export" -d 'Print a selection in a client\'s dialect'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add search edit rename remove group import export trust pin setup doctor test tools call login serve hub ps top start stop restart log console help" -f -a "export" -d 'Print servers in another client\'s config format'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add search edit rename remove group import export trust pin setup doctor test tools call login serve hub ps top start stop restart log console help" -f -a "trust" -d 'Review and approve this project\'s servers'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add search edit rename remove group import export trust pin setup doctor test tools call login serve hub ps top start stop restart log console help" -f -a "pin" -d 'Install npx and uvx servers once, to start sooner and offline'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add search edit rename remove group import export trust pin setup doctor test tools call login serve hub ps top start stop restart log console help" -f -a "setup" -d 'Prepare Gemini CLI to take a selection'
@@ -206,8 +206,8 @@ complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add search edit rename remove group import export trust pin setup doctor test tools call login serve hub ps top start stop restart log console help" -f -a "top" -d 'Watch and control the running servers, live'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add search edit rename remove group import export trust pin setup doctor test tools call login serve hub ps top start stop restart log console help" -f -a "start" -d 'Start a session\'s server now, and load it if it is on demand'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add search edit rename remove group import export trust pin setup doctor test tools call login serve hub ps top start stop restart log console help" -f -a "stop" -d 'Stop a session\'s server until its next call'
-complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add search edit rename remove group import export trust pin setup doctor test tools call login serve hub ps top start stop restart log console help" -f -a "restart" -d 'Restart a session\'s server, with its entry read anew'
-complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add search edit rename remove group import export trust pin setup doctor test tools call login serve hub ps top start stop restart log console help" -f -a "log" -d 'Show the calls that went through a relay or the switchboard'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add search edit rename remove group import export trust pin setup doctor test tools call login serve hub ps top start stop restart log console help" -f -a "restart" -d 'Restart a session\'s server, with its config as it is now'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add search edit rename remove group import export trust pin setup doctor test tools call login serve hub ps top start stop restart log console help" -f -a "log" -d 'Show the calls and stderr of servers that mcpsel runs'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add search edit rename remove group import export trust pin setup doctor test tools call login serve hub ps top start stop restart log console help" -f -a "console" -d 'Open a web page to watch servers and try their tools'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add search edit rename remove group import export trust pin setup doctor test tools call login serve hub ps top start stop restart log console help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and __fish_seen_subcommand_from hub" -f -a "start" -d 'Serve over HTTP, and let machines join'

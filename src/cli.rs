@@ -44,7 +44,7 @@ enum Verb {
     /// List servers and groups, or show one in full
     #[command(visible_alias = "ls")]
     List(cmd::list::Args),
-    /// Print the shell code for wrappers and completion
+    /// Print the shell code that makes `claude +NAME` and TAB work
     Init(cmd::init::Args),
     /// Show or save this project's default selection
     Use(cmd::use_::Args),
@@ -63,7 +63,7 @@ enum Verb {
     Group(cmd::group::Args),
     /// Copy other clients' servers into the master file
     Import(cmd::import::Args),
-    /// Print a selection in a client's dialect
+    /// Print servers in another client's config format
     Export(cmd::export::Args),
     /// Review and approve this project's servers
     Trust(cmd::trust::Args),
@@ -93,9 +93,9 @@ enum Verb {
     Start(cmd::control::Args),
     /// Stop a session's server until its next call
     Stop(cmd::control::Args),
-    /// Restart a session's server, with its entry read anew
+    /// Restart a session's server, with its config as it is now
     Restart(cmd::control::Args),
-    /// Show the calls that went through a relay or the switchboard
+    /// Show the calls and stderr of servers that mcpsel runs
     Log(cmd::log::Args),
     /// Open a web page to watch servers and try their tools
     Console(cmd::console::Args),
@@ -144,7 +144,7 @@ pub fn run(program: &OsStr, args: Vec<OsString>) -> Result<ExitCode> {
         ("bridge", []) => bridge::run(&context()?)?,
         ("man-pages", [folder]) => man::write_pages(command(), Path::new(folder))?,
         ("cli-tools", []) => cli_tools::serve()?,
-        _ => return verb_by_clap(args),
+        (word, _) => return help::instead_of(word).map_or_else(|| verb_by_clap(args), Err),
     }
     Ok(ExitCode::SUCCESS)
 }

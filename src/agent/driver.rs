@@ -70,7 +70,7 @@ impl Driver<'_> {
     fn add_on_demand(&mut self, more: &[Chosen], kept: &[&str]) -> Result<()> {
         if more.len() > MOST_ON_DEMAND {
             return Err(Problem::new(format!(
-                "`++more` offers at most {MOST_ON_DEMAND} servers on demand, and here are {}",
+                "`++more` offers at most {MOST_ON_DEMAND} servers on demand, but there are {}",
                 more.len()
             ))
             .help(r#"take some out with `+-NAME` or `+-GROUP`, or mark them "disabled": true"#));
@@ -78,16 +78,18 @@ impl Driver<'_> {
         if let Some(chosen) = self.launch.chosen.iter().find(|chosen| chosen.name() == OWN_SERVER) {
             return Err(chosen
                 .entry
-                .problem("`++more` needs this name for itself")
-                .help("rename the server"));
+                .problem("`++more` needs this name for its own search server")
+                .help(format!("rename yours, as with `mcpsel rename {OWN_SERVER} my-{OWN_SERVER}`")));
         }
         let first = self.plan.servers.len();
         for chosen in more {
             let added = match self.adapter.exclusion(chosen.name()) {
                 Some(exclusion) => Err(exclusion.problem()),
-                None if kept.contains(&chosen.name()) => Err(Problem::new("the agent loads its own")),
+                None if kept.contains(&chosen.name()) => {
+                    Err(Problem::new("the agent already loads its own server of that name"))
+                }
                 None if chosen.name() == OWN_SERVER => {
-                    Err(Problem::new("`++more` needs this name for itself"))
+                    Err(Problem::new("`++more` needs this name for its own search server"))
                 }
                 None => self.add(chosen, Role::OnDemand, false),
             };
@@ -170,7 +172,7 @@ impl Driver<'_> {
         if is_allowed(chosen.name(), &chosen.server) && is_allowed(name, &routed.seen) {
             Ok(routed)
         } else {
-            Err(Problem::new("the agent's policy has to see its command"))
+            Err(Problem::new("the agent's policy has to check the entry's own command"))
         }
     }
 

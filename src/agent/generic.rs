@@ -22,8 +22,10 @@ struct Generic;
 
 fn read(launch: &Launch) -> Result<Box<dyn Adapter>> {
     if launch.own_less.is_some() {
-        return Err(Problem::new("this program has no servers of its own to keep or to take from")
-            .help("name what to load, as in `++all +-name`"));
+        return Err(Problem::new(
+            "this program loads no servers by itself, so `++own` and a lone `+-NAME` do not apply",
+        )
+        .help("name what to load, as in `++all +-name`"));
     }
     Ok(Box::new(Generic))
 }

@@ -49,6 +49,10 @@ impl Invocation {
                 }
                 Ok(invocation)
             }
+            (None, None) if name.starts_with('+') => {
+                Err(Problem::new("the agent's name comes before the selectors")
+                    .help(format!("as in: mcpsel run claude {name}")))
+            }
             (None, None) => {
                 let names: Vec<_> =
                     AGENTS.iter().map(|agent| agent.name).chain(settings.profile_names()).collect();

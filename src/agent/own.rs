@@ -245,6 +245,8 @@ impl Exclusion {
     }
 
     pub fn problem(&self) -> Problem {
-        Problem::new(self.reason()).at(self.place.clone()).help("leave it out, or have that setting changed")
+        Problem::new(self.reason())
+            .at(self.place.clone())
+            .help("leave it out, or ask whoever made that setting to change it")
     }
 }

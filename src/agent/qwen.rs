@@ -2,7 +2,7 @@
 //! an administrator's too, so exclusions are applied here.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::{Map, json};
 
@@ -11,6 +11,7 @@ use super::grammar::Grammar;
 use super::launch::Launch;
 use super::own::{Exclusion, OwnServers, Owner};
 use super::plan::{Plan, Route};
+use super::plugins::linked_extension;
 use super::policy::name_lists;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
@@ -79,9 +80,7 @@ impl Qwen {
         }
         own.read(&system("QWEN_CODE_SYSTEM_SETTINGS_PATH", "settings.json"), Owner::Administrator, true)?;
         for folder in source::expand(&home, "extensions/*") {
-            let link = read_or_skip(folder.join(".qwen-extension-install.json"))
-                .filter(|link| link.get("type").and_then(Node::as_str) == Some("link"));
-            let folder = link.and_then(|link| link.get("source")?.as_str()).map_or(folder, PathBuf::from);
+            let folder = linked_extension(folder.join(".qwen-extension-install.json")).unwrap_or(folder);
             own.add_names(
                 read_or_skip(folder.join("qwen-extension.json"))
                     .into_iter()

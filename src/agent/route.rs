@@ -123,7 +123,7 @@ impl Router<'_> {
                 return Err(chosen
                     .entry
                     .problem(format!(
-                        "this agent cannot take {}, and mcpsel does not relay WebSocket",
+                        "this agent cannot take {}, and mcpsel cannot supply that for a WebSocket server",
                         gaps[0]
                     ))
                     .help("use the server's HTTP address, if it has one"));
@@ -136,7 +136,9 @@ impl Router<'_> {
     /// A relay that starts the server when the model wants it. If `is_folded`, it offers only `load_tools` until then.
     pub fn on_demand(&self, chosen: &Chosen, is_folded: bool) -> Result<Routed> {
         if chosen.server.kind() == Kind::Ws {
-            return Err(chosen.entry.problem("mcpsel does not relay WebSocket, so select it by name"));
+            return Err(chosen
+                .entry
+                .problem("a WebSocket server cannot be loaded on demand, so select it by name"));
         }
         self.through(chosen, Route::OnDemand, &[], self.lazy_snapshot(chosen, is_folded)?)
     }

@@ -41,8 +41,10 @@ impl Context {
     pub fn new(config: Option<PathBuf>) -> Result<Self> {
         let home =
             dirs::home_dir().ok_or_else(|| Problem::new("no home directory is known").help("set HOME"))?;
-        let cwd = std::env::current_dir()
-            .map_err(|error| Problem::new(format!("cannot use the current directory: {error}")))?;
+        let cwd = std::env::current_dir().map_err(|error| {
+            Problem::new(format!("cannot use the current directory: {error}"))
+                .help("`cd` to a folder that exists")
+        })?;
         let config = config.map(|path| cwd.join(expand_tilde(&path, &home)));
         Ok(Self { project: project_of(&cwd), home, cwd, config, added_env: Vec::new(), agent: None })
     }
@@ -172,8 +174,10 @@ pub fn utf8(path: &Path) -> Result<&str> {
 
 /// mcpsel's own path, for starting its hidden verbs.
 pub fn own_program() -> Result<String> {
-    let path = std::env::current_exe()
-        .map_err(|error| Problem::new(format!("cannot find mcpsel itself: {error}")))?;
+    let path = std::env::current_exe().map_err(|error| {
+        Problem::new(format!("cannot find mcpsel itself: {error}"))
+            .help("if it was moved or deleted, install it again")
+    })?;
     // Linux marks the path of a running program that an upgrade has replaced.
     Ok(utf8(&path)?.trim_end_matches(" (deleted)").to_owned())
 }

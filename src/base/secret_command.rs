@@ -85,7 +85,8 @@ fn run(command: &mut Command, limit: Duration) -> Result<Vec<u8>> {
         Some((cut, _)) => format!("{fault}: …{}", &said[cut..]),
         None if said.is_empty() => fault,
         None => format!("{fault}: {said}"),
-    }))
+    })
+    .help("run the command in your shell to see why; if it is a password manager's, unlock that first"))
 }
 
 /// Waits as `$(…)` does: for the end of stdout and of the shell, but not for a daemon that keeps stderr.

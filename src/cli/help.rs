@@ -1,6 +1,9 @@
-//! The first page of `--help`, with the verbs in groups.
+//! The first page of `--help`, with the verbs in groups, and help for a verb that does not exist.
 
 use std::fmt::Write;
+
+use crate::agent::Agent;
+use crate::base::problem::Problem;
 
 /// Every verb is in one group. The first group is all that a new user needs.
 pub const GROUPS: &[(&str, &[&str])] = &[
@@ -16,15 +19,17 @@ pub const GROUPS: &[(&str, &[&str])] = &[
 
 const SELECTORS: &[(&str, &str)] = &[
     ("+jira", "a server or a group"),
-    ("+-slack", "take one out"),
+    ("+-slack", "leave one out"),
     ("+github:a,b", "only these tools"),
-    ("+db@cursor", "the one from that source"),
+    ("+db@cursor", "the `db` from Cursor's config"),
     ("+", "pick from a list"),
     ("++", "list servers and groups"),
 ];
 
 const EXAMPLES: &str = r#"With `eval "$(mcpsel init bash)"` in your rc file:  claude +jira +slack -p "…"
 In a script:                             mcpsel run claude +jira +slack -p "…"
+To launch without mcpsel:                command claude
+The master file is your own list of servers: ~/.config/mcpsel/config.json.
 `mcpsel COMMAND --help` tells more about a command."#;
 
 const WIDTH: usize = 80;
@@ -59,4 +64,20 @@ pub fn selectors() -> Vec<(String, String)> {
         .map(|(keyword, _, about)| (keyword.word(), (*about).to_owned()));
     let selectors = SELECTORS.iter().map(|(word, about)| ((*word).to_owned(), (*about).to_owned()));
     selectors.chain(keywords).collect()
+}
+
+/// The way on from a word that people try as a verb, where a guess by its spelling would mislead them.
+pub fn instead_of(word: &str) -> Option<Problem> {
+    let advice = match word {
+        _ if Agent::named(word).is_some() => format!("to launch it, type `mcpsel run {word} +NAME`"),
+        "approve" | "allow" => "`mcpsel trust` approves this project's servers".to_owned(),
+        "status" => "`mcpsel ps` shows what is running, and `mcpsel doctor` checks the set-up".to_owned(),
+        "share" => r#"to share a server, run `mcpsel edit` and give its entry "share": "project""#.to_owned(),
+        "uninstall" => {
+            "take the `mcpsel init` line out of your rc file; docs/guides/uninstalling.md has the rest"
+                .to_owned()
+        }
+        _ => return None,
+    };
+    Some(Problem::new(format!("`{word}` is not a command of mcpsel")).help(advice))
 }

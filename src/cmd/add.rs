@@ -16,26 +16,28 @@ use crate::config::dialect::master::is_entry;
 use crate::config::document::{self, Format, Node, SIZE_LIMIT};
 use crate::config::edit::{Editor, check_name, for_master, teams_source};
 use crate::config::entry::Entry;
-use crate::config::master;
 use crate::config::resolve::Resolver;
 use crate::config::server::Kind;
-use crate::config::source::Scope;
+use crate::config::{master, slips};
 use crate::net::registry::listing::Via;
-use crate::ui;
 use crate::ui::from_registry::FromRegistry;
+use crate::ui::{self, listing};
 
 const ENV_HELP: &str =
     "A variable for the server; '${VAR}', '${file:PATH}' or '${cmd:COMMAND}' keeps a secret out";
+const MORE_KEYS: &str = r#"With `mcpsel edit`, you can give the entry more keys, such as:
+  "lazy": true        start the server at its first use
+  "share": "project"  run one process for all sessions in a work tree"#;
 const PASTED: &str = "the pasted JSON";
 
 #[derive(clap::Args)]
 #[command(override_usage = "mcpsel add NAME [-e KEY=VALUE]... -- COMMAND [ARG]...\n       \
     mcpsel add NAME URL [-H 'KEY: VALUE']...\n       \
     mcpsel add NAME --from REGISTRY_NAME [-e INPUT=VALUE]... [--yes]\n       \
-    mcpsel add [NAME] JSON   (a README's snippet; `-` or nothing reads stdin)")]
+    mcpsel add [NAME] JSON   (a README's snippet; `-` or nothing reads stdin)", after_help = MORE_KEYS)]
 pub struct Args {
     /// The server's name, and its URL or JSON
-    #[arg(num_args = 0..=2, value_names = ["NAME", "URL|JSON"])]
+    #[arg(num_args = 0.., value_names = ["NAME", "URL|JSON"])]
     words: Vec<String>,
     #[arg(short, long, value_name = "KEY=VALUE", help = ENV_HELP)]
     env: Vec<String>,
@@ -57,11 +59,11 @@ pub struct Args {
     /// Take the definition from the MCP registry; `search` finds its name
     #[arg(long, value_name = "REGISTRY_NAME", conflicts_with_all = ["transport", "command"])]
     from: Option<String>,
-    /// Which of the registry's ways to run the server to take
+    /// How to run the server, if the registry lists several ways
     #[arg(long, requires = "from")]
     via: Option<Via>,
     /// Agree to the registry's definition without being asked
-    #[arg(short, long, requires = "from")]
+    #[arg(short, long)]
     yes: bool,
     /// The command that starts a local server
     #[arg(last = true)]
@@ -82,6 +84,9 @@ impl Args {
             ([name, json], true) if is_json(json) => self.pasted(context, Some(name), json)?,
             ([name, url], true) if url.contains("://") || url.starts_with("${") => {
                 vec![((*name).to_owned(), self.remote(url)?)]
+            }
+            ([_, _, ..], true) => {
+                return Err(usage("a command goes after `--`, and a URL starts with http:// or https://"));
             }
             _ => return Err(usage("a name and a command, a URL or JSON are needed")),
         };
@@ -159,17 +164,21 @@ impl Args {
         editor.save()?;
         let words: Vec<_> = added.iter().map(|entry| format!("+{}", entry.word())).collect();
         ui::note(format_args!("added {} to {file}", words.join(" ")));
+        added.iter().for_each(|entry| self.note_slips(entry));
         if self.project {
             note_hidden(context, &added);
             // The user has just written it, which is as good as having seen it.
             return Approvals::read(context)?.grant(&Vec::from_iter(added.into_iter().map(Proposal::Server)));
         }
-        if is_first && Catalog::of_everything(context)?.in_scope(Scope::User).next().is_some() {
-            ui::note(
-                "`++all` now means this file's servers; `mcpsel import` copies in those of your clients",
-            );
+        if is_first { listing::note_new_meaning_of_all(context) } else { Ok(()) }
+    }
+
+    fn note_slips(&self, entry: &Entry) {
+        let has_typed_values = !self.env.is_empty() || !self.header.is_empty();
+        let empty = if has_typed_values { slips::empty_values(entry) } else { Vec::new() };
+        for slip in [slips::ignored_keys(entry), slips::shell_syntax(entry), empty].concat() {
+            ui::note(format_args!("{}; {}", slip.message(), slip.advice()));
         }
-        Ok(())
     }
 
     fn described(&self, mut entry: Value) -> Value {
@@ -181,7 +190,9 @@ impl Args {
 
     fn of_registry(&self, context: &Context) -> Result<(String, Value)> {
         let ([name], Some(registry_name)) = (self.words.as_slice(), &self.from) else {
-            return Err(usage("--from goes with one name, by which you will select the server"));
+            return Err(usage(
+                "--from needs exactly one NAME before it, by which you will select the server",
+            ));
         };
         check_name(name)?;
         let inputs = pairs(&self.env, '=', "-e takes INPUT=VALUE")?;
@@ -226,14 +237,16 @@ impl Args {
 
     fn pasted(&self, context: &Context, name: Option<&str>, text: &str) -> Result<Vec<(String, Value)>> {
         if !self.env.is_empty() || !self.header.is_empty() || self.transport.is_some() {
-            return Err(usage("-e, -H and --transport do not go with JSON"));
+            return Err(usage(
+                "-e, -H and --transport cannot be combined with JSON; put those values in the JSON",
+            ));
         }
         let catalog = read_snippet(context, name, text)?;
         if catalog.entries.is_empty() || (name.is_some() && catalog.entries.len() > 1) {
             let count = crate::base::text::counted(catalog.entries.len(), "server");
             return Err(usage(&format!(
                 "{PASTED} has {count}{}",
-                if name.is_some() { ", and a name is for one" } else { "" }
+                if catalog.entries.is_empty() { "" } else { ", and a NAME is for one; leave the name out" }
             )));
         }
         let converted = catalog.entries.iter().map(|entry| {
@@ -281,7 +294,8 @@ fn read_snippet(context: &Context, name: Option<&str>, text: &str) -> Result<Cat
     }
     let root = document::parse(Path::new(PASTED), text.clone(), Format::Jsonc)?;
     if is_entry(root) {
-        let name = name.ok_or_else(|| usage("the JSON is one entry with no name, so give one first"))?;
+        let name =
+            name.ok_or_else(|| usage("the JSON is one entry with no name, so put a NAME before it"))?;
         // OpenCode's entries have references of their own.
         let kind = root.get("type").and_then(Node::as_str);
         let is_opencodes = kind == Some("remote")

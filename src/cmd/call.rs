@@ -20,6 +20,7 @@ use crate::wire::transport;
 pub struct Args {
     /// The server
     name: String,
+    /// The tool; `mcpsel tools NAME` lists them
     tool: String,
     /// The tool's arguments; `-` reads them from stdin
     #[arg(value_name = "JSON", default_value = "{}")]

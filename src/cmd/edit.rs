@@ -27,7 +27,7 @@ const NEW_FILE: &str = r#"{
 "#;
 
 const UNCHANGED: &str =
-    "nothing has changed; an editor with a window of its own has to wait, as `code --wait` does";
+    "nothing has changed; if your editor opens a window, set EDITOR so that it waits, as `code --wait` does";
 
 pub fn run(context: &Context) -> Result<()> {
     let path = context.master_path();
@@ -61,11 +61,11 @@ pub fn run(context: &Context) -> Result<()> {
             Err(problem) => problem,
         };
         let Some(prompt) = Prompt::open() else {
-            return Err(kept(problem).help("`mcpsel edit` takes it up again"));
+            return Err(kept(problem).help("run `mcpsel edit` to go on editing it"));
         };
         problem.print();
         if !prompt.confirm_by_default("Edit it again?").unwrap_or(false) {
-            return Err(kept(Problem::new("nothing was saved")).help("`mcpsel edit` takes it up again"));
+            return Err(kept(Problem::new("nothing was saved")).help("run `mcpsel edit` to go on editing it"));
         }
     };
 
@@ -102,7 +102,7 @@ fn open_draft(context: &Context, target: &Path, start: &[u8]) -> Result<PathBuf>
         store::write_private(&draft, start)?;
     } else {
         ui::note(format_args!(
-            "taking up your unsaved draft; to start afresh, delete {}",
+            "opening your unsaved draft; to start from the saved file instead, delete {}",
             abbreviated(&draft)
         ));
     }
@@ -125,8 +125,8 @@ fn run_editor(context: &Context, draft: &Path) -> Result<()> {
         Ok(status) if status.code() == Some(127) => {
             Err(Problem::new("the editor was not found").help(advice))
         }
-        Ok(status) => Err(Problem::new(format!("the editor failed ({status})"))),
-        Err(error) => Err(Problem::new(format!("the editor could not be run: {error}"))),
+        Ok(status) => Err(Problem::new(format!("the editor failed ({status})")).help(advice)),
+        Err(error) => Err(Problem::new(format!("the editor could not be run: {error}")).help(advice)),
     }
 }
 

@@ -5,7 +5,7 @@ use std::io::IsTerminal;
 use serde_json::{Map, Value};
 
 use crate::agent::{Agent, SWITCHBOARD};
-use crate::base::paths::{Context, lasting_program, utf8};
+use crate::base::paths::{Context, abbreviated, lasting_program, utf8};
 use crate::base::problem::Result;
 use crate::config::credential::fields_with_literals;
 use crate::config::dialect::{CLIENTS, Dialect, Key, master, vscode};
@@ -22,6 +22,7 @@ use crate::ui;
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The program whose config you will paste it into
     #[arg(value_parser = client_names(), ignore_case = true)]
     client: String,
     /// The servers to print [default: ++all]
@@ -42,7 +43,21 @@ impl Args {
         let dialect = Dialect::named(&self.client).unwrap_or(&master::DIALECT);
         let selection = Chooser::open(context)?.for_verb(&self.selectors)?;
         approval::require(context, selection.picks.iter().map(|pick| pick.entry))?;
+        if let Some(file) = (dialect.user_files)(context).first().filter(|_| std::io::stdout().is_terminal())
+        {
+            ui::note(format_args!(
+                "{} keeps your servers in {}; add this there",
+                dialect.name,
+                abbreviated(file)
+            ));
+        }
         if self.serve {
+            for pick in selection.picks.iter().filter(|pick| pick.entry.is_projects()) {
+                ui::note(format_args!(
+                    "`{}` is this project's, so the entry works only where the client starts it in this project",
+                    pick.entry.name
+                ));
+            }
             let words = if self.selectors.is_empty() { &[][..] } else { &selection.words };
             return print(
                 dialect,
@@ -136,11 +151,14 @@ fn entry(
     }
     for gap in &written.gaps {
         let outcome = if let Gap::Value(_) = gap {
-            "is printed as it is, so replace it by hand after you paste it"
+            "is printed as it is and will not be filled in"
         } else {
             "is left off"
         };
-        ui::note(format_args!("`{name}`: {} cannot express {gap}, which {outcome}", dialect.name));
+        ui::note(format_args!(
+            "`{name}`: {} cannot express {gap}, which {outcome}; `--serve` can carry it",
+            dialect.name
+        ));
     }
     for part in server.values().iter().flat_map(|(_, value)| value.all_parts()) {
         if let Part::Input(id) = part {

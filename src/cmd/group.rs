@@ -32,7 +32,7 @@ impl Args {
         };
         if let Some(word) = words.iter().find(|word| !is_member(word)) {
             return Err(Problem::new(format!("`{word}` cannot be in a group"))
-                .help("`mcpsel use` can save it as a default"));
+                .help("leave it out of the group, and type it at launch or save it with `mcpsel use`"));
         }
         let editor = if self.project { Editor::open_teams(context) } else { Editor::open(context) }?;
         if let Some(server) = editor.catalog.named(name).first() {
@@ -78,7 +78,9 @@ impl Args {
 /// The group of this name, and the servers that it stands for.
 fn members_of(catalog: &mut Catalog, context: &Context, name: &str) -> Result<(Group, Rc<Picks>)> {
     catalog.read_sources(context);
-    let group = *catalog.group(name).ok_or_else(|| Problem::new("that cannot be a group's name"))?;
+    let group = *catalog
+        .group(name)
+        .ok_or_else(|| Problem::new("that cannot be a group's name").help("choose another name"))?;
     Ok((group, group_members(catalog, None, &[group]).remove(0)?))
 }
 

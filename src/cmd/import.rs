@@ -22,7 +22,7 @@ use crate::ui::table::{Column, Table};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A client such as `cursor`, `project`, one server as `github@cursor`, or a file of any dialect [default: every source]
+    /// A client such as `cursor`, `project`, one server as `github@cursor`, or any client's config file [default: every source]
     #[arg(value_name = "SOURCE|NAME@SOURCE|FILE", value_hint = clap::ValueHint::FilePath)]
     sources: Vec<String>,
     /// Show what would be imported, and change nothing
@@ -66,6 +66,7 @@ impl Args {
             ui::note("found no server to import");
             return Ok(());
         }
+        let is_first = !self.dry_run && !added.is_empty() && master.lacks_master_servers();
         if let Some(editor) = editor.filter(|_| !added.is_empty()) {
             let editor = editor.with_new_servers(&definitions)?;
             editor.check_is_writable()?;
@@ -80,7 +81,11 @@ impl Args {
             abbreviated(&context.master_path())
         ));
         warn_of_credentials(added.iter().map(|same| same[0]));
-        Ok(())
+        if is_first && !self.sources.is_empty() {
+            ui::listing::note_new_meaning_of_all(context)
+        } else {
+            Ok(())
+        }
     }
 
     fn entries(&self, context: &Context, found: &Catalog) -> Result<Vec<&'static Entry>> {
@@ -200,13 +205,13 @@ fn outcome(
     let mut server = entry.pinned().map_err(skipped)?;
     let reason = match master.named(entry.name).first() {
         Some(old) if old.is_same_as(entry) => "there already",
-        Some(_) => "skipped: the master file's differs, and is kept",
+        Some(_) => "skipped: the master file has a different server of this name",
         None if master.group(entry.name).is_some() => "skipped: the master file has a group of this name",
         None if is_pending => "skipped: not approved; see `mcpsel trust`",
         None if has_rivals => {
             return Err(format!("skipped: the sources differ; for this one, import {}", entry.qualified()));
         }
-        None if entry.is_switchboard() => "skipped: it is mcpsel's own switchboard",
+        None if entry.is_switchboard() => "skipped: it runs `mcpsel serve`",
         None => {
             // A switch for this one project must not take a user's server out of every project.
             server.options.disabled |= entry.source.scope != Scope::User && entry.is_disabled();

@@ -11,8 +11,9 @@ use crate::ui;
     mcpsel init powershell | Out-String | Invoke-Expression\n  \
     mkdir $nu.user-autoload-dirs.0; mcpsel init nushell | save -f ($nu.user-autoload-dirs.0 | path join mcpsel.nu)")]
 pub struct Args {
+    /// Your shell
     shell: Shell,
-    /// The agents to wrap, names under `agents` too [default: each known one that is on PATH or aliased]
+    /// The agents to wrap, which may be names under `agents` in the master file [default: each known one that is on PATH or aliased]
     agents: Vec<String>,
 }
 

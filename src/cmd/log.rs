@@ -113,8 +113,10 @@ impl Args {
             ui::note(if self.recorded {
                 format!("no call{of_server} is recorded; `mcpsel serve --record` keeps them")
             } else {
+                let server = self.name.as_deref().unwrap_or("NAME");
                 format!(
-                    "the log has nothing{of_server} yet; it covers servers that run through mcpsel, as lazy ones do"
+                    "the log has nothing{of_server} yet; it covers only servers that mcpsel runs, such as lazy ones. \
+                     If a server does not start, `mcpsel test {server}` shows why"
                 )
             });
             return Ok(());

@@ -17,7 +17,7 @@ pub struct Args {
     /// Delete the stored login instead
     #[arg(long)]
     forget: bool,
-    /// Accept a provider that goes by this name instead of its address
+    /// Accept this issuer name from the login provider, though it differs from the provider's address
     #[arg(long, value_name = "URL", conflicts_with = "forget")]
     issuer: Option<String>,
 }

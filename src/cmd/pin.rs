@@ -19,7 +19,7 @@ use crate::ui;
 #[derive(clap::Args)]
 #[command(
     after_help = "A pinned server starts from its own installed copy: sooner, in less memory, and offline.\n\
-    The entry's text stays as it is, and the pin lapses when its command changes."
+    The entry's text stays as it is, and the pin is no longer used once the command changes."
 )]
 pub struct Args {
     /// The servers [default: every npx and uvx entry; with --update or --undo, every pinned one]
@@ -58,7 +58,7 @@ impl Args {
         }
         if pins.sweep() > 0 {
             ui::note(
-                "a running server keeps its old copy; the first `mcpsel pin` after it ends deletes that",
+                "a running server still uses the old copy; run `mcpsel pin` after it has ended, to delete that copy",
             );
         }
         Ok(ExitCode::from(u8::from(!is_done)))

@@ -66,7 +66,7 @@ fn check_none_grows(before: &Catalog, after: &Catalog) -> Result<()> {
             old.get(group.name).filter(|(_, old)| picks.is_ok_and(|picks| picks.exceeds(old)))
         {
             return Err(Problem::new(format!(
-                "the group `{}` would then load more than it does now",
+                "the group `{}` takes it out with a `-`, and would load more once it is gone",
                 group.name
             ))
             .at(group.member.place())

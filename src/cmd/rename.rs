@@ -52,7 +52,7 @@ impl Args {
         }
         let editor = editor.with_replacements(replacements)?;
         if !editor.edited(context).is_ok_and(|edited| edited.names().any(|name| name == new)) {
-            return Err(Problem::new(format!("`{new}` means something else in the master file"))
+            return Err(Problem::new(format!("`{new}` is the name of a setting in the master file"))
                 .help("choose another name"));
         }
         editor.save()?;
@@ -85,9 +85,12 @@ fn check_is_free(master: &Catalog, everything: &Catalog, new: &str) -> Result<()
         if let Some((_, place)) =
             members.find(|(member, _)| respelt_member(everything, member, new, new).is_some())
         {
-            return Err(Problem::new(format!("the group `{}` has another program's `{new}`", group.name))
-                .at(place)
-                .help(format!("choose another name, or write `{new}@SOURCE` there")));
+            return Err(Problem::new(format!(
+                "the group `{}` names another program's `{new}`, which the renamed one would replace",
+                group.name
+            ))
+            .at(place)
+            .help(format!("choose another name, or write `{new}@SOURCE` there")));
         }
     }
     Ok(())
@@ -98,7 +101,7 @@ fn check_captures_no_default(context: &Context, everything: &Catalog, new: &str)
     for default in ProjectStore::of(context).defaults().into_iter().flatten().flatten() {
         if default.selectors.iter().any(|word| respelt(everything, word, new, new).is_some()) {
             return Err(Problem::new(format!(
-                "the default for {} has another program's `{new}`",
+                "the default for {} names another program's `{new}`, which the renamed one would replace",
                 default.reach
             ))
             .help(format!("choose another name, or save that default with `+{new}@SOURCE`")));
@@ -132,7 +135,9 @@ fn logins(context: &Context, entry: &Entry, new: &str) -> Result<Option<(LoginFi
     let Some(remote) = server.remote().filter(|_| LoginFiles::any_exist(context)) else { return Ok(None) };
     let url = Resolver::live(context, &server).text(Field::Url, &remote.url);
     let url = url.map_err(|problem| {
-        problem.about_server(entry.name).help("its address is needed to find its login")
+        problem
+            .about_server(entry.name)
+            .help("mcpsel needs the server's address to move its login; correct that, and rename it again")
     })?;
     Ok(Some((LoginFiles::of(context, entry.name, &url), LoginFiles::of(context, new, &url))))
 }

@@ -5,9 +5,11 @@ use std::ffi::{OsStr, OsString};
 use crate::agent::AGENTS;
 use crate::base::paths::{Context, expand_tilde};
 use crate::base::problem::Result;
+use crate::config::catalog::Catalog;
 use crate::launch::steps::{MasterFile, Request, launch};
 use crate::shell::call;
 use crate::shell::rewrap::END_OF_PROGRAM;
+use crate::ui::listing;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -45,6 +47,10 @@ pub fn named(context: Context, agent: &OsStr, args: &[OsString]) -> Result<()> {
 }
 
 pub fn default_agent(context: Context, args: &[OsString]) -> Result<()> {
+    // Other verbs have no agent whose own definitions win, and the listed names must work for them too.
+    if args == ["++"] {
+        return listing::print(&context, Catalog::of_master(&context)?, None);
+    }
     let mut master = MasterFile::default();
     let agent = master.read(&context)?.settings.default_agent()?.unwrap_or(AGENTS[0].name);
     let agent = expand_tilde(agent.as_ref(), &context.home);

@@ -2,26 +2,26 @@
 
 use std::net::SocketAddr;
 
-use crate::base::paths::{Context, abbreviated};
+use crate::base::paths::Context;
 use crate::base::problem::Result;
 use crate::engine::pool::Clients;
 use crate::engine::session::View;
 use crate::launch::serving;
 use crate::net::listen;
-use crate::ui::{self, record_flags::RecordFlags};
+use crate::ui::record_flags::RecordFlags;
 use crate::wire::transport;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The servers to put within reach [default: ++all]
+    /// The servers to offer [default: ++all]
     selectors: Vec<String>,
-    /// List every server's own tools from the start, and none of the switchboard's
+    /// Offer every server's own tools from the start, instead of one tool for each server
     #[arg(long)]
     flat: bool,
-    /// Also serve clients of the revision that has no `initialize`
+    /// Also serve clients of MCP 2026-07-28, which send no `initialize`
     #[arg(long)]
     stateless: bool,
-    /// Serve Streamable HTTP at /mcp and /mcp/NAME, on a port or on HOST:PORT
+    /// Serve over HTTP at /mcp and /mcp/NAME, instead of stdio: a port, for this machine only, or HOST:PORT
     #[arg(long, value_name = "ADDR", value_parser = listen::address)]
     listen: Option<SocketAddr>,
     /// A name besides localhost by which clients reach this machine
@@ -37,10 +37,7 @@ impl Args {
         let clients = if self.listen.is_some() { Clients::Many } else { Clients::One };
         let engine = serving::engine(context, serving::lineup(context, "serve", &self.selectors)?, clients);
         self.recording.apply_to(&engine)?;
-        let ready = |address| {
-            let token = abbreviated(&listen::token_path(context));
-            ui::note(format_args!("serving http://{address}/mcp; the bearer token is in {token}"));
-        };
+        let ready = |address| serving::announce(context, address);
         transport::block_on(engine.run(async {
             match self.listen {
                 Some(address) => {

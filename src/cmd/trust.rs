@@ -54,6 +54,13 @@ impl Args {
             .collect();
         let share = if approved == pending.len() { String::new() } else { format!("{approved} of the ") };
         ui::note(format_args!("approved {share}{} in {project}", counts.join(" and ")));
+        let mut others = catalog.in_scope(Scope::Project).map(Proposal::Server);
+        if !self.names.is_empty() && groups > 0 {
+            let approvals = Approvals::read(context)?;
+            if others.any(|proposal| approvals.awaits(proposal)) {
+                ui::note("approving a group does not approve its servers; `mcpsel trust` reviews those");
+            }
+        }
         Ok(())
     }
 

@@ -306,8 +306,8 @@ pub fn check_name(name: &str) -> Result<()> {
         || name.contains(is_unprintable)
         || name.contains("://")
     {
-        return Err(Problem::new("that cannot be a name")
-            .help("a name comes first, and starts with a letter or a digit"));
+        return Err(Problem::new("that cannot be the name of a server or a group")
+            .help("give the name as the first argument, and start it with a letter or a digit"));
     }
     Ok(())
 }
@@ -349,8 +349,8 @@ pub fn for_master(entry: &Entry, server: &Server) -> Result<Value> {
     let written = super::write::write(&master_dialect::DIALECT, entry.name, server, entry.source.dialect);
     match written.gaps.iter().find(|gap| !matches!(gap, Gap::Tuning(_))) {
         Some(gap) => Err(entry
-            .problem(format!("{gap} would mean something else in the master file"))
-            .help("add it by hand")),
+            .problem(format!("the master file cannot express {gap} as it is written here"))
+            .help("add the server by hand, with `mcpsel edit`")),
         None => Ok(written.entry.into()),
     }
 }

@@ -42,11 +42,11 @@ pub fn check_online(source: &Source) -> Result<()> {
             "it is on the machine `{}`, and the hub is not running",
             source.client()
         ))
-        .help("start it with `mcpsel hub start`"));
+        .help("start it with `mcpsel hub start --listen PORT --tunnel HOST:PORT`"));
     }
     if text("online") != Some("true") {
         return Err(Problem::new(format!("the machine `{}` is offline", source.client()))
-            .help("run `mcpsel hub join` on it; `mcpsel hub list` shows each machine"));
+            .help("run `mcpsel hub join +NAME…` on it; `mcpsel hub list` shows each machine"));
     }
     Ok(())
 }

@@ -20,6 +20,7 @@ pub mod pin;
 mod read;
 pub mod resolve;
 pub mod server;
+pub mod slips;
 pub mod snapshot;
 pub mod source;
 pub mod supplied;

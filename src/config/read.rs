@@ -192,9 +192,11 @@ impl Draft {
             Key::CliTools => fields.tools = Some(node),
             Key::Nested(_) => return Err(node.expected(name, "a map, { … }")),
             Key::Sandbox if node.flag(name)? => {
-                return Err(Problem::new("its client runs it in a sandbox, which no agent would keep")
-                    .at(node.place())
-                    .help(format!("to run it unconfined, define it in the master file without `{name}`")));
+                return Err(Problem::new(
+                    "its client runs it in a sandbox, and an agent would run it without one",
+                )
+                .at(node.place())
+                .help(format!("to run it unconfined, define it in the master file without `{name}`")));
             }
             Key::Sandbox | Key::Foreign | Key::Dropped => {}
         }
@@ -218,7 +220,9 @@ impl Draft {
                 return Ok(Transport::Cli { tools: tools.collect::<Result<_>>()?, process });
             }
             (Some(Stated(Some(Kind::Cli))), ..) => {
-                return Err(Problem::new("a cli entry needs a map of `tools`").at(entry.place()));
+                return Err(Problem::new("a cli entry needs a map of `tools`")
+                    .at(entry.place())
+                    .help(r#"write it as "tools": {"NAME": {"command": "…"}}"#));
             }
             (Some(Stated(kind)), ..) => kind == Some(Kind::Stdio),
             (None, false, Some(url)) => {

@@ -89,7 +89,8 @@ impl<'a> Resolver<'a> {
             Ok(_) => return Ok(text.unwrap_or_default()),
         };
         Err(Problem::new(format!("`{field}` {fault}, so it cannot be sent over HTTP"))
-            .at(template.place.clone()))
+            .at(template.place.clone())
+            .help("correct the value, or the variable, file or command that it comes from"))
     }
 
     pub fn path(&self, field: Field, template: &Template) -> Result<PathBuf> {
@@ -145,7 +146,10 @@ impl<'a> Resolver<'a> {
         let mut bytes = Vec::new();
         let file = std::fs::File::open(path).map_err(unreadable)?;
         file.take(SECRET_LIMIT + 1).read_to_end(&mut bytes).map_err(unreadable)?;
-        secret(bytes).map_err(|fault| Problem::new(format!("{} {fault}", abbreviated(path))))
+        secret(bytes).map_err(|fault| {
+            Problem::new(format!("{} {fault}", abbreviated(path)))
+                .help("the file must hold just the value, as text")
+        })
     }
 
     /// What a shell command prints. It runs once, however many values use it.

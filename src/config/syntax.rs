@@ -202,7 +202,8 @@ struct Parser {
 impl Parser {
     fn template(self, mut rest: &str) -> Result<Template> {
         if self.depth > NESTING_LIMIT {
-            return Err(Problem::new(format!("nests references more than {NESTING_LIMIT} deep")));
+            return Err(Problem::new(format!("nests references more than {NESTING_LIMIT} deep"))
+                .help("use fewer `${…}` inside each other"));
         }
         let mut template = Template::default();
         let opener = if self.syntax.spelling == Spelling::Braces { '{' } else { '$' };
@@ -281,7 +282,7 @@ impl Parser {
             (_, Some(("file", path))) => Some(Part::File(Self { in_script: false, ..inner }.template(path)?)),
             (_, Some(("cmd", command))) if self.syntax.commands => Some(Part::Cmd(command.to_owned())),
             (_, Some(("cmd", _))) => {
-                return Err(Problem::new("has `${cmd:…}`, which is honoured in the master file only")
+                return Err(Problem::new("has `${cmd:…}`, which works only in the master file")
                     .help("define this server in the master file"));
             }
             _ => match variable(body)? {

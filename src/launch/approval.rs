@@ -72,7 +72,11 @@ pub fn require_all(context: &Context, proposals: impl IntoIterator<Item = Propos
     let awaiting: Vec<_> = proposals.into_iter().filter(|&proposal| approvals.awaits(proposal)).collect();
     let Some(&first) = awaiting.first() else { return Ok(()) };
     let prompt = Prompt::open().ok_or_else(|| unapproved(first))?;
-    if ask(&approvals, &awaiting, &prompt)? { Ok(()) } else { Err(Problem::cancelled()) }
+    if ask(&approvals, &awaiting, &prompt)? {
+        return Ok(());
+    }
+    crate::ui::note("nothing was started; `+-NAME` leaves a server out");
+    Err(Problem::cancelled())
 }
 
 /// The same for servers. It reads nothing unless one of them is a project's.

@@ -34,7 +34,7 @@ pub fn print(plan: &Plan, program: Option<&Path>, words: Option<&[String]>) -> R
         field("sets", &plan.env.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(" "));
     }
     match words {
-        None => field("servers", "the agent's own: nothing is selected, so nothing changes"),
+        None => field("servers", "the agent's own, since nothing is selected"),
         Some(words) if words.iter().any(|word| word == "++own") => {
             field("servers", "the agent's own, and any below");
         }

@@ -93,6 +93,17 @@ fn notes(command: &CommandLine, selection: &Selection, chosen: &[Chosen]) -> Vec
     if selection.is_lazy && selection.keeps_own && chosen.is_empty() {
         notes.push("`++lazy` applies to selected servers, and not to the agent's own".to_owned());
     }
+    if selection.more.as_ref().is_some_and(Vec::is_empty) && selection.picks.removed.is_empty() {
+        notes.push("`++more` adds nothing, since `++all` has no other server; `mcpsel import` copies in those of other programs".to_owned());
+    }
+    for pick in selection.picks.iter().filter(|pick| pick.is_named && !pick.tools.is_open()) {
+        if let Ok(None) = prepare::known_tools(&command.context, pick.entry) {
+            let name = pick.entry.word();
+            notes.push(format!(
+                "the tool names that you gave for `{name}` are unchecked until you run `mcpsel tools {name}`"
+            ));
+        }
+    }
     notes
 }
 

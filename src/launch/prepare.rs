@@ -11,6 +11,7 @@ use crate::config::dialect::vscode;
 use crate::config::document::Node;
 use crate::config::entry::Entry;
 use crate::config::resolve::Resolver;
+use crate::config::server::Transport;
 use crate::config::template::{Part, Template};
 use crate::select::{Broken, Chosen, Pick};
 use crate::ui::prompt::Prompt;
@@ -95,19 +96,13 @@ impl<'a> Preparation<'a> {
         if pick.tools.is_open() {
             return Ok(());
         }
-        let known: Vec<_> = match &pick.entry.server()?.transport {
-            crate::config::server::Transport::Cli { tools, .. } => tools.keys().cloned().collect(),
-            _ => match SeenStore::of(self.context).get(&pick.entry.cache_key()?) {
-                Some(seen) => seen.tools.into_iter().map(|tool| tool.name).collect(),
-                None => return Ok(()),
-            },
-        };
+        let Some(known) = known_tools(self.context, pick.entry)? else { return Ok(()) };
         let Some(tool) = pick.tools.patterns().find(|tool| !known.iter().any(|known| known == tool)) else {
             return Ok(());
         };
         Err(Problem::new(format!("`{}` has no tool `{tool}`", pick.entry.name))
             .suggest(&similar(tool, known.iter().map(String::as_str)))
-            .help(format!("`mcpsel tools {}` asks the server for its tools anew", pick.entry.word())))
+            .help(format!("`mcpsel tools {}` asks the server for its tools again", pick.entry.word())))
     }
 
     /// Asks for each `${input:id}`, once for each file that has it.
@@ -154,6 +149,15 @@ impl<'a> Preparation<'a> {
             if options.is_empty() { question } else { format!("{question}, one of {}", options.join(", ")) };
         prompt.text(&question, text("default")).map(Some)
     }
+}
+
+/// The names of the server's tools, or `None` if it has never been listed.
+pub fn known_tools(context: &Context, entry: &Entry) -> Result<Option<Vec<String>>> {
+    if let Transport::Cli { tools, .. } = &entry.server()?.transport {
+        return Ok(Some(tools.keys().cloned().collect()));
+    }
+    let seen = SeenStore::of(context).get(&entry.cache_key()?);
+    Ok(seen.map(|seen| seen.tools.into_iter().map(|tool| tool.name).collect()))
 }
 
 /// The servers for the switchboard. Nobody named them, so one that could not start is left out.

@@ -46,7 +46,10 @@ impl Question {
 
 fn snapshot(session: &Session, name: &str) -> Result<Snapshot> {
     let server = session.servers.iter().find(|server| server.name == name);
-    let server = server.ok_or_else(|| Problem::new(format!("the session was not launched with `{name}`")))?;
+    let server = server.ok_or_else(|| {
+        Problem::new(format!("the session was not launched with `{name}`"))
+            .help(format!("launch the agent again with `+{name}`"))
+    })?;
     let context = Context::new(session.origin.config.clone())?;
     let (chosen, context) = match &session.origin.known_agent {
         Some(agent) => for_agent(context, agent, &session.origin.flags, server)?,
@@ -80,8 +83,10 @@ fn prepared(
     let selection = Chooser::new(context, catalog, viewer).choose(std::slice::from_ref(&server.selector))?;
     let preparation = Preparation::for_own_start(context);
     let chosen = preparation.all(selection.picks.get(&server.name))?.pop();
-    let mut chosen =
-        chosen.ok_or_else(|| Problem::new(format!("`{}` is no longer a server", server.name)))?;
+    let mut chosen = chosen.ok_or_else(|| {
+        Problem::new(format!("`{}` is no longer a server", server.name))
+            .help("put its entry back in the config; `mcpsel ++` lists what is there")
+    })?;
     chosen.server.options.filter.narrow(&serde_json::from_value(server.tools.clone()).map_err(Problem::new)?);
     Ok(chosen)
 }
@@ -109,7 +114,9 @@ fn for_agent(
         Launch { context: &context, line: &line, chosen, own_less: None, more, groups: &Groups::new() };
     agent::plan(agent, &launch, Broken::among_one(), &mut plan)?;
     let reason = plan.left_out.first().map_or("the agent would not load it", |(_, reason)| reason);
-    let refusal = Problem::new(reason).about_server(&server.name);
+    let refusal = Problem::new(reason)
+        .about_server(&server.name)
+        .help("launch the agent again to use the changed entry");
     match (plan.doubts.pop(), plan.servers.pop()) {
         (None, Some(planned)) => Ok((planned.chosen, context)),
         (doubt, _) => Err(doubt.unwrap_or(refusal)),

@@ -1,17 +1,19 @@
 //! From selectors to an engine that serves them, for `serve` and for both ends of a hub.
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 
 use super::choose::Chooser;
 use super::prepare::{self, Preparation};
 use super::{approval, record};
-use crate::base::paths::Context;
+use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
 use crate::config::snapshot::Lineup;
 use crate::engine::core::Terms;
 use crate::engine::instance::{Engine, Setup};
 use crate::engine::pool::Clients;
 use crate::engine::start::Definition;
+use crate::net::listen;
 use crate::wire::control::Role;
 use crate::{select, ui};
 
@@ -21,9 +23,8 @@ const INSIDE: &str = "MCPSEL_INSIDE_SWITCHBOARD";
 /// The selected servers, approved and checked. `verb` is what `ps` calls this process.
 pub fn lineup(context: &Context, verb: &str, selectors: &[String]) -> Result<Lineup> {
     if context.var(INSIDE).is_some() {
-        return Err(
-            Problem::new("the switchboard cannot be one of its own servers").help("disable this entry")
-        );
+        return Err(Problem::new("it runs `mcpsel serve`, which cannot serve itself")
+            .help(r#"leave it out with `+-NAME`, or mark it "disabled": true"#));
     }
     let mut chooser = Chooser::open(context)?;
     let selection = chooser.for_verb(selectors)?;
@@ -53,4 +54,12 @@ pub fn engine(context: &Context, Lineup { servers, groups }: Lineup, clients: Cl
     let (session, servers) = (std::process::id().to_string(), definitions.collect());
     let terms = Terms { translates: true, is_lazy: true, ..Terms::default() };
     Engine::new(context, Setup { role: Role::Serve, session, servers, groups, clients, terms })
+}
+
+/// Tells the user how a client connects to the listener.
+pub fn announce(context: &Context, address: SocketAddr) {
+    let token = abbreviated(&listen::token_path(context));
+    ui::note(format_args!(
+        "serving http://{address}/mcp; clients send `Authorization: Bearer TOKEN`, with the token in {token}"
+    ));
 }

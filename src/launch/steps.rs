@@ -112,6 +112,7 @@ fn confirm_doubts(plan: &Plan) -> Result<()> {
 
 fn remember_as_last(command: &CommandLine, selectors: Option<&[String]>) {
     let (store, launcher) = (ProjectStore::of(&command.context), Launcher::current(command.name.as_ref()));
+    let selectors = selectors.filter(|_| !command.asks_for_help);
     if let Some(Err(problem)) = selectors.map(|words| store.set_last(&launcher, words)) {
         ui::note(format_args!("`++last` will not know this selection: {problem}"));
     }

@@ -22,12 +22,14 @@ pub fn crypto() -> Arc<CryptoProvider> {
 /// reqwest itself reads the proxy variables and `SSL_CERT_FILE`.
 pub fn builder(context: &Context) -> ClientBuilder {
     let _ = Arc::unwrap_or_clone(crypto()).install_default();
-    let redirects = Policy::custom(|attempt| match attempt.previous() {
+    let redirects = Policy::custom(|attempt| {
+        match attempt.previous() {
         [first, ..] if first.origin() != attempt.url().origin() => {
-            attempt.error("it redirects to another origin, where its headers must not go")
+            attempt.error("it redirects to another site, to which mcpsel does not send its headers; if you trust that site, put it in `url`")
         }
         hops if hops.len() > REDIRECT_LIMIT => attempt.error("it redirects too often"),
         _ => attempt.follow(),
+    }
     });
     Client::builder()
         .user_agent(concat!("mcpsel/", env!("CARGO_PKG_VERSION")))

@@ -83,7 +83,7 @@ impl Fault {
             Self::Unanswered => "the response was closed before it had an answer".to_owned(),
             Self::NoEndpoint => "it is not an SSE server".to_owned(),
             Self::ForeignEndpoint => {
-                "it wants messages sent to another origin, where its headers must not go".to_owned()
+                "it wants messages sent to another site, to which mcpsel does not send its headers".to_owned()
             }
             Self::StreamEnded => "it ended its event stream".to_owned(),
             Self::TooLarge => OVER_THE_LIMIT.to_owned(),

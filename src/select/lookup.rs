@@ -121,7 +121,7 @@ impl<'a> Lookup<'a> {
             Some(_) if servers.iter().any(|server| is_preferred(server.source)) => Target::Server(name),
             Some(group) if self.hides_preferred(group) => {
                 return Err(Problem::new(format!(
-                    "your group `{name}` hides the team's, which this group means"
+                    "this group means the team's group `{name}`, but you have a group of that name too"
                 ))
                 .help(format!("give yours another name: `mcpsel rename {name} my-{name}`")));
             }
@@ -284,10 +284,15 @@ impl<'a> Lookup<'a> {
             .iter()
             .map(|broken| format!("{} could not be read", abbreviated(&broken.path)));
         let problem = problem.help_lines(unread);
-        if choices.is_empty() {
-            return problem
-                .help("`mcpsel ++` lists them; a word that is meant for the agent goes after `--`");
+        if !choices.is_empty() {
+            return problem;
         }
-        problem
+        problem.help(match self.viewer {
+            _ if text.contains('@') => {
+                "`mcpsel ++` lists them, and `mcpsel hub list` shows which machines have joined"
+            }
+            Some(_) => "`mcpsel ++` lists them; a word that is meant for the agent goes after `--`",
+            None => "`mcpsel ++` lists them",
+        })
     }
 }

@@ -207,7 +207,7 @@ impl Selector<'_> {
             (Target::Group(group), _)
                 if self.lookup.within.is_some_and(|file| !std::ptr::eq(file, group.source)) =>
             {
-                return Err(Problem::new(format!("this file has no server or group `{}`", group.name)));
+                return Err(Problem::new(format!("this file has no server or group `{}`", group.name)).help("a group in another program's file can name only what that file defines; define the group in the master file"));
             }
             (Target::Group(group), false) => picks.add_all(&*self.group(group)?),
             (Target::Group(group), true) => picks.remove_all(&*self.group(group)?),
@@ -244,7 +244,8 @@ impl Selector<'_> {
         }
         if self.open_groups.len() == GROUP_DEPTH_LIMIT {
             return Err(Problem::new(format!("groups are nested more than {GROUP_DEPTH_LIMIT} deep"))
-                .at(group.member.place()));
+                .at(group.member.place())
+                .help("name the innermost groups' servers directly"));
         }
         // Another program's group, perhaps a cloned repository's, reaches only its own file's servers.
         // A team's group reaches further, since it is approved.

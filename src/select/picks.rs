@@ -31,7 +31,7 @@ impl Pick {
             if !entry.options().filter.allows(tool) {
                 return Err(entry
                     .problem(format!("its own filter hides the tool `{tool}`"))
-                    .help("a selector narrows an entry's tools, and never widens them"));
+                    .help("to use that tool, change the entry's `includeTools` or `excludeTools`"));
             }
         }
         Ok(Self { tools: ToolFilter { include: tools, exclude: BTreeSet::new() }, ..Self::of(entry) })

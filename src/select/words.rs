@@ -28,7 +28,7 @@ pub const KEYWORDS: [(Keyword, &str, &str); 9] = [
     (Keyword::Last, "last", "this agent's last selection here"),
     (Keyword::Default, "default", "the saved default"),
     (Keyword::Lazy, "lazy", "start each server at its first use"),
-    (Keyword::More, "more", "put all other servers within reach, on demand"),
+    (Keyword::More, "more", "let the model load the rest of ++all when it needs them"),
     (Keyword::Dry, "dry", "show what would be launched"),
 ];
 

@@ -100,7 +100,8 @@ impl FromRegistry<'_> {
     fn choose_way(&self, listing: &Listing) -> Result<Via> {
         let (name, ways) = (&listing.name, listing.ways());
         if listing.status == Status::Deleted {
-            return Err(Problem::new(format!("`{name}` has been deleted from the registry")));
+            return Err(Problem::new(format!("`{name}` has been deleted from the registry"))
+                .help("look for another with `mcpsel search WORD`"));
         }
         let chosen = ways.iter().copied().find(|way| self.via.is_none_or(|via| via == *way));
         chosen.ok_or_else(|| match (self.via, ways.first()) {

@@ -11,7 +11,7 @@ pub fn describe(event: &Event) -> String {
         Event::Call(call) => {
             let outcome = json!(call.outcome);
             format!(
-                "{}: {}, {}, {} bytes",
+                "called {}: {}, {}, {} bytes",
                 call.tool,
                 outcome.as_str().unwrap_or_default(),
                 cost::time(call.duration_ms),

@@ -50,9 +50,9 @@ impl Config {
     /// `selector` is a card's. Nothing else is taken, so the page can name no more than the listing shows.
     pub fn choose(&self, context: &Context, selector: &str) -> Result<Chosen> {
         let unknown = || {
-            self.problem
-                .clone()
-                .unwrap_or_else(|| Problem::new(format!("no server `{selector}` is configured")))
+            self.problem.clone().unwrap_or_else(|| {
+                Problem::new(format!("no server `{selector}` is configured")).help("reload the page")
+            })
         };
         let inventory = Inventory::of(&self.catalog, None, context);
         let row = inventory.rows.iter().find(|row| row.word() == selector).ok_or_else(unknown)?;

@@ -60,7 +60,7 @@ fn a_refused_edit_changes_nothing() {
         ("rename jria x", "`jira`"),
         ("rename jira slack", "has a `slack` already"),
         ("rename jira work", "has a `work` already"),
-        ("rename jira ++x", "cannot be a name"),
+        ("rename jira ++x", "cannot be the name of a server"),
         ("import jira@cursor", "no `jira` in `cursor`"),
         ("group work +review", "cycle"),
         ("group g +jria", "`+jira`"),
@@ -98,7 +98,7 @@ fn an_edit_neither_widens_a_group_nor_overwrites_a_setting() {
         (
             json!({ "mcpServers": { "a": cat }, "groups": { "risky": ["a"], "safe": ["+all", "-risky"] } }),
             "remove risky",
-            "would then load more",
+            "would load more once it is gone",
         ),
         (json!({ "a": cat, "b": cat }), "rename a lazy", "means something else"),
         (json!({ "a": cat, "groups": { "g": ["a"] } }), "add groups -- cat", "a setting's name"),
@@ -168,7 +168,7 @@ fn import_merges_equal_definitions_and_overwrites_nothing() {
     home.run("import --dry-run").succeeds().says(&[
         "would be added",
         "sources differ",
-        "is kept",
+        "has a different server of this name",
         "there already",
         "not approved",
     ]);
@@ -300,7 +300,7 @@ fn rename_does_not_capture_a_name_that_a_group_has_from_elsewhere() {
     let home = Home::new();
     home.write(".cursor/mcp.json", json!({ "mcpServers": { "theirs": { "command": "true" } } }));
     home.write(MASTER, json!({ "mcpServers": { "a": { "command": "cat" } }, "groups": { "g": ["theirs"] } }));
-    home.run("rename a theirs").fails(2, &["the group `g` has another program's `theirs`"]);
+    home.run("rename a theirs").fails(2, &["the group `g` names another program's `theirs`"]);
 }
 
 /// Whether `whole` is `part` with bytes put in, in at most two places: a comma, and the new text.

@@ -55,7 +55,7 @@ fn a_faulty_text_is_kept_and_taken_up_again() {
         home.run("edit").fails(2, &[cause, "your text is kept in"]).hides("SECRET");
         assert_eq!(home.read(MASTER), before);
         edit_with(&mut home, &replacing(new, old));
-        home.run("edit").succeeds().says(&["taking up your unsaved draft"]);
+        home.run("edit").succeeds().says(&["opening your unsaved draft"]);
         assert_eq!(home.read(MASTER).trim(), before.replace("Tickets", "Typed at length"));
     }
 }

@@ -234,7 +234,7 @@ fn a_policy_holds_behind_the_shim() {
     home.refuses("+web", &["policy"]);
     assert_eq!(home.claude("+b").servers(), "b");
     home.write(".claude/settings.json", json!({ "allowedMcpServers": [{ "serverCommand": ["cat", "b"] }] }));
-    home.refuses("+b", &["through the shim"]);
+    home.refuses("+b", &["does not allow mcpsel's command"]);
 }
 
 #[test]
@@ -293,6 +293,6 @@ fn a_dry_run_shows_the_plan_but_no_value_and_does_nothing() {
     let home = Home::usual();
     let says = ["--strict-mcp-config -p 'a b'", "jira", "https://miro.invalid", "TOKEN", "old: disabled"];
     home.run("run claude +work ++dry -p 'a b'").succeeds().says(&says).hides("SECRET");
-    home.run("run claude ++dry").succeeds().says(&["nothing changes"]);
+    home.run("run claude ++dry").succeeds().says(&["since nothing is selected"]);
     assert_eq!((home.calls().len(), home.own_files().len()), (0, 0));
 }

@@ -36,6 +36,7 @@ mod secrets;
 mod selectors;
 mod sessions;
 mod shells;
+mod slips;
 mod sources;
 mod switchboard;
 mod teams;

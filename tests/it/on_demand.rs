@@ -38,7 +38,7 @@ fn a_server_that_is_barred_or_cannot_start_is_left_out_with_the_reason() {
         "off: Claude has `off` switched off",
         "a_b: the agent would take it and `a.b` for one server",
         "unset: `args[0]`: the variable UNSET is not set",
-        "socket: mcpsel does not relay WebSocket",
+        "socket: a WebSocket server cannot be loaded on demand",
     ]);
 }
 
@@ -59,7 +59,7 @@ fn the_servers_load_without_the_finder_if_a_policy_bars_only_that() {
 #[test]
 fn more_than_a_hundred_are_refused() {
     let home = Home::with_servers((0..101).map(|n| (format!("s{n}"), json!({ "command": "cat" }))).collect());
-    home.refuses("++more", &["at most 100 servers on demand, and here are 101"]);
+    home.refuses("++more", &["at most 100 servers on demand, but there are 101"]);
     assert_eq!(home.claude("+s0 ++more").servers().split(' ').count(), 102);
 }
 

@@ -334,3 +334,11 @@ fn a_file_of_too_many_values_is_refused() {
     home.write(".mcp-master.json", format!(r#"{{"mcpServers": {{}}, "x": [{}0]}}"#, "1,".repeat(1_000_000)));
     home.refuses("++all", &["over the limit of a million values"]);
 }
+
+#[test]
+fn asking_an_agent_for_its_version_does_not_change_the_last_selection() {
+    let home = Home::usual();
+    home.claude("+jira");
+    home.claude("+miro --version");
+    assert_eq!(home.claude("++last").servers(), "jira");
+}

@@ -120,7 +120,7 @@ fn a_server_is_not_renamed_past_a_rule_that_may_name_it() {
         ("project/.gemini/settings.json", hook("mcp_.*|mcp_slack_rm"), false),
     ] {
         home.write(file, &text);
-        assert_eq!(home.run("run gemini +jira").stderr.contains("might not hold"), may_name_it, "{text}");
+        assert_eq!(home.run("run gemini +jira").stderr.contains("might then miss it"), may_name_it, "{text}");
     }
 }
 

@@ -92,7 +92,7 @@ fn commands_are_honoured_in_the_master_file_only() {
         ".cursor/mcp.json",
         json!({ "mcpServers": { "a": { "command": "cat", "env": { "A": "${cmd:touch m}" } } } }),
     );
-    home.refuses("+a", &["master file only"]);
+    home.refuses("+a", &["only in the master file"]);
 }
 
 #[test]

@@ -118,7 +118,7 @@ fn tool_selectors_combine_and_only_narrow() {
         home.run(&format!("run claude ++dry {line}")).succeeds().says(&[summary]);
     }
     assert_eq!(home.claude("+gh +-gh:a.b,c").flag("--disallowedTools").unwrap(), "mcp__gh__a_b,mcp__gh__c");
-    home.refuses("+ro:delete", &["never widens"]);
+    home.refuses("+ro:delete", &["change the entry's `includeTools`"]);
     home.refuses("+gh:", &["no tool follows"]);
 }
 

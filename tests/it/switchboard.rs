@@ -280,10 +280,6 @@ fn the_exported_entry_runs_the_switchboard_which_never_holds_itself() {
     home.run("export codex --serve +old").says(&[r#"args = ["serve", "+old"]"#]);
     home.servers(json!({ "hidden": { "command": "sh", "args": ["-c", "mcpsel serve --flat"] } }));
     assert!(
-        Mcp::serve(&home, "")
-            .opened()
-            .call("hidden", json!({}))
-            .to_string()
-            .contains("one of its own servers")
+        Mcp::serve(&home, "").opened().call("hidden", json!({})).to_string().contains("cannot serve itself")
     );
 }

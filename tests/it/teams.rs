@@ -88,13 +88,13 @@ fn a_teams_group_never_takes_the_users_namesake_for_its_own_member() {
     home.run("trust --yes").succeeds();
     assert_eq!(home.claude("+a").servers(), "work");
     assert_eq!(home.claude("+b").servers(), "docs");
-    home.refuses("+c", &["hides the team's", "mcpsel rename review my-review"]);
+    home.refuses("+c", &["you have a group of that name too", "mcpsel rename review my-review"]);
 }
 
 #[test]
 fn the_file_can_neither_run_a_command_nor_read_a_file() {
     for (value, cause) in [
-        ("${cmd:id}", "master file only"),
+        ("${cmd:id}", "only in the master file"),
         ("${file:~/key}", "may not use"),
         ("${X:-${file:k}}", "may not use"),
     ] {

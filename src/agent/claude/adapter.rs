@@ -123,7 +123,7 @@ impl Adapter for Claude {
             )
             .about_server(chosen.name())
             .at(rule.place())
-            .help("leave it out, or have that rule changed"));
+            .help("leave it out, or ask whoever set that rule to change it"));
         }
         if chosen.entry.is_projects()
             && plugin.is_none()

@@ -23,7 +23,7 @@ pub fn name_length(chosen: &Chosen, name: &str) -> Result<()> {
     }
     Err(chosen
         .entry
-        .problem("the name leaves Claude no room for its tools' names")
+        .problem("the name is so long that Claude has no room to add its tools' names")
         .help("give it a shorter name, as with `mcpsel rename OLD NEW`"))
 }
 

@@ -144,7 +144,7 @@ fn overrides(launch: &Launch) -> Result<Vec<Node>> {
         })
         .map(|(key, value)| {
             if key.trim() == "mcp_servers" {
-                return Err(Problem::new("`-c mcp_servers=…` would take the place of the selection")
+                return Err(Problem::new("`-c mcp_servers=…` would replace the servers that you selected")
                     .help("write it as `-c mcp_servers.NAME.KEY=…`, which adds to it"));
             }
             // Its keys cannot be quoted, and a value that is not TOML is a string.

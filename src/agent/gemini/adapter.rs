@@ -163,7 +163,7 @@ impl Adapter for Gemini {
         Err(chosen
             .entry
             .problem(format!(
-                "it would run as `{name}` beside Gemini's own, and a rule in {file} might not hold"
+                "Gemini has another server of that name, so this one would be renamed `{name}`, and a rule in {file} might then miss it"
             ))
             .help(format!(
                 "use Gemini's entry as it is, with `+{}@gemini`, or remove that entry",
@@ -194,7 +194,7 @@ impl Adapter for Gemini {
         let placeholders = installed.placeholders(launch.context);
         if placeholders.len() < off.len() {
             return Err(Problem::new(format!(
-                "Gemini's settings have placeholders to switch off {} of its own servers, and this launch needs {}",
+                "the set-up can switch off {} of Gemini's own servers, but this launch has to switch off {}",
                 placeholders.len(),
                 off.len()
             ))

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::agent::plugins::linked_extension;
 use crate::base::paths::Context;
 use crate::config::dialect::gemini;
 use crate::config::document::{Node, read_or_skip};
@@ -25,12 +26,7 @@ pub fn folder(context: &Context) -> PathBuf {
 
 /// The folder that an installed extension is a link to, if it is one.
 pub fn link_target(installed: &Path) -> Option<PathBuf> {
-    let record = read_or_skip(installed.join(".gemini-extension-install.json"))?;
-    record
-        .get("source")?
-        .as_str()
-        .filter(|_| record.get("type").and_then(Node::as_str) == Some("link"))
-        .map(Into::into)
+    linked_extension(installed.join(".gemini-extension-install.json"))
 }
 
 /// Every extension but mcpsel's.

@@ -149,7 +149,10 @@ impl Settings {
         let Some(list) = list.filter(|list| !list.items().any(allows)) else { return Ok(()) };
         Err(Problem::new("Gemini's settings do not allow mcpsel's extension, which carries the selection")
             .at(list.place())
-            .help(format!("have a pattern for {} added to that list", folder.display())))
+            .help(format!(
+                "add a pattern for {} to that list, or ask your administrator to",
+                folder.display()
+            )))
     }
 
     /// The files and folders that may hold policies or subagents.

@@ -97,7 +97,10 @@ impl Slot {
 /// If Gemini started this process from a slot, becomes what the slot stands for. Otherwise it returns.
 pub fn run_if_started_from_slot() -> Result<()> {
     let Some(encoded) = std::env::var(START).ok().filter(|text| !text.is_empty()) else { return Ok(()) };
-    let damaged = |_| Problem::new(format!("the variable {START} is damaged")).help("start Gemini again");
+    let damaged = |_| {
+        Problem::new(format!("the variable {START}, which carries the selection, is damaged"))
+            .help("start Gemini again")
+    };
     let Start { args, env } =
         serde_json::from_reader(&*Vec::from_iter(percent_decode_str(&encoded))).map_err(damaged)?;
     let args: Vec<String> = serde_json::from_value(args).map_err(damaged)?;

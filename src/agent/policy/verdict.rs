@@ -63,38 +63,40 @@ impl Verdict {
     }
 }
 
+const GO_DIRECT: &str = "to let the agent run it directly, launch without `++lazy`, and take `lazy`, `share`, tool filters, \
+    `${cmd:}` and `${file:}` out of its entry";
+
 pub trait Policy {
     fn verdict(&self, name: &str, server: &Server) -> Verdict;
 
     /// Checks the server both as it is defined and as the agent will see it. A rule that mcpsel cannot
     /// judge is left to the agent, but only on a route that shows the agent the real definition.
     fn enforce(&self, chosen: &Chosen, as_launched: &str, routed: &Routed) -> Result<()> {
-        let go_direct = format!(
-            "it would go {}; to avoid that, use only what the agent can express by itself, and no `++lazy`",
-            routed.route.name()
-        );
         // Claude's rules know a plugin's server by its full name alone.
         let full_name = chosen.entry.source.plugin.map(|plugin| plugin.full_name(chosen.name()));
         let name = full_name.as_deref().filter(|name| *name == as_launched).unwrap_or(chosen.name());
         let refusal = match self.verdict(name, &chosen.server) {
-            Verdict::Blocked(rule) => Problem::new("the agent's policy does not allow it")
-                .at(rule)
-                .help(format!("leave it out with `+-{}`, or have that rule changed", chosen.entry.word())),
-            Verdict::Unsure(problem) if routed.route.hides_definition() => {
-                problem.help("the agent can judge it only if it sees the real definition").help(go_direct)
+            Verdict::Blocked(rule) => {
+                Problem::new("the agent's policy does not allow it").at(rule).help(format!(
+                    "leave it out with `+-{}`, or ask whoever set that rule to change it",
+                    chosen.entry.word()
+                ))
             }
+            Verdict::Unsure(problem) if routed.route.hides_definition() => problem
+                .help("it would run through mcpsel, so the agent could not check its real command or address")
+                .help(GO_DIRECT),
             _ => match self.verdict(as_launched, &routed.seen) {
                 Verdict::Blocked(rule) if as_launched != name => Problem::new(format!(
                     "the agent's policy does not allow it under the name `{as_launched}`"
                 ))
                 .at(rule)
                 .help("rename the server, or the agent's own entry of the same name"),
-                Verdict::Blocked(rule) => {
-                    Problem::new("the agent's policy does not allow mcpsel to stand in for it")
-                        .at(rule)
-                        .help(go_direct)
-                        .help("an equal entry in the agent's own config is used as it is")
-                }
+                Verdict::Blocked(rule) => Problem::new(
+                    "the agent's policy does not allow mcpsel's command, through which the server would run",
+                )
+                .at(rule)
+                .help(GO_DIRECT)
+                .help("or put the same entry in the agent's own config, which is then used as it is"),
                 _ => return Ok(()),
             },
         };

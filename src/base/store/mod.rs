@@ -125,7 +125,10 @@ pub fn read_record<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
         Err(error) => return Err(Problem::io("read", path, error)),
     };
     // serde's own message may quote a stored secret.
-    let damaged = |_| Problem::io("read", path, "the file is damaged").help("delete it to start afresh");
+    let damaged = |_| {
+        Problem::io("read", path, "the file is damaged")
+            .help("delete it, and mcpsel makes a new one when it needs to")
+    };
     serde_json::from_slice(&bytes).map(Some).map_err(damaged)
 }
 

@@ -76,6 +76,8 @@ pub fn remove_unused(context: &Context, is_due: impl Fn(&Path, &Metadata) -> boo
 /// Reads a run file, and marks it as still in use.
 pub fn read<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
     let _ = File::open(path).and_then(|file| file.set_modified(SystemTime::now()));
-    super::read_record(path)?
-        .ok_or_else(|| Problem::io("read", path, "the run file is gone").help("start the agent again"))
+    super::read_record(path)?.ok_or_else(|| {
+        Problem::io("read", path, "the file that the launch wrote for this server is gone")
+            .help("start the agent again")
+    })
 }

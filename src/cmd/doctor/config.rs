@@ -8,10 +8,10 @@ use crate::base::problem::Problem;
 use crate::base::store::project::ProjectStore;
 use crate::base::text::counted;
 use crate::config::catalog::Catalog;
-use crate::config::dialect::master::{DIALECT, DOCUMENTED, SETTINGS, is_bare_map};
+use crate::config::dialect::master::{DIALECT, SETTINGS, is_bare_map};
 use crate::config::master::no_config;
-use crate::config::misspelt;
 use crate::config::source::{Scope, Source};
+use crate::config::{misspelt, slips};
 use crate::launch::prepare::check_alone;
 use crate::select::{Saved, select};
 use crate::ui::inventory::{Inventory, Standing};
@@ -61,6 +61,8 @@ pub fn check(context: &Context, report: &mut Report) {
     }
     if let Some(master) = catalog.master.filter(|master| master.dialect.is(&DIALECT)) {
         settings(context, &catalog, master).into_iter().for_each(|problem| report.find("config", problem));
+        let for_a_shell = catalog.in_scope(Scope::Master).flat_map(slips::shell_syntax);
+        report.warnings.extend(for_a_shell.map(|problem| ("config", problem)));
     }
     credentials::check(&catalog, report);
 }
@@ -69,24 +71,7 @@ fn settings(context: &Context, catalog: &Catalog, master: &Source) -> Vec<Proble
     let top_level = master.root.members().filter(|_| !is_bare_map(master.root));
     let mut problems: Vec<_> =
         top_level.filter_map(|key| misspelt(&key, SETTINGS.into_iter().chain(["mcpServers"]))).collect();
-    for entry in catalog.in_scope(Scope::Master) {
-        let known = || DOCUMENTED.iter().chain(DIALECT.own_keys()).map(|(name, _)| *name);
-        problems.extend(
-            entry
-                .member
-                .value
-                .members()
-                .filter_map(|key| misspelt(&key, known()))
-                .map(|p| p.about_server(entry.name)),
-        );
-        if entry.options().foreign.contains_key("timeout") {
-            problems.push(
-                entry
-                    .problem("`timeout` is in milliseconds, and under 1000 it is ignored")
-                    .help("if you meant seconds, multiply it by 1000"),
-            );
-        }
-    }
+    problems.extend(catalog.in_scope(Scope::Master).flat_map(slips::ignored_keys));
     let settings = catalog.settings;
     problems.extend(settings.lazy().err());
     problems.extend(master.root.get("groups").and_then(|groups| groups.map("groups").err()));

@@ -20,7 +20,7 @@ pub fn check(catalog: &Catalog, report: &mut Report) {
         } else if is_masters {
             "`mcpsel doctor --fix` moves each into a private file"
         } else {
-            "put a variable in its place; `--fix` changes only the master file"
+            "write a variable in its place, such as ${TOKEN}; or run `mcpsel import` and `mcpsel doctor --fix`, and delete this entry"
         };
         report
             .warnings

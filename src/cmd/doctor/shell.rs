@@ -61,9 +61,10 @@ fn rc_files(context: &Context, agents: &[&str], report: &mut Report) {
         let Some(at) = lines.iter().rposition(|line| line.contains("mcpsel init")) else { continue };
         is_set_up = true;
         let file = abbreviated(&path);
-        report
-            .facts
-            .push(("shell", format!("{file} has the shell line; it is not active where doctor was run")));
+        report.facts.push((
+            "shell",
+            format!("{file} has the shell line; it is not active here, so open a new shell"),
+        ));
         for name in AGENTS.map(|agent| agent.name) {
             let shadows = |line: &&str| {
                 let alias = line

@@ -29,6 +29,16 @@ impl Invite {
             "keep that line secret; on `{}`, run `mcpsel hub join SELECTOR…` and paste it",
             self.machine
         ));
+        if let Some((listen, hub)) = local::running_hub(context)?
+            && self.at.ends_with(&format!(":{}/", listen.port()))
+            && hub.tunnel.port() != listen.port()
+        {
+            ui::note(format_args!(
+                "{} is the hub's port for clients, and machines join at {}; unless you forward it, invite again with that",
+                listen.port(),
+                hub.tunnel.port()
+            ));
+        }
         local::reload(context)
     }
 }

@@ -47,11 +47,12 @@ fn check_offer(Lineup { servers, .. }: &Lineup) -> Result<()> {
         return Err(Problem::new(format!(
             "a machine offers from 1 to {OFFER_LIMIT} servers, and {} are selected",
             servers.len()
-        )));
+        ))
+        .help("name the servers to offer, as in `mcpsel hub join +git +files`"));
     }
     match servers.iter().find(|server| !can_be_offered(&server.name)) {
         Some(odd) => Err(Problem::new(format!("the name `{}` cannot be offered to a hub", odd.name))
-            .help("`mcpsel rename` it to at most 64 letters, digits, spaces, dots, dashes and underscores")),
+            .help("with `mcpsel rename OLD NEW`, give it a name of at most 64 letters, digits, spaces, dots, dashes and underscores")),
         None => Ok(()),
     }
 }

@@ -6,12 +6,11 @@ use serde_json::json;
 use crate::base::paths::Context;
 use crate::base::problem::Result;
 use crate::config::machine::MachineFile;
-use crate::engine::sockets;
+use crate::net::hub::local;
 use crate::net::hub::roster::Roster;
 use crate::ui;
 use crate::ui::table::{Column, Table};
 use crate::wire::control::Machine;
-use crate::wire::transport;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,11 +21,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(&self, context: &Context) -> Result<()> {
-        let statuses = transport::block_on(async { Ok(sockets::statuses(context, None).await) })?;
-        let running = statuses.into_iter().find_map(|(_, status)| {
-            let listener = status.listener?;
-            Some((listener.address, listener.hub?))
-        });
+        let running = local::running_hub(context)?;
         let machines = match &running {
             Some((_, hub)) => hub.machines.clone(),
             None => {
@@ -43,7 +38,9 @@ impl Args {
             Some((listen, hub)) => {
                 ui::note(format_args!("the hub serves http://{listen}/mcp; machines join at {}", hub.tunnel))
             }
-            None => ui::note("the hub is not running; start it with `mcpsel hub start`"),
+            None => ui::note(
+                "the hub is not running; start it with `mcpsel hub start --listen PORT --tunnel HOST:PORT`",
+            ),
         }
         if machines.is_empty() {
             ui::note("no machine is invited; run `mcpsel hub invite MACHINE --at HOST:PORT`");

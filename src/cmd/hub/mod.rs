@@ -8,7 +8,14 @@ mod start;
 use crate::base::paths::Context;
 use crate::base::problem::Result;
 
+const EXAMPLE: &str = "For example:
+  hub$     mcpsel hub start --listen 8808 --tunnel 0.0.0.0:8809
+  hub$     mcpsel hub invite laptop --at hub.example.com:8809
+  laptop$  mcpsel hub join +git       (it asks for the invite)
+  hub$     claude +git@laptop";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLE)]
 pub struct Args {
     #[command(subcommand)]
     verb: Verb,

@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 
-use crate::base::paths::{Context, abbreviated};
+use crate::base::paths::Context;
 use crate::base::problem::Result;
 use crate::config::catalog::Catalog;
 use crate::config::snapshot::Lineup;
@@ -20,13 +20,13 @@ use crate::wire::transport;
 pub struct Args {
     /// This machine's own servers to serve as well [default: ++all]
     selectors: Vec<String>,
-    /// Serve Streamable HTTP to clients, on a port of loopback or on HOST:PORT
+    /// Where clients connect over HTTP: a port, for this machine only, or HOST:PORT
     #[arg(long, value_name = "ADDR", value_parser = listen::address)]
     listen: SocketAddr,
-    /// Let machines join, on a port of loopback or on HOST:PORT
+    /// Where machines join: HOST:PORT, such as 0.0.0.0:8809, or a port, for this machine only
     #[arg(long, value_name = "ADDR", value_parser = listen::address)]
     tunnel: SocketAddr,
-    /// List every server's own tools from the start, and none of the switchboard's
+    /// Offer every server's own tools from the start, instead of one tool for each server
     #[arg(long)]
     flat: bool,
     /// A name besides localhost by which clients reach this machine
@@ -43,9 +43,9 @@ impl Args {
         let view = if self.flat { View::Flat } else { View::Suite };
         transport::block_on(async {
             let hub = Hub::open(&engine, self.tunnel, ui::note).await?;
-            let (tunnel, token) = (hub.tunnel_address(), abbreviated(&listen::token_path(context)));
+            let tunnel = hub.tunnel_address();
             let ready = |address| {
-                ui::note(format_args!("serving http://{address}/mcp; the bearer token is in {token}"));
+                serving::announce(context, address);
                 let only_here =
                     if tunnel.ip().is_loopback() { ", which only this machine can reach" } else { "" };
                 ui::note(format_args!("machines join at {tunnel}{only_here}"));

@@ -128,7 +128,7 @@ impl Plugin {
                 self.id
             ))
             .at(rule.place())
-            .help("leave it out, or have that setting changed"));
+            .help("leave it out, or ask whoever made that setting to change it"));
         }
         for (_, value) in server.values_mut() {
             let mut missing = None;

@@ -110,7 +110,10 @@ fn shown(flag: &str) -> String {
 
 fn literal(word: &Template) -> Result<String, Reason> {
     match word.as_text() {
-        None => Err("a reference chooses its package or its program, so that may change".to_owned()),
+        None => Err(
+            "its package or its program comes from a `${…}`, so it may change from one launch to the next"
+                .to_owned(),
+        ),
         Some(text) if text.is_empty() || text.starts_with('-') => Err("it names no package".to_owned()),
         Some(text) => Ok(text.to_owned()),
     }

@@ -148,7 +148,10 @@ mod tests {
                 "mcpsel does not know what `--node-options` would mean for a pin",
             ),
             ("uvx -Csecret a", "mcpsel does not know what `-C` would mean for a pin"),
-            ("npx $V", "a reference chooses its package or its program, so that may change"),
+            (
+                "npx $V",
+                "its package or its program comes from a `${…}`, so it may change from one launch to the next",
+            ),
             ("npx -p a ./b", "the word after its packages is not a program's name"),
             ("uvx -f wheels a", "`-f` has a relative path, which depends on where it is launched"),
             ("uvx python3.12 a.py", "it runs Python itself, and no package"),

@@ -39,8 +39,9 @@ impl Candidate {
     /// This runs nothing.
     pub fn of(context: &Context, entry: &Entry) -> Result<Self, Reason> {
         let (runner, form) = Runner::read(entry.server().map_err(|problem| problem.message().to_owned())?)?;
-        let slot =
-            Pins::of(context).slot(entry).ok_or("a reference chooses its `cwd`, so that may change")?;
+        let slot = Pins::of(context)
+            .slot(entry)
+            .ok_or("its `cwd` comes from a `${…}`, so it may change from one launch to the next")?;
         let folder = slot.tied_to.as_deref().unwrap_or(&context.cwd);
         if runner == Runner::Npx
             && project_has(folder, &form.takes_installed)

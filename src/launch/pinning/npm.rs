@@ -92,7 +92,10 @@ pub fn install(
     let needs = if has_addon_for_one_node(copy) {
         let mut node = installer.command_for("node".as_ref(), copy);
         node.env("PATH", search_path(copy, copy, &installer.path)?);
-        Needs::NodeAbi(node_abi(node).ok_or_else(|| Problem::new("`node` does not tell its version"))?)
+        Needs::NodeAbi(node_abi(node).ok_or_else(|| {
+            Problem::new("`node` did not print its version")
+                .help("check that `node --version` works, and run `mcpsel pin` again")
+        })?)
     } else {
         Needs::AnyNode
     };

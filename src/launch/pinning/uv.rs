@@ -31,7 +31,9 @@ pub fn install(
     installer.run(command, progress)?;
 
     let environment = folders_in(&copy.join("tools")).find(|folder| folder.join("pyvenv.cfg").exists());
-    let environment = environment.ok_or_else(|| Problem::new("uv has installed nothing"))?;
+    let environment = environment.ok_or_else(|| {
+        Problem::new("uv installed nothing").help("check that the entry's `uvx` command works in your shell")
+    })?;
     let package = environment.file_name().unwrap_or_default().to_string_lossy();
     let program =
         Path::new("tools").join(&*package).join("bin").join(form.program.as_deref().unwrap_or(&package));
@@ -40,8 +42,9 @@ pub fn install(
         Problem::new("the package has no program that uvx would run for this command")
             .help("name one of its programs, as in `uvx --from PACKAGE PROGRAM`")
     })?;
-    let version = version_of(&environment, &package)
-        .ok_or_else(|| Problem::new("the installed package does not tell its version"))?;
+    let version = version_of(&environment, &package).ok_or_else(|| {
+        Problem::new("the installed package has no version in its metadata, so it cannot be pinned")
+    })?;
     Ok(Installed { version, program, needs: Needs::Python { interpreter, uv: installer.program.clone() } })
 }
 

@@ -29,7 +29,10 @@ impl RemoteServer {
     pub fn new(context: &Context, address: Address) -> Result<Self> {
         let header = |(name, value): (&String, &String)| {
             let pair = HeaderName::try_from(name).ok().zip(HeaderValue::from_bytes(value.as_bytes()).ok());
-            pair.ok_or_else(|| Problem::new(format!("the header `{name}` cannot be sent over HTTP")))
+            pair.ok_or_else(|| {
+                Problem::new(format!("the header `{name}` cannot be sent over HTTP"))
+                    .help("take spaces out of its name, and control characters out of its value")
+            })
         };
         let mut headers: HeaderMap = address.headers.iter().map(header).collect::<Result<_>>()?;
         let uses_login = !headers.contains_key(AUTHORIZATION);

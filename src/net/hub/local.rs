@@ -13,6 +13,7 @@ use crate::base::problem::{Problem, Result};
 use crate::engine::instance::Engine;
 use crate::engine::session::View;
 use crate::engine::sockets::{self, Listener};
+use crate::wire::control;
 use crate::wire::transport::{self, Reader, Writer};
 
 #[derive(Serialize, Deserialize)]
@@ -57,8 +58,20 @@ async fn ask(socket: &Path, request: &Request) -> Result<Option<(Reader, Writer)
     let (mut reader, mut writer) = transport::socket(stream);
     let asking = async { writer.record(request).await.ok().and(reader.record::<Answer>().await) };
     let answer = tokio::time::timeout(Duration::from_secs(10), asking).await.ok().flatten();
-    answer.ok_or_else(|| Problem::new("the hub is running, but does not answer"))?.map_err(Problem::new)?;
+    answer
+        .ok_or_else(|| {
+            Problem::new("the hub is running, but does not answer")
+                .help("end its `mcpsel hub start`, and run that again")
+        })?
+        .map_err(Problem::new)?;
     Ok(Some((reader, writer)))
+}
+
+/// The hub that is running here, and the address at which it serves clients.
+pub fn running_hub(context: &Context) -> Result<Option<(std::net::SocketAddr, control::Hub)>> {
+    let statuses = transport::block_on(async { Ok(sockets::statuses(context, None).await) })?;
+    let mut listeners = statuses.into_iter().filter_map(|(_, status)| status.listener);
+    Ok(listeners.find_map(|listener| Some((listener.address, listener.hub?))))
 }
 
 /// Returns when a running hub has taken in the roster.
@@ -74,13 +87,16 @@ pub fn carry_stdio(socket: &Path, name: &str) -> Result<()> {
         {}
     }
     transport::block_on(async {
-        let not_running = || Problem::new("the hub is not running").help("start it with `mcpsel hub start`");
+        let not_running = || {
+            Problem::new("the hub is not running")
+                .help("start it with `mcpsel hub start --listen PORT --tunnel HOST:PORT`")
+        };
         let (from_hub, to_hub) =
             ask(socket, &Request::Connect(name.to_owned())).await?.ok_or_else(not_running)?;
         let (stdin, stdout) = (transport::stdin(), transport::stdout());
         tokio::select! {
             () = copy(stdin, to_hub) => Ok(()),
-            () = copy(from_hub, stdout) => Err(Problem::new("the hub has stopped")),
+            () = copy(from_hub, stdout) => Err(Problem::new("the hub has stopped").help("start it with `mcpsel hub start --listen PORT --tunnel HOST:PORT`")),
         }
     })
 }

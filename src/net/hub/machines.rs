@@ -88,7 +88,7 @@ impl Machines {
                 known.machine.dismiss(Dismissal::Revoked);
                 known.servers.clear();
                 self.publish(known, true);
-                (self.report)(format!("the invite of `{name}` is revoked"));
+                (self.report)(format!("the earlier invite of `{name}` no longer works"));
             }
         }
         Ok(())

@@ -28,7 +28,7 @@ pub fn address(text: &str) -> Result<SocketAddr, String> {
     let port = text.trim_start_matches(':').parse::<u16>();
     let whole = port.map_or(text.to_owned(), |port| format!("127.0.0.1:{port}"));
     let found = whole.to_socket_addrs().ok().and_then(|found| found.min_by_key(SocketAddr::is_ipv6));
-    found.ok_or_else(|| "give a port, or HOST:PORT".to_owned())
+    found.ok_or_else(|| "give a port, as in 8080, or HOST:PORT, as in 0.0.0.0:8080".to_owned())
 }
 
 /// Serves until the process is ended. `ready` is told the address, once it is bound.

@@ -135,7 +135,7 @@ impl Provider {
     }
 }
 
-const NOT_ALLOWED: &str = "its provider is on a private or reserved address that this server may not name";
+const NOT_ALLOWED: &str = "its login provider is on a private or reserved address, which mcpsel does not contact on this server's word";
 
 /// Resolves a name to those of its addresses that the policy allows.
 struct AllowedAddresses {

@@ -23,7 +23,8 @@ pub struct Found {
 pub async fn search(registry: &Registry, query: &str) -> Result<Found> {
     let words: BTreeSet<_> = query.split_whitespace().map(str::to_lowercase).collect();
     if !(1..=WORD_LIMIT).contains(&words.len()) {
-        return Err(Problem::new(format!("a search takes from 1 to {WORD_LIMIT} words")));
+        return Err(Problem::new(format!("a search takes from 1 to {WORD_LIMIT} words"))
+            .help("try one word of the server's name, as in `mcpsel search github`"));
     }
     let (mut by_name, mut too_common) = (BTreeMap::new(), Vec::new());
     for word in &words {

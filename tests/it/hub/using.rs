@@ -168,3 +168,11 @@ fn metrics_show_each_machine_and_its_traffic() {
     let traffic = metrics.lines().filter(|line| line.starts_with("mcpsel_tunnel_bytes_total{"));
     assert_eq!(traffic.filter(|line| !line.ends_with(" 0")).count(), 2, "{metrics}");
 }
+
+#[test]
+fn an_invite_to_the_clients_port_says_which_port_is_the_tunnels() {
+    let hub = Hub::flat();
+    let invite = |at: &str| hub.home.run(&format!("hub invite laptop --at {at}")).succeeds();
+    invite(&hub.listen).says(&[&format!("machines join at {};", hub.tunnel.rsplit(':').next().unwrap())]);
+    invite(&hub.tunnel).hides("port for clients");
+}

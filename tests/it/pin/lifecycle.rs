@@ -32,7 +32,7 @@ fn only_update_moves_a_pin_and_a_running_server_keeps_its_files() {
 
         registry.publish(&home, "tool", "1.1.0", json!({}));
         assert_eq!(home.run("pin").succeeds().stdout, "✓  a: already pinned at 1.0.0\n");
-        let updated = home.run("pin --update").succeeds().says(&["a running server keeps its old copy"]);
+        let updated = home.run("pin --update").succeeds().says(&["a running server still uses the old copy"]);
         assert_eq!(updated.stdout, "✓  a: updated from 1.0.0 to 1.1.0\n");
         home.start(&launched_earlier).succeeds();
         assert_eq!(one_run(&home)["version"], "1.1.0");

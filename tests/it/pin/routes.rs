@@ -73,8 +73,7 @@ fn the_agents_policy_is_applied_to_the_command_as_it_is_written() {
         let unknown = json!([{ "serverFingerprint": "x" }]);
         for settings in [json!({ "allowedMcpServers": command }), json!({ "deniedMcpServers": unknown })] {
             home.write(".claude/settings.json", settings);
-            let note =
-                "mcpsel: the pin of `a` is not used, because the agent's policy has to see its command\n";
+            let note = "mcpsel: the pin of `a` is not used, because the agent's policy has to check the entry's own command\n";
             assert_eq!(home.run("run claude +a").succeeds().stderr, note);
             assert_eq!(home.call().entry("a")["command"], "npx");
         }

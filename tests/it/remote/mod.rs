@@ -240,7 +240,7 @@ fn headers_follow_a_redirect_only_within_the_origin() {
     );
     home.run("test near").succeeds();
     for name in ["far", "sse"] {
-        home.run(&format!("test {name}")).fails(1, &["another origin"]).hides("SECRET");
+        home.run(&format!("test {name}")).fails(1, &["another site"]).hides("SECRET");
     }
     assert_eq!(elsewhere.requests().len(), 0);
 }
