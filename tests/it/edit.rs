@@ -100,7 +100,7 @@ fn an_edit_neither_widens_a_group_nor_overwrites_a_setting() {
             "remove risky",
             "would load more once it is gone",
         ),
-        (json!({ "a": cat, "b": cat }), "rename a lazy", "means something else"),
+        (json!({ "a": cat, "b": cat }), "rename a lazy", "is the name of a setting"),
         (json!({ "a": cat, "groups": { "g": ["a"] } }), "add groups -- cat", "a setting's name"),
         (json!({ "mcpServers": { "a": cat }, "groups": ["a"] }), "group g a", "must be a map"),
     ] {

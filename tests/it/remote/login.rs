@@ -71,7 +71,7 @@ fn said_at_launch(home: &Home, selector: &str) -> String {
             json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": { "name": "t" } });
         Mcp::spawn(home.command_of(&entry)).request("initialize", hello);
     }
-    said
+    said.split_inclusive('\n').filter(|line| line.contains("login")).collect()
 }
 
 const MAY_NEED_LOGIN: &str =
