@@ -3,13 +3,13 @@
 use std::cell::RefCell;
 use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
 use super::document::{SIZE_LIMIT, read_text};
 use super::env_file;
-use super::server::{Field, Kind, Process, Server, Transport};
+use super::server::{Field, Kind, Process, Server, Share, Transport};
 use super::supplied::Supplied;
 use super::template::{Part, Template};
 use crate::base::paths::{Context, abbreviated};
@@ -233,6 +233,9 @@ impl<'a> Resolver<'a> {
                 for (index, arg) in args.iter().enumerate() {
                     self.value(Field::Arg(index), arg)?;
                 }
+                if server.options.share == Some(Share::User) && process.cwd.is_none() {
+                    check_none_is_relative(args)?;
+                }
                 let program = self.value(Field::Command, command)?;
                 let is_known = runs_here
                     && !command.is_deferred()
@@ -306,4 +309,18 @@ fn read_env_file(path: &Path) -> Result<Vec<(String, String)>> {
         Problem::new(format!("line {line} of {} is not NAME=value", abbreviated(path)))
             .help("check its quotes, or start it with # to make it a comment")
     })
+}
+
+/// A server that all projects share runs in the home folder, so a `.` that meant the project would open all of that.
+fn check_none_is_relative(args: &[Template]) -> Result<()> {
+    let is_relative = |text: &str| {
+        let path = text.rsplit('=').next().unwrap_or(text);
+        matches!(Path::new(path).components().next(), Some(Component::CurDir | Component::ParentDir))
+    };
+    let Some(arg) = args.iter().find(|arg| arg.as_text().is_some_and(is_relative)) else { return Ok(()) };
+    Err(Problem::new(
+        r#"with "share": "user" it runs in your home folder, which is what this relative path would mean"#,
+    )
+    .at(arg.place.clone())
+    .help(r#"for the project's folder, write "share": "project"; for your home folder, add "cwd": "~""#))
 }

@@ -74,7 +74,12 @@ pub fn total(overview: &Overview) -> String {
 
 fn hint(Duplicate { name, copies, saving, is_in_one_project }: &Duplicate) -> String {
     let scope = if *is_in_one_project { "project" } else { "user" };
-    format!(r#"`{}` runs {copies} times; "share": "{scope}" would save {}"#, one_line(name), bytes(*saving))
+    let condition = if *is_in_one_project { "" } else { ", if it needs no project's folder" };
+    format!(
+        r#"`{}` runs {copies} times; "share": "{scope}" would save {} in new sessions{condition}"#,
+        one_line(name),
+        bytes(*saving)
+    )
 }
 
 /// What `ps` prints.

@@ -210,6 +210,17 @@ fn a_restart_waits_for_another_sessions_call_for_longer_than_the_idle_limit() {
 }
 
 #[test]
+fn a_relative_path_does_not_come_to_mean_the_home_folder_unless_cwd_says_so() {
+    let home = Home::new();
+    for arg in [".", "./docs", "--root=.."] {
+        let entry = json!({ "command": "cat", "args": [arg], "share": "user" });
+        home.servers(json!({ "a": entry, "b": crate::harness::with(entry.clone(), json!({ "cwd": "~" })) }));
+        home.refuses("+a", &["it runs in your home folder", r#""share": "project""#]);
+        assert_eq!(home.claude("+b").servers(), "b");
+    }
+}
+
+#[test]
 fn restart_all_starts_a_shared_server_once_whether_its_entry_has_changed_or_not() {
     for value in ["as before", "changed"] {
         let home = shared("project", json!({ "env": { "A": "${file:~/value}" } }));
