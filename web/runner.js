@@ -56,6 +56,17 @@ function editor(schema, given) {
 }
 
 /**
+ * Ctrl-Enter runs the form, in it or on the heading beside it.
+ * @param {Event} event
+ */
+export function runOnShortcut(event) {
+  if (event instanceof KeyboardEvent && event.key === 'Enter' && (event.ctrlKey || event.metaKey)) {
+    event.preventDefault();
+    /** @type {Element} */ (event.currentTarget).parentElement?.querySelector('form')?.requestSubmit();
+  }
+}
+
+/**
  * @param {object} request
  * @param {string} request.verb The button's text.
  * @param {unknown} [request.schema] Without one, there is no form.
@@ -88,14 +99,6 @@ export function runner({ verb, schema, given, send }) {
     if (document.activeElement === cancel) submit.focus();
     [submit.ariaDisabled, cancel.hidden, running] = [null, true, undefined];
     output.firstElementChild?.scrollIntoView({ block: 'nearest' });
-  };
-
-  /** @param {Event} event */
-  const runOnShortcut = (event) => {
-    if (event instanceof KeyboardEvent && event.key === 'Enter' && (event.ctrlKey || event.metaKey)) {
-      event.preventDefault();
-      form.requestSubmit();
-    }
   };
 
   const shortcut = h('span', { class: 'quiet shortcut' }, h('kbd', {}, 'Ctrl'), ' ', h('kbd', {}, 'Enter'));

@@ -39,6 +39,7 @@
  * @property {string} route
  * @property {State} state
  * @property {boolean} inferred The agent runs it by itself, so its state is a guess from the agent's processes.
+ * @property {boolean} shared Its entry has `share`, so its process may serve other sessions too.
  * @property {boolean} canControl
  * @property {boolean} isConsole
  * @property {number | null} memory

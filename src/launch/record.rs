@@ -1,5 +1,6 @@
 //! Recording a session, so that `ps` finds it and its run files are kept.
 
+use std::sync::LazyLock;
 use std::time::SystemTime;
 
 use super::command_line::CommandLine;
@@ -42,10 +43,11 @@ pub(super) fn launch(command: &CommandLine, plan: &Plan, selectors: Option<&[Str
 
 /// For a process that runs servers itself, such as `serve`. A later call replaces the list of servers.
 pub fn serving(context: &Context, verb: &str, selectors: &[String], chosen: &[Chosen]) {
+    static FIRST_CALL: LazyLock<SystemTime> = LazyLock::new(SystemTime::now);
     let Some(process) = Identity::own() else { return };
     let session = Session {
         process,
-        started: SystemTime::now(),
+        started: *FIRST_CALL,
         agent: verb.to_owned(),
         project: context.project.clone(),
         selectors: selectors.to_vec(),

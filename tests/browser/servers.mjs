@@ -43,6 +43,12 @@ test('a server is started, restarted and stopped, and its card follows', async (
   assert.equal(pidIn('console'), null);
 });
 
+test('the focus stays on the card when Stop gives way to Start', async () => {
+  await press(card('everything'), 'Start');
+  await card('everything').getByRole('button', { name: 'Stop', exact: true }).press('Enter');
+  await card('everything').locator('button:focus', { hasText: 'Start' }).waitFor();
+});
+
 test('its stderr can be searched, by keyboard alone', async () => {
   await card('everything').getByRole('button', { name: 'Stderr' }).press('Enter');
   await sees(page.getByRole('log'), /started, pid \d+/);

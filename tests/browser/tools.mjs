@@ -27,6 +27,14 @@ test('a tool is found by search and run from its form', async () => {
   await sees(page, 'The sum of 2 and 40.5 is 42.5.');
 });
 
+test('Ctrl-Enter runs a tool that has just been chosen', async () => {
+  await page.getByRole('searchbox').fill('resource-links');
+  await press(page, /^get-resource-links/);
+  await page.locator('h2:focus').waitFor();
+  await page.keyboard.press('Control+Enter');
+  await sees(page, /Here are 3 resource links/);
+});
+
 test('the search finds the tools of other servers', async () => {
   await go('tools');
   await page.getByRole('searchbox').fill('tiny');

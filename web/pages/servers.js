@@ -43,8 +43,10 @@ export function serversPage(_query, refresh) {
    */
   const acting = (card, place, action) => {
     const key = JSON.stringify([card.selector, card.name, place?.session]);
-    const onclick = async () => {
+    /** @param {Event} event */
+    const onclick = async (event) => {
       if (busy.has(key)) return;
+      const buttons = /** @type {Element} */ (event.currentTarget).parentElement;
       busy.add(key);
       render();
       try {
@@ -55,6 +57,8 @@ export function serversPage(_query, refresh) {
       }
       busy.delete(key);
       await refresh();
+      // Stop gives way to Start, and the focus would go with it.
+      if (document.activeElement === document.body) buttons?.querySelector('button')?.focus();
     };
     return { onclick, 'aria-disabled': busy.has(key) && 'true' };
   };
@@ -63,9 +67,10 @@ export function serversPage(_query, refresh) {
   const placeRow = (card, place) => {
     const facts = [
       place.inferred ? `${place.state} (inferred)` : place.state,
-      place.route !== 'serve' && place.route,
+      place.shared ? 'shared' : place.route !== 'serve' && place.route,
       place.memory && size(place.memory),
       place.calls && counted(place.calls, 'call'),
+      place.project !== overview?.project && place.project,
     ];
     const control = (/** @type {Action} */ action) =>
       ui.iconButton(action, `${ACTIONS[action]} in ${nameOf(place)}`, acting(card, place, action));
@@ -87,7 +92,9 @@ export function serversPage(_query, refresh) {
     const canRun = selector !== null && (!obstacle || isUp(own));
     const control = (/** @type {Action} */ action) =>
       ui.button(action, ACTIONS[action], {
-        title: `${ACTIONS[action]} it in this console`,
+        title: own?.shared
+          ? `${ACTIONS[action]} it in this console, which shares its process with other sessions`
+          : `${ACTIONS[action]} it in this console`,
         ...acting(card, undefined, action),
       });
     const showStderr = () => {

@@ -5,7 +5,7 @@ import { ask } from '../api.js';
 import { h } from '../dom.js';
 import { asList, asObject, asText } from '../json.js';
 import { jsonBlock } from '../result.js';
-import { runner } from '../runner.js';
+import { runner, runOnShortcut } from '../runner.js';
 import { badge, notice } from '../widgets.js';
 
 /**
@@ -90,7 +90,7 @@ export function detailOf(server, item, given) {
   return [
     h(
       'header',
-      { class: 'stack tight' },
+      { class: 'stack tight', onkeydown: runOnShortcut },
       h(
         'div',
         { class: 'row' },

@@ -167,7 +167,7 @@ export function toolsPage(query) {
   else
     replace(
       detail,
-      ui.empty('tools', 'Choose a server', 'The console starts a copy of its own, so no session is disturbed.'),
+      ui.empty('tools', 'Choose a server', 'The console starts a copy of its own, unless the server is shared.'),
     );
 
   let hasAskedForNames = false;
