@@ -14,6 +14,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use crate::base::paths::{Context, split_config};
 use crate::base::problem::Result;
 use crate::cmd;
+use crate::config::machine;
 use crate::config::pin::store::START_VERB;
 use crate::engine::cli_tools;
 use crate::engine::shared::host;
@@ -138,11 +139,13 @@ pub fn run(program: &OsStr, args: Vec<OsString>) -> Result<ExitCode> {
         ("finder", [file]) => cmd::relay::finder(&context()?, Path::new(file))?,
 
         ("host", []) => host::run(&context()?)?,
-        ("hub-client", [socket, name]) => {
+        (machine::CLIENT_VERB, [socket, name]) => {
             crate::net::hub::local::carry_stdio(Path::new(socket), &name.to_string_lossy())?
         }
         ("bridge", []) => bridge::run(&context()?)?,
-        ("man-pages", [folder]) => man::write_pages(command(), Path::new(folder))?,
+        ("man-pages", [folder]) if !folder.as_bytes().starts_with(b"-") => {
+            man::write_pages(command(), Path::new(folder))?
+        }
         ("cli-tools", []) => cli_tools::serve()?,
         (word, _) => return help::instead_of(word).map_or_else(|| verb_by_clap(args), Err),
     }

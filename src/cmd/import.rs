@@ -13,8 +13,8 @@ use crate::config::credential::fields_with_literals;
 use crate::config::dialect::{CLIENTS, master as master_dialect};
 use crate::config::edit::{Editor, for_master};
 use crate::config::entry::Entry;
-use crate::config::master;
 use crate::config::source::{Scope, Source};
+use crate::config::{machine, master};
 use crate::select::standing;
 use crate::ui;
 use crate::ui::inventory::import_digest;
@@ -99,7 +99,13 @@ impl Args {
         let clients = CLIENTS.map(|dialect| dialect.name);
         let mut entries = Vec::new();
         for word in &self.sources {
-            let path = context.path(word);
+            let (path, label) = (context.path(word), word.rsplit('@').next().unwrap_or(word));
+            if !path.exists() && machine::path(context, label).is_file() {
+                return Err(Problem::new(format!(
+                    "`{label}` is a machine of your hub, which keeps its servers' definitions to itself"
+                ))
+                .help(format!("select a server where it is, as in `+NAME@{label}`")));
+            }
             let is_meant = |client: &str, scope: Scope, file: &std::path::Path| {
                 [client, scope.name(), &format!("{client}-{}", scope.name())].contains(&word.as_str())
                     || same_file(file, &path)

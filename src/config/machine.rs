@@ -1,6 +1,7 @@
 //! The machines that have joined a hub here, as sources. The hub keeps a file for each, whose entries reach
 //! the machine's servers through the hub's private socket.
 
+use std::ffi::{OsStr, OsString};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
@@ -16,6 +17,14 @@ use crate::base::store;
 
 /// It has no references, so nothing that a machine says can become one.
 static DIALECT: Dialect = Dialect { name: "machine", ..Dialect::BASE };
+
+/// The hidden verb that a machine's entry runs.
+pub const CLIENT_VERB: &str = "hub-client";
+
+/// Whether this is such an entry. mcpsel has written its arguments, and none of them is a secret.
+pub fn is_way_to_hub(program: &OsStr, args: &[OsString]) -> bool {
+    args.first().is_some_and(|verb| verb == CLIENT_VERB) && own_program().is_ok_and(|own| *own == *program)
+}
 
 pub fn folder(context: &Context) -> PathBuf {
     context.state_dir().join("hub").join("machines")
@@ -75,7 +84,7 @@ impl MachineFile {
         let (program, socket, mut entries) = (own_program()?, utf8(socket)?, Map::new());
         for (name, description) in &self.servers {
             // As a lazy entry it goes through a relay, which connects again after the hub's restart.
-            let args = ["hub-client", socket, &format!("{name}@{machine}")];
+            let args = [CLIENT_VERB, socket, &format!("{name}@{machine}")];
             let mut entry = json!({ "command": program, "args": args, "lazy": true });
             description.iter().for_each(|text| entry["description"] = text.as_str().into());
             entries.insert(name.clone(), entry);

@@ -148,8 +148,8 @@ impl Display for Cause {
             Self::Stopped(Stop::Unused) => f.write_str("it was stopped, as its clients have gone"),
             Self::StateLost(crash) => write!(
                 f,
-                "this call was not sent, because the server has crashed since the last one and its state was lost. \
-                 The next call starts it afresh. What happened: {crash}"
+                "this call was not sent, because the server has gone since the last one and its state was lost. \
+                 The next call tries to start it again. What happened: {crash}"
             ),
             Self::KeepsFailing { pause, last } => {
                 write!(

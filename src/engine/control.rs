@@ -71,7 +71,7 @@ pub async fn act(
         }
         Action::Restart(Restart { definition, restarted_hosts }) => {
             if server.machine.is_some() {
-                return Err("it runs on another machine, so restart it there".to_owned());
+                return Err("it runs on another machine, so run `mcpsel restart` there".to_owned());
             }
             let upstreams = startable(pool, &sessions, name)?;
             if let Some(snapshot) = definition {

@@ -15,6 +15,7 @@ use crate::base::mask::Mask;
 use crate::base::paths::{Context, own_program};
 use crate::base::problem::{Problem, Result};
 use crate::base::store::digest;
+use crate::config::machine;
 use crate::config::resolve::Resolver;
 use crate::config::server::{Field, Kind, Options, Process, Remote, Server, Transport, origin};
 use crate::config::snapshot::Snapshot;
@@ -106,16 +107,9 @@ impl Start {
                 .extend(resolver.environment(process)?.into_iter().map(|(name, value)| (name.into(), value)));
         }
         let origin = server.remote().map(|remote| origin(&remote.url.outline()));
-        Ok(Self {
-            program,
-            args,
-            inherited,
-            own_variables,
-            folder,
-            instructions,
-            values: resolver.into_values(),
-            origin,
-        })
+        let values =
+            if machine::is_way_to_hub(&program, &args) { Vec::new() } else { resolver.into_values() };
+        Ok(Self { program, args, inherited, own_variables, folder, instructions, values, origin })
     }
 
     pub fn mask(&self) -> Mask {

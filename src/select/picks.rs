@@ -7,6 +7,7 @@ use indexmap::{IndexMap, IndexSet};
 use crate::base::problem::{Problem, Result};
 use crate::config::entry::Entry;
 use crate::config::filter::{ToolFilter, is_glob};
+use crate::config::source::Scope;
 
 #[derive(Clone)]
 pub struct Pick {
@@ -120,10 +121,17 @@ impl Picks {
             self.get(entry.name).filter(|before| before.is_named && !before.entry.is_same_as(entry))
         {
             let (first, second) = (before.entry.qualified(), entry.qualified());
+            let on_machine =
+                [entry, before.entry].into_iter().find(|entry| entry.source.scope == Scope::Machine);
+            let example = on_machine.map(|entry| {
+                let selector = entry.qualified();
+                format!("as in: mcpsel add {} -- mcpsel serve --flat +{selector}", selector.replace('@', "-"))
+            });
             return Err(Problem::new(format!(
                 "`+{first}` and `+{second}` differ, but would have the same name"
             ))
-            .help("select one, or add the other to the master file under a new name"));
+            .help("select one, or add the other to the master file under a new name")
+            .help_lines(example));
         }
         self.add(pick);
         Ok(())

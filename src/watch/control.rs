@@ -88,8 +88,10 @@ impl Order {
             (Verb::Start, _) => (Action::Start, ""),
             (Verb::Stop, _) => (Action::Stop, "; the next call starts it again"),
             (Verb::Restart, record) => {
-                let anew =
-                    record.as_ref().map(|record| read_anew(record, &server.name, self.may_ask)).transpose();
+                // A hub's record does not have its machines' servers.
+                let record =
+                    record.as_ref().filter(|record| record.servers.iter().any(|it| it.name == server.name));
+                let anew = record.map(|record| read_anew(record, &server.name, self.may_ask)).transpose();
                 let anew =
                     anew.map_err(|problem| problem.help(format!("{subject} was left as it is")))?.flatten();
                 let remark = if anew.is_some() {

@@ -26,8 +26,9 @@ impl Invite {
             ui::note(format_args!("the earlier invite of `{}` no longer works", self.machine));
         }
         ui::note(format_args!(
-            "keep that line secret; on `{}`, run `mcpsel hub join SELECTOR…` and paste it",
-            self.machine
+            "keep that line secret; on `{}`, run `mcpsel hub join SELECTOR…{}` and paste it",
+            self.machine,
+            if replaces_one { " --invite -" } else { "" }
         ));
         if let Some((listen, hub)) = local::running_hub(context)?
             && self.at.ends_with(&format!(":{}/", listen.port()))

@@ -22,7 +22,7 @@ pub struct Args {
     /// The servers to offer
     #[arg(required = true)]
     selectors: Vec<String>,
-    /// The file with the invite, or `-` for stdin [default: the one that worked last]
+    /// The file with the invite, or `-` to paste it or pipe it in [default: the one that worked last]
     #[arg(long, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
     invite: Option<PathBuf>,
 }
@@ -58,13 +58,16 @@ fn check_offer(Lineup { servers, .. }: &Lineup) -> Result<()> {
 }
 
 fn read_invite(path: &Path) -> Result<Invite> {
+    if path == Path::new("-") && std::io::stdin().is_terminal() {
+        return ask();
+    }
     if path == Path::new("-") {
         return Invite::parse(&read_limited(std::io::stdin(), 0, Path::new("stdin"), INVITE_LIMIT)?);
     }
     // The line itself would be in the shell's history and in `ps`, so it is neither taken nor repeated.
     if Invite::parse(&path.to_string_lossy()).is_ok() {
         return Err(Problem::new("--invite takes a file, so that the secret stays off the command line")
-            .help("leave --invite out and paste the line, or give `--invite -` and pipe it in"));
+            .help("give `--invite -`, and then paste the line or pipe it in"));
     }
     let text = read_text(path, INVITE_LIMIT)?;
     Invite::parse(&text.ok_or_else(|| Problem::io("read", path, "there is no such file"))?)

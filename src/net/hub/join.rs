@@ -26,7 +26,7 @@ use crate::wire::transport::{Reader, Writer};
 /// The pause before another try doubles between these. Jitter makes each up to twice as long.
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
-const ASK_FOR_AN_INVITE: &str = "on the hub, run `mcpsel hub invite` again; then join with `--invite`";
+const ASK_FOR_AN_INVITE: &str = "if you have no newer invite, run `mcpsel hub invite` on the hub; then add `--invite -` here, and paste it";
 
 pub struct Member<'a> {
     engine: &'a Engine,
@@ -150,9 +150,8 @@ impl<'a> Member<'a> {
 
     fn dismissed(&self, why: Dismissal) -> Problem {
         match why {
-            Dismissal::Revoked => {
-                Problem::new("the hub has revoked this machine's invite").help(ASK_FOR_AN_INVITE)
-            }
+            Dismissal::Revoked => Problem::new("the hub has revoked this machine's invite, or replaced it")
+                .help(ASK_FOR_AN_INVITE),
             Dismissal::Replaced => {
                 Problem::new(format!("another process has joined as `{}`", self.invite.machine))
                     .help("give each machine an invite of its own, and run one `hub join` on it")

@@ -96,7 +96,7 @@ pub fn carry_stdio(socket: &Path, name: &str) -> Result<()> {
         let (stdin, stdout) = (transport::stdin(), transport::stdout());
         tokio::select! {
             () = copy(stdin, to_hub) => Ok(()),
-            () = copy(from_hub, stdout) => Err(Problem::new("the hub has stopped").help("start it with `mcpsel hub start --listen PORT --tunnel HOST:PORT`")),
+            () = copy(from_hub, stdout) => Err(Problem::new("the hub was stopped or restarted")),
         }
     })
 }

@@ -28,8 +28,8 @@ use crate::wire::transport::{LINE_LIMIT, OVER_THE_LIMIT};
 const PARSE_ERROR: i32 = -32700;
 /// Many clients never delete their sessions, so past this number the one that has been idle longest ends.
 const SESSION_LIMIT: usize = 1000;
-const PATHS: &str =
-    "the paths are /mcp, and /mcp/NAME for a server or group in the selection, or /mcp/@MACHINE on a hub";
+const PATHS: &str = "the paths are /mcp, and /mcp/NAME for a server or group in the selection. \
+    A hub also has /mcp/@MACHINE and /mcp/NAME@MACHINE, for the machines and servers in `mcpsel hub list`";
 
 struct Endpoint {
     engine: Arc<Engine>,

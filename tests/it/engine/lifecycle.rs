@@ -30,8 +30,8 @@ fn the_first_call_after_an_unreported_crash_fails_unsent() {
         eventually(|| (exits_logged(&home) > before).then_some(()).ok_or_else(String::new));
         assert_eq!(
             mcp.call("echo", json!({ "text": "DELETE" }))["error"]["message"],
-            "server `a`: this call was not sent, because the server has crashed since the last one and its state was \
-             lost. The next call starts it afresh. What happened: it ended (signal: 9 (SIGKILL))"
+            "server `a`: this call was not sent, because the server has gone since the last one and its state was \
+             lost. The next call tries to start it again. What happened: it ended (signal: 9 (SIGKILL))"
         );
         assert_eq!(mcp.text("echo", json!({ "text": "BEGIN" })), "BEGIN");
         assert!(!home.read("logs/a").contains("DELETE"));

@@ -60,7 +60,7 @@ fn revoke_cuts_a_machine_off_at_once_and_for_good() {
     hub.home.run("hub revoke laptop").succeeds();
     assert_eq!(error_of(&mcp.call("laptop__git__echo", json!({}))), "Unknown tool: laptop__git__echo");
     assert!(error_of(&mcp.answer(call)).contains("the machine `laptop`"));
-    laptop.process.says("the hub has revoked this machine's invite");
+    laptop.process.says("the hub has revoked this machine's invite, or replaced it");
     assert_eq!(laptop.process.exit_code(), Some(2));
     laptop.home.run_with(JOIN, "").fails(2, &["refused the invite"]);
     hub.home.refuses("+git@laptop", &[]);

@@ -74,7 +74,7 @@ fn a_launched_session_outlives_a_restart_of_the_hub() {
     let call = mcp.begin_call("sleep", json!({ "ms": 60_000 }));
     laptop.has_had_calls(1);
     hub.restart();
-    assert!(error_of(&mcp.answer(call)).contains("the hub has stopped"));
+    assert!(error_of(&mcp.answer(call)).contains("the hub was stopped"));
     laptop.process.says("joined the hub");
     assert_eq!(mcp.text("echo", json!({ "text": "hi" })), "hi");
     laptop.has_had_calls(2);

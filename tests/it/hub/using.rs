@@ -176,3 +176,41 @@ fn an_invite_to_the_clients_port_says_which_port_is_the_tunnels() {
     invite(&hub.listen).says(&[&format!("machines join at {};", hub.tunnel.rsplit(':').next().unwrap())]);
     invite(&hub.tunnel).hides("port for clients");
 }
+
+#[test]
+fn the_same_server_of_two_machines_is_selected_as_the_error_says() {
+    let hub = Hub::flat();
+    let (_laptop, desk) = (hub.joined("laptop"), hub.joined("desk"));
+    let add = "add git-desk -- mcpsel serve --flat +git@desk";
+    hub.home.refuses("+git@laptop +git@desk", &[add]);
+    hub.home.run(add).succeeds();
+    let mut mcp = Mcp::launched(&hub.home, "+git@laptop +git-desk", "git-desk").opened();
+    assert_eq!(mcp.text("echo", json!({ "text": "hi" })), "hi");
+    desk.has_had_calls(1);
+}
+
+#[test]
+fn a_machines_server_is_neither_imported_nor_restarted_from_the_hub() {
+    let hub = Hub::flat();
+    let _laptop = hub.joined("laptop");
+    hub.home.run("import git@laptop").fails(2, &["`laptop` is a machine of your hub"]);
+    hub.home.run("restart git@laptop").fails(1, &["run `mcpsel restart` there"]);
+}
+
+#[test]
+fn the_name_of_a_machines_server_is_not_masked() {
+    let hub = Hub::flat();
+    let _laptop = hub.joined("laptop");
+    hub.home.run("tools git@laptop --json").succeeds().says(&[r#""title": "echo (git@laptop)""#]);
+}
+
+#[test]
+fn an_invite_that_is_pasted_on_a_terminal_is_not_shown() {
+    let hub = Hub::flat();
+    let invite = hub.invite("laptop", &hub.tunnel);
+    let home = super::rig::machines_home("");
+    let mut terminal =
+        crate::harness::terminal::Terminal::sh(&home, "exec mcpsel hub join +git --invite -", 100);
+    terminal.shows("Paste the hub's invite").press(&format!("{}\r", invite.trim())).shows("joined the hub");
+    assert!(!terminal.screen().contains("mcpsel-invite"));
+}
