@@ -254,7 +254,7 @@ Register-ArgumentCompleter -Native -CommandName 'mcpsel' -ScriptBlock {
             break
         }
         'mcpsel;hub;join' {
-            [CompletionResult]::new('--invite', '--invite', [CompletionResultType]::ParameterName, 'The file with the invite, or `-` for stdin [default: the one that worked last]')
+            [CompletionResult]::new('--invite', '--invite', [CompletionResultType]::ParameterName, 'The file with the invite, or `-` to paste it or pipe it in [default: the one that worked last]')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
             break

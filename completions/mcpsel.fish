@@ -145,7 +145,7 @@ complete -c mcpsel -n "__fish_mcpsel_using_subcommand hub; and __fish_seen_subco
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand hub; and __fish_seen_subcommand_from start" -s h -l help -d 'Print help'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand hub; and __fish_seen_subcommand_from invite" -l at -d 'Where the machine reaches the tunnel; behind a reverse proxy it may be an https URL' -r
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand hub; and __fish_seen_subcommand_from invite" -s h -l help -d 'Print help'
-complete -c mcpsel -n "__fish_mcpsel_using_subcommand hub; and __fish_seen_subcommand_from join" -l invite -d 'The file with the invite, or `-` for stdin [default: the one that worked last]' -r -F
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand hub; and __fish_seen_subcommand_from join" -l invite -d 'The file with the invite, or `-` to paste it or pipe it in [default: the one that worked last]' -r -F
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand hub; and __fish_seen_subcommand_from join" -s h -l help -d 'Print help'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand hub; and __fish_seen_subcommand_from list" -l json -d 'Print JSON'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand hub; and __fish_seen_subcommand_from list" -s h -l help -d 'Print help'

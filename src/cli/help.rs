@@ -28,7 +28,7 @@ const SELECTORS: &[(&str, &str)] = &[
 
 const EXAMPLES: &str = r#"With `eval "$(mcpsel init bash)"` in your rc file:  claude +jira +slack -p "…"
 In a script:                             mcpsel run claude +jira +slack -p "…"
-To launch without mcpsel:                command claude
+To launch without mcpsel:                command claude, or its full path
 The master file is your own list of servers: ~/.config/mcpsel/config.json.
 `mcpsel COMMAND --help` tells more about a command."#;
 
@@ -70,6 +70,12 @@ pub fn selectors() -> Vec<(String, String)> {
 pub fn instead_of(word: &str) -> Option<Problem> {
     let advice = match word {
         _ if Agent::named(word).is_some() => format!("to launch it, type `mcpsel run {word} +NAME`"),
+        "man-pages" => {
+            return Some(
+                Problem::new("`man-pages` takes the folder to write them to")
+                    .help("as in: mcpsel man-pages ~/.local/share/man/man1"),
+            );
+        }
         "approve" | "allow" => "`mcpsel trust` approves this project's servers".to_owned(),
         "status" => "`mcpsel ps` shows what is running, and `mcpsel doctor` checks the set-up".to_owned(),
         "share" => r#"to share a server, run `mcpsel edit` and give its entry "share": "project""#.to_owned(),

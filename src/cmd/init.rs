@@ -1,20 +1,27 @@
 //! `init`: the shell code for wrappers and completion.
 
+use clap::ValueEnum;
+
 use crate::agent::AGENTS;
 use crate::base::problem::{Problem, Result};
 use crate::shell::{Shell, is_plain_name};
 use crate::ui;
 
 #[derive(clap::Args)]
-#[command(after_help = "Put one of these last in your rc file:\n  \
-    eval \"$(mcpsel init bash)\"\n  eval \"$(mcpsel init zsh)\"\n  mcpsel init fish | source\n  \
-    mcpsel init powershell | Out-String | Invoke-Expression\n  \
-    mkdir $nu.user-autoload-dirs.0; mcpsel init nushell | save -f ($nu.user-autoload-dirs.0 | path join mcpsel.nu)")]
+#[command(after_help = lines_for_rc_files())]
 pub struct Args {
     /// Your shell
     shell: Shell,
     /// The agents to wrap, which may be names under `agents` in the master file [default: each known one that is on PATH or aliased]
     agents: Vec<String>,
+}
+
+fn lines_for_rc_files() -> String {
+    let each = Shell::value_variants().iter().map(|shell| {
+        let (line, file) = shell.rc_line();
+        format!("For {}, end {file} with:\n{}", shell.name(), textwrap::indent(&line, "  "))
+    });
+    each.collect::<Vec<_>>().join("\n")
 }
 
 impl Args {

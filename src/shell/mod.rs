@@ -40,10 +40,9 @@ impl Shell {
             Self::Zsh => (evaluated, "~/.zshrc"),
             Self::Fish => ("mcpsel init fish | source".to_owned(), "~/.config/fish/config.fish"),
             // Nushell cannot evaluate text, but after its config it loads the files in this folder.
+            // As one line this would be wrapped in `--help`, and fail when it is pasted.
             Self::Nushell => (
-                "mkdir $nu.user-autoload-dirs.0; \
-                    mcpsel init nushell | save -f ($nu.user-autoload-dirs.0 | path join mcpsel.nu)"
-                    .to_owned(),
+                "mkdir $nu.user-autoload-dirs.0\nmcpsel init nushell | save -f $\"($nu.user-autoload-dirs.0)/mcpsel.nu\"".to_owned(),
                 "the file that `config nu` opens",
             ),
             Self::Powershell => {

@@ -141,4 +141,5 @@ fn each_verb_in_the_help_has_a_man_page_with_its_options() {
         assert!(verb.is_empty() || first.contains(&format!("mcpsel-{verb}(1)")), "{verb}");
     }
     assert!(home.read("man/mcpsel-pin.1").contains(r"\-\-update"));
+    assert!(home.read("man/mcpsel-hub-invite.1").contains(r"mcpsel hub invite \-\-at <HOST:PORT> <MACHINE>"));
 }

@@ -113,3 +113,32 @@ fn every_guide_is_run() {
         assert!(PAGES.contains(&file.as_str()), "add {file} to `pages!`");
     }
 }
+
+#[test]
+fn every_link_leads_to_a_file_and_a_heading() {
+    let (root, link) =
+        (Path::new(env!("CARGO_MANIFEST_DIR")), Regex::new(r"\]\(([^):#]*)#?([^):]*)\)").unwrap());
+    let anchor = |heading: &str| {
+        let text = heading.trim_start_matches(['#', ' ']).to_lowercase();
+        text.replace(' ', "-").replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), "")
+    };
+    let files =
+        ["", "docs", "docs/guides"].into_iter().flat_map(|folder| root.join(folder).read_dir().unwrap());
+    for page in
+        files.map(|file| file.unwrap().path()).filter(|path| path.extension().is_some_and(|it| it == "md"))
+    {
+        for found in link.captures_iter(&std::fs::read_to_string(&page).unwrap()) {
+            let target = if found[1].is_empty() { page.clone() } else { page.with_file_name(&found[1]) };
+            let has_heading = || {
+                let text = std::fs::read_to_string(&target).unwrap();
+                text.lines().any(|line| line.starts_with('#') && anchor(line) == found[2])
+            };
+            assert!(
+                target.exists() && (found[2].is_empty() || has_heading()),
+                "{} in {}",
+                &found[0],
+                page.display()
+            );
+        }
+    }
+}

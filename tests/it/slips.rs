@@ -10,6 +10,7 @@ fn a_word_that_is_not_a_verb_leads_to_the_right_one() {
     for (line, advice) in [
         ("claude +jira", "`mcpsel run claude +NAME`"),
         ("run +jira claude", "mcpsel run claude +jira"),
+        ("man-pages --help", "mcpsel man-pages ~/.local/share/man/man1"),
         ("approve", "`mcpsel trust`"),
         ("status", "`mcpsel ps`"),
         ("add memory npx -y server-memory", "a command goes after `--`"),

@@ -63,7 +63,7 @@ fn rc_files(context: &Context, agents: &[&str], report: &mut Report) {
         let file = abbreviated(&path);
         report.facts.push((
             "shell",
-            format!("{file} has the shell line; it is not active here, so open a new shell"),
+            format!("{file} has the shell line; it is not active here, but will be in a new shell that reads the file"),
         ));
         for name in AGENTS.map(|agent| agent.name) {
             let shadows = |line: &&str| {
@@ -106,7 +106,7 @@ fn rc_files(context: &Context, agents: &[&str], report: &mut Report) {
         report.find(
             "shell",
             Problem::new(format!("the shell line is not active, so `{agent} +name` does not reach mcpsel"))
-                .help(format!("put this last in {file}, and open a new shell: {line}")),
+                .help(format!("put this last in {file}, and open a new shell: {}", line.replace('\n', "; "))),
         );
     }
 }

@@ -6,8 +6,12 @@ use super::Session;
 use crate::harness::terminal::Terminal;
 use crate::harness::{FIXTURE, Home, real};
 
-const NUSHELL_LINE: &str = "mkdir $nu.user-autoload-dirs.0; mcpsel init nushell | save -f ($nu.user-autoload-dirs.0 | path join mcpsel.nu)";
-const POWERSHELL_LINE: &str = "mcpsel init powershell | Out-String | Invoke-Expression";
+/// The shell line, as it is pasted from `--help`.
+fn pasted_line(home: &Home, shell: &str) -> String {
+    let help = home.run("init --help").succeeds().stdout;
+    let lines = help.lines().skip_while(|line| !line.starts_with(&format!("For {shell}, "))).skip(1);
+    lines.take_while(|line| line.starts_with("  ")).collect::<Vec<_>>().join("\n")
+}
 
 /// `rc` is the rc file, with INIT where the shell line goes.
 fn open<'a>(shell: &str, home: &'a Home, rc: &str) -> Option<Session<'a>> {
@@ -16,13 +20,13 @@ fn open<'a>(shell: &str, home: &'a Home, rc: &str) -> Option<Session<'a>> {
         let settings = "$env.config.show_banner = false; $env.config.use_ansi_coloring = false
             $env.config.show_hints = false; $env.config.keybindings ++= [{modifier: control, keycode: char_u, mode: emacs, event: {edit: Clear}}]
             $env.PROMPT_COMMAND = ''; $env.PROMPT_COMMAND_RIGHT = ''; $env.PROMPT_INDICATOR = '> '";
-        (".config/nushell/config.nu", settings, NUSHELL_LINE)
+        (".config/nushell/config.nu", settings, pasted_line(home, "nushell"))
     } else {
         command.arg("-NoLogo").arg("-NoProfileLoadTime");
         let settings = "Set-StrictMode -Version Latest; function prompt { '> ' }; Set-PSReadLineOption -PredictionSource None";
-        (".config/powershell/Microsoft.PowerShell_profile.ps1", settings, POWERSHELL_LINE)
+        (".config/powershell/Microsoft.PowerShell_profile.ps1", settings, pasted_line(home, "powershell"))
     };
-    home.write(file, format!("{settings}\n{}\n", rc.replace("INIT", line)));
+    home.write(file, format!("{settings}\n{}\n", rc.replace("INIT", &line)));
     command.env("XDG_CONFIG_HOME", home.path(".config"));
     command.envs([
         ("POWERSHELL_UPDATECHECK", "Off"),
@@ -150,8 +154,10 @@ in_both_shells!(wraps, keeps_what_was_there, a_selector_that_misses_mcpsel_is_no
 #[test]
 fn doctor_gives_the_line_for_the_login_shell() {
     let mut home = Home::usual();
-    for (shell, line) in [("/usr/bin/nu", NUSHELL_LINE), ("/usr/bin/pwsh", POWERSHELL_LINE)] {
+    for (shell, line) in
+        [("/usr/bin/nu", pasted_line(&home, "nushell")), ("/usr/bin/pwsh", pasted_line(&home, "powershell"))]
+    {
         home.set("SHELL", shell);
-        home.run("doctor").fails(1, &[line]);
+        home.run("doctor").fails(1, &[&line.trim().replace("\n  ", "; ")]);
     }
 }
