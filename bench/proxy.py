@@ -108,8 +108,8 @@ def calls(home: Home, binary: str, report: Report, peer: str | None) -> None:
     # The server sends the text twice: as content, and as structured content.
     big = home.write("project/big.txt", "a line of an ordinary text file, with a \"quote\"\n" * 49_000)
     for label, name, plain, runs, targets in [
-        ("A small call", "everything", ECHO, 200, (1.55, 1.55, 2.2, None)),
-        ("A 5 MB result", "filesystem", {"name": "read_text_file", "arguments": {"path": str(big)}}, 3, (1.15, 1.17, None, None)),
+        ("A small call", "everything", ECHO, 200, (1.55, 1.55, 2.2, None, None)),
+        ("A 5 MB result", "filesystem", {"name": "read_text_file", "arguments": {"path": str(big)}}, 3, (1.15, 1.17, None, None, None)),
     ]:
         write_master(home, share="project")
         shared = Client(home, launched(home, binary, f"+{name}")[name])
@@ -119,6 +119,8 @@ def calls(home: Home, binary: str, report: Report, peer: str | None) -> None:
             ("passthrough", Client(home, launched(home, binary, f"+{name}", "++lazy")[name]), plain),
             ("suite", Client(home, [binary, "serve"]), {"name": name, "arguments": {"tool": plain["name"], "arguments": plain["arguments"]}}),
             ("shared", shared, plain),
+            # No program in between can cost less than one that only copies bytes.
+            ("`cat` each way", Client(home, ["sh", "-c", 'cat | "$@" | cat', "sh", *SERVERS[name]]), plain),
         ]
         if peer:
             wrapped = {"tool_name": plain["name"], "tool_input": plain["arguments"]}
