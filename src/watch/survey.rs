@@ -80,7 +80,8 @@ impl Surveyor {
                 };
                 let latest = self.latest.get(&(session.id.clone(), server.name.clone())).filter(is_its);
                 if let Some(Record { event: Event::Exit { cause, failed: true }, .. }) = latest {
-                    (server.state, server.last_error) = (State::Failed, Some(cause.clone()));
+                    let error = format!("{cause}; `mcpsel log {} --stderr` shows its output", server.name);
+                    (server.state, server.last_error) = (State::Failed, Some(error));
                 }
             }
         }

@@ -168,5 +168,7 @@ fn a_server_that_the_agent_has_dropped_keeps_its_cause() {
     });
     assert!(home.command("kill").args(["-9", home.read("relay").trim()]).status().unwrap().success());
     let a = eventually(|| Some(server(&home, "a")).filter(|a| a["calls"].is_null()).ok_or_else(String::new));
-    assert!(a["state"] == "failed" && a["lastError"].as_str().unwrap().contains("exit status: 3"), "{a}");
+    let error = "it ended (exit status: 3); `mcpsel log a --stderr` shows its output";
+    assert_eq!([&a["state"], &a["lastError"]], ["failed", error]);
+    home.run("log a --stderr").succeeds().says(&["FATAL"]);
 }
