@@ -137,22 +137,13 @@ impl Drop for Connection {
 mod tests {
     use serde_json::json;
 
-    use crate::base::paths::Context;
-    use crate::config::snapshot::Groups;
-    use crate::engine::core::Terms;
-    use crate::engine::instance::{Engine, Setup};
-    use crate::engine::pool::Clients;
-    use crate::engine::session::View;
-    use crate::wire::control::Role;
+    use crate::engine::instance::Engine;
     use crate::wire::frame::{Frame, Id};
 
     #[tokio::test]
     async fn a_panic_ends_its_own_session_and_no_other() {
-        let (session, groups, terms) = (String::new(), Groups::new(), Terms::default());
-        let setup =
-            Setup { role: Role::Serve, session, servers: Vec::new(), groups, clients: Clients::Many, terms };
-        let engine = Engine::new(&Context::new(None).unwrap(), setup);
-        let mut sessions = [(); 2].map(|()| engine.connect(engine.pool.whole_reach(), View::Suite, false));
+        let engine = Engine::empty();
+        let mut sessions = [(); 2].map(|()| engine.connect_to_suite());
         let mut answers = Vec::new();
         for ((connection, output), method) in sessions.iter_mut().zip(["test/panic", "ping"]) {
             connection.send(Frame::request(method, &json!({})).with_id(&Id::from(1))).await;

@@ -256,3 +256,18 @@ async fn signalled() {
         _ => std::future::pending().await,
     }
 }
+
+#[cfg(test)]
+impl Engine {
+    /// An engine with no servers.
+    pub fn empty() -> Arc<Self> {
+        let (session, groups, terms) = Default::default();
+        let setup =
+            Setup { role: Role::Serve, session, servers: Vec::new(), groups, clients: Clients::Many, terms };
+        Self::new(&Context::new(None).unwrap(), setup)
+    }
+
+    pub fn connect_to_suite(self: &Arc<Self>) -> (Connection, Output) {
+        self.connect(self.pool.whole_reach(), View::Suite, false)
+    }
+}

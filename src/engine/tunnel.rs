@@ -153,3 +153,40 @@ async fn write(
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use tokio::time::Instant;
+
+    use super::*;
+    use crate::engine::audience::Audience;
+    use crate::wire::transport;
+
+    /// A machine that never comes back.
+    struct Gone;
+
+    impl Tunnel for Gone {
+        fn machine(&self) -> &'static str {
+            "laptop"
+        }
+
+        fn open(&self, _: Stream) -> BoxFuture<'_, Result<(Reader, Writer), TunnelFault>> {
+            std::future::ready(Err(TunnelFault::Offline)).boxed()
+        }
+
+        fn online(&self) -> BoxFuture<'_, ()> {
+            std::future::pending().boxed()
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_session_is_given_up_when_its_machine_has_been_away_for_two_minutes() {
+        let place = OnMachine { tunnel: Arc::new(Gone), server: "git".to_owned() };
+        let (link, input) = Link::new(Arc::new(Audience::new(true)), true, None);
+        let (_, unused) = transport::socket(tokio::net::UnixStream::pair().unwrap().0);
+        let (lost_stream, began) = ((Reader::new(tokio::io::empty()), unused), Instant::now());
+        let cause = FarSession { place, number: 0 }.carry(link, input, lost_stream).await;
+        assert_eq!(cause.to_string(), "the machine `laptop` is offline");
+        assert_eq!(began.elapsed(), Duration::from_mins(2));
+    }
+}

@@ -154,3 +154,18 @@ fn without_roots(request: Frame) -> Frame {
     }
     request.with(&["inputResponses"], &kept)
 }
+
+#[cfg(test)]
+mod tests {
+    use tokio::time::Instant;
+
+    use super::*;
+    use crate::engine::instance::Engine;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_session_without_a_stream_lasts_longer_than_the_hub_waits_for_it() {
+        let ((_hub, streams), began) = (mpsc::channel(1), Instant::now());
+        Session::run(Engine::empty().connect_to_suite(), streams).await;
+        assert_eq!(began.elapsed(), Duration::from_secs(150));
+    }
+}

@@ -1,11 +1,12 @@
 //! A client of the handshake era, from its `initialize` until it deletes its session or stays away.
 
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use axum::response::{IntoResponse, Response};
 use futures::{StreamExt, stream};
 use http::StatusCode;
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::reply::{self, Refusal};
@@ -63,7 +64,7 @@ impl Session {
     async fn expire(&self) {
         while self.idle_time().is_none_or(|idle| idle < IDLE_LIFE) {
             tokio::time::sleep(TIDY_EVERY).await;
-            lock(&self.streams).forget_old(Instant::now());
+            lock(&self.streams).forget_old(Instant::now().into_std());
         }
     }
 
@@ -123,5 +124,31 @@ impl Session {
         self.note_activity();
         let events = lock(&self.streams).resume(last_event)?;
         Ok(reply::event_stream(events.take_until(self.ended.clone().cancelled_owned())))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use tokio::time::{Instant, timeout};
+
+    use super::Session;
+    use crate::engine::instance::Engine;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_session_that_is_not_used_ends_after_an_hour() {
+        let (connection, output) = Engine::empty().connect_to_suite();
+        let (session, began) = (Session::new(None, connection), Instant::now());
+        session.run(output).await;
+        assert_eq!(began.elapsed(), Duration::from_hours(1));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_session_with_an_open_response_does_not_end() {
+        let (connection, output) = Engine::empty().connect_to_suite();
+        let session = Session::new(None, connection);
+        let _response = session.get(None).ok().unwrap();
+        assert!(timeout(Duration::from_hours(24), session.run(output)).await.is_err());
     }
 }
