@@ -64,7 +64,7 @@ impl Session {
     async fn expire(&self) {
         while self.idle_time().is_none_or(|idle| idle < IDLE_LIFE) {
             tokio::time::sleep(TIDY_EVERY).await;
-            lock(&self.streams).forget_old(Instant::now().into_std());
+            lock(&self.streams).forget_old(Instant::now());
         }
     }
 

@@ -4,11 +4,12 @@
 //! for messages that belong to no request. A stream outlives a broken response: a GET can take it up again.
 
 use std::collections::{HashMap, VecDeque};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use futures::{Stream, StreamExt, stream};
 use http::StatusCode;
 use tokio::sync::mpsc;
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::reply::{Event, Refusal};
