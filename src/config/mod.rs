@@ -23,6 +23,7 @@ pub mod server;
 pub mod slips;
 pub mod snapshot;
 pub mod source;
+pub mod spelling;
 pub mod supplied;
 mod supply;
 pub mod syntax;
@@ -30,5 +31,3 @@ pub mod template;
 pub mod through_shell;
 pub mod variables;
 pub mod write;
-
-pub use read::misspelt;

@@ -9,6 +9,7 @@ use super::cli_tool::CliTool;
 use super::dialect::{Dialect, Key, Keys, master};
 use super::document::{Member, Node};
 use super::server::{Field, Kind, OAuth, Options, Process, Remote, Server, Share, Transport};
+use super::spelling::misspelt;
 use super::syntax::script_index;
 use super::template::{Part, Template};
 use crate::base::problem::{Problem, Result};
@@ -372,25 +373,6 @@ fn values(
         Ok((member.name.to_owned(), template(dialect, field, &word(member.value, text), false)?))
     };
     map.map(name)?.into_iter().map(pair).collect()
-}
-
-/// The problem that the key is nearly one of those known.
-pub fn misspelt(member: &Member, known: impl IntoIterator<Item = &'static str>) -> Option<Problem> {
-    let plain = |name: &str| name.to_lowercase().replace(['_', '-'], "");
-    let known: Vec<_> = known.into_iter().collect();
-    let is_unknown = !known.contains(&member.name)
-        && member.name.len() < 40
-        && member.name.starts_with(char::is_alphabetic);
-    let distances = known
-        .into_iter()
-        .filter(|_| is_unknown)
-        .map(|key| (strsim::osa_distance(&plain(key), &plain(member.name)), key));
-    let (_, meant) = distances.filter(|(distance, key)| *distance <= 1 + key.len() / 10).min()?;
-    Some(
-        Problem::new(format!("`{}` is not a key that mcpsel knows", member.name))
-            .at(member.place())
-            .suggest(&[meant]),
-    )
 }
 
 fn share(name: &str, node: Node) -> Result<Option<Share>> {

@@ -2,8 +2,8 @@
 
 use super::dialect::master::{DIALECT, DOCUMENTED};
 use super::entry::Entry;
-use super::misspelt;
 use super::server::Field;
+use super::spelling::misspelt;
 use crate::base::problem::Problem;
 
 /// Keys that have no effect.
