@@ -113,7 +113,7 @@ impl Args {
             ui::note(if self.recorded {
                 format!("no call{of_server} is recorded; `mcpsel serve --record` keeps them")
             } else {
-                let server = self.name.as_deref().unwrap_or("NAME");
+                let server = name_as_word(self.name.as_deref().unwrap_or("NAME"));
                 format!(
                     "the log has nothing{of_server} yet; it covers only servers that mcpsel runs, such as lazy ones. \
                      If a server does not start, `mcpsel test {server}` shows why"

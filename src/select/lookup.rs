@@ -105,7 +105,7 @@ impl<'a> Lookup<'a> {
             tools.map(|list| list.split(',').filter(|tool| !tool.is_empty()).map(str::to_owned).collect());
         if tools.as_ref().is_some_and(BTreeSet::is_empty) {
             return Err(Problem::new(format!("no tool follows `{name}:`"))
-                .help(format!("`mcpsel tools {name}` lists them")));
+                .help(format!("`mcpsel tools {}` lists them", name_as_word(name))));
         }
         let servers = self.candidates(name, None);
         let group = self.catalog.group(name).filter(|_| source.is_none() || servers.is_empty());
@@ -123,7 +123,7 @@ impl<'a> Lookup<'a> {
                 return Err(Problem::new(format!(
                     "this group means the team's group `{name}`, but you have a group of that name too"
                 ))
-                .help(format!("give yours another name: `mcpsel rename {name} my-{name}`")));
+                .help(format!("give yours another name: `mcpsel rename {0} my-{0}`", name_as_word(name))));
             }
             Some(group)
                 if servers.is_empty()
@@ -134,7 +134,7 @@ impl<'a> Lookup<'a> {
                     return Err(Problem::new(format!(
                         "`{name}` is a group, and `{rest}` can only follow a server"
                     ))
-                    .help(format!("`mcpsel list {name}` shows the group's servers")));
+                    .help(format!("`mcpsel list {}` shows the group's servers", name_as_word(name))));
                 }
                 Target::Group(group)
             }

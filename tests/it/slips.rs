@@ -126,3 +126,17 @@ fn approving_only_a_group_says_that_its_servers_still_wait() {
     );
     home.run("trust --yes dev").succeeds().says(&["approving a group does not approve its servers"]);
 }
+
+#[test]
+fn advice_has_a_name_with_a_space_as_one_word() {
+    let home = Home::new();
+    let config = json!({
+        "mcpServers": { "my notes": home.server("notes", &[]) },
+        "groups": { "my team": ["my notes"] },
+    });
+    home.write(".config/mcpsel/config.json", config.to_string());
+    home.run("run claude +my-notes:").fails(2, &["`mcpsel tools my-notes` lists them"]);
+    home.run("run claude +my-team:echo").fails(2, &["`mcpsel list my-team` shows"]);
+    home.run("call 'my notes' nope").fails(2, &["`mcpsel tools my-notes` lists them"]);
+    home.run("log 'my notes'").succeeds().says(&["`mcpsel test my-notes` shows why"]);
+}

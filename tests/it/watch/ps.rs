@@ -149,26 +149,44 @@ fn a_shared_server_shows_in_each_session_and_counts_once() {
     assert!(after[0] == after[1] && after[0] != process, "{after:?}");
 }
 
-#[test]
-fn a_server_that_the_agent_has_dropped_keeps_its_cause() {
+/// Crashes the server and ends its relay, and returns what `ps` then says of it. `word` is its name as typed.
+fn dropped_server(name: &str, word: &str) -> (Home, Value) {
     let home = Home::new();
-    home.servers(json!({ "a": lazy(&home, "a") }));
+    home.servers(json!({ name: lazy(&home, "a") }));
     // This agent stays when its one relay has ended.
-    let relay = home.claude("+a").entry("a").clone();
+    let relay = home.claude(&format!("+{word}")).entry(name).clone();
     let relay = format!("{} relay {}", relay["command"], relay["args"][1]);
     std::fs::remove_file(home.path("bin/claude")).unwrap();
     home.write("bin/claude", format!("#!/bin/sh\nsh -c 'echo $$ >~/relay; exec {relay}'\nexec sleep 60\n"));
     home.set_mode("bin/claude", 0o755);
     let mut launch = home.command(crate::harness::MCPSEL);
-    launch.args(["run", "claude", "+a"]);
+    launch.args(["run", "claude", &format!("+{word}")]);
     let mut mcp = Mcp::spawn(launch).opened();
     mcp.call("crash", json!({}));
     eventually(|| {
-        Some(home.run("log a").stdout).filter(|log| log.contains("failed:")).ok_or_else(String::new)
+        Some(home.run(&format!("log {word}")).stdout)
+            .filter(|log| log.contains("failed:"))
+            .ok_or_else(String::new)
     });
     assert!(home.command("kill").args(["-9", home.read("relay").trim()]).status().unwrap().success());
-    let a = eventually(|| Some(server(&home, "a")).filter(|a| a["calls"].is_null()).ok_or_else(String::new));
+    let a = eventually(|| Some(server(&home, name)).filter(|a| a["calls"].is_null()).ok_or_else(String::new));
+    (home, a)
+}
+
+#[test]
+fn a_server_that_the_agent_has_dropped_keeps_its_cause() {
+    let (home, a) = dropped_server("a", "a");
     let error = "it ended (exit status: 3); `mcpsel log a --stderr` shows its output";
     assert_eq!([&a["state"], &a["lastError"]], ["failed", error]);
     home.run("log a --stderr").succeeds().says(&["FATAL"]);
+}
+
+#[test]
+fn the_advice_for_a_dropped_server_has_its_name_as_one_word() {
+    let (home, server) = dropped_server("my notes", "my-notes");
+    assert_eq!(
+        server["lastError"],
+        "it ended (exit status: 3); `mcpsel log my-notes --stderr` shows its output"
+    );
+    home.run("log my-notes --stderr").succeeds().says(&["FATAL"]);
 }
