@@ -91,6 +91,33 @@ def hub_with(stack: ExitStack, binary: str, port: int, machines: int) -> tuple[H
     return hub, pid
 
 
+def listener(stack: ExitStack, binary: str, port: int) -> Home:
+    """A local `serve --listen` with the servers that a machine has."""
+    home = stack.enter_context(scratch_home(TOOLS))
+    home.write(".mcp-master.json", ENTRIES)
+    start(stack, home, "serving", binary, "serve", "--flat", f"--listen={port}")
+    return home
+
+
+def first_call(home: Home, port: int, tool: str) -> float:
+    """The milliseconds that the first client takes to connect and get an answer."""
+    began = time.perf_counter()
+    Client(home, port, "/mcp").echo(tool, 10)()
+    return (time.perf_counter() - began) * 1000
+
+
+def cold(binary: str, report: Report) -> None:
+    """Each round has new homes and processes, so no server runs yet and no tool list is saved."""
+    local, tunnel = [], []
+    for port in range(4100, 4170, 10):
+        with ExitStack() as stack:
+            local.append(first_call(listener(stack, binary, port), port, "s0__echo"))
+        with ExitStack() as stack:
+            tunnel.append(first_call(hub_with(stack, binary, port + 1, 1)[0], port + 1, "m0__s0__echo"))
+    near, far = statistics.median(local), statistics.median(tunnel)
+    report.row("The first call ever: tunnel ÷ local `serve --listen`", far / near, None, f"{far:.0f} ÷ {near:.0f} ms")
+
+
 def resident_megabytes(pid: int) -> float:
     status = Path(f"/proc/{pid}/status").read_text()
     return int(status.split("VmRSS:")[1].split()[0]) * 1024 / 1e6
@@ -99,11 +126,10 @@ def resident_megabytes(pid: int) -> float:
 def main(binary: str) -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     report = Report()
+    cold(binary, report)
     with ExitStack() as stack:
-        home = stack.enter_context(scratch_home(TOOLS))
-        home.write(".mcp-master.json", ENTRIES)
-        start(stack, home, "serving", binary, "serve", "--flat", "--listen=4000")
-        local, one = Client(home, 4000, "/mcp"), Client(hub_with(stack, binary, 4010, 1)[0], 4010, "/mcp")
+        local = Client(listener(stack, binary, 4000), 4000, "/mcp")
+        one = Client(hub_with(stack, binary, 4010, 1)[0], 4010, "/mcp")
         for case, size, rounds in [("A small call", 10, 3000), ("A call with 5 MB each way", 5_000_000, 30)]:
             near, far = medians([local.echo("s0__echo", size), one.echo("m0__s0__echo", size)], rounds)
             report.row(f"{case}: tunnel ÷ local `serve --listen`", far / near, 1.5, f"{far:.2f} ÷ {near:.2f} ms")

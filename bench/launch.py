@@ -60,19 +60,19 @@ def set_up_gemini(home: Home, binary: str) -> None:
     home.run("env", f"PATH={TOOLS}:{home.env['PATH']}", *shlex.split(binary), "setup", "gemini", "--yes")
 
 
-def medians(home: Home, commands: list[str], runs: int = 40, rounds: int = 15) -> list[float]:
+def medians(home: Home, commands: list[str], runs: int = 40, rounds: int = 15, flags: tuple[str, ...] = ()) -> list[float]:
     """Short rounds in turn, so that a slow moment of the machine falls on every command alike."""
     out = home.root / "times.json"
     times: list[list[float]] = [[] for _ in commands]
     for _ in range(rounds):
-        home.run(shutil.which("hyperfine") or "hyperfine", "-N", "--warmup=3", f"--runs={runs}", f"--export-json={out}", *commands)
+        home.run(shutil.which("hyperfine") or "hyperfine", "-N", "--warmup=3", f"--runs={runs}", f"--export-json={out}", *flags, *commands)
         for samples, result in zip(times, json.loads(out.read_text())["results"]):
             samples.extend(result["times"])
     return [statistics.median(samples) for samples in times]
 
 
-def compare(home: Home, report: Report, cases: list[tuple[str, str, float | None]], runs: int = 40) -> None:
-    base, *others = medians(home, ["env claude -p hi", *(command for _, command, _ in cases)], runs)
+def compare(home: Home, report: Report, cases: list[tuple[str, str, float | None]], runs: int = 40, flags: tuple[str, ...] = ()) -> None:
+    base, *others = medians(home, ["env claude -p hi", *(command for _, command, _ in cases)], runs, flags=flags)
     for (case, _, target), time in zip(cases, others):
         report.row(case, time / base, target, f"{time * 1000:.2f} ms against {base * 1000:.2f} ms")
 
@@ -96,6 +96,9 @@ def main(static: str, plain: str) -> None:
         compare(home, report, [("Launch, 50 servers, static", f"{static} run claude {words}", 1.5),
                                ("Launch, 50 servers, `cargo install`", f"{plain} run claude {words}", 2),
                                ("Plain launch, no selector, static", f"{static} run claude -p hi", None)])
+        forget = shlex.join(["rm", "-rf", str(home.root / ".cache/mcpsel"), str(home.root / ".local/state/mcpsel")])
+        compare(home, report, [("First launch ever, `cargo install`", f"{plain} run claude {words}", None)],
+                runs=10, flags=(f"--prepare={forget}",))
         jq = home.run("jq", "--version").strip()
         compare(home, report, [(f"A shell function around {jq}", f"bash {home.write('jq.sh', JQ_FUNCTION)}", None)], runs=2)
 
