@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use crate::base::problem::{Place, Problem, Result};
+use crate::base::text::pasteable;
 use crate::config::dialect::{Dialect, has_command_or_url, master};
 use crate::config::document::{self, Member, Node, leak};
 use crate::config::entry::Entry;
@@ -216,7 +217,7 @@ impl OwnServers {
                 "an administrator keeps `{name}` switched on, so the agent would load it too"
             ))
             .at(switch.place())
-            .help(format!("select it as well, with `+{name}` or `++own`")))
+            .help(format!("select it as well, with `{}` or `++own`", pasteable(format!("+{name}")))))
         })
     }
 

@@ -7,6 +7,14 @@ pub fn name_as_word(name: &str) -> String {
     name.replace(char::is_whitespace, "-")
 }
 
+/// A server's or a group's name, or a selector that holds one, as a word that advice can offer for pasting.
+pub fn pasteable(name: impl AsRef<str>) -> String {
+    let word = name_as_word(name.as_ref());
+    // Every command takes a name with a `+` in front, which keeps this one from being read as a flag.
+    let sign = if word.starts_with('-') { "+" } else { "" };
+    shell_word(&format!("{sign}{word}")).into_owned()
+}
+
 /// Whether a terminal would act on this character instead of showing it.
 pub fn is_unprintable(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
@@ -28,7 +36,8 @@ pub fn one_line(text: &str) -> String {
 /// The word as a shell needs it typed.
 pub fn shell_word(word: &str) -> Cow<'_, str> {
     let is_plain = |c: char| c.is_alphanumeric() || "+-_=@%:,./".contains(c);
-    if !word.is_empty() && word.chars().all(is_plain) {
+    // At the start of a word, zsh expands `=`, and fish expands `%`.
+    if !word.is_empty() && !word.starts_with(['=', '%']) && word.chars().all(is_plain) {
         return Cow::Borrowed(word);
     }
     // Only a NUL byte is refused, and no argument can hold one.

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
-use crate::base::text::shell_word;
+use crate::base::text::{pasteable, shell_word};
 use crate::config::approvals::{Approvals, Proposal};
 use crate::config::catalog::Catalog;
 use crate::config::credential;
@@ -143,7 +143,7 @@ impl Args {
                     let fix = match (group, self.project) {
                         (None, _) => "replace it with --force".to_owned(),
                         (Some(_), true) => "edit .mcpsel.json".to_owned(),
-                        (Some(_), false) => format!("first run `mcpsel remove {}`", new.word()),
+                        (Some(_), false) => format!("first run `mcpsel remove {}`", pasteable(new.name)),
                     };
                     return Err(Problem::new(format!("{file} has another `{}`", new.name))
                         .at(old.map(|old| old.place()).or(group.map(|group| group.member.place())))
@@ -162,7 +162,7 @@ impl Args {
         let (file, is_first) =
             (abbreviated(&editor.catalog.master_path), editor.catalog.lacks_master_servers());
         editor.save()?;
-        let words: Vec<_> = added.iter().map(|entry| format!("+{}", entry.word())).collect();
+        let words: Vec<_> = added.iter().map(|entry| pasteable(format!("+{}", entry.name))).collect();
         ui::note(format_args!("added {} to {file}", words.join(" ")));
         added.iter().for_each(|entry| self.note_slips(entry));
         if self.project {
@@ -262,8 +262,8 @@ fn note_hidden(context: &Context, added: &[&Entry]) {
     for entry in
         added.iter().filter(|it| !master.named(it.name).is_empty() || master.group(it.name).is_some())
     {
-        let word = entry.word();
-        ui::note(format_args!("for you, `+{word}` is still the master file's; the team's is `+{word}@team`"));
+        let [yours, teams] = ["", "@team"].map(|source| pasteable(format!("+{}{source}", entry.name)));
+        ui::note(format_args!("for you, `{yours}` is still the master file's; the team's is `{teams}`"));
     }
 }
 

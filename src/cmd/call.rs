@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
-use crate::base::text::{name_as_word, printable, similar};
+use crate::base::text::{pasteable, printable, similar};
 use crate::config::document::{self, Format, SIZE_LIMIT};
 use crate::engine::visit::Visit;
 use crate::launch::visit::{self, Patience};
@@ -53,7 +53,7 @@ impl Args {
             } else {
                 Err(Problem::new(format!("`{}` has no tool `{}`", definition.snapshot.name, self.tool))
                     .suggest(&similar(&self.tool, names()))
-                    .help(format!("`mcpsel tools {}` lists them", name_as_word(&self.name))))
+                    .help(format!("`mcpsel tools {}` lists them", pasteable(&self.name))))
             };
             visit.close().await;
             answer

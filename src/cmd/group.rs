@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
+use crate::base::text::pasteable;
 use crate::config::approvals::{Approvals, Proposal};
 use crate::config::catalog::{Catalog, Group};
 use crate::config::edit::{Editor, check_name};
@@ -46,9 +47,10 @@ impl Args {
         if let Some(old) = extended {
             members.splice(..1, old.members()?.into_iter().map(|(member, _)| member.to_owned()));
         }
+        let to_add = format!("`mcpsel group {} {} …`", pasteable(name), pasteable(format!("+{name}")));
         if old.is_some() && members.iter().any(|member| member == name) {
             return Err(Problem::new(format!("the group `{name}` cannot hold itself"))
-                .help(format!("to add to it, name it first and once: `mcpsel group {name} +{name} …`")));
+                .help(format!("to add to it, name it first and once: {to_add}")));
         }
         let before = old.and_then(|_| members_of(&mut editor.edited(context).ok()?, context, name).ok());
         editor.set_group(name, &members)?;
@@ -67,9 +69,7 @@ impl Args {
             before.filter(|pick| !picks.contains(pick.entry.name)).map(|pick| pick.entry.word()).collect();
         if !gone.is_empty() {
             let gone = gone.join(" ");
-            ui::note(format_args!(
-                "it no longer has {gone}; to add to a group, name it first: `mcpsel group {name} +{name} …`"
-            ));
+            ui::note(format_args!("it no longer has {gone}; to add to a group, name it first: {to_add}"));
         }
         if self.project { finish_teams(context, group, extended, &picks) } else { Ok(()) }
     }

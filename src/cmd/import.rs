@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
 use crate::base::store::imported;
-use crate::base::text::{counted, similar};
+use crate::base::text::{counted, pasteable, similar};
 use crate::config::approvals::{Approvals, Proposal};
 use crate::config::catalog::Catalog;
 use crate::config::credential::fields_with_literals;
@@ -134,9 +134,8 @@ impl Args {
             }
             let unknown = || {
                 let servers = found.named(word).into_iter().map(Entry::qualified);
-                Problem::new(format!("`{word}` is neither a source nor a file")).suggest(&Vec::from_iter(
-                    servers.chain(similar(word, clients).into_iter().map(String::from)),
-                ))
+                Problem::new(format!("`{word}` is neither a source nor a file"))
+                    .suggest_names(servers.chain(similar(word, clients).into_iter().map(String::from)))
             };
             entries
                 .extend(Catalog::of_source(master::load_file(context, &path)?.ok_or_else(unknown)?).entries);
@@ -155,7 +154,7 @@ fn of_plugin(entry: &Entry) -> Problem {
         .problem(
             "it belongs to a plugin, and a copy would miss the plugin's updates and Claude's rules for it",
         )
-        .help(format!("`+{}` selects it where it is", entry.word()))
+        .help(format!("`{}` selects it where it is", pasteable(format!("+{}", entry.name))))
 }
 
 /// What `NAME@SOURCE` names, as it would in a launch.
@@ -178,7 +177,7 @@ fn one_server(found: &Catalog, name: &str, label: &str) -> Result<Vec<&'static E
     }
     let similar = similar(name, found.names()).into_iter().flat_map(|name| found.named(name));
     Err(Problem::new(format!("there is no `{name}` in `{label}`"))
-        .suggest(&Vec::from_iter(similar.map(Entry::qualified))))
+        .suggest_names(similar.map(Entry::qualified)))
 }
 
 fn warn_of_credentials(added: impl Iterator<Item = &'static Entry>) {
@@ -215,7 +214,10 @@ fn outcome(
         None if master.group(entry.name).is_some() => "skipped: the master file has a group of this name",
         None if is_pending => "skipped: not approved; see `mcpsel trust`",
         None if has_rivals => {
-            return Err(format!("skipped: the sources differ; for this one, import {}", entry.qualified()));
+            return Err(format!(
+                "skipped: the sources differ; for this one, import {}",
+                pasteable(entry.qualified())
+            ));
         }
         None if entry.is_switchboard() => "skipped: it runs `mcpsel serve`",
         None => {

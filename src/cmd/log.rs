@@ -11,7 +11,7 @@ use crate::base::paths::Context;
 use crate::base::problem::Result;
 use crate::base::store::log::{Event, Follower, Record, Stream};
 use crate::base::store::recordings::{self, Recording};
-use crate::base::text::{name_as_word, printable};
+use crate::base::text::{name_as_word, pasteable, printable};
 use crate::ui::table::{Column, Table};
 use crate::ui::{self, log_line::describe};
 
@@ -113,7 +113,7 @@ impl Args {
             ui::note(if self.recorded {
                 format!("no call{of_server} is recorded; `mcpsel serve --record` keeps them")
             } else {
-                let server = name_as_word(self.name.as_deref().unwrap_or("NAME"));
+                let server = pasteable(self.name.as_deref().unwrap_or("NAME"));
                 format!(
                     "the log has nothing{of_server} yet; it covers only servers that mcpsel runs, such as lazy ones. \
                      If a server does not start, `mcpsel test {server}` shows why"

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
 use crate::base::store::project::ProjectStore;
+use crate::base::text::pasteable;
 use crate::config::catalog::Catalog;
 use crate::config::edit::Editor;
 use crate::config::source::Scope;
@@ -70,7 +71,7 @@ fn check_none_grows(before: &Catalog, after: &Catalog) -> Result<()> {
                 group.name
             ))
             .at(group.member.place())
-            .help(format!("redefine it first, with `mcpsel group {} …`", group.name)));
+            .help(format!("redefine it first, with `mcpsel group {} …`", pasteable(group.name))));
         }
     }
     Ok(())

@@ -3,7 +3,7 @@
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
 use crate::base::store::project::ProjectStore;
-use crate::base::text::{counted, name_as_word};
+use crate::base::text::{counted, name_as_word, pasteable};
 use crate::config::catalog::Catalog;
 use crate::config::edit::{Editor, check_name};
 use crate::config::entry::Entry;
@@ -104,7 +104,10 @@ fn check_captures_no_default(context: &Context, everything: &Catalog, new: &str)
                 "the default for {} names another program's `{new}`, which the renamed one would replace",
                 default.reach
             ))
-            .help(format!("choose another name, or save that default with `+{new}@SOURCE`")));
+            .help(format!(
+                "choose another name, or save that default with `{}`",
+                pasteable(format!("+{new}@SOURCE"))
+            )));
         }
     }
     Ok(())

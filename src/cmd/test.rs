@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::base::paths::Context;
 use crate::base::problem::Result;
 use crate::base::sync::lock;
-use crate::base::text::{counted, printable, shell_line};
+use crate::base::text::{counted, pasteable, printable};
 use crate::config::entry::Entry;
 use crate::config::pin::store::Pins;
 use crate::config::snapshot::Snapshot;
@@ -116,10 +116,10 @@ fn suggest_pinning<'a>(context: &Context, entries: impl Iterator<Item = &'a Entr
     let pins = Pins::of(context);
     let is_pinned = |entry| pins.find(entry).is_some_and(|pin| pin.damage().is_none());
     let would_gain = entries.filter(|entry| !is_pinned(entry) && Candidate::of(context, entry).is_ok());
-    let names: Vec<_> = would_gain.map(Entry::word).collect();
+    let names: Vec<_> = would_gain.map(|entry| pasteable(entry.name)).collect();
     if !names.is_empty() {
         let them = if names.len() == 1 { "it" } else { "them" };
-        let names = shell_line(names);
+        let names = names.join(" ");
         ui::note(format_args!("`mcpsel pin {names}` would start {them} sooner, in less memory and offline"));
     }
 }

@@ -74,7 +74,7 @@ impl Args {
         let known: HashSet<_> = all.iter().flat_map(|&proposal| spellings(proposal)).collect();
         if let Some(name) = typed.iter().find(|name| !known.contains(*name)) {
             return Err(Problem::new(format!("the files of {project} define no server `{name}`"))
-                .suggest(&similar(name, all.iter().map(|proposal| proposal.member().name))));
+                .suggest_names(similar(name, all.iter().map(|proposal| proposal.member().name))));
         }
         let typed: HashSet<_> = typed.into_iter().collect();
         all.retain(|&proposal| {

@@ -242,7 +242,7 @@ impl Editor {
         exact.or_else(|| master.names().find(|name| name_as_word(name) == typed)).ok_or_else(|| {
             let elsewhere = Catalog::of_everything(context).ok().and_then(|all| where_else(&all, typed));
             Problem::new(format!("the master file has no `{typed}`"))
-                .suggest(&similar(typed, master.names()))
+                .suggest_names(similar(typed, master.names()))
                 .help_lines(elsewhere)
         })
     }

@@ -10,7 +10,7 @@ use crate::agent::{self, Agent, Launch};
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::Result;
 use crate::base::store::last::Launcher;
-use crate::base::text::shell_line;
+use crate::base::text::{pasteable, shell_line};
 use crate::config::approvals::{Approvals, Proposal};
 use crate::config::catalog::Catalog;
 use crate::config::dialect::team;
@@ -98,7 +98,7 @@ fn notes(command: &CommandLine, selection: &Selection, chosen: &[Chosen]) -> Vec
     }
     for pick in selection.picks.iter().filter(|pick| pick.is_named && !pick.tools.is_open()) {
         if let Ok(None) = prepare::known_tools(&command.context, pick.entry) {
-            let name = pick.entry.word();
+            let name = pasteable(pick.entry.name);
             notes.push(format!(
                 "the tool names that you gave for `{name}` are unchecked until you run `mcpsel tools {name}`"
             ));
@@ -134,8 +134,9 @@ fn shadowed_in_project(agent: &Agent, context: &Context, selection: &Selection) 
                 .is_some_and(|pick| !pick.entry.is_same_as(&Entry::new(source, member)))
             {
                 let (name, file) = (member.name, abbreviated(source.path()));
+                let selector = pasteable(format!("+{name}@project"));
                 lines.push(format!(
-                    "`{name}` is the master file's; {file} defines it differently (`+{name}@project`)"
+                    "`{name}` is the master file's; {file} defines it differently (`{selector}`)"
                 ));
             }
         }

@@ -6,7 +6,7 @@ use super::{approval, secrets};
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::base::store::seen::SeenStore;
-use crate::base::text::similar;
+use crate::base::text::{pasteable, similar};
 use crate::config::dialect::vscode;
 use crate::config::document::Node;
 use crate::config::entry::Entry;
@@ -102,7 +102,10 @@ impl<'a> Preparation<'a> {
         };
         Err(Problem::new(format!("`{}` has no tool `{tool}`", pick.entry.name))
             .suggest(&similar(tool, known.iter().map(String::as_str)))
-            .help(format!("`mcpsel tools {}` asks the server for its tools again", pick.entry.word())))
+            .help(format!(
+                "`mcpsel tools {}` asks the server for its tools again",
+                pasteable(pick.entry.name)
+            )))
     }
 
     /// Asks for each `${input:id}`, once for each file that has it.

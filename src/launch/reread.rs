@@ -15,6 +15,7 @@ use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::base::store::read_record;
 use crate::base::store::sessions::{Session, SessionServer};
+use crate::base::text::pasteable;
 use crate::config::catalog::Catalog;
 use crate::config::dialect::Dialect;
 use crate::config::server::Kind;
@@ -48,7 +49,7 @@ fn snapshot(session: &Session, name: &str) -> Result<Snapshot> {
     let server = session.servers.iter().find(|server| server.name == name);
     let server = server.ok_or_else(|| {
         Problem::new(format!("the session was not launched with `{name}`"))
-            .help(format!("launch the agent again with `+{name}`"))
+            .help(format!("launch the agent again with `{}`", pasteable(format!("+{name}"))))
     })?;
     let context = Context::new(session.origin.config.clone())?;
     let (chosen, context) = match &session.origin.known_agent {

@@ -6,7 +6,7 @@ use reqwest::StatusCode;
 
 use super::client::root_cause;
 use crate::base::mask::Mask;
-use crate::base::text::{name_as_word, one_line, shell_word};
+use crate::base::text::{one_line, pasteable};
 use crate::config::server::origin;
 use crate::engine::start::Address;
 use crate::wire::frame::Frame;
@@ -96,7 +96,7 @@ impl Fault {
 
 /// What the user types to log in to this server.
 pub fn login_command(name: &str) -> String {
-    format!("mcpsel login {}", shell_word(&name_as_word(name)))
+    format!("mcpsel login {}", pasteable(name))
 }
 
 /// Another program's text as one short line, without the entry's headers, its secret, or its URL's path.

@@ -6,7 +6,7 @@ use super::standing;
 use super::words::{KEYWORDS, Keyword};
 use crate::base::paths::abbreviated;
 use crate::base::problem::{Problem, Result};
-use crate::base::text::{name_as_word, similar};
+use crate::base::text::{name_as_word, pasteable, similar};
 use crate::config::catalog::{Catalog, Group};
 use crate::config::dialect::Dialect;
 use crate::config::entry::Entry;
@@ -91,8 +91,8 @@ impl<'a> Lookup<'a> {
     fn only_fit(&self, typed: &str, fits: impl Fn(&str) -> bool) -> Result<Option<&'static str>> {
         let fitting: BTreeSet<_> = self.catalog.names().filter(|name| fits(name)).collect();
         if fitting.len() > 1 {
-            let choices: Vec<_> = fitting.iter().map(|name| format!("+{}", name_as_word(name))).collect();
-            return Err(Problem::new(format!("`{typed}` fits more than one name")).suggest(&choices));
+            let choices = fitting.iter().map(|name| format!("+{name}"));
+            return Err(Problem::new(format!("`{typed}` fits more than one name")).suggest_names(choices));
         }
         Ok(fitting.first().copied())
     }
@@ -105,7 +105,7 @@ impl<'a> Lookup<'a> {
             tools.map(|list| list.split(',').filter(|tool| !tool.is_empty()).map(str::to_owned).collect());
         if tools.as_ref().is_some_and(BTreeSet::is_empty) {
             return Err(Problem::new(format!("no tool follows `{name}:`"))
-                .help(format!("`mcpsel tools {}` lists them", name_as_word(name))));
+                .help(format!("`mcpsel tools {}` lists them", pasteable(name))));
         }
         let servers = self.candidates(name, None);
         let group = self.catalog.group(name).filter(|_| source.is_none() || servers.is_empty());
@@ -123,7 +123,11 @@ impl<'a> Lookup<'a> {
                 return Err(Problem::new(format!(
                     "this group means the team's group `{name}`, but you have a group of that name too"
                 ))
-                .help(format!("give yours another name: `mcpsel rename {0} my-{0}`", name_as_word(name))));
+                .help(format!(
+                    "give yours another name: `mcpsel rename {} {}`",
+                    pasteable(name),
+                    pasteable(format!("my-{name}"))
+                )));
             }
             Some(group)
                 if servers.is_empty()
@@ -134,7 +138,7 @@ impl<'a> Lookup<'a> {
                     return Err(Problem::new(format!(
                         "`{name}` is a group, and `{rest}` can only follow a server"
                     ))
-                    .help(format!("`mcpsel list {}` shows the group's servers", name_as_word(name))));
+                    .help(format!("`mcpsel list {}` shows the group's servers", pasteable(name))));
                 }
                 Target::Group(group)
             }
@@ -142,8 +146,8 @@ impl<'a> Lookup<'a> {
         };
         if let Some(label) = source.filter(|label| self.candidates(name, Some(label)).is_empty()) {
             self.check_broken(name, |broken| broken.0 == label || broken.1.name() == label)?;
-            let choices: Vec<_> = servers.iter().map(|entry| format!("+{}", entry.qualified())).collect();
-            return Err(Problem::new(format!("there is no `{name}` in `{label}`")).suggest(&choices));
+            let choices = servers.iter().map(|entry| format!("+{}", entry.qualified()));
+            return Err(Problem::new(format!("there is no `{name}` in `{label}`")).suggest_names(choices));
         }
         Ok(Found { removes, target, source, tools })
     }
@@ -196,13 +200,12 @@ impl<'a> Lookup<'a> {
         let winner =
             standing::winner(&candidates, self.viewer).ok_or_else(|| match candidates.as_slice() {
                 [] => Problem::new(format!("this file has no server `{name}`")),
-                _ => {
-                    Problem::new(format!("`{name}` has several definitions that differ"))
-                        .help_lines(standing::distinct(&candidates, self.viewer).iter().map(|same| {
-                            format!("+{}  is the one at {}", same[0].qualified(), same[0].place())
-                        }))
-                        .help("name one of them, or put your own in the master file, which wins")
-                }
+                _ => Problem::new(format!("`{name}` has several definitions that differ"))
+                    .help_lines(standing::distinct(&candidates, self.viewer).iter().map(|same| {
+                        let selector = pasteable(format!("+{}", same[0].qualified()));
+                        format!("{selector}  is the one at {}", same[0].place())
+                    }))
+                    .help("name one of them, or put your own in the master file, which wins"),
             })?;
         if label.is_none() && winner.source.scope != Scope::Master {
             let is_own = |client: &str| self.viewer.is_some_and(|viewer| viewer.name == client);
@@ -246,7 +249,7 @@ impl<'a> Lookup<'a> {
         let client = self.viewer.map(|viewer| viewer.name);
         self.winner(name, client, self.candidates(name, client)).map_err(|_| {
             Problem::new(format!("`{name}` is not selected, so there is nothing to take its tools from"))
-                .help(format!("put `+{name}` first"))
+                .help(format!("put `{}` first", pasteable(format!("+{name}"))))
         })
     }
 
@@ -269,13 +272,15 @@ impl<'a> Lookup<'a> {
         {
             return no_config(&self.catalog.master_path);
         }
-        let spelt = |like: &str| format!("{sign}{}{}", name_as_word(like), &text[name.len()..]);
+        let spelt = |like: &str| pasteable(format!("{sign}{like}{}", &text[name.len()..]));
         let mut choices: Vec<_> = similar(name, self.catalog.names()).into_iter().map(spelt).collect();
         let keyword = KEYWORDS.iter().find(|(_, keyword, _)| *keyword == name);
         if let Some((keyword, ..)) = keyword {
             choices = vec![keyword.word()];
         } else if text.contains(',') && text.split(',').all(|part| self.find(part).is_ok()) {
-            choices = vec![text.split(',').map(|part| format!("{sign}{part}")).collect::<Vec<_>>().join(" ")];
+            choices = vec![
+                text.split(',').map(|part| pasteable(format!("{sign}{part}"))).collect::<Vec<_>>().join(" "),
+            ];
         }
         let problem = Problem::new(format!("no server or group is named `{name}`")).suggest(&choices);
         let unread = self

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use indexmap::{IndexMap, IndexSet};
 
 use crate::base::problem::{Problem, Result};
+use crate::base::text::pasteable;
 use crate::config::entry::Entry;
 use crate::config::filter::{ToolFilter, is_glob};
 use crate::config::source::Scope;
@@ -125,7 +126,8 @@ impl Picks {
                 [entry, before.entry].into_iter().find(|entry| entry.source.scope == Scope::Machine);
             let example = on_machine.map(|entry| {
                 let selector = entry.qualified();
-                format!("as in: mcpsel add {} -- mcpsel serve --flat +{selector}", selector.replace('@', "-"))
+                let [name, selector] = [selector.replace('@', "-"), format!("+{selector}")].map(pasteable);
+                format!("as in: mcpsel add {name} -- mcpsel serve --flat {selector}")
             });
             return Err(Problem::new(format!(
                 "`+{first}` and `+{second}` differ, but would have the same name"

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use super::cost::Cost;
 use super::inventory::{Row, members_line};
 use super::terminal_safe_json;
-use crate::base::text::{one_line, printable, without_secret};
+use crate::base::text::{one_line, pasteable, printable, without_secret};
 use crate::config::dialect::master;
 use crate::config::entry::Entry;
 use crate::config::server::{Field, Server, Transport, origin};
@@ -20,7 +20,7 @@ pub fn of_server(row: &Row, definition: &Map<String, Value>, routes: &[(&str, St
     let mut facts = vec![("from", format!("{} ({})", row.entry.place(), row.sources()))];
     facts.extend((!row.groups.is_empty()).then(|| ("groups", row.groups.join(" "))));
     facts.extend(row.pin_summary().map(|summary| ("pinned", summary.to_owned())));
-    let unmeasured = || format!("not measured yet; run `mcpsel test {}`", row.word());
+    let unmeasured = || format!("not measured yet; run `mcpsel test {}`", pasteable(row.word()));
     facts.push(("cost", row.cost.map_or_else(unmeasured, Cost::summary)));
     facts.extend(routes.iter().map(|(agent, route)| ("route", format!("{agent}: {route}"))));
     let mut definition = definition.clone();
@@ -31,7 +31,7 @@ pub fn of_server(row: &Row, definition: &Map<String, Value>, routes: &[(&str, St
 
 pub fn of_group(selector: &str, picks: &Picks, rows: &[&Row]) -> String {
     let cost: Option<Cost> = rows.iter().map(|row| row.cost).sum();
-    let unmeasured = || format!("not all measured yet; run `mcpsel test {selector}`");
+    let unmeasured = || format!("not all measured yet; run `mcpsel test {}`", pasteable(selector));
     heading(
         selector,
         "a group",

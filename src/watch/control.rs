@@ -9,7 +9,7 @@ use crate::base::paths::own_program;
 use crate::base::problem::{Problem, Result};
 use crate::base::processes;
 use crate::base::store::sessions::{Route, Session};
-use crate::base::text::{name_as_word, similar};
+use crate::base::text::{name_as_word, pasteable, similar};
 use crate::config::snapshot::Snapshot;
 use crate::launch::reread::{Answer, Question};
 use crate::wire::control::{Action, Restart};
@@ -52,7 +52,7 @@ pub fn find<'a>(
         let subject =
             only.map_or_else(|| "no running session has a".to_owned(), |id| format!("session {id} has no"));
         return Err(Problem::new(format!("{subject} server `{name}`"))
-            .suggest(&similar(name, servers().map(|(_, server)| server.name.as_str())))
+            .suggest_names(similar(name, servers().map(|(_, server)| server.name.as_str())))
             .help("a session has only the servers that it was launched with; `mcpsel ps` lists them"));
     }
     if sessions.len() > 1 && matches!(among, Among::TheOnlyOne) {
@@ -124,7 +124,7 @@ impl Order {
 fn out_of_reach(server: &ServerView) -> Problem {
     if server.state == State::Failed {
         return Problem::new("it failed to start, and the agent has dropped it")
-            .help(format!("`mcpsel log {} --stderr` shows why", name_as_word(&server.name)))
+            .help(format!("`mcpsel log {} --stderr` shows why", pasteable(&server.name)))
             .help("once that is fixed, reconnect it from the agent, as with /mcp in Claude Code");
     }
     if !matches!(server.route, Route::Direct | Route::Shim) {

@@ -9,7 +9,7 @@ use crate::base::paths::Context;
 use crate::base::processes::{self, Tree};
 use crate::base::store::log::{Event, Follower, Record, Stream};
 use crate::base::store::sessions::{self, Route, Session};
-use crate::base::text::name_as_word;
+use crate::base::text::pasteable;
 use crate::engine::sockets::{self, Socket};
 use crate::wire::control::{Role, ServerStatus, Status};
 
@@ -81,7 +81,7 @@ impl Surveyor {
                 };
                 let latest = self.latest.get(&(session.id.clone(), server.name.clone())).filter(is_its);
                 if let Some(Record { event: Event::Exit { cause, failed: true }, .. }) = latest {
-                    let name = name_as_word(&server.name);
+                    let name = pasteable(&server.name);
                     let error = format!("{cause}; `mcpsel log {name} --stderr` shows its output");
                     (server.state, server.last_error) = (State::Failed, Some(error));
                 }

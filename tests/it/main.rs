@@ -18,6 +18,7 @@ mod layout;
 mod listen;
 mod listing;
 mod manual;
+mod messages;
 mod on_demand;
 mod picker;
 mod pin;

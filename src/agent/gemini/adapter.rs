@@ -16,6 +16,7 @@ use crate::agent::plan::{Plan, Route};
 use crate::agent::spelling::spell_in_public;
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
+use crate::base::text::pasteable;
 use crate::config::dialect::Dialect;
 use crate::config::dialect::gemini::DIALECT;
 use crate::config::server::Field;
@@ -166,8 +167,8 @@ impl Adapter for Gemini {
                 "Gemini has another server of that name, so this one would be renamed `{name}`, and a rule in {file} might then miss it"
             ))
             .help(format!(
-                "use Gemini's entry as it is, with `+{}@gemini`, or remove that entry",
-                chosen.entry.word()
+                "use Gemini's entry as it is, with `{}`, or remove that entry",
+pasteable(format!("+{}@gemini", chosen.name()))
             )))
     }
 

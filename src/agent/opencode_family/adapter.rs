@@ -18,6 +18,7 @@ use crate::agent::policy::profile::Profile;
 use crate::agent::spelling::{spell_in_public, spell_with};
 use crate::base::paths::Context;
 use crate::base::problem::Result;
+use crate::base::text::pasteable;
 use crate::config::dialect::opencode::tool_rules;
 use crate::config::document::{self, Format, Node};
 use crate::config::filter::{ToolFilter, matches};
@@ -206,9 +207,8 @@ impl Adapter for Settings {
                 "the agent has another server of that name, so this one would be renamed, and a rule in {file} would then miss it"
             ))
             .help(format!(
-                "use the agent's entry with `+{}@{}`, or rename one of the two",
-                chosen.entry.word(),
-                self.variant.dialect.name
+                "use the agent's entry with `{}`, or rename one of the two",
+                pasteable(format!("+{}@{}", chosen.name(), self.variant.dialect.name))
             )))
     }
 

@@ -3,6 +3,7 @@
 use crate::agent::route::Routed;
 use crate::base::paths::Context;
 use crate::base::problem::{Place, Problem, Result};
+use crate::base::text::pasteable;
 use crate::config::resolve::Resolver;
 use crate::config::server::{Field, Server, Transport};
 use crate::config::template::Template;
@@ -78,8 +79,8 @@ pub trait Policy {
         let refusal = match self.verdict(name, &chosen.server) {
             Verdict::Blocked(rule) => {
                 Problem::new("the agent's policy does not allow it").at(rule).help(format!(
-                    "leave it out with `+-{}`, or ask whoever set that rule to change it",
-                    chosen.entry.word()
+                    "leave it out with `{}`, or ask whoever set that rule to change it",
+                    pasteable(format!("+-{}", chosen.name()))
                 ))
             }
             Verdict::Unsure(problem) if routed.route.hides_definition() => problem

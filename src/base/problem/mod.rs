@@ -10,7 +10,7 @@ use std::path::Path;
 use miette::{Diagnostic, GraphicalReportHandler, GraphicalTheme, LabeledSpan, SourceCode};
 
 use crate::base::home::abbreviated;
-use crate::base::text::printable;
+use crate::base::text::{pasteable, printable};
 pub use place::{Place, SourceText};
 use snippet::Snippet;
 
@@ -68,6 +68,11 @@ impl Problem {
         }
         let choices: Vec<_> = choices.iter().map(|choice| format!("`{choice}`")).collect();
         self.help(format!("did you mean {}?", choices.join(" or ")))
+    }
+
+    /// The same for servers, groups and selectors, which the user will type into a shell.
+    pub fn suggest_names(self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        self.suggest(&Vec::from_iter(names.into_iter().map(pasteable)))
     }
 
     pub fn at(mut self, place: impl Into<Option<Place>>) -> Self {

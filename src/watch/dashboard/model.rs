@@ -6,6 +6,7 @@ use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use crate::base::problem::Result;
 use crate::base::store::log::Record;
+use crate::base::text::pasteable;
 use crate::ui::log_line::describe;
 use crate::watch::control::Verb;
 use crate::watch::overview::{Overview, ServerView, SessionView};
@@ -173,7 +174,10 @@ impl Model {
                 format!("{doing} `{}`…", server.name),
                 Some(Intent::Act(Box::new((session.clone(), server.clone())), verb)),
             ),
-            Row::Unused(name) => (format!("no session has `{name}`; launch an agent with `+{name}`"), None),
+            Row::Unused(name) => (
+                format!("no session has `{name}`; launch an agent with `{}`", pasteable(format!("+{name}"))),
+                None,
+            ),
         };
         self.message = Some((message, intent.is_none()));
         intent
