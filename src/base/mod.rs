@@ -4,6 +4,7 @@ pub mod home;
 pub mod mask;
 pub mod masked_json;
 pub mod paths;
+pub mod patience;
 pub mod problem;
 pub mod processes;
 pub mod secret_command;

@@ -22,6 +22,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 
+use crate::base::patience;
 use crate::base::problem::{Problem, Result};
 
 pub const DAY: Duration = Duration::from_hours(24);
@@ -146,11 +147,15 @@ pub fn is_absent(error: &io::Error) -> bool {
 /// Holds off other mcpsel processes until dropped. The lock is on the folder, since the file is
 /// replaced by rename.
 pub fn lock_folder_of(path: &Path) -> Result<File> {
+    lock_folder_within(path, patience::MOMENT)
+}
+
+/// The same for a lock that another process may need for up to `limit`.
+pub fn lock_folder_within(path: &Path, limit: Duration) -> Result<File> {
     let folder = folder_of(path);
     let lock = || {
         DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-        let handle = File::open(folder)?;
-        handle.lock().map(|()| handle)
+        patience::lock(File::open(folder)?, limit)
     };
     lock().map_err(|error| Problem::io("lock", folder, error))
 }
@@ -173,7 +178,7 @@ fn folder_of(path: &Path) -> &Path {
 }
 
 /// The lines of a file from an offset on. A line with no newline is still being written, and is left out.
-fn whole_lines(mut file: File, offset: u64) -> impl Iterator<Item = Vec<u8>> {
+fn whole_lines(mut file: impl io::Read + Seek, offset: u64) -> impl Iterator<Item = Vec<u8>> {
     let mut reader = file.seek(SeekFrom::Start(offset)).ok().map(|_| BufReader::new(file));
     std::iter::from_fn(move || {
         let mut line = Vec::new();

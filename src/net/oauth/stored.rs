@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use indexmap::IndexSet;
 use rmcp::transport::auth::{AuthorizationMetadata, StoredCredentials};
@@ -13,6 +14,8 @@ use crate::base::store;
 
 /// A server cannot make the list of scopes grow past this.
 const SCOPE_LIMIT: usize = 200;
+/// A refresh holds the lock while it waits for the provider, which has 30 s to answer.
+const LONGEST_REFRESH: Duration = Duration::from_secs(40);
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -87,9 +90,9 @@ impl LoginFiles {
         store::write_record(&self.login, login)
     }
 
-    /// Blocks until no other mcpsel process is changing this login.
+    /// Waits until no other mcpsel process is changing this login.
     pub fn lock(&self) -> Result<File> {
-        store::lock_folder_of(&self.login)
+        store::lock_folder_within(&self.login, LONGEST_REFRESH)
     }
 
     pub fn forget(&self) -> Result<()> {
