@@ -8,7 +8,8 @@ use rmcp::transport::auth::{
 };
 
 use super::callback::Callback;
-use super::provider::{Provider, resource_in};
+use super::issuer::with_resource;
+use super::provider::{Discovered, Provider};
 use super::stored::{Access, Login, LoginFiles};
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
@@ -40,19 +41,24 @@ impl LoginRequest<'_> {
         let failed = |error| self.problem(&error);
 
         let provider = Provider::of(self.context, self.address).await.map_err(failed)?;
-        let mut manager = provider.manager().await.map_err(failed)?;
-        let metadata =
-            provider.discover(&mut manager, self.address, self.accepted_issuer).await.map_err(failed)?;
+        let Discovered { metadata, resource, scopes } =
+            provider.discover(self.address, self.accepted_issuer).await.map_err(failed)?;
+        let mut manager = provider.issuer(&metadata, resource.clone()).await.map_err(failed)?;
+        // A login page on another origin than the issuer's must otherwise name the issuer in its answer.
+        let is_accepted = |accepted| metadata.issuer.as_ref().is_none_or(|issuer| issuer == accepted);
+        manager.set_allow_missing_response_issuer(self.accepted_issuer.is_some_and(is_accepted));
         let memory = InMemoryCredentialStore::new();
-        manager.set_metadata(metadata.clone());
         manager.set_credential_store(memory.clone());
 
         let mut request =
-            AuthorizationRequest::new(&callback.redirect_uri).with_scopes(self.scopes(&manager, &files));
+            AuthorizationRequest::new(&callback.redirect_uri).with_scopes(self.scopes(scopes, &files));
         let client_secret = self.identify_client(&mut manager, &mut request).await.map_err(failed)?;
         let session =
             AuthorizationSession::new(manager, request).await.map_err(|(_, error)| failed(error))?;
-        show(session.get_authorization_url());
+        let mut page = url::Url::parse(session.get_authorization_url()).map_err(Problem::new)?;
+        let query = with_resource(page.query().unwrap_or_default().as_bytes(), resource.as_deref());
+        page.set_query(Some(&query));
+        show(page.as_str());
 
         let visit = callback.visit(PATIENCE).await.ok_or_else(|| {
             Problem::new("the login was not finished within five minutes").help_lines(self.redirect_help())
@@ -63,7 +69,6 @@ impl LoginRequest<'_> {
             session.handle_callback_url(&url).await.map_err(failed)?;
             let credentials = memory.load().await.map_err(failed)?;
             let credentials = credentials.ok_or_else(|| failed(AuthError::AuthorizationRequired))?;
-            let resource = resource_in(session.get_authorization_url());
             let _lock = files.lock()?;
             files.save(&Login { credentials, metadata, client_secret, resource })?;
             files.note_access(Access::Granted);
@@ -79,9 +84,9 @@ impl LoginRequest<'_> {
     }
 
     /// The entry's scopes, or else the server's, and those for whose lack the server has refused a call.
-    fn scopes(&self, manager: &AuthorizationManager, files: &LoginFiles) -> indexmap::IndexSet<String> {
+    fn scopes(&self, servers: Vec<String>, files: &LoginFiles) -> indexmap::IndexSet<String> {
         let configured = &self.settings.scopes;
-        let usual = if configured.is_empty() { manager.select_scopes(None, &[]) } else { configured.clone() };
+        let usual = if configured.is_empty() { servers } else { configured.clone() };
         usual.into_iter().chain(files.needed_scopes()).collect()
     }
 
@@ -135,8 +140,12 @@ impl LoginRequest<'_> {
                     .help(USE_TOKEN)
             }
             AuthError::RegistrationFailed(reason) => {
-                let help = self.redirect_help().filter(|_| is_about_redirect(reason));
-                problem.help(help.unwrap_or(USE_CLIENT_ID)).help(USE_TOKEN)
+                // Some providers refuse the redirect address with a bare 403, so it is always a suspect.
+                let is_explained = self.redirect_help().is_some() && is_about_redirect(reason);
+                problem
+                    .help_lines(self.redirect_help())
+                    .help_lines((!is_explained).then_some(USE_CLIENT_ID))
+                    .help(USE_TOKEN)
             }
             AuthError::AuthorizationServersUnavailable { .. }
             | AuthError::ProtectedResourceMetadataInvalid { .. }

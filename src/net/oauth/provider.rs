@@ -4,6 +4,7 @@
 //! A provider may therefore be on a private address only if the server is on one too.
 
 use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
@@ -13,6 +14,7 @@ use rmcp::transport::OAuthAddressPolicy;
 use rmcp::transport::auth::{AuthError, AuthorizationManager, AuthorizationMetadata};
 use serde_json::json;
 
+use super::issuer::{BODY_LIMIT, Issuer};
 use crate::base::paths::Context;
 use crate::engine::start::Address;
 use crate::net::client;
@@ -20,12 +22,20 @@ use crate::wire::frame::Id;
 use crate::wire::revision::Hello;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
-pub const BODY_LIMIT: usize = 1 << 20;
 const PROXY_VARIABLES: [&str; 6] =
     ["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "https_proxy", "http_proxy", "all_proxy"];
 
+/// What a server and its provider say of logging in.
+pub struct Discovered {
+    pub metadata: AuthorizationMetadata,
+    /// What tokens are to be asked for.
+    pub resource: Option<String>,
+    /// The scopes that the server usually needs.
+    pub scopes: Vec<String>,
+}
+
 pub struct Provider {
-    pub client: Client,
+    client: Client,
     server: Url,
     policy: OAuthAddressPolicy,
     is_server_private: bool,
@@ -57,8 +67,21 @@ impl Provider {
         Ok(Self { client, server, policy, is_server_private })
     }
 
-    /// A manager that has been told nothing yet.
-    pub async fn manager(&self) -> Result<AuthorizationManager, AuthError> {
+    /// A manager that registers clients and gets tokens.
+    pub async fn issuer(
+        &self,
+        metadata: &AuthorizationMetadata,
+        resource: Option<String>,
+    ) -> Result<AuthorizationManager, AuthError> {
+        let issuer = Arc::new(Issuer { client: self.client.clone(), resource });
+        let mut manager =
+            AuthorizationManager::new_with_oauth_http_client(self.server.clone(), issuer).await?;
+        manager.set_metadata(metadata.clone());
+        Ok(manager)
+    }
+
+    /// A manager that finds the provider. Only one with rmcp's own HTTP client can allow private addresses.
+    async fn finder(&self) -> Result<AuthorizationManager, AuthError> {
         let mut manager = if self.is_server_private {
             AuthorizationManager::new_allowing_private_addresses(self.server.clone()).await?
         } else {
@@ -68,15 +91,13 @@ impl Provider {
         Ok(manager)
     }
 
-    /// Finds the provider. The manager learns the server's `resource` and scopes on the way.
     /// `accepted_issuer` is a name that the user allows the provider to go by, besides its address.
     pub async fn discover(
         &self,
-        manager: &mut AuthorizationManager,
         address: &Address,
         accepted_issuer: Option<&str>,
-    ) -> Result<AuthorizationMetadata, AuthError> {
-        let challenge = self.challenge(address).await;
+    ) -> Result<Discovered, AuthError> {
+        let (mut manager, challenge) = (self.finder().await?, self.challenge(address).await);
         let metadata = match manager.resolve_metadata_from_challenge(challenge.as_deref()).await {
             Err(AuthError::AuthorizationServerMismatch { expected_issuer, received_issuer })
                 if accepted_issuer == Some(&received_issuer) =>
@@ -92,17 +113,19 @@ impl Provider {
             }
             resolved => resolved?.metadata,
         };
-        // A login page on another origin than the issuer's must otherwise name the issuer in its answer.
-        manager.set_allow_missing_response_issuer(
-            accepted_issuer.is_some_and(|accepted| metadata.issuer.as_ref().is_none_or(|it| it == accepted)),
-        );
         // The resolver never sees a host that is written as an IP address.
         for endpoint in metadata.registration_endpoint.iter().chain([&metadata.token_endpoint]) {
             if !self.policy.allows_url(&Url::parse(endpoint)?) {
                 return Err(AuthError::MetadataError(NOT_ALLOWED.to_owned()));
             }
         }
-        Ok(metadata)
+        manager.set_metadata(metadata.clone());
+        // An authorization URL is the one place where rmcp shows the resource that it has learnt.
+        manager.configure_client_id("mcpsel")?;
+        let url = Url::parse(&manager.get_authorization_url(&[]).await?)?;
+        let resource = url.query_pairs().filter(|(key, _)| key == "resource").last();
+        let resource = resource.map(|(_, value)| value.into_owned());
+        Ok(Discovered { metadata, resource, scopes: manager.select_scopes(None, &[]) })
     }
 
     /// What the server says to a client with no login. Some say it only to a POST, and rmcp asks by GET.
@@ -165,10 +188,4 @@ fn proxy_hosts(context: &Context) -> Vec<String> {
         Some(uri.host()?.to_owned())
     };
     PROXY_VARIABLES.into_iter().filter_map(host).collect()
-}
-
-/// The `resource` parameter of an authorization URL, which is the one place where rmcp shows it.
-pub fn resource_in(authorization_url: &str) -> Option<String> {
-    let url = Url::parse(authorization_url).ok()?;
-    url.query_pairs().find(|(key, _)| key == "resource").map(|(_, value)| value.into_owned())
 }

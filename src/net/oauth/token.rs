@@ -3,19 +3,14 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use rmcp::transport::auth::{
-    AuthError, AuthorizationManager, CredentialStore, InMemoryCredentialStore, OAuthClientConfig,
-    OAuthHttpClient, OAuthHttpClientFuture, OAuthHttpRequest,
-};
+use rmcp::transport::auth::{AuthError, CredentialStore, InMemoryCredentialStore, OAuthClientConfig};
 use serde::Deserialize;
-use url::form_urlencoded;
 
-use super::provider::{BODY_LIMIT, Provider, resource_in};
+use super::provider::Provider;
 use super::stored::{Login, LoginFiles};
 use crate::base::paths::Context;
 use crate::base::problem::Problem;
 use crate::engine::start::Address;
-use crate::net::client;
 use crate::net::fault::Fault;
 
 /// A token is refreshed this many seconds before it runs out, so that it lasts through a request.
@@ -102,56 +97,18 @@ impl Tokens {
     async fn refresh(&self, login: &mut Login) -> Result<(), AuthError> {
         let provider = Provider::of(&self.context, &self.address).await?;
         if login.resource.is_none() {
-            login.resource = self.discover_resource(&provider, login).await;
+            let found = provider.discover(&self.address, None).await;
+            login.resource = found.ok().and_then(|found| found.resource);
         }
-        let client = WithResource { client: provider.client, resource: login.resource.clone() };
-        let mut manager =
-            AuthorizationManager::new_with_oauth_http_client(&self.address.url, Arc::new(client)).await?;
+        let mut manager = provider.issuer(&login.metadata, login.resource.clone()).await?;
         let memory = InMemoryCredentialStore::new();
         memory.save(login.credentials.clone()).await?;
         manager.set_credential_store(memory.clone());
-        manager.set_metadata(login.metadata.clone());
         let mut client = OAuthClientConfig::new(&login.credentials.client_id, "http://localhost/callback");
         client.client_secret = self.address.client_secret.clone().or(login.client_secret.clone());
         manager.configure_client(client)?;
         manager.refresh_token().await?;
         login.credentials = memory.load().await?.ok_or(AuthError::AuthorizationRequired)?;
         Ok(())
-    }
-
-    /// Works out the `resource` of a login whose file lacks it, in the way that the login did.
-    async fn discover_resource(&self, provider: &Provider, login: &Login) -> Option<String> {
-        let mut manager = provider.manager().await.ok()?;
-        provider.discover(&mut manager, &self.address, None).await.ok()?;
-        manager.set_metadata(login.metadata.clone());
-        manager.configure_client_id(&login.credentials.client_id).ok()?;
-        resource_in(&manager.get_authorization_url(&[]).await.ok()?)
-    }
-}
-
-/// Sends rmcp's token request with the login's `resource`. rmcp cannot be told one, and would send the URL.
-struct WithResource {
-    client: reqwest::Client,
-    resource: Option<String>,
-}
-
-impl OAuthHttpClient for WithResource {
-    fn execute(&self, asked: OAuthHttpRequest) -> OAuthHttpClientFuture<'_> {
-        let request = asked.request.map(|form| {
-            let fields = form_urlencoded::parse(&form).map(|(key, value)| match &self.resource {
-                Some(resource) if key == "resource" => (key, resource.into()),
-                _ => (key, value),
-            });
-            form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish()
-        });
-        Box::pin(async move {
-            let received = self.client.execute(request.try_into()?).await?;
-            let mut response = http::Response::new(Vec::new());
-            (*response.status_mut(), *response.headers_mut()) =
-                (received.status(), received.headers().clone());
-            let body = client::read_body(received, BODY_LIMIT).await?;
-            *response.body_mut() = body.ok_or("the provider's answer is too large")?;
-            Ok(response)
-        })
     }
 }

@@ -211,6 +211,29 @@ fn a_provider_that_refuses_the_loopback_ip_takes_the_callback_port_that_the_help
 }
 
 #[test]
+fn a_registration_that_is_forbidden_without_a_reason_names_both_ways_out() {
+    let (_server, home) = guarded(State { forbids_registration: true, ..State::default() });
+    home.run("login a").fails(2, &["403", "callbackPort", "oauth.clientId"]);
+}
+
+#[test]
+fn a_login_and_its_refresh_take_fields_as_providers_really_send_them() {
+    // With a lifetime of zero, each use needs a refresh.
+    for (odd_fields, is_refreshed) in [
+        (json!({ "expires_in": "0", "client_id_issued_at": "1700000000" }), true),
+        (json!({ "expires_in": 0.5, "client_id": 12345 }), true),
+        (json!({ "expires_in": "3600", "scope": ["read", "write"] }), false),
+        (json!({ "expires_in": -1, "redirect_uris": null }), false),
+        (json!({ "expires_in": null, "scope": null, "token_type": null, "client_secret": null }), false),
+    ] {
+        let (server, home) = guarded(State { odd_fields: odd_fields.clone(), ..State::default() });
+        log_in(&home);
+        home.run("test a").succeeds();
+        assert_eq!(server.state().issued > 1, is_refreshed, "{odd_fields}");
+    }
+}
+
+#[test]
 fn a_login_and_its_refresh_trust_a_private_ca() {
     let server = Guarded::new(State::default());
     let (url, authority) = behind_tls(&server.web.url);

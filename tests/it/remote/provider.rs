@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::harness::http::{Http, Reply, Request};
 use crate::harness::protocol::Protocol;
@@ -24,6 +24,9 @@ pub struct State {
     pub names_origin: bool,
     pub issuer: Option<&'static str>,
     pub refuses_loopback_ip: bool,
+    pub forbids_registration: bool,
+    /// These fields replace its own in each registration and token that it issues.
+    pub odd_fields: Value,
     /// How long a refresh takes.
     pub refresh_time: Duration,
 }
@@ -77,8 +80,11 @@ impl State {
             "/register" if self.refuses_loopback_ip && request.body.contains("127.0.0.1") => {
                 refusal("invalid_redirect_uri")
             }
-            "/register" => Reply::json(
-                &json!({ "client_id": "registered", "redirect_uris": request.json()["redirect_uris"] }),
+            "/register" if self.forbids_registration => {
+                Reply { body: "Forbidden".to_owned(), ..Reply::status(403) }
+            }
+            "/register" => self.issue(
+                json!({ "client_id": "registered", "redirect_uris": request.json()["redirect_uris"] }),
             ),
             "/authorize" if !request.field("code_challenge").is_empty() => {
                 (self.scopes, self.resource) = (request.field("scope"), request.field("resource"));
@@ -88,6 +94,11 @@ impl State {
             "/token" => self.token(request),
             _ => Reply::status(404),
         }
+    }
+
+    fn issue(&self, mut fields: Value) -> Reply {
+        self.odd_fields.as_object().into_iter().flatten().for_each(|(key, odd)| fields[key] = odd.clone());
+        Reply::json(&fields)
     }
 
     /// A login's own token lasts no time, so that its first use needs a refresh.
@@ -101,7 +112,7 @@ impl State {
         }
         std::thread::sleep(if has_code { Duration::ZERO } else { self.refresh_time });
         (self.issued, self.is_revoked) = (self.issued + 1, false);
-        Reply::json(&json!({
+        self.issue(json!({
             "access_token": format!("SECRET-{}", self.issued),
             "refresh_token": format!("refresh-{}", self.issued),
             "token_type": "Bearer",
