@@ -1,15 +1,16 @@
 //! The conversation with one server process: which answer belongs to which request.
 
+mod requests;
 mod routing;
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
 
 use serde_json::json;
 use tokio::sync::{SetOnce, oneshot, watch};
 use tokio_util::task::AbortOnDropHandle;
 
+use self::requests::{Pending, Requests};
 use super::audience::Audience;
 use super::cause::{Cause, Failure};
 use super::client::Caller;
@@ -21,48 +22,16 @@ use crate::wire::{json, queue};
 
 /// Our own ids are numbers, since some servers take no other. They start far above any client's.
 const FIRST_OWN_ID: u64 = 1_000_000_000;
-/// A server may go on with a cancelled request, and need not say when it has stopped. Unless it answers, it is
-/// taken to be at work on it for this long.
-const WORK_AFTER_CANCELLING: Duration = Duration::from_secs(30);
 const PROGRESS_TOKEN: [&str; 2] = ["_meta", "progressToken"];
-
-/// A request that awaits its answer.
-struct Pending {
-    answer: oneshot::Sender<Result<Frame, Failure>>,
-    /// It is `None` for a request of mcpsel's own.
-    caller: Option<Arc<Caller>>,
-    /// The progress token as the server has it, and as the caller does.
-    progress: Option<(Id, Id)>,
-    method: String,
-    order: u64,
-}
-
-/// A request that its client has cancelled or left behind.
-struct Abandoned {
-    id: Id,
-    client: u64,
-    since: Instant,
-}
 
 #[derive(Default)]
 struct State {
     sent: u64,
-    pending: HashMap<Id, Pending>,
-    /// The oldest comes first. They are kept only if the server can have several clients.
-    abandoned: VecDeque<Abandoned>,
+    requests: Requests,
     /// The server's own requests that a client is working on.
     questions: HashMap<Id, AbortOnDropHandle<()>>,
     tool_changes: u64,
     has_changed_a_list: bool,
-}
-
-impl State {
-    /// The abandoned requests that the server may still be working on.
-    fn recently_abandoned(&mut self) -> &mut VecDeque<Abandoned> {
-        let over = self.abandoned.partition_point(|request| request.since.elapsed() > WORK_AFTER_CANCELLING);
-        self.abandoned.drain(..over);
-        &mut self.abandoned
-    }
 }
 
 /// How far the server has got with its first request for the client's roots.
@@ -139,7 +108,7 @@ impl Link {
         let (sender, answer) = oneshot::channel();
         let mut state = lock(&self.state);
         state.sent += 1;
-        let free_id = wanted_id.filter(|id| !state.pending.contains_key(id));
+        let free_id = wanted_id.filter(|id| state.requests.get(id).is_none());
         let id = free_id.cloned().unwrap_or_else(|| Id::from(FIRST_OWN_ID + state.sent));
         let mut progress = request.get(&PROGRESS_TOKEN).map(Id::read).map(|token| (token.clone(), token));
         if let Some((sent, _)) = progress.as_mut().filter(|_| !self.audience.is_exclusive) {
@@ -149,7 +118,7 @@ impl Link {
         if self.ended.get().is_none() {
             let pending =
                 Pending { answer: sender, caller: caller.cloned(), progress, method, order: state.sent };
-            state.pending.insert(id.clone(), pending);
+            state.requests.insert(id.clone(), pending);
             self.tell(request.with_id(&id));
         }
         let order = state.sent;
@@ -165,17 +134,12 @@ impl Link {
     /// Forgets a request whose answer nobody waits for any more.
     fn withdraw(&self, id: &Id, order: u64, tells_server: bool) {
         let mut state = lock(&self.state);
-        if state.pending.get(id).is_some_and(|pending| pending.order == order)
-            && let Some(pending) = state.pending.remove(id)
+        if state.requests.get(id).is_some_and(|pending| pending.order == order)
+            && let Some(pending) = state.requests.remove(id)
             && tells_server
         {
-            if let Some(caller) = &pending.caller
-                && !self.audience.is_exclusive
-                && pending.method != LISTEN
-            {
-                let request =
-                    Abandoned { id: id.clone(), client: caller.client.number, since: Instant::now() };
-                state.recently_abandoned().push_back(request);
+            if !self.audience.is_exclusive {
+                state.requests.abandon(id, &pending);
             }
             let notice = pending.caller.and_then(|caller| caller.cancellation.get().cloned());
             self.tell(
@@ -188,10 +152,7 @@ impl Link {
 
     /// The clients' requests in flight, the latest last. A subscription is not one, since it never ends.
     pub fn callers(&self) -> Vec<Arc<Caller>> {
-        let state = lock(&self.state);
-        let mut calls: Vec<_> = state.pending.values().filter(|pending| pending.method != LISTEN).collect();
-        calls.sort_by_key(|pending| pending.order);
-        calls.into_iter().filter_map(|pending| pending.caller.clone()).collect()
+        lock(&self.state).requests.callers()
     }
 
     pub fn has_open_questions(&self) -> bool {
@@ -213,19 +174,20 @@ impl Link {
         let _ = self.ended.set(failure.clone());
         let state = &mut *lock(&self.state);
         state.questions.clear();
-        let calls = state.pending.drain().filter(|(_, pending)| pending.method == "tools/call");
-        calls.filter_map(|(_, pending)| Some(pending.caller?.client.number)).collect()
+        let calls =
+            state.requests.remove_all(|_| true).into_iter().filter(|pending| pending.method == "tools/call");
+        calls.filter_map(|pending| Some(pending.caller?.client.number)).collect()
     }
 
     /// Fails the requests in flight, though the server goes on. Subscriptions stay.
     pub fn fail_requests(&self, failure: &Failure) {
-        for (_, pending) in lock(&self.state).pending.extract_if(|_, pending| pending.method != LISTEN) {
+        for pending in lock(&self.state).requests.remove_all(|pending| pending.method != LISTEN) {
             let _ = pending.answer.send(Err(failure.clone()));
         }
     }
 
     pub fn awaits(&self, id: &Id) -> bool {
-        lock(&self.state).pending.contains_key(id)
+        lock(&self.state).requests.get(id).is_some()
     }
 
     /// Handles the server's messages until its output ends.
@@ -257,7 +219,7 @@ impl Link {
     fn on_unreadable(&self, line: &[u8]) {
         let is_answer = json::get(line, &["jsonrpc"]).is_some() && json::get(line, &["method"]).is_none();
         if let Some(id) = json::get(line, &["id"]).filter(|_| is_answer)
-            && let Some(pending) = lock(&self.state).pending.remove(&Id::read(id))
+            && let Some(pending) = lock(&self.state).requests.remove(&Id::read(id))
         {
             let _ = pending.answer.send(Err(Cause::MalformedAnswer.into()));
         }
@@ -268,13 +230,11 @@ impl Link {
             Kind::Request => self.on_question(frame),
             Kind::Notification => self.on_notification(frame),
             Kind::Result | Kind::Error => {
-                let pending = lock(&self.state).pending.remove(frame.id());
+                let pending = lock(&self.state).requests.remove(frame.id());
                 if let Some(pending) = pending {
                     let _ = pending.answer.send(Ok(frame));
                 } else if self.audience.is_exclusive && *frame.id() == Id::NULL {
                     self.audience.broadcast(&frame);
-                } else {
-                    lock(&self.state).abandoned.retain(|request| request.id != *frame.id());
                 }
             }
         }

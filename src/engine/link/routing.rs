@@ -5,7 +5,8 @@ use std::sync::Arc;
 use serde_json::json;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Abandoned, Link, Roots};
+use super::requests::Origin;
+use super::{Link, Roots};
 use crate::base::sync::lock;
 use crate::engine::client::{Caller, Client};
 use crate::wire::frame::{CANCELLED, Frame, INTERNAL_ERROR, Id};
@@ -20,7 +21,7 @@ impl Link {
         let may_drop = !self.audience.is_exclusive;
         let subscription = frame.get(&["_meta", SUBSCRIPTION_KEY]).map(Id::read);
         let subscriber =
-            subscription.as_ref().and_then(|id| lock(&self.state).pending.get(id)?.caller.clone());
+            subscription.as_ref().and_then(|id| lock(&self.state).requests.get(id)?.caller.clone());
         if let Some(caller) = subscriber {
             let frame = frame.with(&["_meta", SUBSCRIPTION_KEY], caller.id.as_json());
             return caller.client.notify(frame, Some(caller.id.clone()), may_drop);
@@ -69,29 +70,12 @@ impl Link {
     /// The request that a note of progress is about, and the token as its caller has it.
     fn awaiting_progress(&self, note: &Frame) -> Option<(Arc<Caller>, Id)> {
         let token = Id::read(note.get(&["progressToken"])?);
-        lock(&self.state).pending.values().find_map(|pending| {
-            let (_, callers) = pending.progress.as_ref().filter(|(sent, _)| *sent == token)?;
-            Some((pending.caller.clone()?, callers.clone()))
-        })
+        lock(&self.state).requests.awaiting_progress(&token)
     }
 
-    /// Nothing in a server's own message says which call caused it. So it is taken to be the latest, if all
-    /// calls that the server may be working on are one client's.
     fn cause_of_message(&self) -> Origin {
-        let mut callers = self.callers();
-        let client = callers.last().map(|last| last.client.clone()).or_else(|| self.audience.only_client());
-        let is_anothers =
-            |request: &Abandoned| client.as_ref().is_none_or(|own| own.number != request.client);
-        if lock(&self.state).recently_abandoned().iter().any(is_anothers) {
-            return Origin::Unclear;
-        }
-        match callers.pop() {
-            Some(last) if callers.iter().all(|other| other.client.number == last.client.number) => {
-                Origin::Call(last)
-            }
-            Some(_) => Origin::Unclear,
-            None => Origin::NoCall,
-        }
+        let only_client = self.audience.only_client().map(|client| client.number);
+        lock(&self.state).requests.cause_of_message(only_client)
     }
 
     /// The client that is to answer a server's request, and the call that caused the request.
@@ -143,10 +127,4 @@ impl Link {
         });
         lock(&self.state).questions.insert(key, AbortOnDropHandle::new(task));
     }
-}
-
-enum Origin {
-    Call(Arc<Caller>),
-    NoCall,
-    Unclear,
 }
