@@ -2,27 +2,36 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
 
-use tokio::sync::{Notify, Semaphore};
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::client::Caller;
 use super::session::{Request, Session};
 use super::view;
 use crate::base::sync::lock;
-use crate::wire::frame::{CANCELLED, Frame, Id, Kind};
+use crate::wire::frame::{CANCELLED, Frame, INTERNAL_ERROR, Id, Kind};
 use crate::wire::revision::{Era, INITIALIZED, LISTEN, LOG_LEVEL_KEY, is_opening};
 
 /// A session's unanswered requests may have this many KiB together. Then the client has to wait.
 const ROOM_KIB: u32 = 256 << 10;
 /// What even the smallest request counts for.
 const LEAST_KIB: u32 = 16;
+/// While the client waits it is not read, so neither its cancellations nor its departure would be seen. If no
+/// room comes within this time, its requests are refused instead.
+const WAIT_FOR_ROOM: Duration = Duration::from_secs(5);
+const NO_ROOM: &str =
+    "this request was not sent, because too many are unanswered; the limit is 16,384, or 256 MiB";
 
 /// Dropping it ends the session, and cancels its requests.
 pub struct Connection {
     session: Arc<Session>,
     room: Arc<Semaphore>,
+    /// The last frame found no room, so the next does not wait for any.
+    is_stalled: AtomicBool,
     in_flight: Arc<InFlight>,
 }
 
@@ -40,7 +49,19 @@ struct Flight {
 
 impl Connection {
     pub(super) fn new(session: Arc<Session>) -> Self {
-        Self { session, room: Arc::new(Semaphore::new(ROOM_KIB as usize)), in_flight: Arc::default() }
+        let room = Arc::new(Semaphore::new(ROOM_KIB as usize));
+        Self { session, room, is_stalled: AtomicBool::new(false), in_flight: Arc::default() }
+    }
+
+    async fn room_for(&self, frame: &Frame) -> Option<OwnedSemaphorePermit> {
+        let size = u32::try_from(frame.size() >> 10).unwrap_or(ROOM_KIB).clamp(LEAST_KIB, ROOM_KIB);
+        let mut room = self.room.clone().try_acquire_many_owned(size).ok();
+        if room.is_none() && !self.is_stalled.load(Ordering::Relaxed) {
+            let waiting = tokio::time::timeout(WAIT_FOR_ROOM, self.room.clone().acquire_many_owned(size));
+            room = waiting.await.ok().and_then(Result::ok);
+        }
+        self.is_stalled.store(room.is_none(), Ordering::Relaxed);
+        room
     }
 
     /// Takes one of the client's frames. It waits only if too much is unanswered.
@@ -52,8 +73,13 @@ impl Connection {
             (Kind::Notification, CANCELLED) => return self.cancel(frame),
             _ => {}
         }
-        let size = u32::try_from(frame.size() >> 10).unwrap_or(ROOM_KIB).clamp(LEAST_KIB, ROOM_KIB);
-        let Ok(room) = self.room.clone().acquire_many_owned(size).await else { return };
+        let Some(room) = self.room_for(&frame).await else {
+            if frame.kind() == Kind::Request {
+                let refusal = Frame::error(INTERNAL_ERROR, NO_ROOM).with_id(frame.id());
+                client.send(refusal, Some(frame.id().clone()));
+            }
+            return;
+        };
         let session = self.session.clone();
         if frame.kind() == Kind::Notification {
             tokio::spawn(async move {

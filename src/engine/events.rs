@@ -8,7 +8,7 @@ use tokio::io::AsyncWriteExt;
 
 use super::recorder::{Exchange, Recorder};
 use crate::base::mask::Mask;
-use crate::base::store::log::{Call, Event, Log, Outcome, Record};
+use crate::base::store::log::{Call, Event, Log, Outcome, RETRY_AFTER, Record};
 use crate::base::sync::lock;
 use crate::wire::frame::Frame;
 
@@ -100,8 +100,9 @@ impl Events {
         {
             runtime.spawn(async move {
                 tokio::task::yield_now().await;
-                while journal.write_unwritten() {
-                    tokio::time::sleep(BETWEEN_WRITES).await;
+                while journal.write_unwritten() || journal.log.has_backlog() {
+                    let pause = if journal.log.has_backlog() { RETRY_AFTER } else { BETWEEN_WRITES };
+                    tokio::time::sleep(pause).await;
                 }
                 journal.is_writing.store(false, Ordering::Relaxed);
             });

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
@@ -14,15 +14,15 @@ use crate::base::mask::Mask;
 use crate::base::masked_json::{hide_named_secrets, masked};
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
-use crate::base::store::log::{Event, Log, Record};
+use crate::base::store::log::{Event, Log, RETRY_AFTER, Record, is_disk_full};
 use crate::base::store::recordings::{Limits, Recording, Writer};
 use crate::wire::frame::Frame;
 use crate::wire::json;
 
 /// When the disk is this far behind, further calls are logged without their arguments and results.
-const MOST_WAITING_BYTES: usize = 32 << 20;
-/// When it is this far behind, further records are lost.
-const MOST_WAITING_RECORDS: usize = 8192;
+const MOST_WAITING_BODIES: usize = 32 << 20;
+/// The limit on all that waits, which the records themselves then fill.
+const MOST_WAITING_BYTES: usize = 96 << 20;
 const PRUNE_INTERVAL: Duration = Duration::from_mins(10);
 /// How long an exit waits for what is unwritten.
 const LAST_WRITES: Duration = Duration::from_secs(2);
@@ -75,6 +75,12 @@ fn depth(value: &Value) -> usize {
     }
 }
 
+/// About how much memory a job takes while it waits.
+fn weight(record: &Record, exchange: Option<&Exchange>) -> usize {
+    let line = if let Event::Stderr { line } = &record.event { line.len() } else { 0 };
+    512 + line + exchange.map_or(0, Exchange::size)
+}
+
 enum Job {
     Write(Box<(Record, Option<Exchange>)>),
     /// Dropping the sender says that the jobs before this one are done.
@@ -82,13 +88,13 @@ enum Job {
 }
 
 pub struct Recorder {
-    jobs: SyncSender<Job>,
+    jobs: mpsc::Sender<Job>,
     waiting_bytes: Arc<AtomicUsize>,
 }
 
 impl Recorder {
     pub fn start(context: &Context, limits: Limits) -> Result<Self> {
-        let ((jobs, queue), waiting_bytes) = (mpsc::sync_channel(MOST_WAITING_RECORDS), Arc::default());
+        let ((jobs, queue), waiting_bytes) = (mpsc::channel(), Arc::default());
         let scribe = Scribe {
             log: Log::of(context),
             writer: Writer::new(context, limits),
@@ -103,18 +109,18 @@ impl Recorder {
 
     /// It never waits.
     pub fn write(&self, record: Record, exchange: Option<Exchange>) {
-        let exchange = exchange.filter(|_| self.waiting_bytes.load(Ordering::Relaxed) < MOST_WAITING_BYTES);
-        let size = exchange.as_ref().map_or(0, Exchange::size);
-        self.waiting_bytes.fetch_add(size, Ordering::Relaxed);
-        if self.jobs.try_send(Job::Write(Box::new((record, exchange)))).is_err() {
-            self.waiting_bytes.fetch_sub(size, Ordering::Relaxed);
+        let waiting = self.waiting_bytes.load(Ordering::Relaxed);
+        if waiting < MOST_WAITING_BYTES {
+            let exchange = exchange.filter(|_| waiting < MOST_WAITING_BODIES);
+            self.waiting_bytes.fetch_add(weight(&record, exchange.as_ref()), Ordering::Relaxed);
+            let _ = self.jobs.send(Job::Write(Box::new((record, exchange))));
         }
     }
 
     /// Gives what is unwritten a moment to reach the disk, before the process ends.
     pub fn finish(&self) {
         let (confirmation, confirmed) = mpsc::channel();
-        let _ = self.jobs.try_send(Job::Confirm(confirmation));
+        let _ = self.jobs.send(Job::Confirm(confirmation));
         let _ = confirmed.recv_timeout(LAST_WRITES);
     }
 }
@@ -135,10 +141,10 @@ impl Scribe {
             self.writer.prune(0);
             let next_prune = Instant::now() + PRUNE_INTERVAL;
             while let Some(time_left) = next_prune.checked_duration_since(Instant::now()) {
-                match queue.recv_timeout(time_left) {
+                match queue.recv_timeout(if self.log.has_backlog() { RETRY_AFTER } else { time_left }) {
                     Ok(Job::Write(job)) => self.write(job.0, job.1.as_ref()),
-                    Ok(Job::Confirm(confirmation)) => drop(confirmation),
-                    Err(mpsc::RecvTimeoutError::Timeout) => {}
+                    Ok(Job::Confirm(_confirmation)) => self.log.append(&[]),
+                    Err(mpsc::RecvTimeoutError::Timeout) => self.log.append(&[]),
                     Err(mpsc::RecvTimeoutError::Disconnected) => return,
                 }
             }
@@ -146,21 +152,29 @@ impl Scribe {
     }
 
     fn write(&mut self, mut record: Record, exchange: Option<&Exchange>) {
-        if let Some(exchange) = exchange {
-            let written = self.writer.append(&exchange.recording(record.clone(), self.limits));
-            self.waiting_bytes.fetch_sub(exchange.size(), Ordering::Relaxed);
-            if let Err(error) = &written
-                && !self.is_failing
-            {
+        let recording = exchange.and_then(|it| self.keep(&it.recording(record.clone(), self.limits)));
+        self.waiting_bytes.fetch_sub(weight(&record, exchange), Ordering::Relaxed);
+        if let Event::Call(call) = &mut record.event {
+            call.recording = recording;
+        }
+        self.log.append(&[record]);
+    }
+
+    /// Returns the recording's id. While the disk is full it waits, and so do the jobs behind it.
+    fn keep(&mut self, recording: &Recording) -> Option<String> {
+        loop {
+            let written = self.writer.append(recording);
+            let was_failing = std::mem::replace(&mut self.is_failing, written.is_err());
+            let Err(error) = written else { return written.ok() };
+            if !was_failing {
                 Problem::new(format!("calls are not being recorded: {error}"))
                     .help("they are still served, and recording goes on as soon as it can")
                     .print();
             }
-            self.is_failing = written.is_err();
-            if let Event::Call(call) = &mut record.event {
-                call.recording = written.ok();
+            if !is_disk_full(&error) {
+                return None;
             }
+            std::thread::sleep(RETRY_AFTER);
         }
-        self.log.append(&[record]);
     }
 }

@@ -303,7 +303,8 @@ fn through_crashes_cancellations_and_idle_stops_each_call_gets_one_answer() {
 fn the_log_has_no_arguments_and_stays_bounded() {
     let home = lazy(&[], json!({}));
     let old = r#"{"time":"2020-01-01T00:00:00Z","server":"old","tool":"t","durationMs":1,"bytes":1,"outcome":"ok"}"#;
-    home.write(".local/state/mcpsel/log/calls.1.jsonl", old.replace("old", "older"));
+    let older = home.write(".local/state/mcpsel/log/calls.1.jsonl", old.replace("old", "older"));
+    std::fs::File::open(older).unwrap().set_modified(std::time::SystemTime::UNIX_EPOCH).unwrap();
     home.write(".local/state/mcpsel/log/calls.jsonl", format!("{old}\n").repeat(11000));
     let mut mcp = relay(&home).opened();
     mcp.call("echo", json!({ "text": "SECRET" }));

@@ -4,8 +4,10 @@ mod cache;
 mod faults;
 mod fidelity;
 mod lifecycle;
+mod log;
 mod on_demand;
 mod shared;
+mod stuck;
 
 use serde_json::{Value, json};
 
@@ -55,4 +57,12 @@ fn enter_new_repository(home: &mut Home, name: &str) {
 /// Kills a server that the test has had started.
 fn kill(home: &Home, pid: &str) {
     assert!(home.command("kill").args(["-KILL", pid]).status().unwrap().success());
+}
+
+/// Suspends a process that the test has had started, until the result is dropped.
+pub fn suspend(pid: u32) -> impl Drop {
+    use rustix::process::{Pid, Signal, kill_process};
+    let pid = Pid::from_raw(pid.cast_signed()).unwrap();
+    kill_process(pid, Signal::STOP).unwrap();
+    scopeguard::guard(pid, |pid| _ = kill_process(pid, Signal::CONT))
 }

@@ -148,7 +148,7 @@ fn a_disk_that_hangs_delays_no_call_and_no_exit() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn a_full_disk_fails_no_call_and_recording_goes_on_when_there_is_room() {
+fn a_full_disk_fails_no_call_and_loses_no_recording_once_there_is_room() {
     use crate::harness::eventually;
     use crate::harness::real::offline;
 
@@ -171,6 +171,6 @@ fn a_full_disk_fails_no_call_and_recording_goes_on_when_there_is_room() {
         mcp.close();
         let tools: Vec<_> = recorded(&home).iter().map(|call| call["tool"].clone()).collect();
         Ran::of(home.command("umount").arg("-l").arg(&disk), "").succeeds();
-        assert_eq!(tools, ["echo"]);
+        assert_eq!(tools, ["big", "echo"]);
     });
 }
