@@ -1,13 +1,13 @@
 //! What Claude's own files say about servers.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::{Value, json};
 
 use crate::agent::launch::{Launch, is_truthy};
 use crate::agent::policy::lists::{Reading, ServerLists};
 use crate::base::problem::{Problem, Result};
-use crate::config::dialect::claude::{self, DIALECT, MANAGED_FOLDER, State};
+use crate::config::dialect::claude::{self, DIALECT, MANAGED_FOLDER, SettingsOf, State};
 use crate::config::dialect::claude_plugins::Plugin;
 use crate::config::discovery;
 use crate::config::document::{self, Format, Node, SIZE_LIMIT, leak, read_or_skip};
@@ -40,10 +40,14 @@ impl Claude {
     /// A file that Claude itself cannot read counts as empty, as it does for Claude.
     pub fn read(launch: &Launch) -> Result<Self> {
         let context = launch.context;
-        let managed: Vec<_> = claude::managed_paths(context).iter().filter_map(read_or_skip).collect();
-        let given = given_settings(launch)?;
-        let usual = loaded_settings(launch);
-        let all: Vec<_> = usual.into_iter().chain(given).chain(managed.iter().copied()).collect();
+        let files = claude::settings_files(context, context.agent.as_ref(), true);
+        let of = |kinds: &[SettingsOf]| {
+            Vec::from_iter(files.iter().filter(|file| kinds.contains(&file.of)).map(|file| file.root))
+        };
+        let (managed, given) = (of(&[SettingsOf::Administrator]), given_settings(launch)?);
+        // `given` stands for the flag's file, since it may have come through a pipe.
+        let all =
+            [of(&[SettingsOf::User, SettingsOf::Project]), Vec::from_iter(given), managed.clone()].concat();
         // Claude takes a value that it cannot read for `true`.
         let only_managed = managed
             .iter()
@@ -55,7 +59,10 @@ impl Claude {
             });
         let has_servers = !launch.chosen.is_empty() || launch.more.is_some();
         if has_servers {
-            check_safe_mode(launch, &all)?;
+            check_safe_mode(
+                launch,
+                &[of(&[SettingsOf::User]), Vec::from_iter(given), managed.clone()].concat(),
+            )?;
         }
         let has_projects = launch.servers().any(|chosen| chosen.entry.is_projects());
         let own = if has_servers && launch.own_less.is_some() {
@@ -134,25 +141,11 @@ pub fn managed_servers_file() -> Option<Problem> {
     })
 }
 
-/// The user's and the project's settings, less those that `--setting-sources` leaves out.
-fn loaded_settings(launch: &Launch) -> Vec<Node> {
-    let (line, user_folder) = (launch.line, claude::config_folder(launch.context));
-    let is_loaded = |path: &PathBuf| {
-        let source = match path.ends_with("settings.local.json") {
-            true => "local",
-            false if path.parent() == Some(&user_folder) => "user",
-            false => "project",
-        };
-        !line.has("--setting-sources") || line.listed("--setting-sources").iter().any(|kept| kept == source)
-    };
-    claude::settings_paths(launch.context).into_iter().filter(is_loaded).filter_map(read_or_skip).collect()
-}
-
-/// In safe mode Claude starts no server, and does not say so.
+/// In safe mode Claude starts no server, and does not say so. `settings` beat the shell, and lack the project's,
+/// which Claude ignores for this.
 fn check_safe_mode(launch: &Launch, settings: &[Node]) -> Result<()> {
     let in_settings = settings.iter().rev().find_map(|file| file.at(&["env", SAFE_MODE]));
-    let in_settings = in_settings.filter(|value| value.as_text().is_some_and(is_truthy));
-    if in_settings.is_none() && !launch.is_on(SAFE_MODE) {
+    if !in_settings.map_or_else(|| launch.is_on(SAFE_MODE), |value| value.as_text().is_some_and(is_truthy)) {
         return Ok(());
     }
     Err(Problem::new(format!("a selection does not apply in Claude's safe mode, which {SAFE_MODE} turns on"))

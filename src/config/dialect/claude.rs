@@ -56,24 +56,12 @@ pub fn config_folder(context: &Context) -> PathBuf {
     context.var_or_home("CLAUDE_CONFIG_DIR", ".claude")
 }
 
-/// The settings files of the user and of this project, the weakest first.
-pub fn settings_paths(context: &Context) -> Vec<PathBuf> {
-    let mut paths = vec![
-        config_folder(context).join("settings.json"),
-        context.cwd.join(".claude/settings.json"),
-        context.main_work_tree().join(".claude/settings.local.json"),
-        context.cwd.join(".claude/settings.local.json"),
-    ];
-    paths.dedup();
-    paths
-}
-
 /// The folder of an administrator's files.
 pub const MANAGED_FOLDER: &str =
     if cfg!(target_os = "macos") { "/Library/Application Support/ClaudeCode" } else { "/etc/claude-code" };
 
 /// An administrator's settings files, the weakest first.
-pub fn managed_paths(context: &Context) -> Vec<PathBuf> {
+fn managed_paths(context: &Context) -> Vec<PathBuf> {
     let on_disk = ["managed-settings.json", "managed-settings.d/*.json"]
         .map(|files| glob::expand(Path::new(MANAGED_FOLDER), files));
     on_disk.concat().into_iter().chain([config_folder(context).join("remote-settings.json")]).collect()
@@ -83,13 +71,15 @@ pub fn managed_paths(context: &Context) -> Vec<PathBuf> {
 const SET_BEFORE_TRUST: &str =
     "AWS_PROFILE AWS_REGION AWS_DEFAULT_REGION ANTHROPIC_MODEL ANTHROPIC_DEFAULT_*_MODEL";
 
-/// What a project's settings may never set, since it would move Claude's own files.
-const NOT_FOR_PROJECTS: &str = "HOME XDG_* TMPDIR CLAUDE_CONFIG_DIR CLAUDE_CODE_TMPDIR";
+/// What a project's settings may never set, such as the places of Claude's own files.
+const NOT_FOR_PROJECTS: &str = "HOME XDG_* TMPDIR CLAUDE_CONFIG_DIR CLAUDE_CODE_TMPDIR CLAUDE_CODE_SAFE_MODE";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum SettingsOf {
     User,
     Project,
+    /// The value of `--settings`.
+    Flag,
     Administrator,
 }
 
@@ -99,7 +89,8 @@ pub struct SettingsFile {
 }
 
 /// Claude's settings, the weakest first: the user's, the project's, the project's local ones, `--settings`, and
-/// an administrator's. `launch` is there if it is Claude that starts.
+/// an administrator's. Of the local ones, the main checkout's beats the current folder's. `launch` is there if it
+/// is Claude that starts.
 pub fn settings_files(
     context: &Context,
     launch: Option<&LaunchingAgent>,
@@ -125,7 +116,7 @@ pub fn settings_files(
         }
     }
     add(
-        SettingsOf::User,
+        SettingsOf::Flag,
         flag("--settings").and_then(|value| {
             if value.trim_start().starts_with('{') {
                 return document::parse(Path::new("--settings"), value.to_owned(), Format::Jsonc).ok();
@@ -188,9 +179,8 @@ pub fn is_credential(name: &str, value: &str) -> bool {
 
 /// The servers of `.mcp.json` that the user turned down at Claude's own prompt.
 pub fn rejected(context: &Context, state: Option<&State>) -> Vec<String> {
-    let files = settings_paths(context).into_iter().map(|path| document::read_found(&path, Format::Jsonc));
-    let settings = files.filter_map(|root| root.ok().flatten());
+    let settings = settings_files(context, None, true).into_iter();
     let in_settings =
-        settings.flat_map(|root: Node| root.strings_at(&["disabledMcpjsonServers"]).map(str::to_owned));
+        settings.flat_map(|file| file.root.strings_at(&["disabledMcpjsonServers"]).map(str::to_owned));
     in_settings.chain(state.into_iter().flat_map(State::rejected)).collect()
 }

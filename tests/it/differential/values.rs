@@ -2,12 +2,16 @@
 
 use serde_json::{Value, json};
 
-use super::compare::Expected::{Gets, Lacks};
+use super::compare::Expected::{Blocked, Gets, Lacks, Loads};
 
 const STAGE: &str = "${STAGE:-production}";
 
 fn stage(value: &str) -> Value {
     json!({ "env": { "STAGE": value } })
+}
+
+fn safe_mode(value: &str) -> Value {
+    json!({ "env": { "CLAUDE_CODE_SAFE_MODE": value } })
 }
 
 fn trusting_the_project() -> Value {
@@ -55,6 +59,20 @@ rows! {
     claude_project_settings_choose_the_aws_profile: claude, Gets("=team eu"), |s| s
         .arg("aws=${AWS_PROFILE:-none} ${AWS_DEFAULT_REGION:-none}")
         .write("project/.claude/settings.json", json!({ "env": { "AWS_PROFILE": "team", "AWS_DEFAULT_REGION": "eu" } }));
+    claude_local_settings_of_the_root_beat_a_subfolders: claude, Gets("of-the-root"), |s| s
+        .write("project/.claude/settings.local.json", stage("of-the-root"))
+        .write("project/sub/.claude/settings.local.json", stage("of-the-subfolder"))
+        .enter("project/sub");
+    claude_local_settings_do_not_turn_safe_mode_on: claude, Loads, |s| s
+        .write("project/.claude/settings.local.json", safe_mode("0"))
+        .write("project/sub/.claude/settings.local.json", safe_mode("1"))
+        .enter("project/sub");
+    claude_local_settings_do_not_turn_safe_mode_off: claude, Blocked("safe mode"), |s| s
+        .write(".claude/settings.json", safe_mode("1"))
+        .write("project/.claude/settings.local.json", safe_mode("0"));
+    claude_user_settings_beat_the_shells_safe_mode: claude, Loads, |s| s
+        .var("CLAUDE_CODE_SAFE_MODE", "1")
+        .write(".claude/settings.json", safe_mode("0"));
     claude_empty_value_takes_no_default: claude, Lacks("production"), |s| s
         .arg(&format!("stage={STAGE}"))
         .var("STAGE", "");
