@@ -27,6 +27,9 @@ pub fn supply(source: &Source, context: &Context, server: &mut Server) {
     let value_of = |name: &str| supplied.var(context, name);
     (source.dialect.settle)(server, &value_of);
     leave_own_variables(server, &value_of);
+    if source.plugin.is_some() {
+        leave_unset_variables(server, &value_of);
+    }
     server.options.supplied = supplied;
     if source.scope == Scope::Project || source.plugin.is_some() {
         hide_credentials_from_helper(context, server);
@@ -92,6 +95,24 @@ fn leave_own_variables(server: &mut Server, value_of: &dyn Fn(&str) -> Option<Os
                 spellings
                     .find(|spelling| written.is_some_and(|text| text.contains(spelling)))
                     .map(Template::text)
+            }
+            _ => None,
+        });
+    }
+}
+
+/// Claude leaves an unset `${KEY}` as it is written. A plugin's author counts on that for an optional key, and its
+/// user cannot edit the entry. No server starts without its program or its host, so those stay errors.
+fn leave_unset_variables(server: &mut Server, value_of: &dyn Fn(&str) -> Option<OsString>) {
+    let can_do_without = |(field, value): &(Field, &mut Template)| match field {
+        Field::Command => false,
+        Field::Url => !value.outline().split('/').take(3).any(|start| start.contains('…')),
+        _ => true,
+    };
+    for (_, value) in server.values_mut().into_iter().filter(can_do_without) {
+        value.replace(&mut |part| match part {
+            Part::Var { name, default: None } if value_of(name).is_none() => {
+                Some(Template::text(format!("${{{name}}}")))
             }
             _ => None,
         });

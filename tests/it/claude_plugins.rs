@@ -254,3 +254,34 @@ fn import_leaves_a_plugins_server_where_it_is() {
     home.run("import").succeeds().says(&["found no server to import"]);
     home.run("import browser@plugin").fails(2, &["it belongs to a plugin", "`+browser` selects it"]);
 }
+
+#[test]
+fn an_unset_variable_arrives_as_it_does_from_claude_alone() {
+    with_claude(|claude| {
+        let (home, web) = (&claude.home, Http::tagged("web"));
+        let local =
+            with(home.server("db", &["key=${OPTIONAL_KEY}"]), json!({ "env": { "K": "${OPTIONAL_KEY}" } }));
+        let remote = json!({ "type": "http", "url": web.url, "headers": { "key": "Key ${OPTIONAL_KEY}" } });
+        install(home, &json!({ "db": local, "web": remote }), json!({}), "");
+        for words in [None, Some("+db +web"), Some("+db +web ++lazy")] {
+            words.map_or_else(|| claude.launch_alone(""), |words| claude.launch(words)).succeeds();
+            let start = home.logged("db", "start").remove(0);
+            home.started();
+            assert_eq!(
+                json!([start["args"][2], start["env"]["K"], web.requests()[0].headers["key"]]),
+                json!(["key=${OPTIONAL_KEY}", "${OPTIONAL_KEY}", "Key ${OPTIONAL_KEY}"]),
+                "{words:?}"
+            );
+        }
+    });
+}
+
+#[test]
+fn an_unset_variable_in_the_program_or_the_host_still_stops_the_launch() {
+    let home = Home::new();
+    let web = json!({ "type": "http", "url": "https://${UNSET}/mcp" });
+    write_cached_plugin(&home, &json!({ "db": { "command": "${UNSET}/db" }, "web": web }));
+    for words in ["+db", "+web"] {
+        home.refuses(words, &["the variable UNSET is not set"]);
+    }
+}
