@@ -1,11 +1,13 @@
 //! A command offered as a tool, in a `"type": "cli"` entry.
 
+mod programs;
 mod scripts;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use self::programs::Programs;
 use super::document::Node;
 use crate::base::problem::{Problem, Result};
 
@@ -79,6 +81,42 @@ impl CliTool {
             .any(|piece| matches!(piece, Piece::Slot(name) if is_free(&self.parameters[*name])))
     }
 
+    /// Whether the word is left out when one of its values is not given.
+    fn may_be_left_out(&self, word: &str) -> bool {
+        let is_optional = |parameter: &Parameter| !parameter.required && parameter.default.is_none();
+        self.pieces(word)
+            .iter()
+            .any(|piece| matches!(piece, Piece::Slot(name) if is_optional(&self.parameters[*name])))
+    }
+
+    fn word_list(&self) -> Vec<&str> {
+        self.words.iter().map(String::as_str).collect()
+    }
+
+    /// Whether a model's text may go into the word at this position, which is not the first.
+    pub fn accepts_at(&self, at: usize, text: &str) -> bool {
+        scripts::is_inert(text)
+            || !self.takes_free_text(&self.words[at])
+            || !scripts::may_be_script(&self.word_list(), at)
+    }
+
+    /// Whether a model's text has a say in what runs. It may also move into such a place when the optional
+    /// words before it are left out.
+    fn lets_text_choose_program(&self) -> bool {
+        let words = self.word_list();
+        let is_deciding = |words: &[&str], at| Programs::of(words).deciding.contains(&at);
+        let script = super::syntax::script_index(words[0], &words[1..]).map(|script| script + 1);
+        let runs_arguments_after = script.filter(|&script| programs::runs_its_arguments(words[script]));
+        (1..words.len()).filter(|&at| self.takes_free_text(words[at])).any(|at| {
+            let mut fewest: Vec<_> =
+                words[..at].iter().copied().filter(|word| !self.may_be_left_out(word)).collect();
+            fewest.push(words[at]);
+            is_deciding(&words, at)
+                || is_deciding(&fewest, fewest.len() - 1)
+                || runs_arguments_after.is_some_and(|script| script < at)
+        })
+    }
+
     pub fn read(name: &str, node: Node) -> Result<Self> {
         let field = |key: &str| format!("tools.{name}.{key}");
         node.map(&format!("tools.{name}"))?;
@@ -108,13 +146,15 @@ impl CliTool {
     }
 
     fn fault(&self, written: &str) -> Option<(String, &'static str)> {
-        let words: Vec<&str> = self.words.iter().map(String::as_str).collect();
+        let words = self.word_list();
         let Some((program, args)) = words.split_first() else {
             return Some(("is empty or has an unclosed quote".into(), "write it as you would in a shell"));
         };
         let is_in_script = |at: usize| {
             (self.has_slot(words[at]) && scripts::is_shell_script(&words, at))
-                || (self.takes_free_text(words[at]) && scripts::may_be_script(&words, at))
+                || (self.takes_free_text(words[at])
+                    && scripts::may_be_script(&words, at)
+                    && !scripts::may_be_path(&words, at))
         };
         let is_operator = |word: &&&str| {
             ["|", "||", "&&", ";", ">", ">>", "<", "2>&1"].contains(word)
@@ -132,6 +172,9 @@ impl CliTool {
         } else if (1..words.len()).any(is_in_script) {
             let fix = r#"give it a word of its own or an `enum`, or pass it by position: sh -c 'grep -- "$1" log | head' sh {pattern}"#;
             Some(("puts a parameter inside what may be a script, where it would run as code".into(), fix))
+        } else if self.lets_text_choose_program() {
+            let fix = "name the program or script, and its launcher's flags, in fixed words before the parameter, or give the parameter an `enum`";
+            Some(("lets a parameter choose the program".into(), fix))
         } else if let Some(operator) = args.iter().find(is_operator) {
             Some((format!("has `{operator}`, but no shell runs it"), by_position))
         } else if let Some(name) = undeclared {

@@ -168,6 +168,11 @@ fn words(tool: &CliTool, arguments: &Map<String, Value>) -> Result<Vec<String>, 
             {
                 return Err(format!("`{name}` would be taken for an option (a file can have ./ in front)"));
             }
+            if !is_vouched && text.as_ref().is_some_and(|text| !tool.accepts_at(at, text)) {
+                return Err(format!(
+                    "`{name}` may have only letters, digits, spaces and ._-/,+@ here, and no word that starts with -"
+                ));
+            }
             is_whole &= text.is_some();
             word.extend(text);
         }

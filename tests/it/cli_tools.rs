@@ -108,3 +108,98 @@ fn a_number_or_a_fixed_choice_may_stand_in_a_script() {
     );
     assert_eq!(home.run(r#"call sh t '{"n": 4, "sign": "*"}'"#).succeeds().stdout, "12\n");
 }
+
+/// The programs need not be installed, since listing only reads the entry.
+fn fault_of(command: &str) -> Value {
+    let mut parameters = json!({ "a": { "required": true } });
+    if command.contains("{maybe}") {
+        parameters["maybe"] = json!({});
+    }
+    home_with(json!({ "t": { "command": command, "parameters": parameters } })).listed("")[0]["error"].take()
+}
+
+#[test]
+fn a_value_never_chooses_the_program_behind_a_launcher() {
+    for command in [
+        "timeout 5 {a}",
+        "timeout --signal KILL -k 1 5 {a}",
+        "xargs {a}",
+        "xargs -0 -n 1 {a}",
+        "/usr/bin/env A=1 nice -n 5 nohup bin/{a}",
+        "env LD_PRELOAD={a} ls",
+        "env {a} ls",
+        "sudo -u me -- {a}",
+        "flock {maybe} cat {a}",
+        "find . -name x -execdir {a} +",
+        "npx -y {a}",
+        "uvx --with={a} ruff",
+        "uv run {a}",
+        "docker exec -it box {a}",
+        "kubectl exec pod -- {a}",
+        "sh {a}",
+        "timeout 5 python3 -m {a}",
+        "node scripts/{a}.js",
+        r#"sh -c 'cd /; exec "$@"' sh {a}"#,
+        r#"sh -c 'eval "ls $1"' sh {a}"#,
+    ] {
+        let fault = fault_of(command);
+        assert!(fault.to_string().contains("choose the program"), "{command}: {fault}");
+    }
+}
+
+#[test]
+fn a_value_is_never_a_flags_command_or_a_script_that_looks_like_a_path() {
+    for command in [
+        "git -C . -c {a} log",
+        "rg --pre {a} x",
+        "tar --use-compress-program={a} -xf f",
+        "any-program '/bin/cat {a}'",
+        "any-program 'bin/{a} now'",
+        "ssh host.invalid 'My Notes/{a}.md'",
+    ] {
+        let fault = fault_of(command);
+        assert!(fault.to_string().contains("run as code"), "{command}: {fault}");
+    }
+}
+
+#[test]
+fn a_value_may_follow_the_program_behind_a_launcher() {
+    for command in [
+        "timeout 5 cat {a}",
+        "timeout --foreground {a} cat f",
+        "timeout 5 grep 'to {a}' f",
+        "xargs -0 -n1 grep {a}",
+        "env NAME={a} printenv NAME",
+        "sudo -n systemctl status {a}",
+        "find . -name {a} -exec cat {} +",
+        "npx -y prettier {a}",
+        "npm run {a}",
+        "docker logs {a}",
+        "docker exec -it box cat {a}",
+        "git commit -c {a}",
+        "git log time {a}",
+        "python3 -u -m json.tool {a}",
+        "node --no-warnings tool.js {a}",
+        "python3 -c 'n=1; print(n)' {a}",
+        r#"sh -c 'timeout 5 grep -- "$1" log | head' sh {a}"#,
+    ] {
+        assert_eq!(fault_of(command), Value::Null, "{command}");
+    }
+}
+
+#[test]
+fn a_path_may_have_a_space() {
+    let tool = |command| json!({ "command": command, "parameters": { "a": {} } });
+    let home = home_with(
+        json!({ "cat": tool(r#"cat "My Notes/{a}.md""#), "other": tool(r#"sort "My Notes/{a}.md""#) }),
+    );
+    home.write("project/My Notes/Q&A (old).md", "one\n");
+    home.write("project/My Notes/to do.md", "two\n");
+    let mut mcp = Mcp::launched(&home, "+sh", "sh").opened();
+    assert_eq!(mcp.text("cat", json!({ "a": "Q&A (old)" })), "one\n");
+    assert_eq!(mcp.text("other", json!({ "a": "to do" })), "two\n");
+    // For all that mcpsel knows, this program hands its argument to a shell.
+    for value in ["x; touch m", "$(touch m)", "x\ntouch m", "x -o m"] {
+        assert!(mcp.text("other", json!({ "a": value })).starts_with("`a` may have only letters"), "{value}");
+    }
+}

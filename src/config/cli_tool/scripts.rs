@@ -3,6 +3,7 @@
 //! No list can have every program that takes a script. So a word that merely looks like one counts too,
 //! unless it is known to be text.
 
+use super::programs::{Programs, lists, program_name};
 use crate::config::syntax::script_index;
 
 /// Where a program takes its script.
@@ -11,6 +12,8 @@ enum Place {
     Flag(&'static str),
     /// The same, but only before the name of a script file, after which the flags are that file's.
     InterpreterFlag(&'static str),
+    /// The same, but only before the first operand.
+    LeadingFlag(&'static str),
     /// The first word that is neither a flag nor the value of one of these.
     FirstOperand(&'static str),
     /// Every word after that one.
@@ -19,7 +22,8 @@ enum Place {
 }
 
 /// Each list has spaces between its words. A version at the end of a program's name is ignored.
-const RUNNERS: [(&str, Place); 16] = [
+const RUNNERS: [(&str, Place); 17] = [
+    ("git", Place::LeadingFlag("c")),
     ("flock su runuser script sg npx npm vagrant vim nvim ex", Place::Flag("c")),
     ("env", Place::Flag("S")),
     ("rsync sed gsed", Place::Flag("e")),
@@ -42,23 +46,15 @@ const RUNNERS: [(&str, Place); 16] = [
 ];
 
 /// The last word of a long flag that takes code, as in `--eval` and `--to-command`.
-const CODE_FLAGS: &str = "command cmd eval exec execute run";
+const CODE_FLAGS: &str = "command cmd eval exec execute run program rsh";
 
 /// Programs that run none of their arguments.
-const TEXT_PROGRAMS: &str =
-    "echo printf grep egrep rg ag curl date gh logger ls man notify-send say systemctl";
+const TEXT_PROGRAMS: &str = "echo printf grep egrep rg ag curl date gh logger ls man notify-send say systemctl \
+    cat head tail wc stat file du diff cmp touch mkdir cp mv ln rm tee basename dirname realpath";
 
 /// Flags whose value is text for a person, or something to search for.
 const TEXT_FLAGS: &str = "-m -am -H --message --title --subject --body --text --comment --description \
     --header --format --pretty --grep --search --author --since --until";
-
-fn lists(list: &str, word: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
-}
-
-fn program_name(word: &str) -> &str {
-    word.rsplit('/').next().unwrap_or(word).trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')
-}
 
 /// Whether the word at this position is the script of `sh -c` or its kin.
 pub fn is_shell_script(words: &[&str], at: usize) -> bool {
@@ -72,8 +68,10 @@ pub fn may_be_script(words: &[&str], at: usize) -> bool {
         let mut places = RUNNERS.iter().filter(|(names, _)| lists(names, program_name(words[program])));
         places.any(|(_, place)| place.holds(&words[program + 1..at], words[at]))
     };
-    if lists(TEXT_PROGRAMS, program_name(words[0])) {
-        return false;
+    let program = Programs::of(words).innermost;
+    if program < at && lists(TEXT_PROGRAMS, program_name(words[program])) {
+        // ripgrep runs this flag's value on each file.
+        return words[at - 1] == "--pre" || words[at].starts_with("--pre=");
     }
     if (0..shell_script.unwrap_or(at).min(at)).any(is_runner_at) {
         return true;
@@ -92,6 +90,28 @@ pub fn may_be_script(words: &[&str], at: usize) -> bool {
         || ["&&", "$("].iter().any(|operator| value.contains(operator))
         || (lists("-c -e", flag) && value.contains(['(', '&']));
     takes_code || (has_syntax && !lists(TEXT_FLAGS, flag))
+}
+
+/// Whether the word may be a path with a space in it, such as `My Notes/{name}.md`. It cannot be told from a
+/// script such as `cat notes/{name}.md`, so it takes only values that [`is_inert`] lets through.
+pub fn may_be_path(words: &[&str], at: usize) -> bool {
+    let word = words[at];
+    let is_lone_slot = |part: &str| part.starts_with('{') && part.ends_with('}');
+    let has_fixed_start = word.split_once(' ').is_some_and(|(start, _)| !start.contains('{'));
+    let unspaced = word.replace(' ', "_");
+    let mut without_spaces = words.to_vec();
+    without_spaces[at] = &unspaced;
+    word.contains('/')
+        && has_fixed_start
+        && !word.split(' ').any(is_lone_slot)
+        && !lists("-c -e", words[at - 1])
+        && !may_be_script(&without_spaces, at)
+}
+
+/// Whether a shell would see neither syntax nor an option in the value.
+pub fn is_inert(value: &str) -> bool {
+    value.chars().all(|c| c.is_alphanumeric() || " ._-/,+@".contains(c))
+        && !value.split(' ').any(|part| part.starts_with('-'))
 }
 
 impl Place {
@@ -117,6 +137,7 @@ impl Place {
                 };
                 is_value_of(letters) && !before.iter().any(is_file)
             }
+            Self::LeadingFlag(letters) => is_value_of(letters) && operands(&format!("{letters}C")) == 0,
             Self::FirstOperand(letters) => {
                 operands(letters) == 0 && !word.starts_with('-') && !is_value_of(letters)
             }
