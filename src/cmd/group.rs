@@ -8,6 +8,7 @@ use crate::base::text::pasteable;
 use crate::config::approvals::{Approvals, Proposal};
 use crate::config::catalog::{Catalog, Group};
 use crate::config::edit::{Editor, check_name};
+use crate::launch::approval::for_any_agent;
 use crate::select::{Picks, group_members, words};
 use crate::ui::{self, inventory::members_line};
 
@@ -52,7 +53,8 @@ impl Args {
             return Err(Problem::new(format!("the group `{name}` cannot hold itself"))
                 .help(format!("to add to it, name it first and once: {to_add}")));
         }
-        let before = old.and_then(|_| members_of(&mut editor.edited(context).ok()?, context, name).ok());
+        let mut unedited = old.and_then(|_| editor.edited(context).ok());
+        let before = unedited.as_mut().and_then(|catalog| members_of(catalog, context, name).ok());
         editor.set_group(name, &members)?;
         let mut edited = editor.edited(context)?;
         let (group, picks) = members_of(&mut edited, context, name).map_err(Problem::without_places)?;
@@ -71,7 +73,12 @@ impl Args {
             let gone = gone.join(" ");
             ui::note(format_args!("it no longer has {gone}; to add to a group, name it first: {to_add}"));
         }
-        if self.project { finish_teams(context, group, extended, &picks) } else { Ok(()) }
+        if !self.project {
+            return Ok(());
+        }
+        let kept = unedited.filter(|_| extended.is_some());
+        let kept = kept.and_then(|catalog| Some(for_any_agent(&catalog, *catalog.group(name)?)));
+        finish_teams(context, for_any_agent(&edited, group), kept, &picks)
     }
 }
 
@@ -85,7 +92,7 @@ fn members_of(catalog: &mut Catalog, context: &Context, name: &str) -> Result<(G
 }
 
 /// Says what teammates will lack, and approves the group unless it holds words that the user has not seen.
-fn finish_teams(context: &Context, group: Group, extended: Option<Group>, picks: &Picks) -> Result<()> {
+fn finish_teams(context: &Context, group: Proposal, extended: Option<Proposal>, picks: &Picks) -> Result<()> {
     for pick in picks.iter().filter(|pick| !pick.entry.is_projects()) {
         let name = pick.entry.name;
         ui::note(format_args!(
@@ -93,8 +100,8 @@ fn finish_teams(context: &Context, group: Group, extended: Option<Group>, picks:
         ));
     }
     let approvals = Approvals::read(context)?;
-    if extended.is_some_and(|old| approvals.awaits(Proposal::Group(old))) {
+    if extended.is_some_and(|old| approvals.awaits(old)) {
         return Ok(());
     }
-    approvals.grant(&[Proposal::Group(group)])
+    approvals.grant(&[group])
 }

@@ -45,7 +45,7 @@ impl Args {
             return Ok(());
         }
         let approved = self.review(context, &approvals, &pending)?;
-        let groups = pending.iter().filter(|proposal| matches!(proposal, Proposal::Group(_))).count();
+        let groups = pending.iter().filter(|proposal| matches!(proposal, Proposal::Group(..))).count();
         let counts = [(pending.len() - groups, "server"), (groups, "group")];
         let counts: Vec<_> = counts
             .iter()
@@ -66,8 +66,11 @@ impl Args {
 
     /// The project's servers and groups that were named, or all of them.
     fn named(&self, catalog: &Catalog, project: &str) -> Result<Vec<Proposal>> {
-        let groups =
-            catalog.groups.iter().filter(|group| group.is_teams()).map(|group| Proposal::Group(*group));
+        let groups = catalog
+            .groups
+            .iter()
+            .filter(|group| group.is_teams())
+            .map(|group| approval::for_any_agent(catalog, *group));
         let mut all: Vec<_> = catalog.in_scope(Scope::Project).map(Proposal::Server).chain(groups).collect();
         let typed: Vec<_> =
             self.names.iter().map(|name| name_as_word(name.trim_start_matches('+'))).collect();
@@ -110,7 +113,7 @@ impl Args {
 fn spellings(proposal: Proposal) -> Vec<String> {
     match proposal {
         Proposal::Server(entry) => vec![entry.word(), entry.qualified()],
-        Proposal::Group(group) => vec![name_as_word(group.name)],
+        Proposal::Group(group, _) => vec![name_as_word(group.name)],
     }
 }
 
@@ -118,7 +121,7 @@ fn spellings(proposal: Proposal) -> Vec<String> {
 fn is_sound(proposal: Proposal) -> bool {
     let read = match proposal {
         Proposal::Server(entry) => entry.server().map(drop),
-        Proposal::Group(group) => group.members().map(drop),
+        Proposal::Group(group, _) => group.members().map(drop),
     };
     read.inspect_err(|problem| ui::note(problem)).is_ok()
 }

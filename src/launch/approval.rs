@@ -3,16 +3,37 @@
 use std::io::Write;
 
 use console::style;
+use indexmap::IndexSet;
 
+use crate::agent::AGENTS;
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
 use crate::base::text::printable;
-use crate::config::approvals::{Approvals, Proposal};
+use crate::config::approvals::{Approvals, Kind, Proposal};
+use crate::config::catalog::{Catalog, Group};
 use crate::config::dialect::master;
 use crate::config::entry::Entry;
 use crate::config::write::write;
+use crate::select;
 use crate::ui::prompt::Prompt;
 use crate::ui::terminal_safe_json;
+
+/// A team's group, for an approval that is given ahead of any launch.
+pub fn for_any_agent(catalog: &Catalog, group: Group) -> Proposal {
+    select::proposal(catalog, AGENTS.iter().map(|agent| Some(agent.dialect)).chain([None]), group)
+}
+
+/// A line for each of a group's names that leads out of the group's own file.
+fn names_from_elsewhere(proposal: Proposal) -> IndexSet<String> {
+    let Proposal::Group(group, readings) = proposal else { return IndexSet::new() };
+    let meanings = readings.iter().flatten().flatten();
+    let lines = meanings.filter(|meaning| !std::ptr::eq(meaning.source, group.source)).map(|meaning| {
+        let kind = if meaning.kind == Kind::Group { "group" } else { "server" };
+        printable(&format!("`{}` is the {kind} in {}", meaning.name, abbreviated(meaning.source.path())))
+            .to_string()
+    });
+    lines.collect()
+}
 
 /// Shows each whole definition on stderr, with its references unresolved.
 pub fn show(approvals: &Approvals, proposals: &[Proposal]) -> Result<()> {
@@ -26,7 +47,7 @@ pub fn show(approvals: &Approvals, proposals: &[Proposal]) -> Result<()> {
                 definition.extend(server.options.foreign.into_iter().filter(|(key, _)| key != "oauth"));
                 ("", definition)
             }
-            Proposal::Group(_) => {
+            Proposal::Group(..) => {
                 ("the group ", [("selects".to_owned(), member.value.to_json())].into_iter().collect())
             }
         };
@@ -37,6 +58,9 @@ pub fn show(approvals: &Approvals, proposals: &[Proposal]) -> Result<()> {
         for (key, value) in definition {
             text.extend(["  ", &printable(&key), ": ", &terminal_safe_json(&value.to_string()), "\n"]);
         }
+        for line in names_from_elsewhere(proposal) {
+            text.extend(["  ", &line, "\n"]);
+        }
     }
     std::io::stderr().write_all(text.as_bytes()).map_err(Problem::new)
 }
@@ -46,7 +70,7 @@ pub fn ask(approvals: &Approvals, proposals: &[Proposal], prompt: &Prompt) -> Re
     show(approvals, proposals)?;
     let is_approved = prompt.confirm(&match proposals {
         [Proposal::Server(entry)] => format!("Let this project run `{}`?", entry.name),
-        [Proposal::Group(group)] => format!("Let this project's `{}` select those servers?", group.name),
+        [Proposal::Group(group, _)] => format!("Let this project's `{}` select those servers?", group.name),
         several => format!("Approve all {} for this project?", several.len()),
     })?;
     if is_approved {
@@ -59,9 +83,9 @@ pub fn unapproved(proposal: Proposal) -> Problem {
     let why = "it comes from this project's files and is not approved: it is new, or has changed since you approved it";
     let problem = match proposal {
         Proposal::Server(entry) => entry.problem(why),
-        Proposal::Group(group) => {
-            Problem::new(why).about(format_args!("group `{}`", group.name)).at(group.member.place())
-        }
+        Proposal::Group(group, _) => Problem::new(format!("{why}, or a name in it now means something else"))
+            .about(format_args!("group `{}`", group.name))
+            .at(group.member.place()),
     };
     problem.help("review it with `mcpsel trust`; in a script, `mcpsel trust --yes` approves without asking")
 }

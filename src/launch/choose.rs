@@ -63,7 +63,7 @@ impl<'a> Chooser<'a> {
             return Ok(());
         }
         let servers = selection.picks.iter().map(|pick| pick.entry).filter(|entry| entry.server().is_ok());
-        let groups = selection.team_groups.iter().map(|group| Proposal::Group(*group));
+        let groups = selection.team_groups.iter().copied();
         approval::require_all(self.context, groups.chain(servers.map(Proposal::Server)))
     }
 

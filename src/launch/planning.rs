@@ -45,7 +45,7 @@ pub fn with_selection(
     let more = selection.more.as_ref().map(|more| prepare::on_demand(context, more, &mut plan.left_out));
     if *is_dry {
         let approvals = Approvals::read(context)?;
-        let groups = selection.team_groups.iter().map(|group| Proposal::Group(*group));
+        let groups = selection.team_groups.iter().copied();
         let all = groups.chain(chosen.iter().map(|chosen| Proposal::Server(chosen.entry)));
         plan.doubts.extend(all.filter(|&proposal| approvals.awaits(proposal)).map(approval::unapproved));
     }

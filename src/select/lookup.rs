@@ -7,6 +7,7 @@ use super::words::{KEYWORDS, Keyword};
 use crate::base::paths::abbreviated;
 use crate::base::problem::{Problem, Result};
 use crate::base::text::{name_as_word, pasteable, similar};
+use crate::config::approvals::{Kind, Meaning};
 use crate::config::catalog::{Catalog, Group};
 use crate::config::dialect::Dialect;
 use crate::config::entry::Entry;
@@ -70,6 +71,24 @@ impl<'a> Lookup<'a> {
         let own = self.catalog.agents_others.iter().find(|name| body.strip_prefix('-') == Some(name));
         own.map(|name| Found { removes: true, target: Target::Server(name), source: None, tools: None })
             .ok_or_else(|| self.unknown(body))
+    }
+
+    /// How names are looked up in the group. Another program's group, perhaps a cloned repository's, reaches
+    /// only its own file's servers. A team's group reaches further, since it is approved.
+    pub fn inside(self, group: &Group) -> Self {
+        let within = (group.source.scope != Scope::Master && !group.is_teams()).then_some(group.source);
+        Self { within, preferred: group.is_teams().then_some(group.source), ..self }
+    }
+
+    /// The one definition that a selector, less its `+`, is about.
+    pub fn meaning(&self, body: &str) -> Option<Meaning> {
+        let found = self.find(body).ok()?;
+        Some(match found.target {
+            Target::Group(group) => Meaning { name: group.name, kind: Kind::Group, source: group.source },
+            Target::Server(name) => {
+                Meaning { name, kind: Kind::Server, source: self.definition(name, found.source).ok()?.source }
+            }
+        })
     }
 
     #[expect(clippy::unnecessary_wraps, reason = "it stands in a list with the looser spellings")]

@@ -17,6 +17,7 @@ pub use picks::{Pick, Picks};
 use words::Keyword;
 
 use crate::base::problem::{Problem, Result};
+use crate::config::approvals::{Proposal, Reading};
 use crate::config::catalog::{Catalog, Group};
 use crate::config::dialect::Dialect;
 use crate::config::entry::Entry;
@@ -44,7 +45,7 @@ pub struct Selection {
     /// The selectors as typed, with saved ones spelt out.
     pub words: Vec<String>,
     /// The groups of the project's `.mcpsel.json` that had a say in it, and that therefore need approval.
-    pub team_groups: Vec<Group>,
+    pub team_groups: Vec<Proposal>,
 }
 
 impl Selection {
@@ -101,8 +102,25 @@ pub fn select(
     }
     let used =
         catalog.groups.iter().filter(|group| group.is_teams() && selector.groups.contains_key(group.name));
-    selection.team_groups = used.copied().collect();
+    selection.team_groups = used.map(|group| proposal(catalog, [viewer], *group)).collect();
     Ok(selection)
+}
+
+/// A team's group as it has to be approved: with what its words name for each of these agents.
+pub fn proposal<'a>(
+    catalog: &'a Catalog,
+    viewers: impl IntoIterator<Item = Option<&'a Dialect>>,
+    group: Group,
+) -> Proposal {
+    let members = group.members().unwrap_or_default();
+    let mut readings: Vec<Reading> = Vec::new();
+    for lookup in viewers.into_iter().map(|viewer| Lookup::new(catalog, viewer).inside(&group)) {
+        let reading = members.iter().map(|(word, _)| lookup.meaning(word.trim_start_matches('+'))).collect();
+        if !readings.contains(&reading) {
+            readings.push(reading);
+        }
+    }
+    Proposal::Group(group, readings.leak())
 }
 
 /// The servers that a group stands for.
@@ -247,10 +265,7 @@ impl Selector<'_> {
                 .at(group.member.place())
                 .help("name the innermost groups' servers directly"));
         }
-        // Another program's group, perhaps a cloned repository's, reaches only its own file's servers.
-        // A team's group reaches further, since it is approved.
-        let within = (group.source.scope != Scope::Master && !group.is_teams()).then_some(group.source);
-        let inner = Lookup { within, preferred: group.is_teams().then_some(group.source), ..self.lookup };
+        let inner = self.lookup.inside(group);
         let outer = std::mem::replace(&mut self.lookup, inner);
         self.open_groups.push(group.name);
         let picks = self.members(group).map(Rc::new);

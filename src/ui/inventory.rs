@@ -180,8 +180,10 @@ impl<'a> Inventory<'a> {
                 rows.push(Row { entry, also: same, standing, awaits_approval, groups, cost, pin, seen });
             }
         }
-        let unapproved =
-            catalog.groups.iter().filter(|group| group.is_teams() && awaits(Proposal::Group(**group)));
+        let unapproved = catalog
+            .groups
+            .iter()
+            .filter(|group| group.is_teams() && awaits(crate::select::proposal(catalog, [viewer], **group)));
         Self { rows, groups, unapproved_groups: unapproved.map(|group| group.name).collect() }
     }
 

@@ -1,6 +1,7 @@
 //! `.mcpsel.json`, which a team commits.
 
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use crate::harness::Home;
 use crate::harness::terminal::Terminal;
@@ -61,6 +62,107 @@ fn a_changed_group_needs_approval_again_also_inside_another() {
     home.run("trust --yes").succeeds();
     define(&home, json!({ "dev": ["inner"], "inner": ["docs", "slack"] }));
     home.refuses("+dev", &["group `inner`", "not approved"]);
+}
+
+/// The user and the team each have a `db`, and the team's group `g` names it.
+fn with_two_dbs() -> Home {
+    let home = Home::with_servers(json!({ "db": { "command": "cat" }, "jira": { "command": "cat" } }));
+    let groups = json!({ "g": ["db"], "mixed": ["db", "jira"] });
+    home.write(FILE, json!({ "mcpServers": { "db": { "command": "true" } }, "groups": groups }));
+    home
+}
+
+fn delete_the_teams_servers(home: &Home) {
+    home.write(FILE, json!({ "groups": written(home)["groups"] }));
+}
+
+#[test]
+fn a_group_needs_approval_again_when_its_name_passes_to_the_users_server() {
+    let home = with_two_dbs();
+    home.run("trust --yes").succeeds();
+    home.run("use +g").succeeds();
+    assert_eq!(home.claude("").entry("db")["command"], "true");
+    delete_the_teams_servers(&home);
+    home.refuses("", &["group `g`", "now means something else"]);
+    home.run("++").succeeds().says(&["(needs approval) db"]);
+    home.run("trust --yes").succeeds().says(&["`db` is the server in ~/.mcp-master.json"]);
+    assert_eq!(home.claude("").entry("db")["command"], "cat");
+}
+
+#[test]
+fn a_group_needs_approval_again_when_a_group_in_it_changes_hands() {
+    let cat = json!({ "command": "cat" });
+    for (before, after) in [
+        // The team's `work` goes, which leaves the user's.
+        (
+            json!({ "mcpServers": { "work": cat }, "groups": { "g": ["work"] } }),
+            json!({ "groups": { "g": ["work"] } }),
+        ),
+        // The team's `work` comes, so the user's is no longer taken out.
+        (
+            json!({ "groups": { "g": ["+all", "-work"] } }),
+            json!({ "mcpServers": { "work": cat }, "groups": { "g": ["+all", "-work"] } }),
+        ),
+    ] {
+        let home = Home::usual();
+        home.write(FILE, before);
+        home.run("trust --yes").succeeds();
+        assert!(!home.claude("+g").servers().contains("jira"));
+        home.write(FILE, after);
+        home.refuses("+g", &["group `g`", "not approved"]);
+    }
+}
+
+#[test]
+fn the_users_own_edits_need_no_new_approval() {
+    let home = Home::usual();
+    define(&home, json!({ "dev": ["jira", "work", "+all"] }));
+    home.run("trust --yes").succeeds();
+    for line in ["add jira --force -- true", "add notes -- cat", "group work +slack"] {
+        home.run(line).succeeds();
+    }
+    assert_eq!(home.claude("+dev").servers(), "jira slack miro notes");
+}
+
+#[test]
+fn one_trust_covers_what_a_name_means_to_each_agent() {
+    let home = Home::new();
+    home.write(".claude.json", json!({ "mcpServers": { "db": { "command": "cat" } } }));
+    home.write(".codex/config.toml", "[mcp_servers.db]\ncommand = 'true'\n");
+    define(&home, json!({ "g": ["db"] }));
+    home.run("trust --yes").succeeds().says(&["server in ~/.claude.json", "server in ~/.codex/config.toml"]);
+    for agent in ["claude", "codex"] {
+        home.run(&format!("run {agent} +g ++dry")).succeeds().hides("not approved");
+    }
+}
+
+/// Stores the record that earlier versions wrote, which has a digest of each definition's words alone.
+fn approve_as_earlier_versions_did(home: &Home) {
+    home.run("trust --revoke").succeeds();
+    let record = home.own_files().into_iter().find(|file| file.ends_with("approved.json")).unwrap();
+    let digest = |value: Value| {
+        Sha256::digest(value.to_string())[..16]
+            .iter()
+            .map(|byte| format!("{byte:02x}"))
+            .collect::<Vec<_>>()
+            .concat()
+    };
+    let file = written(home);
+    let members = ["mcpServers", "groups"].iter().flat_map(|key| file[key].as_object().unwrap());
+    let approved: Value =
+        members.map(|(name, value)| (digest(json!([home.path(FILE), name, value])), json!(name))).collect();
+    let stored = json!({ "project": home.cwd, "approved": approved, "isOnlyRecord": false });
+    std::fs::write(record, stored.to_string()).unwrap();
+}
+
+#[test]
+fn an_earlier_versions_approval_holds_until_a_name_changes_hands() {
+    let home = with_two_dbs();
+    approve_as_earlier_versions_did(&home);
+    assert_eq!(home.claude("+g").entry("db")["command"], "true");
+    assert_eq!(home.claude("+mixed").servers(), "db jira");
+    delete_the_teams_servers(&home);
+    home.refuses("+g", &["group `g`", "not approved"]);
 }
 
 #[test]
