@@ -19,6 +19,7 @@ pub mod master;
 pub mod pin;
 mod read;
 pub mod resolve;
+pub mod runner_grammar;
 pub mod server;
 pub mod slips;
 pub mod snapshot;

@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 
 use super::cli_tool::CliTool;
 use super::filter::ToolFilter;
+use super::runner_grammar::Grammar;
 use super::supplied::Supplied;
 use super::template::Template;
 
@@ -64,6 +65,20 @@ pub enum Transport {
     Stdio { command: Template, args: Vec<Template>, process: Process },
     Remote(Remote),
     Cli { tools: IndexMap<String, CliTool>, process: Process },
+}
+
+impl Transport {
+    /// `npx -y pkg` in one file and `npx pkg` in another are the same.
+    fn is_same_as(&self, other: &Self) -> bool {
+        let (Self::Stdio { command, args, process }, Self::Stdio { command: c, args: a, process: p }) =
+            (self, other)
+        else {
+            return self == other;
+        };
+        let grammar = || Grammar::of(command, args).filter(|it| Some(*it) == Grammar::of(c, a));
+        (command, process) == (c, p)
+            && (args == a || grammar().is_some_and(|(it, verb)| it.runs_the_same(&args[verb..], &a[verb..])))
+    }
 }
 
 /// The surroundings that a local program runs in.
@@ -231,7 +246,7 @@ impl Server {
 
     /// Whether both reach the same server with the same access. Labels and timing may differ.
     pub fn is_same_as(&self, other: &Self) -> bool {
-        self.transport == other.transport && self.options.filter == other.options.filter
+        self.transport.is_same_as(&other.transport) && self.options.filter == other.options.filter
     }
 
     /// Whether starting it runs a `${cmd:}` or a `headersHelper`.

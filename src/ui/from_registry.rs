@@ -23,6 +23,9 @@ use crate::net::registry::inputs::{Answers, Question};
 use crate::net::registry::listing::{Listing, Status, Via};
 use crate::wire::transport;
 
+/// The input that chooses among a listing's remotes.
+const REMOTE: &str = "remote";
+
 pub struct FromRegistry<'a> {
     /// The name that the user gives the server.
     pub name: &'a str,
@@ -46,10 +49,11 @@ impl FromRegistry<'_> {
         let via = self.choose_way(&listing)?;
         let prompt = Prompt::open();
         let mut interview = Interview::new(self, prompt.as_ref());
-        let mut server = define(&listing, via, &mut interview)?;
+        let remote_at = if via == Via::Remote { interview.choose_remote(&listing)? } else { 0 };
+        let mut server = define(&listing, via, remote_at, &mut interview)?;
         interview.check_complete()?;
         self.written(&server)?;
-        show(&listing, via, &server, &interview.left_out)?;
+        show(&listing, via, remote_at, &server, &interview.left_out)?;
         match (self.is_confirmed, &prompt) {
             (true, _) => {}
             (false, Some(prompt)) if prompt.confirm(&format!("Add it as `{}`?", self.name))? => {}
@@ -124,6 +128,7 @@ struct Interview<'a> {
     missing: Vec<String>,
     /// Each input for which the user gave a secret itself, with that secret.
     secrets: Vec<(String, String)>,
+    has_chosen_remote: bool,
 }
 
 impl Answers for Interview<'_> {
@@ -157,7 +162,33 @@ impl Answers for Interview<'_> {
 impl<'a> Interview<'a> {
     fn new(request: &'a FromRegistry, prompt: Option<&'a Prompt>) -> Self {
         let (answered, left_out, missing, secrets) = Default::default();
-        Self { request, prompt, answered, left_out, missing, secrets }
+        Self { request, prompt, answered, left_out, missing, secrets, has_chosen_remote: false }
+    }
+
+    /// The index of the remote that the user wants, which they name by its number or its address.
+    fn choose_remote(&mut self, listing: &Listing) -> Result<usize> {
+        let all = listing.endpoints();
+        if all.len() < 2 {
+            return Ok(0);
+        }
+        let lines = all.iter().zip(1..).map(|(remote, number)| format!("{number}  {}", remote.summary()));
+        let find =
+            |text: &str| (0..all.len()).find(|at| (at + 1).to_string() == text || all[*at].url == text);
+        if let Some((_, text)) = self.request.given.iter().find(|(key, _)| key.eq_ignore_ascii_case(REMOTE)) {
+            self.has_chosen_remote = true;
+            return find(text).ok_or_else(|| {
+                Problem::new(format!("`{REMOTE}` must be one of these numbers")).help_lines(lines)
+            });
+        }
+        // One address for each protocol is one server, and needs no question.
+        let is_open = !self.request.is_confirmed && all.windows(2).any(|it| it[0].protocol == it[1].protocol);
+        let Some(prompt) = self.prompt.filter(|_| is_open) else { return Ok(0) };
+        lines.for_each(note);
+        loop {
+            if let Some(at) = find(&prompt.text("Which remote", Some("1"))?) {
+                return Ok(at);
+            }
+        }
     }
 
     fn ask(&mut self, prompt: &Prompt, question: &Question, default: Option<&str>) -> Result<Template> {
@@ -195,6 +226,9 @@ impl<'a> Interview<'a> {
             Some(text) if !choices.is_empty() && !choices.iter().any(|choice| choice == text) => {
                 Err(Problem::new(format!("`{name}` must be one of: {}", choices.join(", "))))
             }
+            Some(text) if question.is_in_host && text.contains("://") => Err(Problem::new(format!(
+                "`{name}` is only a part of the address; give it without a start such as https://"
+            ))),
             Some(secret) if question.is_secret => self.in_file(name, secret.to_owned()),
             _ => Ok(value),
         }
@@ -222,7 +256,9 @@ impl<'a> Interview<'a> {
     }
 
     fn check_complete(&self) -> Result<()> {
-        let is_used = |key: &String| self.answered.keys().any(|name| name.eq_ignore_ascii_case(key));
+        let used =
+            || self.answered.keys().map(String::as_str).chain(self.has_chosen_remote.then_some(REMOTE));
+        let is_used = |key: &String| used().any(|name| name.eq_ignore_ascii_case(key));
         if let Some(unused) = self.request.given.keys().find(|key| !is_used(key)) {
             let inputs = self.answered.keys().chain(&self.left_out).map(String::as_str);
             return Err(Problem::new(format!("the registry's entry has no input `{unused}`"))
@@ -243,7 +279,7 @@ fn stand_in(input: &str) -> Part {
 }
 
 /// Shows the whole definition on stderr, with its references unresolved.
-fn show(listing: &Listing, via: Via, server: &Server, left_out: &[String]) -> Result<()> {
+fn show(listing: &Listing, via: Via, remote_at: usize, server: &Server, left_out: &[String]) -> Result<()> {
     let deprecated = if listing.status == Status::Deprecated { ", which is deprecated" } else { "" };
     let mut lines = vec![format!("{} {}{deprecated}", listing.name, listing.version)];
     let mut add = |label: &str, text: String| lines.push(format!("  {label:<9} {text}"));
@@ -266,6 +302,10 @@ fn show(listing: &Listing, via: Via, server: &Server, left_out: &[String]) -> Re
     }
     for other in listing.ways().into_iter().filter(|way| *way != via) {
         add("or", format!("--via {}", other.name()));
+    }
+    let others = listing.endpoints().into_iter().enumerate().filter(|(at, _)| *at != remote_at);
+    for (at, other) in others.filter(|_| via == Via::Remote) {
+        add("or", format!("-e {REMOTE}={}  {}", at + 1, other.summary()));
     }
     let text: String = lines.iter().map(|line| printable(line) + "\n").collect();
     std::io::stderr().write_all(text.as_bytes()).map_err(Problem::new)

@@ -1,7 +1,8 @@
 //! What an `npx` or `uvx` command asks for, and the parts of reading one that both share.
 
 use crate::base::text::printable;
-use crate::config::template::{Part, Template};
+use crate::config::runner_grammar::{Grammar, Meaning, Setting, Split};
+use crate::config::template::Template;
 
 /// Why a command cannot be pinned. It quotes no value, since an argument may be a secret.
 pub type Reason = String;
@@ -32,74 +33,39 @@ impl Form {
     }
 }
 
-/// What one of the runner's options means for a pin.
-#[derive(Clone, Copy)]
-pub enum Meaning {
-    /// It only concerns prompts, messages or the runner's own cache.
-    IgnoredSwitch,
-    IgnoredValue,
-    Switch,
-    Value,
-    /// Its value is an address or a path.
-    Location,
-    /// Its value is a package that provides the program.
-    Package,
-    /// Its value is a further package for the installer.
-    ExtraPackage,
-}
-
 /// Reads the options at the start of `args`, and returns the word that follows them.
 pub fn read_options(
     args: &[Template],
-    meaning_of: impl Fn(&str) -> Option<Meaning>,
+    grammar: Grammar,
     is_local: impl Fn(&str) -> bool,
 ) -> Result<(Form, String), Reason> {
-    let (mut form, mut rest) = (Form::default(), args.iter());
-    let mut next = || rest.next().ok_or_else(|| "it names no package".to_owned());
-    let word = loop {
-        let arg = next()?;
-        let Some((flag, attached)) = split_option(arg) else { break arg };
-        if flag == "--" {
-            break next()?;
-        }
-        let unknown = || format!("mcpsel does not know what `{}` would mean for a pin", shown(flag));
-        let meaning = meaning_of(flag).ok_or_else(unknown)?;
-        let value = match (meaning, attached) {
-            (Meaning::IgnoredSwitch | Meaning::Switch, None) => None,
-            (Meaning::IgnoredSwitch, Some(value)) if value.as_text() == Some("true") => None,
-            (Meaning::IgnoredSwitch | Meaning::Switch, Some(_)) => return Err(unknown()),
-            (_, Some(value)) => Some(value),
-            (_, None) => Some(next()?.clone()),
-        };
+    let (mut form, Split { options, rest }) = (Form::default(), grammar.split(args));
+    let unknown = |flag: &str| format!("mcpsel does not know what `{}` would mean for a pin", shown(flag));
+    for Setting { flag, meaning, value } in options {
         match (meaning, &value) {
-            (Meaning::IgnoredSwitch | Meaning::IgnoredValue, _) => continue,
-            (Meaning::Package, Some(package)) => {
-                form.packages.push(literal(package)?);
-                continue;
+            (Meaning::OtherSwitch | Meaning::OtherValue, _) | (Meaning::Switch, Some(_)) => {
+                return Err(unknown(&flag));
             }
+            (Meaning::Quiet | Meaning::IgnoredSwitch, Some(value)) if value.as_text() != Some("true") => {
+                return Err(unknown(&flag));
+            }
+            (Meaning::Quiet | Meaning::IgnoredSwitch | Meaning::IgnoredValue, _) => {}
+            (Meaning::Package, Some(package)) => form.packages.push(literal(package)?),
             (Meaning::ExtraPackage, Some(package)) if is_local(&literal(package)?) => {
                 return Err(LOCAL_PATH.to_owned());
             }
             (Meaning::Location, Some(location)) if is_relative(location) => {
                 return Err(format!("`{flag}` has a relative path, which depends on where it is launched"));
             }
-            _ => {}
+            _ => form.options.push(InstallOption { flag, value }),
         }
-        form.options.push(InstallOption { flag: flag.to_owned(), value });
-    };
-    form.runner_args = args.len() - rest.len();
-    Ok((form, literal(word)?))
-}
-
-/// The flag, and the value after its `=`.
-fn split_option(arg: &Template) -> Option<(&str, Option<Template>)> {
-    let [Part::Text(text), rest @ ..] = arg.parts() else { return None };
-    match text.starts_with('-').then(|| text.split_once('='))? {
-        Some((flag, start)) => {
-            Some((flag, Some([Part::Text(start.to_owned())].into_iter().chain(rest.to_vec()).collect())))
-        }
-        None => rest.is_empty().then_some((text, None)),
     }
+    let word = rest.first().ok_or("it names no package")?;
+    if word.outline().starts_with('-') && grammar.settings_in(word).is_none() {
+        return Err(unknown(&word.outline()));
+    }
+    form.runner_args = args.len() - rest.len() + 1;
+    Ok((form, literal(word)?))
 }
 
 /// A short flag may have its value attached.

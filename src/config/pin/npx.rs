@@ -4,11 +4,12 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::form::{Form, LOCAL_PATH, Meaning, Reason, is_program_name, read_options};
+use super::form::{Form, LOCAL_PATH, Reason, is_program_name, read_options};
+use crate::config::runner_grammar::Grammar;
 use crate::config::template::Template;
 
 pub fn read(args: &[Template]) -> Result<Form, Reason> {
-    let (mut form, word) = read_options(args, meaning_of, is_local)?;
+    let (mut form, word) = read_options(args, Grammar::Npx, is_local)?;
     if form.packages.is_empty() {
         form.packages.push(word);
     } else if is_program_name(&word) {
@@ -28,33 +29,8 @@ pub fn read(args: &[Template]) -> Result<Form, Reason> {
     Ok(form)
 }
 
-fn meaning_of(flag: &str) -> Option<Meaning> {
-    Some(match flag {
-        "-y"
-        | "--yes"
-        | "-q"
-        | "--quiet"
-        | "-s"
-        | "--silent"
-        | "--prefer-offline"
-        | "--prefer-online"
-        | "--no-audit"
-        | "--no-fund"
-        | "--no-progress"
-        | "--no-update-notifier" => Meaning::IgnoredSwitch,
-        "--loglevel" => Meaning::IgnoredValue,
-        "--offline" | "--ignore-scripts" | "--legacy-peer-deps" | "--force" => Meaning::Switch,
-        "--before" | "--min-release-age" => Meaning::Value,
-        "--registry" | "--userconfig" | "--cache" | "--cafile" => Meaning::Location,
-        "-p" | "--package" => Meaning::Package,
-        _ if flag.starts_with("--@") && flag.ends_with(":registry") => Meaning::Location,
-        _ if flag.starts_with("--//") && flag.ends_with(":_authToken") => Meaning::Value,
-        _ => return None,
-    })
-}
-
 /// The name, and what follows its `@`.
-fn split_version(package: &str) -> (&str, Option<&str>) {
+pub fn split_version(package: &str) -> (&str, Option<&str>) {
     match package.char_indices().skip(1).find(|(_, c)| *c == '@') {
         Some((at, _)) => (&package[..at], Some(&package[at + 1..])),
         None => (package, None),

@@ -30,6 +30,18 @@ pub struct Record {
     pub takes_installed: Vec<String>,
     /// A digest for each entry that was pinned to this. It finds the pin again once the command has changed.
     pub entries: BTreeSet<String>,
+    #[serde(default)]
+    pub npx: NpxFacts,
+}
+
+/// What only npm and npx can say, and what a start has no time to ask them.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct NpxFacts {
+    /// The user's `.npmrc` and the machine's.
+    pub settings_files: Vec<PathBuf>,
+    /// Where `npx` is a wrapper: the real path of the `node` that was found to be the one that it runs.
+    pub node: Option<PathBuf>,
 }
 
 /// What an installer has put into a copy's folder.

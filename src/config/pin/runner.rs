@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::form::{Form, Reason};
 use super::{npx, uvx};
+use crate::config::runner_grammar::Grammar;
 use crate::config::server::{Server, Transport};
-use crate::config::template::Template;
 
 #[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -28,13 +28,10 @@ impl Runner {
     /// The server's runner, and how many arguments belong to the runner's name.
     fn with_verb(server: &Server) -> Option<(Self, usize)> {
         let Transport::Stdio { command, args, .. } = &server.transport else { return None };
-        match command.outline().rsplit('/').next()? {
-            "npx" => Some((Self::Npx, 0)),
-            "uvx" => Some((Self::Uvx, 0)),
-            "uv" if args.iter().map(Template::as_text).take(2).eq([Some("tool"), Some("run")]) => {
-                Some((Self::Uvx, 2))
-            }
-            _ => None,
+        match Grammar::of(command, args)? {
+            (Grammar::Npx, verb) => Some((Self::Npx, verb)),
+            (Grammar::Uvx, verb) => Some((Self::Uvx, verb)),
+            (Grammar::Docker, _) => None,
         }
     }
 
@@ -49,15 +46,23 @@ impl Runner {
         else {
             return Err("its command is not `npx` or `uvx`".to_owned());
         };
-        let mut installers = process.env.keys().filter(|name| runner.reads_variable(name));
-        if let Some(name) = installers.find(|name| STEERING.contains(&name.to_ascii_uppercase().as_str())) {
-            return Err(format!("its variable {name} changes how {} starts the program", runner.name()));
-        }
+        runner.check_variables(process.env.keys().map(String::as_str))?;
         let form = match runner {
             Self::Npx => npx::read(args)?,
             Self::Uvx => uvx::read(&args[verb..])?,
         };
         Ok((runner, Form { runner_args: form.runner_args + verb, ..form }))
+    }
+
+    /// Fails if one of these variables makes the runner start the program in another way than a pin would.
+    pub fn check_variables<'a>(self, mut names: impl Iterator<Item = &'a str>) -> Result<(), Reason> {
+        let steers = |name: &&str| {
+            self.reads_variable(name)
+                && STEERING.contains(&name.to_ascii_uppercase().replace('-', "_").as_str())
+        };
+        names.find(steers).map_or(Ok(()), |name| {
+            Err(format!("its variable {name} changes how {} starts the program", self.name()))
+        })
     }
 
     pub fn name(self) -> &'static str {

@@ -1,10 +1,11 @@
 //! Reading a `uvx` command.
 
-use super::form::{Form, LOCAL_PATH, Meaning, Reason, is_program_name, read_options};
+use super::form::{Form, LOCAL_PATH, Reason, is_program_name, read_options};
+use crate::config::runner_grammar::Grammar;
 use crate::config::template::Template;
 
 pub fn read(args: &[Template]) -> Result<Form, Reason> {
-    let (mut form, word) = read_options(args, meaning_of, is_local)?;
+    let (mut form, word) = read_options(args, Grammar::Uvx, is_local)?;
     match form.packages.len() {
         0 if is_interpreter(name_in(&word)) => return Err("it runs Python itself, and no package".to_owned()),
         0 => {
@@ -27,49 +28,12 @@ pub fn read(args: &[Template]) -> Result<Form, Reason> {
     Ok(form)
 }
 
-fn meaning_of(flag: &str) -> Option<Meaning> {
-    Some(match flag {
-        "-q" | "-qq" | "--quiet" | "-v" | "--verbose" | "--no-progress" | "--refresh" | "-U"
-        | "--upgrade" | "--reinstall" | "--compile-bytecode" | "--no-env-file" => Meaning::IgnoredSwitch,
-        "--color" | "--link-mode" | "--refresh-package" => Meaning::IgnoredValue,
-        "--isolated"
-        | "--offline"
-        | "-n"
-        | "--no-cache"
-        | "--no-index"
-        | "--no-config"
-        | "--no-build"
-        | "--no-binary"
-        | "--native-tls"
-        | "--system-certs"
-        | "--managed-python"
-        | "--no-managed-python"
-        | "--no-python-downloads"
-        | "--lfs" => Meaning::Switch,
-        "-p"
-        | "--python"
-        | "--python-preference"
-        | "--prerelease"
-        | "--resolution"
-        | "--exclude-newer"
-        | "--index-strategy"
-        | "--keyring-provider"
-        | "--allow-insecure-host"
-        | "--torch-backend" => Meaning::Value,
-        "--index" | "--default-index" | "-i" | "--index-url" | "--extra-index-url" | "-f"
-        | "--find-links" | "--cache-dir" | "--config-file" => Meaning::Location,
-        "--from" => Meaning::Package,
-        "-w" | "--with" => Meaning::ExtraPackage,
-        _ => return None,
-    })
-}
-
 /// The name at the start of a requirement such as `name[extra]>=1` or `name@latest`.
-fn name_in(requirement: &str) -> &str {
+pub fn name_in(requirement: &str) -> &str {
     requirement.split(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c)).next().unwrap_or_default()
 }
 
-fn is_interpreter(name: &str) -> bool {
+pub fn is_interpreter(name: &str) -> bool {
     let unversioned = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
     ["python", "pythonw", "cpython", "pypy", "graalpy"].contains(&unversioned)
 }

@@ -10,9 +10,10 @@ use crate::base::store::private_folder;
 use crate::config::entry::Entry;
 use crate::config::pin::form::{Form, Reason};
 use crate::config::pin::npx::project_has;
-use crate::config::pin::record::{Needs, Pin, Record};
+use crate::config::pin::record::{Needs, NpxFacts, Pin, Record};
 use crate::config::pin::runner::Runner;
 use crate::config::pin::store::{Pins, Slot};
+use crate::config::pin::uvx::is_interpreter;
 use crate::config::supplied::Supplied;
 use crate::config::variables::Occasion;
 use crate::select::Chosen;
@@ -49,6 +50,13 @@ impl Candidate {
         {
             return Err("npx runs this project's own copy of the package".to_owned());
         }
+        // `uv tool install` refuses a package that has no program of its own.
+        if runner == Runner::Uvx
+            && form.program.as_deref().is_some_and(is_interpreter)
+            && Pin::read(&slot.folder).is_none()
+        {
+            return Err("it runs Python itself, and not one of the package's programs".to_owned());
+        }
         Ok(Self { slot, runner, form })
     }
 
@@ -64,16 +72,22 @@ impl Candidate {
         entries.insert(self.slot.entry.clone());
         // An option's value may be an input, which only `server` has.
         let form = Runner::read(server).map_err(Problem::new)?.1;
-        let installer = Installer::of(context, server, self.runner, &form)?;
-        if let Some(mut pin) = old.clone().filter(|old| !update && can_run(old, &installer)) {
-            pin.record.entries = entries;
-            pin.save()?;
-            return Ok(Outcome::AlreadyPinned(pin));
-        }
-
+        let mut installer = Installer::of(context, server, self.runner, &form)?;
         private_folder(&self.slot.folder)?;
         let copy = tempfile::Builder::new().prefix("copy-").tempdir_in(&self.slot.folder);
         let copy = copy.map_err(|error| Problem::io("create", &self.slot.folder, error))?;
+        let npx = match self.survey(&mut installer, copy.path())? {
+            Ok(facts) => facts,
+            Err(reason) => {
+                old.iter().try_for_each(Pin::forget)?;
+                return Ok(Outcome::LeftAlone(reason));
+            }
+        };
+        if let Some(mut pin) = old.clone().filter(|old| !update && can_run(old, &installer)) {
+            (pin.record.entries, pin.record.npx) = (entries, npx);
+            pin.save()?;
+            return Ok(Outcome::AlreadyPinned(pin));
+        }
         if old.is_none() && self.is_installed_globally(&installer, copy.path())? {
             return Ok(Outcome::LeftAlone(format!(
                 "{} runs the copy that you installed globally; make its program the entry's `command`",
@@ -95,10 +109,23 @@ impl Candidate {
             runner_args: form.runner_args,
             takes_installed: form.takes_installed,
             entries,
+            npx,
         };
         let pin = Pin { folder: self.slot.folder.clone(), record };
         pin.save()?;
         Ok(Outcome::Installed { pin, before: old.map(|old| old.version().to_owned()) })
+    }
+
+    /// The inner error says why the runner would start the program in another way than a pin.
+    fn survey(&self, installer: &mut Installer, copy: &Path) -> Result<Result<NpxFacts, Reason>> {
+        match (self.runner.check_variables(installer.variables.names()), self.runner) {
+            (Err(reason), _) => Ok(Err(reason)),
+            (_, Runner::Uvx) => Ok(Ok(NpxFacts::default())),
+            (_, Runner::Npx) => {
+                npm::make_project(installer, copy)?;
+                npm::survey(installer, self.slot.tied_to.as_deref().unwrap_or(copy))
+            }
+        }
     }
 
     fn is_installed_globally(&self, installer: &Installer, folder: &Path) -> Result<bool> {
@@ -124,11 +151,8 @@ fn drop_projects_variables(context: &Context, entry: &Entry, supplied: &mut Supp
 }
 
 fn can_run(pin: &Pin, installer: &Installer) -> bool {
-    let fits_node = |abi| {
-        let mut node = installer.command_for("node".as_ref(), &pin.copy());
-        node.envs(npm::search_path(&pin.copy(), &pin.copy(), &installer.path).map(|path| ("PATH", path)));
-        npm::node_abi(node).as_ref() == Some(abi)
-    };
+    let fits_node =
+        |abi| npm::node_for(installer, &pin.copy()).ok().and_then(npm::node_abi).as_ref() == Some(abi);
     pin.damage().is_none()
         && match &pin.record.installed.needs {
             Needs::NodeAbi(abi) => fits_node(abi),

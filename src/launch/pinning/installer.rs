@@ -7,6 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use super::variables::Variables;
 use crate::base::mask::Mask;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
@@ -23,9 +24,10 @@ const LAST_LINES: usize = 12;
 pub struct Installer {
     runner: Runner,
     pub program: PathBuf,
-    variables: Vec<(String, OsString)>,
-    /// The `PATH` that the server has.
-    pub path: OsString,
+    /// The entry's command, if it was found.
+    pub runner_path: Option<PathBuf>,
+    /// All that the server has.
+    pub variables: Variables,
     /// The entry's options, with their references filled in.
     pub options: Vec<OsString>,
     mask: Mask,
@@ -38,15 +40,14 @@ impl Installer {
             return Err(Problem::new("it is not a stdio server"));
         };
         let resolver = Resolver::live(context, server);
-        let variables = resolver.environment(process)?;
-        let own_path = variables.iter().rfind(|(name, _)| name == "PATH").map(|(_, path)| path.clone());
-        let path = own_path.or_else(|| context.var("PATH")).unwrap_or_default();
-
+        let mut variables = Variables::inherited();
+        variables.0.extend(resolver.environment(process)?);
+        let path = variables.path();
         let folder = resolver.directory(process)?;
         let find = |program: &Path| which::which_in(program, Some(&path), &folder).ok();
         // The installer that came with this very runner knows the same Node or the same settings.
-        let beside = find(resolver.value(Field::Command, command)?.as_ref())
-            .and_then(|runner_path| find(&runner_path.with_file_name(runner.installer())));
+        let runner_path = find(resolver.value(Field::Command, command)?.as_ref());
+        let beside = runner_path.as_ref().and_then(|path| find(&path.with_file_name(runner.installer())));
         let program = beside.or_else(|| find(runner.installer().as_ref())).ok_or_else(|| {
             Problem::new(format!(
                 "`{}` is neither beside `{}` nor on PATH",
@@ -67,13 +68,13 @@ impl Installer {
             options.push(word);
         }
         form.packages.iter().for_each(|package| resolver.remember(package.as_bytes()));
-        Ok(Self { runner, program, variables, path, options, mask: Mask::of(resolver.into_values()) })
+        Ok(Self { runner, program, runner_path, variables, options, mask: Mask::of(resolver.into_values()) })
     }
 
     /// Any program, with the entry's variables.
     pub fn command_for(&self, program: &Path, folder: &Path) -> Command {
         let mut command = Command::new(program);
-        command.envs(self.variables.iter().cloned()).current_dir(folder).env("PWD", folder);
+        command.envs(&self.variables.0).current_dir(folder).env("PWD", folder);
         command.stdin(Stdio::null());
         command
     }
@@ -84,7 +85,12 @@ impl Installer {
 
     /// The path that the installer prints when it is asked this in `folder`.
     pub fn ask_path(&self, folder: &Path, question: &[&str]) -> Result<PathBuf> {
-        let output = self.command(folder).args(question).output().map_err(|error| self.cannot_run(&error))?;
+        self.answer(self.command(folder).args(question)).map(PathBuf::from)
+    }
+
+    /// What the command prints, without the last newline.
+    pub fn answer(&self, command: &mut Command) -> Result<OsString> {
+        let output = command.output().map_err(|error| self.cannot_run(&error))?;
         if !output.status.success() {
             let said = String::from_utf8_lossy(&output.stderr);
             return Err(

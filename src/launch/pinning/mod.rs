@@ -2,6 +2,8 @@
 
 pub mod install;
 mod installer;
+mod like_npx;
 mod npm;
 pub mod start;
 mod uv;
+mod variables;

@@ -8,12 +8,14 @@ use std::process::Command;
 
 use indexmap::IndexMap;
 use serde::Deserialize;
+use serde_json::{Value, json};
 
 use super::installer::Installer;
+use super::like_npx::{self, Npx};
 use crate::base::problem::{Problem, Result};
 use crate::base::store::{read_record, remove};
-use crate::config::pin::form::Form;
-use crate::config::pin::record::{Installed, Needs};
+use crate::config::pin::form::{Form, Reason};
+use crate::config::pin::record::{Installed, Needs, NpxFacts};
 
 const PROGRAMS: &str = "node_modules/.bin";
 
@@ -40,6 +42,51 @@ pub fn is_installed_globally(installer: &Installer, form: &Form, folder: &Path) 
     Ok(["bin", "lib/node_modules"].iter().any(|inside| prefix.join(inside).join(name).exists()))
 }
 
+/// Makes npm take the folder for a project. `--prefix` would also hide the machine's own npmrc.
+pub fn make_project(installer: &Installer, copy: &Path) -> Result<()> {
+    let manifest = copy.join("package.json");
+    // `npm install` refuses the variable for allowed scripts, which npx takes, and which npm sets for all
+    // that it runs. The manifest is the place that outranks `.npmrc` as the variable does.
+    let allowed = installer.variables.npm_setting("allow-scripts");
+    let names = allowed.as_ref().map_or("", |(_, names)| names).split([',', '\n']).map(str::trim);
+    let names = Value::from_iter(names.filter(|name| !name.is_empty()).map(|name| (name, true)));
+    fs::write(&manifest, json!({ "private": true, "allowScripts": names }).to_string())
+        .map_err(|error| Problem::io("write", &manifest, error))
+}
+
+/// Asks npm and npx, in `folder`, how they would start a program. The inner error says why a pin would not
+/// start it alike. Otherwise the installer now has the Node that npx runs.
+pub fn survey(installer: &mut Installer, folder: &Path) -> Result<Result<NpxFacts, Reason>> {
+    let mut facts = NpxFacts::default();
+    for file in ["userconfig", "globalconfig"] {
+        let mut npm = installer.command(folder);
+        npm.args(["config", "get", "--workspaces=false"]).args(&installer.options).arg(file);
+        // npm refuses to print a path that looks to it like a secret. The usual places are read anyway.
+        facts.settings_files.extend(installer.answer(&mut npm).ok().map(PathBuf::from));
+    }
+    if let Err(reason) = like_npx::exported_settings(&facts, folder, &installer.variables) {
+        return Ok(Err(reason));
+    }
+    let Some(npx) = installer.runner_path.as_deref().map(Npx::at).filter(|npx| npx.is_wrapper) else {
+        return Ok(Ok(facts));
+    };
+    let mut asked = installer.command_for(&npx.program, folder);
+    let by_npx = installer.answer(asked.args(["--offline", "-c", "node -p process.execPath"])).ok();
+    let path = npx.search_path(&installer.variables.path());
+    facts.node = like_npx::node_on(&path);
+    installer.variables.0.insert("PATH".to_owned(), path);
+    let by_pin = installer.answer(node_for(installer, folder)?.args(["-p", "process.execPath"])).ok();
+    let is_same = by_npx.is_some() && by_npx == by_pin;
+    Ok(if is_same { Ok(facts) } else { Err(like_npx::OWN_NODE.to_owned()) })
+}
+
+/// A command for the Node that a program in `copy` would get.
+pub fn node_for(installer: &Installer, copy: &Path) -> Result<Command> {
+    let mut node = installer.command_for("node".as_ref(), copy);
+    node.env("PATH", search_path(copy, copy, &installer.variables.path())?);
+    Ok(node)
+}
+
 /// `tied_to` is the folder whose `.npmrc` npx would read.
 pub fn install(
     installer: &Installer,
@@ -49,10 +96,6 @@ pub fn install(
     refresh: bool,
     progress: &dyn Fn(&str),
 ) -> Result<Installed> {
-    // With this file npm takes the folder for a project. `--prefix` would also hide the machine's own npmrc.
-    let manifest = copy.join("package.json");
-    fs::write(&manifest, "{ \"private\": true }\n")
-        .map_err(|error| Problem::io("write", &manifest, error))?;
     let settings = copy.join(".npmrc");
     if let Some(folder) = tied_to {
         let theirs = installer.ask_path(folder, &["prefix"])?.join(".npmrc");
@@ -60,6 +103,9 @@ pub fn install(
             .map_err(|error| Problem::io("write", &settings, error))?;
     }
     let mut command = installer.command(copy);
+    if let Some((variable, _)) = installer.variables.npm_setting("allow-scripts") {
+        command.env_remove(variable);
+    }
     command.args([
         "install",
         "--global=false",
@@ -67,6 +113,8 @@ pub fn install(
         "--save",
         "--save-prod",
         "--package-lock",
+        "--package-lock-only=false",
+        "--location=project",
     ]);
     command.args([
         "--lockfile-version=3",
@@ -90,9 +138,7 @@ pub fn install(
         return Err(no_program());
     }
     let needs = if has_addon_for_one_node(copy) {
-        let mut node = installer.command_for("node".as_ref(), copy);
-        node.env("PATH", search_path(copy, copy, &installer.path)?);
-        Needs::NodeAbi(node_abi(node).ok_or_else(|| {
+        Needs::NodeAbi(node_abi(node_for(installer, copy)?).ok_or_else(|| {
             Problem::new("`node` did not print its version")
                 .help("check that `node --version` works, and run `mcpsel pin` again")
         })?)

@@ -5,7 +5,9 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 
+use super::like_npx::{self, Npx};
 use super::npm;
+use super::variables::Variables;
 use crate::base::problem::{Problem, Result};
 use crate::config::pin::npx::project_has;
 use crate::config::pin::record::{Needs, Pin};
@@ -16,7 +18,7 @@ use crate::ui;
 /// says now counts. This returns only if nothing could be started.
 pub fn exec(copy: &Path, runner: &OsStr, args: &[OsString]) -> Result<()> {
     if let Some((pin, lock)) = Pin::hold(copy.parent().unwrap_or(copy)) {
-        let problem = match pinned_command(&pin, args) {
+        let problem = match pinned_command(&pin, runner, args) {
             Ok(Some(mut command)) => {
                 // The server inherits the lock, so it lasts exactly as long as the copy is in use.
                 let _ = lock.as_ref().map(|lock| rustix::io::fcntl_setfd(lock, rustix::io::FdFlags::empty()));
@@ -36,7 +38,7 @@ pub fn exec(copy: &Path, runner: &OsStr, args: &[OsString]) -> Result<()> {
 
 /// The pinned program with the environment that its runner would give it. It is `None` where npx would run
 /// the project's own copy.
-fn pinned_command(pin: &Pin, args: &[OsString]) -> Result<Option<Command>> {
+fn pinned_command(pin: &Pin, runner: &OsStr, args: &[OsString]) -> Result<Option<Command>> {
     let (record, program) = (&pin.record, pin.program());
     let folder = std::env::current_dir().map_err(Problem::new)?;
     if record.runner == Runner::Npx && project_has(&folder, &record.takes_installed) {
@@ -45,12 +47,19 @@ fn pinned_command(pin: &Pin, args: &[OsString]) -> Result<Option<Command>> {
     pin.check()?;
     let mut command = Command::new(&program);
     command.args(pin.servers_own(args));
-    let path = std::env::var_os("PATH").unwrap_or_default();
+    let variables = Variables::inherited();
+    record.runner.check_variables(variables.names()).map_err(Problem::new)?;
+    let mut path = variables.path();
     if let Needs::Python { uv, .. } = &record.installed.needs {
         let folders = program.parent().map(Path::to_owned).into_iter().chain(std::env::split_paths(&path));
         command.env("PATH", std::env::join_paths(folders).map_err(Problem::new)?);
         command.envs(uv.exists().then_some(("UV", uv)));
         return Ok(Some(command));
+    }
+    command.envs(like_npx::exported_settings(&record.npx, &folder, &variables).map_err(Problem::new)?);
+    if let Ok(npx) = which::which_in(runner, Some(&path), &folder).as_deref().map(Npx::at) {
+        path = npx.search_path(&path);
+        npx.check_node(&record.npx, &path).map_err(|reason| pin.unusable(&reason))?;
     }
     let path = npm::search_path(&pin.copy(), &folder, &path)?;
     if let Needs::NodeAbi(abi) = &record.installed.needs {

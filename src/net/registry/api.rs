@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use reqwest::header::RETRY_AFTER;
 use reqwest::{Client, StatusCode, Url};
-use serde_json::Value;
+use serde::de::IgnoredAny;
 
 use super::listing::Listing;
 use crate::base::paths::Context;
@@ -12,6 +12,7 @@ use crate::base::problem::{Problem, Result};
 use crate::base::text::shell_word;
 use crate::config::server::origin;
 use crate::net::client;
+use crate::wire::json;
 
 const OFFICIAL: &str = "https://registry.modelcontextprotocol.io";
 const VARIABLE: &str = "MCPSEL_REGISTRY";
@@ -47,20 +48,19 @@ impl Registry {
         let mut url = self.url(&[]);
         let query = [("search", word), ("version", "latest"), ("limit", PAGE_SIZE)];
         url.query_pairs_mut().extend_pairs(query).extend_pairs(cursor.map(|cursor| ("cursor", cursor)));
-        let mut page = self.get(url).await?.ok_or_else(|| self.bad_answer("HTTP 404 Not Found"))?;
-        let items = match page.get_mut("servers").map(Value::take) {
-            Some(Value::Array(items)) => items,
-            Some(Value::Null) => Vec::new(),
-            _ => return Err(self.bad_answer("no list of servers")),
+        let page = self.get(url).await?.ok_or_else(|| self.bad_answer("HTTP 404 Not Found"))?;
+        let items = match json::get(&page, &["servers"]) {
+            Some(b"null") => Some(Vec::new()),
+            servers => servers.and_then(json::items),
         };
-        // One publisher's malformed entry must not hide the others.
-        let (is_empty, listings) =
-            (items.is_empty(), Vec::from_iter(items.into_iter().filter_map(Listing::read)));
-        if listings.is_empty() && !is_empty {
+        let items = items.ok_or_else(|| self.bad_answer("no list of servers"))?;
+        if !items.is_empty() && items.iter().all(|item| json::get(item, &["server"]).is_none()) {
             return Err(self.bad_answer("a list with no readable server"));
         }
-        let next_cursor = page["metadata"]["nextCursor"].as_str().filter(|next| !next.is_empty());
-        Ok(Page { listings, next_cursor: next_cursor.map(str::to_owned) })
+        // Each is parsed by itself, so that one publisher's malformed entry does not hide the others.
+        let listings = items.into_iter().map(json::tree).filter_map(Listing::read).collect();
+        let next_cursor = json::get(&page, &["metadata", "nextCursor"]).and_then(json::text);
+        Ok(Page { listings, next_cursor: next_cursor.filter(|next| !next.is_empty()) })
     }
 
     /// The listing for `NAME` or `NAME@VERSION`.
@@ -75,7 +75,8 @@ impl Registry {
             return Err(missing());
         }
         let item = self.get(self.url(&[name, "versions", version])).await?.ok_or_else(missing)?;
-        let listing = Listing::read(item).ok_or_else(|| self.bad_answer("an entry that cannot be read"))?;
+        let listing = Listing::read(json::tree(&item))
+            .ok_or_else(|| self.bad_answer("an entry that cannot be read"))?;
         if !listing.name.eq_ignore_ascii_case(name) || !["latest", &listing.version].contains(&version) {
             return Err(self.bad_answer("another server or version than the one asked for"));
         }
@@ -92,7 +93,7 @@ impl Registry {
     }
 
     /// The JSON at that address, or `None` for a 404.
-    async fn get(&self, url: Url) -> Result<Option<Value>> {
+    async fn get(&self, url: Url) -> Result<Option<Vec<u8>>> {
         let unreachable = |error: reqwest::Error| {
             Problem::new(format!("cannot reach {}: {}", self.name(), client::root_cause(&error)))
                 .help(format!("check the network, or name another registry in {VARIABLE}"))
@@ -110,9 +111,10 @@ impl Registry {
             _ => {
                 let body = client::read_body(response, BODY_LIMIT).await.map_err(unreachable)?;
                 let body = body.ok_or_else(|| self.bad_answer("more than 16 MiB"))?;
-                serde_json::from_slice(&body)
-                    .map(Some)
-                    .map_err(|_| self.bad_answer("something that is not JSON"))
+                match serde_json::from_str::<IgnoredAny>(&String::from_utf8_lossy(&body)) {
+                    Ok(_) => Ok(Some(body)),
+                    Err(_) => Err(self.bad_answer("something that is not JSON")),
+                }
             }
         }
     }

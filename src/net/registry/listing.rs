@@ -4,6 +4,8 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::base::problem::Problem;
+
 #[derive(Deserialize)]
 pub struct Listing {
     /// As in `io.github.owner/server`.
@@ -39,6 +41,7 @@ pub struct Package {
     pub identifier: String,
     pub version: String,
     pub transport: Endpoint,
+    pub runtime_hint: String,
     pub runtime_arguments: Vec<Input>,
     pub package_arguments: Vec<Input>,
     pub environment_variables: Vec<Input>,
@@ -52,6 +55,15 @@ pub struct Endpoint {
     pub url: String,
     pub headers: Vec<Input>,
     pub variables: IndexMap<String, Input>,
+}
+
+impl Endpoint {
+    /// What tells it from a listing's other remotes.
+    pub fn summary(&self) -> String {
+        let protocol = (self.protocol == "sse").then(|| " (SSE)".to_owned());
+        let headers = self.headers.iter().map(|header| format!(", with {}", header.name));
+        [self.url.clone()].into_iter().chain(protocol).chain(headers).collect()
+    }
 }
 
 /// An argument, a variable, a header, or a `{placeholder}` in one of those.
@@ -71,6 +83,33 @@ pub struct Input {
     pub choices: Vec<String>,
     pub is_required: bool,
     pub is_secret: bool,
+    pub format: String,
+}
+
+impl Input {
+    pub fn is_boolean(&self) -> bool {
+        self.format == "boolean"
+    }
+
+    /// The input with only two answers.
+    pub fn as_boolean(&self) -> Self {
+        Self { choices: vec!["true".to_owned(), "false".to_owned()], ..self.clone() }
+    }
+
+    /// An upper bound for the length of the publisher's text, once its placeholders are filled in.
+    pub fn filled_size(&self) -> usize {
+        /// Room for the user's answer.
+        const ANSWER: usize = 64;
+        let size =
+            |input: &Self| ANSWER + input.value.as_ref().or(input.default.as_ref()).map_or(0, String::len);
+        let longest = self.variables.values().map(size).max().unwrap_or(ANSWER);
+        size(self) + self.value.as_ref().map_or(0, |value| value.matches('{').count().saturating_mul(longest))
+    }
+}
+
+pub fn unusable(why: &str) -> Problem {
+    Problem::new(format!("the registry's entry cannot be used: {why}"))
+        .help("try another `--via`, or add the server by hand from its README")
 }
 
 /// A way to run a server.
@@ -111,15 +150,16 @@ impl Listing {
         self.packages.iter().find(|package| package.registry_type == via.name() && is_stdio(package))
     }
 
-    pub fn remote(&self) -> Option<&Endpoint> {
-        let speaking = |protocol| self.remotes.iter().find(|remote| remote.protocol == protocol);
-        speaking("streamable-http").or_else(|| speaking("sse"))
+    /// The remotes that mcpsel can connect to, with those of the newer protocol first.
+    pub fn endpoints(&self) -> Vec<&Endpoint> {
+        let speaking = |protocol| self.remotes.iter().filter(move |remote| remote.protocol == protocol);
+        speaking("streamable-http").chain(speaking("sse")).collect()
     }
 
     /// The ways in which mcpsel can add it. Packages come first, since only they have an exact version.
     pub fn ways(&self) -> Vec<Via> {
         let packaged = [Via::Npm, Via::Pypi, Via::Oci].into_iter().filter(|via| self.package(*via).is_some());
-        packaged.chain(self.remote().map(|_| Via::Remote)).collect()
+        packaged.chain(self.endpoints().first().map(|_| Via::Remote)).collect()
     }
 }
 

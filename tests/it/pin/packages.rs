@@ -13,7 +13,8 @@ use crate::harness::{FIXTURE, Home, Ran, with};
 /// Each program notes how it was started in `~/runs`, and then becomes the fixture server.
 const NODE_PROGRAM: &str = r#"#!/usr/bin/env node
 const run = { program: "PROGRAM", version: require("./package.json").version, args: process.argv.slice(2),
-  path: process.env.PATH, file: __filename, token: process.env.TOKEN };
+  path: process.env.PATH, file: __filename, token: process.env.TOKEN, node: process.env.WHICH_NODE,
+  options: process.env.NODE_OPTIONS, proxy: process.env.npm_config_https_proxy };
 require("fs").appendFileSync(process.env.HOME + "/runs", JSON.stringify(run) + "\n");
 require("child_process").spawnSync("FIXTURE", { stdio: "inherit" });
 "#;

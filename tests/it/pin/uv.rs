@@ -84,3 +84,23 @@ fn a_tool_that_the_user_installed_is_left_to_uvx() {
         home.run("pin a").fails(1, &["left alone: uvx runs the copy that you installed globally"]);
     });
 }
+
+#[test]
+fn a_module_that_python_runs_is_left_to_uvx() {
+    with_uv(|home| {
+        home.servers(
+            json!({ "a": { "command": "uvx", "args": ["--from", "py-tool", "python", "-m", "py_tool"] } }),
+        );
+        home.run("pin a").fails(1, &["left alone: it runs Python itself"]);
+    });
+}
+
+#[test]
+fn a_pin_gives_way_to_uvx_when_a_variable_names_an_env_file() {
+    with_uv(|mut home| {
+        home.run("pin").succeeds();
+        let file = home.write("variables", "A=1\n");
+        home.set("UV_ENV_FILE", file);
+        assert!(!is_pinned(&start(&home, "a")));
+    });
+}

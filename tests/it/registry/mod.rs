@@ -1,5 +1,7 @@
 //! `search` and `add --from`, against a loopback registry that follows the published contract.
 
+mod arguments;
+
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -394,4 +396,78 @@ fn a_real_npm_server_added_from_the_registry_passes_test() {
     home.run("test s").succeeds();
     assert!(home.path("npm/cache/_npx").exists());
     home.run("tools s").succeeds().says(&["create_entities"]);
+}
+
+fn three_remotes() -> Home {
+    let remote = |kind, host| json!({ "type": kind, "url": format!("https://{host}.invalid/mcp") });
+    let remotes =
+        [remote("sse", "old"), remote("streamable-http", "docs"), remote("streamable-http", "logs")];
+    home_with_server(json!({ "remotes": remotes }))
+}
+
+#[test]
+fn several_remotes_are_shown_and_one_can_be_chosen() {
+    let home = three_remotes();
+    add(&home, "-e remote=4").fails(2, &["must be one of", "2  https://logs.invalid/mcp"]);
+    add(&home, "").succeeds().says(&["  connects  https://docs.invalid/mcp\n  \
+        or        -e remote=2  https://logs.invalid/mcp\n  \
+        or        -e remote=3  https://old.invalid/mcp (SSE)\n"]);
+    add(&home, "--force -e remote=3").succeeds();
+    assert_eq!(added(&home), json!({ "type": "sse", "url": "https://old.invalid/mcp" }));
+    add(&home, "--force -e remote=https://logs.invalid/mcp").succeeds();
+    assert_eq!(added(&home)["url"], "https://logs.invalid/mcp");
+}
+
+#[test]
+fn on_a_terminal_it_asks_which_remote() {
+    let home = three_remotes();
+    let mut terminal = Terminal::sh(&home, "exec mcpsel add s --from org.test/s", 120);
+    terminal.shows("2  https://logs.invalid/mcp").shows("Which remote").press("2\r");
+    assert_eq!(terminal.shows("Add it as `s`?").press("y").exit_code(), Some(0));
+    assert_eq!(added(&home)["url"], "https://logs.invalid/mcp");
+}
+
+#[test]
+fn a_host_with_its_scheme_is_refused() {
+    let variables = json!({ "host": {}, "back": {} });
+    let remote = json!({ "type": "sse", "url": "https://{host}/?to={back}", "variables": variables });
+    let home = home_with_server(json!({ "remotes": [remote] }));
+    add(&home, "-e host=https://a.invalid -e back=x").fails(2, &["`host` is only a part of the address"]);
+    is_untouched(&home);
+    add(&home, "-e host=a.invalid -e back=https://b.invalid").succeeds();
+    assert_eq!(added(&home)["url"], "https://a.invalid/?to=https://b.invalid");
+}
+
+#[test]
+fn one_listing_that_a_parser_refuses_does_not_hide_the_others() {
+    let deep = format!("{}{}", "[".repeat(200), "]".repeat(200));
+    let fields = [
+        ("cut", r#""description":"half \ud83d""#),
+        ("deep", &format!(r#""x":{deep}"#)),
+        ("huge", r#""x":1e999"#),
+        ("sound", r#""x":1"#),
+    ];
+    let items =
+        fields.map(|(name, field)| format!(r#"{{"server":{{"name":"x/{name}","version":"1",{field}}}}}"#));
+    let body = format!(r#"{{"servers":[{}]}}"#, items.join(","));
+    let home = home_with(&Http::serve(move |_, _| Reply { body: body.clone(), ..Reply::status(200) }));
+    let found = home.run("search x --json").succeeds().json();
+    let names: Vec<_> = found["servers"].as_array().unwrap().iter().map(|server| &server["name"]).collect();
+    assert_eq!(names, ["x/cut", "x/sound"]);
+    assert_eq!(found["servers"][0]["description"], "half \u{fffd}");
+}
+
+#[test]
+fn a_listing_that_repeats_a_placeholder_is_refused_before_it_is_filled_in() {
+    let input = json!({ "name": "A", "value": "{a}".repeat(1000), "variables": { "a": { "default": "x".repeat(1000) } } });
+    let small = json!({ "value": "{a}".repeat(100), "variables": { "a": { "value": "x".repeat(100) } } });
+    for fields in [
+        package("npm", "pkg", json!({ "environmentVariables": [input] })),
+        package("npm", "pkg", json!({ "packageArguments": vec![small; 100] })),
+        json!({ "remotes": [{ "type": "sse", "url": input["value"], "variables": input["variables"] }] }),
+    ] {
+        let home = home_with_server(fields);
+        add(&home, "").fails(2, &["more than 128 KiB"]);
+        is_untouched(&home);
+    }
 }
