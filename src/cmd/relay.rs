@@ -42,7 +42,8 @@ fn serve(
     let session = sessions::enclosing(context)
         .map_or_else(|| std::os::unix::process::parent_id().to_string(), |session| session.id());
     let servers = servers.into_iter().map(|snapshot| Definition::inheriting(snapshot, context)).collect();
-    let terms = Terms { translates: view != View::Passthrough, is_lazy, ..Terms::default() };
+    let translates = view != View::Passthrough;
+    let terms = Terms { translates, is_lazy, hides_app_tools: translates, ..Terms::default() };
     let engine = Engine::new(context, Setup { role, session, servers, groups, clients: Clients::One, terms });
     transport::block_on(engine.run(engine.serve_stdio(view, false)))
 }

@@ -24,6 +24,9 @@ pub struct Terms {
     pub translates: bool,
     /// Its lists come from the cache, and it starts only when it must.
     pub is_lazy: bool,
+    /// A model may be behind its client, so tools that are only for an MCP App are kept from a client that
+    /// shows no apps.
+    pub hides_app_tools: bool,
     /// It is only being looked at, so it gets a process of its own even if it is shared.
     pub is_visit: bool,
     /// For the host of a shared server, the process that its first session described.

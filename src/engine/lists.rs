@@ -24,6 +24,20 @@ impl Tool {
     pub fn definition(&self) -> &Value {
         self.tree.get_or_init(|| json::tree(&self.json))
     }
+
+    /// MCP Apps lets a server keep a tool for its app's buttons and forms alone.
+    pub fn is_for_the_model(&self) -> bool {
+        let audience = json::get(&self.json, &["_meta", "ui", "visibility"]).and_then(json::items);
+        audience.is_none_or(|audience| audience.into_iter().filter_map(json::text).any(|who| who == "model"))
+    }
+
+    /// The address of the app that shows its results, under any of the keys that servers use for it.
+    pub fn app(&self) -> Option<&str> {
+        let meta = &self.definition()["_meta"];
+        [&meta["ui"]["resourceUri"], &meta["ui/resourceUri"], &meta["openai/outputTemplate"]]
+            .into_iter()
+            .find_map(Value::as_str)
+    }
 }
 
 /// All of a server's tools.
@@ -96,6 +110,11 @@ pub fn summary(opening: &Frame, tools: &Tools, start_time: Duration, mask: &Mask
     Seen {
         start_ms: u64::try_from(start_time.as_millis()).unwrap_or(u64::MAX),
         about: about.map(|about| mask.apply(about).chars().take(200).collect()),
-        tools: tools.all().iter().map(|tool| SeenTool::of(tool.definition())).collect(),
+        tools: tools
+            .all()
+            .iter()
+            .filter(|tool| tool.is_for_the_model())
+            .map(|tool| SeenTool::of(tool.definition()))
+            .collect(),
     }
 }

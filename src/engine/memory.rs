@@ -2,15 +2,21 @@
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
+use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::cache::Cache;
 use super::lists::{Lists, Tools};
+use crate::base::store::digest;
 use crate::base::sync::lock;
 use crate::wire::frame::Frame;
 use crate::wire::list::List;
 use crate::wire::revision::{Era, Hello};
+
+/// When a server has given more addresses than this, the older half is forgotten.
+const MOST_ADDRESSES: usize = 20_000;
 
 #[derive(Default)]
 pub struct Memory(Mutex<State>);
@@ -27,6 +33,8 @@ struct State {
     /// A `server/discover` that failed or went unanswered. That is the server's lasting answer only if an
     /// `initialize` then works.
     refused_probe: Option<(Hello, Frame)>,
+    /// When it last gave each resource's address to a client. They are digests, since an address may be huge.
+    addresses: IndexMap<String, Instant>,
 }
 
 impl State {
@@ -71,6 +79,21 @@ impl Memory {
     /// The lists besides tools that a client has been given.
     pub fn other_lists(&self) -> Vec<List> {
         lock(&self.0).lists.iter().flat_map(|lists| lists.others.keys().copied()).collect()
+    }
+
+    /// The server has listed these resources, or linked to them.
+    pub fn note_addresses(&self, given: Vec<String>) {
+        let (addresses, now) = (&mut lock(&self.0).addresses, Instant::now());
+        addresses.extend(given.into_iter().map(|address| (digest(address), now)));
+        if addresses.len() > MOST_ADDRESSES {
+            addresses.sort_by_key(|_, given| *given);
+            addresses.drain(..addresses.len() - MOST_ADDRESSES / 2);
+        }
+    }
+
+    /// When it last did so for this address.
+    pub fn gave_address(&self, address: &str) -> Option<Instant> {
+        lock(&self.0).addresses.get(&digest(address)).copied()
     }
 
     pub fn save_to(&self, cache: Option<Cache>) {

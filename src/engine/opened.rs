@@ -16,7 +16,7 @@ use super::memory::is_lasting;
 use crate::base::mask::Mask;
 use crate::base::store::seen::{Seen, SeenStore};
 use crate::base::sync::lock;
-use crate::wire::frame::Frame;
+use crate::wire::frame::{Frame, INVALID_PARAMS};
 use crate::wire::json;
 use crate::wire::list::{List, MOST_PAGES};
 use crate::wire::revision::{Era, Hello, LOG_LEVEL_KEY};
@@ -34,6 +34,8 @@ pub struct Opened {
     start_time: Duration,
     /// The latest tools, with the number of changes that the server had announced by then.
     tools: tokio::sync::Mutex<Option<(u64, Arc<Tools>)>>,
+    /// The names of those among them that its clients may not call, as they are only for an app.
+    app_tools: Mutex<Vec<String>>,
     /// The other lists that it has been asked for.
     listed: Mutex<BTreeSet<List>>,
     /// A call may change the lists, as a login does. So only what it lists before any call is remembered.
@@ -49,8 +51,20 @@ impl Opened {
         mask: Mask,
         start_time: Duration,
     ) -> Self {
-        let (tools, listed, is_used, has_answered_a_call) = Default::default();
-        Self { core, link, hello, opening, mask, start_time, tools, listed, is_used, has_answered_a_call }
+        let (tools, app_tools, listed, is_used, has_answered_a_call) = Default::default();
+        Self {
+            core,
+            link,
+            hello,
+            opening,
+            mask,
+            start_time,
+            tools,
+            app_tools,
+            listed,
+            is_used,
+            has_answered_a_call,
+        }
     }
 
     pub fn is_used(&self) -> bool {
@@ -142,6 +156,10 @@ impl Opened {
         if is_first && !tools.is_empty_list() {
             SeenStore::of(&definition.context).set(&definition.snapshot.key, &self.summary(&tools));
         }
+        if self.core.terms.hides_app_tools {
+            let for_apps = tools.all().iter().filter(|tool| !tool.is_for_the_model());
+            *lock(&self.app_tools) = for_apps.map(|tool| tool.name.clone()).collect();
+        }
         *known = Some((changes, tools.clone()));
         Ok(tools)
     }
@@ -176,12 +194,22 @@ impl Opened {
         Ok(page)
     }
 
+    /// The refusal of a call to a tool that is only for an app, if the client shows none.
+    fn refusal_of_app_tool(&self, call: &Frame) -> Option<Frame> {
+        let tool = call
+            .text(&["name"])
+            .filter(|tool| call.method() == "tools/call" && lock(&self.app_tools).contains(tool))?;
+        let shows_apps = Hello::of_request(call).as_ref().unwrap_or(&self.hello).shows_apps();
+        (!shows_apps).then(|| Frame::error(INVALID_PARAMS, &format!("Unknown tool: {tool}")))
+    }
+
     /// Sends a client's request at once. The future gives the answer.
     pub fn call(
         self: Arc<Self>,
         mut request: Frame,
         caller: Arc<Caller>,
     ) -> impl Future<Output = Result<Frame, Failure>> {
+        let refusal = self.refusal_of_app_tool(&request);
         let is_translated =
             self.core.terms.translates && caller.era == Era::Handshake && self.hello.era == Era::Stateless;
         if self.core.terms.translates {
@@ -191,9 +219,12 @@ impl Opened {
             request = request.with(&["_meta", LOG_LEVEL_KEY], &json::of(&level));
         }
         self.mark_used();
-        let first_answer = self.link.send(request.clone(), Some(&caller));
+        let sent = refusal.map_or_else(|| Ok(self.link.send(request.clone(), Some(&caller))), Err);
         async move {
-            let mut answer = first_answer.await?;
+            let mut answer = match sent {
+                Ok(first_answer) => first_answer.await?,
+                Err(refusal) => return Ok(refusal),
+            };
             if is_translated {
                 answer = self.answer_questions(&request, answer, &caller).await?;
             }

@@ -102,8 +102,11 @@ impl Session {
 
     /// Who is asking. For a view that translates, that is the client as far as mcpsel can stand in for it.
     pub fn hello_of(&self, request: &Frame) -> Arc<Hello> {
-        let stated = Hello::of_request(request)
-            .map(|hello| Arc::new(if self.view == View::Passthrough { hello } else { hello.relayable() }));
+        let stated = Hello::of_request(request).map(|hello| match (self.view, self.only()) {
+            (View::Passthrough, _) => Arc::new(hello),
+            (_, Some(_)) => Arc::new(hello.relayable_with_apps()),
+            (_, None) => Arc::new(hello.relayable()),
+        });
         let known = &mut lock(&self.state).hello;
         if request.method() == "initialize" {
             self.client.note_handshake();
@@ -239,8 +242,9 @@ impl Session {
             && self.allowed().get(name).is_some_and(|filter| filter.allows(tool))
     }
 
+    /// The tools that a model may be told of.
     pub fn allowed_tools<'t>(&self, name: &str, tools: &'t Tools) -> Vec<&'t Tool> {
-        tools.all().iter().filter(|tool| self.allows(name, &tool.name)).collect()
+        tools.all().iter().filter(|tool| self.allows(name, &tool.name) && tool.is_for_the_model()).collect()
     }
 
     /// Puts a call that does not reach its server into the log.

@@ -15,6 +15,8 @@ use crate::base::sync::lock;
 use crate::wire::list::List;
 
 const AT_ONCE: usize = 6;
+/// A server that takes longer than this goes on beside the next ones, so that hung servers keep none waiting.
+const LONGEST_TURN: Duration = Duration::from_secs(1);
 /// How long a list of several servers waits for one of them. Its survey goes on after that.
 const PATIENCE: Duration = Duration::from_secs(10);
 /// A slow list of prompts or resources must not cost the tools.
@@ -68,6 +70,15 @@ impl Surveys {
         if matches!(turn, Some(Err(_))) {
             return;
         }
+        let listing = self.list_and_stop(survey, &upstream, wants_all);
+        tokio::pin!(listing);
+        if timeout(LONGEST_TURN, &mut listing).await.is_err() {
+            drop(turn);
+            listing.await;
+        }
+    }
+
+    async fn list_and_stop(&self, survey: Survey, upstream: &Arc<Upstream>, wants_all: bool) {
         let was_off = upstream.is_off();
         let outcome = upstream.tools().await;
         if was_off && wants_all && outcome.is_ok() {
@@ -81,7 +92,7 @@ impl Surveys {
         if outcome.is_ok() && Instant::now() >= survey.deadline {
             List::ANNOUNCED.iter().for_each(|list| upstream.core.announce(*list));
         }
-        lock(&self.unfinished).remove(&Arc::as_ptr(&upstream).addr());
+        lock(&self.unfinished).remove(&Arc::as_ptr(upstream).addr());
         let _ = survey.outcome.set(outcome);
         let is_unused = upstream.core.activity.idle_since().is_some()
             && upstream.opened().is_some_and(|opened| !opened.is_used());

@@ -52,7 +52,7 @@ pub fn engine(context: &Context, Lineup { servers, groups }: Lineup, clients: Cl
         definition
     });
     let (session, servers) = (std::process::id().to_string(), definitions.collect());
-    let terms = Terms { translates: true, is_lazy: true, ..Terms::default() };
+    let terms = Terms { translates: true, is_lazy: true, hides_app_tools: true, ..Terms::default() };
     Engine::new(context, Setup { role: Role::Serve, session, servers, groups, clients, terms })
 }
 

@@ -64,6 +64,8 @@ struct Head {
     /// The `params`, `result` or `error`, and its members.
     body: Option<Range<usize>>,
     fields: Vec<Member>,
+    /// Whether it came with a `NaN` or an `Infinity`.
+    had_non_finite: bool,
 }
 
 impl Frame {
@@ -83,7 +85,9 @@ impl Frame {
             return None;
         }
         if !scanner.non_finite.is_empty() {
-            return Self::read(with_nulls(&line, &scanner.non_finite).into());
+            let mut frame = Self::read(with_nulls(&line, &scanner.non_finite).into())?;
+            Arc::get_mut(&mut frame.head)?.had_non_finite = true;
+            return Some(frame);
         }
         let span = |name| json::find(&line, &members, name).map(|member| member.value.clone());
         let given = |name| span(name).filter(|span| &line[span.clone()] != b"null");
@@ -100,17 +104,17 @@ impl Frame {
             (None, None, None) => return None,
         };
         fields.retain(|field| body.as_ref().is_some_and(|body| body.contains(&field.key.start)));
-        let head = Head { kind, method, id: span("id"), body, fields };
+        let head = Head { kind, method, id: span("id"), body, fields, had_non_finite: false };
         let id = head.id.clone().map_or(Id::NULL, |span| Id::read(&line[span]));
         Some(Self { line, id, head: Arc::new(head) })
     }
 
     /// Reads JSON that may be spread over several lines, as an HTTP body may be.
     pub fn read_json(json: &[u8]) -> Option<Self> {
-        let mut line = [json.trim_ascii(), b"\n"].concat();
-        for at in memchr::memchr2_iter(b'\r', b'\n', json.trim_ascii()) {
-            line[at] = b' ';
-        }
+        let json = json.trim_ascii();
+        let has_breaks = memchr::memchr2(b'\r', b'\n', json).is_some();
+        let line =
+            if has_breaks { [&json::on_one_line(json)?[..], b"\n"].concat() } else { [json, b"\n"].concat() };
         Self::read(line.into())
     }
 
@@ -193,6 +197,11 @@ impl Frame {
 
     pub fn id(&self) -> &Id {
         &self.id
+    }
+
+    /// Whether it kept to JSON's grammar as it came. This takes a pass over all its bytes.
+    pub fn was_valid_json(&self) -> bool {
+        !self.head.had_non_finite && json::is_valid(&self.line)
     }
 
     pub fn size(&self) -> usize {

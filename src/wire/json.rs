@@ -1,8 +1,8 @@
 //! Reading and editing JSON in place.
 //!
 //! A message must keep its bytes, and a parser would change large integers, refuse deep nesting and copy
-//! megabytes. So these functions only find where values start and end. They do not check the grammar
-//! inside a value: the program that receives the message does.
+//! megabytes. So these functions only find where values start and end. Only [`is_valid`] checks the grammar
+//! inside a value.
 
 use std::ops::Range;
 
@@ -176,6 +176,28 @@ pub fn with(json: &[u8], path: &[&str], value: Option<&[u8]>) -> Vec<u8> {
             spliced(members[at].value.clone(), &with(&json[members[at].value.clone()], rest, value))
         }
     }
+}
+
+/// The same JSON with no line break or other control character. Those in a string are escaped, so the string
+/// keeps them. It is `None` if one follows a backslash, since there is no telling what that means.
+pub fn on_one_line(json: &[u8]) -> Option<Vec<u8>> {
+    let (mut line, mut is_in_string, mut is_escaped) = (Vec::with_capacity(json.len()), false, false);
+    for &byte in json {
+        match byte {
+            ..b' ' if is_escaped => return None,
+            ..b' ' if is_in_string => line.extend(format!("\\u{byte:04x}").bytes()),
+            b'\r' | b'\n' | b'\t' => line.push(b' '),
+            _ => line.push(byte),
+        }
+        is_in_string ^= byte == b'"' && !is_escaped;
+        is_escaped = byte == b'\\' && !is_escaped;
+    }
+    Some(line)
+}
+
+/// Whether it keeps to JSON's grammar, however deep it is and however large its numbers are.
+pub fn is_valid(json: &[u8]) -> bool {
+    serde_json::from_slice::<serde::de::IgnoredAny>(json).is_ok()
 }
 
 /// A value of ours as JSON.

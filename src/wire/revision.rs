@@ -23,6 +23,10 @@ pub const SERVER_KEY: &str = "io.modelcontextprotocol/serverInfo";
 pub const SUBSCRIPTION_KEY: &str = "io.modelcontextprotocol/subscriptionId";
 pub const LOG_LEVEL_KEY: &str = "io.modelcontextprotocol/logLevel";
 
+/// The extensions that mcpsel knows.
+pub const TASKS: &str = "io.modelcontextprotocol/tasks";
+const APPS: &str = "io.modelcontextprotocol/ui";
+
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
 pub enum Era {
     Handshake,
@@ -103,6 +107,20 @@ impl Hello {
         }
     }
 
+    /// The same toward a client's only server. That one keeps its tools' names, so its apps can call them.
+    pub fn relayable_with_apps(&self) -> Self {
+        let mut hello = self.relayable();
+        if self.shows_apps() {
+            hello.capabilities["extensions"][APPS] = self.capabilities["extensions"][APPS].clone();
+        }
+        hello
+    }
+
+    /// Whether the client shows MCP Apps. Such a client keeps their own tools from the model by itself.
+    pub fn shows_apps(&self) -> bool {
+        !self.capabilities["extensions"][APPS].is_null()
+    }
+
     /// The same client in the other era. A stateless client cannot be asked anything, so it claims no
     /// capability toward a server that would ask.
     pub fn in_other_era(&self) -> Self {
@@ -113,6 +131,9 @@ impl Hello {
                 request: None,
                 ..self.clone()
             },
+            Era::Stateless if self.shows_apps() => {
+                Self::own(json!({ "extensions": { APPS: self.capabilities["extensions"][APPS] } }))
+            }
             Era::Stateless => Self::own(json!({})),
         }
     }

@@ -1,5 +1,9 @@
 //! `serve`, over stdio.
 
+mod arguments;
+mod many;
+mod merging;
+
 use serde_json::{Value, json};
 
 use crate::harness::mcp::{Mcp, dice, ends, stateless_meta, text_of};

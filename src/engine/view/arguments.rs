@@ -4,18 +4,19 @@
 use serde_json::Value;
 
 use crate::base::text::guess;
-use crate::wire::json::{self, Scanner};
+use crate::wire::json;
 
 /// The arguments to send, with the bytes that the model gave them.
 pub fn checked(given: Option<&[u8]>, schema: &Value) -> Result<Vec<u8>, String> {
     let given = given.filter(|given| *given != b"null").unwrap_or(b"{}");
     // Models often send an object as a string.
-    let arguments =
-        json::text(given).map_or_else(|| given.to_vec(), |text| text.replace(['\r', '\n'], " ").into());
-    let mut scanner = Scanner::new(&arguments);
-    if scanner.members().is_none() || scanner.peek().is_some() {
-        return Err("`arguments` must be an object.".to_owned());
-    }
+    let arguments = match json::text(given) {
+        Some(text) => json::on_one_line(text.as_bytes()).filter(|json| json::is_valid(json)),
+        None => Some(given.to_vec()),
+    };
+    let Some(arguments) = arguments.filter(|json| json.trim_ascii().starts_with(b"{")) else {
+        return Err("`arguments` must be an object, in valid JSON.".to_owned());
+    };
     // What is too deep or too large for a tree is left for the server to check.
     let Value::Object(fields) = json::tree(&arguments) else { return Ok(arguments) };
     let properties = &schema["properties"];

@@ -1,28 +1,29 @@
 //! The shown servers' tools, prompts and resources as those of one server. All views but passthrough build
 //! on this, so clients and servers of either era can be mixed.
 
-use std::sync::Arc;
+use std::collections::HashSet;
 
 use futures::future::join_all;
 use serde_json::{Map, Value, json};
 
-use super::subscriptions;
-use crate::engine::cause::Failure;
-use crate::engine::lists::Tools;
+use super::fetch::{instructions_of, page_of, tools_of};
+use super::{owners, subscriptions};
 use crate::engine::session::{Request, Session};
-use crate::engine::survey::PATIENCE_FOR_OTHER_LISTS;
 use crate::wire::frame::{Frame, INVALID_PARAMS};
 use crate::wire::json;
 use crate::wire::list::{List, name_of};
-use crate::wire::revision::{Era, introduction, is_opening, own_info, server_info};
+use crate::wire::revision::{Era, TASKS, introduction, is_opening, own_info, server_info};
 
 /// Some clients never ask for a second page, so a page is large.
 const TOOLS_ON_A_PAGE: usize = 1000;
-const RESOURCE_NOT_FOUND: i32 = -32002;
 
-pub fn own_capabilities() -> Value {
+pub fn own_capabilities(era: Era) -> Value {
     let changing = json!({ "listChanged": true });
-    json!({ "tools": changing, "prompts": changing, "resources": changing, "completions": {}, "logging": {} })
+    let mut capabilities = json!({ "tools": changing, "prompts": changing, "resources": changing, "completions": {}, "logging": {} });
+    if era == Era::Stateless {
+        capabilities["extensions"] = json!({ TASKS: {} });
+    }
+    capabilities
 }
 
 /// `own_tools` come first in the list of tools.
@@ -43,9 +44,7 @@ pub async fn answer(session: &Session, request: &Request, own_tools: Vec<Value>)
             Frame::result(&json!({}))
         }
         (_, _, Some(name)) if is_opening(method) => introduce_as(session, name, request).await,
-        (_, _, None) if is_opening(method) => {
-            introduction(&request.hello, &own_capabilities(), &own_info(), &Value::Null)
-        }
+        (_, _, None) if is_opening(method) => introduce_all(session, request).await,
         ("resources/subscribe" | "resources/unsubscribe", _, Some(name)) => {
             subscriptions::to_resource(session, name, request).await
         }
@@ -54,10 +53,22 @@ pub async fn answer(session: &Session, request: &Request, own_tools: Vec<Value>)
         ("completion/complete", ..) if frame.get(&["ref", "name"]).is_some() => {
             by_prefix(session, request, &["ref", "name"]).await
         }
-        ("completion/complete", ..) => by_address(session, request, &["ref", "uri"]).await,
-        ("resources/read", ..) => by_address(session, request, &["uri"]).await,
+        ("completion/complete", ..) => owners::by_address(session, request, &["ref", "uri"]).await,
+        ("resources/read", ..) => owners::by_address(session, request, &["uri"]).await,
+        ("tasks/get" | "tasks/update" | "tasks/cancel", ..) => owners::by_task(session, request).await,
         _ => Frame::method_not_found(),
     }
+}
+
+/// With several servers, each one's instructions come under the prefix of its tools.
+async fn introduce_all(session: &Session, request: &Request) -> Frame {
+    let section = async |name: &String| {
+        let (text, handle) = (instructions_of(session, name, request).await?, session.handle(name));
+        Some(format!("## {handle} (its tools are named {handle}__TOOL)\n\n{text}"))
+    };
+    let sections = Vec::from_iter(join_all(session.shown().keys().map(&section)).await.into_iter().flatten());
+    let instructions = (!sections.is_empty()).then(|| sections.join("\n\n"));
+    introduction(&request.hello, &own_capabilities(request.hello.era), &own_info(), &instructions.into())
 }
 
 /// With one server, mcpsel passes for that server.
@@ -67,8 +78,12 @@ async fn introduce_as(session: &Session, name: &str, request: &Request) -> Frame
         Err(failure) => return failure.as_answer(name),
     };
     let theirs = opening.value(&["capabilities"]);
-    let mut capabilities: Map<_, _> = own_capabilities().as_object().cloned().unwrap_or_default();
+    let mut capabilities: Map<_, _> =
+        own_capabilities(request.hello.era).as_object().cloned().unwrap_or_default();
     capabilities.retain(|name, _| name == "tools" || !theirs[name].is_null());
+    if theirs["extensions"][TASKS].is_null() {
+        capabilities.shift_remove("extensions");
+    }
     // The two eras subscribe to resources in ways that do not translate.
     if theirs["resources"]["subscribe"] == true && Era::of_opening(&opening) == request.hello.era {
         capabilities["resources"]["subscribe"] = true.into();
@@ -100,15 +115,6 @@ fn invalid_cursor() -> Frame {
     Frame::error(INVALID_PARAMS, "Invalid cursor")
 }
 
-async fn tools_of(session: &Session, name: &str, request: &Request) -> Result<Arc<Tools>, Failure> {
-    let upstream = session.upstream(name, &request.hello);
-    if session.only().is_some() {
-        upstream.tools().await
-    } else {
-        session.pool.surveys.tools(&upstream, true).await
-    }
-}
-
 async fn list_tools(session: &Session, request: &Request, own_tools: Vec<Value>) -> Frame {
     let (mut items, shown): (Vec<_>, _) = (own_tools.iter().map(json::of).collect(), session.shown());
     for ((name, filter), tools) in
@@ -116,8 +122,12 @@ async fn list_tools(session: &Session, request: &Request, own_tools: Vec<Value>)
     {
         match tools {
             Ok(tools) => {
-                let offered =
-                    session.allowed_tools(name, &tools).into_iter().filter(|tool| filter.allows(&tool.name));
+                let hides_app_tools = session.upstream(name, &request.hello).core.terms.hides_app_tools
+                    && !request.hello.shows_apps();
+                let offered = tools.all().iter().filter(|tool| {
+                    let is_allowed = session.allows(name, &tool.name) && filter.allows(&tool.name);
+                    is_allowed && (!hides_app_tools || tool.is_for_the_model())
+                });
                 let titled = offered.map(|tool| with_machine(session, name, tool.json.clone()));
                 items.extend(titled.map(|tool| prefixed(session, name, &tool)));
             }
@@ -148,29 +158,6 @@ async fn list_of_one(session: &Session, name: &str, list: List, request: &Reques
     }
 }
 
-/// One page of one server's list, or `None` if it fails or is slow.
-async fn page_of(
-    session: &Session,
-    name: &str,
-    list: List,
-    cursor: &Value,
-    request: &Request,
-) -> Option<Frame> {
-    let upstream = session.upstream(name, &request.hello);
-    if upstream.opened().is_none() {
-        tools_of(session, name, request).await.ok()?;
-    }
-    let page = async {
-        match cursor {
-            Value::Null => upstream.page(list, None).await,
-            _ => upstream.open().await?.page(list, list.request(cursor), None).await,
-        }
-    };
-    // A server that is off has to start first, which has a limit of its own.
-    let patience = if upstream.is_off() { std::time::Duration::MAX } else { PATIENCE_FOR_OTHER_LISTS };
-    tokio::time::timeout(patience, page).await.ok()?.ok()
-}
-
 /// Each page has one page of every server that has more, so that a long list is fetched only as the client
 /// asks. Our cursor is the list of theirs.
 async fn list_of_many(session: &Session, list: List, request: &Request) -> Frame {
@@ -182,13 +169,15 @@ async fn list_of_many(session: &Session, list: List, request: &Request) -> Frame
     };
     let pages =
         join_all(wanted.iter().map(|(name, cursor)| page_of(session, name, list, cursor, request))).await;
-    let (mut items, mut rest) = (Vec::new(), Vec::new());
+    let (mut items, mut rest, mut taken) = (Vec::new(), Vec::new(), HashSet::new());
     for ((name, cursor), page) in
         wanted.iter().zip(&pages).filter_map(|(wanted, page)| Some((wanted, page.as_ref()?)))
     {
-        let item =
-            |item: &[u8]| if list == List::Prompts { prefixed(session, name, item) } else { item.to_vec() };
-        items.extend(list.items(page).into_iter().map(item));
+        if list == List::Prompts {
+            items.extend(list.items(page).into_iter().map(|item| prefixed(session, name, item)));
+        } else {
+            items.extend(owners::with_own_addresses(session, name, (list, page), &mut taken, request));
+        }
         let era =
             session.upstream(name, &request.hello).opened().map_or(Era::Handshake, |opened| opened.hello.era);
         rest.extend(era.next_cursor(page, cursor).map(|next| (name, next)));
@@ -227,42 +216,11 @@ async fn by_prefix(session: &Session, request: &Request, path: &[&str]) -> Frame
         (request.frame.text(path).unwrap_or_default(), request.frame.method() == "tools/call");
     match split_prefix(session, &full, is_call) {
         Some((name, own)) => {
-            session.forward(name, request.frame.clone().with(path, &json::of(own)), request).await
+            owners::forward(session, name, request.frame.clone().with(path, &json::of(own)), request).await
         }
         None => Frame::error(
             INVALID_PARAMS,
             &format!("Unknown {}: {full}", if is_call { "tool" } else { "prompt" }),
         ),
     }
-}
-
-/// Addresses are not renamed, since results link to them. The first server that has one gets the request.
-async fn by_address(session: &Session, request: &Request, path: &[&str]) -> Frame {
-    let uri = request.frame.text(path).unwrap_or_default();
-    let is_in_use =
-        |name: &&str| session.shows(name) || session.upstream(name, &request.hello).opened().is_some();
-    let candidates: Vec<_> = session.names().into_iter().filter(is_in_use).collect();
-    let fits = join_all(candidates.iter().map(|name| fit(session, name, &uri, request))).await;
-    let best = candidates.iter().zip(fits).rev().filter(|(_, fit)| *fit > 0).max_by_key(|(_, fit)| *fit);
-    let Some((name, _)) = best else {
-        let code = if request.hello.era == Era::Stateless { INVALID_PARAMS } else { RESOURCE_NOT_FOUND };
-        return Frame::error(code, "Resource not found").with(&["data", "uri"], &json::of(&uri));
-    };
-    session.forward(name, request.frame.clone(), request).await
-}
-
-/// How sure it is that the server has the address: it lists it, has a template for it, or knows its scheme.
-async fn fit(session: &Session, name: &str, uri: &str, request: &Request) -> usize {
-    let mut best = 0;
-    for (list, key) in [(List::Resources, "uri"), (List::Templates, "uriTemplate")] {
-        let Some(page) = page_of(session, name, list, &Value::Null, request).await else { continue };
-        for known in list.items(&page).into_iter().filter_map(|item| json::text(json::get(item, &[key])?)) {
-            best = best.max(match known.split_once('{') {
-                _ if known == uri => usize::MAX,
-                Some((fixed, _)) if uri.starts_with(fixed) => 2 + fixed.len(),
-                _ => usize::from(known.split(':').next() == uri.split(':').next()),
-            });
-        }
-    }
-    best
 }

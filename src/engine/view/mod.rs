@@ -2,9 +2,11 @@
 
 mod arguments;
 mod describe;
+mod fetch;
 mod finder;
 mod folded;
 mod merged;
+mod owners;
 mod passthrough;
 mod search;
 mod shared;
@@ -15,7 +17,7 @@ use serde_json::json;
 
 pub use self::merged::input_schema;
 use super::session::{Request, Session, View};
-use crate::wire::frame::Frame;
+use crate::wire::frame::{Frame, INVALID_PARAMS};
 use crate::wire::revision::{Era, LISTEN, as_stateless};
 
 pub async fn answer(session: &Session, request: &Request) -> Frame {
@@ -30,6 +32,10 @@ pub async fn answer(session: &Session, request: &Request) -> Frame {
             if era == Era::Stateless =>
         {
             Frame::method_not_found()
+        }
+        // A server may drop what it cannot parse, and then nobody would answer.
+        (_, "tools/call") if !request.frame.was_valid_json() => {
+            Frame::error(INVALID_PARAMS, "The call is not valid JSON")
         }
         (_, "ping") => Frame::result(&json!({})),
         (_, LISTEN) => subscriptions::listen(session, request).await,

@@ -4,7 +4,7 @@ use futures::future::join_all;
 use serde_json::{Value, json};
 
 use super::describe::{self, Management, correction};
-use super::{arguments, merged};
+use super::{arguments, merged, owners};
 use crate::base::store::log::Outcome;
 use crate::base::text::counted;
 use crate::engine::cause::Stop;
@@ -25,9 +25,12 @@ pub async fn answer(session: &Session, request: &Request) -> Frame {
         return through_server(session, name, request).await;
     }
     match request.frame.method() {
-        method if is_opening(method) => {
-            introduction(&request.hello, &merged::own_capabilities(), &own_info(), &INSTRUCTIONS.into())
-        }
+        method if is_opening(method) => introduction(
+            &request.hello,
+            &merged::own_capabilities(request.hello.era),
+            &own_info(),
+            &INSTRUCTIONS.into(),
+        ),
         "tools/list" => merged::answer(session, request, own_tools(session)).await,
         _ if called == OWN_TOOLS[0] => {
             describe::find_tools(
@@ -56,10 +59,15 @@ fn own_tools(session: &Session) -> Vec<Value> {
 /// The name of the tool that a server's suite tool is to call, or `None` to list them.
 fn wanted_tool(call: &Frame) -> Result<Option<String>, Frame> {
     let given = call.get(&["arguments"]).filter(|given| *given != b"null").unwrap_or(b"{}");
-    let is_known =
-        |member: &json::Member| member.is_named(given, "tool") || member.is_named(given, "arguments");
+    // A key that is written twice is not found, so it counts as unknown.
+    let are_known = |members: Vec<json::Member>| {
+        ["tool", "arguments"].iter().filter_map(|key| json::find(given, &members, key)).count()
+            == members.len()
+    };
     let tool = json::get(given, &["tool"]).filter(|tool| *tool != b"null").map(json::text);
-    if Scanner::new(given).members().is_some_and(|members| members.iter().all(is_known)) && tool != Some(None)
+    if Scanner::new(given).members().is_some_and(are_known)
+        && !call.repeats("arguments")
+        && tool != Some(None)
     {
         return Ok(tool.flatten().filter(|tool| !tool.is_empty()));
     }
@@ -97,8 +105,10 @@ async fn through_server(session: &Session, name: &str, request: &Request) -> Fra
             false,
         );
     };
-    let checked = if let Some(tool) =
-        tools.all().iter().find(|tool| tool.name == wanted && session.allows(name, &wanted))
+    let checked = if let Some(tool) = tools
+        .all()
+        .iter()
+        .find(|tool| tool.name == wanted && session.allows(name, &wanted) && tool.is_for_the_model())
     {
         arguments::checked(request.frame.get(&["arguments", "arguments"]), &tool.definition()["inputSchema"])
             .map_err(|fault| format!("{fault} {}", describe::for_calling(tool)))
@@ -115,7 +125,7 @@ async fn through_server(session: &Session, name: &str, request: &Request) -> Fra
         Ok(arguments) => {
             let call =
                 request.frame.clone().with(&["arguments"], &arguments).with(&["name"], &json::of(&wanted));
-            session.forward(name, call, request).await
+            owners::forward(session, name, call, request).await
         }
         Err(fault) => {
             session.record_unsent(name, &wanted, Outcome::Refused);
@@ -164,17 +174,19 @@ async fn load(session: &Session, servers: &AllowedServers, request: &Request) ->
     let listed = servers.iter().zip(&lists).filter(|(_, list)| can_load && list.is_ok());
     let listed: Vec<_> = listed.map(|((name, filter), _)| (name.clone(), filter.clone())).collect();
     session.change_loaded(|loaded| loaded.extend(listed)).await;
-    let outcomes = servers.iter().zip(lists).map(|((name, filter), list)| {
+    let outcomes = servers.iter().zip(lists).zip(&upstreams).map(|(((name, filter), list), upstream)| {
         let (list, handle) = (list.map_err(|failure| failure.to_string())?, session.handle(name));
         let count = counted(
             session.allowed_tools(name, &list).iter().filter(|tool| filter.allows(&tool.name)).count(),
             "tool",
         );
-        Ok(if can_load {
+        let instructions = upstream.core.memory.opening().and_then(|opening| opening.text(&["instructions"]));
+        let said = if can_load {
             format!("loaded {count}, as {handle}__TOOL; if you do not see them, call them through `{handle}`")
         } else {
             format!("ready with {count}; call them through `{handle}`")
-        })
+        };
+        Ok(Vec::from_iter([said].into_iter().chain(instructions)).join("\n"))
     });
     outcomes.collect()
 }
