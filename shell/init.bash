@@ -43,17 +43,21 @@ function __mcpsel_read_alias {
 # Calls the user's function $2 for the agent $1, with a link to mcpsel first on PATH. What the function
 # does to PATH has to last, so PATH is not made local.
 function __mcpsel_call {
-    local __mcpsel_calling=$1 __mcpsel_function=$2 __mcpsel_words __mcpsel_status=0
-    __mcpsel_words=$(command "${__mcpsel_bin-}"mcpsel before-call "$1" "${@:3}") || return
+    local __mcpsel_calling=$1 __mcpsel_function=$2 __mcpsel_words __mcpsel_number __mcpsel_status=0
+    # Under another IFS, bash 3.2 would make one word of a slice of the arguments.
+    shift 2
+    __mcpsel_words=$(command "${__mcpsel_bin-}"mcpsel before-call "$__mcpsel_calling" "$@") || return
     eval "set -- $__mcpsel_words"
     if [[ -n $1 ]]; then
         __mcpsel_links=${1%/*}
         PATH=$1:$PATH
     fi
-    "$__mcpsel_function" "${@:3}" || __mcpsel_status=$?
+    __mcpsel_number=$2
+    shift 2
+    "$__mcpsel_function" "$@" || __mcpsel_status=$?
     __mcpsel_tidy || :
     __mcpsel_wrap "$__mcpsel_calling"
-    [[ -z $2 ]] || command "${__mcpsel_bin-}"mcpsel after-call "$__mcpsel_calling" "$2" ||
+    [[ -z $__mcpsel_number ]] || command "${__mcpsel_bin-}"mcpsel after-call "$__mcpsel_calling" "$__mcpsel_number" ||
         return $((__mcpsel_status ? __mcpsel_status : 2))
     return $__mcpsel_status
 }
@@ -82,6 +86,16 @@ function __mcpsel_via {
     for __mcpsel_word in "$@"; do
         shift
         [[ $__mcpsel_word == --mcpsel-args ]] || set -- "$@" "$__mcpsel_word"
+    done
+    "$@"
+}
+
+# Runs a command of the user's function that is not the agent, with the selectors as they were typed.
+function __mcpsel_as_typed {
+    local __mcpsel_word
+    for __mcpsel_word in "$@"; do
+        shift
+        set -- "$@" "${__mcpsel_word#--selector-missed-mcpsel=*:}"
     done
     "$@"
 }

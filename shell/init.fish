@@ -59,6 +59,18 @@ function __mcpsel_via
     $argv[2..-1]
 end
 
+# Runs a command of the user's function that is not the agent, with the selectors as they were typed.
+function __mcpsel_as_typed
+    set -l words
+    for word in $argv
+        if string match -q -- '--selector-missed-mcpsel=*' $word
+            set word (string replace -r -- '^[^:]*:' '' $word)
+        end
+        set -a words $word
+    end
+    $words
+end
+
 # For a function that removes itself and then calls its own name, as lazy loaders do.
 function __mcpsel_again
     __mcpsel_wrap $argv[1]

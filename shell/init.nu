@@ -7,7 +7,8 @@
 def --env __mcpsel_link [] {
     let state = $env.__mcpsel
     if $env.PATH == $state.path { return }
-    $env.PATH = $env.PATH | where $it !~ '/mcpsel/links/[^/]+$'
+    # Hooks such as direnv's and mise's may leave PATH as one string.
+    $env.PATH = $env.PATH | split row (char esep) | where $it !~ '/mcpsel/links/[^/]+$'
     let names = $state.agents | where {|name| $state.always or (which --all $name | any { $in.type == external }) }
     let links = try { ^mcpsel links ...$names | lines } catch { [] }
     $env.PATH = $links ++ $env.PATH

@@ -77,6 +77,10 @@ function global:__mcpsel_look_up([string] $Agent, $Lookup) {
     }
     if ($found -is [Management.Automation.FunctionInfo]) {
         $Lookup.CommandScriptBlock = __mcpsel_call $Agent $found.ScriptBlock
+    } elseif ($found -is [Management.Automation.ExternalScriptInfo]) {
+        $call = "& '$([Management.Automation.Language.CodeGeneration]::EscapeSingleQuotedStringContent($found.Path))' @args"
+        $function = [scriptblock]::Create("if (`$MyInvocation.ExpectingInput) { `$input | $call } else { $call }")
+        $Lookup.CommandScriptBlock = __mcpsel_call $Agent $function
     } elseif ($link -and ($found -is [Management.Automation.ApplicationInfo] -or (-not $found -and $global:__mcpsel.Always))) {
         $Lookup.Command = $link
         $Lookup.StopSearch = $true

@@ -74,6 +74,16 @@ function __mcpsel_via {
     "$@"
 }
 
+# Runs a command of the user's function that is not the agent, with the selectors as they were typed.
+function __mcpsel_as_typed {
+    local __mcpsel_word
+    for __mcpsel_word in "$@"; do
+        shift
+        set -- "$@" "${__mcpsel_word#--selector-missed-mcpsel=*:}"
+    done
+    "$@"
+}
+
 # For a function that removes itself and then calls its own name, as lazy loaders do.
 function __mcpsel_again {
     __mcpsel_wrap "$1"

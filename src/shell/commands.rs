@@ -42,6 +42,43 @@ pub fn commands(text: &str, is_posix: bool) -> Vec<Words> {
     commands
 }
 
+/// Whether the command at `other` may run in the place of the one at `usual`, or when that one has failed.
+pub fn may_replace(text: &str, commands: &[Words], other: usize, usual: usize, is_posix: bool) -> bool {
+    let (first, last) = (other.min(usual), other.max(usual));
+    let words = |at: usize| commands[at].iter().map(|word| &text[word.clone()]);
+    let gap_before = |at: usize| {
+        let earlier = commands[..at].last().and_then(|words| words.last());
+        &text[earlier.map_or(0, |word| word.end)..commands[at][0].start]
+    };
+    let is_chained = |at: usize| {
+        ["&&", "||"].iter().any(|link| gap_before(at).contains(link))
+            || matches!(words(at).next(), Some("and" | "or"))
+    };
+    // The depth counts the blocks that have opened since the first command.
+    let (mut depth, mut first_is_conditional) = (0, is_chained(first));
+    for at in first + 1..=last {
+        let keyword = words(at).find(|word| !["then", "do", "{", "and"].contains(word)).unwrap_or_default();
+        let starts_branch = gap_before(at).contains(";;")
+            || ["else", "elif"].contains(&keyword)
+            || (keyword == "case" && !is_posix);
+        let returns = ["return", "exit"].contains(&keyword) && !gap_before(at).contains("||");
+        match keyword {
+            _ if depth == 0 && (starts_branch || returns) => return true,
+            "if" | "switch" => depth += 1,
+            "case" if is_posix => depth += 1,
+            "for" | "while" | "begin" if !is_posix => depth += 1,
+            "fi" | "esac" | "end" if depth > 0 => depth -= 1,
+            "fi" | "esac" | "end" | "}" => first_is_conditional = true,
+            _ => {}
+        }
+    }
+    let is_fallback = (first == usual || last == first + 1) && gap_before(first + 1).contains("||");
+    let last_is_conditional = depth > 0 || is_chained(last);
+    is_fallback
+        || words(first).any(|word| word == "exec")
+        || (last_is_conditional && (first_is_conditional || last == other))
+}
+
 fn word_length(text: &str, is_posix: bool) -> usize {
     let (mut quote, mut depth, mut escaped) = (None, 0_usize, false);
     for (at, c) in text.char_indices() {

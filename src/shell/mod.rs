@@ -3,6 +3,7 @@
 pub mod call;
 mod commands;
 pub mod complete;
+mod own_selector;
 pub mod rewrap;
 pub mod verbs;
 

@@ -8,7 +8,9 @@
 use std::ops::Range;
 
 use super::Shell;
-use super::commands::{Words, commands};
+use super::commands::{commands, may_replace};
+use super::own_selector::{reads_plus_words, selects_servers, without_config_flags};
+use crate::agent::Agent;
 
 /// In `mcpsel via`, ends the program and its own words.
 pub const END_OF_PROGRAM: &str = "--mcpsel-args";
@@ -18,6 +20,9 @@ const AGAIN: &str = "__mcpsel_again ";
 
 /// The init scripts' function that is `mcpsel via` for a program, and just calls anything else.
 const VIA_IF_PROGRAM: &str = "__mcpsel_via ";
+
+/// The init scripts' function that runs a command with the selectors as they were typed.
+const AS_TYPED: &str = "__mcpsel_as_typed ";
 
 /// The init scripts' function that makes a call through a function of the user's.
 const CALL: &str = "__mcpsel_call ";
@@ -69,19 +74,25 @@ fn function_of(shell: Shell, name: &str, command: &str) -> String {
 }
 
 fn wrap_function(shell: Shell, name: &str, function: &str, is_program: &dyn Fn(&str) -> bool) -> String {
-    // A function that turns `+words` into a config with jq did mcpsel's job, and would eat the selectors.
-    let does_our_job =
-        reads_plus_words(function) && function.contains("--mcp-config") && function.contains("jq ");
+    let plain = || function_of(shell, name, &format!("command {} run {name}", mcpsel(shell)));
     let parts = if shell == Shell::Fish { function.split_once('\n') } else { function.split_once("()") };
-    let Some((header, text)) = parts.filter(|_| !does_our_job) else {
-        return function_of(shell, name, &format!("command {} run {name}", mcpsel(shell)));
+    let Some((header, text)) = parts else { return plain() };
+    // A function that did mcpsel's job keeps all else that it does. It no longer sees the selectors.
+    let did_our_job = selects_servers(text);
+    let text =
+        if did_our_job { without_config_flags(text, shell != Shell::Fish) } else { Some(text.to_owned()) };
+    let Some(text) = &text else {
+        let notice = format!(
+            "mcpsel: your `{name}` function selects servers too, so none of it runs any more; delete it, or take its --mcp-config out"
+        );
+        return format!("echo '{notice}' >&2\n{}", plain());
     };
     let code = Code { name, text, mcpsel: mcpsel(shell), is_program };
     let is_alias = header.contains("--description 'alias ");
     let body = code.with(if has_mcpsel(text) { Vec::new() } else { code.in_function(shell, is_alias) });
     // A function that has `+words` of its own has to see them as they were typed.
     let is_done = text.contains(CALL)
-        || (has_mcpsel(&body) && (reads_plus_words(text) || is_one_command(shell, &body)));
+        || (has_mcpsel(&body) && ((reads_plus_words(text) && !did_our_job) || is_one_command(shell, &body)));
     // An alias of the same name would be expanded in `name ()`, but is not after `function`.
     match (shell, is_done) {
         (Shell::Fish, true) => format!("{header}\n{body}\n"),
@@ -103,13 +114,6 @@ fn is_one_command(shell: Shell, body: &str) -> bool {
         && !inner.contains(['\n', ';', '&', '|'])
         && !inner.contains(" -- ")
         && ["\"$@\"", "$argv"].iter().any(|arguments| inner.ends_with(arguments))
-}
-
-fn reads_plus_words(function: &str) -> bool {
-    let unquoted = function.replace(['"', '\'', '\\'], "");
-    let is_pattern = |word: &str| word.trim_start_matches('(').starts_with('+') && word.ends_with(')');
-    ["+*", "#+", "^+", "= +", "case +"].iter().any(|test| unquoted.contains(test))
-        || unquoted.lines().filter_map(|line| line.split_whitespace().next()).any(is_pattern)
 }
 
 /// Whether typing `name` ends up in mcpsel.
@@ -192,19 +196,56 @@ impl Code<'_> {
         })
     }
 
-    fn in_function(&self, shell: Shell, is_alias: bool) -> Insertions {
-        let commands = commands(self.text, shell != Shell::Fish);
-        let sure = |words: &Words| self.recursive(words).or_else(|| self.direct(words));
-        let likely = |words: &Words| {
-            let is_arguments = |range| ["$@", "${@}", "$argv", "$argv[1..-1]"].contains(&self.word(range));
-            let (before, arguments) = words.split_at(words.iter().position(is_arguments)?);
-            let mut plain = before[self.program(before)?..].iter().map(|range| self.word(range)).peekable();
-            let is_variable = plain.peek().is_some_and(|program| program.starts_with('$'));
-            let may_start_it = plain.any(|word| !word.starts_with('-') && word.contains(self.name));
-            (is_alias || may_start_it || is_variable)
-                .then(|| self.through_other(before, arguments[0].start))?
+    /// A command's words before the user's arguments, and the place of those.
+    fn before_arguments<'w>(&self, words: &'w [Range<usize>]) -> Option<(&'w [Range<usize>], usize)> {
+        let is_arguments = |range| ["$@", "${@}", "$argv", "$argv[1..-1]"].contains(&self.word(range));
+        let at = words.iter().position(is_arguments)?;
+        Some((&words[..at], words[at].start))
+    }
+
+    /// Whether a command's program may be the agent under another name, or is told to run the agent.
+    fn may_start_agent(&self, words: &[Range<usize>]) -> bool {
+        let Some(at) = self.program(words) else { return false };
+        let package = Agent::named(self.name).map(|agent| agent.package);
+        let names_agent = |word: &str| {
+            let unversioned = word.split('@').next().unwrap_or(word);
+            unversioned == self.name
+                || package.is_some_and(|package| word.contains(package))
+                || (word.contains('/') && word.contains(self.name) && !word.starts_with('-'))
         };
-        commands.iter().filter_map(|words| sure(words).or_else(|| likely(words))).flatten().collect()
+        let program = self.word(&words[at]);
+        program.starts_with('$')
+            || program.contains(self.name)
+            || words[at + 1..].iter().any(|word| names_agent(self.word(word)))
+    }
+
+    /// For a program that gets the user's arguments and is not the agent, such as a logger.
+    fn bystander(&self, words: &[Range<usize>]) -> Option<Insertions> {
+        let (before, rest) = words.split_at(self.program(words)?);
+        let word = self.word(&rest[0]);
+        let is_program = word.contains(['$', '/']) || (word != "[" && (self.is_program)(word));
+        (is_program && !self.skips_functions(before)).then(|| vec![(rest[0].start, AS_TYPED.to_owned())])
+    }
+
+    fn in_function(&self, shell: Shell, is_alias: bool) -> Insertions {
+        let is_posix = shell != Shell::Fish;
+        let commands = commands(self.text, is_posix);
+        let sure: Vec<_> =
+            commands.iter().map(|words| self.recursive(words).or_else(|| self.direct(words))).collect();
+        // A call starts one agent, so a command that runs before or after a sure start is something else.
+        let starts: Vec<_> = (0..commands.len())
+            .filter(|&at| sure[at].is_some() && self.before_arguments(&commands[at]).is_some())
+            .collect();
+        let runs_beside_agent =
+            |at| starts.iter().any(|&start| !may_replace(self.text, &commands, at, start, is_posix));
+        let other = |at: usize| {
+            let (before, arguments) = self.before_arguments(&commands[at])?;
+            if runs_beside_agent(at) {
+                return self.bystander(before);
+            }
+            (is_alias || self.may_start_agent(before)).then(|| self.through_other(before, arguments))?
+        };
+        (0..commands.len()).filter_map(|at| sure[at].clone().or_else(|| other(at))).flatten().collect()
     }
 }
 
@@ -244,7 +285,18 @@ mod tests {
     #[test]
     fn a_function_keeps_what_it_does_around_the_agent() {
         for body in [
-            r#"echo claude "$@"; command <>claude --verbose "$@""#,
+            r#"<__mcpsel_as_typed >echo claude "$@"; command <>claude --verbose "$@""#,
+            r#"command <>claude "$@"; <__mcpsel_as_typed >~/bin/claude-log "$@""#,
+            r#"<__mcpsel_as_typed >$LOG "$@" || return; if a; then b; else command <>claude "$@"; fi"#,
+            r#"if a; then <__mcpsel_as_typed >npx claude "$@"; fi; command <>claude "$@""#,
+            r#"npx claude-started "$@"; helper "$@""#,
+            r#"if a; then <mcpsel via claude >npx @anthropic-ai/claude-code@2 <--mcpsel-args >"$@"; else command <>claude "$@"; fi"#,
+            r#"if a; then <mcpsel via claude >~/bin/claude-work <--mcpsel-args >"$@"; return; fi; command <>claude "$@""#,
+            r#"case $1 in a) command <>claude "$@" ;; *) <mcpsel via claude >npx claude <--mcpsel-args >"$@" ;; esac"#,
+            r#"if a; then command <>claude "$@"; fi; if b; then <mcpsel via claude >npx claude <--mcpsel-args >"$@"; fi"#,
+            r#"a && <mcpsel via claude >npx claude <--mcpsel-args >"$@"; b && command <>claude "$@""#,
+            r#"command <>claude update; <mcpsel via claude >npx claude <--mcpsel-args >"$@""#,
+            r#"command <>claude "$@" || <mcpsel via claude >npx claude <--mcpsel-args >"$@""#,
             r#"( export A=1; command <>claude -c "$@" )"#,
             r#"local a=(-c "$@"); <>~/bin/claude "${a[@]}""#,
             r#"if command -v claude; then time command <>claude --mcp-config x "$@"; fi"#,
@@ -261,12 +313,5 @@ mod tests {
             let listed = rewritten.trim_end().replace("function claude", "claude ()");
             assert_eq!(rewrap(Shell::Bash, "claude", "", &listed), rewritten);
         }
-    }
-
-    #[test]
-    fn a_function_that_builds_a_config_with_jq_is_replaced() {
-        let body = r#"[[ $1 == +* ]] && n=$1; command claude --mcp-config "$(jq . f)""#;
-        let replaced = rewrap(Shell::Zsh, "claude", "", &format!("claude () {{\n{body}\n}}"));
-        assert_eq!(replaced, "function claude {\ncommand mcpsel run claude \"$@\"\n}\n");
     }
 }

@@ -140,6 +140,12 @@ fn for_shell<'a>(shell: &str, posix: &'a str, fish: &'a str) -> &'a str {
 }
 
 fn an_alias_may_span_lines(shell: &str) {
+    // The bash of macOS misreads such an alias, with or without mcpsel.
+    let is_bash_3 =
+        |bash| Home::new().command(bash).args(["-c", "((BASH_VERSINFO < 4))"]).status().unwrap().success();
+    if shell == "bash" && real::shell(shell).is_some_and(is_bash_3) {
+        return;
+    }
     for alias in ["claude --verbose \\\n  --model opus", "\\\n ~/bin/claude\\\n --verbose --model opus"] {
         let home = Home::usual();
         // fish takes the first word of an alias for the program.
@@ -285,6 +291,46 @@ fn a_function_keeps_its_own_plus_words(shell: &str) {
     assert_eq!(session.launches("claude +jira").servers(), "jira");
 }
 
+fn only_the_agent_gets_the_flags(shell: &str) {
+    let function = for_shell(
+        shell,
+        r#"claude() { note claude-started "$@"; command claude "$@"; note claude "$@"; }"#,
+        "function claude; note claude-started $argv; command claude $argv; note claude $argv; end",
+    );
+    let home = Home::usual();
+    home.write("bin/note", "#!/bin/sh\nprintf '[%s]' \"$@\" >>~/notes\n");
+    home.set_mode("bin/note", 0o755);
+    let Some(mut session) = Session::open(shell, &home, &format!("{function}\nINIT\nINIT")) else { return };
+    let call = session.launches("claude +jira:a '' 'b: c'");
+    assert_eq!((call.servers().as_str(), call.user_args()), ("jira", vec![String::new(), "b: c".into()]));
+    assert_eq!(home.read("notes"), "[claude-started][+jira:a][][b: c][claude][+jira:a][][b: c]");
+}
+
+fn a_function_that_selected_with_jq_keeps_all_else_that_it_does(shell: &str) {
+    let function = for_shell(
+        shell,
+        r#"claude() {
+            export MARK=kept
+            local names= config=all.json
+            while [[ ${1-} == +* ]]; do names="$names $1"; shift; done
+            [ -z "$names" ] || config=$(jq . all.json)
+            command claude --mcp-config "$config" --strict-mcp-config --verbose "$@"
+        }"#,
+        "function claude
+            set -lx MARK kept
+            set -l config all.json
+            if string match -q -- '+*' $argv[1]; set config (jq . all.json); set -e argv[1]; end
+            command claude --mcp-config $config --strict-mcp-config --verbose $argv
+        end",
+    );
+    let home = Home::usual();
+    let Some(mut session) = Session::open(shell, &home, &format!("{function}\nINIT\nINIT")) else { return };
+    let call = session.launches("claude +jira -c");
+    assert_eq!((call.servers().as_str(), &call.0["env"]["MARK"]), ("jira", &json!("kept")));
+    assert_eq!(call.user_args(), ["--verbose", "-c"]);
+    assert_eq!(session.launches("claude").args(), ["--verbose"]);
+}
+
 fn the_real_claude_gets_exactly_the_selection(shell: &str) {
     real::offline(&["claude"], || {
         let claude = Agent::new("claude");
@@ -396,6 +442,8 @@ in_each_shell!(
     a_lazy_loader_works_every_time_whichever_name_loads_it,
     a_selector_that_a_function_would_make_a_prompt_stops_the_launch,
     a_function_keeps_its_own_plus_words,
+    only_the_agent_gets_the_flags,
+    a_function_that_selected_with_jq_keeps_all_else_that_it_does,
     the_agent_may_be_given_a_path_without_mcpsel,
     the_real_claude_gets_exactly_the_selection,
     the_real_claude_stops_at_a_selector_that_cannot_reach_mcpsel,
@@ -449,6 +497,23 @@ fn init_is_safe_in_strict_scripts_and_refuses_odd_names() {
 }
 
 #[test]
+fn a_function_that_has_to_be_replaced_is_reported() {
+    let home = Home::usual();
+    let Some(bash) = real::shell("bash") else { return };
+    let script = r#"claude() { [[ $1 == +* ]] && eval "command claude --mcp-config $(jq . f)"; }
+        eval "$(mcpsel init bash)"; claude +jira"#;
+    let ran = crate::harness::Ran::of(home.command(bash).args(["-c", script]), "");
+    ran.succeeds().says(&["your `claude` function selects servers too, so none of it runs any more"]);
+    assert_eq!(home.call().servers(), "jira");
+}
+
+/// Only bash 3.2, which macOS has, joins a slice into one word, so the scripts must have none.
+#[test]
+fn bash_slices_no_arguments() {
+    assert!(!Home::usual().run("init bash").succeeds().stdout.contains("${@:"));
+}
+
+#[test]
 fn zsh_keeps_an_aliass_noglob() {
     for command in ["claude", "~/bin/claude", "helper"] {
         let home = Home::usual();
@@ -466,7 +531,8 @@ fn bash_works_with_no_space_in_ifs() {
     home.link("bin/codex", &*FIXTURE);
     let rc = r#"IFS=$'\n\t'; claude() { true; command claude "$@"; }; INIT"#;
     let Some(mut session) = Session::open("bash", &home, rc) else { return };
-    assert_eq!(session.launches("claude +jira").servers(), "jira");
+    let call = session.launches("claude +jira -p 'a b'");
+    assert_eq!((call.servers().as_str(), call.user_args()), ("jira", vec!["-p".into(), "a b".into()]));
     assert!(!session.terminal.screen().contains("syntax error"), "{}", session.terminal.screen());
     session.completes("mcpsel use +sl", "mcpsel use +slack");
     session.terminal.press("mcpsel doctor\r").shows("`codex` goes through mcpsel");

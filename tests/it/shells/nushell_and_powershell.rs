@@ -161,3 +161,25 @@ fn doctor_gives_the_line_for_the_login_shell() {
         home.run("doctor").fails(1, &[&line.trim().replace("\n  ", "; ")]);
     }
 }
+
+#[test]
+fn a_nushell_hook_may_leave_path_as_one_string() {
+    let home = Home::usual();
+    let hook =
+        "$env.config.hooks.pre_prompt = [{ $env.PATH = ['/usr/bin'] | append $env.PATH | str join ':' }]";
+    let Some(mut session) = open("nu", &home, &format!("{hook}\nINIT")) else { return };
+    for name in ["jira", "slack"] {
+        assert_eq!(session.launches(&format!("claude +{name}")).servers(), name);
+    }
+    assert!(!session.terminal.screen().contains("Error"), "{}", session.terminal.screen());
+}
+
+#[test]
+fn a_powershell_script_with_the_agents_name_takes_selectors() {
+    let mut home = Home::usual();
+    home.write("it's/claude.ps1", "env MARK=1 claude --verbose @args");
+    home.set("PATH", format!("{}:{}", home.path("it's").display(), home.env["PATH"]));
+    let Some(mut session) = open("pwsh", &home, "INIT") else { return };
+    let call = session.launches("claude +jira");
+    assert_eq!((call.servers().as_str(), &call.0["env"]["MARK"]), ("jira", &json!("1")));
+}
