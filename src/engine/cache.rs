@@ -69,7 +69,7 @@ pub struct Cache {
     values: String,
     /// Hides the known values in a way that a reader who has them too can undo.
     known_mask: Mask,
-    /// Hides for good what only a command gives.
+    /// Finds what only a command gives. That could not be put back, so an answer that has it is not stored.
     command_mask: Mask,
 }
 
@@ -158,11 +158,13 @@ impl Cache {
         let prefix = self.client_prefix(hello);
         let [own, any] = [&self.repository, ANY_REPOSITORY]
             .map(|repository| self.folder.join(format!("{prefix}{repository}")));
-        let answers = self.concealed(lists);
-        let is_intact = self.revealed(&answers).is_some_and(|read| tool_names(&read) == tool_names(lists));
-        if !is_intact || (lists.tools.is_none() && !lists.opening.is_error()) {
+        let is_intact = |answers: &StoredAnswers| {
+            self.revealed(answers).is_some_and(|read| tool_names(&read) == tool_names(lists))
+        };
+        let is_complete = lists.tools.is_some() || lists.opening.is_error();
+        let Some(answers) = self.concealed(lists).filter(|answers| is_complete && is_intact(answers)) else {
             return drop([own, any].map(|path| store::remove(&path)));
-        }
+        };
         if !own.exists() {
             self.folder.parent().into_iter().for_each(sweep_once);
         }
@@ -206,20 +208,24 @@ impl Cache {
         clients.into_values().collect()
     }
 
-    fn concealed(&self, lists: &Lists) -> StoredAnswers {
+    fn concealed(&self, lists: &Lists) -> Option<StoredAnswers> {
         let conceal = |frame: &Frame| {
             let line = frame.clone().with_id(&Id::from(0)).into_line();
-            let masked = self.command_mask.apply(&String::from_utf8_lossy(&line));
-            self.known_mask.conceal(portable(&masked, &self.work_trees))
+            let text = String::from_utf8_lossy(&line);
+            (self.command_mask.apply(&text) == text)
+                .then(|| self.known_mask.conceal(portable(&text, &self.work_trees)))
         };
-        let pages = |tools: &Tools| {
-            tools.pages.iter().map(|(cursor, page)| (cursor.clone(), conceal(page))).collect()
+        let pages = |tools: &Tools| -> Option<_> {
+            tools.pages.iter().map(|(cursor, page)| Some((cursor.clone(), conceal(page)?))).collect()
         };
-        StoredAnswers {
-            opening: conceal(&lists.opening),
-            tools: lists.tools.as_deref().map(pages),
-            others: lists.others.iter().map(|(list, page)| (*list, conceal(page))).collect(),
-        }
+        Some(StoredAnswers {
+            opening: conceal(&lists.opening)?,
+            tools: match &lists.tools {
+                Some(tools) => Some(pages(tools)?),
+                None => None,
+            },
+            others: lists.others.iter().filter_map(|(list, page)| Some((*list, conceal(page)?))).collect(),
+        })
     }
 
     fn revealed(&self, answers: &StoredAnswers) -> Option<Lists> {

@@ -335,16 +335,17 @@ fn a_log_of_20_mb_gives_only_its_latest_records() {
 
 #[test]
 fn a_secret_that_the_server_repeats_is_never_stored() {
-    // What only a command gives cannot be put back without running it.
-    for (value, served) in
-        [("${file:~/token}", "connected to SECRET-1"), ("${cmd:cat ~/token}", "connected to ***")]
-    {
+    // What only a command gives cannot be put back, so that server starts to be listed.
+    for (value, starts) in [("${file:~/token}", 0), ("${cmd:cat ~/token}", 1)] {
         let home = lazy(&["--blab"], json!({ "env": { "TOKEN": value } }));
         home.write("token", "SECRET-1");
         warmed(&home).close();
         let hello = json!({ "protocolVersion": "2025-11-25", "capabilities": { "roots": {}, "elicitation": {}, "sampling": {} }, "clientInfo": { "name": "test" } });
-        assert_eq!(relay(&home).request("initialize", hello)["result"]["instructions"], served);
-        assert_eq!(home.started().len(), 0);
+        assert_eq!(
+            relay(&home).request("initialize", hello)["result"]["instructions"],
+            "connected to SECRET-1"
+        );
+        assert_eq!(home.started().len(), starts);
         assert!(
             home.own_files().iter().all(|file| !std::fs::read_to_string(file).unwrap().contains("SECRET"))
         );

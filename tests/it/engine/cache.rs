@@ -121,9 +121,15 @@ fn a_lazy_server_with_a_cache_runs_no_command_until_it_is_called() {
 #[test]
 fn a_secret_that_has_been_replaced_since_an_earlier_process_is_not_cached() {
     let variables = json!({ "TOKEN": "${cmd:cat ~/token}", "IGNORES": "${cmd:cat ~/ignored}" });
-    let home = lazy(&["--blab"], json!({ "env": variables }));
+    // The second process does not repeat its secret, so its answers are cached.
+    let args = [
+        "-c",
+        r#"[ "$(printenv IGNORES)" = zilch ] || TOKEN=public; exec "$0" --blab"#,
+        &crate::harness::FIXTURE,
+    ];
+    let home = lazy(&[], json!({ "command": "sh", "args": args, "env": variables }));
     home.write("token", "first-secret");
-    home.write("ignored", "nothing");
+    home.write("ignored", "zilch");
     let mut mcp = relay(&home).opened();
     mcp.names("prompts");
     mcp.call("crash", json!({}));
@@ -133,7 +139,7 @@ fn a_secret_that_has_been_replaced_since_an_earlier_process_is_not_cached() {
     let files =
         home.own_files().into_iter().filter(|file| file.starts_with(home.path(".cache/mcpsel/answers")));
     let cached: String = files.map(|file| std::fs::read_to_string(file).unwrap()).collect();
-    assert!(cached.contains("connected to ***") && !cached.contains("first-secret"), "{cached}");
+    assert!(cached.contains("connected to") && !cached.contains("first-secret"), "{cached}");
 }
 
 #[test]
