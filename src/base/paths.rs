@@ -179,7 +179,15 @@ pub fn own_program() -> Result<String> {
             .help("if it was moved or deleted, install it again")
     })?;
     // Linux marks the path of a running program that an upgrade has replaced.
-    Ok(utf8(&path)?.trim_end_matches(" (deleted)").to_owned())
+    let path = PathBuf::from(utf8(&path)?.trim_end_matches(" (deleted)"));
+    if path.exists() {
+        return utf8(&path).map(str::to_owned);
+    }
+    // Homebrew and its like delete the old version's folder. With no new one on PATH, Linux still has the old file.
+    let installed = which::which_global("mcpsel").ok().filter(|path| path.is_absolute());
+    let running =
+        Some(PathBuf::from(format!("/proc/{}/exe", std::process::id()))).filter(|path| path.exists());
+    utf8(&installed.or(running).unwrap_or(path)).map(str::to_owned)
 }
 
 /// mcpsel's path for another program's config, where it has to outlast upgrades and cleaned caches.

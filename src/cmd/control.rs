@@ -29,13 +29,9 @@ impl Args {
         block_on(async {
             let overview = Surveyor::default().look(context).await;
             let (mut order, mut failures) = (Order::new(verb, true), Vec::new());
-            for (session, server) in control::find(&overview, &self.name, &among)? {
-                match order.carry_out(session, server).await {
-                    Ok(done) => ui::note(done),
-                    Err(problem) if problem.is_cancelled() => return Err(problem),
-                    Err(problem) => failures.push(problem),
-                }
-            }
+            let report =
+                |outcome: Result<String>| outcome.map_or_else(|problem| failures.push(problem), ui::note);
+            order.carry_out_in_all(&control::find(&overview, &self.name, &among)?, report).await?;
             failures.pop().map_or(Ok(()), |last| Err(last.caused_by(failures)))
         })
     }

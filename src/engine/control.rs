@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use futures::future::{join_all, try_join_all};
 
-use super::cause::Failure;
+use super::cause::{Cause, Failure};
 use super::pool::Pool;
+use super::servers::Server;
 use super::session::{Session, View};
 use super::start::Definition;
 use super::upstream::Upstream;
@@ -73,17 +74,52 @@ pub async fn act(
             if server.machine.is_some() {
                 return Err("it runs on another machine, so run `mcpsel restart` there".to_owned());
             }
-            let upstreams = startable(pool, &sessions, name)?;
-            if let Some(snapshot) = definition {
-                server.redefine(Definition { snapshot: *snapshot, ..(*server.definition()).clone() });
-            }
-            // A hung call is the usual reason for a restart, so only other clients' calls are waited for.
-            let restarts = upstreams.iter().map(|upstream| {
-                upstream.restart(&restarted_hosts, |_| upstream.core.audience.only_client().is_none())
-            });
-            try_join_all(restarts).await.map(|_| "restarted".to_owned()).map_err(explain)
+            let (upstreams, old) = (startable(pool, &sessions, name)?, server.definition());
+            let snapshot = definition.map_or_else(|| old.snapshot.clone(), |snapshot| *snapshot);
+            let next = Definition { snapshot, ..(*old).clone() };
+            restart(server, &upstreams, next, restarted_hosts)
+                .await
+                .map(|()| "restarted".to_owned())
+                .map_err(explain)
+        }
+        Action::Pause => {
+            join_all(startable(pool, &sessions, name)?.iter().map(|upstream| pause(upstream))).await;
+            Ok("paused".to_owned())
         }
     }
+}
+
+/// A hung call is the usual reason for a restart, so one is refused only for the calls of several clients.
+fn has_several_clients(upstream: &Upstream) -> bool {
+    upstream.core.audience.only_client().is_none()
+}
+
+async fn pause(upstream: &Upstream) {
+    if upstream.await_calls(|_| true).await.is_ok() || !has_several_clients(upstream) {
+        upstream.pause().await;
+    }
+}
+
+/// Restarts the server by its `next` definition. A restart that is refused leaves the old one.
+async fn restart(
+    server: &Server,
+    upstreams: &[Arc<Upstream>],
+    next: Definition,
+    mut restarted_hosts: Vec<u32>,
+) -> Result<(), Failure> {
+    try_join_all(upstreams.iter().map(|upstream| upstream.await_calls(|_| has_several_clients(upstream))))
+        .await?;
+    for upstream in upstreams {
+        restarted_hosts.extend(upstream.restart_in_host(Arc::new(next.clone()), &restarted_hosts).await?);
+    }
+    let old = server.definition();
+    server.redefine(next);
+    let outcomes = join_all(upstreams.iter().map(|upstream| upstream.replace(&restarted_hosts))).await;
+    let failure = outcomes.into_iter().find_map(Result::err);
+    if failure.as_ref().is_some_and(|failure| matches!(failure.cause(), Cause::InUse)) {
+        server.redefine((*old).clone());
+    }
+    failure.map_or(Ok(()), Err)
 }
 
 /// The upstreams that the server's present clients use. A server is opened as its client would open it, so

@@ -10,7 +10,7 @@ use super::cache::Cache;
 use super::cause::Failure;
 use super::core::Core;
 use super::process::Process;
-use super::shared::join::{Orders, Welcome, join};
+use super::shared::join::{Joined, Orders, join, socket_of};
 use super::start::{Definition, Start};
 use super::tunnel::FarSession;
 use crate::base::mask::Mask;
@@ -29,7 +29,7 @@ pub struct Ends {
 /// What is at the far end.
 pub enum Far {
     Process(Box<Process>),
-    Host(Welcome),
+    Host(Joined),
     Machine(FarSession),
 }
 
@@ -71,18 +71,19 @@ impl Ends {
             core.memory.save_to(cache);
             return Self::of_process(core, start);
         };
-        let (orders, cache) =
+        let (mut orders, cache) =
             resolve(core, move |definition| Orders::of(definition, share), |orders| &orders.start).await?;
         if core.terms.is_visit {
             core.memory.save_to(cache);
             return Self::of_process(core, orders.start);
         }
+        orders.socket = socket_of(&core.definition().context, &orders, &core.hello.borrow())?;
         let mask = orders.start.mask();
         core.events.hide(&mask);
-        let (reader, writer, welcome) = join(&core.definition().context, orders).await?;
+        let (reader, writer, joined) = join(&core.definition().context, &orders).await?;
         // Only a server's first lists are cached, and another session may have called it already.
-        core.memory.save_to(cache.filter(|_| !welcome.was_used));
-        Ok(Self { reader, writer, instructions: None, mask, far: Far::Host(welcome) })
+        core.memory.save_to(cache.filter(|_| !joined.welcome.was_used));
+        Ok(Self { reader, writer, instructions: None, mask, far: Far::Host(joined) })
     }
 
     fn of_process(core: &Core, start: Start) -> Result<Self, Failure> {

@@ -1,5 +1,6 @@
 //! A process group that ends when mcpsel does, however mcpsel ends.
 
+use std::fs::File;
 use std::io;
 use std::process::Stdio;
 
@@ -20,9 +21,15 @@ pub struct Group {
 impl Group {
     /// Starts the command in a new group.
     pub fn spawn(command: &mut Command) -> io::Result<(Self, Child)> {
+        Self::spawn_holding(command, None)
+    }
+
+    /// The same, with a lock that the leader holds until the group has been killed.
+    pub fn spawn_holding(command: &mut Command, lock: Option<&File>) -> io::Result<(Self, Child)> {
         let mut watchdog = Command::new("/bin/sh");
         watchdog.args(["-c", WATCHDOG]).current_dir("/").env_clear().process_group(0);
-        let leader = watchdog.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+        let lock = lock.map(File::try_clone).transpose()?.map_or_else(Stdio::null, Stdio::from);
+        let leader = watchdog.stdin(Stdio::piped()).stdout(lock).stderr(Stdio::null()).spawn()?;
         let id = leader.id().and_then(|id| Pid::from_raw(id.cast_signed())).ok_or(io::ErrorKind::NotFound)?;
         Ok((Self { id, _leader: leader }, command.process_group(id.as_raw_nonzero().get()).spawn()?))
     }

@@ -38,7 +38,8 @@ impl Process {
     pub fn spawn(start: &Start, mask: &Mask, events: &Events) -> Result<(Self, Reader, Writer)> {
         let mut command = tokio::process::Command::from(start.command());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let (group, mut child) = Group::spawn(&mut command).map_err(|error| cannot_run(&error))?;
+        let (group, mut child) =
+            Group::spawn_holding(&mut command, start.lock.as_deref()).map_err(|error| cannot_run(&error))?;
         let mut pipes = || {
             let output = pipe::Receiver::from_owned_fd(child.stdout.take()?.into_owned_fd().ok()?).ok()?;
             let input = pipe::Sender::from_owned_fd(child.stdin.take()?.into_owned_fd().ok()?).ok()?;

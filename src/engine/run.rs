@@ -152,7 +152,7 @@ impl Run {
                 process.id().inspect(|pid| _ = self.pid.set(*pid));
                 core.events.record(Event::Start { pid: process.id() });
             }
-            Far::Host(welcome) => _ = self.host.set(*welcome),
+            Far::Host(joined) => _ = self.host.set(joined.welcome.clone()),
             Far::Machine(_) => {}
         }
 

@@ -6,6 +6,7 @@
 
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures::future::join_all;
@@ -14,18 +15,22 @@ use tokio::net::{UnixListener, UnixStream};
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::base::store::digest;
+use crate::base::sync::lock;
 use crate::wire::control::{Action, Request, Response, ServedPath, Status};
 use crate::wire::transport::{self, Reader, Writer};
 
 /// An engine that does not give its status within this time, as when it is suspended, is passed over.
 const STATUS_PATIENCE: Duration = Duration::from_secs(2);
+/// How often a listener looks whether its socket's file is still there.
+const CHECK_INTERVAL: Duration = Duration::from_secs(1);
 
 /// The user's folder of sockets, which is made if need be.
 pub fn folder() -> Result<PathBuf> {
     let user = rustix::process::geteuid().as_raw();
     let folder = PathBuf::from(format!("/tmp/mcpsel-{user}"));
-    let _ = std::fs::DirBuilder::new().mode(0o700).create(&folder);
-    let found = folder.symlink_metadata().map_err(|error| Problem::io("use", &folder, error))?;
+    let made = std::fs::DirBuilder::new().mode(0o700).create(&folder);
+    let found = folder.symlink_metadata();
+    let found = found.map_err(|error| Problem::io("create", &folder, made.err().unwrap_or(error)))?;
     if !found.is_dir() || found.uid() != user || found.mode() & 0o077 != 0 {
         return Err(Problem::io("use", &folder, "it is not a folder that only you can enter")
             .help("remove it, and mcpsel makes a private one in its place"));
@@ -38,17 +43,40 @@ pub fn prefix(context: &Context) -> String {
     format!("{}.", &digest(context.state_dir().as_os_str().as_encoded_bytes())[..12])
 }
 
+/// Fails if no socket can be made, as when `/tmp` is full.
+pub fn check_room() -> Result<()> {
+    // It is named as a control socket of no home, so that a sweep removes it if this process is killed.
+    let path = folder()?.join(format!("probe.probe.{}", std::process::id()));
+    let _ = std::fs::remove_file(&path);
+    let bound = std::os::unix::net::UnixListener::bind(&path);
+    let _ = std::fs::remove_file(&path);
+    bound.map(drop).map_err(|error| Problem::io("make a socket in", path.parent().unwrap_or(&path), error))
+}
+
 /// A socket that this process listens on. Dropping it removes its file.
 pub struct Listener {
-    listener: UnixListener,
+    listener: Mutex<Arc<UnixListener>>,
     path: PathBuf,
 }
 
 impl Listener {
     pub fn bind(path: PathBuf) -> Result<Self> {
         let _ = std::fs::remove_file(&path);
+        folder()?;
         let listener = UnixListener::bind(&path).map_err(|error| Problem::io("listen on", &path, error))?;
-        Ok(Self { listener, path })
+        Ok(Self { listener: Mutex::new(Arc::new(listener)), path })
+    }
+
+    /// The socket, which is bound again if a cleaner of `/tmp` has removed its file.
+    fn reachable(&self) -> Arc<UnixListener> {
+        let mut listener = lock(&self.listener);
+        if !self.path.exists()
+            && folder().is_ok()
+            && let Ok(again) = UnixListener::bind(&self.path)
+        {
+            *listener = Arc::new(again);
+        }
+        listener.clone()
     }
 
     /// The control socket of this process.
@@ -61,7 +89,11 @@ impl Listener {
     /// The next connection from a process of the same user.
     pub async fn accept(&self) -> (Reader, Writer) {
         loop {
-            match self.listener.accept().await {
+            let listener = self.reachable();
+            let Ok(accepted) = tokio::time::timeout(CHECK_INTERVAL, listener.accept()).await else {
+                continue;
+            };
+            match accepted {
                 Ok((stream, _))
                     if stream
                         .peer_cred()

@@ -4,8 +4,10 @@
 //! `bridge`, and a `cli` entry is served by `cli-tools`, so supervision, caching and filtering exist once.
 
 use std::ffi::OsString;
+use std::fs::File;
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -73,6 +75,9 @@ pub struct Start {
     pub values: Vec<String>,
     /// A remote server's scheme and host, which may be shown.
     origin: Option<String>,
+    /// A lock that is to be held for as long as the process's group lives.
+    #[serde(skip)]
+    pub lock: Option<Arc<File>>,
 }
 
 impl Start {
@@ -109,7 +114,7 @@ impl Start {
         let origin = server.remote().map(|remote| origin(&remote.url.outline()));
         let values =
             if machine::is_way_to_hub(&program, &args) { Vec::new() } else { resolver.into_values() };
-        Ok(Self { program, args, inherited, own_variables, folder, instructions, values, origin })
+        Ok(Self { program, args, inherited, own_variables, folder, instructions, values, origin, lock: None })
     }
 
     pub fn mask(&self) -> Mask {
@@ -121,7 +126,9 @@ impl Start {
     }
 
     pub fn command(&self) -> Command {
-        let mut command = Command::new(&self.program);
+        // An upgrade may have moved mcpsel since a helper was described.
+        let helper = self.instructions.as_ref().and_then(|_| own_program().ok());
+        let mut command = Command::new(helper.map_or_else(|| self.program.clone(), Into::into));
         let variables = self.inherited.iter().chain(&self.own_variables).cloned();
         command.args(&self.args).env_clear().envs(variables).current_dir(&self.folder);
         command

@@ -13,6 +13,7 @@ use crate::config::entry::Entry;
 use crate::config::resolve::Resolver;
 use crate::config::server::Transport;
 use crate::config::template::{Part, Template};
+use crate::engine::sockets;
 use crate::select::{Broken, Chosen, Pick};
 use crate::ui::prompt::Prompt;
 
@@ -68,6 +69,14 @@ impl<'a> Preparation<'a> {
         let mut results = secrets::check(self.context, &Vec::from_iter(servers), self.runs_here).into_iter();
         let mut due = due.into_iter();
         sorted.sift(|_| if due.next() == Some(true) { results.next().unwrap_or(Ok(())) } else { Ok(()) });
+        sorted.sift(|chosen| match chosen.server.options.share {
+            Some(_) if !self.is_dry && self.runs_here => sockets::check_room().map_err(|problem| {
+                problem.help(
+                    "a shared server needs one; free some space there, or remove `share` from the entry",
+                )
+            }),
+            _ => Ok(()),
+        });
         Ok(sorted)
     }
 

@@ -3,6 +3,8 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
+use futures::future::join_all;
+
 use super::overview::{Overview, ServerView, SessionView, State};
 use super::text;
 use crate::base::paths::own_program;
@@ -11,6 +13,7 @@ use crate::base::processes;
 use crate::base::store::sessions::{Route, Session};
 use crate::base::text::{name_as_word, pasteable, similar};
 use crate::config::snapshot::Snapshot;
+use crate::engine::sockets::Socket;
 use crate::launch::reread::{Answer, Question};
 use crate::wire::control::{Action, Restart};
 
@@ -75,6 +78,15 @@ pub struct Order {
     restarted_hosts: Vec<u32>,
 }
 
+/// An order's part in one session.
+struct Step<'a> {
+    subject: String,
+    server: &'a ServerView,
+    socket: &'a Socket,
+    /// For a restart, the entry as it is now.
+    anew: Option<Box<Snapshot>>,
+}
+
 impl Order {
     pub fn new(verb: Verb, may_ask: bool) -> Self {
         Self { verb, may_ask, restarted_hosts: Vec::new() }
@@ -82,30 +94,61 @@ impl Order {
 
     /// Does it in one session, and returns a sentence that says so.
     pub async fn carry_out(&mut self, session: &SessionView, server: &ServerView) -> Result<String> {
+        let step = self.prepare(session, server)?;
+        self.take(step).await
+    }
+
+    /// Does it in each of these sessions, and gives `report` each outcome. It fails only if the user cancels.
+    pub async fn carry_out_in_all(
+        &mut self,
+        targets: &[(&SessionView, &ServerView)],
+        mut report: impl FnMut(Result<String>),
+    ) -> Result<()> {
+        let mut steps = Vec::new();
+        for (session, server) in targets {
+            match self.prepare(session, server) {
+                Ok(step) => steps.push(step),
+                Err(problem) if problem.is_cancelled() => return Err(problem),
+                Err(problem) => report(Err(problem)),
+            }
+        }
+        let sharing: Vec<_> = steps.iter().filter(|step| step.server.shared).collect();
+        if self.verb == Verb::Restart && sharing.len() > 1 {
+            // Whatever keeps a session from pausing is reported by its restart.
+            join_all(sharing.iter().map(|step| step.socket.act(&step.server.name, Action::Pause))).await;
+        }
+        for step in steps {
+            report(self.take(step).await);
+        }
+        Ok(())
+    }
+
+    /// Makes every check that can be made before anything changes.
+    fn prepare<'a>(&self, session: &SessionView, server: &'a ServerView) -> Result<Step<'a>> {
         let subject = format!("`{}` in session {}", server.name, session.id);
         let socket = server.socket.as_ref().ok_or_else(|| out_of_reach(server).about(&subject))?;
-        let (action, remark) = match (self.verb, &session.record) {
-            (Verb::Start, _) => (Action::Start, ""),
-            (Verb::Stop, _) => (Action::Stop, "; the next call starts it again"),
-            (Verb::Restart, record) => {
-                // A hub's record does not have its machines' servers.
-                let record =
-                    record.as_ref().filter(|record| record.servers.iter().any(|it| it.name == server.name));
-                let anew = record.map(|record| read_anew(record, &server.name, self.may_ask)).transpose();
-                let anew =
-                    anew.map_err(|problem| problem.help(format!("{subject} was left as it is")))?.flatten();
-                let remark = if anew.is_some() {
-                    ""
-                } else {
-                    " as it was defined at launch, since the session's settings cannot be read"
-                };
-                (
-                    Action::Restart(Restart {
-                        definition: anew,
-                        restarted_hosts: self.restarted_hosts.clone(),
-                    }),
-                    remark,
-                )
+        // A hub's record does not have its machines' servers.
+        let record = session.record.as_ref().filter(|record| {
+            self.verb == Verb::Restart && record.servers.iter().any(|it| it.name == server.name)
+        });
+        let anew = record.map(|record| read_anew(record, &server.name, self.may_ask)).transpose();
+        let anew = anew.map_err(|problem| problem.help(format!("{subject} was left as it is")))?.flatten();
+        Ok(Step { subject, server, socket, anew })
+    }
+
+    async fn take(&mut self, Step { subject, server, socket, anew }: Step<'_>) -> Result<String> {
+        let remark = match (self.verb, &anew) {
+            (Verb::Stop, _) => "; the next call starts it again",
+            (Verb::Restart, None) => {
+                " as it was defined at launch, since the session's settings cannot be read"
+            }
+            _ => "",
+        };
+        let action = match self.verb {
+            Verb::Start => Action::Start,
+            Verb::Stop => Action::Stop,
+            Verb::Restart => {
+                Action::Restart(Restart { definition: anew, restarted_hosts: self.restarted_hosts.clone() })
             }
         };
         let done = socket

@@ -23,6 +23,8 @@ pub enum Action {
     Start,
     Stop,
     Restart(Restart),
+    /// Leaves a shared server, and holds its calls back for the restart that follows.
+    Pause,
     /// Puts an on-demand server's tools into its client's list, which may not need a start.
     Load,
     Unload,

@@ -1,10 +1,16 @@
 //! The hidden verb `host`: the detached engine that runs one shared server.
 
+use std::fs::File;
+use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::net::UnixStream;
 use tokio::task::JoinSet;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 
+use super::join::PATIENCE;
+use super::locks::{Locks, RETRY_PAUSE};
 use super::terms::{Orders, Welcome};
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
@@ -15,7 +21,7 @@ use crate::engine::pool::Clients;
 use crate::engine::session::View;
 use crate::engine::sockets::Listener;
 use crate::engine::start::Definition;
-use crate::wire::control::{Role, session_of_host};
+use crate::wire::control::{Role, State, session_of_host};
 use crate::wire::transport;
 
 /// The host outlives its last session by this long, in case the agent is only being started again.
@@ -24,11 +30,16 @@ const LINGER: Duration = Duration::from_secs(2);
 pub fn run(context: &Context) -> Result<()> {
     // It must not get the signals of the terminal in which its first session happened to start.
     rustix::process::setsid().map_err(Problem::new)?;
+    close_inherited_descriptors();
     transport::block_on(async {
-        let Orders { snapshot, start, root, socket } =
+        let Orders { snapshot, mut start, root, socket } =
             transport::instructions(&mut transport::stdin()).await?;
-        let listener = Listener::bind(socket)?;
-        transport::stdout().record(&"ready").await.map_err(Problem::new)?;
+        let locks = Locks::of(context, &socket);
+        let post = take_post(&locks, &socket).await;
+        // The session that started this host may have gone, and others may need it all the same.
+        let _ = transport::stdout().record(&post.as_ref().map(drop).map_err(Problem::message)).await;
+        let Some((listener, life)) = post? else { return Ok(()) };
+        start.lock = Some(Arc::new(life));
 
         let (session, name) = (session_of_host(std::process::id()), snapshot.name.clone());
         let servers =
@@ -44,13 +55,19 @@ pub fn run(context: &Context) -> Result<()> {
         };
         let engine = Engine::new(context, setup);
         let serving = async {
-            let mut sessions = JoinSet::new();
+            locks.outlast_predecessors().await;
+            let (mut sessions, mut linger) = (JoinSet::new(), LINGER);
             loop {
                 let (reader, mut writer) = tokio::select! {
                     biased;
                     connection = listener.accept() => connection,
-                    Some(_) = sessions.join_next() => continue,
-                    () = sleep(LINGER), if sessions.is_empty() => return Ok(()),
+                    Some(_) = sessions.join_next() => {
+                        let upstream = engine.pool.upstreams_of(&name).pop();
+                        let is_stopped = upstream.is_some_and(|upstream| upstream.state().state == State::Off);
+                        linger = if is_stopped { Duration::ZERO } else { LINGER };
+                        continue;
+                    }
+                    () = sleep(linger), if sessions.is_empty() => return Ok(()),
                 };
                 let upstream = engine.pool.upstreams_of(&name).pop().filter(|upstream| !upstream.is_off());
                 let was_used = upstream
@@ -58,7 +75,12 @@ pub fn run(context: &Context) -> Result<()> {
                     .and_then(|upstream| upstream.opened())
                     .is_some_and(|opened| opened.is_used());
                 let (welcome, engine) = (
-                    Welcome { pid: std::process::id(), was_running: upstream.is_some(), was_used },
+                    Welcome {
+                        pid: std::process::id(),
+                        was_running: upstream.is_some(),
+                        was_used,
+                        socket: socket.clone(),
+                    },
                     engine.clone(),
                 );
                 sessions.spawn(async move {
@@ -68,7 +90,36 @@ pub fn run(context: &Context) -> Result<()> {
                 });
             }
         };
-        // The listener stays until the server has gone, so that no new host starts beside the old process.
-        engine.run(serving).await
+        let outcome = engine.run(serving).await;
+        // The socket goes before the lock does, so that it is never a successor's that is removed.
+        drop(listener);
+        outcome
     })
+}
+
+/// The host's socket and its life lock, or `None` if another host has them. A host that is ending, or whose socket
+/// was removed and is about to be bound again, is waited for.
+async fn take_post(locks: &Locks, socket: &Path) -> Result<Option<(Listener, File)>> {
+    let taking = async {
+        while UnixStream::connect(socket).await.is_err() {
+            match locks.try_life()? {
+                Some(life) => return Ok(Some((Listener::bind(socket.to_owned())?, life))),
+                None => sleep(RETRY_PAUSE).await,
+            }
+        }
+        Ok(None)
+    };
+    timeout(PATIENCE, taking).await.map_err(|_| Problem::new("the one before it has not ended"))?
+}
+
+/// The host outlives its first session, so it must not keep that one's files, pipes and locks open.
+#[expect(unsafe_code, reason = "std closes only the descriptors that it has opened")]
+fn close_inherited_descriptors() {
+    let files = std::fs::read_dir("/dev/fd").into_iter().flatten().flatten();
+    let open: Vec<i32> = files.filter_map(|file| file.file_name().to_str()?.parse().ok()).collect();
+    for descriptor in open.into_iter().filter(|descriptor| *descriptor > 2) {
+        // SAFETY: this runs before the process opens anything of its own, so nothing uses the descriptor. That
+        // of the listing above is closed already, and closing it again only fails.
+        unsafe { libc::close(descriptor) };
+    }
 }

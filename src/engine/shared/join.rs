@@ -1,34 +1,56 @@
 //! A relay's way to the host of its shared server, which it starts if there is none.
 
-use std::path::Path;
+use std::fs::File;
+use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::Duration;
 
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 use tokio::time::timeout;
 
-pub use super::terms::{Orders, RESTART, START, STOP, Welcome};
+use super::key::host_name;
+use super::locks::{self, Locks};
+pub use super::terms::{IN_USE, Orders, RESTART, START, STOP, Welcome};
 use crate::base::paths::{Context, own_program};
 use crate::base::problem::{Problem, Result};
-use crate::base::store;
 use crate::engine::sockets;
 use crate::wire::json;
+use crate::wire::revision::{Hello, own_info};
 use crate::wire::transport::{self, Reader, Writer};
 
 /// A host that is on its way out hangs up on us, and the next try starts another.
-const TRIES: usize = 3;
-const PATIENCE: Duration = Duration::from_secs(20);
+const TRIES: usize = 5;
+pub(super) const PATIENCE: Duration = Duration::from_secs(20);
 const UNSHARE: &str = "try again; to give each session its own copy, remove `share` from the entry";
 
-pub async fn join(context: &Context, mut orders: Orders) -> Result<(Reader, Writer, Welcome)> {
-    let folder = sockets::folder()?;
+/// A relay's place at a host.
+pub struct Joined {
+    pub welcome: Welcome,
+    /// While any relay holds this, the host is known to be in use.
+    _lock: File,
+}
+
+/// The socket of the host that runs these orders for this client, whether or not there is one yet.
+pub fn socket_of(context: &Context, orders: &Orders, hello: &Hello) -> Result<PathBuf> {
+    let (folder, (process, client)) = (sockets::folder()?, host_name(orders, hello, &locks::salt(context)?));
+    let process = format!("{}{process}-", sockets::prefix(context));
+    // The console is there to look at the process that the agents use, whichever client that was opened for.
+    let files = (hello.client == own_info()).then(|| folder.read_dir().ok()).flatten().into_iter().flatten();
+    let files = files.flatten().filter(|file| file.file_name().to_string_lossy().starts_with(&process));
+    let running =
+        files.map(|file| file.path()).filter(|path| std::os::unix::net::UnixStream::connect(path).is_ok());
+    Ok(running.min().unwrap_or_else(|| folder.join(format!("{process}{client}"))))
+}
+
+pub async fn join(context: &Context, orders: &Orders) -> Result<(Reader, Writer, Joined)> {
     let joining = async {
+        let lock = Locks::of(context, &orders.socket).as_user().await?;
         for _ in 0..TRIES {
-            let (mut reader, writer) =
-                transport::socket(connect_or_start(context, &folder, &mut orders).await?);
+            let Some(stream) = connect_or_start(context, orders).await? else { continue };
+            let (mut reader, writer) = transport::socket(stream);
             if let Some(welcome) = reader.record().await {
-                return Ok((reader, writer, welcome));
+                return Ok((reader, writer, Joined { welcome, _lock: lock }));
             }
         }
         Err(Problem::new("the mcpsel process that shares it keeps closing the connection").help(UNSHARE))
@@ -38,23 +60,18 @@ pub async fn join(context: &Context, mut orders: Orders) -> Result<(Reader, Writ
         .map_err(|_| Problem::new("the mcpsel process that shares it does not answer").help(UNSHARE))?
 }
 
-/// The lock makes sure that sessions which start together start one host.
-async fn connect_or_start(context: &Context, folder: &Path, orders: &mut Orders) -> Result<UnixStream> {
-    let salt = folder.join("salt");
-    let locking = move || Ok::<_, Problem>((store::lock_folder_of(&salt)?, store::random_secret(&salt)?));
-    let (_lock, salt) = tokio::task::spawn_blocking(locking).await.map_err(Problem::new).flatten()?;
-    orders.socket = folder.join(format!("{}{}", sockets::prefix(context), orders.key(&salt)));
+/// Sessions that come together may each start a host. All but one of those end at once.
+async fn connect_or_start(context: &Context, orders: &Orders) -> Result<Option<UnixStream>> {
     if let Ok(stream) = UnixStream::connect(&orders.socket).await {
-        return Ok(stream);
+        return Ok(Some(stream));
     }
-    let failed = |error| {
+    start_host(context, orders).await.map_err(|error| {
         Problem::new(format!("the mcpsel process that shares it could not be started: {error}")).help(UNSHARE)
-    };
-    start_host(context, orders).await.map_err(failed)?;
-    UnixStream::connect(&orders.socket).await.map_err(failed)
+    })?;
+    Ok(UnixStream::connect(&orders.socket).await.ok())
 }
 
-/// Returns when the host listens, or has ended.
+/// Returns when a host listens.
 async fn start_host(context: &Context, orders: &Orders) -> std::io::Result<()> {
     // The shell leaves the host an orphan, so an agent that ends its own process tree does not end the host.
     let mut shell = tokio::process::Command::new("/bin/sh");
@@ -63,9 +80,11 @@ async fn start_host(context: &Context, orders: &Orders) -> std::io::Result<()> {
         .arg(own_program().map_err(std::io::Error::other)?);
     shell.env_clear().envs(orders.start.inherited.iter().cloned()).current_dir(&context.home);
     let mut shell = shell.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
-    if let (Some(mut input), Some(mut output)) = (shell.stdin.take(), shell.stdout.take()) {
+    if let (Some(mut input), Some(output)) = (shell.stdin.take(), shell.stdout.take()) {
         input.write_all(&[&json::of(orders)[..], b"\n"].concat()).await?;
-        output.read_u8().await?;
+        let report = BufReader::new(output).lines().next_line().await?;
+        let report = report.ok_or_else(|| std::io::Error::other("it ended at once"))?;
+        serde_json::from_str::<Result<(), String>>(&report)?.map_err(std::io::Error::other)?;
     }
     shell.wait().await.map(drop)
 }

@@ -3,4 +3,6 @@
 
 pub mod host;
 pub mod join;
+mod key;
+mod locks;
 mod terms;

@@ -1,23 +1,25 @@
-//! What a shared server is started with, and so which sessions may share it.
+//! What a shared server is started with.
 
-use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use crate::base::problem::Result;
-use crate::base::store::digest;
 use crate::config::filter::{ToolFilter, matches};
-use crate::config::server::Share;
+use crate::config::server::{Share, Transport};
 use crate::config::snapshot::Snapshot;
+use crate::config::template::Template;
 use crate::engine::start::{Definition, Start};
-use crate::wire::json;
 
 /// All that a shared server inherits. Any other variable could carry one session's account into another.
 const INHERITED: &str = "HOME USER LOGNAME PATH XDG_*_HOME LANG LANGUAGE LC_* TZ \
     HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy \
-    SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE";
+    SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE \
+    DOCKER_HOST DOCKER_CONTEXT DOCKER_CONFIG DOCKER_CERT_PATH DOCKER_TLS DOCKER_TLS_VERIFY DOCKER_API_VERSION \
+    DOCKER_DEFAULT_PLATFORM CONTAINER_HOST CONTAINER_CONNECTION";
+/// Those of them in which sessions may differ and still share. PATH counts by the programs that it finds.
+pub const UNCOMPARED: &str = "USER LOGNAME PATH LANG LANGUAGE LC_*";
 
 /// What the first session tells a new host, on its stdin.
 #[derive(Serialize, Deserialize)]
@@ -30,13 +32,15 @@ pub struct Orders {
 }
 
 /// What a host says first to each relay that joins it.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Welcome {
     pub pid: u32,
     /// Whether the server's process was there before this relay came.
     pub was_running: bool,
     /// Whether it has had a call, which may have changed its lists.
     pub was_used: bool,
+    /// By this a relay can tell whether a changed entry leads to the same host.
+    pub socket: PathBuf,
 }
 
 /// The requests with which a relay has its host start, stop or restart the server. They go in with the calls, so the
@@ -44,14 +48,17 @@ pub struct Welcome {
 pub const START: &str = "mcpsel/start";
 pub const STOP: &str = "mcpsel/stop";
 pub const RESTART: &str = "mcpsel/restart";
+/// The code of the error with which a host refuses to cut another session's call.
+pub const IN_USE: i32 = -32050;
 
 impl Orders {
     /// This reads the entry's files and runs its commands. The socket is not chosen yet.
     pub fn of(definition: &Definition, share: Share) -> Result<Self> {
         let mut shared = definition.clone();
-        let is_inherited =
-            |name: &OsString| INHERITED.split(' ').any(|pattern| matches(pattern, &name.to_string_lossy()));
-        shared.inherited.retain(|(name, _)| is_inherited(name));
+        shared.inherited.retain(|(name, _)| is_among(INHERITED, name));
+        if let Some(process) = shared.snapshot.server.process_mut() {
+            process.pass_env.extend(named_variables(&definition.snapshot));
+        }
         shared.snapshot.withheld.clear();
         let options = &mut shared.snapshot.server.options;
         // What an agent's settings give all its servers is that agent's, and each relay has its own filter.
@@ -67,18 +74,35 @@ impl Orders {
         if shared.snapshot.server.process().is_none_or(|process| process.cwd.is_none()) {
             start.folder = root.clone().unwrap_or(shared.context.home);
         }
+        // Claude tells its servers their project in this. A shared one's is the work tree, whoever starts it.
+        start.inherited.extend(root.iter().map(|root| ("CLAUDE_PROJECT_DIR".into(), root.into())));
         Ok(Self { snapshot: shared.snapshot, start, root, socket: PathBuf::new() })
     }
+}
 
-    /// Equal for two sessions only if they would start the same process with the same values, by the same
-    /// version of mcpsel. Any user can see the names of sockets, so `salt` keeps the values from being guessed.
-    pub fn key(&self, salt: &str) -> String {
-        let Start { program, args, own_variables, folder, instructions, .. } = &self.start;
-        // A helper's program is mcpsel itself, wherever that is installed.
-        let program = instructions.is_none().then_some(program);
-        let variables = Vec::from_iter(own_variables.iter().cloned().collect::<BTreeMap<_, _>>());
-        let folders =
-            [Some(folder), self.root.as_ref()].map(|folder| folder.map(|folder| folder.as_os_str()));
-        digest(json::of(&(salt, env!("CARGO_PKG_VERSION"), program, args, variables, folders, instructions)))
-    }
+/// Whether the variable is among these patterns, which have spaces between them.
+pub fn is_among(patterns: &str, name: &OsStr) -> bool {
+    patterns.split(' ').any(|pattern| matches(pattern, &name.to_string_lossy()))
+}
+
+/// The variables that the arguments name, as in `docker run -e TOKEN` or `sh -c 'serve $TOKEN'`.
+fn named_variables(snapshot: &Snapshot) -> Vec<String> {
+    let lines: Vec<_> = match &snapshot.server.transport {
+        Transport::Stdio { args, .. } => args.iter().filter_map(Template::as_text).collect(),
+        Transport::Cli { tools, .. } => {
+            tools.values().flat_map(|tool| &tool.words).map(String::as_str).collect()
+        }
+        Transport::Remote(_) => Vec::new(),
+    };
+    let is_in_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    let words = lines.into_iter().flat_map(|line| line.split(move |c| !is_in_name(c) && c != '='));
+    // In `-e NAME=value`, the name does not ask for the session's value.
+    let names = words.filter_map(|word| word.rsplit('=').next()).map(str::to_owned);
+    let is_asked_for = |name: &String| {
+        name.starts_with(|c: char| c.is_ascii_uppercase())
+            && name != "PWD"
+            && !is_among(INHERITED, name.as_ref())
+            && !snapshot.withheld.contains(name)
+    };
+    names.filter(is_asked_for).collect()
 }

@@ -1,23 +1,29 @@
 //! What a user or a model can do with a server by hand: start, restart and stop it, and ask for its state.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use serde_json::json;
+use tokio::time::Instant;
 
 use super::Upstream;
+use crate::base::problem::Problem;
 use crate::base::sync::lock;
 use crate::engine::cause::{Cause, Failure, Stop};
 use crate::engine::client::Caller;
 use crate::engine::opened::Opened;
 use crate::engine::run::Stage;
-use crate::engine::shared::join::{RESTART, START, STOP, Welcome};
+use crate::engine::shared::join::{IN_USE, Orders, RESTART, START, STOP, Welcome, socket_of};
+use crate::engine::start::Definition;
 use crate::wire::control::{ServerState, State};
 use crate::wire::frame::Frame;
 use crate::wire::revision::Era;
 
 /// How long a restart waits for other clients' calls.
 const WAIT_FOR_OTHERS: Duration = Duration::from_secs(10);
+/// A pause ends by itself after this long, in case the command that asked for it was killed.
+const LONGEST_WAIT_FOR_RESTART: Duration = Duration::from_secs(30);
 const WAIT_FOR_FALLBACK: Duration = Duration::from_secs(10);
 
 impl Upstream {
@@ -50,6 +56,11 @@ impl Upstream {
         Ok(())
     }
 
+    fn is_relay_to_host(&self) -> bool {
+        self.core.terms.given_start.is_none()
+            && self.core.definition().snapshot.server.options.share.is_some()
+    }
+
     /// Stops the server and starts it again. Calls in flight fail, and later ones wait for the new process.
     /// If `is_to_be_spared` is true of one, the restart waits for it, and is refused if it goes on.
     /// A shared server whose host is among `restarted_hosts` is only joined again.
@@ -58,11 +69,16 @@ impl Upstream {
         restarted_hosts: &[u32],
         is_to_be_spared: impl Fn(&Caller) -> bool,
     ) -> Result<(), Failure> {
-        // A relay that waits for its host is not idle.
+        self.await_calls(is_to_be_spared).await?;
+        let restarted = self.restart_in_host(self.core.definition(), restarted_hosts).await?;
+        self.replace(&[restarted_hosts, restarted.as_slice()].concat()).await
+    }
+
+    /// Holds back new calls until these are over, and fails if they go on.
+    pub async fn await_calls(&self, is_awaited: impl Fn(&Caller) -> bool) -> Result<(), Failure> {
         let _in_use = self.core.activity.begin();
         let has_calls = || {
-            self.opened()
-                .is_some_and(|opened| opened.link.callers().iter().any(|caller| is_to_be_spared(caller)))
+            self.opened().is_some_and(|opened| opened.link.callers().iter().any(|caller| is_awaited(caller)))
         };
         if has_calls() {
             let drained = async {
@@ -73,33 +89,84 @@ impl Upstream {
             };
             tokio::time::timeout(WAIT_FOR_OTHERS, drained).await.map_err(|_| Cause::InUse)?;
         }
-        self.stop(Stop::Restarted).await;
-        if self.core.terms.given_start.is_none()
-            && self.core.definition().snapshot.server.options.share.is_some()
-        {
-            // The entry may have changed, so which host to ask is known only after joining it again.
+        Ok(())
+    }
+
+    /// If a shared server stays with its host under the `next` definition, has that host restart it, and returns
+    /// the host's pid. The host may refuse, so this comes before anything here is changed.
+    pub async fn restart_in_host(
+        &self,
+        next: Arc<Definition>,
+        restarted_hosts: &[u32],
+    ) -> Result<Option<u32>, Failure> {
+        // A relay that waits for its host is not idle.
+        let _in_use = self.core.activity.begin();
+        let host = self.host().filter(|host| !restarted_hosts.contains(&host.pid));
+        let (Some(host), Some(opened), Some(share)) =
+            (host, self.opened(), next.snapshot.server.options.share)
+        else {
+            return Ok(None);
+        };
+        let hello = self.core.hello.borrow().clone();
+        let find = move || socket_of(&next.context, &Orders::of(&next, share)?, &hello);
+        if tokio::task::spawn_blocking(find).await.map_err(Problem::new).flatten()? != host.socket {
+            return Ok(None);
+        }
+        tell_host(&opened, RESTART).await.map(|()| Some(host.pid))
+    }
+
+    /// The rest of a restart: the process is replaced by one of the present definition.
+    pub async fn replace(&self, restarted_hosts: &[u32]) -> Result<(), Failure> {
+        let _in_use = self.core.activity.begin();
+        let left = self.opened().and(self.host()).filter(|host| !restarted_hosts.contains(&host.pid));
+        if left.is_some() {
+            self.leave(Stop::Restarted).await;
+        } else {
+            self.stop(Stop::Restarted).await;
+        }
+        self.paused_until.send_replace(None);
+        if self.is_relay_to_host() && left.is_none() {
+            // Which host has the server is known only after joining it.
             let opened = self.open().await?;
             if self.host().is_some_and(|host| host.was_running && !restarted_hosts.contains(&host.pid)) {
-                tell_host(&opened, RESTART).await?;
+                let restarted = tell_host(&opened, RESTART).await;
                 // The new process may have other tools, which are fetched on joining.
                 self.stop(Stop::Restarted).await;
+                restarted?;
             }
         }
         self.start().await
     }
 
+    /// Leaves a shared server's host, and joins none until the restart that follows. When all sessions do this
+    /// first, the old process has gone before any of them starts the new one.
+    pub async fn pause(&self) {
+        self.paused_until.send_replace(Some(Instant::now() + LONGEST_WAIT_FOR_RESTART));
+        self.leave(Stop::Restarted).await;
+    }
+
+    pub(super) async fn await_end_of_pause(&self) {
+        let mut pauses = self.paused_until.subscribe();
+        let Some(until) = *pauses.borrow() else { return };
+        let _ = tokio::time::timeout_at(until, pauses.wait_for(Option::is_none)).await;
+    }
+
     fn host(&self) -> Option<Welcome> {
-        self.latest().filter(|run| !run.is_going())?.host.get().copied()
+        self.latest().filter(|run| !run.is_going())?.host.get().cloned()
     }
 
     /// Stops the server on somebody's word. A shared one goes on for its other sessions, whose number this returns.
     pub async fn let_go(&self) -> u64 {
+        self.leave(Stop::Asked).await
+    }
+
+    async fn leave(&self, stop: Stop) -> u64 {
         let mut others = 0;
         if let Some(opened) = self.opened().filter(|_| self.host().is_some()) {
             let answer = opened.ask(Frame::request(STOP, &json!({}))).await;
             others = answer.ok().and_then(|answer| answer.value(&["otherSessions"]).as_u64()).unwrap_or(0);
         }
-        self.stop(Stop::Asked).await;
+        self.stop(stop).await;
         others
     }
 
@@ -126,5 +193,9 @@ impl Upstream {
 /// Has the host of a shared server start or restart it.
 async fn tell_host(host: &Opened, method: &str) -> Result<(), Failure> {
     let answer = host.ask(Frame::request(method, &json!({}))).await?;
-    if answer.is_error() { Err(host.masked_error(&answer).into()) } else { Ok(()) }
+    match answer.is_error() {
+        true if answer.value(&["code"]) == IN_USE => Err(Cause::InUse.into()),
+        true => Err(host.masked_error(&answer).into()),
+        false => Ok(()),
+    }
 }

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde_json::Value;
+use tokio::sync::watch;
 use tokio::time::Instant;
 
 use super::cache::Cache;
@@ -31,6 +32,8 @@ pub struct Upstream {
     /// Calls take this in the order in which they came, so they reach a starting server in that order.
     turn: tokio::sync::Mutex<()>,
     calls: AtomicU64,
+    /// No process is started before this time; see [`Self::pause`].
+    paused_until: watch::Sender<Option<Instant>>,
 }
 
 #[derive(Default)]
@@ -67,8 +70,8 @@ enum Reached {
 
 impl Upstream {
     pub fn new(core: Core) -> Arc<Self> {
-        let (runs, turn, calls) = Default::default();
-        Arc::new(Self { core: Arc::new(core), runs, turn, calls })
+        let (runs, turn, calls, paused_until) = Default::default();
+        Arc::new(Self { core: Arc::new(core), runs, turn, calls, paused_until })
     }
 
     fn latest(&self) -> Option<Arc<Run>> {
@@ -130,6 +133,7 @@ impl Upstream {
             if let Some(run) = &going {
                 run.ended().await;
             }
+            self.await_end_of_pause().await;
             self.recall();
             let mut runs = lock(&self.runs);
             if runs.latest.as_ref().map(Arc::as_ptr) != going.as_ref().map(Arc::as_ptr) {

@@ -3,9 +3,9 @@
 use serde_json::json;
 
 use super::merged;
-use crate::engine::cause::Stop;
+use crate::engine::cause::{Cause, Stop};
 use crate::engine::session::{Request, Session};
-use crate::engine::shared::join::{RESTART, START, STOP};
+use crate::engine::shared::join::{IN_USE, RESTART, START, STOP};
 use crate::wire::frame::{Frame, INTERNAL_ERROR};
 
 pub async fn answer(session: &Session, request: &Request) -> Frame {
@@ -13,7 +13,12 @@ pub async fn answer(session: &Session, request: &Request) -> Frame {
         return merged::answer(session, request, Vec::new()).await;
     };
     let upstream = session.upstream(name, &request.hello);
-    let others = upstream.core.audience.clients().len() - 1;
+    if method == STOP {
+        // Of sessions that leave together, the last must find itself alone.
+        upstream.core.audience.leave(&session.client);
+    }
+    let others =
+        upstream.core.audience.clients().iter().filter(|other| other.number != session.client.number).count();
     let outcome = match method {
         START => upstream.start().await,
         RESTART => upstream.restart(&[], |caller| caller.client.number != session.client.number).await,
@@ -26,6 +31,7 @@ pub async fn answer(session: &Session, request: &Request) -> Frame {
     };
     match outcome {
         Ok(()) => Frame::result(&json!({ "otherSessions": others })),
+        Err(failure) if matches!(failure.cause(), Cause::InUse) => Frame::error(IN_USE, &failure.to_string()),
         Err(failure) => Frame::error(INTERNAL_ERROR, &failure.to_string()),
     }
 }

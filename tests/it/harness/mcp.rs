@@ -30,9 +30,12 @@ pub struct Mcp {
 }
 
 impl Mcp {
-    pub fn spawn(mut command: Command) -> Self {
-        let mut child =
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    pub fn spawn(command: Command) -> Self {
+        Self::spawn_with_stderr(command, Stdio::null())
+    }
+
+    pub fn spawn_with_stderr(mut command: Command, stderr: Stdio) -> Self {
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(stderr).spawn().unwrap();
         // The channel is short, so a test that stops asking for lines is a client that stops reading.
         let ((sender, output), stdout) = (sync_channel(READ_AHEAD), child.stdout.take().unwrap());
         std::thread::spawn(move || {

@@ -1,5 +1,8 @@
 //! One process for several sessions.
 
+mod lifetimes;
+mod sameness;
+
 use std::collections::HashSet;
 
 use serde_json::{Value, json};
@@ -294,11 +297,13 @@ fn what_one_sessions_call_has_changed_is_not_cached_by_another() {
     let mut first = session(&home);
     let server = pid(&mut first);
     first.call("grow", json!({}));
-    let mut second = relay(&home).opened_with(&json!({}));
+    // The cache tells this client from the first, and the host does not.
+    let offers = json!({ "roots": { "listChanged": true }, "elicitation": {}, "sampling": {} });
+    let mut second = relay(&home).opened_with(&offers);
     assert_eq!(second.names("tools").len(), 13);
     [first, second].into_iter().for_each(|mcp| drop(mcp.close()));
     ends(server);
-    assert_eq!(relay(&home).opened_with(&json!({})).names("tools").len(), 12);
+    assert_eq!(relay(&home).opened_with(&offers).names("tools").len(), 12);
 }
 
 #[test]
