@@ -93,7 +93,8 @@ pub fn names_a_secret(name: &str) -> bool {
         "apikey",
         "privatekey",
     ];
-    const LAST_WORDS: [&str; 8] = ["key", "keys", "auth", "pat", "pwd", "pass", "sig", "jwt"];
+    const LAST_WORDS: [&str; 10] =
+        ["key", "keys", "auth", "pat", "pw", "pwd", "pass", "passcode", "sig", "jwt"];
     let lower = name.to_ascii_lowercase();
     let last_word =
         lower.rsplit(|c: char| !c.is_ascii_alphabetic()).find(|word| !word.is_empty()).unwrap_or_default();

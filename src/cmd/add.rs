@@ -161,9 +161,10 @@ impl Args {
         }
         let (file, is_first) =
             (abbreviated(&editor.catalog.master_path), editor.catalog.lacks_master_servers());
-        editor.save()?;
+        let left_behind = editor.save()?;
         let words: Vec<_> = added.iter().map(|entry| pasteable(format!("+{}", entry.name))).collect();
         ui::note(format_args!("added {} to {file}", words.join(" ")));
+        left_behind.iter().for_each(ui::note);
         added.iter().for_each(|entry| self.note_slips(entry));
         if self.project {
             note_hidden(context, &added);

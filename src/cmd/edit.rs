@@ -79,8 +79,10 @@ pub fn run(context: &Context) -> Result<()> {
     }
     edit::write(&target, &text, false).map_err(kept)?;
     store::remove(&draft)?;
-    old_copies::remove(context);
     ui::note(format_args!("saved {}", abbreviated(&path)));
+    old_copies::remove_after_edit(context, &String::from_utf8_lossy(&original), &text)
+        .iter()
+        .for_each(ui::note);
     Ok(())
 }
 

@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 use crate::agent::{Agent, SWITCHBOARD};
 use crate::base::paths::{Context, abbreviated, lasting_program, utf8};
 use crate::base::problem::Result;
+use crate::base::text::shell_word;
 use crate::config::credential::fields_with_literals;
 use crate::config::dialect::{CLIENTS, Dialect, Key, master, vscode};
 use crate::config::document::{Format, Node};
@@ -138,8 +139,26 @@ fn entry(
         ));
         written = write(dialect, name, &wrapped, source.dialect);
     }
-    // Without its filter the server would offer more than it does now.
-    if let Some(gap) = written.gaps.iter().find(|gap| matches!(gap, Gap::Transport(_) | Gap::Filter)) {
+    let is_only_read_by_mcpsel = |gap: &&Gap| match gap {
+        Gap::Value(field) => {
+            server.values().iter().any(|(it, value)| it.to_string() == *field && value.is_deferred())
+        }
+        gap => matches!(gap, Gap::Key("envFile" | "headersHelper")),
+    };
+    if let Some(gap) = written.gaps.iter().find(is_only_read_by_mcpsel) {
+        return Err(pick
+            .entry
+            .problem(format!("{} cannot express {gap}, so the server would not get its secret", dialect.name))
+            .help(
+                "add `--serve`, for one entry through which mcpsel runs the servers and reads their secrets",
+            )
+            .help(format!(
+                "or leave this server out with {}",
+                shell_word(&format!("+-{}", pick.entry.word()))
+            )));
+    }
+    // Without its filter the server would offer more than it does now, and an unfilled reference is a wrong value.
+    if let Some(gap) = written.gaps.iter().find(|gap| !matches!(gap, Gap::Key(_) | Gap::Tuning(_))) {
         ui::note(format_args!(
             "`{name}` is left out: {} cannot express {gap}; `--serve` can carry it",
             dialect.name
@@ -150,13 +169,8 @@ fn entry(
         ui::note(format_args!("`{name}` is printed with a plain-text credential in {fields}"));
     }
     for gap in &written.gaps {
-        let outcome = if let Gap::Value(_) = gap {
-            "is printed as it is and will not be filled in"
-        } else {
-            "is left off"
-        };
         ui::note(format_args!(
-            "`{name}`: {} cannot express {gap}, which {outcome}; `--serve` can carry it",
+            "`{name}`: {} cannot express {gap}, which is left off; `--serve` can carry it",
             dialect.name
         ));
     }

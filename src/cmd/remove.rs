@@ -51,7 +51,7 @@ impl Args {
                     .to_owned(),
             );
         }
-        editor.save()?;
+        done.extend(editor.save()?);
         done.iter().for_each(ui::note);
         Ok(())
     }

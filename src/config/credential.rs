@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::server::{Field, Server, Transport};
 use super::template::{Part, Template};
+use crate::base::mask::ordinary::{follows_flag_for_credential, marks_a_credential};
 use crate::base::text::{names_a_secret, url_credentials};
 
 /// How the tokens of well-known services start.
@@ -44,6 +45,18 @@ pub fn literals(server: &Server) -> Vec<Credential<'_>> {
         found.extend(secrets.map(|secret| Credential { field, value, secret }));
     }
     found
+}
+
+/// Whether a value in this field is a secret however ordinary it looks. `args` are the entry's.
+pub fn is_marked_as_secret(field: Field, args: &[Template]) -> bool {
+    match field {
+        Field::Header(_) | Field::OAuth => true,
+        Field::Env(name) => marks_a_credential(name),
+        Field::Arg(at @ 1..) if at < args.len() => {
+            follows_flag_for_credential(&args[at - 1].outline(), &args[at].outline())
+        }
+        _ => false,
+    }
 }
 
 /// The fields that have one, for a message: `` `env.TOKEN`, `url` ``. `None` if there is none.

@@ -227,10 +227,12 @@ impl Editor {
         check_is_writable(&self.target)
     }
 
-    pub fn save(self) -> Result<()> {
-        write(&self.target, &self.root.to_string(), self.is_teams)?;
-        super::credential::old_copies::remove(&self.context);
-        Ok(())
+    /// Returns a line for each secret's file that the edit has left unused.
+    pub fn save(self) -> Result<Vec<String>> {
+        let (old, new) =
+            (self.catalog.master.map_or("", |master| master.root.source.text), self.root.to_string());
+        write(&self.target, &new, self.is_teams)?;
+        Ok(super::credential::old_copies::remove_after_edit(&self.context, old, &new))
     }
 
     /// The name of the file's server or group that the user means.

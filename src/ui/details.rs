@@ -1,4 +1,4 @@
-//! What `list NAME` shows of one server or group. No configured value is in it.
+//! What `list NAME` shows of one server or group. No secret is in it.
 
 use console::style;
 use serde_json::{Map, Value};
@@ -6,15 +6,16 @@ use serde_json::{Map, Value};
 use super::cost::Cost;
 use super::inventory::{Row, members_line};
 use super::terminal_safe_json;
+use crate::base::mask::HIDDEN;
+use crate::base::mask::ordinary::{marks_a_credential, secret_spans};
 use crate::base::text::{one_line, pasteable, printable, without_secret};
+use crate::config::credential::is_marked_as_secret;
 use crate::config::dialect::master;
 use crate::config::entry::Entry;
-use crate::config::server::{Field, Server, Transport, origin};
+use crate::config::server::{Field, Server, Transport};
 use crate::config::template::{Part, Template};
 use crate::config::write::write;
 use crate::select::Picks;
-
-const HIDDEN: &str = "***";
 
 pub fn of_server(row: &Row, definition: &Map<String, Value>, routes: &[(&str, String)]) -> String {
     let mut facts = vec![("from", format!("{} ({})", row.entry.place(), row.sources()))];
@@ -49,9 +50,10 @@ fn heading(selector: &str, about: &str, facts: &[(&str, String)]) -> String {
 
 /// The definition in the master file's dialect. References stay, since they say where a value comes from.
 pub fn masked_definition(entry: &Entry, server: &Server) -> Map<String, Value> {
+    let args = if let Transport::Stdio { args, .. } = &server.transport { &args[..] } else { &[] };
     let mut server = server.clone();
     for (field, value) in server.values_mut() {
-        *value = masked(field, value);
+        *value = masked(field, value, is_marked_as_secret(field, args));
     }
     server.options.foreign.values_mut().for_each(|value| *value = HIDDEN.into());
     if let Transport::Remote(remote) = &mut server.transport {
@@ -65,38 +67,39 @@ pub fn masked_definition(entry: &Entry, server: &Server) -> Map<String, Value> {
     definition
 }
 
-fn masked(field: Field, value: &Template) -> Template {
-    let parts = value.parts().iter().enumerate().map(|(at, part)| match part {
-        Part::Text(text) => Part::Text(match field {
-            Field::Url if at == 0 => masked_address(text, value.parts().len() == 1),
+fn masked(field: Field, value: &Template, is_credential: bool) -> Template {
+    // The text is judged as a whole, with a dot for each reference, since that fits a path, a host and a number.
+    let outlines = value.parts().iter().map(|part| if let Part::Text(text) = part { text } else { "." });
+    let secrets = secret_spans(&outlines.clone().collect::<String>(), is_credential);
+    let mut end = 0;
+    let parts = value.parts().iter().zip(outlines).map(|(part, outline)| {
+        let start = end;
+        end += outline.len();
+        let mut within = secrets.iter().filter(|secret| secret.start < end && start < secret.end);
+        match part {
             // Further words in a command are arguments that were put in the wrong place.
-            Field::Command => match text.split_once(char::is_whitespace) {
-                Some((program, _)) => format!("{} {HIDDEN}", without_secret(program)),
-                None => without_secret(text).into_owned(),
-            },
-            _ if field.is_path() => without_secret(text).into_owned(),
-            _ => HIDDEN.to_owned(),
-        }),
-        Part::Var { name, default } => {
-            Part::Var { name: name.clone(), default: default.as_ref().map(|default| masked(field, default)) }
+            Part::Text(text) if field.is_path() => Part::Text(match text.split_once(char::is_whitespace) {
+                Some((program, _)) if field == Field::Command => {
+                    format!("{} {HIDDEN}", without_secret(program))
+                }
+                _ => without_secret(text).into_owned(),
+            }),
+            Part::Text(text) => Part::Text(within.rfold(text.clone(), |mut text, secret| {
+                text.replace_range(secret.start.max(start) - start..secret.end.min(end) - start, HIDDEN);
+                text
+            })),
+            Part::Var { name, default } => {
+                let is_credential = within.next().is_some() || marks_a_credential(name);
+                Part::Var {
+                    name: name.clone(),
+                    default: default.as_ref().map(|it| masked(field, it, is_credential)),
+                }
+            }
+            Part::ScriptVar { name, .. } => Part::Var { name: name.clone(), default: None },
+            Part::File(path) => Part::File(masked(Field::EnvFile, path, false)),
+            Part::Cmd(_) => Part::Cmd(HIDDEN.to_owned()),
+            other => other.clone(),
         }
-        Part::ScriptVar { name, .. } => Part::Var { name: name.clone(), default: None },
-        Part::File(path) => Part::File(masked(Field::EnvFile, path)),
-        Part::Cmd(_) => Part::Cmd(HIDDEN.to_owned()),
-        other => other.clone(),
     });
     parts.collect()
-}
-
-/// `is_whole` is false if a reference follows, and then what looks like the host may be a user's token.
-fn masked_address(text: &str, is_whole: bool) -> String {
-    match text.split_once("://") {
-        Some((scheme, rest)) if !is_whole && !rest.contains('/') => {
-            format!("{scheme}://{}", if rest.is_empty() { "" } else { HIDDEN })
-        }
-        Some((_, rest)) if rest.trim_end_matches('/').contains(['/', '?', '#']) => {
-            format!("{}/{HIDDEN}", origin(text))
-        }
-        _ => origin(text),
-    }
 }

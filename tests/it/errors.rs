@@ -49,6 +49,22 @@ fn each_kind_of_bad_entry_names_its_cause() {
 }
 
 #[test]
+fn the_value_that_an_error_is_about_is_shown_as_far_as_it_is_ordinary() {
+    for (entry, shown) in [
+        (r#"{"command": "cat", "args": ["other", "."], "share": "user"}"#, r#"["*****", "."]"#),
+        (r#"{"command": "cat", "args": ["other"], "cwd": "/nowhere"}"#, r#""cwd": "/nowhere""#),
+        (r#"{"command": "cat", "args": ["other"], "disabled": "maybe"}"#, r#""disabled": "maybe""#),
+        (r#"{"url": "ftp://me:hush@host/files"}"#, r#""ftp://*******@host/files""#),
+        (r#"{"url": "https://other", "headers": "hush"}"#, r#""headers": "****""#),
+        (r#"{"command": "cat", "args": ["--token", "./hush"], "share": "user"}"#, r#""******"]"#),
+        (r#"{"command": "cat", "env": {"A": hush}}"#, r#""A": ****"#),
+    ] {
+        let home = home_with(&format!("{{\"mcpServers\": {{\"a\":\n{entry}}}}}"));
+        home.refuses("+a", &[shown]).hides("hush").hides("other\"");
+    }
+}
+
+#[test]
 fn files_as_people_save_them_read_like_the_clean_one() {
     let clean = json!({ "mcpServers": { "café": { "type": "stdio", "command": "cat", "args": ["/* é */", "//x"] } } });
     let expected = home_with(&clean.to_string()).claude("+café").0["config"].clone();

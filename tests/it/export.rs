@@ -53,17 +53,38 @@ fn references_are_translated_and_never_resolved() {
 
 #[test]
 fn it_says_what_a_dialect_cannot_express_and_never_drops_a_filter() {
-    let servers = json!({ "a": { "command": "cat", "cwd": "/", "args": ["${cmd:x}"] }, "b": { "command": "cat" }, "web": { "url": "https://a.invalid" } });
-    let ran = Home::with_servers(servers).run("export claude-desktop +a +b:read +web").succeeds();
-    assert_eq!(ran.json(), json!({ "mcpServers": { "a": { "command": "cat", "args": ["${cmd:x}"] } } }));
+    let servers = json!({ "a": { "command": "cat", "cwd": "/" }, "v": { "command": "cat", "args": ["${V}"] }, "b": { "command": "cat" }, "web": { "url": "https://a.invalid" } });
+    let ran = Home::with_servers(servers).run("export claude-desktop +a +v +b:read +web").succeeds();
+    assert_eq!(ran.json(), json!({ "mcpServers": { "a": { "command": "cat", "args": [] } } }));
     ran.says(&[
         "`cwd`",
-        "`args[0]`",
+        "`v` is left out: claude-desktop cannot express the value of `args[0]`",
         "`b` is left out",
         "tool filter",
         "`web` is left out",
         "http transport",
     ]);
+}
+
+#[test]
+fn a_secret_that_the_client_could_not_read_is_refused() {
+    let web = json!({ "url": "https://a.invalid", "headers": { "Authorization": "Bearer SECRET-1" } });
+    let home = Home::with_servers(json!({
+        "web": web,
+        "asks": { "command": "cat", "args": ["${cmd:x}"] },
+        "dotenv": { "command": "cat", "envFile": "/a.env" },
+        "plain": { "command": "cat" },
+    }));
+    home.run("doctor --fix").says(&["moved"]);
+    for name in ["web", "asks", "dotenv"] {
+        let refused = home.run(&format!("export claude +plain +{name}"));
+        assert_eq!(
+            refused.fails(2, &["would not get its secret", "--serve", &format!("+-{name}")]).stdout,
+            ""
+        );
+    }
+    home.run("export claude +-web +-asks +-dotenv").succeeds().says(&["plain"]);
+    home.run("export claude +web --serve").succeeds().hides("SECRET");
 }
 
 #[test]

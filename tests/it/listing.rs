@@ -109,9 +109,30 @@ fn one_server_shows_its_references_and_no_value() {
     let shown = |name| home.run(&format!("list {name} --json")).succeeds().hides("SECRET").json();
     assert_eq!(shown("local")["definition"]["args"], serde_json::json!(["${cmd:***}", "${V:-***}"]));
     assert_eq!(shown("local")["routes"]["claude"], "through the relay");
-    assert_eq!(shown("web")["definition"]["url"], "https://a.invalid/***");
-    assert_eq!(shown("split")["definition"]["url"], "https://***${HOME}***");
+    assert_eq!(shown("web")["definition"]["url"], "https://***@a.invalid/***");
+    assert_eq!(shown("split")["definition"]["url"], "https://***${HOME}@a.invalid");
     assert_eq!(shown("tools")["definition"]["tools"], serde_json::json!(["t"]));
+}
+
+#[test]
+fn one_server_shows_its_ordinary_values() {
+    let shown = serde_json::json!({
+        "slack": { "url": "https://mcp.slack.com/mcp?key=hush", "headers": { "X-Team": "hush" } },
+        "notes": {
+            "command": "npx",
+            "args": ["-y", "@acme/notes@1.2.3", ".", "${HOME}/notes", "--token", "hush", "-p", "hush", "--pin=${P:-1234}"],
+            "env": { "MODE": "${MODE:-production}", "PORT": "3000", "DB_PW": "hush", "DB": "postgres://me:hush@db/app" },
+        },
+    });
+    let home = Home::with_servers(shown.clone());
+    for (name, entry) in shown.as_object().unwrap() {
+        let expected =
+            entry.to_string().replace("me:hush", "hush").replace("1234", "hush").replace("hush", "***");
+        assert_eq!(
+            home.run(&format!("list {name} --json")).succeeds().json()["definition"].to_string(),
+            expected
+        );
+    }
 }
 
 #[test]

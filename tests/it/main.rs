@@ -33,6 +33,7 @@ mod relay;
 mod remote;
 mod schema;
 mod secret_commands;
+mod secret_files;
 mod secrets;
 mod selectors;
 mod sessions;

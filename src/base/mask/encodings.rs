@@ -6,6 +6,8 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
+use super::ordinary::looks_random;
+
 /// The base64 or hex of a shorter text would match by chance.
 const SHORTEST: usize = 6;
 
@@ -54,14 +56,11 @@ pub fn usual(secret: &str) -> Vec<String> {
     forms
 }
 
-/// The starts of a random token, as a server logs it in `token[:16] + "…"`. A shorter one is mostly its brand.
+/// Each stretch of a random token, as a server logs it in `token[:16] + "…"`. A shorter one is mostly its brand.
 fn cut_short(secret: &str) -> impl Iterator<Item = &str> {
-    let is_random = |run: &str| {
-        run.len() >= 12 && run.contains(|c: char| c.is_ascii_digit()) && run.contains(char::is_alphabetic)
-    };
-    let is_token = secret.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.+=".contains(&byte))
-        && secret.split(|c: char| !c.is_ascii_alphanumeric()).any(is_random);
-    (12..if is_token { secret.len().min(65) } else { 0 }).map(|end| &secret[..end])
+    let is_token = secret.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.+=".contains(&byte));
+    (12..if is_token && looks_random(secret) { secret.len() + 1 } else { 0 })
+        .map(|end| &secret[end - 12..end])
 }
 
 fn only_ascii(json: &str) -> String {
@@ -82,24 +81,4 @@ fn in_base64(secret: &str) -> impl Iterator<Item = String> {
         encoded[(offset * 8).div_ceil(6)..(offset + secret.len()) * 8 / 6].to_owned()
     });
     within.chain([STANDARD_NO_PAD.encode(secret)])
-}
-
-#[cfg(test)]
-mod tests {
-    fn is_form_of(secret: &str, form: &str) -> bool {
-        super::usual(secret).iter().any(|usual| usual == form)
-    }
-
-    #[test]
-    fn bytes_and_lower_case_escapes_are_forms_of_a_secret() {
-        for form in [r"P\xc3\xa4$s", "P%c3%a4%24s"] {
-            assert!(is_form_of("Pä$s", form), "{form}");
-        }
-    }
-
-    #[test]
-    fn the_start_of_a_token_is_a_form_of_it_and_that_of_a_name_is_not() {
-        assert!(is_form_of("ghp_ABCDEFGHIJ1234567890", "ghp_ABCDEFGHIJ12"));
-        assert!(!is_form_of("server-sequential-thinking-2", "server-sequential"));
-    }
 }

@@ -1,8 +1,13 @@
-//! Keeping configured values out of what a server prints.
+//! Keeping secrets out of what is shown or kept, and leaving the rest readable.
 
 mod encodings;
 mod escapes;
+pub mod ordinary;
 mod parts;
+#[cfg(test)]
+mod tests;
+pub mod tokens;
+mod wrapped;
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -10,6 +15,23 @@ use std::sync::{Arc, OnceLock};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use escapes::Visible;
+use serde::{Deserialize, Serialize};
+use tokens::{Role, Token, tokens};
+
+use crate::base::text::names_a_secret;
+
+pub const HIDDEN: &str = "***";
+
+/// How often a secret may be wrapped in JSON or an encoding.
+const DEEPEST: usize = 4;
+
+/// These give a message its shape, so they stay as a key or a type even if some header has one as its value.
+const PROTOCOL_WORDS: &str =
+    "type text image audio resource content contents data blob uri name messages role message code";
+
+/// How pictures and sounds start in base64. A short secret turns up there by chance, and masking would break them.
+const MEDIA_STARTS: [&str; 9] =
+    ["iVBORw0K", "/9j/", "R0lGOD", "UklGR", "SUQz", "//u", "T2dnU", "ZkxhQ", "GkXfo"];
 
 /// Encodings are worked out for this many bytes of secrets, the shortest first. That covers any token or
 /// key, and keeps a value of a megabyte from taking much memory.
@@ -19,7 +41,31 @@ const ENCODED_BYTES: usize = 32 << 10;
 const OPEN: &str = "\x03";
 const CLOSE: &str = "\x04";
 
-/// Finds a server's values, their parts and their usual encodings. Clones are cheap.
+/// A value from a server's entry, with its references filled in. A bare string is taken for a credential.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Configured {
+    pub text: String,
+    /// Whether its name or its source makes all of it a secret, however ordinary it looks.
+    pub is_credential: bool,
+}
+
+impl From<String> for Configured {
+    fn from(text: String) -> Self {
+        Self { text, is_credential: true }
+    }
+}
+
+/// What some JSON is masked for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Showing,
+    /// Requests are built from these definitions, so their keys, names and types stay.
+    Form,
+    /// Any text under a key such as `password` is hidden too, whether or not a config has it.
+    Recording,
+}
+
+/// Finds a server's secrets, their parts and their usual encodings. Clones are cheap.
 #[derive(Clone, Default)]
 pub struct Mask {
     secrets: Arc<[String]>,
@@ -34,9 +80,11 @@ struct Finder {
 }
 
 impl Mask {
-    pub fn of(values: impl IntoIterator<Item = String>) -> Self {
+    pub fn of(values: impl IntoIterator<Item = impl Into<Configured>>) -> Self {
         let mut secrets = Vec::new();
-        values.into_iter().for_each(|value| parts::collect(&value, &mut secrets));
+        for value in values.into_iter().map(Into::into) {
+            parts::collect(&value.text, value.is_credential, DEEPEST, &mut secrets);
+        }
         Self::of_secrets(secrets)
     }
 
@@ -64,19 +112,73 @@ impl Mask {
 
     /// The text with `***` in the place of each secret.
     pub fn apply(&self, text: &str) -> String {
+        self.apply_from(text, 0)
+    }
+
+    /// The same for the text from `start` on. What comes before has been shown, and a secret may begin in it.
+    pub fn apply_from(&self, text: &str, start: usize) -> String {
         let mut spans = self.spans_to_hide(text);
         if let Some(visible) = Visible::of(text) {
             spans.extend(self.spans_to_hide(&visible.text).iter().map(|span| visible.in_original(span)));
         }
         spans.sort_by_key(|span| span.start);
-        let (mut masked, mut copied) = (String::with_capacity(text.len()), 0);
+        let (mut masked, mut copied) = (String::with_capacity(text.len()), start);
         for span in spans {
             if span.start >= copied {
-                masked.extend([&text[copied..span.start], "***"]);
+                masked.extend([&text[copied..span.start], HIDDEN]);
             }
             copied = copied.max(span.end);
         }
         masked + &text[copied..]
+    }
+
+    /// How many bytes of a secret these lines end with, if a further line may have more of it.
+    pub fn begun_in(&self, lines: &str) -> usize {
+        wrapped::find(lines, &self.secrets).begun
+    }
+
+    /// The JSON with `***` in the place of each secret, in strings, keys and numbers. The rest keeps its text.
+    pub fn json(&self, json: &str, purpose: Purpose) -> String {
+        self.json_within(json, purpose, DEEPEST)
+    }
+
+    fn json_within(&self, json: &str, purpose: Purpose, depth: usize) -> String {
+        let mut out = String::with_capacity(json.len());
+        for token in tokens(json) {
+            match self.masked_token(&token, purpose, depth) {
+                Some(masked) => out.extend(["\"", &encodings::in_json(&masked), "\""]),
+                None => out.push_str(token.text),
+            }
+        }
+        out
+    }
+
+    /// The string that takes the token's place, if it has a secret.
+    fn masked_token(&self, token: &Token, purpose: Purpose, depth: usize) -> Option<String> {
+        let (text, is_key) = (token.decoded(), token.role == Role::Key);
+        let is_spared = token.role == Role::Punctuation
+            || ((is_key || token.name == "type") && PROTOCOL_WORDS.split(' ').any(|word| word == text))
+            || (purpose == Purpose::Form
+                && (is_key || ["name", "type", "required", "$ref"].contains(&token.name)))
+            || (["data", "blob"].contains(&token.name) && MEDIA_STARTS.iter().any(|it| text.starts_with(it)));
+        if is_spared {
+            return None;
+        }
+        let mut masked = self.apply(&text);
+        if purpose == Purpose::Recording && token.is_string() && !is_key {
+            if names_a_secret(token.name) && !names_an_ordinary_key(token.name) {
+                return Some(HIDDEN.to_owned());
+            }
+            // A tool's text is often JSON, perhaps after a sentence.
+            let opens_map = |at: &usize| masked[at + 1..].trim_start().starts_with(['"', '\'']);
+            if let Some(at) =
+                masked.match_indices('{').map(|(at, _)| at).find(opens_map).filter(|_| depth > 0)
+            {
+                let inner = Self::default().json_within(&masked[at..], purpose, depth - 1);
+                masked.replace_range(at.., &inner);
+            }
+        }
+        (masked != text).then_some(masked)
     }
 
     /// JSON with the secrets taken out, so that only the same mask can put them back.
@@ -112,7 +214,11 @@ impl Mask {
 
     fn spans_to_hide(&self, text: &str) -> Vec<Range<usize>> {
         let spans = self.find(text).into_iter().map(|(span, _)| span);
-        spans.filter(|span| !is_inside_other_word(text, span)).collect()
+        let mut spans: Vec<_> = spans.filter(|span| !is_inside_other_word(text, span)).collect();
+        if text.contains('\n') {
+            spans.extend(wrapped::find(text, &self.secrets).pieces);
+        }
+        spans
     }
 
     /// Every occurrence, with its pattern's number. They may overlap.
@@ -150,7 +256,7 @@ impl Mask {
 fn is_inside_other_word(text: &str, span: &Range<usize>) -> bool {
     let (before, found, after) = (&text.as_bytes()[..span.start], &text[span.clone()], &text[span.end..]);
     let is_common = found.len() < 4
-        || parts::is_ordinary_word(found)
+        || ordinary::is_word(found)
         || (found.len() < 8 && found.bytes().all(|byte| byte.is_ascii_digit()));
     // The last letter of `\n` or `%3A` starts no word.
     let follows_word = !matches!(before, [.., b'\\', _] | [.., b'%', _, _])
@@ -158,117 +264,9 @@ fn is_inside_other_word(text: &str, span: &Range<usize>) -> bool {
     is_common && (follows_word || after.starts_with(|c: char| c.is_ascii_alphanumeric()))
 }
 
-#[cfg(test)]
-mod tests {
-    use base64::Engine;
-    use base64::engine::general_purpose::STANDARD;
-    use proptest::prelude::*;
-
-    use super::Mask;
-
-    #[track_caller]
-    fn assert_masks(value: &str, text: &str, masked: &str) {
-        assert_eq!(Mask::of([value.to_owned()]).apply(text), masked, "with the value {value}");
-    }
-
-    #[test]
-    fn a_part_of_a_value_is_masked() {
-        for (value, part) in [
-            ("Bearer abc/def+ghi==", "abc/def+ghi=="),
-            ("Authorization:Bearer swordfish", "swordfish"),
-            ("--api-key=swordfish", "swordfish"),
-            ("host=db user=me password=x9 sslmode=on", "x9"),
-            (r#"{"Authorization": "Bearer ntn_1234", "Version": "1"}"#, "ntn_1234"),
-            (r#"--config={"db": [{"password": "a\"b"}]}"#, "a\"b"),
-            (r#"{"key": "-----BEGIN\nMIIEvQIBADANBg\n-----END"}"#, "MIIEvQIBADANBg"),
-            ("postgres://me:pw@db/app", "pw"),
-            ("postgres://me:p%40ss%2Fw@db/app", "p@ss/w"),
-            ("redis://:a@b@db", "a@b"),
-            ("me:hush@tcp(db)/app", "hush"),
-            ("https://host/mcp?token=a%2Bb&x=1", "a+b"),
-            ("https://host/secretpath/mcp", "secretpath"),
-            ("Basic bWU6aHVzaA==", "hush"),
-        ] {
-            assert_masks(value, &format!("cannot use '{part}'."), "cannot use '***'.");
-        }
-    }
-
-    #[test]
-    fn an_encoded_value_is_masked() {
-        for encoded in [
-            r#"s3\"cr/é t!"#,
-            r#"s3\"cr\/é t!"#,
-            r#"s3\"cr/\u00e9 t!"#,
-            r#"s3\\\"cr/é t!"#,
-            "s3%22cr%2F%C3%A9%20t!",
-            "s3%22cr/%C3%A9%20t%21",
-            "s3%22cr%2F%C3%A9+t%21",
-            "s3&quot;cr/é t!",
-            "czMiY3Ivw6kgdCE",
-            "73332263722fc3a9207421",
-        ] {
-            assert_masks("s3\"cr/é t!", &format!("got {encoded}."), "got ***.");
-        }
-        assert_masks("https://me:pw1@host", "Basic bWU6cHcx", "Basic ***");
-    }
-
-    #[test]
-    fn a_secret_is_masked_at_any_offset_in_base64() {
-        for user in ["a:", "ab:", "abc:"] {
-            let masked =
-                Mask::of(["token-12345678".into()]).apply(&STANDARD.encode(format!("{user}token-12345678")));
-            assert!(masked.contains("***") && masked.len() <= 12, "{masked}");
-        }
-    }
-
-    #[test]
-    fn an_escape_sequence_inside_a_secret_does_not_save_it() {
-        for escape in ["\x1b[1;31m", "\x1b(B\x1b[m", "\x1b]8;;http://x\x1b\\", "\x1b]0;t\x07", "\\u001b[0m"] {
-            assert_masks("tok-123é", &format!("\x1b[2mé tok{escape}-123é\x1b[0m."), "\x1b[2mé ***\x1b[0m.");
-        }
-        assert_masks("swordfish", "\x1b[31mswordfish\\nswordfish", "\x1b[31m***\\n***");
-    }
-
-    #[test]
-    fn ordinary_words_stay() {
-        let values = [
-            "test",
-            "true",
-            "8080",
-            "/home/me/documents/projects",
-            "--transport=stdio",
-            "postgres://me:or@db",
-            r#"{"description": "database", "token": "t0k3n"}"#,
-        ];
-        let text = "It is true: the latest transport for postgres documents 180801 projects in a database description.";
-        assert_eq!(Mask::of(values.map(String::from)).apply(text), text);
-    }
-
-    #[test]
-    fn overlapping_secrets_are_both_masked() {
-        assert_eq!(Mask::of(["abc-123".into(), "123-xyz".into()]).apply("<abc-123-xyz>"), "<***>");
-    }
-
-    proptest! {
-        #![proptest_config(ProptestConfig {
-            rng_seed: proptest::test_runner::RngSeed::Fixed(1),
-            failure_persistence: None,
-            cases: 100,
-            ..ProptestConfig::default()
-        })]
-
-        #[test]
-        fn any_secret_is_hidden_and_can_be_put_back(
-            secret in "Z9[a-c\"\\\\é:/@%={} \x1b]{2,12}",
-            around in "[a-c\"\\\\é\x1b\\[\\]m ]{0,8}",
-        ) {
-            let secret = format!("{secret}Z9");
-            let (mask, text) = (Mask::of([secret.clone()]), format!("{around}{secret}{around}"));
-            prop_assert!(!mask.apply(&text).contains("Z9"));
-            let json = serde_json::Value::from(text).to_string();
-            let concealed = mask.conceal(json.clone());
-            prop_assert!(!concealed.contains("Z9"));
-            prop_assert_eq!(mask.reveal(&concealed), json);
-        }
-    }
+/// In a tool's arguments, `key` or `issueKey` is a ticket, a keystroke or a row far more often than a secret.
+fn names_an_ordinary_key(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    let makes_it_secret = ["api", "access", "private", "secret", "auth", "signing", "encryption", "ssh"];
+    name.trim_end_matches('s').ends_with("key") && !makes_it_secret.iter().any(|word| name.contains(word))
 }

@@ -1,4 +1,4 @@
-//! Quoting a JSON file in an error without showing any value in it.
+//! Quoting a JSON file in an error with no value in it, but for the ordinary ones that the error is about.
 
 use std::ops::Range;
 
@@ -6,6 +6,8 @@ use miette::{LabeledSpan, MietteError, MietteSpanContents, SourceCode, SourceSpa
 
 use super::place::Place;
 use crate::base::home::abbreviated;
+use crate::base::mask::ordinary::secret_spans;
+use crate::base::mask::tokens::{Role, Token, tokens};
 use crate::base::text::is_unprintable;
 
 /// How much of a long line is shown on each side of a place.
@@ -22,8 +24,9 @@ impl Snippet {
     pub fn of(places: &[Place]) -> Option<Self> {
         let source = places.first()?.source;
         let last = source.text.trim_end().len().checked_sub(1).filter(|_| source.is_json)?;
-        let masked = masked(source.text);
-        let spans = places.iter().filter(|place| std::ptr::eq(place.source, source)).map(|place| {
+        let places = places.iter().filter(|place| std::ptr::eq(place.source, source));
+        let masked = masked(source.text, &Vec::from_iter(places.clone().map(|place| place.span.clone())));
+        let spans = places.map(|place| {
             let start =
                 (0..=place.span.start.min(last)).rfind(|&at| masked.is_char_boundary(at)).unwrap_or(0);
             let line = masked[start..].split(['\r', '\n']).next().unwrap_or_default();
@@ -71,79 +74,54 @@ impl SourceCode for Snippet {
     }
 }
 
-/// The text with everything but punctuation, keys and the members of groups starred out, byte for byte. It
-/// may be malformed, so a string counts as a key or a member only where nothing else could stand.
-fn masked(text: &str) -> String {
+/// The text starred out byte for byte, but for punctuation, keys, the members of groups, and what is ordinary in
+/// the values at these places.
+fn masked(text: &str, places: &[Range<usize>]) -> String {
     let mut out = String::with_capacity(text.len());
-    let mut open_brackets = Vec::new();
-    let mut key_expected = false;
-    let mut member_expected = false;
-    let mut top_key = "";
-    let mut rest = text;
-    while let Some(first) = rest.chars().next() {
-        let (token, after) = rest.split_at(token_length(rest, first));
-        rest = after;
-        match first {
-            '{' | '[' => open_brackets.push(first),
-            '}' | ']' => drop(open_brackets.pop()),
-            _ => {}
-        }
-        let is_comment = token.starts_with("//") || token.starts_with("/*");
-        let is_key = key_expected && first == '"' && after.trim_start().starts_with(':');
-        if is_key && open_brackets.len() == 1 {
-            top_key = token;
-        }
-        // With `=` or `:` in it, a key may be a name and its value run together.
-        if is_key && !token.contains(|c| is_unprintable(c) || "=:".contains(c))
-            || member_expected && is_quoted_selector(token)
-            || "{}[],: \t\r\n".contains(first)
-        {
-            out.push_str(token);
-        } else if first == '\u{feff}' {
-            out.push_str("   ");
-        } else {
-            out.extend(token.bytes().enumerate().map(|(at, byte)| match byte {
-                b'\n' => '\n',
-                b'"' if first == '"' && (at == 0 || at + 1 == token.len()) => '"',
-                b'/' if is_comment && at < 2 => '/',
-                _ => '*',
-            }));
-        }
-        if !first.is_whitespace() && !is_comment {
-            key_expected = matches!(first, '{' | ',' | '}' | ']' | '"') && open_brackets.last() == Some(&'{');
-            member_expected =
-                matches!(first, '[' | ',') && top_key == "\"groups\"" && open_brackets == ['{', '{', '['];
+    for token in tokens(text) {
+        let is_at_place = places.contains(&(out.len()..out.len() + token.text.len()));
+        let shown = shown_of(&token, is_at_place);
+        for (at, c) in token.text.char_indices() {
+            let is_quote = c == '"' && token.is_string() && (at == 0 || at + 1 == token.text.len());
+            match c {
+                '\u{feff}' => out.push_str("   "),
+                _ if c == '\n' || is_quote || (shown(at) && (!is_unprintable(c) || "\t\r".contains(c))) => {
+                    out.push(c)
+                }
+                _ => out.extend(std::iter::repeat_n('*', c.len_utf8())),
+            }
         }
     }
     out
 }
 
-fn is_quoted_selector(token: &str) -> bool {
-    let inside = token.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
-    inside.is_some_and(|word| word.chars().all(|c| c.is_alphanumeric() || "+-_.:,@".contains(c)))
-}
-
-fn token_length(rest: &str, first: char) -> usize {
-    let line = || rest.find('\n').unwrap_or(rest.len());
-    match first {
-        '"' | '\'' => {
-            let mut escaped = false;
-            let end = rest.bytes().enumerate().skip(1).find(|&(_, byte)| {
-                let closes = byte == b'\n' || (char::from(byte) == first && !escaped);
-                escaped = byte == b'\\' && !escaped;
-                closes
-            });
-            end.map_or(rest.len(), |(at, byte)| at + usize::from(byte != b'\n'))
+/// Tells whether the byte at an offset in the token may be shown.
+fn shown_of(token: &Token, is_at_place: bool) -> impl Fn(usize) -> bool {
+    let inside = token.text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    let is_selector = |word: &str| word.chars().all(|c| c.is_alphanumeric() || "+-_.:,@".contains(c));
+    let (start, hidden) = match (token.role, inside) {
+        (Role::Punctuation, _) => (0, Vec::new()),
+        // With `=` or `:` in it, a key may be a name and its value run together.
+        (Role::Key, Some(key)) if !key.contains(['=', ':']) => (0, Vec::new()),
+        (Role::Value, Some(word)) if token.section == ("groups", 3) && is_selector(word) => (0, Vec::new()),
+        (Role::Value, Some(value)) if is_at_place => (1, secret_spans(value, token.is_credential)),
+        // A bare word is a slip, and may be the rest of a secret.
+        (Role::Value, None)
+            if is_at_place && serde_json::from_str::<serde_json::Value>(token.text).is_ok() =>
+        {
+            (0, secret_spans(token.text, token.is_credential))
         }
-        '/' if rest.starts_with("//") => line(),
-        '/' if rest.starts_with("/*") => rest[2..].find("*/").map_or(rest.len(), |at| at + 4),
-        _ => first.len_utf8(),
-    }
+        (Role::Comment, _) => (2, secret_spans(token.text, true)),
+        _ => (0, secret_spans(token.text, true)),
+    };
+    move |at| at < start || !hidden.iter().any(|span| span.contains(&(at - start)))
 }
 
 #[cfg(test)]
 mod tests {
-    use super::masked;
+    fn masked(text: &str) -> String {
+        super::masked(text, &[])
+    }
 
     #[test]
     fn keys_and_punctuation_stay() {

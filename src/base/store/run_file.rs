@@ -2,7 +2,7 @@
 //! to clean up, so they are named by their content and swept by later launches.
 
 use std::collections::HashSet;
-use std::fs::{File, Metadata};
+use std::fs::{File, Metadata, Permissions};
 use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -60,6 +60,20 @@ pub fn write_all(context: &Context, files: &[RunFile]) -> Result<bool> {
         remove_unused(context, |_, metadata| age(metadata) > KEPT_UNUSED);
     }
     Ok(wrote)
+}
+
+/// Marks the files with such contents as due once no session uses them. The mark is that they are read-only, so a
+/// launch that needs one again writes it anew.
+pub fn retire(context: &Context, is_outdated: impl Fn(&str) -> bool) {
+    for path in folder(context).read_dir().into_iter().flatten().flatten().map(|file| file.path()) {
+        if std::fs::read_to_string(&path).is_ok_and(|contents| is_outdated(&contents)) {
+            let _ = std::fs::set_permissions(path, Permissions::from_mode(0o400));
+        }
+    }
+}
+
+pub fn is_retired(file: &Metadata) -> bool {
+    file.permissions().readonly()
 }
 
 /// Removes the files that are due and that no session uses. Whatever fails waits for the next time.

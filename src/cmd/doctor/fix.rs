@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
-use crate::base::store::secret_file;
+use crate::base::store::secret_file::NewSecretFiles;
 use crate::config::credential::{Credential, literals, old_copies};
 use crate::config::edit::Editor;
 use crate::config::server::Kind;
@@ -22,13 +22,13 @@ pub fn move_credentials(context: &Context) -> Result<()> {
     let editor = Editor::open(context)?;
     editor.check_is_writable()?;
     let (mut replacements, mut done) = (Vec::new(), Vec::new());
+    let mut new_files = NewSecretFiles::default();
     for entry in &editor.catalog.entries {
         // mcpsel does not relay WebSocket, so such a server could no longer be launched.
         let Some(server) = entry.server().ok().filter(|server| server.kind() != Kind::Ws) else { continue };
         for in_value in literals(server).chunk_by(|a, b| std::ptr::eq(a.value, b.value)) {
             let label = format!("{}.{}", entry.name, in_value[0].field).replace(']', "");
-            let files =
-                in_value.iter().map(|credential| secret_file::save(context, &label, credential.secret));
+            let files = in_value.iter().map(|credential| new_files.save(context, &label, credential.secret));
             let files = files.collect::<Result<Vec<_>>>()?;
             replacements
                 .push(replacement(in_value, &files).map_err(|problem| problem.about_server(entry.name))?);
@@ -43,6 +43,7 @@ pub fn move_credentials(context: &Context) -> Result<()> {
     if !replacements.is_empty() {
         editor.with_replacements(replacements)?.save()?;
     }
+    new_files.keep();
     done.iter().for_each(ui::note);
     Ok(())
 }

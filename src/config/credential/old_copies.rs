@@ -1,16 +1,44 @@
-//! Removing run files that hold a credential which the master file no longer has.
+//! Removing run files that hold a value which the master file no longer has.
 //!
 //! Other run files stay for their two weeks, because an agent may read one again for a background job when the
 //! session that mcpsel knows of has ended.
 
 use std::cell::LazyCell;
+use std::collections::BTreeSet;
 use std::fs::Metadata;
 use std::path::Path;
 
-use crate::base::paths::Context;
-use crate::base::store::{read_record, run_file};
+use crate::base::mask::tokens::{Role, tokens};
+use crate::base::paths::{Context, abbreviated};
+use crate::base::store::{read_record, run_file, secret_file};
 
-/// For after an edit.
+/// For an edit, which knows exactly the values that it took out. Returns a line for each secret's file among them.
+/// That file stays, since it may be the only copy, and a session or another master file may still read it.
+pub fn remove_after_edit(context: &Context, old_text: &str, new_text: &str) -> Vec<String> {
+    let retired = &texts(old_text, &[Role::Value]) - &texts(new_text, &[Role::Key, Role::Value]);
+    run_file::retire(context, |contents| !texts(contents, &[Role::Value]).is_disjoint(&retired));
+    remove(context);
+    let files = retired.iter().filter_map(|text| Some(context.path(text.strip_prefix("file:")?)));
+    let own = files.filter(|file| file.starts_with(secret_file::folder(context)) && file.exists());
+    own.map(|file| {
+        format!("its secret is still in {}; delete that file if nothing else uses it", abbreviated(&file))
+    })
+    .collect()
+}
+
+/// The JSON's texts, cut at each reference, since a run file spells those in another way.
+fn texts(json: &str, roles: &[Role]) -> BTreeSet<String> {
+    let mut texts = BTreeSet::new();
+    for token in tokens(json).filter(|token| roles.contains(&token.role)) {
+        let text = token.decoded().replace(":-", "}");
+        let pieces =
+            text.split(['$', '{', '}']).filter(|piece| !["", "true", "false", "null"].contains(piece));
+        texts.extend(pieces.map(str::to_owned));
+    }
+    texts
+}
+
+/// For a master file that may have been changed by hand. Then only credentials can be told.
 pub fn remove(context: &Context) {
     remove_among(context, |_| true);
 }
@@ -33,7 +61,9 @@ fn remove_among(context: &Context, is_candidate: impl Fn(&Metadata) -> bool) {
         super::in_json(&read_record(path).ok().flatten().unwrap_or_default(), false, &mut found);
         found.iter().any(|secret| !has_whole(&master, secret))
     };
-    run_file::remove_unused(context, |path, metadata| is_candidate(metadata) && holds_retired(path));
+    run_file::remove_unused(context, |path, metadata| {
+        run_file::is_retired(metadata) || (is_candidate(metadata) && holds_retired(path))
+    });
 }
 
 /// Whether the text has the secret, and not merely a longer one that starts or ends like it.
