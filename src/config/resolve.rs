@@ -109,9 +109,10 @@ impl<'a> Resolver<'a> {
                     (Some(value), _) if !value.is_empty() || default.is_none() => value.into_vec(),
                     (_, Some(default)) => self.bytes(default)?,
                     _ => {
-                        return Err(Problem::new(format!("the variable {name} is not set")).help(format!(
-                            "export {name}, or give it a default in the master file: ${{{name}:-…}}"
-                        )));
+                        let file = template.place.as_ref().map(|place| abbreviated(&place.source.path));
+                        let file = file.unwrap_or_else(|| "the file that has the entry".to_owned());
+                        return Err(Problem::new(format!("the variable {name} is not set"))
+                            .help(format!("export {name}, or give it a default in {file}: ${{{name}:-…}}")));
                     }
                 },
                 Part::ScriptVar { name, written } => match self.supplied.var(self.context, name) {

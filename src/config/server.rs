@@ -282,6 +282,12 @@ impl Server {
     }
 }
 
+/// The URL's [`origin`], with a mark if anything is left out.
+pub fn abridged(url: &str) -> String {
+    let origin = origin(url);
+    if origin == url.trim_end_matches('/') || origin.ends_with('…') { origin } else { origin + "/…" }
+}
+
 /// A URL up to its host and port, which is all of it that may be shown.
 pub fn origin(url: &str) -> String {
     let Some((scheme, rest)) = url.split_once("://") else { return "…".to_owned() };

@@ -1,5 +1,6 @@
 //! Recording a session, so that `ps` finds it and its run files are kept.
 
+use std::collections::HashSet;
 use std::sync::LazyLock;
 use std::time::SystemTime;
 
@@ -9,9 +10,14 @@ use crate::agent::plan::{Plan, Route};
 use crate::base::paths::Context;
 use crate::base::store::sessions::{self, Identity, Origin, Session, SessionServer};
 use crate::base::text::names_a_secret;
+use crate::config::discovery;
+use crate::config::document::leak;
+use crate::config::entry::Entry;
 use crate::config::server::Transport;
+use crate::config::source::Scope;
 use crate::config::template::Template;
 use crate::select::Chosen;
+use crate::select::words::Keyword;
 
 /// A few words tell one server's process from another's.
 const MOST_MARKS: usize = 12;
@@ -20,6 +26,8 @@ const MOST_MARKS: usize = 12;
 pub(super) fn launch(command: &CommandLine, plan: &Plan, selectors: Option<&[String]>) {
     let Some(selectors) = selectors else { return };
     let Some(process) = Identity::own() else { return };
+    let selected = plan.servers.iter().map(|planned| server(&planned.chosen, route(planned.route)));
+    let own = kept_own(command, plan, selectors);
     let session = Session {
         process,
         started: SystemTime::now(),
@@ -30,7 +38,7 @@ pub(super) fn launch(command: &CommandLine, plan: &Plan, selectors: Option<&[Str
             .into_owned(),
         project: command.context.project.clone(),
         selectors: selectors.to_vec(),
-        servers: plan.servers.iter().map(|planned| server(&planned.chosen, route(planned.route))).collect(),
+        servers: selected.chain(own.iter().map(|own| server(own, sessions::Route::Direct))).collect(),
         run_files: plan.files.iter().map(|file| file.path.clone()).collect(),
         origin: Origin {
             known_agent: command.agent.map(|agent| agent.name.to_owned()),
@@ -39,6 +47,25 @@ pub(super) fn launch(command: &CommandLine, plan: &Plan, selectors: Option<&[Str
         },
     };
     sessions::record(&command.context, &session);
+}
+
+/// The servers that the agent loads from its own files under `++own`, beside the selected ones.
+fn kept_own(command: &CommandLine, plan: &Plan, selectors: &[String]) -> Vec<Chosen> {
+    let Some(agent) = command.agent.filter(|_| Keyword::Own.is_in(selectors)) else { return Vec::new() };
+    let sources = discovery::find(agent.dialect, &command.context).into_iter().flatten().map(leak);
+    let mut entries: Vec<&Entry> = sources
+        .flat_map(|source| source.entries.iter().map(move |member| leak(Entry::new(source, member))))
+        .collect();
+    // Of several definitions, agents take the one that is nearest to the project.
+    entries.sort_by_key(|entry| (entry.source.plugin.is_some(), entry.source.scope == Scope::User));
+    let mut taken: HashSet<_> = plan.servers.iter().map(|planned| planned.chosen.name()).collect();
+    entries.retain(|entry| {
+        taken.insert(entry.name) && !entry.is_disabled() && !selectors.contains(&format!("+-{}", entry.name))
+    });
+    let as_written = |entry: &'static Entry| {
+        Some(Chosen { entry, server: entry.server().ok()?.clone(), is_named: false, pin: None })
+    };
+    entries.into_iter().filter_map(as_written).collect()
 }
 
 /// For a process that runs servers itself, such as `serve`. A later call replaces the list of servers.

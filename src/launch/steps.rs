@@ -75,19 +75,40 @@ fn make_plan(command: &CommandLine, plain: Plan, mut master: MasterFile) -> Resu
     match origin_of_selection(command)? {
         Origin::Typed => select(&command.selectors, plain),
         Origin::Default(SavedDefault { selectors, reach }) => {
-            let launchable = select(&[], plain).map_err(|problem| {
-                problem.help(format!(
+            let (selectors, mut alone) = (shell_line(selectors), copy_of(&plain));
+            match select(&[], plain) {
+                Ok(launchable) => {
+                    if std::io::stderr().is_terminal() {
+                        ui::dim_note(format_args!("using {selectors}, the default for {reach}"));
+                    }
+                    Ok(launchable)
+                }
+                // A default is saved for all agents, and must not keep one that cannot take it from starting.
+                Err(limit) if limit.is_agents_limit() => {
+                    let advice = limit.advice();
+                    let (cause, fix) = (limit.message(), advice.lines().next().unwrap_or_default());
+                    alone.notes.push(format!("your default {selectors} is not applied: {cause}; {fix}"));
+                    Ok(Launchable { plan: alone, selectors: None })
+                }
+                Err(problem) => Err(problem.help(format!(
                     "the selection is the saved default for {reach}; {}",
                     how_to_forget(&reach)
-                ))
-            })?;
-            if std::io::stderr().is_terminal() {
-                ui::dim_note(format_args!("using {}, the default for {reach}", shell_line(selectors)));
+                ))),
             }
-            Ok(launchable)
         }
         Origin::EmptyConfig => Ok(Launchable { selectors: None, ..select(&[Keyword::None.word()], plain)? }),
         Origin::Nowhere => Ok(Launchable { plan: plain, selectors: None }),
+    }
+}
+
+fn copy_of(plain: &Plan) -> Plan {
+    let Plan { program, leading, trailing, env, .. } = plain;
+    Plan {
+        program: program.clone(),
+        leading: leading.clone(),
+        trailing: trailing.clone(),
+        env: env.clone(),
+        ..Plan::default()
     }
 }
 

@@ -73,6 +73,15 @@ impl<'a> Lookup<'a> {
             .ok_or_else(|| self.unknown(body))
     }
 
+    /// The name of the server that a selector, less its `+`, would add, whether or not there is one.
+    pub fn server_added_by<'w>(&self, body: &'w str) -> Option<&'w str> {
+        match self.find(body) {
+            Ok(Found { removes: false, target: Target::Server(name), .. }) => Some(name),
+            Err(_) if !body.starts_with('-') => Some(bare_name(body)),
+            _ => None,
+        }
+    }
+
     /// How names are looked up in the group. Another program's group, perhaps a cloned repository's, reaches
     /// only its own file's servers. A team's group reaches further, since it is approved.
     pub fn inside(self, group: &Group) -> Self {
@@ -248,7 +257,7 @@ impl<'a> Lookup<'a> {
         }
         let names: indexmap::IndexSet<_> = catalog.in_scope(Scope::User).map(|entry| entry.name).collect();
         if names.is_empty() {
-            return Err(no_config(&catalog.master_path));
+            return Err(self.no_user_servers());
         }
         let best = |name| {
             catalog
@@ -261,6 +270,24 @@ impl<'a> Lookup<'a> {
                 })
         };
         Ok(names.into_iter().filter_map(best).filter(|entry| !entry.is_switchboard()).collect())
+    }
+
+    fn no_user_servers(&self) -> Problem {
+        let entries = &self.catalog.entries;
+        let Some(first) = entries.first() else { return no_config(&self.catalog.master_path) };
+        let names: indexmap::IndexSet<_> = entries.iter().map(|entry| format!("`{}`", entry.name)).collect();
+        let names = Vec::from_iter(names).join(", ");
+        let problem = Problem::new(format!(
+            "`++all` means your own servers for every project, and you have none; here there are only {names}"
+        ));
+        if entries.iter().any(|entry| entry.is_projects()) {
+            problem.help("`++project` selects those of this project's files")
+        } else {
+            problem.help(format!(
+                "name the ones that you want, as in `{}`",
+                pasteable(format!("+{}", first.name))
+            ))
+        }
     }
 
     /// The definition that the agent would load by itself.
@@ -283,7 +310,13 @@ impl<'a> Lookup<'a> {
 
     fn unknown(&self, body: &str) -> Problem {
         let (sign, text) = body.strip_prefix('-').map_or(("+", body), |text| ("+-", text));
-        let name = text.split([':', '@']).next().filter(|name| !name.is_empty()).unwrap_or(text);
+        let name = bare_name(text);
+        if self.catalog.agents_others.contains(&name) {
+            return Problem::new(format!(
+                "`{name}` comes from one of the agent's extensions, plugins or managed settings, so it cannot be selected by name"
+            ))
+            .help("`++own` keeps it with the agent's other servers, and `+-NAME` then takes one out");
+        }
         if let Err(problem) = self.check_broken(name, |_| !name.is_empty()) {
             return problem;
         }
@@ -319,4 +352,9 @@ impl<'a> Lookup<'a> {
             None => "`mcpsel ++` lists them",
         })
     }
+}
+
+/// The name in `name@source:tools`, for a selector that fits no known name.
+fn bare_name(text: &str) -> &str {
+    text.split([':', '@']).next().filter(|name| !name.is_empty()).unwrap_or(text)
 }

@@ -17,6 +17,7 @@ pub use picks::{Pick, Picks};
 use words::Keyword;
 
 use crate::base::problem::{Problem, Result};
+use crate::base::text::pasteable;
 use crate::config::approvals::{Proposal, Reading};
 use crate::config::catalog::{Catalog, Group};
 use crate::config::dialect::Dialect;
@@ -86,6 +87,11 @@ pub fn select(
     for word in words {
         selector.apply(word, &mut selection)?;
     }
+    if let Some((name, cause)) = selection.picks.first_unresolved() {
+        return Err(cause
+            .clone()
+            .help(format!("to go on without it, add: {}", pasteable(format!("+-{name}")))));
+    }
     for (name, filter) in selection.picks.hidden_elsewhere().into_iter().filter(|_| selection.keeps_own) {
         // The agent cannot filter what it loads by itself, so its own entry is launched instead.
         match lookup.own_definition(name) {
@@ -132,7 +138,7 @@ pub fn group_members(
     let lookup = Lookup::new(catalog, viewer);
     let mut selector =
         Selector { lookup, saved: &Saved::default(), groups: HashMap::new(), open_groups: Vec::new() };
-    groups.iter().map(|group| selector.group(group)).collect()
+    groups.iter().map(|group| selector.whole_group(group)).collect()
 }
 
 struct Selector<'a> {
@@ -219,7 +225,12 @@ impl Selector<'_> {
 
     /// Applies one selector, less its `+`.
     fn name(&mut self, body: &str, picks: &mut Picks) -> Result<()> {
-        let found = self.lookup.find(body)?;
+        let found = match self.lookup.find(body) {
+            Err(_) if body.strip_prefix('-').is_some_and(|name| picks.remove_unresolved(name)) => {
+                return Ok(());
+            }
+            found => found?,
+        };
         let is_typed = self.open_groups.is_empty();
         match (found.target, found.removes) {
             (Target::Group(group), _)
@@ -228,7 +239,7 @@ impl Selector<'_> {
                 return Err(Problem::new(format!("this file has no server or group `{}`", group.name)).help("a group in another program's file can name only what that file defines; define the group in the master file"));
             }
             (Target::Group(group), false) => picks.add_all(&*self.group(group)?),
-            (Target::Group(group), true) => picks.remove_all(&*self.group(group)?),
+            (Target::Group(group), true) => picks.remove_all(&*self.whole_group(group)?),
             (Target::Server(name), false) => {
                 let entry = self.lookup.definition(name, found.source)?;
                 let pick = Pick { is_named: is_typed, ..Pick::with_tools(entry, found.tools)? };
@@ -248,6 +259,13 @@ impl Selector<'_> {
             }
         }
         Ok(())
+    }
+
+    /// The group, if every member names a server.
+    fn whole_group(&mut self, group: &Group) -> Result<Rc<Picks>> {
+        let picks = self.group(group)?;
+        picks.first_unresolved().map_or(Ok(()), |(_, cause)| Err(cause.clone()))?;
+        Ok(picks)
     }
 
     fn group(&mut self, group: &Group) -> Result<Rc<Picks>> {
@@ -277,17 +295,28 @@ impl Selector<'_> {
     fn members(&mut self, group: &Group) -> Result<Picks> {
         let mut picks = Picks::default();
         for (member, place) in group.members()? {
-            let applied = match member.trim_start_matches('+') {
+            let body = member.trim_start_matches('+');
+            let applied = match body {
                 "all" if member != "all" && self.lookup.within.is_none() => {
                     self.all().map(|all| picks.add_all(&all))
                 }
                 "project" if member != "project" => self.project().map(|all| picks.add_all(&all)),
                 body => self.name(body, &mut picks),
             };
-            applied.map_err(|problem| match problem.place() {
+            let Err(problem) = applied else { continue };
+            let problem = match problem.place() {
                 Some(_) => problem,
                 None => problem.about(format_args!("group `{}`", group.name)).at(place),
-            })?;
+            };
+            // Until the sources are read, the fault may just be that they are needed.
+            match self
+                .lookup
+                .server_added_by(body)
+                .filter(|_| self.lookup.catalog.has_sources && !member.starts_with("++"))
+            {
+                Some(name) => picks.add_unresolved(name, problem),
+                None => return Err(problem),
+            }
         }
         Ok(picks)
     }

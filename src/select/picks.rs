@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use indexmap::{IndexMap, IndexSet};
 
 use crate::base::problem::{Problem, Result};
-use crate::base::text::pasteable;
+use crate::base::text::{name_as_word, pasteable};
 use crate::config::entry::Entry;
 use crate::config::filter::{ToolFilter, is_glob};
 use crate::config::source::Scope;
@@ -70,6 +70,8 @@ pub struct Picks {
     pub removed: IndexSet<&'static str>,
     /// Tools taken from servers that are not picked.
     hidden: Vec<(&'static str, ToolFilter)>,
+    /// Members of groups that name no one server, each with the cause. A later `+-name` may still take one out.
+    unresolved: IndexMap<String, Problem>,
 }
 
 impl Picks {
@@ -151,10 +153,25 @@ impl Picks {
         other.iter().for_each(|pick| self.add(pick.clone()));
         self.removed.extend(other.removed.iter().filter(|name| !self.picks.contains_key(*name)));
         self.hidden.extend(other.hidden_elsewhere());
+        self.unresolved.extend(other.unresolved.clone());
         self.disabled.extend(other.disabled.iter().filter(|name| !self.picks.contains_key(*name)));
     }
 
+    pub fn add_unresolved(&mut self, name: &str, cause: Problem) {
+        self.unresolved.insert(name_as_word(name), cause);
+    }
+
+    /// Returns whether there was such a member.
+    pub fn remove_unresolved(&mut self, name: &str) -> bool {
+        self.unresolved.shift_remove(&name_as_word(name)).is_some()
+    }
+
+    pub fn first_unresolved(&self) -> Option<(&String, &Problem)> {
+        self.unresolved.first()
+    }
+
     pub fn remove(&mut self, name: &'static str) {
+        self.remove_unresolved(name);
         self.picks.shift_remove(name);
         self.disabled.shift_remove(name);
         self.removed.insert(name);

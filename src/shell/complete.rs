@@ -4,7 +4,7 @@ use crate::base::store::seen::Seen;
 use crate::base::text::{counted, is_unprintable, name_as_word, one_line, without_secret};
 use crate::config::catalog::Catalog;
 use crate::config::entry::Entry;
-use crate::config::server::{Transport, origin};
+use crate::config::server::{Transport, abridged};
 use crate::config::source::Scope;
 use crate::select::standing;
 use crate::select::words::KEYWORDS;
@@ -87,7 +87,7 @@ fn about(entry: &Entry, seen: &dyn Fn() -> Option<Seen>) -> String {
     }
     let place = match &server.transport {
         Transport::Cli { tools, .. } => return with_tools(tools.keys().map(String::as_str).collect()),
-        Transport::Remote(remote) => origin(&remote.url.outline()),
+        Transport::Remote(remote) => abridged(&remote.url.outline()),
         Transport::Stdio { command, .. } => {
             let outline = command.outline();
             let program = without_secret(outline.split_whitespace().next().unwrap_or_default());

@@ -112,7 +112,8 @@ impl Settings {
         }
         Err(Problem::new("Gemini starts no server in a folder that you do not trust")
             .at(distrusting.map(|rule| rule.place()))
-            .help("`/permissions` in Gemini changes that"))
+            .help("`/permissions` in Gemini changes that")
+            .agents_limit())
     }
 
     /// A container gets neither our variables nor mcpsel. The sandbox of macOS gets both.
@@ -135,7 +136,8 @@ impl Settings {
             Some("1" | "true") if cfg!(target_os = "macos") => Ok(()),
             Some(_) if launch.is_set("SANDBOX") => Ok(()),
             Some(_) => Err(Problem::new("a selection cannot reach Gemini inside its sandbox container")
-                .help("launch with `++none` or `++own`, or without the sandbox")),
+                .help("launch with `++none` or `++own`, or without the sandbox")
+                .agents_limit()),
         }
     }
 
@@ -152,7 +154,8 @@ impl Settings {
             .help(format!(
                 "add a pattern for {} to that list, or ask your administrator to",
                 folder.display()
-            )))
+            ))
+            .agents_limit())
     }
 
     /// The files and folders that may hold policies or subagents.

@@ -27,6 +27,7 @@ struct Details {
     /// The problems that this one sums up.
     causes: Vec<Problem>,
     exit_code: u8,
+    is_agents_limit: bool,
 }
 
 impl Problem {
@@ -40,6 +41,7 @@ impl Problem {
             places: Vec::new(),
             causes: Vec::new(),
             exit_code: 2,
+            is_agents_limit: false,
         }))
     }
 
@@ -105,6 +107,16 @@ impl Problem {
     pub fn exit_with(mut self, code: u8) -> Self {
         self.0.exit_code = code;
         self
+    }
+
+    /// Marks that the agent, as it is set up here, takes no servers from mcpsel, whichever are selected.
+    pub fn agents_limit(mut self) -> Self {
+        self.0.is_agents_limit = true;
+        self
+    }
+
+    pub fn is_agents_limit(&self) -> bool {
+        self.0.is_agents_limit
     }
 
     pub fn exit_code(&self) -> u8 {

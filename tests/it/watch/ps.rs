@@ -190,3 +190,27 @@ fn the_advice_for_a_dropped_server_has_its_name_as_one_word() {
     );
     home.run("log my-notes --stderr").succeeds().says(&["FATAL"]);
 }
+
+#[test]
+fn the_agents_own_servers_that_a_launch_keeps_are_shown_and_counted() {
+    let home = Home::new();
+    let own =
+        json!({ "one": home.server("one", &[]), "two": home.server("two", &[]), "x": home.server("x", &[]) });
+    home.write(".claude.json", json!({ "mcpServers": own }));
+    // The stub serves as `one`, with `two` beside it.
+    let start = |name| format!("{} --log ~/logs/{name}", *crate::harness::FIXTURE);
+    std::fs::remove_file(home.path("bin/claude")).unwrap();
+    let script = format!(
+        "#!/bin/sh\nmkfifo ~/pipe\nexec 3<>~/pipe\n{} <~/pipe >/dev/null 3>&- &\n({} 3>&-)\nexit",
+        start("two"),
+        start("one")
+    );
+    home.write("bin/claude", script);
+    home.set_mode("bin/claude", 0o755);
+    let mut launch = home.command(crate::harness::MCPSEL);
+    launch.args(["run", "claude", "++own", "+-x"]);
+    let _mcp = Mcp::spawn(launch).opened();
+    let two = eventually(|| home.logged("two", "start").pop().ok_or_else(String::new))["pid"].clone();
+    assert_eq!((&server(&home, "two")["pid"], server(&home, "x")), (&two, Value::Null));
+    home.run("ps").succeeds().says(&["1 session, 2 of 2 servers running"]);
+}
