@@ -1,5 +1,6 @@
 //! Starting, stopping and restarting a session's server.
 
+use std::ffi::OsString;
 use std::io::Write;
 use std::process::{Command, Stdio};
 
@@ -131,17 +132,15 @@ impl Order {
         let record = session.record.as_ref().filter(|record| {
             self.verb == Verb::Restart && record.servers.iter().any(|it| it.name == server.name)
         });
-        let anew = record.map(|record| read_anew(record, &server.name, self.may_ask)).transpose();
-        let anew = anew.map_err(|problem| problem.help(format!("{subject} was left as it is")))?.flatten();
+        let anew = record.map(|record| read_anew(record, server, self.may_ask)).transpose();
+        let anew = anew.map_err(|problem| problem.help(format!("{subject} was left as it is")))?;
         Ok(Step { subject, server, socket, anew })
     }
 
     async fn take(&mut self, Step { subject, server, socket, anew }: Step<'_>) -> Result<String> {
         let remark = match (self.verb, &anew) {
             (Verb::Stop, _) => "; the next call starts it again",
-            (Verb::Restart, None) => {
-                " as it was defined at launch, since the session's settings cannot be read"
-            }
+            (Verb::Restart, None) => " as it was defined at launch, since mcpsel has no record of its launch",
             _ => "",
         };
         let action = match self.verb {
@@ -183,10 +182,28 @@ fn out_of_reach(server: &ServerView) -> Problem {
     )
 }
 
-/// The server's entry as it is now, if it passes a launch's checks. Those depend on the session's variables and
-/// folder, so they run in a process that has these. `None` if the system does not tell the variables.
-fn read_anew(session: &Session, server: &str, may_ask: bool) -> Result<Option<Box<Snapshot>>> {
-    let Some(variables) = processes::variables(session.process.pid) else { return Ok(None) };
+/// The server's entry as it is now, if it passes a launch's checks. Those depend on the session's variables.
+fn read_anew(session: &Session, server: &ServerView, may_ask: bool) -> Result<Box<Snapshot>> {
+    if let Some(variables) = processes::variables(session.process.pid) {
+        return read_with(variables, session, &server.name, may_ask);
+    }
+    // An agent may hide its variables. Those that it gave the engine may be too few to find its policy, so
+    // they serve only for an entry that runs what it did before.
+    let variables = server.engine.and_then(processes::variables);
+    let anew = variables.map(|variables| read_with(variables, session, &server.name, false)).transpose()?;
+    anew.filter(|anew| anew.key == server.key).ok_or_else(|| {
+        Problem::new("the agent's variables cannot be read, so a changed entry cannot be checked")
+            .help("launch the agent again to use the entry as it is now")
+    })
+}
+
+/// Reads the entry in a process that has these variables and the session's folder.
+fn read_with(
+    variables: Vec<(OsString, OsString)>,
+    session: &Session,
+    server: &str,
+    may_ask: bool,
+) -> Result<Box<Snapshot>> {
     let question = Question { session: session.clone(), server: server.to_owned() };
     let mut command = Command::new(own_program()?);
     command.arg("reread").env_clear().envs(variables).current_dir(&session.origin.folder);
@@ -203,7 +220,7 @@ fn read_anew(session: &Session, server: &str, may_ask: bool) -> Result<Option<Bo
             .map_err(|_| std::io::Error::other("it gave no answer"))
     };
     match ask().map_err(|error| Problem::io("read the entry again in", &session.origin.folder, error))? {
-        Answer::Ready(snapshot) => Ok(Some(snapshot)),
+        Answer::Ready(snapshot) => Ok(snapshot),
         Answer::Cancelled => Err(Problem::cancelled()),
         Answer::Refused { message, advice } => Err(Problem::new(message).help_lines(advice.lines())),
     }

@@ -49,6 +49,12 @@ pub struct ServerView {
     /// The engine that runs it.
     #[serde(skip)]
     pub socket: Option<Socket>,
+    /// That engine's pid.
+    #[serde(skip)]
+    pub engine: Option<u32>,
+    /// Names the definition by which that engine runs it.
+    #[serde(skip)]
+    pub key: String,
     /// The process that runs it for several sessions.
     #[serde(skip)]
     pub host: Option<u32>,
@@ -64,7 +70,7 @@ pub enum State {
     Starting,
     Running,
     Failed,
-    /// The agent connects to it by itself, or its engine does not answer.
+    /// The agent connects to it by itself, its process cannot be told, or its engine does not answer.
     Unknown,
 }
 
@@ -94,6 +100,8 @@ impl ServerView {
             age_seconds: None,
             last_error: None,
             socket: None,
+            engine: None,
+            key: String::new(),
             host: None,
             marks: Vec::new(),
         }

@@ -5,15 +5,21 @@ use std::collections::{HashMap, HashSet};
 use crate::base::processes::{self, Process, Tree};
 use crate::base::store::sessions::{Session, SessionServer, mark};
 
-/// The process of each of these servers that seems to be running, by the server's name. `others` are
-/// processes that are known to be something else, together with all below them.
+pub struct Recognised<'a> {
+    /// The process of each server that seems to be running, by the server's name.
+    pub found: HashMap<&'a str, Process>,
+    /// Whether the agent has a process that fits no server. A script may have replaced itself with it.
+    pub has_stranger: bool,
+}
+
+/// `others` are processes that are known to be something else, together with all below them.
 pub fn direct_servers<'a>(
     tree: &Tree,
     session: &Session,
     servers: &[&'a SessionServer],
     others: &HashSet<u32>,
-) -> HashMap<&'a str, Process> {
-    let mut found = HashMap::new();
+) -> Recognised<'a> {
+    let (mut found, mut has_stranger) = (HashMap::new(), false);
     // A launcher such as npx has much the same words as the server below it, so the search goes level by level.
     let mut level = tree.children(session.process.pid).to_vec();
     while !level.is_empty() && found.len() < servers.len() {
@@ -34,9 +40,12 @@ pub fn direct_servers<'a>(
             }
         }
         let unexplained = level.iter().filter(|process| !taken.contains(&process.pid));
+        has_stranger |= unexplained.clone().any(|process| {
+            tree.children(process.pid).is_empty() && !marks_of(process.pid, session).is_empty()
+        });
         level = unexplained.flat_map(|process| tree.children(process.pid)).copied().collect();
     }
-    found
+    Recognised { found, has_stranger }
 }
 
 /// The marks of a process's words. A part of the agent itself has none, since its prompt could say anything.

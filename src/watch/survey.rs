@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant, SystemTime};
 
 use super::overview::{Overview, ServerView, SessionView, State};
-use super::recognise;
+use super::recognise::{self, Recognised};
 use crate::base::paths::Context;
 use crate::base::processes::{self, Tree};
 use crate::base::store::log::{Event, Follower, Record, Stream};
@@ -53,7 +53,7 @@ impl Surveyor {
             });
             let route = if engine.role == Role::Serve { Route::Serve } else { Route::Relay };
             for status in &engine.servers {
-                add_status(&mut sessions[at].servers, status, route, &socket, &hosts);
+                add_status(&mut sessions[at].servers, status, route, (&socket, engine.pid), &hosts);
             }
         }
         self.explain_missing_relays(context, &mut sessions);
@@ -109,7 +109,7 @@ fn recorded(record: Session, tree: &Tree, others: &HashSet<u32>) -> SessionView 
     let is_agents = |route| matches!(route, Route::Direct | Route::Shim);
     let local: Vec<_> =
         record.servers.iter().filter(|server| is_agents(server.route) && !server.marks.is_empty()).collect();
-    let found = recognise::direct_servers(tree, &record, &local, others);
+    let Recognised { found, has_stranger } = recognise::direct_servers(tree, &record, &local, others);
     let servers = record.servers.iter().map(|server| {
         let view = ServerView { marks: server.marks.clone(), ..ServerView::new(&server.name, server.route) };
         match found.get(server.name.as_str()) {
@@ -120,7 +120,7 @@ fn recorded(record: Session, tree: &Tree, others: &HashSet<u32>) -> SessionView 
                 age_seconds: process.age().map(|age| age.as_secs()),
                 ..view
             },
-            None if is_agents(server.route) && !server.marks.is_empty() => {
+            None if is_agents(server.route) && !server.marks.is_empty() && !has_stranger => {
                 ServerView { state: State::Off, inferred: true, ..view }
             }
             None => view,
@@ -157,7 +157,7 @@ fn add_status(
     servers: &mut Vec<ServerView>,
     status: &ServerStatus,
     route: Route,
-    socket: &Socket,
+    (socket, engine): (&Socket, u32),
     hosts: &HashMap<u32, Status>,
 ) {
     let known = servers.iter().rposition(|server| server.name == status.name);
@@ -184,6 +184,8 @@ fn add_status(
             .chain(&status.processes)
             .find_map(|process| process.last_error.clone()),
         socket: Some(socket.clone()),
+        engine: Some(engine),
+        key: status.key.clone(),
         ..base
     };
     match known {

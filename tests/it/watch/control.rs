@@ -184,3 +184,42 @@ fn for_a_direct_server_it_says_what_to_do() {
     home.run("restart a").fails(2, &["the agent holds the connection", "/mcp", "++lazy"]);
     assert_eq!(pid(&mut mcp), first);
 }
+
+#[test]
+fn an_agent_that_hides_its_variables_never_gets_the_old_entry_in_place_of_a_changed_one() {
+    let home = Home::new();
+    define(&home, json!({}));
+    let entry = home.claude("+a").entry("a").clone();
+    let words = [&entry["command"]].into_iter().chain(entry["args"].as_array().unwrap());
+    let relay = shlex::try_join(words.map(|word| word.as_str().unwrap())).unwrap();
+    std::fs::remove_file(home.path("bin/claude")).unwrap();
+    home.write(
+        "bin/claude",
+        format!(
+            "#!/bin/sh\nexec env -i /bin/sh -c 'env \"$@\"; exit' sh HOME=\"$HOME\" PATH=\"$PATH\" {relay}\n"
+        ),
+    );
+    home.set_mode("bin/claude", 0o755);
+    let mut launch = home.command(MCPSEL);
+    launch.args(["run", "claude", "+a"]);
+    let mut mcp = Mcp::spawn(launch).opened();
+    let first = pid(&mut mcp);
+    home.run("restart a").succeeds();
+    let second = pid(&mut mcp);
+    define(&home, json!({ "env": { "NEW": "1" } }));
+    home.run("restart a").fails(2, &["launch the agent again", "was left as it is"]);
+    assert!(first != second && second == pid(&mut mcp));
+}
+
+#[test]
+fn a_direct_server_whose_script_has_become_another_command_is_not_called_off() {
+    let home = Home::new();
+    home.write("bin/wrapper", format!("#!/bin/sh\nexec '{}' --log ~/logs/b\n", *crate::harness::FIXTURE));
+    home.set_mode("bin/wrapper", 0o755);
+    home.servers(
+        json!({ "a": with(home.server("a", &[]), json!({ "lazy": true })), "b": { "command": "wrapper" } }),
+    );
+    let _mcp = session(&home, "+a +b", "a");
+    eventually(|| home.logged("b", "start").pop().ok_or_else(String::new));
+    assert_eq!(server(&home, "b")["state"], "unknown");
+}
