@@ -163,8 +163,9 @@ impl<'a> Line<'a> {
             all.extend(options);
             let text = |at: usize| rest.get(at).and_then(Template::as_text).unwrap_or_default();
             let own_name = match (target.grammar, text(0), text(1)) {
-                (Grammar::Docker, "docker" | "container" | "run", _) => 1,
-                (Grammar::Npx, "npx", _) | (Grammar::Uvx, "uvx" | "uv", _) => 1,
+                (Grammar::Docker, "docker" | "container" | "run", _)
+                | (Grammar::Npx, "npx", _)
+                | (Grammar::Uvx, "uvx" | "uv", _) => 1,
                 (Grammar::Npx, "npm", "exec") | (Grammar::Uvx, "tool", "run") => 2,
                 (Grammar::Uvx, "run", next) if target.is(next) => 1,
                 _ => return Self { target, options: all, rest: rest.to_vec() },
