@@ -1,15 +1,18 @@
 //! What the driver needs to know of an agent. To add one, describe it with an [`Agent`], implement
 //! [`Adapter`], and list it in `known.rs`.
 
+use std::path::PathBuf;
+
 use serde_json::{Map, Value};
 
 use super::grammar::{Grammar, Line};
 use super::inheritance::Inheritance;
 use super::launch::Launch;
+use super::name_rules::Renaming;
 use super::names;
 use super::own::{Exclusion, OwnServers};
 use super::plan::{Plan, Route};
-use super::policy::verdict::Policy;
+use super::policy::verdict::{Policy, Verdict};
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::config::dialect::{self, Dialect};
@@ -74,6 +77,30 @@ impl Agent {
         let launch =
             Launch { context, line, chosen: &[], own_less: Some(&[]), more: None, groups: &Groups::new() };
         (self.read)(&launch).map(|adapter| adapter.removable_names()).unwrap_or_default()
+    }
+
+    /// A file of the agent's with a rule, a hook or a filter that would miss the server under its new name.
+    pub fn rule_lost_by(
+        &self,
+        renaming: Renaming,
+        server: Option<&Server>,
+        context: &Context,
+    ) -> Result<Option<PathBuf>> {
+        let (line, groups) = (&Line::default(), &Groups::new());
+        let launch = Launch { context, line, chosen: &[], own_less: None, more: None, groups };
+        let (adapter, Renaming { old, new }) = ((self.read)(&launch)?, renaming);
+        let blocking = |name| match adapter.policy()?.verdict(name, server?) {
+            Verdict::Blocked(rule) => Some(rule),
+            _ => None,
+        };
+        let keeping_out = |name| blocking(name).or_else(|| adapter.exclusion(name)?.place);
+        let filter = adapter.tool_filter(old);
+        let filtering = || {
+            let entry = adapter.own()?.named(old).next_back()?;
+            (!filter.is_open() && filter != adapter.tool_filter(new)).then(|| entry.entry.place())
+        };
+        let place = keeping_out(old).filter(|_| keeping_out(new).is_none()).or_else(filtering);
+        Ok(place.map(|place| place.source.path.clone()).or_else(|| adapter.rule_lost_by(renaming, &launch)))
     }
 
     /// The server's own name if the agent takes it, and else a stable one that it does take.
@@ -165,4 +192,9 @@ pub trait Adapter {
 
     /// Adds the flags, variables and files that give the agent these entries and keep its own servers out.
     fn write(&self, launch: &Launch, entries: Vec<Entry>, plan: &mut Plan) -> Result<()>;
+
+    /// For `rename`, a file with a rule on tools or a hook that would miss the server under its new name.
+    fn rule_lost_by(&self, _renaming: Renaming, _launch: &Launch) -> Option<PathBuf> {
+        None
+    }
 }

@@ -8,6 +8,7 @@ use super::adapter::{Adapter, Agent, Entry};
 use super::grammar::Grammar;
 use super::inheritance::Inheritance;
 use super::launch::Launch;
+use super::name_rules::Renaming;
 use super::own::{Exclusion, OwnServers, Owner};
 use super::plan::{Plan, Route};
 use super::plugins::front_matters;
@@ -190,6 +191,17 @@ impl Adapter for Copilot {
         plan.flags.extend(launch.own_less.is_none().then(|| "--disable-builtin-mcps".into()));
         plan.flags.extend(dropped.iter().map(|name| format!("--disable-mcp-server={name}").into()));
         Ok(())
+    }
+
+    fn rule_lost_by(&self, renaming: Renaming, launch: &Launch) -> Option<PathBuf> {
+        let tools = renaming.in_tools(|name| format!("{}-", (AGENT.name_in_tools)(name)));
+        let context = launch.context;
+        let folders =
+            context.project_folders().map(|folder| folder.join(".github")).chain([copilot::home(context)]);
+        let hooks = folders
+            .flat_map(|folder| crate::config::source::expand(&folder, "hooks/*.json"))
+            .filter_map(read_or_skip);
+        tools.in_settings(self.settings.iter().map(|(_, root)| *root).chain(hooks))
     }
 }
 

@@ -2,13 +2,14 @@
 //! an administrator's too, so exclusions are applied here.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Map, json};
 
 use super::adapter::{Adapter, Agent, Entry};
 use super::grammar::Grammar;
 use super::launch::Launch;
+use super::name_rules::Renaming;
 use super::own::{Exclusion, OwnServers, Owner};
 use super::plan::{Plan, Route};
 use super::plugins::linked_extension;
@@ -185,5 +186,9 @@ impl Adapter for Qwen {
             plan.drop_flags(launch.line, replaced);
         }
         Ok(())
+    }
+
+    fn rule_lost_by(&self, renaming: Renaming, _: &Launch) -> Option<PathBuf> {
+        renaming.in_usual_tools().in_settings(self.own.layers.iter().map(|layer| layer.root))
     }
 }

@@ -1,5 +1,6 @@
 //! `rename`: another name for a server or group of the master file, everywhere that mcpsel has it.
 
+use crate::agent::{AGENTS, Renaming};
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
 use crate::base::store::project::ProjectStore;
@@ -19,6 +20,9 @@ pub struct Args {
     old: String,
     /// Its new name; groups, saved defaults and logins follow
     new: String,
+    /// Rename it even if an agent's rule or hook would no longer apply to it
+    #[arg(long)]
+    force: bool,
 }
 
 impl Args {
@@ -31,6 +35,9 @@ impl Args {
         check_is_free(&editor.catalog, &everything, new)?;
         check_captures_no_default(context, &everything, new)?;
         let server = editor.catalog.named(old).first().copied();
+        if let Some(entry) = server.filter(|_| !self.force) {
+            check_loses_no_rule(context, entry, new)?;
+        }
         let logins = server.map(|entry| logins(context, entry, new)).transpose()?.flatten();
 
         let mut done =
@@ -65,12 +72,30 @@ impl Args {
         {
             done.push("and its login".to_owned());
         }
-        done.extend(
-            server.map(|_| format!("an agent's own rules and hooks for `{old}` need the new name too")),
-        );
+        let whose = if self.force { "an agent's" } else { "other projects'" };
+        done.extend(server.map(|_| format!("{whose} rules and hooks for `{old}` need the new name too")));
         done.iter().for_each(ui::note);
         Ok(())
     }
+}
+
+/// Agents' rules go by the server's name, and mcpsel does not write their files.
+fn check_loses_no_rule(context: &Context, entry: &Entry, new: &str) -> Result<()> {
+    let old = entry.name;
+    let mut files = Vec::new();
+    for agent in AGENTS {
+        let file =
+            agent.rule_lost_by(Renaming { old, new }, entry.server().ok(), context).map_err(|problem| {
+                problem.help(format!("it may have a rule for `{old}`; correct it, or rename with `--force`"))
+            })?;
+        files.extend(file.map(|file| format!("{} has one in {}", agent.name, abbreviated(&file))));
+    }
+    if files.is_empty() {
+        return Ok(());
+    }
+    Err(Problem::new(format!("an agent's rule or hook for `{old}` would no longer apply to `{new}`"))
+        .help_lines(files)
+        .help("put the new name there first, or rename with `--force`"))
 }
 
 fn check_is_free(master: &Catalog, everything: &Catalog, new: &str) -> Result<()> {

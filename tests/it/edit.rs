@@ -260,6 +260,67 @@ fn rename_changes_the_name_and_the_groups_and_no_other_byte() {
     assert_eq!(home.read(MASTER), text("pg", "pg"));
 }
 
+fn hook(matcher: &str, command: &str) -> Value {
+    json!({ "hooks": { "PreToolUse": [{ "matcher": matcher, "hooks": [{ "type": "command", "command": command }] }] } })
+}
+
+#[test]
+fn rename_is_refused_while_an_agents_rule_has_the_old_name() {
+    const CLAUDE: &str = ".claude/settings.json";
+    let permission = |kind: &str, rule: &str| json!({ "permissions": { kind: [rule] } }).to_string();
+    for (file, text) in [
+        (CLAUDE, permission("deny", "mcp__db__drop_table")),
+        (CLAUDE, permission("deny", "mcp__d*")),
+        ("project/.claude/settings.local.json", permission("ask", "mcp__db")),
+        (CLAUDE, hook("Bash|mcp__db__.*", "check").to_string()),
+        (CLAUDE, hook("^mcp__(files|db)__drop", "check").to_string()),
+        (CLAUDE, hook("*", "grep -q mcp__db__ && exit 2").to_string()),
+        (CLAUDE, json!({ "deniedMcpServers": [{ "serverName": "db" }] }).to_string()),
+        (".claude/agents/reader.md", "---\ndisallowedTools: Edit, mcp__db__drop\n---\n".to_owned()),
+        (".codex/config.toml", "[mcp_servers.db]\ncommand = 'cat'\ndisabled_tools = ['drop']".to_owned()),
+        (".codex/config.toml", "[mcp_servers.db.tools.drop]\napproval_mode = 'prompt'".to_owned()),
+        (".codex/hooks.json", hook("mcp__db__drop", "check").to_string()),
+        (".gemini/policies/db.toml", "[[rule]]\nmcpName = 'db'\ndecision = 'deny'".to_owned()),
+        (".qwen/settings.json", permission("deny", "mcp__db__drop")),
+        (".qwen/settings.json", json!({ "mcp": { "excluded": ["db"] } }).to_string()),
+        (".config/opencode/opencode.json", json!({ "permission": { "db_drop": "ask" } }).to_string()),
+        (
+            ".config/kilo/kilo.json",
+            json!({ "agent": { "plan": { "tools": { "db_*": false } } } }).to_string(),
+        ),
+        (".copilot/settings.json", hook("db-drop", "check").to_string()),
+        (
+            ".pi/agent/mcp.json",
+            json!({ "mcpServers": { "db": { "toolExposure": { "drop": "hidden" } } } }).to_string(),
+        ),
+    ] {
+        let home = Home::with_servers(json!({ "db": { "command": "cat" } }));
+        let before = home.read(".mcp-master.json");
+        home.write(file, &text);
+        let ran = home.run("rename db store");
+        assert_eq!(ran.code, Some(2), "{file}: {text}");
+        ran.says(&["would no longer apply", &format!("has one in ~/{file}"), "--force"]);
+        assert_eq!(home.read(".mcp-master.json"), before);
+        home.run("rename db store --force").succeeds();
+        assert_eq!(home.read(".mcp-master.json"), before.replace("db", "store"));
+    }
+}
+
+#[test]
+fn rename_passes_over_rules_that_lose_nothing() {
+    let home = Home::with_servers(json!({ "db": { "command": "cat" } }));
+    let deny =
+        ["Read(./db/**)", "Bash(db:*)", "mcp__db_admin__drop", "mcp__d", "mcp__*__drop", "mcp__store__drop"];
+    let permissions = json!({ "permissions": { "deny": deny, "allow": ["mcp__db__query"] } });
+    home.write(".claude/settings.json", with(permissions, hook("mcp__.*", "log db")));
+    home.write(".codex/config.toml", "[mcp_servers.db]\ncommand = 'cat'");
+    home.write(
+        ".config/opencode/opencode.json",
+        json!({ "permission": { "*": "ask", "db_query": "allow" } }),
+    );
+    home.run("rename db store").succeeds();
+}
+
 #[test]
 fn rename_reaches_every_default_and_the_last_selection() {
     let mut home = Home::usual();

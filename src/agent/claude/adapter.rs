@@ -1,5 +1,7 @@
 //! Claude Code takes a config file, and a flag that keeps its own servers out.
 
+use std::path::PathBuf;
+
 use serde_json::{Map, Value, json};
 
 use super::checks;
@@ -8,12 +10,15 @@ use crate::agent::adapter::{Adapter, Agent, Entry};
 use crate::agent::grammar::Grammar;
 use crate::agent::guard;
 use crate::agent::launch::Launch;
+use crate::agent::name_rules::Renaming;
 use crate::agent::names::normalised;
 use crate::agent::plan::{Plan, Route};
 use crate::agent::policy::verdict::Policy;
 use crate::agent::spelling::spell_with;
 use crate::base::problem::{Problem, Result};
-use crate::config::dialect::claude::DIALECT;
+use crate::config::dialect::claude::{self, DIALECT};
+use crate::config::dialect::claude_plugins::Plugin;
+use crate::config::document::read_or_skip;
 use crate::config::server::{Field, Server};
 use crate::config::template::Template;
 use crate::select::Chosen;
@@ -175,5 +180,24 @@ impl Adapter for Claude {
             plan.flags.push("--strict-mcp-config".into());
         }
         Ok(())
+    }
+
+    fn rule_lost_by(&self, renaming: Renaming, launch: &Launch) -> Option<PathBuf> {
+        let (context, tools) = (launch.context, renaming.in_usual_tools());
+        let settings = claude::settings_files(context, None, true).into_iter().map(|file| file.root);
+        let plugins = Plugin::all_enabled(context).into_iter();
+        let hooks = plugins.flat_map(|plugin| {
+            ["hooks/hooks.json", ".claude-plugin/plugin.json"]
+                .map(|file| read_or_skip(plugin.root.join(file)))
+        });
+        let folders = context
+            .project_folders()
+            .map(|folder| folder.join(".claude"))
+            .chain([claude::config_folder(context)]);
+        let is_switched_off = || claude::switched_off(context).iter().any(|name| name == renaming.old);
+        tools
+            .in_settings(settings.chain(hooks.flatten()))
+            .or_else(|| tools.in_subagents(folders.map(|folder| folder.join("agents"))))
+            .or_else(|| is_switched_off().then(|| claude::state_path(context)))
     }
 }

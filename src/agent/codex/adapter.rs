@@ -1,6 +1,8 @@
 //! Codex takes one inline table on the command line, which switches its own servers off and adds ours. Other
 //! users can see a command line, so no value is ever in it.
 
+use std::path::PathBuf;
+
 use serde_json::{Map, Value, json};
 
 use super::settings::Codex;
@@ -8,13 +10,16 @@ use crate::agent::adapter::{Adapter, Agent, Entry, SameName};
 use crate::agent::grammar::Grammar;
 use crate::agent::inheritance::Inheritance;
 use crate::agent::launch::Launch;
+use crate::agent::name_rules::Renaming;
+use crate::agent::names::normalised;
 use crate::agent::own::{Clash, Exclusion, OwnServers, Owner};
 use crate::agent::plan::Plan;
 use crate::agent::policy::verdict::Policy;
 use crate::agent::spelling::spell_in_public;
 use crate::base::problem::{Problem, Result};
-use crate::config::dialect::codex::{DIALECT, INHERITED};
+use crate::config::dialect::codex::{self, DIALECT, INHERITED};
 use crate::config::dialect::has_command_or_url;
+use crate::config::document::{Node, read_or_skip};
 use crate::config::filter::ToolFilter;
 use crate::config::server::{Field, Server};
 use crate::config::template::Template;
@@ -104,6 +109,24 @@ impl Adapter for Codex {
             }
         }
         flags(launch, table, has_servers, plan)
+    }
+
+    fn rule_lost_by(&self, renaming: Renaming, launch: &Launch) -> Option<PathBuf> {
+        let tools = renaming.in_tools(|name| format!("mcp__{}__", normalised(name).replace('-', "_")));
+        let files = self.own.layers.iter().map(|layer| layer.root);
+        let folders = launch
+            .context
+            .project_folders()
+            .map(|folder| folder.join(".codex"))
+            .chain([codex::home(launch.context)]);
+        let hooks = folders.filter_map(|folder| read_or_skip(folder.join("hooks.json")));
+        let has_limits = !self.asks(renaming.old).is_empty() || !self.filter(renaming.old).is_open();
+        let names_it = |root: &Node| {
+            let plugins = root.members_at(&["plugins"]).map(|plugin| plugin.value);
+            plugins.chain([*root]).any(|holder| holder.at(&["mcp_servers", renaming.old]).is_some())
+        };
+        let limiting = files.clone().find(names_it).filter(|_| has_limits);
+        limiting.map(|root| root.source.path.clone()).or_else(|| tools.in_settings(files.chain(hooks)))
     }
 }
 

@@ -11,6 +11,7 @@ use crate::agent::adapter::{Adapter, Agent, Entry, SameName};
 use crate::agent::grammar::Grammar;
 use crate::agent::inheritance::Inheritance;
 use crate::agent::launch::Launch;
+use crate::agent::name_rules::Renaming;
 use crate::agent::own::{Exclusion, OwnServers};
 use crate::agent::plan::{Plan, Route};
 use crate::agent::spelling::spell_in_public;
@@ -210,5 +211,9 @@ pasteable(format!("+{}@gemini", chosen.name()))
             placeholders.into_iter().zip(off).map(|(variable, name)| (variable.to_owned(), name.into())),
         );
         if ours.is_empty() { Ok(()) } else { self.fill_slots(launch, installed, &ours, plan) }
+    }
+
+    fn rule_lost_by(&self, renaming: Renaming, _: &Launch) -> Option<PathBuf> {
+        file_with_rule(&self.settings, &self.rule_paths, renaming.old)
     }
 }

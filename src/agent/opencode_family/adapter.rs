@@ -10,6 +10,7 @@ use crate::agent::adapter::{Adapter, Agent, Entry, SameName};
 use crate::agent::grammar::Line;
 use crate::agent::inheritance::Inheritance;
 use crate::agent::launch::Launch;
+use crate::agent::name_rules::Renaming;
 use crate::agent::names::{normalised, rest_of_rule};
 use crate::agent::own::{Clash, Layer, OwnServers, Owner};
 use crate::agent::plan::{Plan, Route};
@@ -252,5 +253,17 @@ impl Adapter for Settings {
         }
         plan.env.extend(self.variant.switches.iter().map(|name| ((*name).to_owned(), "1".into())));
         Ok(())
+    }
+
+    fn rule_lost_by(&self, renaming: Renaming, launch: &Launch) -> Option<PathBuf> {
+        let tools = renaming.in_tools(|name| format!("{}_", normalised(name)));
+        let has_rule = |layer: &&Layer| {
+            let holders = layer.root.members_at(&["agent"]).map(|agent| agent.value).chain([layer.root]);
+            holders
+                .flat_map(tool_rules)
+                .any(|(pattern, action)| action != "allow" && tools.escapes_pattern(pattern))
+        };
+        let in_settings = self.own.layers.iter().find(has_rule).map(|layer| layer.root.source.path.clone());
+        in_settings.or_else(|| tools.in_subagents(self.variant.agent_folders(launch.context)))
     }
 }
