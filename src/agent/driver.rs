@@ -151,7 +151,9 @@ impl Driver<'_> {
         self.plan.notes.extend(pin_note);
         self.plan.doubts.extend(doubt);
         self.plan.files.extend(file);
-        self.plan.servers.push(Planned { chosen, route });
+        let withheld =
+            if server.options.filter.is_open() { Vec::new() } else { self.adapter.inheritance().withheld() };
+        self.plan.servers.push(Planned { chosen, route, withheld });
         self.entries.push(Entry { name, own_name, server, route, keys, lifts_exclusion });
         Ok(())
     }

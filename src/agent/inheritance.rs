@@ -29,6 +29,14 @@ impl Inheritance<'_> {
         matches!(self, Self::AllBut(strips) if strips(name))
     }
 
+    /// The shell's variables that a server does not get unless its entry asks for them.
+    pub fn withheld(self) -> Vec<String> {
+        let is_withheld = |name: &String| {
+            self.strips(name) || matches!(self, Self::Only(is_inherited) if !is_inherited(name))
+        };
+        std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()).filter(is_withheld).collect()
+    }
+
     /// The snapshot, and the variables that the agent has to be told to pass on for it.
     pub fn snapshot(self, chosen: &Chosen, context: &Context) -> Result<(Snapshot, Vec<String>)> {
         let mut snapshot = chosen.snapshot(context)?;

@@ -39,6 +39,9 @@ pub struct Plan {
 pub struct Planned {
     pub chosen: Chosen,
     pub route: Route,
+    /// The shell's variables that the agent keeps from it. It is filled in only for a server with a tool filter,
+    /// which mcpsel may start to list its tools.
+    pub withheld: Vec<String>,
 }
 
 /// How a server reaches the agent.

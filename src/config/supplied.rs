@@ -37,6 +37,30 @@ impl Supplied {
         over_shell(self.agents.map(|agents| &agents.process), context, name)
     }
 
+    /// Whether the agent has variables from a project's files.
+    pub fn has_project_values(&self) -> bool {
+        self.agents.is_some_and(|agents| agents.process != agents.users)
+    }
+
+    /// Takes back what the agent has from a project's files, for a start before the agent has had the chance to
+    /// ask whether the project is trusted.
+    pub fn drop_project_values(&mut self) {
+        let Some(agents) = self.agents else { return };
+        for (name, value) in
+            agents.process.iter().filter(|(name, value)| agents.users.get(*name) != Some(value))
+        {
+            let users = agents.users.get(name).cloned();
+            if self.environment.get(name) == Some(value) {
+                self.environment.remove(name);
+                self.environment.extend(users.clone().map(|users| (name.clone(), users)));
+            }
+            if self.references.get(name).and_then(Option::as_ref) == Some(value) {
+                self.references.remove(name);
+                self.references.extend(users.map(|users| (name.clone(), Some(users))));
+            }
+        }
+    }
+
     /// Whether the agent hands this variable to a server that does not ask for it.
     pub fn agent_hands_down(&self, name: &str) -> bool {
         self.agents.is_none_or(|agents| (agents.is_inherited)(name))

@@ -51,7 +51,7 @@ pub fn print(plan: &Plan, program: Option<&Path>, words: Option<&[String]>) -> R
     if !plan.servers.is_empty() {
         let titles = ["SERVER", "TYPE", "SOURCE", "ROUTE"].map(Column::new);
         let mut table = Table::new(titles.into_iter().chain([Column::new("RUNS").yielding(0, 10)]).collect());
-        for planned @ Planned { chosen, route } in &plan.servers {
+        for planned @ Planned { chosen, route, .. } in &plan.servers {
             let source = chosen.entry.source.label();
             table.row(
                 [chosen.name(), chosen.server.kind().name(), &source, route.name(), &summary(planned)],

@@ -1,4 +1,5 @@
-//! From the words on a command line to `exec`. Start at [`steps`]. Nothing here starts an async runtime.
+//! From the words on a command line to `exec`. Start at [`steps`]. A launch starts no async runtime, except to
+//! list a server for the first time in [`tool_names`].
 
 pub mod approval;
 pub mod choose;
@@ -13,4 +14,6 @@ pub mod routes;
 mod secrets;
 pub mod serving;
 pub mod steps;
+mod tool_names;
+mod trial;
 pub mod visit;

@@ -1,9 +1,9 @@
 //! Adding a selection to the plan of a plain launch.
 
-use super::approval;
 use super::choose::Chooser;
 use super::command_line::CommandLine;
 use super::prepare::{self, Preparation, Sorted};
+use super::{approval, trial};
 use crate::agent::invocation::Invocation;
 use crate::agent::plan::{Plan, Route};
 use crate::agent::{self, Agent, Launch};
@@ -57,6 +57,12 @@ pub fn with_selection(
     let groups = &more.as_ref().map(|more| groups_within(&catalog, more)).unwrap_or_default();
     let launch = Launch { context, line, chosen: &chosen, own_less, more: more.as_deref(), groups };
     agent::plan(*agent, &launch, broken, &mut plan)?;
+    let notes = if *is_dry {
+        trial::foresee(context, &selection, &plan)
+    } else {
+        trial::run(context, &selection, &plan, agent.is_some())
+    };
+    plan.notes.extend(notes?);
     plan.notes.extend(login_reminders(context, &plan));
     Ok(Launchable { selectors: Some(selectors_to_repeat(&selection, &catalog, &plan)), plan })
 }
@@ -95,14 +101,6 @@ fn notes(command: &CommandLine, selection: &Selection, chosen: &[Chosen]) -> Vec
     }
     if selection.more.as_ref().is_some_and(Vec::is_empty) && selection.picks.removed.is_empty() {
         notes.push("`++more` adds nothing, since `++all` has no other server; `mcpsel import` copies in those of other programs".to_owned());
-    }
-    for pick in selection.picks.iter().filter(|pick| pick.is_named && !pick.tools.is_open()) {
-        if let Ok(None) = prepare::known_tools(&command.context, pick.entry) {
-            let name = pasteable(pick.entry.name);
-            notes.push(format!(
-                "the tool names that you gave for `{name}` are unchecked until you run `mcpsel tools {name}`"
-            ));
-        }
     }
     notes
 }

@@ -85,8 +85,7 @@ impl<'a> Preparation<'a> {
         let picks = Vec::from_iter(picks);
         let mut sorted = Sorted { ready: Vec::new(), broken: Broken::among(&picks) };
         for pick in picks {
-            let chosen = self
-                .check_tool_names(pick)
+            let chosen = check_tool_names(self.context, pick)
                 .and_then(|()| Chosen::of(pick, self.context, self.lazy_by_default));
             sorted.ready.extend(sorted.broken.unless(pick.entry, chosen));
         }
@@ -99,22 +98,6 @@ impl<'a> Preparation<'a> {
         }
         sorted.sift(|chosen| Resolver::checking(self.context).check(&chosen.server, self.runs_here));
         Ok(sorted)
-    }
-
-    fn check_tool_names(&self, pick: &Pick) -> Result<()> {
-        if pick.tools.is_open() {
-            return Ok(());
-        }
-        let Some(known) = known_tools(self.context, pick.entry)? else { return Ok(()) };
-        let Some(tool) = pick.tools.patterns().find(|tool| !known.iter().any(|known| known == tool)) else {
-            return Ok(());
-        };
-        Err(Problem::new(format!("`{}` has no tool `{tool}`", pick.entry.name))
-            .suggest(&similar(tool, known.iter().map(String::as_str)))
-            .help(format!(
-                "`mcpsel tools {}` asks the server for its tools again",
-                pasteable(pick.entry.name)
-            )))
     }
 
     /// Asks for each `${input:id}`, once for each file that has it.
@@ -161,6 +144,23 @@ impl<'a> Preparation<'a> {
             if options.is_empty() { question } else { format!("{question}, one of {}", options.join(", ")) };
         prompt.text(&question, text("default")).map(Some)
     }
+}
+
+/// Checks a selector's tool names against the server's last listing, if there has been one. It starts nothing.
+pub fn check_tool_names(context: &Context, pick: &Pick) -> Result<()> {
+    if pick.tools.is_open() {
+        return Ok(());
+    }
+    known_tools(context, pick.entry)?.map_or(Ok(()), |known| check_tools_are_among(pick, &known))
+}
+
+pub fn check_tools_are_among(pick: &Pick, known: &[String]) -> Result<()> {
+    let Some(tool) = pick.tools.patterns().find(|tool| !known.iter().any(|known| known == tool)) else {
+        return Ok(());
+    };
+    Err(Problem::new(format!("`{}` has no tool `{tool}`", pick.entry.name))
+        .suggest(&similar(tool, known.iter().map(String::as_str)))
+        .help(format!("`mcpsel tools {}` asks the server for its tools again", pasteable(pick.entry.name))))
 }
 
 /// The names of the server's tools, or `None` if it has never been listed.

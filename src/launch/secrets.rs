@@ -17,11 +17,23 @@ const COMMANDS_AT_ONCE: usize = 32;
 /// Whether the server has a command that would run as soon as the agent starts.
 pub fn runs_command_at_start(context: &Context, chosen: &Chosen) -> bool {
     let has_command = chosen.server.values().iter().any(|(_, value)| value.runs_command());
-    let waits_for_a_call = || {
-        chosen.server.options.lazy.is_some()
-            && chosen.snapshot(context).is_ok_and(|snapshot| has_lists(context, &snapshot))
-    };
-    has_command && !waits_for_a_call()
+    has_command && !waits_for_a_call(context, chosen)
+}
+
+pub fn waits_for_a_call(context: &Context, chosen: &Chosen) -> bool {
+    chosen.server.options.lazy.is_some()
+        && chosen.snapshot(context).is_ok_and(|snapshot| has_lists(context, &snapshot))
+}
+
+/// Does the work for each item, several at a time.
+pub fn side_by_side<T: Sync>(items: &[T], work: impl Fn(&T) + Sync) {
+    let waiting = std::sync::Mutex::new(items.iter());
+    let next = || lock(&waiting).next();
+    std::thread::scope(|scope| {
+        for _ in 0..items.len().min(COMMANDS_AT_ONCE) {
+            scope.spawn(|| std::iter::from_fn(next).for_each(&work));
+        }
+    });
 }
 
 /// Runs the servers' commands side by side, and checks each server with their output.
@@ -36,17 +48,7 @@ pub fn check(context: &Context, servers: &[&Server], runs_here: bool) -> Vec<Res
     let values =
         servers.iter().flat_map(|server| server.values().into_iter().map(move |value| (*server, value)));
     let values: Vec<_> = values.filter(|(_, (_, value))| value.runs_command()).collect();
-    let waiting = std::sync::Mutex::new(values.iter());
-    let next = || lock(&waiting).next();
-    std::thread::scope(|scope| {
-        for _ in 0..values.len().min(COMMANDS_AT_ONCE) {
-            scope.spawn(|| {
-                while let Some((server, (field, value))) = next() {
-                    // `commands` keeps the result for the check below.
-                    let _ = resolver(server).value(*field, value);
-                }
-            });
-        }
-    });
+    // `commands` keeps each result for the check below.
+    side_by_side(&values, |(server, (field, value))| drop(resolver(server).value(*field, value)));
     servers.iter().map(|server| resolver(server).check(server, runs_here)).collect()
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::choose::Chooser;
 use super::prepare::{self, Preparation};
-use super::{approval, record};
+use super::{approval, record, tool_names};
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
 use crate::config::snapshot::Lineup;
@@ -14,6 +14,7 @@ use crate::engine::instance::{Engine, Setup};
 use crate::engine::pool::Clients;
 use crate::engine::start::Definition;
 use crate::net::listen;
+use crate::select::{Broken, Chosen, Selection};
 use crate::wire::control::Role;
 use crate::{select, ui};
 
@@ -40,17 +41,32 @@ pub fn lineup(context: &Context, verb: &str, selectors: &[String]) -> Result<Lin
         chosen.extend(ready);
     }
     left_out.iter().for_each(|(name, reason)| ui::note(format_args!("`{name}` is left out: {reason}")));
+    check_tool_names(context, &selection, &chosen)?;
     record::serving(context, verb, &selection.words, &chosen);
     let servers = chosen.iter().map(|chosen| chosen.snapshot(context)).collect::<Result<_>>()?;
     Ok(Lineup { servers, groups: select::groups_within(&chooser.catalog, &chosen) })
 }
 
+fn check_tool_names(context: &Context, selection: &Selection, chosen: &[Chosen]) -> Result<()> {
+    let mut filtered = Vec::new();
+    for chosen in chosen {
+        if let Some(pick) = selection.picks.get(chosen.name()).filter(|pick| !pick.tools.is_open()) {
+            filtered.push((pick, marked_inside(tool_names::definition(context, chosen.snapshot(context)?))));
+        }
+    }
+    let mut broken = Broken::among(&Vec::from_iter(selection.picks.iter()));
+    tool_names::check(context, &filtered, &mut broken)?.iter().for_each(ui::note);
+    broken.check()
+}
+
+fn marked_inside(mut definition: Definition) -> Definition {
+    definition.inherited.push((INSIDE.into(), "1".into()));
+    definition
+}
+
 pub fn engine(context: &Context, Lineup { servers, groups }: Lineup, clients: Clients) -> Arc<Engine> {
-    let definitions = servers.into_iter().map(|snapshot| {
-        let mut definition = Definition::inheriting(snapshot, context);
-        definition.inherited.push((INSIDE.into(), "1".into()));
-        definition
-    });
+    let definitions =
+        servers.into_iter().map(|snapshot| marked_inside(Definition::inheriting(snapshot, context)));
     let (session, servers) = (std::process::id().to_string(), definitions.collect());
     let terms = Terms { translates: true, is_lazy: true, hides_app_tools: true, ..Terms::default() };
     Engine::new(context, Setup { role: Role::Serve, session, servers, groups, clients, terms })

@@ -15,7 +15,7 @@ use crate::select::Pick;
 
 const USUAL_TIMEOUT_MS: u64 = 30_000;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct Patience {
     /// How long to wait for each server to start and list [default: its startTimeout, else 30]
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]

@@ -126,3 +126,38 @@ fn servers_that_the_agent_would_refuse_are_in_the_same_report() {
     home.write(".claude/settings.json", json!({ "deniedMcpServers": [{ "serverName": "denied" }] }));
     home.refuses("++all", &["policy does not allow", "NPM_TOKEN", "add: +-missing +-denied +-leaky\n"]);
 }
+
+fn with_helper(helper: &str) -> Value {
+    json!({ "url": "https://a.invalid", "headersHelper": helper })
+}
+
+#[test]
+fn a_failing_headers_helper_stops_the_launch() {
+    for (helper, cause) in [
+        ("false", "`headersHelper`: its command failed (exit status: 1)"),
+        ("echo please sign in >&2; exit 3", "(exit status: 3): please sign in"),
+        ("echo Bearer SEC''RET", "did not print a JSON map of strings"),
+    ] {
+        let home = Home::with_servers(json!({ "a": with_helper(helper), "b": { "command": "cat" } }));
+        home.refuses("+a +b", &["server `a`", cause, "add: +-a"]).hides("SECRET");
+        assert_eq!(home.claude("+b ++more").servers(), "b a mcpsel");
+    }
+}
+
+#[test]
+fn a_headers_helper_is_tried_once_and_only_for_a_launch_that_may_go_ahead() {
+    let helper = r#"echo $CLAUDE_CODE_MCP_SERVER_NAME >>~/runs; echo '{"A": "b"}'"#;
+    let home = Home::with_servers(json!({ "a": with_helper(helper), "denied": with_helper(helper) }));
+    home.write(".claude/settings.json", json!({ "deniedMcpServers": [{ "serverName": "denied" }] }));
+    home.refuses("+denied", &["policy"]);
+    home.run("run claude +a ++dry").succeeds();
+    assert_eq!(home.claude("+a").entry("a")["headersHelper"], helper);
+    assert_eq!(home.read("runs"), "a\n");
+}
+
+#[test]
+fn a_headers_helper_that_may_need_the_projects_variables_is_left_to_the_agent() {
+    let home = Home::with_servers(json!({ "a": with_helper("test -n \"$AWS_PROFILE\" && echo {}") }));
+    home.write("project/.claude/settings.json", json!({ "env": { "AWS_PROFILE": "team" } }));
+    home.run("run claude +a").succeeds().says(&["failed", "with this project's variables"]);
+}

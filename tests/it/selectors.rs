@@ -1,5 +1,7 @@
 //! What each selector means.
 
+mod tool_names;
+
 use serde_json::json;
 
 use crate::harness::Home;

@@ -76,18 +76,6 @@ fn doctor_warns_of_shell_syntax() {
     );
 }
 
-#[test]
-fn a_launch_says_that_tool_names_are_unchecked_until_the_server_has_been_listed() {
-    let home = Home::new();
-    home.servers(json!({ "a": home.server("a", &[]) }));
-    assert_eq!(
-        home.run("run claude +a:echo").succeeds().stderr,
-        "mcpsel: the tool names that you gave for `a` are unchecked until you run `mcpsel tools a`\n"
-    );
-    home.run("tools a").succeeds();
-    assert_eq!(home.run("run claude +a:echo").succeeds().stderr, "");
-}
-
 /// Claude and Cursor define `db` differently, and there is no master file.
 fn with_two_clients() -> Home {
     let (home, cat) = (Home::new(), json!({ "command": "cat" }));

@@ -290,7 +290,8 @@ fn an_imported_helper_still_runs_in_claudes_folder() {
     let home = Home::new();
     let web = json!({ "type": "http", "url": "https://a.invalid", "headersHelper": "./h.sh" });
     home.write(".claude.json", json!({ "mcpServers": { "web": web } }));
-    home.write(".claude/h.sh", "");
+    home.write(".claude/h.sh", "echo {}");
+    home.set_mode(".claude/h.sh", 0o755);
     home.run("import").succeeds();
     let expected = format!("cd {} || exit; ./h.sh", home.path(".claude").display());
     assert_eq!(home.claude("+web@master").entry("web")["headersHelper"], expected);

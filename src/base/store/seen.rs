@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{read_record, write_private};
+use super::{age, read_record, write_private};
 use crate::base::paths::Context;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -57,6 +58,19 @@ impl SeenStore {
 
     pub fn get(&self, key: &str) -> Option<Seen> {
         read_record(&self.0.join(key)).ok().flatten()
+    }
+
+    /// Whether the server has run out of time within the last day, so that a launch should not wait for it again.
+    pub fn was_too_slow(&self, key: &str) -> bool {
+        self.mark_of_slow(key).metadata().is_ok_and(|mark| age(&mark) < Duration::from_hours(24))
+    }
+
+    pub fn note_too_slow(&self, key: &str) {
+        let _ = write_private(&self.mark_of_slow(key), b"");
+    }
+
+    fn mark_of_slow(&self, key: &str) -> PathBuf {
+        self.0.join(format!("{key}.slow"))
     }
 
     /// It is only a cache, so a failure to write is not an error.

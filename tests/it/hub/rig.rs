@@ -103,6 +103,7 @@ impl Hub {
         let home = machines_home(&self.invite(machine, at));
         let mut process = join(&home);
         process.says("joined the hub");
+        assert_eq!(home.started(), ["db"], "it is listed to check the tool names in `JOIN`");
         Machine { process, home }
     }
 

@@ -74,23 +74,33 @@ fn said_at_launch(home: &Home, selector: &str) -> String {
     said.split_inclusive('\n').filter(|line| line.contains("login")).collect()
 }
 
+/// Sends the server through the relay. A filter in a selector would have the launch itself connect.
+fn filter_in_entry(home: &Home, url: &str) {
+    home.servers(json!({ "a": { "url": url, "includeTools": ["echo"] } }));
+}
+
 const MAY_NEED_LOGIN: &str =
     "mcpsel: `a` goes through mcpsel, without the agent's login; if it needs one, run `mcpsel login a`\n";
 
 #[test]
 fn a_launch_names_the_login_command_until_there_is_a_login() {
-    let (_server, home) = guarded(State::default());
-    assert_eq!(said_at_launch(&home, "+a:echo"), MAY_NEED_LOGIN);
-    assert_eq!(said_at_launch(&home, "+a:echo"), "mcpsel: `a` needs a login; run `mcpsel login a`\n");
+    let (server, home) = guarded(State::default());
+    let url = format!("{}/mcp", server.web.url);
+    filter_in_entry(&home, &url);
+    assert_eq!(said_at_launch(&home, "+a"), MAY_NEED_LOGIN);
+    assert_eq!(said_at_launch(&home, "+a"), "mcpsel: `a` needs a login; run `mcpsel login a`\n");
+    home.servers(json!({ "a": { "url": url } }));
     assert_eq!(said_at_launch(&home, "+a"), "", "the agent connects by itself");
+    filter_in_entry(&home, &url);
     log_in(&home);
-    assert_eq!(said_at_launch(&home, "+a:echo"), "");
+    assert_eq!(said_at_launch(&home, "+a"), "");
 }
 
 #[test]
 fn a_launch_stops_mentioning_a_login_once_the_server_has_worked_without_one() {
-    let home = home_for(&crate::harness::http::Http::tagged("a").url);
-    assert_eq!([(); 2].map(|()| said_at_launch(&home, "+a:echo")), [MAY_NEED_LOGIN, ""]);
+    let home = Home::new();
+    filter_in_entry(&home, &crate::harness::http::Http::tagged("a").url);
+    assert_eq!([(); 2].map(|()| said_at_launch(&home, "+a")), [MAY_NEED_LOGIN, ""]);
 }
 
 #[test]

@@ -104,8 +104,8 @@ fn a_stateless_server_gets_the_headers_that_its_tools_ask_for() {
         call if call["params"]["name"] == "pid" => Reply::status(401),
         _ => Reply::of_mcp(&Protocol { is_modern: true, ..Protocol::default() }, request),
     });
-    let home = Home::with_servers(json!({ "a": { "url": web.url } }));
-    let mut mcp = Mcp::launched(&home, "+a:echo,pid,illegal", "a").stateless();
+    let home = Home::with_servers(json!({ "a": { "url": web.url, "includeTools": ["?*"] } }));
+    let mut mcp = Mcp::launched(&home, "+a", "a").stateless();
     assert_eq!(mcp.names("tools"), ["echo", "pid"]);
     assert_eq!(mcp.text("echo", json!({ "region": "eu", "text": "hi" })), "hi");
     // This ends the bridge, so the next call comes to one that has seen no list.
@@ -123,10 +123,11 @@ fn a_refused_token_is_fetched_anew_and_a_ping_may_come_before_initialized() {
             _ => Reply::of_mcp(&Protocol::default(), request),
         }
     });
-    let home =
-        Home::with_servers(json!({ "a": { "url": web.url, "headers": { "X-Key": "${file:~/key}" } } }));
+    let home = Home::with_servers(
+        json!({ "a": { "url": web.url, "headers": { "X-Key": "${file:~/key}" }, "includeTools": ["?*"] } }),
+    );
     home.write("key", "stale");
-    let mut mcp = Mcp::launched(&home, "+a:echo", "a");
+    let mut mcp = Mcp::launched(&home, "+a", "a");
     let hello = json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": { "name": "t", "version": "1" } });
     mcp.request("initialize", hello);
     assert_eq!(mcp.request("ping", json!({}))["result"], json!({}));
@@ -143,10 +144,11 @@ fn a_stateless_server_that_refused_everything_gets_the_new_token() {
         "stale" => Reply::status(401),
         _ => Reply::of_mcp(&Protocol { is_modern: true, ..Protocol::default() }, request),
     });
-    let home =
-        Home::with_servers(json!({ "a": { "url": web.url, "headers": { "X-Key": "${file:~/key}" } } }));
+    let home = Home::with_servers(
+        json!({ "a": { "url": web.url, "headers": { "X-Key": "${file:~/key}" }, "includeTools": ["?*"] } }),
+    );
     home.write("key", "stale");
-    let mut mcp = Mcp::launched(&home, "+a:echo", "a").stateless();
+    let mut mcp = Mcp::launched(&home, "+a", "a").stateless();
     assert!(mcp.call("echo", json!({}))["error"].to_string().contains("refused access"));
     home.write("key", "fresh");
     assert_eq!(mcp.text("echo", json!({ "text": "in" })), "in");
@@ -176,8 +178,8 @@ fn a_refused_call_costs_no_other_its_answer_and_the_sessions_stream_outlasts_an_
             _ => Reply::of_mcp(&Protocol::default(), request).header("Mcp-Session-Id", "s"),
         }
     });
-    let home = Home::with_servers(json!({ "a": { "url": web.url } }));
-    let mut mcp = Mcp::launched(&home, "+a:slow,locked,invalid", "a").opened();
+    let home = Home::with_servers(json!({ "a": { "url": web.url, "includeTools": ["?*"] } }));
+    let mut mcp = Mcp::launched(&home, "+a", "a").opened();
     let slow = mcp.begin_call("slow", json!({}));
     assert!(mcp.call("locked", json!({}))["error"].to_string().contains("refused access"));
     assert_eq!(mcp.call("invalid", json!({}))["error"]["code"], -32602);
@@ -210,8 +212,8 @@ fn a_call_that_the_server_does_not_answer_in_mcp_fails_with_the_cause() {
         },
         _ => Reply::of_mcp(&Protocol::default(), request),
     });
-    let home = Home::with_servers(json!({ "a": { "url": web.url } }));
-    let mut mcp = Mcp::launched(&home, "+a:down,page,empty,refused,echo", "a").opened();
+    let home = Home::with_servers(json!({ "a": { "url": web.url, "includeTools": ["?*"] } }));
+    let mut mcp = Mcp::launched(&home, "+a", "a").opened();
     for (tool, cause) in [
         ("down", "upstream is down"),
         ("page", "text/html"),
