@@ -2,12 +2,13 @@
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use crate::agent::gemini::installation::{Installation, link_path, settings_path};
 use crate::agent::gemini::{AGENT, placeholders};
 use crate::agent::plan::Plan;
 use crate::base::paths::{Context, abbreviated, utf8};
+use crate::base::patience;
 use crate::base::problem::{Problem, Result};
 use crate::base::store;
 use crate::base::text::{printable, shell_line};
@@ -182,7 +183,7 @@ fn run_gemini(program: &Path, words: &[String], extension: &Path) -> Result<()> 
         // With `/` as the workspace, `disable` covers every folder. Its usual scope is only the home folder.
         command.current_dir("/");
     }
-    let output = command.arg("extensions").args(words).stdin(Stdio::null()).output();
+    let output = patience::output(command.arg("extensions").args(words));
     let output = output.map_err(|error| Problem::io("run", program, error))?;
     if output.status.success() {
         return Ok(());

@@ -2,7 +2,6 @@
 //! the machine's servers through the hub's private socket.
 
 use std::ffi::{OsStr, OsString};
-use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
@@ -12,6 +11,7 @@ use super::dialect::Dialect;
 use super::document::Node;
 use super::source::{self, Found, Scope, Source, expand};
 use crate::base::paths::{Context, own_program, utf8};
+use crate::base::patience;
 use crate::base::problem::{Problem, Result};
 use crate::base::store;
 
@@ -46,7 +46,7 @@ pub fn check_online(source: &Source) -> Result<()> {
     }
     let text = |key| source.root.get(key).and_then(Node::as_text);
     // A hub that was killed has left its files as they were.
-    if text("socket").is_none_or(|socket| UnixStream::connect(socket).is_err()) {
+    if text("socket").is_none_or(|socket| !patience::is_listening(Path::new(socket))) {
         return Err(Problem::new(format!(
             "it is on the machine `{}`, and the hub is not running",
             source.client()

@@ -137,8 +137,8 @@ impl Pin {
     pub fn hold(folder: &Path) -> Option<(Self, Option<File>)> {
         let mut pin = Self::read(folder)?;
         loop {
-            let lock = File::open(pin.copy()).ok().filter(|copy| copy.lock_shared().is_ok());
-            // An update may have replaced and deleted the copy just before the lock was taken.
+            let lock = File::open(pin.copy()).ok().filter(|copy| copy.try_lock_shared().is_ok());
+            // An update may have replaced the copy just before. Only then can a sweep have its lock.
             let current = Self::read(folder)?;
             if current.record.copy == pin.record.copy {
                 return Some((pin, lock));

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use super::record::{self, Pin};
 use super::runner::Runner;
 use crate::base::paths::{Context, own_program, utf8};
+use crate::base::patience;
 use crate::base::problem::{Problem, Result};
 use crate::base::store::{digest, private_folder};
 use crate::base::text::names_a_secret;
@@ -108,11 +109,12 @@ impl<'a> Pins<'a> {
 
     /// Holds off other `pin` commands until dropped. A launch never waits for it.
     pub fn lock(&self, before_waiting: impl FnOnce()) -> Result<File> {
+        const LONGEST_INSTALL: std::time::Duration = std::time::Duration::from_mins(10);
         private_folder(&self.folder)?;
         let lock = File::open(&self.folder).and_then(|lock| {
             if lock.try_lock().is_err() {
                 before_waiting();
-                lock.lock()?;
+                return patience::lock(lock, LONGEST_INSTALL);
             }
             Ok(lock)
         });

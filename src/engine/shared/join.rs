@@ -13,6 +13,7 @@ use super::key::host_name;
 use super::locks::{self, Locks};
 pub use super::terms::{IN_USE, Orders, RESTART, START, STOP, Welcome};
 use crate::base::paths::{Context, own_program};
+use crate::base::patience;
 use crate::base::problem::{Problem, Result};
 use crate::engine::sockets;
 use crate::wire::json;
@@ -38,8 +39,7 @@ pub fn socket_of(context: &Context, orders: &Orders, hello: &Hello) -> Result<Pa
     // The console is there to look at the process that the agents use, whichever client that was opened for.
     let files = (hello.client == own_info()).then(|| folder.read_dir().ok()).flatten().into_iter().flatten();
     let files = files.flatten().filter(|file| file.file_name().to_string_lossy().starts_with(&process));
-    let running =
-        files.map(|file| file.path()).filter(|path| std::os::unix::net::UnixStream::connect(path).is_ok());
+    let running = files.map(|file| file.path()).filter(|path| patience::is_listening(path));
     Ok(running.min().unwrap_or_else(|| folder.join(format!("{process}{client}"))))
 }
 

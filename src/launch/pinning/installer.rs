@@ -10,6 +10,7 @@ use std::process::{Command, Stdio};
 use super::variables::Variables;
 use crate::base::mask::Mask;
 use crate::base::paths::Context;
+use crate::base::patience;
 use crate::base::problem::{Problem, Result};
 use crate::base::text::one_line;
 use crate::config::pin::form::Form;
@@ -90,7 +91,7 @@ impl Installer {
 
     /// What the command prints, without the last newline.
     pub fn answer(&self, command: &mut Command) -> Result<OsString> {
-        let output = command.output().map_err(|error| self.cannot_run(&error))?;
+        let output = patience::output(command).map_err(|error| self.cannot_run(&error))?;
         if !output.status.success() {
             let said = String::from_utf8_lossy(&output.stderr);
             return Err(

@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 
 use super::installer::Installer;
 use super::like_npx::{self, Npx};
+use crate::base::patience;
 use crate::base::problem::{Problem, Result};
 use crate::base::store::{read_record, remove};
 use crate::config::pin::form::{Form, Reason};
@@ -182,7 +183,7 @@ fn has_addon_for_one_node(copy: &Path) -> bool {
 
 /// `node` is a command for that program, with no arguments yet.
 pub fn node_abi(mut node: Command) -> Option<String> {
-    let output = node.args(["-p", "process.versions.modules"]).output().ok()?;
+    let output = patience::output(node.args(["-p", "process.versions.modules"])).ok()?;
     output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }
 
