@@ -140,7 +140,7 @@ pub fn run(program: &OsStr, args: Vec<OsString>) -> Result<ExitCode> {
 
         ("host", []) => host::run(&context()?)?,
         (machine::CLIENT_VERB, [socket, name]) => {
-            crate::net::hub::local::carry_stdio(Path::new(socket), &name.to_string_lossy())?
+            crate::net::hub::client::carry_stdio(Path::new(socket), &name.to_string_lossy())?
         }
         ("bridge", []) => bridge::run(&context()?)?,
         ("man-pages", [folder]) if !folder.as_bytes().starts_with(b"-") => {

@@ -52,6 +52,11 @@ impl Process {
     }
 }
 
+/// Whether a signal has stopped the process, as Ctrl-Z does.
+pub fn is_suspended(pid: u32) -> bool {
+    with_sysinfo(pid, ProcessRefreshKind::nothing(), sysinfo::Process::status) == Some(ProcessStatus::Stop)
+}
+
 /// This process, its parent, and so on.
 pub fn ancestors() -> impl Iterator<Item = Process> {
     let parent =

@@ -27,6 +27,8 @@ pub enum Cause {
     Exited(Option<ExitStatus>),
     /// The engine that ran a shared server has gone.
     HostEnded,
+    /// The same engine, with this pid, has been stopped by a signal.
+    HostSuspended(u32),
     MessageTooLong,
     MalformedAnswer,
     Stopped(Stop),
@@ -135,6 +137,11 @@ impl Display for Cause {
             Self::Exited(Some(status)) => write!(f, "it ended ({status})"),
             Self::Exited(None) => f.write_str("it closed its output"),
             Self::HostEnded => f.write_str("the mcpsel process that shared it has ended"),
+            Self::HostSuspended(pid) => write!(
+                f,
+                "the mcpsel process that shares it is suspended; resume it with `kill -CONT {pid}`. \
+                 What was asked may be done then"
+            ),
             Self::MessageTooLong => f.write_str(OVER_THE_LIMIT),
             Self::MalformedAnswer => f.write_str(
                 "its answer has neither one `result` nor one `error`, which is a bug in the server",

@@ -4,10 +4,12 @@ use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
+use crate::base::problem::Problem;
 use crate::base::sync::lock;
 use crate::wire::frame::{Frame, INTERNAL_ERROR, Id};
 use crate::wire::list::List;
@@ -54,11 +56,30 @@ pub struct Caller {
     pub cancellation: OnceLock<Frame>,
 }
 
+/// A session whose number a client on the hub's computer has chosen, so that it outlasts the hub's process.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct NamedSession {
+    pub number: u64,
+    /// Whether an earlier hub has opened it.
+    pub resumes: bool,
+}
+
+impl NamedSession {
+    /// The numbers that a hub chooses count up from zero, and never get here.
+    pub const LOWEST: u64 = 1 << 63;
+
+    pub fn new() -> Result<Self, Problem> {
+        Ok(Self { number: Self::LOWEST | getrandom::u64().map_err(Problem::new)?, resumes: false })
+    }
+}
+
 pub struct Client {
     pub number: u64,
     /// Cancelled when the client's handshake is over. It cannot be asked anything before that.
     pub ready: CancellationToken,
     pub ended: CancellationToken,
+    /// It is set for an mcpsel process on a hub's own computer. That process logs its calls itself.
+    pub named_session: OnceLock<NamedSession>,
     queue: queue::Sender<Outgoing>,
     state: Mutex<State>,
 }
@@ -85,7 +106,8 @@ impl Client {
         static COUNT: AtomicU64 = AtomicU64::new(0);
         let ((queue, receiver), ended) = (queue::channel(), CancellationToken::new());
         let (number, ready) = (COUNT.fetch_add(1, Ordering::Relaxed), CancellationToken::new());
-        let client = Self { number, ready, ended: ended.clone(), queue, state: Mutex::default() };
+        let (named_session, state) = Default::default();
+        let client = Self { number, ready, ended: ended.clone(), named_session, queue, state };
         (Arc::new(client), Output { queue: receiver, ended })
     }
 

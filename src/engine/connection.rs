@@ -9,8 +9,8 @@ use std::time::Duration;
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::client::Caller;
-use super::session::{Request, Session};
+use super::client::{Caller, NamedSession};
+use super::session::{Request, Session, View};
 use super::view;
 use crate::base::sync::lock;
 use crate::wire::frame::{CANCELLED, Frame, INTERNAL_ERROR, Id, Kind};
@@ -51,6 +51,14 @@ impl Connection {
     pub(super) fn new(session: Arc<Session>) -> Self {
         let room = Arc::new(Semaphore::new(ROOM_KIB as usize));
         Self { session, room, is_stalled: AtomicBool::new(false), in_flight: Arc::default() }
+    }
+
+    pub fn name_session(&self, session: NamedSession) {
+        let _ = self.session.client.named_session.set(session);
+    }
+
+    pub fn view(&self) -> View {
+        self.session.view
     }
 
     async fn room_for(&self, frame: &Frame) -> Option<OwnedSemaphorePermit> {

@@ -60,8 +60,8 @@ pub async fn act(
             if let Some((session, _)) = folded.filter(|_| is_unload) {
                 session.change_loaded(indexmap::IndexMap::clear).await;
             }
-            let others: u64 =
-                join_all(pool.upstreams_of(name).iter().map(|upstream| upstream.let_go())).await.iter().sum();
+            let others = join_all(pool.upstreams_of(name).iter().map(|upstream| upstream.let_go())).await;
+            let others = others.into_iter().sum::<Result<u64, _>>().map_err(explain)?;
             Ok(match (is_unload, usize::try_from(others).unwrap_or(usize::MAX)) {
                 (true, _) => "unloaded".to_owned(),
                 (false, 0) => "stopped".to_owned(),

@@ -130,6 +130,7 @@ impl Events {
             outcome: Outcome::Cancelled,
             request: None,
             answer: None,
+            is_logged_by_client: false,
         }
     }
 }
@@ -144,6 +145,7 @@ pub struct CallRecord {
     /// These two are kept only with `--record`.
     request: Option<Frame>,
     answer: Option<Frame>,
+    is_logged_by_client: bool,
 }
 
 impl CallRecord {
@@ -151,6 +153,12 @@ impl CallRecord {
         let is_recorded =
             self.events.journal.as_ref().is_some_and(|journal| journal.recorder.get().is_some());
         self.request = is_recorded.then(|| request.clone());
+        self
+    }
+
+    /// A call that its client puts into the same log is only counted and recorded here.
+    pub fn logged_by_client(mut self, is_logged_by_client: bool) -> Self {
+        self.is_logged_by_client = is_logged_by_client;
         self
     }
 
@@ -181,7 +189,10 @@ impl Drop for CallRecord {
             request,
             answer: self.answer.take(),
             mask: journal.mask(),
+            is_logged_by_client: self.is_logged_by_client,
         });
-        self.events.record_at(SystemTime::now() - taken, Event::Call(call), exchange);
+        if exchange.is_some() || !self.is_logged_by_client {
+            self.events.record_at(SystemTime::now() - taken, Event::Call(call), exchange);
+        }
     }
 }

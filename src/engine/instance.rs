@@ -149,14 +149,15 @@ impl Engine {
     }
 
     /// Serves one client until it goes.
-    pub async fn serve(
-        &self,
-        reach: Reach,
+    pub async fn serve(&self, reach: Reach, ends: (Reader, Writer), view: View, answers_discover: bool) {
+        Self::carry(self.connect(reach, view, answers_discover), ends).await;
+    }
+
+    /// Passes an open session's frames both ways until its client goes.
+    pub async fn carry(
+        (connection, mut output): (Connection, Output),
         (mut reader, mut writer): (Reader, Writer),
-        view: View,
-        answers_discover: bool,
     ) {
-        let (connection, mut output) = self.connect(reach, view, answers_discover);
         let reading = async move {
             while let Some(line) = reader.line().await {
                 let Ok(line) = line else {
@@ -173,7 +174,7 @@ impl Engine {
                 }
             }
             // A relay that leaves its host wants no more answers, and its calls are cancelled at once.
-            if view != View::Shared {
+            if connection.view() != View::Shared {
                 let _ = tokio::time::timeout(LAST_CALL, connection.drained()).await;
             }
             drop(connection);

@@ -33,6 +33,7 @@ pub mod shared;
 pub mod sockets;
 pub mod start;
 mod survey;
+pub mod suspension;
 pub mod tunnel;
 mod upstream;
 mod view;

@@ -8,7 +8,7 @@ use std::time::Duration;
 use futures::future::join_all;
 
 use super::cause::{Cause, Stop, TunnelFault};
-use super::client::Client;
+use super::client::{Client, NamedSession};
 use super::core::{Core, Terms};
 use super::events::{Events, Journal};
 use super::servers::{AllowedServers, Reach, Server, Servers};
@@ -27,7 +27,7 @@ const KEPT_UNUSED: Duration = Duration::from_secs(30);
 pub enum Clients {
     /// The engine serves stdio.
     One,
-    /// Clients that introduce themselves alike share a process, unless they offer roots.
+    /// Clients that introduce themselves alike share a process, unless a server can ask them things.
     Many,
     /// The engine is a host, whose one process serves every session's relay.
     Relays,
@@ -163,13 +163,16 @@ impl Pool {
 
     /// The upstream that this client is to use. `name` is one of the pool's.
     pub fn upstream(&self, name: &str, client: &Client, hello: &Hello) -> Arc<Upstream> {
+        let named_session = client.named_session.get().filter(|_| hello.era == Era::Handshake);
         let owner = match (self.clients, hello.era) {
             (Clients::One, era) => {
                 Owner::Client(client.number, self.terms.translates && era == Era::Stateless)
             }
             (Clients::Relays, _) | (Clients::Many, Era::Stateless) => Owner::Everyone,
-            // A server keeps one client's roots, and they say what it may touch.
-            (Clients::Many, Era::Handshake) if hello.offers_roots() => Owner::Client(client.number, false),
+            // A server keeps one client's roots, and its other requests do not say which client they are for.
+            (Clients::Many, Era::Handshake) if hello.can_be_asked() || named_session.is_some() => {
+                Owner::Client(client.number, false)
+            }
             (Clients::Many, Era::Handshake) => Owner::Alike(hello.identity()),
         };
         let (server, is_exclusive) = (self.server(name), matches!(owner, Owner::Client(..)));
@@ -179,7 +182,13 @@ impl Pool {
                 // A server that all projects share belongs to none of them.
                 hello.capabilities.as_object_mut().map(|capabilities| capabilities.shift_remove("roots"));
             }
-            Upstream::new(Core::new(terms, server.definition.clone(), hello, server.events.clone()))
+            let in_session = |session: &NamedSession| {
+                let mut own = (*server.definition()).clone();
+                own.on_machine = Some(own.on_machine?.in_session(*session));
+                Some(Arc::new(Mutex::new(Arc::new(own))))
+            };
+            let definition = named_session.and_then(in_session).unwrap_or_else(|| server.definition.clone());
+            Upstream::new(Core::new(terms, definition, hello, server.events.clone()))
         };
         lock(&self.upstreams).entry((name.to_owned(), owner)).or_insert_with(new).clone()
     }
@@ -193,9 +202,23 @@ impl Pool {
             .collect()
     }
 
-    /// Stops, after a while, the processes whose clients have all gone.
+    /// Stops the processes whose clients have all gone: a client's own at once, and the others after a while.
     pub fn tidy_later(self: Arc<Self>) {
         let tidy = async move {
+            let is_orphan = |(_, owner): &(String, Owner), upstream: &Upstream| {
+                matches!(owner, Owner::Client(..)) && upstream.core.audience.is_deserted_for(Duration::ZERO)
+            };
+            let orphans: Vec<_> = lock(&self.upstreams)
+                .iter()
+                .filter(|(key, upstream)| is_orphan(key, upstream))
+                .map(|(key, upstream)| (key.clone(), upstream.clone()))
+                .collect();
+            // Each stays in the pool until it has ended, so that the engine's own end waits for it.
+            let stop = async |(key, upstream): ((String, Owner), Arc<Upstream>)| {
+                upstream.stop(Stop::Unused).await;
+                lock(&self.upstreams).remove(&key);
+            };
+            join_all(orphans.into_iter().map(stop)).await;
             tokio::time::sleep(KEPT_UNUSED).await;
             let is_unused = |(_, owner): &(String, Owner), upstream: &mut Arc<Upstream>| {
                 *owner != Owner::Everyone && upstream.core.audience.is_deserted_for(KEPT_UNUSED)

@@ -33,6 +33,8 @@ pub struct Exchange {
     /// A cancelled call has none.
     pub answer: Option<Frame>,
     pub mask: Mask,
+    /// Whether the log has the call already.
+    pub is_logged_by_client: bool,
 }
 
 impl Exchange {
@@ -110,7 +112,8 @@ impl Recorder {
     /// It never waits.
     pub fn write(&self, record: Record, exchange: Option<Exchange>) {
         let waiting = self.waiting_bytes.load(Ordering::Relaxed);
-        if waiting < MOST_WAITING_BYTES {
+        let is_logged = exchange.as_ref().is_some_and(|exchange| exchange.is_logged_by_client);
+        if waiting < if is_logged { MOST_WAITING_BODIES } else { MOST_WAITING_BYTES } {
             let exchange = exchange.filter(|_| waiting < MOST_WAITING_BODIES);
             self.waiting_bytes.fetch_add(weight(&record, exchange.as_ref()), Ordering::Relaxed);
             let _ = self.jobs.send(Job::Write(Box::new((record, exchange))));
@@ -157,7 +160,9 @@ impl Scribe {
         if let Event::Call(call) = &mut record.event {
             call.recording = recording;
         }
-        self.log.append(&[record]);
+        if !exchange.is_some_and(|exchange| exchange.is_logged_by_client) {
+            self.log.append(&[record]);
+        }
     }
 
     /// Returns the recording's id. While the disk is full it waits, and so do the jobs behind it.

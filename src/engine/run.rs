@@ -170,6 +170,10 @@ impl Run {
             (Some(AbortOnDropHandle::new(writing)), tokio::spawn(async move { link.read(reader).await }))
         };
         let mut reading = AbortOnDropHandle::new(reading);
+        let _watching = self.host.get().map(|host| {
+            let (link, pid) = (link.clone(), host.pid);
+            AbortOnDropHandle::new(tokio::spawn(async move { link.watch_host(pid).await }))
+        });
 
         let cause = tokio::select! {
             biased;

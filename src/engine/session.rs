@@ -265,6 +265,7 @@ impl Session {
         }
         let named = frame.text(&["name"]);
         let record = self.server(name).events.call(named.as_deref().unwrap_or_default()).with_request(&frame);
+        let record = record.logged_by_client(self.client.named_session.get().is_some());
         if !named.as_ref().is_some_and(|tool| self.allows(name, tool)) {
             record.finish(Outcome::Refused, 0);
             return Frame::error(INVALID_PARAMS, &format!("Unknown tool: {}", named.unwrap_or_default()));

@@ -12,7 +12,9 @@ use std::time::Duration;
 use futures::future::join_all;
 use tokio::net::{UnixListener, UnixStream};
 
+use super::suspension::{peer_of, stays_suspended};
 use crate::base::paths::Context;
+use crate::base::patience;
 use crate::base::problem::{Problem, Result};
 use crate::base::store::digest;
 use crate::base::sync::lock;
@@ -131,7 +133,7 @@ fn sweep(folder: &Path) {
     };
     for (path, ..) in control_sockets(folder).filter(|(.., pid)| is_gone(*pid)) {
         // The process may be alive in a container that shares the folder.
-        if std::os::unix::net::UnixStream::connect(&path).is_err() {
+        if !patience::is_listening(&path) {
             let _ = std::fs::remove_file(path);
         }
     }
@@ -143,9 +145,18 @@ pub struct Socket(PathBuf);
 
 impl Socket {
     async fn ask(&self, request: &Request) -> Option<Response> {
-        let (mut reader, mut writer) = transport::socket(UnixStream::connect(&self.0).await.ok()?);
-        writer.record(request).await.ok()?;
-        reader.record().await
+        let stream = UnixStream::connect(&self.0).await.ok()?;
+        let (pid, (mut reader, mut writer)) = (peer_of(&stream), transport::socket(stream));
+        let asking = async {
+            writer.record(request).await.ok()?;
+            reader.record().await
+        };
+        tokio::select! {
+            response = asking => response,
+            () = stays_suspended(pid, || true) => {
+                Some(Response::Failed("its session is suspended; resume it with `fg`".to_owned()))
+            }
+        }
     }
 
     /// An engine with no listener has none.

@@ -4,6 +4,7 @@
 //! and the session goes on over a new stream once the machine is back.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use futures::FutureExt;
@@ -12,6 +13,7 @@ use tokio::task::coop::unconstrained;
 use tokio::time::{sleep, timeout};
 
 use super::cause::{Cause, TunnelFault};
+use super::client::NamedSession;
 use super::link::Link;
 use crate::wire::frame::{Frame, Kind};
 use crate::wire::queue;
@@ -45,6 +47,18 @@ pub struct Stream {
 pub struct OnMachine {
     pub tunnel: Arc<dyn Tunnel>,
     pub server: String,
+    /// The number that the client has chosen for its session, and whether the machine must have it already.
+    named: Option<(u64, Arc<AtomicBool>)>,
+}
+
+impl OnMachine {
+    pub fn new(tunnel: Arc<dyn Tunnel>, server: String) -> Self {
+        Self { tunnel, server, named: None }
+    }
+
+    pub fn in_session(self, NamedSession { number, resumes }: NamedSession) -> Self {
+        Self { named: Some((number, Arc::new(resumes.into()))), ..self }
+    }
 }
 
 #[derive(Clone)]
@@ -55,9 +69,13 @@ pub struct FarSession {
 
 impl FarSession {
     pub async fn open(place: OnMachine) -> Result<(Self, Reader, Writer), Cause> {
-        static COUNT: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(0);
-        let session = Self { place, number: COUNT.fetch_add(1, std::sync::atomic::Ordering::Relaxed) };
-        let (reader, writer) = session.stream(false).await.map_err(|fault| session.cause(fault))?;
+        static COUNT: AtomicU64 = AtomicU64::new(0);
+        let (number, resumes) = match &place.named {
+            Some((number, resumes)) => (*number, resumes.swap(false, Ordering::Relaxed)),
+            None => (COUNT.fetch_add(1, Ordering::Relaxed), false),
+        };
+        let session = Self { place, number };
+        let (reader, writer) = session.stream(resumes).await.map_err(|fault| session.cause(fault))?;
         Ok((session, reader, writer))
     }
 
@@ -181,7 +199,7 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_session_is_given_up_when_its_machine_has_been_away_for_two_minutes() {
-        let place = OnMachine { tunnel: Arc::new(Gone), server: "git".to_owned() };
+        let place = OnMachine::new(Arc::new(Gone), "git".to_owned());
         let (link, input) = Link::new(Arc::new(Audience::new(true)), true, None);
         let (_, unused) = transport::socket(tokio::net::UnixStream::pair().unwrap().0);
         let (lost_stream, began) = ((Reader::new(tokio::io::empty()), unused), Instant::now());

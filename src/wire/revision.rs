@@ -138,8 +138,9 @@ impl Hello {
         }
     }
 
-    pub fn offers_roots(&self) -> bool {
-        !self.capabilities["roots"].is_null()
+    /// Whether a server may send this client requests.
+    pub fn can_be_asked(&self) -> bool {
+        ["roots", "sampling", "elicitation"].iter().any(|offer| !self.capabilities[offer].is_null())
     }
 
     /// The request that opens a connection.

@@ -14,6 +14,7 @@ use self::requests::{Pending, Requests};
 use super::audience::Audience;
 use super::cause::{Cause, Failure};
 use super::client::Caller;
+use super::suspension::stays_suspended;
 use crate::base::sync::lock;
 use crate::wire::frame::{CANCELLED, Frame, Id, Kind};
 use crate::wire::revision::{LISTEN, is_opening};
@@ -183,6 +184,14 @@ impl Link {
     pub fn fail_requests(&self, failure: &Failure) {
         for pending in lock(&self.state).requests.remove_all(|pending| pending.method != LISTEN) {
             let _ = pending.answer.send(Err(failure.clone()));
+        }
+    }
+
+    /// Fails the requests that a suspended host holds up. It never returns, so the session keeps the host.
+    pub async fn watch_host(&self, pid: u32) {
+        loop {
+            stays_suspended(Some(pid), || lock(&self.state).requests.awaits_an_answer()).await;
+            self.fail_requests(&Cause::HostSuspended(pid).into());
         }
     }
 

@@ -61,6 +61,11 @@ impl Requests {
         self.pending.get(id)
     }
 
+    /// Whether any request is due to be answered, which a subscription never is.
+    pub fn awaits_an_answer(&self) -> bool {
+        self.pending.values().any(|pending| pending.method != LISTEN)
+    }
+
     pub fn insert(&mut self, id: Id, pending: Pending) {
         self.remove(&id);
         if let Some(caller) = pending.call() {

@@ -120,7 +120,7 @@ impl Upstream {
         let _in_use = self.core.activity.begin();
         let left = self.opened().and(self.host()).filter(|host| !restarted_hosts.contains(&host.pid));
         if left.is_some() {
-            self.leave(Stop::Restarted).await;
+            let _ = self.leave(Stop::Restarted).await;
         } else {
             self.stop(Stop::Restarted).await;
         }
@@ -142,7 +142,7 @@ impl Upstream {
     /// first, the old process has gone before any of them starts the new one.
     pub async fn pause(&self) {
         self.paused_until.send_replace(Some(Instant::now() + LONGEST_WAIT_FOR_RESTART));
-        self.leave(Stop::Restarted).await;
+        let _ = self.leave(Stop::Restarted).await;
     }
 
     pub(super) async fn await_end_of_pause(&self) {
@@ -156,15 +156,18 @@ impl Upstream {
     }
 
     /// Stops the server on somebody's word. A shared one goes on for its other sessions, whose number this returns.
-    pub async fn let_go(&self) -> u64 {
+    pub async fn let_go(&self) -> Result<u64, Failure> {
         self.leave(Stop::Asked).await
     }
 
-    async fn leave(&self, stop: Stop) -> u64 {
-        let mut others = 0;
+    async fn leave(&self, stop: Stop) -> Result<u64, Failure> {
+        let mut others = Ok(0);
         if let Some(opened) = self.opened().filter(|_| self.host().is_some()) {
-            let answer = opened.ask(Frame::request(STOP, &json!({}))).await;
-            others = answer.ok().and_then(|answer| answer.value(&["otherSessions"]).as_u64()).unwrap_or(0);
+            others = match opened.ask(Frame::request(STOP, &json!({}))).await {
+                Ok(answer) => Ok(answer.value(&["otherSessions"]).as_u64().unwrap_or(0)),
+                Err(failure) if matches!(failure.cause(), Cause::HostSuspended(_)) => Err(failure),
+                Err(_) => Ok(0),
+            };
         }
         self.stop(stop).await;
         others

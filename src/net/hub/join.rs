@@ -19,6 +19,7 @@ use crate::base::problem::{Problem, Result};
 use crate::base::store::random_key;
 use crate::base::text::counted;
 use crate::config::server::origin;
+use crate::engine::client::NamedSession;
 use crate::engine::instance::Engine;
 use crate::engine::session::View;
 use crate::wire::transport::{Reader, Writer};
@@ -26,6 +27,8 @@ use crate::wire::transport::{Reader, Writer};
 /// The pause before another try doubles between these. Jitter makes each up to twice as long.
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+/// How long a named session waits for its client to come back through a new hub.
+const TIME_TO_TAKE_UP: Duration = Duration::from_secs(15);
 const ASK_FOR_AN_INVITE: &str = "if you have no newer invite, run `mcpsel hub invite` on the hub; then add `--invite -` here, and paste it";
 
 pub struct Member<'a> {
@@ -37,6 +40,8 @@ pub struct Member<'a> {
     hub: String,
     /// Where each session takes its next stream, by its number and its server.
     sessions: HashMap<(u64, String), mpsc::Sender<Stream>>,
+    /// The named sessions of an earlier hub, which their clients may yet take up.
+    left_over: HashMap<(u64, String), mpsc::Sender<Stream>>,
     /// Whether the invite has worked. Until then it is not remembered, and a wrong certificate is the end.
     is_proven: bool,
 }
@@ -44,8 +49,8 @@ pub struct Member<'a> {
 impl<'a> Member<'a> {
     /// `report` gets a sentence for each change.
     pub fn new(engine: &'a Engine, invite: &'a Invite, is_proven: bool, report: fn(&str)) -> Result<Self> {
-        let (hub, sessions) = Default::default();
-        Ok(Self { engine, invite, report, instance: random_key()?, hub, sessions, is_proven })
+        let (hub, sessions, left_over) = Default::default();
+        Ok(Self { engine, invite, report, instance: random_key()?, hub, sessions, left_over, is_proven })
     }
 
     /// Returns only when trying again cannot help.
@@ -101,8 +106,10 @@ impl<'a> Member<'a> {
         let Some((mut control, mut writer)) = streams.recv().await else { return Ok(()) };
         let Some(Control::Welcome { instance }) = control.record().await else { return Ok(()) };
         if std::mem::replace(&mut self.hub, instance) != self.hub {
-            self.sessions.clear();
+            let named = self.sessions.drain().filter(|((number, _), _)| *number >= NamedSession::LOWEST);
+            self.left_over.extend(named);
         }
+        let mut end_of_left_over = std::pin::pin!(tokio::time::sleep(TIME_TO_TAKE_UP));
         let servers = self.offer();
         let count = counted(servers.len(), "server");
         let _ = writer.record(&Control::Offer { instance: self.instance.clone(), servers }).await;
@@ -117,6 +124,7 @@ impl<'a> Member<'a> {
                     None => return Ok(()),
                 },
                 () = &mut beating => return Ok(()),
+                () = &mut end_of_left_over, if !self.left_over.is_empty() => self.left_over.clear(),
                 Some((mut reader, writer)) = streams.recv() => {
                     let link_ended = link.ended.clone();
                     opening.spawn(async move { Some((reader.record().await?, Stream { reader, writer, link_ended })) });
@@ -161,8 +169,9 @@ impl<'a> Member<'a> {
 
     /// Gives the stream to its session, or refuses it.
     fn attach(&mut self, Open { server, session, resumes }: Open, mut stream: Stream) {
-        self.sessions.retain(|_, session| !session.is_closed());
         let (key, pool) = ((session, server.clone()), &self.engine.pool);
+        self.sessions.extend(self.left_over.remove_entry(&key));
+        self.sessions.retain(|_, session| !session.is_closed());
         let is_offered = pool.everyone().contains_key(&server);
         let refusal = match (self.sessions.get(&key), pool.reach(Some(&server)).filter(|_| is_offered)) {
             (_, None) => Opened::NotOffered,

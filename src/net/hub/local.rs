@@ -2,17 +2,21 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tokio::net::UnixStream;
 
 use super::machines::Machines;
 use crate::base::paths::Context;
+use crate::base::patience::MOMENT;
 use crate::base::problem::{Problem, Result};
+use crate::engine::cause::{Cause, TunnelFault};
+use crate::engine::client::{NamedSession, Output};
+use crate::engine::connection::Connection;
 use crate::engine::instance::Engine;
 use crate::engine::session::View;
 use crate::engine::sockets::{self, Listener};
+use crate::engine::suspension::peer_of;
 use crate::wire::control;
 use crate::wire::transport::{self, Reader, Writer};
 
@@ -22,7 +26,7 @@ enum Request {
     /// The roster has changed.
     Reload,
     /// After the answer, the socket carries MCP for the server of this name.
-    Connect(String),
+    Connect { name: String, session: NamedSession },
 }
 
 type Answer = std::result::Result<(), String>;
@@ -39,32 +43,59 @@ pub(super) async fn serve(listener: &Listener, engine: &Arc<Engine>, machines: &
 }
 
 async fn answer((mut reader, mut writer): (Reader, Writer), engine: Arc<Engine>, machines: Arc<Machines>) {
-    let (answer, reach): (Answer, _) = match reader.record().await {
+    let (answer, opened): (Answer, _) = match reader.record().await {
         Some(Request::Reload) => (machines.reload().map_err(|problem| problem.to_string()), None),
-        Some(Request::Connect(name)) => match engine.pool.reach(Some(&name)) {
-            None => (Err(format!("the hub has no server `{name}` now; see `mcpsel hub list`")), None),
-            reach => (Ok(()), reach),
+        Some(Request::Connect { name, session }) => match open(&engine, &machines, &name, session).await {
+            Ok(opened) => (Ok(()), Some(opened)),
+            Err(why) => (Err(why), None),
         },
         None => return,
     };
-    if let (Ok(()), Some(reach)) = (writer.record(&answer).await, reach) {
-        engine.serve(reach, (reader, writer), View::Flat, true).await;
+    if let (Ok(()), Some(opened)) = (writer.record(&answer).await, opened) {
+        Engine::carry(opened, (reader, writer)).await;
     }
 }
 
+async fn open(
+    engine: &Engine,
+    machines: &Machines,
+    name: &str,
+    session: NamedSession,
+) -> Result<(Connection, Output), String> {
+    if let Some(machine) = engine.pool.find(name).and_then(|server| server.machine.clone())
+        && !machines.has_joined(&machine).await
+        && session.resumes
+    {
+        return Err(Cause::Tunnel { machine, fault: TunnelFault::Offline }.to_string());
+    }
+    let no_server = || format!("the hub has no server `{name}` now; see `mcpsel hub list`");
+    let (connection, output) =
+        engine.connect(engine.pool.reach(Some(name)).ok_or_else(no_server)?, View::Flat, true);
+    connection.name_session(session);
+    Ok((connection, output))
+}
+
+pub(super) struct Connected {
+    pub reader: Reader,
+    pub writer: Writer,
+    /// The hub's process.
+    pub pid: Option<u32>,
+}
+
 /// The socket after the hub's answer, or `None` if no hub is running.
-async fn ask(socket: &Path, request: &Request) -> Result<Option<(Reader, Writer)>> {
+async fn ask(socket: &Path, request: &Request) -> Result<Option<Connected>> {
     let Ok(stream) = UnixStream::connect(socket).await else { return Ok(None) };
+    let pid = peer_of(&stream);
     let (mut reader, mut writer) = transport::socket(stream);
     let asking = async { writer.record(request).await.ok().and(reader.record::<Answer>().await) };
-    let answer = tokio::time::timeout(Duration::from_secs(10), asking).await.ok().flatten();
+    let answer = tokio::time::timeout(MOMENT, asking).await.ok().flatten();
     answer
         .ok_or_else(|| {
             Problem::new("the hub is running, but does not answer")
                 .help("end its `mcpsel hub start`, and run that again")
         })?
         .map_err(Problem::new)?;
-    Ok(Some((reader, writer)))
+    Ok(Some(Connected { reader, writer, pid }))
 }
 
 /// The hub that is running here, and the address at which it serves clients.
@@ -79,24 +110,10 @@ pub fn reload(context: &Context) -> Result<()> {
     transport::block_on(async { ask(&socket_path(context)?, &Request::Reload).await.map(drop) })
 }
 
-/// The hidden verb that makes a machine's server a stdio one.
-pub fn carry_stdio(socket: &Path, name: &str) -> Result<()> {
-    async fn copy(mut from: Reader, mut to: Writer) {
-        while let Some(Ok(line)) = from.line().await
-            && to.line(&line).await.is_ok()
-        {}
-    }
-    transport::block_on(async {
-        let not_running = || {
-            Problem::new("the hub is not running")
-                .help("start it with `mcpsel hub start --listen PORT --tunnel HOST:PORT`")
-        };
-        let (from_hub, to_hub) =
-            ask(socket, &Request::Connect(name.to_owned())).await?.ok_or_else(not_running)?;
-        let (stdin, stdout) = (transport::stdin(), transport::stdout());
-        tokio::select! {
-            () = copy(stdin, to_hub) => Ok(()),
-            () = copy(from_hub, stdout) => Err(Problem::new("the hub was stopped or restarted")),
-        }
+/// A socket that carries MCP for the server of this name.
+pub(super) async fn connect(socket: &Path, name: &str, session: NamedSession) -> Result<Connected> {
+    ask(socket, &Request::Connect { name: name.to_owned(), session }).await?.ok_or_else(|| {
+        Problem::new("the hub is not running")
+            .help("start it with `mcpsel hub start --listen PORT --tunnel HOST:PORT`")
     })
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::SetOnce;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout, timeout_at};
 use tokio_tungstenite::WebSocketStream;
 
 use super::link::{Link, beat};
@@ -22,7 +22,7 @@ use crate::base::text::{counted, one_line};
 use crate::config::machine::MachineFile;
 use crate::engine::instance::Engine;
 use crate::engine::start::Definition;
-use crate::engine::tunnel::OnMachine;
+use crate::engine::tunnel::{OnMachine, Tunnel};
 use crate::wire::control;
 use crate::wire::transport::{Reader, Writer};
 
@@ -31,12 +31,15 @@ const TIME_TO_OFFER: Duration = Duration::from_secs(10);
 const LAST_WORD: Duration = Duration::from_secs(1);
 /// `invite` and `revoke` tell a running hub at once. This is for a change that was made in another way.
 const RELOAD_EVERY: Duration = Duration::from_secs(5);
+/// After the hub's start, a machine that is not online yet is waited for this long.
+const TIME_TO_REJOIN: Duration = Duration::from_secs(8);
 
 pub struct Machines {
     engine: Arc<Engine>,
     /// Where a launch on this machine reaches the hub.
     socket: PathBuf,
     instance: String,
+    started: Instant,
     known: Mutex<BTreeMap<String, Known>>,
     /// Gets a sentence for each change.
     report: fn(String),
@@ -57,7 +60,14 @@ pub struct Admitted(Arc<Machine>, Invited);
 impl Machines {
     /// A machine's last offer stands until it joins again, so its clients are told that it is offline.
     pub fn new(engine: Arc<Engine>, socket: PathBuf, report: fn(String)) -> Result<Arc<Self>> {
-        let machines = Self { engine, socket, instance: random_key()?, known: Mutex::default(), report };
+        let machines = Self {
+            engine,
+            socket,
+            instance: random_key()?,
+            started: Instant::now(),
+            known: Mutex::default(),
+            report,
+        };
         machines.engine.pool.expect_machines();
         machines.reload()?;
         for (name, known) in lock(&machines.known).iter_mut() {
@@ -100,6 +110,14 @@ impl Machines {
             tokio::time::sleep(RELOAD_EVERY).await;
             let _ = self.reload();
         }
+    }
+
+    /// Whether the machine is online, once it has had its time to join a hub that has just started.
+    pub async fn has_joined(&self, name: &str) -> bool {
+        let Some(machine) = lock(&self.known).get(name).map(|known| known.machine.clone()) else {
+            return false;
+        };
+        timeout_at(self.started + TIME_TO_REJOIN, machine.online()).await.is_ok()
     }
 
     pub fn admit(&self, name: &str, token: &str) -> Option<Admitted> {
@@ -178,7 +196,7 @@ impl Machines {
     /// `may_have_changed` says that what the engine remembers of the servers' lists is not to be trusted.
     fn publish(&self, known: &Known, may_have_changed: bool) {
         let servers = known.servers.iter().map(|offered| {
-            let on_machine = OnMachine { tunnel: known.machine.clone(), server: offered.name.clone() };
+            let on_machine = OnMachine::new(known.machine.clone(), offered.name.clone());
             Definition::on_machine(on_machine, offered.description.clone(), &self.engine.context)
         });
         self.engine.set_machines_servers(&known.machine.name, servers.collect(), may_have_changed);

@@ -5,6 +5,7 @@
 //! is a client.
 
 mod accept;
+pub mod client;
 mod dial;
 pub mod invite;
 pub mod join;

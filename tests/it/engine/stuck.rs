@@ -5,8 +5,8 @@ use std::process::Stdio;
 
 use serde_json::json;
 
-use super::{lazy, relay};
-use crate::harness::mcp::ends;
+use super::{lazy, relay, suspend};
+use crate::harness::mcp::{Mcp, ends};
 use crate::harness::{Home, MCPSEL, Ran, eventually};
 
 /// Runs mcpsel, and fails instead of hanging if it does not end.
@@ -25,6 +25,33 @@ fn a_command_gives_up_on_a_lock_that_a_suspended_one_holds() {
     folder.lock().unwrap();
     run_to_end(&home, "remove slack").fails(2, &["another process has held it for 10s", "`fg`"]);
     assert_eq!(home.read(".mcp-master.json"), before);
+}
+
+/// A home with a shared server, a session that has called it, and the pids of the server and its host.
+fn shared_and_running() -> (Home, Mcp, String, u32) {
+    let home = lazy(&[], json!({ "share": "user" }));
+    let mut mcp = relay(&home).opened();
+    let pid = mcp.text("pid", json!({}));
+    let host =
+        Ran::of(home.command("ps").args(["-o", "ppid=", "-p", &pid]), "").stdout.trim().parse().unwrap();
+    (home, mcp, pid, host)
+}
+
+#[test]
+fn stop_gives_up_on_a_suspended_host() {
+    let (home, _mcp, _, host) = shared_and_running();
+    let _suspended = suspend(host);
+    run_to_end(&home, "stop a").fails(1, &[&format!("is suspended; resume it with `kill -CONT {host}`")]);
+}
+
+#[test]
+fn a_call_to_a_suspended_host_fails_and_the_session_goes_on_once_it_is_resumed() {
+    let (_home, mut mcp, pid, host) = shared_and_running();
+    let suspended = suspend(host);
+    let answer = mcp.call("pid", json!({}));
+    assert!(answer["error"]["message"].as_str().unwrap().contains("is suspended"), "{answer}");
+    drop(suspended);
+    assert_eq!(mcp.text("pid", json!({})), pid);
 }
 
 #[test]

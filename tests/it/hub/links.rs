@@ -81,6 +81,47 @@ fn a_launched_session_outlives_a_restart_of_the_hub() {
 }
 
 #[test]
+fn a_launched_sessions_server_keeps_its_state_when_the_hub_restarts_while_idle() {
+    let mut hub = Hub::flat();
+    let laptop = hub.joined("laptop");
+    let launch = || Mcp::launched(&hub.home, "+git@laptop", "git");
+    let mut sessions = [launch().opened(), launch().opened_with(&json!({})), launch().stateless()];
+    let pids = sessions.each_mut().map(|mcp| mcp.text("pid", json!({})));
+    for _ in 0..2 {
+        hub.restart();
+        assert_eq!(sessions.each_mut().map(|mcp| mcp.text("pid", json!({}))), pids);
+    }
+    laptop.has_had_calls(9);
+}
+
+#[test]
+fn a_launched_session_is_told_once_if_its_machine_has_restarted_with_the_hub() {
+    let mut hub = Hub::flat();
+    let mut laptop = hub.joined("laptop");
+    let mut mcp = Mcp::launched(&hub.home, "+git@laptop", "git").opened();
+    let pid = mcp.text("pid", json!({}));
+    hub.process.kill();
+    laptop.process.kill();
+    assert!(error_of(&mcp.call("pid", json!({}))).starts_with("the hub "));
+    hub.restart();
+    laptop.process = join(&laptop.home);
+    laptop.process.says("joined the hub");
+    let told = mcp.call("pid", json!({}));
+    assert!(error_of(&told).contains("the machine `laptop` was restarted"), "{told}");
+    assert_ne!(mcp.text("pid", json!({})), pid);
+}
+
+#[test]
+fn a_call_through_a_suspended_hub_fails_with_that_cause() {
+    let hub = Hub::flat();
+    let _laptop = hub.joined("laptop");
+    let mut mcp = Mcp::launched(&hub.home, "+git@laptop", "git").opened();
+    mcp.text("pid", json!({}));
+    let _suspended = crate::engine::suspend(hub.process.child.id());
+    assert!(error_of(&mcp.call("pid", json!({}))).starts_with("the hub is suspended; resume it with `fg`"));
+}
+
+#[test]
 fn a_stream_that_is_not_read_delays_no_other_and_stops_its_sender() {
     let hub = Hub::flat();
     let router = Router::to(&hub.tunnel);
@@ -90,7 +131,12 @@ fn a_stream_that_is_not_read_delays_no_other_and_stops_its_sender() {
     let socket: serde_json::Value = serde_json::from_str(&socket).unwrap();
     let mut unread = std::os::unix::net::UnixStream::connect(socket["socket"].as_str().unwrap()).unwrap();
     let hello = json!({ "protocolVersion": "2025-11-25", "capabilities": { "roots": {} }, "clientInfo": { "name": "t" } });
-    writeln!(unread, "{}", json!({ "connect": "git@laptop" })).unwrap();
+    writeln!(
+        unread,
+        "{}",
+        json!({ "connect": { "name": "git@laptop", "session": { "number": u64::MAX, "resumes": false } } })
+    )
+    .unwrap();
     writeln!(unread, "{}", json!({ "jsonrpc": "2.0", "id": 0, "method": "initialize", "params": hello }))
         .unwrap();
     for id in 1..=40 {

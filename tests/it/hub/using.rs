@@ -83,6 +83,27 @@ fn a_machine_is_a_source_for_launches_and_for_tab() {
 }
 
 #[test]
+fn a_call_through_the_hub_is_logged_once_and_can_be_recorded() {
+    for (flags, recorded) in [(&["--flat"][..], 0), (&["--flat", "--record"], 2)] {
+        let hub = Hub::start(Arc::new(Home::new()), "0", "0", flags);
+        let _laptop = hub.joined("laptop");
+        let mut launched = Mcp::launched(&hub.home, "+git@laptop", "git").opened();
+        launched.text("echo", json!({ "text": "hi" }));
+        launched.close();
+        hub.client("/mcp/git@laptop").opened().text("pid", json!({}));
+        let calls = |words: &str| hub.home.run(words).json()["calls"].as_array().unwrap().clone();
+        let logged = crate::harness::eventually(|| {
+            Some(calls("log --json"))
+                .filter(|all| all.iter().any(|call| call["tool"] == "pid"))
+                .ok_or_else(String::new)
+        });
+        let logged: Vec<_> = logged.iter().map(|call| [&call["server"], &call["tool"]]).collect();
+        assert_eq!(logged, [["git", "echo"], ["git@laptop", "pid"]]);
+        assert_eq!(calls("log --recorded --json").len(), recorded);
+    }
+}
+
+#[test]
 fn a_machine_changes_the_meaning_of_no_name_that_is_in_use_here() {
     let hub = Hub::flat();
     let _laptop = hub.joined("laptop");

@@ -110,10 +110,15 @@ fn a_path_serves_one_server_or_group_in_both_eras() {
 }
 
 #[test]
-fn only_clients_without_roots_share_a_process() {
+fn only_clients_that_a_server_cannot_ask_anything_share_a_process() {
     let (home, far) = (crate::switchboard::home(), Home::new());
     let server = Listening::start(&home, &["--flat"]);
-    for (capabilities, is_shared) in [(json!({}), true), (json!({ "roots": {} }), false)] {
+    for (capabilities, is_shared) in [
+        (json!({}), true),
+        (json!({ "roots": {} }), false),
+        (json!({ "elicitation": {} }), false),
+        (json!({ "sampling": {} }), false),
+    ] {
         let mut clients = [(); 2].map(|()| server.client(&far, "/mcp/old").opened_with(&capabilities));
         let [first, second] = clients.each_mut().map(|mcp| mcp.text("pid", json!({})));
         assert_eq!(first == second, is_shared);

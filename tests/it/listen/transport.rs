@@ -139,6 +139,23 @@ fn a_session_works_only_at_its_path_and_until_it_is_deleted() {
 }
 
 #[test]
+fn a_sessions_own_process_ends_with_it_and_one_that_others_may_use_stays() {
+    let served = served();
+    let pid_in_closed_session = |capabilities: Value| {
+        let client = served.client.opened(&capabilities);
+        let pid = text_of(&client.post(&call(1, "pid", &json!({}))).message());
+        assert_eq!(client.send("DELETE", "").status, 204);
+        pid
+    };
+    let common = pid_in_closed_session(json!({}));
+    // The common one has been unused for longer, so it would go first if these only timed out.
+    for _ in 0..3 {
+        crate::harness::mcp::ends(pid_in_closed_session(json!({ "roots": {} })));
+    }
+    assert_eq!(pid_in_closed_session(json!({})), common);
+}
+
+#[test]
 fn deleting_a_session_cancels_its_calls() {
     let served = served();
     let (client, _other) = (served.client.opened(&json!({})), served.client.opened(&json!({})));
