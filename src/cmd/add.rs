@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
+use crate::base::store::secret_file::NewSecretFiles;
 use crate::base::text::{pasteable, shell_word};
 use crate::config::approvals::{Approvals, Proposal};
 use crate::config::catalog::Catalog;
@@ -74,8 +75,9 @@ impl Args {
     pub fn run(&self, context: &Context) -> Result<()> {
         let is_json = |word: &str| word == "-" || word.trim_start().starts_with(['{', '"', '`']);
         let words: Vec<_> = self.words.iter().map(String::as_str).collect();
+        let mut secret_files = NewSecretFiles::default();
         let entries = match (words.as_slice(), self.command.is_empty()) {
-            _ if self.from.is_some() => vec![self.of_registry(context)?],
+            _ if self.from.is_some() => vec![self.of_registry(context, &mut secret_files)?],
             ([name], false) => vec![((*name).to_owned(), self.local()?)],
             ([], true) => self.pasted(context, None, "-")?,
             ([json], true) if is_json(json) => self.pasted(context, None, json)?,
@@ -162,6 +164,7 @@ impl Args {
         let (file, is_first) =
             (abbreviated(&editor.catalog.master_path), editor.catalog.lacks_master_servers());
         let left_behind = editor.save()?;
+        secret_files.keep();
         let words: Vec<_> = added.iter().map(|entry| pasteable(format!("+{}", entry.name))).collect();
         ui::note(format_args!("added {} to {file}", words.join(" ")));
         left_behind.iter().for_each(ui::note);
@@ -189,7 +192,7 @@ impl Args {
         entry
     }
 
-    fn of_registry(&self, context: &Context) -> Result<(String, Value)> {
+    fn of_registry(&self, context: &Context, secret_files: &mut NewSecretFiles) -> Result<(String, Value)> {
         let ([name], Some(registry_name)) = (self.words.as_slice(), &self.from) else {
             return Err(usage(
                 "--from needs exactly one NAME before it, by which you will select the server",
@@ -207,7 +210,7 @@ impl Args {
             may_replace: self.force,
             is_for_team: self.project,
         };
-        Ok((name.clone(), self.described(request.entry(context)?)))
+        Ok((name.clone(), self.described(request.entry(context, secret_files)?)))
     }
 
     fn local(&self) -> Result<Value> {

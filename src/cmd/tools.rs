@@ -2,6 +2,7 @@
 
 use console::Style;
 
+use crate::base::mask::Purpose;
 use crate::base::paths::Context;
 use crate::base::problem::Result;
 use crate::base::store::seen::SeenTool;
@@ -10,7 +11,7 @@ use crate::launch::visit::{self, Patience};
 use crate::ui;
 use crate::ui::cost::{self, TOKENS_TITLE};
 use crate::ui::table::{Column, Table};
-use crate::wire::transport;
+use crate::wire::{json, transport};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -35,7 +36,9 @@ impl Args {
             Ok(visit)
         })?;
         let offered = visit::offered_tools(&definition, &visit).into_iter();
-        let tools: Vec<_> = offered.map(|tool| visit.opened.masked(tool.definition())).collect();
+        let masked =
+            offered.map(|tool| visit.opened.mask.json(&tool.definition().to_string(), Purpose::Showing));
+        let tools: Vec<_> = masked.map(|tool| json::tree(tool.as_bytes())).collect();
         if self.json {
             return ui::print_json(&serde_json::json!({ "tools": tools }));
         }

@@ -7,11 +7,14 @@ use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
+use super::credential::is_marked_as_secret;
 use super::document::{SIZE_LIMIT, read_text};
 use super::env_file;
 use super::server::{Field, Kind, Process, Server, Share, Transport};
 use super::supplied::Supplied;
 use super::template::{Part, Template};
+use crate::base::mask::Configured;
+use crate::base::mask::ordinary::marks_a_credential;
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
 use crate::base::secret_command::{SECRET_LIMIT, SecretCommands, secret};
@@ -27,7 +30,9 @@ pub struct Resolver<'a> {
     commands: Option<SecretCommands>,
     /// How long a command may take.
     limit: Duration,
-    seen: RefCell<Vec<String>>,
+    /// A live server's arguments, since a flag can make a secret of the next one.
+    args: Vec<Template>,
+    seen: RefCell<Vec<Configured>>,
 }
 
 impl<'a> Resolver<'a> {
@@ -38,6 +43,7 @@ impl<'a> Resolver<'a> {
             is_live: false,
             commands: None,
             limit: Duration::ZERO,
+            args: Vec::new(),
             seen: RefCell::default(),
         }
     }
@@ -57,26 +63,41 @@ impl<'a> Resolver<'a> {
     }
 
     pub fn live(context: &'a Context, server: &Server) -> Self {
-        Self { is_live: true, ..Self::running_commands(context, server, SecretCommands::default()) }
+        Self {
+            is_live: true,
+            args: server.args().to_vec(),
+            ..Self::running_commands(context, server, SecretCommands::default())
+        }
     }
 
     /// Every value and part of a value that was resolved, for masking a server's output.
-    pub fn into_values(self) -> Vec<String> {
+    pub fn values(&self) -> Vec<Configured> {
+        self.seen.borrow().clone()
+    }
+
+    pub fn into_values(self) -> Vec<Configured> {
         self.seen.into_inner()
     }
 
     pub fn remember(&self, value: &[u8]) {
+        self.remember_as(value, false);
+    }
+
+    pub fn remember_as(&self, value: &[u8], is_credential: bool) {
         if self.is_live {
-            self.seen.borrow_mut().push(String::from_utf8_lossy(value).into_owned());
+            self.seen
+                .borrow_mut()
+                .push(Configured { text: String::from_utf8_lossy(value).into(), is_credential });
         }
     }
 
     pub fn value(&self, field: Field, template: &Template) -> Result<OsString> {
-        let bytes = self.bytes(template);
+        let is_credential = self.is_live && is_marked_as_secret(field, &self.args);
+        let bytes = self.bytes(template, is_credential);
         let bytes =
             bytes.map_err(|problem| problem.about(format_args!("`{field}`")).at(template.place.clone()))?;
         if !field.is_path() {
-            self.remember(&bytes);
+            self.remember_as(&bytes, is_credential);
         }
         Ok(OsString::from_vec(bytes))
     }
@@ -97,7 +118,7 @@ impl<'a> Resolver<'a> {
         Ok(self.context.path(self.value(field, template)?))
     }
 
-    fn bytes(&self, template: &Template) -> Result<Vec<u8>> {
+    fn bytes(&self, template: &Template, is_credential: bool) -> Result<Vec<u8>> {
         let mut out = Vec::new();
         for part in template.parts() {
             let value = match part {
@@ -107,7 +128,7 @@ impl<'a> Resolver<'a> {
                 }
                 Part::Var { name, default } => match (self.supplied.var(self.context, name), default) {
                     (Some(value), _) if !value.is_empty() || default.is_none() => value.into_vec(),
-                    (_, Some(default)) => self.bytes(default)?,
+                    (_, Some(default)) => self.bytes(default, is_credential)?,
                     _ => {
                         let file = template.place.as_ref().map(|place| abbreviated(&place.source.path));
                         let file = file.unwrap_or_else(|| "the file that has the entry".to_owned());
@@ -119,7 +140,9 @@ impl<'a> Resolver<'a> {
                     Some(value) if !value.is_empty() => value.into_vec(),
                     _ => written.clone().into_bytes(),
                 },
-                Part::File(path) => self.file(&self.context.path(OsString::from_vec(self.bytes(path)?)))?,
+                Part::File(path) => {
+                    self.file(&self.context.path(OsString::from_vec(self.bytes(path, false)?)))?
+                }
                 Part::Cmd(command) => self.command(command, &[])?,
                 Part::Input(id) => {
                     return Err(Problem::new(format!("the input `{id}` has to be typed in")).help(
@@ -131,7 +154,11 @@ impl<'a> Resolver<'a> {
                     self.context.project.file_name().unwrap_or_default().as_bytes().to_vec()
                 }
             };
-            self.remember(&value);
+            let gives_secret = match part {
+                Part::Var { name, .. } | Part::ScriptVar { name, .. } => marks_a_credential(name),
+                part => matches!(part, Part::File(_) | Part::Cmd(_)),
+            };
+            self.remember_as(&value, is_credential || gives_secret);
             out.extend(value);
         }
         Ok(out)
@@ -172,20 +199,14 @@ impl<'a> Resolver<'a> {
             self.supplied.inherited.iter().filter_map(|name| Some((name.clone(), self.context.var(name)?)));
         let from_files = self.supplied.environment.iter().map(|(name, value)| (name.clone(), value.into()));
         let mut variables: Vec<(String, OsString)> = inherited.chain(from_files).collect();
-        // A client's settings are full of switches, and masking `true` would garble what the server prints.
-        let is_switch = |value: &OsString| {
-            value
-                .to_str()
-                .is_some_and(|text| ["true", "false"].contains(&text) || text.parse::<u16>().is_ok())
-        };
-        for (_, value) in variables.iter().filter(|(name, value)| name != "PATH" && !is_switch(value)) {
-            self.remember(value.as_bytes());
+        for (name, value) in variables.iter().filter(|(name, _)| name != "PATH") {
+            self.remember_as(value.as_bytes(), marks_a_credential(name));
         }
         if let Some(file) = &process.env_file {
             let path = self.path(Field::EnvFile, file)?;
             let pairs = if !self.is_live && is_pipe(&path) { Ok(Vec::new()) } else { read_env_file(&path) };
             for (name, value) in pairs.map_err(|problem| problem.about("`envFile`").at(file.place.clone()))? {
-                self.remember(value.as_bytes());
+                self.remember_as(value.as_bytes(), marks_a_credential(&name));
                 variables.push((name, value.into()));
             }
         }

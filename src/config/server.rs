@@ -255,6 +255,10 @@ impl Server {
             || self.values().iter().any(|(_, value)| value.runs_command())
     }
 
+    pub fn args(&self) -> &[Template] {
+        if let Transport::Stdio { args, .. } = &self.transport { args } else { &[] }
+    }
+
     pub fn remote(&self) -> Option<&Remote> {
         if let Transport::Remote(remote) = &self.transport { Some(remote) } else { None }
     }

@@ -5,6 +5,7 @@
 //! give. Lists that came out the same in two repositories are also kept under the repository `any`.
 
 use std::collections::{BTreeMap, HashSet};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Once};
 use std::time::Duration;
@@ -14,12 +15,15 @@ use serde_json::Value;
 
 use super::lists::{Lists, Tools};
 use super::start::Start;
-use crate::base::mask::Mask;
+use crate::base::mask::ordinary::marks_a_credential;
+use crate::base::mask::{Configured, Mask};
 use crate::base::paths::Context;
 use crate::base::store::{self, DAY, digest};
+use crate::config::credential::is_marked_as_secret;
 use crate::config::resolve::Resolver;
 use crate::config::server::Server;
 use crate::config::snapshot::Snapshot;
+use crate::config::template::Part;
 use crate::wire::frame::{Frame, Id};
 use crate::wire::json;
 use crate::wire::list::List;
@@ -67,7 +71,7 @@ pub struct Cache {
     /// The values that are known without running anything, and their digest.
     known_values: HashSet<String>,
     values: String,
-    /// Hides the known values in a way that a reader who has them too can undo.
+    /// Hides the known secrets in a way that a reader who has them too can undo.
     known_mask: Mask,
     /// Finds what only a command gives. That could not be put back, so an answer that has it is not stored.
     command_mask: Mask,
@@ -88,7 +92,10 @@ impl Cache {
         let work_trees = [&snapshot.project, &main].map(|path| path.to_string_lossy().into_owned());
         let work_trees = Vec::from_iter(work_trees.into_iter().filter(|_| is_repository));
         let known_values = known_values(context, &snapshot.server)?;
-        let portable: Vec<_> = known_values.iter().map(|value| portable(value, &work_trees)).collect();
+        let portable: Vec<_> = known_values
+            .iter()
+            .map(|value| Configured { text: portable(&value.text, &work_trees), ..*value })
+            .collect();
         let definition = serde_json::to_string(&snapshot.server.transport).ok()?;
         Some(Self {
             folder: context
@@ -98,7 +105,7 @@ impl Cache {
             agent: snapshot.agent.clone(),
             repository: digest(main.as_os_str().as_encoded_bytes()),
             values: digest(json::of(&portable)),
-            known_values: known_values.into_iter().collect(),
+            known_values: known_values.into_iter().map(|value| value.text).collect(),
             known_mask: Mask::of(portable),
             command_mask: Mask::default(),
             work_trees,
@@ -108,10 +115,11 @@ impl Cache {
     /// Takes note of the values that a real start has fetched, so that none of them is written.
     pub fn hiding_values_of(mut self, start: &Start) -> Self {
         let fetched: Vec<_> =
-            start.values.iter().filter(|value| !self.known_values.contains(*value)).collect();
-        let is_composed = |value: &str| fetched.iter().any(|part| *part != value && value.contains(*part));
+            start.values.iter().filter(|value| !self.known_values.contains(&value.text)).collect();
+        let is_composed =
+            |text: &str| fetched.iter().any(|part| part.text != text && text.contains(&part.text));
         self.command_mask =
-            start.mask_of(fetched.iter().filter(|value| !is_composed(value)).map(|value| (*value).clone()));
+            Mask::of(fetched.iter().copied().filter(|value| !is_composed(&value.text)).cloned());
         self
     }
 
@@ -278,19 +286,32 @@ fn tool_names(lists: &Lists) -> Vec<&str> {
 }
 
 /// The definition's values and the variables in them, with a placeholder where a command or a pipe stands.
-pub fn known_values(context: &Context, server: &Server) -> Option<Vec<String>> {
+pub fn known_values(context: &Context, server: &Server) -> Option<Vec<Configured>> {
     let resolver = Resolver::checking(context).for_server(server);
-    let variable = |name: &str| server.options.supplied.var(context, name);
     let mut values = Vec::new();
+    let mut add = |value: OsString, is_credential| {
+        values.push(Configured { text: value.to_string_lossy().into(), is_credential });
+    };
     for (field, template) in server.values() {
+        let (value, is_marked) =
+            (resolver.value(field, template).ok()?, is_marked_as_secret(field, server.args()));
         // A program's bare name is no secret, and a folder is part of the definition.
-        values.extend(Some(resolver.value(field, template).ok()?).filter(|_| !field.is_path()));
-        values.extend(template.variables().filter_map(variable));
+        if !field.is_path() {
+            add(value, is_marked);
+        }
+        for name in template.variables() {
+            let value = server.options.supplied.var(context, name);
+            add(value.unwrap_or_default(), is_marked || marks_a_credential(name));
+        }
+        for file in template.all_parts().into_iter().filter(|part| matches!(part, Part::File(_))) {
+            add(resolver.value(field, &file.clone().into()).unwrap_or_default(), true);
+        }
     }
     if let Some(process) = server.process() {
         // By name, since the launch and the relay get the agent's variables in different ways.
-        values.extend(BTreeMap::from_iter(resolver.environment(process).ok()?).into_values());
-        values.extend(process.pass_env.iter().filter_map(|name| context.var(name)));
+        let set = BTreeMap::from_iter(resolver.environment(process).ok()?);
+        let passed = process.pass_env.iter().filter_map(|name| Some((name.clone(), context.var(name)?)));
+        set.into_iter().chain(passed).for_each(|(name, value)| add(value, marks_a_credential(&name)));
     }
-    Some(values.iter().map(|value| value.to_string_lossy().into_owned()).collect())
+    Some(values)
 }

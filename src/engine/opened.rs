@@ -120,16 +120,6 @@ impl Opened {
         Err(Cause::EndlessList.into())
     }
 
-    /// What the server has said, less the configured values that it repeats in any text.
-    pub fn masked(&self, said: &Value) -> Value {
-        match said {
-            Value::String(text) => self.mask.apply(text).into(),
-            Value::Array(items) => items.iter().map(|item| self.masked(item)).collect(),
-            Value::Object(fields) => fields.iter().map(|(key, value)| (key, self.masked(value))).collect(),
-            other => other.clone(),
-        }
-    }
-
     pub fn masked_error(&self, error: &Frame) -> Cause {
         Cause::Answered(error_text(error, &self.mask))
     }

@@ -24,6 +24,9 @@ const TAIL_LINES: usize = 12;
 /// The rest of a longer line of stderr is dropped.
 const LINE_READ: u64 = 1 << 20;
 const LINE_SHOWN: usize = 1000;
+/// How long, and up to what size, lines are held back because they may end in the middle of a secret.
+const WAIT_FOR_REST: Duration = Duration::from_secs(1);
+const MOST_HELD: usize = 32 << 10;
 
 /// Dropping it ends the group.
 pub struct Process {
@@ -80,18 +83,24 @@ impl Process {
 
 async fn read_stderr(stderr: ChildStderr, mask: Mask, events: Events, tail: Arc<Mutex<VecDeque<String>>>) {
     let (mut stderr, mut is_rest_of_line) = (BufReader::new(stderr), false);
+    // The latest lines, and how much of them has been shown. A secret may be wrapped over several.
+    let (mut lines, mut shown) = (String::new(), 0);
     loop {
         let mut bytes = Vec::new();
-        if !(&mut stderr).take(LINE_READ).read_until(b'\n', &mut bytes).await.is_ok_and(|count| count > 0) {
-            return;
+        let is_open =
+            (&mut stderr).take(LINE_READ).read_until(b'\n', &mut bytes).await.is_ok_and(|count| count > 0);
+        if !std::mem::replace(&mut is_rest_of_line, !bytes.ends_with(b"\n")) {
+            lines.extend([console::strip_ansi_codes(&String::from_utf8_lossy(&bytes)).trim_end(), "\n"]);
         }
-        if std::mem::replace(&mut is_rest_of_line, !bytes.ends_with(b"\n")) {
+        let begun = if is_open { mask.begun_in(&lines) } else { 0 };
+        // A letter or two that a secret starts with is too common to wait for.
+        let patience = if begun < 4 { Duration::ZERO } else { WAIT_FOR_REST };
+        if begun > 0 && lines.len() < MOST_HELD && timeout(patience, stderr.fill_buf()).await.is_ok() {
             continue;
         }
         // It is masked before it is cut, so that no cut leaves half a secret.
-        let masked = mask.apply(&console::strip_ansi_codes(&String::from_utf8_lossy(&bytes)));
-        let line: String = printable(masked.trim_end()).chars().take(LINE_SHOWN).collect();
-        if !line.is_empty() {
+        for line in mask.apply_from(&lines, shown).lines().filter(|line| !line.is_empty()) {
+            let line: String = printable(line).chars().take(LINE_SHOWN).collect();
             {
                 let mut tail = lock(&tail);
                 tail.push_back(line.clone());
@@ -101,5 +110,12 @@ async fn read_stderr(stderr: ChildStderr, mask: Mask, events: Events, tail: Arc<
             }
             events.stderr(line).await;
         }
+        if !is_open {
+            return;
+        }
+        if begun == 0 || lines.len() >= MOST_HELD {
+            lines.clear();
+        }
+        shown = lines.len();
     }
 }

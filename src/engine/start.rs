@@ -13,13 +13,14 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::tunnel::OnMachine;
-use crate::base::mask::Mask;
+use crate::base::mask::ordinary::marks_a_credential;
+use crate::base::mask::{Configured, Mask};
 use crate::base::paths::{Context, own_program};
 use crate::base::problem::{Problem, Result};
 use crate::base::store::digest;
 use crate::config::machine;
 use crate::config::resolve::Resolver;
-use crate::config::server::{Field, Kind, Options, Process, Remote, Server, Transport, origin};
+use crate::config::server::{Field, Kind, Options, Process, Remote, Server, Transport};
 use crate::config::snapshot::Snapshot;
 use crate::config::template::Template;
 
@@ -72,9 +73,7 @@ pub struct Start {
     /// The line that a helper process reads before any message.
     pub instructions: Option<serde_json::Value>,
     /// Every value that was filled in, and each part of one.
-    pub values: Vec<String>,
-    /// A remote server's scheme and host, which may be shown.
-    origin: Option<String>,
+    pub values: Vec<Configured>,
     /// A lock that is to be held for as long as the process's group lives.
     #[serde(skip)]
     pub lock: Option<Arc<File>>,
@@ -103,7 +102,7 @@ impl Start {
         if let Some(process) = server.process() {
             inherited.retain(|(name, _)| !snapshot.withheld.iter().any(|withheld| name == withheld.as_str()));
             for (name, value) in process.pass_env.iter().filter_map(|name| Some((name, context.var(name)?))) {
-                resolver.remember(value.as_encoded_bytes());
+                resolver.remember_as(value.as_encoded_bytes(), marks_a_credential(name));
                 own_variables.push((name.into(), value));
             }
             folder = resolver.directory(process)?;
@@ -111,18 +110,12 @@ impl Start {
             own_variables
                 .extend(resolver.environment(process)?.into_iter().map(|(name, value)| (name.into(), value)));
         }
-        let origin = server.remote().map(|remote| origin(&remote.url.outline()));
-        let values =
-            if machine::is_way_to_hub(&program, &args) { Vec::new() } else { resolver.into_values() };
-        Ok(Self { program, args, inherited, own_variables, folder, instructions, values, origin, lock: None })
+        let values = if machine::is_way_to_hub(&program, &args) { Vec::new() } else { resolver.values() };
+        Ok(Self { program, args, inherited, own_variables, folder, instructions, values, lock: None })
     }
 
     pub fn mask(&self) -> Mask {
-        self.mask_of(self.values.iter().cloned())
-    }
-
-    pub fn mask_of(&self, values: impl IntoIterator<Item = String>) -> Mask {
-        self.origin.iter().fold(Mask::of(values), |mask, origin| mask.sparing_host_of(origin))
+        Mask::of(self.values.iter().cloned())
     }
 
     pub fn command(&self) -> Command {
@@ -149,6 +142,8 @@ pub struct Address {
     pub headers: IndexMap<String, String>,
     pub client_id: Option<String>,
     pub client_secret: Option<String>,
+    /// What all that was filled in from, for masking.
+    pub values: Vec<Configured>,
 }
 
 impl Address {
@@ -165,6 +160,7 @@ impl Address {
             headers: headers(name, remote, resolver)?,
             client_id: oauth(remote.oauth.client_id.as_ref())?,
             client_secret: oauth(remote.oauth.client_secret.as_ref())?,
+            values: resolver.values(),
         })
     }
 }
@@ -183,7 +179,7 @@ pub fn headers(name: &str, remote: &Remote, resolver: &Resolver) -> Result<Index
             Problem::new("`headersHelper` did not print a JSON map of strings")
                 .help(r#"have it print the headers as in {"Authorization": "Bearer …"}"#)
         })?;
-        more.values().for_each(|value| resolver.remember(value.as_bytes()));
+        more.values().for_each(|value| resolver.remember_as(value.as_bytes(), true));
         headers.extend(more);
     }
     Ok(headers)

@@ -99,11 +99,7 @@ pub fn login_command(name: &str) -> String {
     format!("mcpsel login {}", pasteable(name))
 }
 
-/// Another program's text as one short line, without the entry's headers, its secret, or its URL's path.
+/// Another program's text as one short line, without the entry's secrets.
 pub fn safe_to_show(address: &Address, text: &str) -> String {
-    let after_scheme = address.url.split_once("://").map(|(_, rest)| rest);
-    let path = after_scheme.and_then(|rest| Some(rest[rest.find(['/', '?'])?..].to_owned()));
-    let secrets = address.headers.values().cloned().chain(path).chain(address.client_secret.clone());
-    let mask = Mask::of(secrets.chain([address.url.clone()])).sparing_host_of(&origin(&address.url));
-    one_line(&mask.apply(text)).chars().take(300).collect()
+    one_line(&Mask::of(address.values.iter().cloned()).apply(text)).chars().take(300).collect()
 }

@@ -50,7 +50,7 @@ fn heading(selector: &str, about: &str, facts: &[(&str, String)]) -> String {
 
 /// The definition in the master file's dialect. References stay, since they say where a value comes from.
 pub fn masked_definition(entry: &Entry, server: &Server) -> Map<String, Value> {
-    let args = if let Transport::Stdio { args, .. } = &server.transport { &args[..] } else { &[] };
+    let args = server.args();
     let mut server = server.clone();
     for (field, value) in server.values_mut() {
         *value = masked(field, value, is_marked_as_secret(field, args));

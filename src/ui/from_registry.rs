@@ -9,7 +9,7 @@ use super::prompt::Prompt;
 use super::{note, spinner};
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
-use crate::base::store::secret_file;
+use crate::base::store::secret_file::NewSecretFiles;
 use crate::base::text::{name_as_word, printable, shell_line, shell_word};
 use crate::config::dialect::master::DIALECT;
 use crate::config::edit::Editor;
@@ -41,7 +41,7 @@ pub struct FromRegistry<'a> {
 
 impl FromRegistry<'_> {
     /// The entry for the master file, once the user has agreed to it.
-    pub fn entry(&self, context: &Context) -> Result<Value> {
+    pub fn entry(&self, context: &Context, files: &mut NewSecretFiles) -> Result<Value> {
         let registry = Registry::open(context)?;
         let listing = spinner::during("Asking the registry", || {
             transport::block_on(registry.listing(self.registry_name))
@@ -63,7 +63,7 @@ impl FromRegistry<'_> {
                     .help("if the definition above is right, run this again with --yes"));
             }
         }
-        self.store_secrets(context, &mut server, &interview.secrets)?;
+        self.store_secrets(context, &mut server, &interview.secrets, files)?;
         self.written(&server)
     }
 
@@ -82,8 +82,9 @@ impl FromRegistry<'_> {
         context: &Context,
         server: &mut Server,
         secrets: &[(String, String)],
+        files: &mut NewSecretFiles,
     ) -> Result<()> {
-        // No file may be left behind by an entry that is then refused.
+        // A secret need not reach the disk for an entry that is bound to be refused.
         if !secrets.is_empty() {
             let catalog = Editor::open(context)?.catalog;
             let has_server = catalog.entries.iter().any(|old| old.word() == name_as_word(self.name));
@@ -93,7 +94,7 @@ impl FromRegistry<'_> {
             }
         }
         for (input, secret) in secrets {
-            let path = secret_file::save(context, &format!("{}.{input}", self.name), secret)?;
+            let path = files.save(context, &format!("{}.{input}", self.name), secret)?;
             let mut file =
                 |part: &Part| (*part == stand_in(input)).then(|| Part::File(Template::text(&path)).into());
             server.values_mut().into_iter().for_each(|(_, value)| value.replace(&mut file));

@@ -11,8 +11,8 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use http::StatusCode;
 use serde::Deserialize;
+use serde_json::json;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
 
 use super::access::{self, Access};
 use super::config::{Config, in_words};
@@ -102,12 +102,10 @@ pub fn router(access: Access, workbench: Workbench) -> Router {
 }
 
 async fn answer(State(console): State<Arc<Console>>, Path(name): Path<String>, request: Request) -> Response {
-    let reply = |status, body: Value| {
-        (status, [("content-type", "application/json")], body.to_string()).into_response()
-    };
-    let refuse = |status, why: &str| reply(status, json!({ "error": why }));
+    let reply = |status, body: String| (status, [("content-type", "application/json")], body).into_response();
+    let refuse = |status, why: &str| reply(status, json!({ "error": why }).to_string());
     if let Some(token) = (name == "redeem").then(|| console.access.redeem(request.headers())).flatten() {
-        return reply(StatusCode::OK, json!({ "token": token }));
+        return reply(StatusCode::OK, json!({ "token": token }).to_string());
     }
     if !console.access.admits(request.headers()) {
         return refuse(StatusCode::UNAUTHORIZED, "the console's token is missing or wrong");
@@ -127,9 +125,10 @@ async fn answer(State(console): State<Arc<Console>>, Path(name): Path<String>, r
 }
 
 impl Console {
-    async fn carry_out(&self, operation: Operation) -> Result<Value> {
+    /// Returns JSON. What a server said is never parsed into a tree, which would rewrite its numbers.
+    async fn carry_out(&self, operation: Operation) -> Result<String> {
         let context = &self.context;
-        Ok(match operation {
+        let answer = match operation {
             Operation::Overview { reread } => {
                 let running = self.running().await;
                 cards::overview(context, &self.config(reread), &running)
@@ -141,24 +140,26 @@ impl Console {
             Operation::ToolNames {} => cards::tool_names(context, &self.config(false)),
             Operation::Offer { server } => self.open(&server, false).await?.offer().await?,
             Operation::Call { server, name, arguments } => {
-                self.copy(&server).await?.send_named("tools/call", &name, &arguments).await
+                return self.copy(&server).await?.send_named("tools/call", &name, &arguments).await;
             }
             Operation::Prompt { server, name, arguments } => {
-                self.copy(&server).await?.send_named("prompts/get", &name, &arguments).await
+                return self.copy(&server).await?.send_named("prompts/get", &name, &arguments).await;
             }
             Operation::Resource { server, uri, position } => {
-                self.copy(&server).await?.read(&uri, position, None).await?
+                return self.copy(&server).await?.read(&uri, position, None).await;
             }
             Operation::Template { server, uri, position, values } => {
-                self.copy(&server).await?.read(&uri, position, Some(&values)).await?
+                return self.copy(&server).await?.read(&uri, position, Some(&values)).await;
             }
             Operation::Calls { after } => json!(lock(&self.history).calls_after(after)),
             Operation::Recording { id } => {
                 let gone = || Problem::new("this recording has been deleted, for its age or to make room");
-                json!(recordings::find(context, &id).ok_or_else(gone)?)
+                return serde_json::to_string(&recordings::find(context, &id).ok_or_else(gone)?)
+                    .map_err(Problem::new);
             }
             Operation::Endpoints {} => endpoints::all(context).await,
-        })
+        };
+        Ok(answer.to_string())
     }
 
     async fn running(&self) -> Overview {

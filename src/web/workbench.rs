@@ -11,8 +11,8 @@ use serde_json::{Value, json};
 
 use super::client::Client;
 use super::uri_template;
-use crate::base::mask::Mask;
-use crate::base::masked_json::{HIDDEN, masked};
+use crate::base::mask::tokens::tokens;
+use crate::base::mask::{HIDDEN, Purpose};
 use crate::base::problem::{Problem, Result};
 use crate::base::sync::lock;
 use crate::config::filter::ToolFilter;
@@ -124,17 +124,22 @@ impl OwnServer {
             [("tools", tools), ("resources", resources), ("templates", templates), ("prompts", prompts)];
         let shown = |(key, items): (&'static str, Vec<Value>)| {
             // A resource's name is often its path, and nothing is asked for by it.
-            let keeps_names = ["tools", "prompts"].contains(&key);
-            (key, masked_definition(&mask, &items.into(), keeps_names))
+            let purpose = if ["tools", "prompts"].contains(&key) { Purpose::Form } else { Purpose::Showing };
+            (key, json::tree(mask.json(&Value::from(items).to_string(), purpose).as_bytes()))
         };
         Ok(lists.into_iter().map(shown).collect())
     }
 
     /// Calls a tool or gets a prompt. The arguments keep their bytes.
-    pub async fn send_named(&self, method: &str, name: &str, arguments: &RawValue) -> Value {
+    pub async fn send_named(&self, method: &str, name: &str, arguments: &RawValue) -> Result<String> {
+        if tokens(arguments.get()).any(|token| token.decoded() == HIDDEN) {
+            return Err(Problem::new("an argument is `***`, which stands for a secret")
+                .help("fill in its real value"));
+        }
         let arguments = arguments.get().replace(['\r', '\n'], " ");
-        self.send(Frame::request(method, &json!({ "name": name })).with(&["arguments"], arguments.as_bytes()))
-            .await
+        let request =
+            Frame::request(method, &json!({ "name": name })).with(&["arguments"], arguments.as_bytes());
+        Ok(self.send(request).await)
     }
 
     /// Reads a resource, or with `values` a template. `shown` is its address as the page has it. If a part of that
@@ -144,7 +149,7 @@ impl OwnServer {
         shown: &str,
         position: usize,
         values: Option<&HashMap<String, String>>,
-    ) -> Result<Value> {
+    ) -> Result<String> {
         let (list, key) =
             if values.is_some() { (List::Templates, "uriTemplate") } else { (List::Resources, "uri") };
         let mut uri = shown.to_owned();
@@ -159,26 +164,12 @@ impl OwnServer {
         Ok(self.send(Frame::request("resources/read", &json!({ "uri": uri }))).await)
     }
 
-    async fn send(&self, request: Frame) -> Value {
+    /// The answer as JSON, in the server's own text but for its secrets.
+    async fn send(&self, request: Frame) -> String {
         let answer = self.client.request(request).await;
-        let body = masked(&self.engine.mask(), &json::tree(answer.get(&[]).unwrap_or_default()));
-        Value::from_iter([(if answer.is_error() { "error" } else { "result" }, body)])
-    }
-}
-
-/// A definition with its texts masked, but for those that a form and a request are built from.
-fn masked_definition(mask: &Mask, value: &Value, keeps_names: bool) -> Value {
-    match value {
-        Value::Array(items) => items.iter().map(|item| masked_definition(mask, item, keeps_names)).collect(),
-        Value::Object(fields) => {
-            let each = fields.iter().map(|(key, field)| {
-                let is_structural =
-                    ["type", "required", "$ref"].contains(&key.as_str()) || (keeps_names && key == "name");
-                let is_kept = is_structural && !field.is_object();
-                (key, if is_kept { field.clone() } else { masked_definition(mask, field, keeps_names) })
-            });
-            each.collect()
-        }
-        other => masked(mask, other),
+        let body = String::from_utf8_lossy(answer.get(&[]).unwrap_or_default());
+        let body =
+            RawValue::from_string(self.engine.mask().json(&body, Purpose::Showing)).unwrap_or_default();
+        format!(r#"{{"{}":{body}}}"#, if answer.is_error() { "error" } else { "result" })
     }
 }

@@ -354,7 +354,7 @@ fn a_secret_that_the_server_repeats_is_never_stored() {
 
 #[test]
 fn a_secret_that_the_server_repeats_in_an_error_is_not_shown() {
-    lazy(&[], json!({ "env": { "T": "broke" } })).run("call a rpcfail").fails(1, &["it ***"]);
+    lazy(&[], json!({ "env": { "TOKEN": "broke" } })).run("call a rpcfail").fails(1, &["it ***"]);
     let refusing = lazy(&["--blab", "--refuse"], json!({ "env": { "TOKEN": "SECRET-1" } }));
     refusing.run("test").fails(1, &["connected to ***"]).hides("SECRET");
 }

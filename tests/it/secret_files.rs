@@ -65,6 +65,14 @@ fn a_name_that_another_process_takes_after_the_look_is_not_used() {
 }
 
 #[test]
+fn an_add_that_fails_leaves_no_secrets_file() {
+    let home = home_with_registry();
+    home.set_mode(".mcp-master.json", 0o400);
+    home.run(&format!("{ADD} -e TOKEN=SECRET")).fails(2, &["read-only"]);
+    assert!(!is_on_disk(&home, "SECRET"));
+}
+
+#[test]
 fn a_secrets_file_is_named_when_its_last_reference_goes() {
     let mut home = home_with_registry();
     let named = |file: &str| format!("its secret is still in ~/{FOLDER}/{file};");

@@ -204,3 +204,45 @@ fn tools_masks_a_secret_that_a_description_repeats() {
         home.run(line).succeeds().says(&["The *** tool."]).hides("hush");
     }
 }
+
+/// What `test` shows of a server that prints with this script and exits.
+fn last_words(home: &Home, script: &str, more: serde_json::Value) -> Ran {
+    let script = home.write("server", format!("exec >&2; {script}; exit 1"));
+    home.servers(
+        json!({ "a": with(json!({ "command": "sh", "args": [script, "--pin", "4711", "plain"] }), more) }),
+    );
+    home.run("test a").fails(1, &[])
+}
+
+#[test]
+fn a_servers_words_lose_its_secrets_and_keep_its_ordinary_values() {
+    let mut home = Home::new();
+    home.write("word", "filed");
+    home.write("a.env", "LEVEL=verbose\nDBPASS=dotted\n");
+    home.set("MY_TOKEN", "exported");
+    let env = json!({
+        "DIR": "/srv/notes", "MODE": "production", "TOKEN": "swordfish", "DB": "postgres://me:pw@db.corp/notes",
+        "A": "${file:~/word}", "B": "${cmd:echo commanded}", "C": "${MY_TOKEN}", "D": "a1b2c3",
+    });
+    let script =
+        r#"echo "cannot open $DIR in $MODE with $TOKEN"; echo "$DB $LEVEL $3: $A $B $C $D $DBPASS $2""#;
+    last_words(&home, script, json!({ "env": env, "envFile": "a.env" })).says(&[
+        "cannot open /srv/notes in production with ***",
+        "postgres://***@db.corp/notes verbose plain: *** *** *** *** *** ***",
+    ]);
+}
+
+#[test]
+fn a_secret_that_stderr_wraps_is_masked_on_every_line() {
+    let more = json!({ "env": { "TOKEN": "QQ1-QQ2!QQ3-QQ4!QQ5-QQ6!QQ7" } });
+    for (script, masked) in [
+        (r#"echo "bad $TOKEN end" | fold -w 10"#, "*** end"),
+        (r#"echo "refused $TOKEN" | fold -w 10 | sed 's/.*/[app] & |/'"#, "[app] refused *** |"),
+        (
+            r#"echo "bad $TOKEN end" | fold -w 10 | while read -r line; do echo "$line"; sleep 0.02; done"#,
+            "*** end",
+        ),
+    ] {
+        last_words(&Home::new(), script, more.clone()).says(&[masked]).hides("QQ");
+    }
+}

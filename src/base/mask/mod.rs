@@ -102,14 +102,6 @@ impl Mask {
         Self { secrets: secrets.into(), finder: Arc::default() }
     }
 
-    /// Leaves the host of an address readable, as it is in a listing.
-    pub fn sparing_host_of(self, origin: &str) -> Self {
-        let is_host =
-            |secret: &str| secret == origin || origin.split([':', '/']).any(|piece| piece == secret);
-        let secrets = self.secrets.iter().filter(|secret| !is_host(secret)).cloned().collect();
-        Self { secrets, finder: Arc::default() }
-    }
-
     /// The text with `***` in the place of each secret.
     pub fn apply(&self, text: &str) -> String {
         self.apply_from(text, 0)

@@ -56,8 +56,3 @@ impl Drop for NewSecretFiles {
         self.0.iter().for_each(|path| _ = std::fs::remove_file(path));
     }
 }
-
-pub fn save(context: &Context, label: &str, secret: &str) -> Result<String> {
-    let mut files = NewSecretFiles::default();
-    files.save(context, label, secret).inspect(|_| files.keep())
-}

@@ -202,11 +202,20 @@ fn a_restart_reads_the_entry_anew() {
 #[test]
 fn a_resource_whose_address_is_masked_can_still_be_read() {
     let home = Home::new();
-    home.servers(json!({ "a": home.server("a", &["note"]) }));
+    home.servers(json!({ "a": home.server("a", &["--token", "note"]) }));
     let console = Console::start(&home);
     assert_eq!(console.ask("offer", &json!({ "server": "a" }))["resources"][0]["uri"], "test://***");
     console.ask("resource", &json!({ "server": "a", "position": 0, "uri": "test://***" }));
     assert_eq!(home.logged("a", "resources/read")[0]["params"]["uri"], "test://note");
+}
+
+#[test]
+fn a_masked_value_is_not_sent_in_a_secrets_place() {
+    let home = Home::new();
+    home.servers(json!({ "a": home.server("a", &[]) }));
+    let call = json!({ "server": "a", "name": "echo", "arguments": { "text": "***" } });
+    Console::start(&home).refuses("call", &call, "stands for a secret");
+    assert_eq!(home.logged("a", "tools/call").len(), 0);
 }
 
 #[test]
