@@ -29,6 +29,8 @@ pub struct Agent {
     pub package: &'static str,
     pub dialect: &'static Dialect,
     pub grammar: Grammar,
+    /// The last word of a command line that resumes a conversation.
+    pub resume: &'static str,
     /// Follows the flags that move the agent's directory or its settings.
     pub relocate: fn(Context, &Line) -> Result<Context>,
     /// Whether it would load a server of this name.
@@ -63,6 +65,7 @@ impl Agent {
         package: "",
         dialect: &dialect::claude::DIALECT,
         grammar: Grammar::NONE,
+        resume: "--resume",
         relocate: |context, _| Ok(context),
         takes_name: |_| true,
         name_in_tools: names::normalised,

@@ -1,5 +1,7 @@
 //! Copilot CLI: one more config file, and a flag for each of its own servers.
 
+use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, json};
@@ -56,7 +58,9 @@ pub static AGENT: Agent = Agent {
         Ok(context)
     },
     name_in_tools: |name| name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-"),
-    read: |launch| Ok(Box::new(Copilot::read(launch)?)),
+    read: |launch| {
+        Ok(Box::new(Copilot { where_resumed: servers_where_resumed(launch), ..Copilot::read(launch)? }))
+    },
     ..Agent::BASE
 };
 
@@ -74,6 +78,8 @@ const BUNDLED_PLUGINS: [&str; 2] = ["browser-use", "computer-use"];
 
 struct Copilot {
     own: OwnServers,
+    /// The servers of the other folders that `--resume` may move Copilot to.
+    where_resumed: BTreeSet<&'static str>,
     settings: Vec<(Owner, Node)>,
     policy: ServerLists,
     disabled_on_the_line: Vec<String>,
@@ -121,6 +127,7 @@ impl Copilot {
         let secret = line.listed("--secret-env-vars");
         Ok(Self {
             own,
+            where_resumed: BTreeSet::new(),
             policy: ServerLists::new(context, READING, &managed, &managed),
             settings,
             disabled_on_the_line: line.listed("--disable-mcp-server"),
@@ -161,7 +168,10 @@ impl Adapter for Copilot {
     }
 
     fn can_use_own_entry(&self, chosen: &Chosen) -> bool {
-        self.own.can_stand_for(chosen) && !self.own.other_names.contains(chosen.name())
+        // In another folder, the name may be another server's, or nobody's. So ours is passed.
+        self.where_resumed.is_empty()
+            && self.own.can_stand_for(chosen)
+            && !self.own.other_names.contains(chosen.name())
     }
 
     fn spell(&self, launch: &Launch, _: &str, field: Field, value: &Template) -> Option<String> {
@@ -177,7 +187,7 @@ impl Adapter for Copilot {
     }
 
     fn write(&self, launch: &Launch, entries: Vec<Entry>, plan: &mut Plan) -> Result<()> {
-        let (mut servers, mut dropped) = (Map::new(), self.own.names());
+        let (mut servers, mut dropped) = (Map::new(), &self.own.names() | &self.where_resumed);
         dropped.retain(|name| launch.drops_own(name));
         for Entry { name, route, keys, lifts_exclusion, .. } in entries {
             dropped.remove(name.as_str());
@@ -203,6 +213,34 @@ impl Adapter for Copilot {
             .filter_map(read_or_skip);
         tools.in_settings(self.settings.iter().map(|(_, root)| *root).chain(hooks))
     }
+}
+
+/// A resumed session runs in the folder that it began in. Which one that is may not be known until the user picks it.
+fn servers_where_resumed(launch: &Launch) -> BTreeSet<&'static str> {
+    if !launch.line.has("-r --resume") {
+        return BTreeSet::new();
+    }
+    let records =
+        crate::config::source::expand(&copilot::home(launch.context), "session-state/*/workspace.yaml");
+    let sessions: Vec<_> =
+        records.iter().filter_map(|path| document::read_found(path, Format::Yaml).ok()?).collect();
+    let text = |session: &Node, key| session.get(key).and_then(Node::as_text).unwrap_or_default();
+    let wanted =
+        launch.line.values("-r --resume").next_back().map(|value| value.to_string_lossy().to_lowercase());
+    let is_wanted = |session: &&Node| {
+        wanted.as_ref().is_none_or(|wanted| {
+            text(session, "id").starts_with(wanted) || text(session, "name").to_lowercase() == *wanted
+        })
+    };
+    let folders: BTreeSet<OsString> =
+        sessions.iter().filter(is_wanted).map(|session| text(session, "cwd").into()).collect();
+    let contexts =
+        folders.iter().filter_map(|folder| launch.context.clone().moved_to_last([folder].into_iter()).ok());
+    let others = contexts.filter(|context| context.cwd != launch.context.cwd);
+    others
+        .filter_map(|context| Copilot::read(&Launch { context: &context, ..*launch }).ok())
+        .flat_map(|there| there.own.names())
+        .collect()
 }
 
 /// Installed plugins, and those that are loaded in place from a local marketplace.

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::{approval, prepare};
+use crate::agent::Agent;
+use crate::agent::grammar::Line;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::base::store::last::Launcher;
@@ -24,11 +26,13 @@ pub struct Chooser<'a> {
     viewer: Option<&'static Dialect>,
     /// Whose selection `++last` means.
     pub launcher: Launcher,
+    /// The launching agent and its arguments, for finding the servers that it has outside every source.
+    pub agent: Option<(&'static Agent, &'a Line)>,
 }
 
 impl<'a> Chooser<'a> {
     pub fn new(context: &'a Context, catalog: Catalog, viewer: Option<&'static Dialect>) -> Self {
-        Self { context, catalog, viewer, launcher: Launcher::current("".as_ref()) }
+        Self { context, catalog, viewer, launcher: Launcher::current("".as_ref()), agent: None }
     }
 
     /// For a verb that launches no agent.
@@ -94,8 +98,14 @@ impl<'a> Chooser<'a> {
                 None
             },
         };
-        select::select(words, &self.catalog, self.viewer, &saved).or_else(|_| {
+        // More files are read only when those so far are not enough.
+        let selected = select::select(words, &self.catalog, self.viewer, &saved).or_else(|_| {
             self.catalog.read_sources(self.context);
+            select::select(words, &self.catalog, self.viewer, &saved)
+        });
+        selected.or_else(|problem| {
+            let (agent, line) = self.agent.ok_or(problem)?;
+            self.catalog.agents_others = agent.own_names(self.context, line);
             select::select(words, &self.catalog, self.viewer, &saved)
         })
     }

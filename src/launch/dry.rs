@@ -8,7 +8,7 @@ use console::style;
 use crate::agent::plan::{Plan, Planned};
 use crate::base::problem::Result;
 use crate::base::text::{printable, shell_line, without_secret};
-use crate::config::server::{Field, Share, Transport, origin};
+use crate::config::server::{Field, Share, Transport, abridged};
 use crate::ui;
 use crate::ui::table::{Column, Table};
 
@@ -66,7 +66,7 @@ pub fn print(plan: &Plan, program: Option<&Path>, words: Option<&[String]>) -> R
 /// The text with each quoted address cut off after its host.
 fn without_paths(text: &str) -> String {
     let cut = |piece: &str| {
-        if piece.starts_with("http") && piece.contains("://") { origin(piece) } else { piece.to_owned() }
+        if piece.starts_with("http") && piece.contains("://") { abridged(piece) } else { piece.to_owned() }
     };
     text.split('"').map(cut).collect::<Vec<_>>().join("\"")
 }
@@ -79,7 +79,7 @@ fn summary(planned: &Planned) -> String {
             let program = without_secret(outline.split_whitespace().next().unwrap_or_default());
             format!("{program}{}", if args.is_empty() && program == outline { "" } else { " …" })
         }
-        Transport::Remote(remote) => origin(&remote.url.outline()),
+        Transport::Remote(remote) => abridged(&remote.url.outline()),
         Transport::Cli { tools, .. } => crate::base::text::counted(tools.len(), "command"),
     }];
     let values = server.values();

@@ -76,6 +76,7 @@ fn choose(command: &CommandLine, mut catalog: Catalog, words: &[String]) -> Resu
         catalog.agents_others = agent.own_names(&command.context, &command.line);
     }
     let mut chooser = Chooser::new(&command.context, catalog, command.agent.map(|agent| agent.dialect));
+    chooser.agent = command.agent.map(|agent| (agent, &command.line));
     chooser.launcher = Launcher::current(command.name.as_ref());
     let selection = if command.is_dry { chooser.choose_unapproved(words) } else { chooser.choose(words) };
     Ok((selection?, chooser.catalog))

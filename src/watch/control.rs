@@ -8,11 +8,12 @@ use futures::future::join_all;
 
 use super::overview::{Overview, ServerView, SessionView, State};
 use super::text;
+use crate::agent::Agent;
 use crate::base::paths::own_program;
 use crate::base::problem::{Problem, Result};
 use crate::base::processes;
 use crate::base::store::sessions::{Route, Session};
-use crate::base::text::{name_as_word, pasteable, similar};
+use crate::base::text::{name_as_word, pasteable, shell_word, similar};
 use crate::config::snapshot::Snapshot;
 use crate::engine::sockets::Socket;
 use crate::launch::reread::{Answer, Question};
@@ -47,7 +48,8 @@ pub fn find<'a>(
             Problem::new(format!("no session {id} is running")).help("`mcpsel ps` lists those that are")
         );
     }
-    let servers = || overview.servers().filter(|(session, _)| only.is_none_or(|id| session.id == *id));
+    let is_meant = |session: &&SessionView| only.is_none_or(|id| session.id == *id);
+    let servers = || overview.servers().filter(|(session, _)| is_meant(session));
     let is_named = |server: &ServerView| server.name == name || name_as_word(&server.name) == name;
     let found: Vec<_> = servers().filter(|(_, server)| is_named(server)).collect();
     let mut sessions: Vec<_> = found.iter().map(|(session, _)| *session).collect();
@@ -57,7 +59,11 @@ pub fn find<'a>(
             only.map_or_else(|| "no running session has a".to_owned(), |id| format!("session {id} has no"));
         return Err(Problem::new(format!("{subject} server `{name}`"))
             .suggest_names(similar(name, servers().map(|(_, server)| server.name.as_str())))
-            .help("a session has only the servers that it was launched with; `mcpsel ps` lists them"));
+            .help("a session has only the servers that it was launched with; `mcpsel ps` lists them")
+            .help(how_to_add(name, &Vec::from_iter(overview.sessions.iter().filter(is_meant))))
+            .help(
+                "in a session that you launch with `++more`, `mcpsel start` can load any of your servers",
+            ));
     }
     if sessions.len() > 1 && matches!(among, Among::TheOnlyOne) {
         let choice = |session: &&SessionView| {
@@ -68,6 +74,22 @@ pub fn find<'a>(
             .help_lines(sessions.iter().map(choice)));
     }
     Ok(found)
+}
+
+/// The way to get the server into one of these sessions, which all lack it.
+fn how_to_add(name: &str, sessions: &[&SessionView]) -> String {
+    let selector = pasteable(format!("+{name}"));
+    let [session] = sessions else {
+        return format!(
+            "to add it, quit the agent and resume with it, as in: claude ++last {selector} --resume"
+        );
+    };
+    let known =
+        session.record.as_ref().and_then(|record| Agent::named(record.origin.known_agent.as_deref()?));
+    let Some(agent) = known else { return format!("to add it, start that session again with `{selector}`") };
+    let selectors = session.selectors.iter().map(pasteable).chain([selector]);
+    let (program, selectors) = (shell_word(&session.agent), Vec::from_iter(selectors).join(" "));
+    format!("to add it, quit the agent and resume with it: {program} {selectors} {}", agent.resume)
 }
 
 /// One command, which may be for several sessions.

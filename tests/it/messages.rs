@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::harness::Home;
+use crate::harness::{FIXTURE, Home};
 
 #[test]
 fn a_name_in_advice_is_one_shell_word() {
@@ -81,4 +81,53 @@ fn an_unset_variable_points_to_the_entry_that_has_it() {
     );
     home.run("trust --yes").succeeds();
     home.refuses("+db", &["give it a default in ~/project/.mcpsel.json:"]).hides("master file");
+}
+
+#[test]
+fn gemini_starts_without_the_default_before_its_set_up() {
+    let home = Home::usual();
+    home.link("bin/gemini", &*FIXTURE);
+    home.run("use +jira").succeeds();
+    let line = "mcpsel: your default +jira is not applied: Gemini CLI needs a one-time set-up before it can take a selection; \
+        run `mcpsel setup gemini`; it shows what it would change, and asks first\n";
+    assert_eq!(home.run("run gemini -p hi").succeeds().stderr, line);
+    assert_eq!(home.call().args(), ["-p", "hi"]);
+    for words in ["+jira", "++default"] {
+        home.run(&format!("run gemini {words}")).fails(2, &["one-time set-up"]);
+    }
+    home.servers(json!({ "other": { "command": "cat" } }));
+    home.run("run gemini").fails(2, &["no server or group is named `jira`"]);
+}
+
+#[test]
+fn claude_starts_without_the_default_in_safe_mode() {
+    let mut home = Home::usual();
+    home.run("use +jira").succeeds();
+    home.set("CLAUDE_CODE_SAFE_MODE", "1");
+    home.run("run claude").succeeds().says(&["your default +jira is not applied", "safe mode"]);
+    assert_eq!(home.call().args(), [""; 0]);
+}
+
+#[test]
+fn an_extensions_server_is_named_as_one() {
+    let home = Home::usual();
+    home.link("bin/gemini", &*FIXTURE);
+    let manifest = json!({ "name": "art", "mcpServers": { "pics": { "command": "cat" } } });
+    home.write(".gemini/extensions/art/gemini-extension.json", manifest);
+    home.run("run gemini +pics")
+        .fails(2, &["`pics` comes from one of the agent's extensions", "`++own` keeps it"]);
+    home.run("run gemini +pix").fails(2, &["no server or group is named `pix`"]);
+}
+
+#[test]
+fn a_dry_run_marks_an_address_that_it_cuts() {
+    let home = Home::with_servers(json!({
+        "cut": { "url": "https://cut.invalid/v1/mcp" },
+        "whole": { "url": "https://whole.invalid" },
+    }));
+    home.link("bin/codex", &*FIXTURE);
+    for (agent, times) in [("claude", 1), ("codex", 2)] {
+        let shown = home.run(&format!("run {agent} ++all ++dry")).succeeds().hides("whole.invalid/").stdout;
+        assert_eq!(shown.matches("https://cut.invalid/…").count(), times, "{shown}");
+    }
 }

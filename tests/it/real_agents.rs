@@ -171,3 +171,22 @@ for_each_agent!(claude, codex, copilot, opencode, gemini, qwen, kilo, pi => [
     approval_is_still_needed,
     an_on_demand_servers_tools_keep_their_names
 ]);
+
+#[test]
+fn copilot_resumed_from_another_folder_gets_none_of_that_folders_servers() {
+    offline(&["copilot"], || {
+        let mut agent = Agent::new("copilot");
+        agent.home.servers(json!({ "jira": agent.home.tagged("jira") }));
+        agent
+            .home
+            .write("project/.mcp.json", json!({ "mcpServers": { "there": agent.home.tagged("there") } }));
+        assert_eq!(
+            agent.offered("--session-id=0cb916db-26aa-40f2-86b5-1ba81b225fd2 --name=earlier"),
+            "there"
+        );
+        agent.home.enter("elsewhere");
+        for session in ["0cb916db", "Earlier"] {
+            assert_eq!(agent.offered(&format!("+jira --resume={session}")), "jira", "{session}");
+        }
+    });
+}

@@ -138,6 +138,7 @@ pub fn managed_servers_file() -> Option<Problem> {
     path.exists().then(|| {
         Problem::new(format!("an administrator has fixed Claude's servers in {}", path.display()))
             .help("while that file exists Claude takes no others, but `+-NAME` can leave one of them out")
+            .agents_limit()
     })
 }
 
@@ -150,7 +151,8 @@ fn check_safe_mode(launch: &Launch, settings: &[Node]) -> Result<()> {
     }
     Err(Problem::new(format!("a selection does not apply in Claude's safe mode, which {SAFE_MODE} turns on"))
         .at(in_settings.map(Node::place))
-        .help(format!("unset {SAFE_MODE}, or launch with `++none`")))
+        .help(format!("unset {SAFE_MODE}, or launch with `++none`"))
+        .agents_limit())
 }
 
 fn given_settings(launch: &Launch) -> Result<Option<Node>> {

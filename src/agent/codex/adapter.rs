@@ -28,6 +28,7 @@ use crate::select::Chosen;
 pub static AGENT: Agent = Agent {
     name: "codex",
     package: "@openai/codex",
+    resume: "resume",
     dialect: &DIALECT,
     grammar: Grammar {
         subcommands: "agents app app-server archive completion debug delete doctor exec-server execpolicy features \

@@ -121,7 +121,8 @@ fn installed(context: &Context) -> Result<Installation> {
         State::Broken(problem) => problem,
         _ => Problem::new("Gemini CLI needs a one-time set-up before it can take a selection")
             .help(RUN_SETUP)
-            .help("`gemini ++none` and `gemini ++own` work without it"),
+            .help("`gemini ++none` and `gemini ++own` work without it")
+            .agents_limit(),
     })
 }
 

@@ -29,6 +29,7 @@ use crate::select::Chosen;
 
 /// What the agents of this family have in common.
 pub const BASE: Agent = Agent {
+    resume: "--continue",
     relocate,
     // With this suffix, a renamed server's tools still match rules such as `name_*`.
     same_name: SameName::Merged("_mcpsel"),

@@ -223,3 +223,11 @@ fn a_direct_server_whose_script_has_become_another_command_is_not_called_off() {
     eventually(|| home.logged("b", "start").pop().ok_or_else(String::new));
     assert_eq!(server(&home, "b")["state"], "unknown");
 }
+
+#[test]
+fn a_server_that_the_session_lacks_gets_the_line_that_resumes_with_it() {
+    let home = Home::new();
+    define(&home, json!({}));
+    let _mcp = session(&home, "+a", "a");
+    home.run("start notion").fails(2, &["resume with it: claude +a +notion --resume", "`++more`"]);
+}
