@@ -18,6 +18,8 @@ pub enum Cause {
     CannotStart(String),
     RefusedToOpen(String),
     DidNotOpen(Duration),
+    /// It did not open, as its answer came in a form that MCP does not have.
+    UnreadableOutput,
     DidNotList(Duration),
     /// The server answered with this JSON-RPC error.
     Answered(String),
@@ -72,7 +74,7 @@ pub enum Stop {
     Unused,
 }
 
-/// A cause, with the last lines that the server wrote to stderr.
+/// A cause, with the last lines that the server wrote to stderr. If it never opened, its stray stdout follows.
 #[derive(Clone)]
 pub struct Failure(Arc<(Cause, Vec<String>)>);
 
@@ -129,6 +131,10 @@ impl Display for Cause {
                     format_duration(*limit)
                 )
             }
+            Self::UnreadableOutput => f.write_str(
+                "its answer cannot be read. An MCP server must print each message as one line of JSON, \
+                 with no header before it and a newline after it",
+            ),
             Self::DidNotList(limit) => {
                 write!(f, "it did not list its tools within {}", format_duration(*limit))
             }

@@ -180,19 +180,26 @@ impl Run {
             cause = self.stop.wait() => cause.clone(),
             cause = &mut reading => cause.unwrap_or(Cause::Panicked),
             () = far.exited() => Cause::Exited(None),
-            cause = self.serve(core, &link, mask, client_waits) => cause,
+            cause = self.serve(core, &link, mask.clone(), client_waits) => cause,
         };
         self.advance(Stage::Ending);
         drop(writing);
         let is_patient = matches!(cause, Cause::Stopped(Stop::Idle | Stop::Asked | Stop::Restarted));
-        let (status, last_output) = far.stop(if is_patient { PATIENT_GRACE } else { HURRIED_GRACE }).await;
+        let (status, mut last_output) =
+            far.stop(if is_patient { PATIENT_GRACE } else { HURRIED_GRACE }).await;
         if !reading.is_finished() {
             let _ = timeout(LAST_WORDS, reading).await;
+        }
+        if self.opened.get().is_none() {
+            last_output.extend(link.noise(&mask));
         }
         let failure = match cause {
             Cause::Stopped(_) => cause.into(),
             Cause::Exited(_) if self.host.get().is_some() => Cause::HostEnded.into(),
             Cause::Exited(_) => Failure::new(Cause::Exited(status), last_output),
+            Cause::DidNotOpen(_) if link.has_garbled_a_message() => {
+                Failure::new(Cause::UnreadableOutput, last_output)
+            }
             other => Failure::new(other, last_output),
         };
         core.audience.process_ended(&failure, &link.end(&failure));

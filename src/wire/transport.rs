@@ -127,6 +127,11 @@ impl Reader {
         self.start < self.buffer.len()
     }
 
+    /// At the end of the stream, what came after the last newline.
+    pub fn unfinished_line(&self) -> &[u8] {
+        &self.buffer[self.start..]
+    }
+
     fn buffered_line(&mut self) -> Option<Result<Bytes, TooLong>> {
         while let Some(at) = memchr::memchr(b'\n', &self.buffer[self.scanned..]) {
             let line = self.take_line(self.scanned + at + 1);

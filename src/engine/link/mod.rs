@@ -1,5 +1,6 @@
 //! The conversation with one server process: which answer belongs to which request.
 
+mod noise;
 mod requests;
 mod routing;
 
@@ -17,9 +18,9 @@ use super::client::Caller;
 use super::suspension::stays_suspended;
 use crate::base::sync::lock;
 use crate::wire::frame::{CANCELLED, Frame, Id, Kind};
+use crate::wire::queue;
 use crate::wire::revision::{LISTEN, is_opening};
 use crate::wire::transport::Reader;
-use crate::wire::{json, queue};
 
 /// Our own ids are numbers, since some servers take no other. They start far above any client's.
 const FIRST_OWN_ID: u64 = 1_000_000_000;
@@ -33,6 +34,8 @@ struct State {
     questions: HashMap<Id, AbortOnDropHandle<()>>,
     tool_changes: u64,
     has_changed_a_list: bool,
+    /// The first of its output that was no message.
+    noise: Vec<u8>,
 }
 
 /// How far the server has got with its first request for the client's roots.
@@ -204,9 +207,9 @@ impl Link {
         while let Some(line) = output.line().await {
             // There is no telling which request such a line answers.
             let Ok(line) = line else { return Cause::MessageTooLong };
-            let frames = Frame::read_all(line.clone());
+            let mut frames = Frame::read_all(line.clone());
             if frames.is_empty() {
-                self.on_unreadable(&line);
+                frames.extend(self.on_unreadable(&line));
             }
             for frame in frames {
                 let is_answer = frame.is_answer();
@@ -221,17 +224,8 @@ impl Link {
                 tokio::task::coop::consume_budget().await;
             }
         }
+        self.keep_noise(output.unfinished_line());
         Cause::Exited(None)
-    }
-
-    /// Banners and logs on stdout are dropped. A malformed answer fails its request, which would wait for ever.
-    fn on_unreadable(&self, line: &[u8]) {
-        let is_answer = json::get(line, &["jsonrpc"]).is_some() && json::get(line, &["method"]).is_none();
-        if let Some(id) = json::get(line, &["id"]).filter(|_| is_answer)
-            && let Some(pending) = lock(&self.state).requests.remove(&Id::read(id))
-        {
-            let _ = pending.answer.send(Err(Cause::MalformedAnswer.into()));
-        }
     }
 
     fn receive(self: &Arc<Self>, frame: Frame) {

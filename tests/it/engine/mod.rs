@@ -6,6 +6,7 @@ mod fidelity;
 mod lifecycle;
 mod log;
 mod on_demand;
+mod output;
 mod shared;
 mod stuck;
 
