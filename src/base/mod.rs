@@ -2,7 +2,6 @@
 
 pub mod home;
 pub mod mask;
-pub mod masked_json;
 pub mod paths;
 pub mod patience;
 pub mod problem;

@@ -1,11 +1,10 @@
 //! `log`: what has happened to the servers that run through mcpsel.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::io::Write;
 use std::time::Duration;
 
 use console::{Style, style};
-use serde_json::json;
 
 use crate::base::paths::Context;
 use crate::base::problem::Result;
@@ -57,7 +56,7 @@ impl Args {
         loop {
             let line = |record: &Recording| {
                 if self.json {
-                    ui::terminal_safe_json(&json!(record).to_string()) + "\n"
+                    ui::terminal_safe_json(&serde_json::to_string(record).unwrap_or_default()) + "\n"
                 } else {
                     line(record)
                 }
@@ -106,7 +105,8 @@ impl Args {
         if self.json {
             let (calls, events): (Vec<_>, Vec<_>) =
                 records.iter().partition(|entry| matches!(entry.record.event, Event::Call(_)));
-            return ui::print_json(&json!({ "calls": calls, "events": events }));
+            let json = serde_json::to_string_pretty(&BTreeMap::from([("calls", calls), ("events", events)]));
+            return ui::print(ui::terminal_safe_json(&json.unwrap_or_default()) + "\n");
         }
         if records.is_empty() {
             let of_server = self.name.as_ref().map(|name| format!(" of `{name}`")).unwrap_or_default();
@@ -143,9 +143,8 @@ fn cells(record: &Record) -> [String; 4] {
 
 fn line(entry: &Recording) -> String {
     let parts = [("arguments", &entry.arguments), ("result", &entry.result), ("error", &entry.error)];
-    let kept = parts.iter().filter(|(_, value)| !value.is_null());
-    let kept =
-        kept.map(|(part, value)| format!("  {part}: {}\n", ui::terminal_safe_json(&value.to_string())));
+    let kept = parts.iter().filter_map(|(part, value)| Some((part, value.as_ref()?)));
+    let kept = kept.map(|(part, value)| format!("  {part}: {}\n", ui::terminal_safe_json(value.get())));
     let more: String =
         kept.chain(entry.omitted.iter().map(|part| format!("  {part}: too large to keep\n"))).collect();
     let [time, session, server, what] = cells(&entry.record).map(|cell| printable(&cell).into_owned());

@@ -75,15 +75,7 @@ impl<'a> Resolver<'a> {
         self.seen.borrow().clone()
     }
 
-    pub fn into_values(self) -> Vec<Configured> {
-        self.seen.into_inner()
-    }
-
-    pub fn remember(&self, value: &[u8]) {
-        self.remember_as(value, false);
-    }
-
-    pub fn remember_as(&self, value: &[u8], is_credential: bool) {
+    pub fn remember(&self, value: &[u8], is_credential: bool) {
         if self.is_live {
             self.seen
                 .borrow_mut()
@@ -97,7 +89,7 @@ impl<'a> Resolver<'a> {
         let bytes =
             bytes.map_err(|problem| problem.about(format_args!("`{field}`")).at(template.place.clone()))?;
         if !field.is_path() {
-            self.remember_as(&bytes, is_credential);
+            self.remember(&bytes, is_credential);
         }
         Ok(OsString::from_vec(bytes))
     }
@@ -158,7 +150,7 @@ impl<'a> Resolver<'a> {
                 Part::Var { name, .. } | Part::ScriptVar { name, .. } => marks_a_credential(name),
                 part => matches!(part, Part::File(_) | Part::Cmd(_)),
             };
-            self.remember_as(&value, is_credential || gives_secret);
+            self.remember(&value, is_credential || gives_secret);
             out.extend(value);
         }
         Ok(out)
@@ -200,13 +192,13 @@ impl<'a> Resolver<'a> {
         let from_files = self.supplied.environment.iter().map(|(name, value)| (name.clone(), value.into()));
         let mut variables: Vec<(String, OsString)> = inherited.chain(from_files).collect();
         for (name, value) in variables.iter().filter(|(name, _)| name != "PATH") {
-            self.remember_as(value.as_bytes(), marks_a_credential(name));
+            self.remember(value.as_bytes(), marks_a_credential(name));
         }
         if let Some(file) = &process.env_file {
             let path = self.path(Field::EnvFile, file)?;
             let pairs = if !self.is_live && is_pipe(&path) { Ok(Vec::new()) } else { read_env_file(&path) };
             for (name, value) in pairs.map_err(|problem| problem.about("`envFile`").at(file.place.clone()))? {
-                self.remember_as(value.as_bytes(), marks_a_credential(&name));
+                self.remember(value.as_bytes(), marks_a_credential(&name));
                 variables.push((name, value.into()));
             }
         }

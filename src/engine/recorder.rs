@@ -8,16 +8,14 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
-use serde_json::Value;
+use serde_json::value::RawValue;
 
-use crate::base::mask::Mask;
-use crate::base::masked_json::{hide_named_secrets, masked};
+use crate::base::mask::{Mask, Purpose};
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::base::store::log::{Event, Log, RETRY_AFTER, Record, is_disk_full};
 use crate::base::store::recordings::{Limits, Recording, Writer};
 use crate::wire::frame::Frame;
-use crate::wire::json;
 
 /// When the disk is this far behind, further calls are logged without their arguments and results.
 const MOST_WAITING_BODIES: usize = 32 << 20;
@@ -45,14 +43,11 @@ impl Exchange {
     fn recording(&self, record: Record, limits: Limits) -> Recording {
         let mut omitted = Vec::new();
         let mut keep = |part: &str, body: Option<&[u8]>| {
-            let Some(body) = body.filter(|body| *body != b"null") else { return Value::Null };
-            let tree = if body.len() <= limits.body_size() { json::tree(body) } else { Value::Null };
-            if tree.is_null() || depth(&tree) > DEEPEST {
-                omitted.push(part.to_owned());
-                return Value::Null;
-            }
-            let mut kept = masked(&self.mask, &tree);
-            hide_named_secrets(&mut kept);
+            let body = body.filter(|body| *body != b"null")?;
+            let text = (body.len() <= limits.body_size()).then(|| String::from_utf8_lossy(body));
+            let masked = text.map(|text| self.mask.json(&text, Purpose::Recording));
+            let kept = masked.and_then(|masked| RawValue::from_string(masked).ok());
+            omitted.extend(kept.is_none().then(|| part.to_owned()));
             kept
         };
         let answer = |is_error| self.answer.as_ref().filter(|answer| answer.is_error() == is_error)?.get(&[]);
@@ -63,17 +58,6 @@ impl Exchange {
             error: keep("error", answer(true)),
             omitted,
         }
-    }
-}
-
-/// `serde_json` reads no more than 128 levels, and a recording adds one.
-const DEEPEST: usize = 120;
-
-fn depth(value: &Value) -> usize {
-    match value {
-        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
-        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
-        _ => 0,
     }
 }
 

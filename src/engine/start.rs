@@ -102,7 +102,7 @@ impl Start {
         if let Some(process) = server.process() {
             inherited.retain(|(name, _)| !snapshot.withheld.iter().any(|withheld| name == withheld.as_str()));
             for (name, value) in process.pass_env.iter().filter_map(|name| Some((name, context.var(name)?))) {
-                resolver.remember_as(value.as_encoded_bytes(), marks_a_credential(name));
+                resolver.remember(value.as_encoded_bytes(), marks_a_credential(name));
                 own_variables.push((name.into(), value));
             }
             folder = resolver.directory(process)?;
@@ -143,6 +143,7 @@ pub struct Address {
     pub client_id: Option<String>,
     pub client_secret: Option<String>,
     /// What all that was filled in from, for masking.
+    #[serde(default)]
     pub values: Vec<Configured>,
 }
 
@@ -179,7 +180,7 @@ pub fn headers(name: &str, remote: &Remote, resolver: &Resolver) -> Result<Index
             Problem::new("`headersHelper` did not print a JSON map of strings")
                 .help(r#"have it print the headers as in {"Authorization": "Bearer …"}"#)
         })?;
-        more.values().for_each(|value| resolver.remember_as(value.as_bytes(), true));
+        more.values().for_each(|value| resolver.remember(value.as_bytes(), true));
         headers.extend(more);
     }
     Ok(headers)

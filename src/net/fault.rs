@@ -101,5 +101,6 @@ pub fn login_command(name: &str) -> String {
 
 /// Another program's text as one short line, without the entry's secrets.
 pub fn safe_to_show(address: &Address, text: &str) -> String {
-    one_line(&Mask::of(address.values.iter().cloned()).apply(text)).chars().take(300).collect()
+    let headers = address.headers.values().cloned().map(Into::into);
+    one_line(&Mask::of(headers.chain(address.values.iter().cloned())).apply(text)).chars().take(300).collect()
 }

@@ -246,3 +246,18 @@ fn a_secret_that_stderr_wraps_is_masked_on_every_line() {
         last_words(&Home::new(), script, more.clone()).says(&[masked]).hides("QQ");
     }
 }
+
+#[test]
+fn a_recording_keeps_its_text_and_hides_a_token_in_json_inside_a_text() {
+    let home = Home::new();
+    home.servers(json!({ "a": home.server("a", &[]) }));
+    let mut mcp = Mcp::serve(&home, "--flat --record").opened();
+    let numbers: serde_json::Value = (0..122).fold(json!(1), |inner, _| json!([inner]));
+    let text = r#"{"access_token": "hush", "price": 1.10}"#;
+    assert_eq!(mcp.text("echo", json!({ "text": text, "deep": numbers })), text);
+    mcp.close();
+    for line in ["log --recorded", "log --recorded --json"] {
+        let masked = r#""text":"{\"access_token\": \"***\", \"price\": 1.10}""#;
+        home.run(line).succeeds().says(&[masked, &numbers.to_string()]).hides("hush");
+    }
+}

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::log::Record;
 use super::{DAY, age, private_folder};
@@ -40,26 +40,27 @@ impl Limits {
     }
 }
 
-/// A call's record in the log, with what was sent and what came back. All of it is masked.
+/// A call's record in the log, with what was sent and what came back. All of it is masked, and otherwise
+/// has its own text.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Recording {
     #[serde(flatten)]
     pub record: Record,
-    #[serde(default, skip_serializing_if = "Value::is_null")]
-    pub arguments: Value,
-    #[serde(default, skip_serializing_if = "Value::is_null")]
-    pub result: Value,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub arguments: Option<Box<RawValue>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub result: Option<Box<RawValue>>,
     /// The JSON-RPC error, which comes in place of a result.
-    #[serde(default, skip_serializing_if = "Value::is_null")]
-    pub error: Value,
-    /// Which of the three above were too large or too deeply nested to keep.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<Box<RawValue>>,
+    /// Which of the three above were too large to keep, or not JSON.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub omitted: Vec<String>,
 }
 
 impl From<Record> for Recording {
     fn from(record: Record) -> Self {
-        Self { record, arguments: Value::Null, result: Value::Null, error: Value::Null, omitted: Vec::new() }
+        Self { record, arguments: None, result: None, error: None, omitted: Vec::new() }
     }
 }
 

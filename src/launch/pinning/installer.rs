@@ -68,8 +68,8 @@ impl Installer {
             }
             options.push(word);
         }
-        form.packages.iter().for_each(|package| resolver.remember(package.as_bytes()));
-        Ok(Self { runner, program, runner_path, variables, options, mask: Mask::of(resolver.into_values()) })
+        form.packages.iter().for_each(|package| resolver.remember(package.as_bytes(), false));
+        Ok(Self { runner, program, runner_path, variables, options, mask: Mask::of(resolver.values()) })
     }
 
     /// Any program, with the entry's variables.
