@@ -2,6 +2,7 @@
 
 /** @import { Operations } from './types.js' */
 import { asObject, asText, parse } from './json.js';
+import { lastAddress } from './router.js';
 
 const TOKEN_KEY = 'mcpsel-token';
 
@@ -24,11 +25,33 @@ export function useToken(token) {
   sessionStorage.setItem(TOKEN_KEY, token.replace(/[^\w-]/g, ''));
 }
 
+/**
+ * A link that is opened in a new tab has no token, so the tabs pass it to each other. That keeps it off the disk,
+ * where `localStorage` would put it. A message is a token that works, or `null` to ask for one.
+ */
+const otherTabs = new BroadcastChannel(TOKEN_KEY);
+
+export const askOtherTabs = () => otherTabs.postMessage(null);
+
+/**
+ * @param {() => boolean} isLocked
+ * @param {() => void} onToken
+ */
+export function shareToken(isLocked, onToken) {
+  otherTabs.onmessage = ({ data }) => {
+    if (data === null && !isLocked()) otherTabs.postMessage(sessionStorage.getItem(TOKEN_KEY));
+    if (typeof data === 'string' && isLocked() && data !== sessionStorage.getItem(TOKEN_KEY)) {
+      useToken(data);
+      onToken();
+    }
+  };
+}
+
 /** Takes the token out of the address, so that it is neither on the screen nor in a bookmark. */
 export async function takeTokenFromAddress() {
   const [, kind, secret = ''] = /^#(token|ticket)=(.*)$/.exec(location.hash) ?? [];
   if (!kind) return;
-  history.replaceState(null, '', '#/servers');
+  history.replaceState(null, '', lastAddress());
   useToken(secret);
   if (kind === 'ticket') {
     // A ticket that has been used leaves the page locked, and the page then says what to do.

@@ -127,7 +127,11 @@
 
 /**
  * A page of the console. `update` runs at once, and then each time that the overview has been fetched.
- * @typedef {{ element: HTMLElement, update: (overview: Overview) => void | Promise<void> }} Page
+ * `follow` runs when a link or Back has changed the page's query. A page without it is opened anew.
+ * @typedef {object} Page
+ * @property {HTMLElement} element
+ * @property {(overview: Overview) => void | Promise<void>} update
+ * @property {(query: URLSearchParams) => void} [follow]
  */
 
 export {};

@@ -18,7 +18,7 @@ fn contents(path: &str) -> Option<&'static str> {
         path,
         "index.html", "icon.svg", "styles/base.css", "styles/pages.css", "styles/widgets.css",
         "api.js", "chart.js", "dom.js", "fields.js", "format.js", "icons.js", "json.js", "main.js", "result.js",
-        "runner.js", "schema.js", "widgets.js",
+        "router.js", "runner.js", "schema.js", "widgets.js",
         "pages/calls.js", "pages/endpoints.js", "pages/servers.js", "pages/tool-detail.js", "pages/tools.js",
     }
 }

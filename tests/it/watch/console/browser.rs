@@ -18,6 +18,11 @@ fn passes(file: &str) {
 }
 
 #[test]
+fn the_address_keeps_the_place_and_the_token_reaches_new_tabs() {
+    passes("address");
+}
+
+#[test]
 fn the_servers_page_shows_and_controls_servers() {
     passes("servers");
 }
