@@ -138,18 +138,18 @@ impl Console {
             }
             Operation::Stderr { server } => json!(lock(&self.history).stderr_of(&server)),
             Operation::ToolNames {} => cards::tool_names(context, &self.config(false)),
-            Operation::Offer { server } => self.open(&server, false).await?.offer().await?,
+            Operation::Offer { server } => self.open(&server).await?.offer().await?,
             Operation::Call { server, name, arguments } => {
-                return self.copy(&server).await?.send_named("tools/call", &name, &arguments).await;
+                return self.open(&server).await?.send_named("tools/call", &name, &arguments).await;
             }
             Operation::Prompt { server, name, arguments } => {
-                return self.copy(&server).await?.send_named("prompts/get", &name, &arguments).await;
+                return self.open(&server).await?.send_named("prompts/get", &name, &arguments).await;
             }
             Operation::Resource { server, uri, position } => {
-                return self.copy(&server).await?.read(&uri, position, None).await;
+                return self.open(&server).await?.read(&uri, position, None).await;
             }
             Operation::Template { server, uri, position, values } => {
-                return self.copy(&server).await?.read(&uri, position, Some(&values)).await;
+                return self.open(&server).await?.read(&uri, position, Some(&values)).await;
             }
             Operation::Calls { after } => json!(lock(&self.history).calls_after(after)),
             Operation::Recording { id } => {
@@ -175,30 +175,17 @@ impl Console {
     }
 
     /// The console's copy of the server, by its entry as it is now.
-    async fn open(&self, selector: &str, reread: bool) -> Result<Arc<OwnServer>> {
-        let chosen = self.config(reread).choose(&self.context, selector)?;
-        self.workbench.open(selector, chosen).await
-    }
-
-    /// The same, but one that is open already is taken as it is.
-    async fn copy(&self, selector: &str) -> Result<Arc<OwnServer>> {
-        match self.workbench.find(selector) {
-            Some(copy) => Ok(copy),
-            None => self.open(selector, false).await,
-        }
+    async fn open(&self, selector: &str) -> Result<Arc<OwnServer>> {
+        let chosen = self.config(true).choose(&self.context, selector)?;
+        self.workbench.open(chosen).await
     }
 
     async fn act(&self, server: &str, session: Option<String>, verb: Verb) -> Result<String> {
         let Some(session) = session else {
             return match verb {
-                Verb::Start => self.open(server, true).await?.act(Action::Start).await,
-                Verb::Restart => {
-                    self.open(server, true).await?.act(Action::Restart(Restart::default())).await
-                }
-                Verb::Stop => {
-                    let not_running = || Problem::new(format!("the console is not running `{server}`"));
-                    self.workbench.find(server).ok_or_else(not_running)?.act(Action::Stop).await
-                }
+                Verb::Start => self.open(server).await?.act(Action::Start).await,
+                Verb::Restart => self.open(server).await?.act(Action::Restart(Restart::default())).await,
+                Verb::Stop => self.workbench.stop(server).await,
             };
         };
         let (running, mut said) = (self.running().await, Vec::new());

@@ -2,19 +2,20 @@
 //! `ps`, `restart` and the log know them. Whatever they say is masked before the page gets it.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use indexmap::IndexMap;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
+use tokio::sync::OnceCell;
 
 use super::client::Client;
 use super::uri_template;
 use crate::base::mask::tokens::tokens;
 use crate::base::mask::{HIDDEN, Purpose};
 use crate::base::problem::{Problem, Result};
-use crate::base::sync::lock;
+use crate::config::entry::Entry;
 use crate::config::filter::ToolFilter;
 use crate::engine::instance::Engine;
 use crate::engine::servers::Reach;
@@ -35,58 +36,60 @@ const PATIENCE_FOR_OTHER_LISTS: Duration = Duration::from_secs(10);
 pub struct Workbench {
     pub engine: Arc<Engine>,
     /// By the server's name. If two sources define a name, the console runs the one that was opened last.
-    copies: Mutex<IndexMap<&'static str, Arc<OwnServer>>>,
+    copies: tokio::sync::Mutex<IndexMap<&'static str, Arc<OwnServer>>>,
 }
 
 pub struct OwnServer {
-    selector: String,
     chosen: Chosen,
     client: Client,
+    has_opened: OnceCell<()>,
     engine: Arc<Engine>,
 }
 
 impl Workbench {
     pub fn new(engine: Arc<Engine>) -> Self {
         record::serving(&engine.context, AGENT, &[], &[]);
-        Self { engine, copies: Mutex::default() }
+        Self { engine, copies: tokio::sync::Mutex::default() }
     }
 
-    pub(super) fn find(&self, selector: &str) -> Option<Arc<OwnServer>> {
-        lock(&self.copies).values().find(|copy| copy.selector == selector).cloned()
+    /// Stops the copy that a card's selector names. This needs no entry, since that may have gone.
+    pub(super) async fn stop(&self, selector: &str) -> Result<String> {
+        let is_named = |entry: &Entry| entry.word() == selector || entry.qualified() == selector;
+        let copy = self.copies.lock().await.values().find(|copy| is_named(copy.chosen.entry)).cloned();
+        let not_running = || Problem::new(format!("the console is not running `{selector}`"));
+        copy.ok_or_else(not_running)?.act(Action::Stop).await
     }
 
-    /// The copy that runs by this definition. One that runs by another is stopped.
-    pub(super) async fn open(&self, selector: &str, chosen: Chosen) -> Result<Arc<OwnServer>> {
+    /// The copy that runs by this definition. There is no other way to a copy, so only what the config has and
+    /// the user has approved at this moment can be run.
+    pub(super) async fn open(&self, chosen: Chosen) -> Result<Arc<OwnServer>> {
+        let copy = self.copy_of(chosen).await?;
+        copy.has_opened.get_or_try_init(|| copy.client.open()).await.map_err(|why| copy.masked(&why))?;
+        Ok(copy)
+    }
+
+    /// A copy that has the same name and another definition is stopped and replaced.
+    async fn copy_of(&self, chosen: Chosen) -> Result<Arc<OwnServer>> {
         let (name, context) = (chosen.name(), &self.engine.context);
-        let is_same = |copy: &Arc<OwnServer>| json!(copy.chosen.server) == json!(chosen.server);
-        let copy = if let Some(copy) = self.find(selector).filter(is_same) {
-            copy
-        } else {
-            let definition = Definition::inheriting(chosen.snapshot(context)?, context);
-            if self.engine.pool.find(name).is_some() {
-                self.engine.act(name, Action::Stop).await.map_err(Problem::new)?;
+        let snapshot = chosen.snapshot(context)?;
+        let mut copies = self.copies.lock().await;
+        if let Some(copy) = copies.get(name) {
+            let is_same = json!(self.engine.pool.server(name).definition().snapshot) == json!(snapshot);
+            if is_same && copy.chosen.entry.qualified() == chosen.entry.qualified() {
+                return Ok(copy.clone());
             }
-            self.engine.pool.add(definition);
-            self.engine.hide_values_of(name);
-            let only = Reach::Listed(Arc::new([(name.to_owned(), ToolFilter::default())].into()));
-            let client = Client::new(self.engine.connect(only, View::Flat, false));
-            let copy = Arc::new(OwnServer {
-                selector: selector.to_owned(),
-                chosen,
-                client,
-                engine: self.engine.clone(),
-            });
-            let mut copies = lock(&self.copies);
-            copies.insert(name, copy.clone());
-            record::serving(
-                context,
-                AGENT,
-                &[],
-                &copies.values().map(|copy| copy.chosen.clone()).collect::<Vec<_>>(),
-            );
-            copy
-        };
-        copy.client.open().await.map(|()| copy.clone()).map_err(|problem| copy.masked(&problem))
+            self.engine.act(name, Action::Stop).await.map_err(Problem::new)?;
+        }
+        self.engine.pool.add(Definition::inheriting(snapshot, context));
+        self.engine.hide_values_of(name);
+        let only = Reach::Listed(Arc::new([(name.to_owned(), ToolFilter::default())].into()));
+        let client = Client::new(self.engine.connect(only, View::Flat, false));
+        let copy =
+            Arc::new(OwnServer { chosen, client, has_opened: OnceCell::new(), engine: self.engine.clone() });
+        copies.insert(name, copy.clone());
+        let all: Vec<_> = copies.values().map(|copy| copy.chosen.clone()).collect();
+        record::serving(context, AGENT, &[], &all);
+        Ok(copy)
     }
 }
 
@@ -103,7 +106,7 @@ impl OwnServer {
 
     pub async fn act(&self, action: Action) -> Result<String> {
         let done = self.engine.act(self.chosen.name(), action).await;
-        let said = |text: &String| format!("`{}`: {text}", self.selector);
+        let said = |text: &String| format!("`{}`: {text}", self.chosen.name());
         done.as_ref().map(said).map_err(|why| {
             let why = said(why);
             Problem::new(why.lines().next().unwrap_or_default()).help_lines(why.lines().skip(1))

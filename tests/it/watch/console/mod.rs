@@ -176,6 +176,49 @@ fn a_projects_server_runs_only_while_it_is_approved() {
 }
 
 #[test]
+fn a_server_that_was_opened_is_not_started_again_once_it_is_revoked_or_removed() {
+    let home = Home::new();
+    let only = |name: &str| json!({ "mcpServers": { name: home.server(name, &[]) } });
+    home.write("project/.mcp.json", only("cloned"));
+    home.write(".mcp-master.json", only("own"));
+    home.write(".cursor/mcp.json", only("cursors"));
+    home.run("trust --yes").succeeds();
+    let console = Console::start(&home);
+    let refuses_after = |server: &str, change: &dyn Fn(), needle| {
+        console.call(server, "pid", &json!({}));
+        change();
+        console.ask("act", &json!({ "server": server, "action": "stop" }));
+        assert_eq!(home.started(), [server]);
+        let request = json!({
+            "server": server, "action": "start", "name": "pid", "arguments": {},
+            "uri": "test://note", "position": 0, "values": {},
+        });
+        for operation in ["call", "prompt", "resource", "template", "offer", "act"] {
+            console.refuses(operation, &request, needle);
+        }
+        assert_eq!(home.started().len(), 0);
+    };
+    refuses_after("cloned", &|| drop(home.run("trust --revoke").succeeds()), "mcpsel trust");
+    refuses_after("own", &|| drop(home.run("remove own").succeeds()), "no server `own`");
+    refuses_after("cursors", &|| drop(home.write(".cursor/mcp.json", "{}")), "no server `cursors`");
+}
+
+#[test]
+fn a_call_runs_the_entry_as_it_is_now_and_an_unchanged_one_keeps_its_process() {
+    let home = Home::new();
+    home.servers(json!({ "a": home.server("a", &[]) }));
+    let console = Console::start(&home);
+    let pid = || mcp::text_of(&console.call("a", "pid", &json!({})));
+    let first = pid();
+    home.servers(json!({ "a": home.server("a", &[]), "b": home.server("b", &[]) }));
+    assert_eq!(pid(), first);
+    home.servers(json!({ "a": home.server("edited", &[]) }));
+    assert_ne!(pid(), first);
+    mcp::ends(first);
+    assert_eq!(home.logged("edited", "tools/call").len(), 1);
+}
+
+#[test]
 fn only_a_listed_server_can_be_named_and_its_filter_holds() {
     let home = crate::switchboard::home();
     let console = Console::start(&home);
