@@ -1,6 +1,8 @@
 //! The system's processes. Linux is asked through /proc, which is exact and quick enough for a launch, and
 //! other systems through sysinfo.
 
+pub mod open_files;
+
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::io::Read;

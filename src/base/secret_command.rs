@@ -16,7 +16,7 @@ use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
 use crate::base::mask::Mask;
 use crate::base::problem::{Problem, Result};
-use crate::base::processes::Tree;
+use crate::base::processes::{Tree, open_files};
 use crate::base::sync::lock;
 use crate::base::text::{one_line, printable};
 
@@ -64,6 +64,7 @@ fn run(command: &mut Command, limit: Duration) -> Result<Vec<u8>> {
     if File::open("/dev/tty").is_err() {
         command.process_group(0);
     }
+    open_files::keep_original_limit(command);
     let spawned = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let mut child =
         spawned.map_err(|error| Problem::new(format!("its command could not be run: {error}")))?;

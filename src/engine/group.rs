@@ -7,6 +7,8 @@ use std::process::Stdio;
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::process::{Child, Command};
 
+use crate::base::processes::open_files;
+
 /// The group's leader only waits for its stdin to end. The kernel ends it when mcpsel goes, even by
 /// SIGKILL, and the leader then takes the group with it.
 const WATCHDOG: &str = "trap '' TERM INT HUP; read -r _; kill -TERM 0; /bin/sleep 1 || sleep 1; kill -KILL 0";
@@ -26,6 +28,7 @@ impl Group {
 
     /// The same, with a lock that the leader holds until the group has been killed.
     pub fn spawn_holding(command: &mut Command, lock: Option<&File>) -> io::Result<(Self, Child)> {
+        open_files::keep_original_limit(command.as_std_mut());
         let mut watchdog = Command::new("/bin/sh");
         watchdog.args(["-c", WATCHDOG]).current_dir("/").env_clear().process_group(0);
         let lock = lock.map(File::try_clone).transpose()?.map_or_else(Stdio::null, Stdio::from);

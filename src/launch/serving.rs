@@ -8,6 +8,7 @@ use super::prepare::{self, Preparation};
 use super::{approval, record, tool_names};
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
+use crate::base::processes::open_files;
 use crate::config::snapshot::Lineup;
 use crate::engine::core::Terms;
 use crate::engine::instance::{Engine, Setup};
@@ -65,6 +66,7 @@ fn marked_inside(mut definition: Definition) -> Definition {
 }
 
 pub fn engine(context: &Context, Lineup { servers, groups }: Lineup, clients: Clients) -> Arc<Engine> {
+    open_files::raise_limit();
     let definitions =
         servers.into_iter().map(|snapshot| marked_inside(Definition::inheriting(snapshot, context)));
     let (session, servers) = (std::process::id().to_string(), definitions.collect());

@@ -15,6 +15,7 @@ pub use super::terms::{IN_USE, Orders, RESTART, START, STOP, Welcome};
 use crate::base::paths::{Context, own_program};
 use crate::base::patience;
 use crate::base::problem::{Problem, Result};
+use crate::base::processes::open_files;
 use crate::engine::sockets;
 use crate::wire::json;
 use crate::wire::revision::{Hello, own_info};
@@ -79,6 +80,7 @@ async fn start_host(context: &Context, orders: &Orders) -> std::io::Result<()> {
         .args(["-c", r#"exec 3<&0; "$0" host <&3 3<&- &"#])
         .arg(own_program().map_err(std::io::Error::other)?);
     shell.env_clear().envs(orders.start.inherited.iter().cloned()).current_dir(&context.home);
+    open_files::keep_original_limit(shell.as_std_mut());
     let mut shell = shell.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
     if let (Some(mut input), Some(output)) = (shell.stdin.take(), shell.stdout.take()) {
         input.write_all(&[&json::of(orders)[..], b"\n"].concat()).await?;
