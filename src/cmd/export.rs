@@ -16,8 +16,8 @@ use crate::config::server::{Options, Process, Server, Transport};
 use crate::config::template::{Part, Template};
 use crate::config::through_shell;
 use crate::config::write::{self, Gap, write};
-use crate::launch::approval;
 use crate::launch::choose::Chooser;
+use crate::launch::{approval, prepare};
 use crate::select::{Pick, Selection};
 use crate::ui;
 
@@ -68,6 +68,7 @@ impl Args {
         }
         let (mut entries, mut inputs) = (Map::new(), indexmap::IndexMap::new());
         for pick in selection.picks.iter() {
+            prepare::check_tool_names(context, pick)?;
             let Some(entry) = entry(context, dialect, pick, &selection, &mut inputs)? else { continue };
             let own = pick.entry.name;
             let name = Agent::named(dialect.name).map_or_else(|| own.to_owned(), |agent| agent.name_for(own));

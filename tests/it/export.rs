@@ -179,3 +179,11 @@ fn an_editor_is_given_no_path_that_an_upgrade_or_a_cleaning_removes() {
     let refused = export(copy(".cache/runner/mcpsel")).fails(2, &["runs from a cache"]);
     assert_eq!(refused.stdout, "");
 }
+
+#[test]
+fn a_tool_that_the_server_is_known_to_lack_is_not_written_into_a_filter() {
+    let home = Home::new();
+    home.servers(json!({ "db": home.server("db", &[]) }));
+    home.run("tools db").succeeds();
+    assert_eq!(home.run("export codex +db +-db:crahs").fails(2, &["did you mean `crash`?"]).stdout, "");
+}
