@@ -57,8 +57,9 @@ impl Connection {
         let _ = self.session.client.named_session.set(session);
     }
 
-    pub fn view(&self) -> View {
-        self.session.view
+    /// Whether the client may still read answers after closing its side. mcpsel's own clients of a host or a hub do not.
+    pub fn awaits_last_answers(&self) -> bool {
+        self.session.view != View::Shared && self.session.client.named_session.get().is_none()
     }
 
     async fn room_for(&self, frame: &Frame) -> Option<OwnedSemaphorePermit> {

@@ -173,8 +173,7 @@ impl Engine {
                     connection.send(frame).await;
                 }
             }
-            // A relay that leaves its host wants no more answers, and its calls are cancelled at once.
-            if connection.view() != View::Shared {
+            if connection.awaits_last_answers() {
                 let _ = tokio::time::timeout(LAST_CALL, connection.drained()).await;
             }
             drop(connection);

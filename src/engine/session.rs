@@ -226,6 +226,7 @@ impl Session {
         let sees_lists = self.shows_in(&state, name);
         let join = || {
             let upstream = self.pool.upstream(name, &self.client, hello);
+            upstream.succeed(&self.pool.upstreams_of(name));
             upstream.core.audience.member(&self.client, |member| member.sees_lists = sees_lists);
             upstream
         };

@@ -3,9 +3,10 @@
 mod by_hand;
 
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
+use futures::future::join_all;
 use serde_json::Value;
 use tokio::sync::watch;
 use tokio::time::Instant;
@@ -34,6 +35,8 @@ pub struct Upstream {
     calls: AtomicU64,
     /// No process is started before this time; see [`Self::pause`].
     paused_until: watch::Sender<Option<Instant>>,
+    /// The same server's upstreams for other clients; see [`Self::succeed`].
+    predecessors: Mutex<Vec<Weak<Upstream>>>,
 }
 
 #[derive(Default)]
@@ -70,8 +73,8 @@ enum Reached {
 
 impl Upstream {
     pub fn new(core: Core) -> Arc<Self> {
-        let (runs, turn, calls, paused_until) = Default::default();
-        Arc::new(Self { core: Arc::new(core), runs, turn, calls, paused_until })
+        let (runs, turn, calls, paused_until, predecessors) = Default::default();
+        Arc::new(Self { core: Arc::new(core), runs, turn, calls, paused_until, predecessors })
     }
 
     fn latest(&self) -> Option<Arc<Run>> {
@@ -122,6 +125,21 @@ impl Upstream {
         }
     }
 
+    /// Names the same server's other upstreams. Those whose clients have all gone end before this one starts.
+    pub fn succeed(&self, others: &[Arc<Self>]) {
+        // Stateless clients come and go with each request, and their process is not left behind by that.
+        let has_sessions = |other: &&Arc<Self>| other.core.hello.borrow().era == Era::Handshake;
+        *lock(&self.predecessors) = others.iter().filter(has_sessions).map(Arc::downgrade).collect();
+    }
+
+    async fn end_predecessors(&self) {
+        let mut left: Vec<_> = lock(&self.predecessors).iter().filter_map(Weak::upgrade).collect();
+        left.retain(|other| {
+            !std::ptr::eq(&raw const **other, self) && other.core.audience.clients().is_empty()
+        });
+        join_all(left.iter().map(|other| other.stop(Stop::Unused))).await;
+    }
+
     /// The live run, which is started if need be.
     async fn run(&self, need: Need) -> Result<Arc<Run>, Failure> {
         loop {
@@ -134,6 +152,7 @@ impl Upstream {
                 run.ended().await;
             }
             self.await_end_of_pause().await;
+            self.end_predecessors().await;
             self.recall();
             let mut runs = lock(&self.runs);
             if runs.latest.as_ref().map(Arc::as_ptr) != going.as_ref().map(Arc::as_ptr) {

@@ -13,7 +13,7 @@ use super::invite::Invite;
 use super::link::{Link, SESSION_LIMIT, beat};
 use super::messages::{Control, Dismissal, Offered, Open, Opened};
 pub use super::messages::{OFFER_LIMIT, can_be_offered};
-use super::session::{Session, Stream};
+use super::session::{Session, Stream, Undecided};
 use super::tls::WRONG_CERTIFICATE;
 use crate::base::problem::{Problem, Result};
 use crate::base::store::random_key;
@@ -42,6 +42,7 @@ pub struct Member<'a> {
     sessions: HashMap<(u64, String), mpsc::Sender<Stream>>,
     /// The named sessions of an earlier hub, which their clients may yet take up.
     left_over: HashMap<(u64, String), mpsc::Sender<Stream>>,
+    undecided: Undecided,
     /// Whether the invite has worked. Until then it is not remembered, and a wrong certificate is the end.
     is_proven: bool,
 }
@@ -49,8 +50,18 @@ pub struct Member<'a> {
 impl<'a> Member<'a> {
     /// `report` gets a sentence for each change.
     pub fn new(engine: &'a Engine, invite: &'a Invite, is_proven: bool, report: fn(&str)) -> Result<Self> {
-        let (hub, sessions, left_over) = Default::default();
-        Ok(Self { engine, invite, report, instance: random_key()?, hub, sessions, left_over, is_proven })
+        let (hub, sessions, left_over, undecided) = Default::default();
+        Ok(Self {
+            engine,
+            invite,
+            report,
+            instance: random_key()?,
+            hub,
+            sessions,
+            left_over,
+            undecided,
+            is_proven,
+        })
     }
 
     /// Returns only when trying again cannot help.
@@ -181,7 +192,11 @@ impl<'a> Member<'a> {
             (None, Some(reach)) => {
                 let (sender, streams) = mpsc::channel(1);
                 let _ = sender.try_send(stream);
-                tokio::spawn(Session::run(self.engine.connect(reach, View::Flat, true), streams));
+                tokio::spawn(Session::run(
+                    self.engine.connect(reach, View::Flat, true),
+                    streams,
+                    self.undecided.clone(),
+                ));
                 return drop(self.sessions.insert(key, sender));
             }
         };

@@ -1,11 +1,11 @@
 //! One of the hub's sessions on the machine. It outlives a lost link, so that its server keeps its state.
 
 use std::collections::{BTreeMap, HashSet};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde_json::json;
-use tokio::sync::mpsc;
+use tokio::sync::{RwLock, mpsc};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
@@ -17,7 +17,7 @@ use crate::engine::tunnel::SESSION_OUTLASTS_LINK;
 use crate::wire::frame::{CANCELLED, Frame, INTERNAL_ERROR, INVALID_PARAMS, Id, Kind};
 use crate::wire::json::{self, Scanner};
 use crate::wire::list::List;
-use crate::wire::revision::LISTEN;
+use crate::wire::revision::{LISTEN, is_opening};
 use crate::wire::transport::{Reader, Writer};
 
 /// Both the end of a link and the hub's own close end a stream. The first is known within this time.
@@ -31,7 +31,12 @@ pub struct Stream {
     pub link_ended: CancellationToken,
 }
 
+/// Each of a machine's sessions holds this for reading from the end of a stream until it knows whether the hub has
+/// closed it. A session that opens waits for them, so that the server of one that is over ends before its own starts.
+pub type Undecided = Arc<RwLock<()>>;
+
 pub struct Session {
+    undecided: Undecided,
     connection: Connection,
     /// The requests that the hub waits for. A subscription is not among them, since it outlives a link.
     in_flight: Mutex<HashSet<Id>>,
@@ -41,9 +46,20 @@ pub struct Session {
 
 impl Session {
     /// Serves each stream in turn, until the hub closes one or stays away.
-    pub async fn run((connection, mut output): (Connection, Output), mut streams: mpsc::Receiver<Stream>) {
-        let (session, mut missed) =
-            (Self { connection, in_flight: Mutex::default(), questions: Mutex::default() }, BTreeMap::new());
+    pub async fn run(
+        (connection, mut output): (Connection, Output),
+        mut streams: mpsc::Receiver<Stream>,
+        undecided: Undecided,
+    ) {
+        let (session, mut missed) = (
+            Self {
+                undecided: undecided.clone(),
+                connection,
+                in_flight: Mutex::default(),
+                questions: Mutex::default(),
+            },
+            BTreeMap::new(),
+        );
         loop {
             let next = tokio::select! {
                 biased;
@@ -56,9 +72,10 @@ impl Session {
                 () = session.take_input(reader) => {}
                 _ = session.give_output(writer, &mut output, std::mem::take(&mut missed)) => {}
             }
+            let _undecided = undecided.read().await;
             session.cancel_requests().await;
             if timeout(TIME_TO_TELL, link_ended.cancelled()).await.is_err() {
-                return;
+                return drop(session);
             }
         }
     }
@@ -73,6 +90,9 @@ impl Session {
                     let refusal = Frame::error(INVALID_PARAMS, "`inputResponses` is given twice");
                     self.connection.refuse(refusal.with_id(frame.id()));
                     continue;
+                }
+                if is_opening(frame.method()) {
+                    drop(self.undecided.write().await);
                 }
                 if frame.kind() == Kind::Request && frame.method() != LISTEN {
                     lock(&self.in_flight).insert(frame.id().clone());
@@ -165,7 +185,7 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_session_without_a_stream_lasts_longer_than_the_hub_waits_for_it() {
         let ((_hub, streams), began) = (mpsc::channel(1), Instant::now());
-        Session::run(Engine::empty().connect_to_suite(), streams).await;
+        Session::run(Engine::empty().connect_to_suite(), streams, Undecided::default()).await;
         assert_eq!(began.elapsed(), Duration::from_secs(150));
     }
 }

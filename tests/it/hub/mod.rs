@@ -4,5 +4,6 @@ mod access;
 mod links;
 #[cfg(target_os = "linux")]
 mod namespaces;
+mod relaunch;
 mod rig;
 mod using;

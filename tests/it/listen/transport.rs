@@ -147,10 +147,14 @@ fn a_sessions_own_process_ends_with_it_and_one_that_others_may_use_stays() {
         assert_eq!(client.send("DELETE", "").status, 204);
         pid
     };
+    let with_roots = [(); 3].map(|()| served.client.opened(&json!({ "roots": {} })));
+    let own =
+        with_roots.each_ref().map(|client| text_of(&client.post(&call(1, "pid", &json!({}))).message()));
     let common = pid_in_closed_session(json!({}));
     // The common one has been unused for longer, so it would go first if these only timed out.
-    for _ in 0..3 {
-        crate::harness::mcp::ends(pid_in_closed_session(json!({ "roots": {} })));
+    for (client, pid) in with_roots.iter().zip(own) {
+        assert_eq!(client.send("DELETE", "").status, 204);
+        crate::harness::mcp::ends(pid);
     }
     assert_eq!(pid_in_closed_session(json!({})), common);
 }

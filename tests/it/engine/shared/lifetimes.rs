@@ -1,13 +1,12 @@
 //! A shared server's old process ends before its new one starts, and its host depends on no one session.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
 use super::{parent_of, pid, session, shared};
 use crate::harness::mcp::{Mcp, dice, ends, text_of};
-use crate::harness::real::offline;
+use crate::harness::sockets::{clean_sockets, sockets, with_own_sockets};
 use crate::harness::{Home, MCPSEL, Ran, eventually, with};
 
 /// Makes `a` a shared server that holds a lock, with `token` in its entry.
@@ -149,27 +148,6 @@ fn the_host_keeps_no_descriptor_of_the_session_that_started_it() {
     first.close();
     eventually(|| std::fs::File::open(&lock).unwrap().try_lock().map_err(|error| error.to_string()));
     assert_eq!(pid(&mut other), server);
-}
-
-fn sockets() -> PathBuf {
-    format!("/tmp/mcpsel-{}", rustix::process::geteuid().as_raw()).into()
-}
-
-/// Runs the body with a folder of sockets that no other test or program has, mounted with these options.
-pub fn with_own_sockets(options: &str, body: impl FnOnce()) {
-    if cfg!(target_os = "linux") {
-        offline(&[], || {
-            let script = r#"mkdir -p -m 700 "$0" && mount -t tmpfs -o "mode=700,$1" sockets "$0""#;
-            Ran::of(std::process::Command::new("sh").args(["-c", script]).arg(sockets()).arg(options), "")
-                .succeeds();
-            body();
-        });
-    }
-}
-
-/// Only for a body of [`with_own_sockets`].
-pub fn clean_sockets() {
-    sockets().read_dir().unwrap().for_each(|file| std::fs::remove_file(file.unwrap().path()).unwrap());
 }
 
 #[test]
