@@ -1,6 +1,6 @@
 //! `log`: what has happened to the servers that run through mcpsel.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::time::Duration;
 
@@ -15,7 +15,7 @@ use crate::ui::table::{Column, Table};
 use crate::ui::{self, log_line::describe};
 
 /// More than the log's own files can hold, so that a file that has grown by other means costs no more memory.
-const MOST_RECORDS: usize = 30_000;
+const MOST_RECORDS: usize = 100_000;
 const SHOWN_ON_A_TERMINAL: usize = 50;
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(200);
 
@@ -88,17 +88,22 @@ impl Args {
         let is_wanted = |record: &Record| {
             name.is_none_or(|name| record.server == name || name_as_word(&record.server) == name)
         };
+        // Each process records in a file of its own, so a source's order is not that of time.
+        let keep_latest = |records: &mut Vec<Recording>| {
+            records.sort_by(|a, b| a.record.time.cmp(&b.record.time));
+            records.drain(..records.len().saturating_sub(count));
+        };
         let mut records = Vec::new();
         for source in sources {
-            let mut latest = VecDeque::new();
             source(&mut |entry| {
-                latest.extend(is_wanted(&entry.record).then_some(entry));
-                latest.drain(..latest.len().saturating_sub(count));
+                records.extend(is_wanted(&entry.record).then_some(entry));
+                if records.len() > 2 * count {
+                    keep_latest(&mut records);
+                }
             });
-            records.extend(latest);
         }
-        records.sort_by(|a, b| a.record.time.cmp(&b.record.time));
-        records.split_off(records.len().saturating_sub(count))
+        keep_latest(&mut records);
+        records
     }
 
     fn print(&self, records: &[Recording]) -> Result<()> {

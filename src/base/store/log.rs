@@ -14,7 +14,7 @@ use super::{age, private_folder};
 use crate::base::paths::Context;
 use crate::base::sync::lock;
 
-/// A stream's current file is set aside at about this size, and about as much is kept from before it.
+/// A stream's current file is set aside at about this size.
 const FILE_LIMIT: u64 = 1 << 20;
 /// In a flood, files stay this long whatever their number, so that whoever follows the log gets to read them.
 const TIME_TO_READ: Duration = Duration::from_mins(1);
@@ -120,6 +120,11 @@ impl Stream {
         }
     }
 
+    /// How much is kept from before the current file. For calls, that holds 10,000 with the longest names.
+    fn bytes_kept(self) -> u64 {
+        if self == Self::Calls { 4 * FILE_LIMIT } else { FILE_LIMIT }
+    }
+
     /// The current file. A full one becomes `NAME.NUMBER.jsonl`, where a later one has a higher number.
     fn path(self, context: &Context) -> PathBuf {
         let name = ["calls", "lifecycle", "stderr"][self as usize];
@@ -143,7 +148,7 @@ fn earlier_files(current: &Path) -> Vec<(PathBuf, Metadata)> {
 
 /// Opens the current file, after setting aside a full one. It takes no lock, which a suspended process would
 /// keep. No name is used twice, so if two processes do this at once, the worst outcome is a short file.
-fn open(current: &Path) -> io::Result<File> {
+fn open(current: &Path, stream: Stream) -> io::Result<File> {
     // If this fails, so does the opening, with the cause as a kind of error.
     let _ = current.parent().map(private_folder);
     if current.metadata().is_ok_and(|metadata| metadata.len() >= FILE_LIMIT) {
@@ -153,7 +158,7 @@ fn open(current: &Path) -> io::Result<File> {
     }
     let mut newer = 0;
     for (path, metadata) in earlier_files(current).into_iter().rev() {
-        if newer >= FLOOD_LIMIT || (newer >= FILE_LIMIT && age(&metadata) > TIME_TO_READ) {
+        if newer >= FLOOD_LIMIT || (newer >= stream.bytes_kept() && age(&metadata) > TIME_TO_READ) {
             let _ = std::fs::remove_file(path);
         }
         newer += metadata.len();
@@ -167,6 +172,7 @@ pub fn is_disk_full(error: &io::Error) -> bool {
 }
 
 struct Appender {
+    stream: Stream,
     path: PathBuf,
     file: Option<File>,
     /// The whole lines that are not on the disk yet.
@@ -179,7 +185,7 @@ impl Appender {
             let both = file.metadata().ok().zip(self.path.metadata().ok());
             both.is_some_and(|(open, named)| open.ino() == named.ino() && open.len() < FILE_LIMIT)
         };
-        let file = self.file.take().filter(is_current).map_or_else(|| open(&self.path), Ok)?;
+        let file = self.file.take().filter(is_current).map_or_else(|| open(&self.path, self.stream), Ok)?;
         let written = self.file.insert(file).write(&self.backlog)?;
         // A line that was cut is written again whole, since another process may add to the file first.
         let whole = memchr::memrchr(b'\n', &self.backlog[..written]).map_or(0, |at| at + 1);
@@ -193,7 +199,7 @@ pub struct Log(Mutex<[Appender; 3]>);
 impl Log {
     pub fn of(context: &Context) -> Self {
         let appender =
-            |stream: Stream| Appender { path: stream.path(context), file: None, backlog: Vec::new() };
+            |stream: Stream| Appender { stream, path: stream.path(context), file: None, backlog: Vec::new() };
         Self(Mutex::new([Stream::Calls, Stream::Lifecycle, Stream::Stderr].map(appender)))
     }
 

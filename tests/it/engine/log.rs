@@ -61,6 +61,28 @@ fn a_follower_misses_nothing_when_the_log_rotates_several_times_between_two_read
 }
 
 #[test]
+fn ten_thousand_calls_are_kept_even_with_the_longest_names() {
+    let home = lazy(&[], json!({}));
+    let record = json!({
+        "time": "2020-01-01T00:00:00.000Z", "session": "4194304", "server": "s".repeat(64), "tool": "t".repeat(128),
+        "durationMs": 1000, "bytes": 100_000, "outcome": "tool-error", "recording": "1577836800000-4194304-7.33554432",
+    });
+    let line = format!("{record}\n");
+    for number in 1..=8 {
+        let path = home.write(
+            &CALLS.replace("jsonl", &format!("{number}.jsonl")),
+            line.repeat((1 << 20) / line.len() + 1),
+        );
+        std::fs::File::open(path).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    }
+    let mut mcp = relay(&home).opened();
+    mcp.text("echo", json!({ "text": "hi" }));
+    mcp.close();
+    let kept = logged_tools(&home).len();
+    assert!((10_000..15_000).contains(&kept), "{kept}");
+}
+
+#[test]
 fn half_a_record_that_a_full_disk_has_left_spoils_no_other() {
     let home = lazy(&[], json!({}));
     home.write(CALLS, &full_file("cut")[..40]);

@@ -49,6 +49,25 @@ fn nothing_is_recorded_by_default() {
 }
 
 #[test]
+fn the_latest_calls_are_found_whichever_process_has_recorded_them() {
+    let home = home();
+    let echo = |mcp: &mut Mcp, who: &str| {
+        (1..=6).for_each(|count| _ = mcp.text("a__echo", json!({ "text": format!("{who} {count}") })));
+    };
+    let mut lasting = serve(&home, "--record");
+    echo(&mut lasting, "early");
+    let mut brief = serve(&home, "--record");
+    echo(&mut brief, "brief");
+    brief.close();
+    echo(&mut lasting, "late");
+    lasting.close();
+    let log = home.run("log --recorded -n 5 --json").succeeds().json();
+    let texts: Vec<_> =
+        log["calls"].as_array().unwrap().iter().map(|call| &call["arguments"]["text"]).collect();
+    assert_eq!(texts, ["late 2", "late 3", "late 4", "late 5", "late 6"]);
+}
+
+#[test]
 fn arguments_results_and_errors_are_kept_privately() {
     let home = home();
     let mut mcp = serve(&home, "--record");
