@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::fetch::{instructions_of, page_of, tools_of};
 use super::{owners, subscriptions};
+use crate::base::store::log::Outcome;
 use crate::engine::session::{Request, Session};
 use crate::wire::frame::{Frame, INVALID_PARAMS};
 use crate::wire::json;
@@ -186,16 +187,20 @@ async fn list_of_many(session: &Session, list: List, request: &Request) -> Frame
 }
 
 /// The shown server that `server__name` belongs to, and the name that the item has there.
-fn split_prefix<'a>(session: &Session, full: &'a str, is_tool: bool) -> Option<(&'static str, &'a str)> {
+fn split_prefix<'a>(session: &Session, full: &'a str) -> Option<(&'static str, &'a str)> {
     // No handle is longer than this. The longest one that fits counts.
     const LONGEST_HANDLE: usize = 80;
     let shown = session.shown();
-    let (name, own) = (1..full.len().min(LONGEST_HANDLE)).rev().find_map(|at| {
+    (1..full.len().min(LONGEST_HANDLE)).rev().find_map(|at| {
         let (handle, rest) = full.split_at_checked(at)?;
         let own = rest.strip_prefix("__")?;
         Some((session.with_handle(handle).filter(|name| shown.contains_key(*name))?, own))
-    })?;
-    (!is_tool || shown[name].allows(own)).then_some((name, own))
+    })
+}
+
+/// Whether the filter with which the server is shown lets the tool through.
+fn is_shown(session: &Session, name: &str, tool: &str) -> bool {
+    session.shown().get(name).is_some_and(|filter| filter.allows(tool))
 }
 
 /// The `inputSchema` of the tool that a call names, if that is a shown server's. Only that server is asked.
@@ -203,7 +208,7 @@ pub async fn input_schema(session: &Session, call: &Frame) -> Option<Vec<u8>> {
     let full = call.text(&["name"]).filter(|_| call.method() == "tools/call")?;
     let (name, own) = match session.only() {
         Some(name) => (name, full.as_str()),
-        None => split_prefix(session, &full, true)?,
+        None => split_prefix(session, &full).filter(|(name, own)| is_shown(session, name, own))?,
     };
     let tools = session.upstream(name, &session.hello_of(call)).tools().await.ok()?;
     let tool = tools.all().iter().find(|tool| tool.name == own && session.allows(name, own))?;
@@ -214,13 +219,15 @@ pub async fn input_schema(session: &Session, call: &Frame) -> Option<Vec<u8>> {
 async fn by_prefix(session: &Session, request: &Request, path: &[&str]) -> Frame {
     let (full, is_call) =
         (request.frame.text(path).unwrap_or_default(), request.frame.method() == "tools/call");
-    match split_prefix(session, &full, is_call) {
-        Some((name, own)) => {
-            owners::forward(session, name, request.frame.clone().with(path, &json::of(own)), request).await
+    match split_prefix(session, &full) {
+        Some((name, own)) if is_call && !is_shown(session, name, own) => {
+            session.record_unsent(name, own, Outcome::Refused);
         }
-        None => Frame::error(
-            INVALID_PARAMS,
-            &format!("Unknown {}: {full}", if is_call { "tool" } else { "prompt" }),
-        ),
+        Some((name, own)) => {
+            let frame = request.frame.clone().with(path, &json::of(own));
+            return owners::forward(session, name, frame, request).await;
+        }
+        None => {}
     }
+    Frame::error(INVALID_PARAMS, &format!("Unknown {}: {full}", if is_call { "tool" } else { "prompt" }))
 }
