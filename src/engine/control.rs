@@ -122,8 +122,7 @@ async fn restart(
     failure.map_or(Ok(()), Err)
 }
 
-/// The upstreams that the server's present clients use. A server is opened as its client would open it, so
-/// with no client there is none.
+/// The upstreams that the server's present clients use. With no client, mcpsel opens the server itself.
 fn startable(
     pool: &Pool,
     sessions: &[&Arc<Session>],
@@ -134,5 +133,8 @@ fn startable(
     }
     let mut upstreams = pool.upstreams_of(name);
     upstreams.retain(|upstream| !upstream.is_off() || !upstream.core.audience.clients().is_empty());
-    if upstreams.is_empty() { Err("no client has connected to it yet") } else { Ok(upstreams) }
+    if upstreams.is_empty() {
+        upstreams.push(pool.unowned_upstream(name).ok_or("no client has connected to it yet")?);
+    }
+    Ok(upstreams)
 }

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures::future::join_all;
+use serde_json::json;
 
 use super::cause::{Cause, Stop, TunnelFault};
 use super::client::{Client, NamedSession};
@@ -42,6 +43,8 @@ enum Owner {
     Alike(String),
     /// A stateless client says who it is with each request, so one process serves them all.
     Everyone,
+    /// The user has started it before any client came. It gives way to the first client's.
+    Nobody,
 }
 
 pub struct Pool {
@@ -190,7 +193,22 @@ impl Pool {
             let definition = named_session.and_then(in_session).unwrap_or_else(|| server.definition.clone());
             Upstream::new(Core::new(terms, definition, hello, server.events.clone()))
         };
-        lock(&self.upstreams).entry((name.to_owned(), owner)).or_insert_with(new).clone()
+        let mut upstreams = lock(&self.upstreams);
+        let unowned = upstreams.remove(&(name.to_owned(), Owner::Nobody));
+        let upstream = upstreams.entry((name.to_owned(), owner)).or_insert_with(new).clone();
+        unowned.inspect(|unowned| upstream.take_over_from(unowned));
+        upstream
+    }
+
+    /// An upstream for a server that has no client. A relay has none, since only its agent can open its server.
+    pub fn unowned_upstream(&self, name: &str) -> Option<Arc<Upstream>> {
+        let server = self.server(name);
+        let new = || {
+            let (definition, hello) = (server.definition.clone(), Hello::own(json!({})));
+            Upstream::new(Core::new(self.terms.clone(), definition, hello, server.events.clone()))
+        };
+        let key = (name.to_owned(), Owner::Nobody);
+        self.terms.translates.then(|| lock(&self.upstreams).entry(key).or_insert_with(new).clone())
     }
 
     /// The server's upstreams, for whichever clients.
@@ -221,7 +239,8 @@ impl Pool {
             join_all(orphans.into_iter().map(stop)).await;
             tokio::time::sleep(KEPT_UNUSED).await;
             let is_unused = |(_, owner): &(String, Owner), upstream: &mut Arc<Upstream>| {
-                *owner != Owner::Everyone && upstream.core.audience.is_deserted_for(KEPT_UNUSED)
+                !matches!(owner, Owner::Everyone | Owner::Nobody)
+                    && upstream.core.audience.is_deserted_for(KEPT_UNUSED)
             };
             let unused: Vec<_> = lock(&self.upstreams).extract_if(is_unused).collect();
             join_all(unused.iter().map(|(_, upstream)| upstream.stop(Stop::Unused))).await;

@@ -175,7 +175,7 @@ impl Order {
         let done = socket
             .act(&server.name, action)
             .await
-            .map_err(|why| Problem::new(why).about(&subject).exit_with(1))?;
+            .map_err(|why| Problem::of_lines(&why).about(&subject).exit_with(1))?;
         if self.verb == Verb::Restart {
             let servers = socket.status().await.into_iter().flat_map(|status| status.servers);
             let processes = servers.filter(|other| other.name == server.name).flat_map(|own| own.processes);

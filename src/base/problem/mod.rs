@@ -45,6 +45,12 @@ impl Problem {
         }))
     }
 
+    /// For a text of several lines, such as a failure with the end of a server's stderr. The first is the message.
+    pub fn of_lines(text: &str) -> Self {
+        let mut lines = text.lines();
+        Self::new(lines.next().unwrap_or_default()).help_lines(lines)
+    }
+
     pub fn io(action: &str, path: &Path, error: impl Display) -> Self {
         Self::new(format!("cannot {action} {}: {error}", abbreviated(path)))
     }

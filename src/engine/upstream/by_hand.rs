@@ -45,6 +45,19 @@ impl Upstream {
         Ok(())
     }
 
+    /// Replaces the process of `unowned`, which was started for no client, by one that is opened as this
+    /// upstream's client opens it. The old one ends first, since the new one may need its port or lock.
+    pub fn take_over_from(self: &Arc<Self>, unowned: &Self) {
+        let Some(run) = unowned.latest() else { return };
+        let was_running = !run.is_going();
+        run.stop(Cause::Stopped(Stop::Asked));
+        lock(&self.runs).latest.get_or_insert(run);
+        if was_running {
+            let upstream = self.clone();
+            tokio::spawn(async move { upstream.start().await });
+        }
+    }
+
     /// An agent first tries the stateless era, which most servers refuse, and then falls back to `initialize`.
     /// A start by hand that comes in between must not take that refusal for the server's failure.
     async fn await_fallback(&self) -> Result<(), Failure> {

@@ -6,6 +6,8 @@ use super::running::{pid, server, session};
 use crate::harness::mcp::{Mcp, ends, stateless_meta};
 use crate::harness::terminal::Terminal;
 use crate::harness::{Home, MCPSEL, eventually, with};
+use crate::listen::Listening;
+use crate::listen::client::{Client, call};
 
 /// Makes `a` the one server of the master file: a lazy one, with more keys.
 fn define(home: &Home, more: Value) {
@@ -30,6 +32,41 @@ fn stop_ends_the_process_and_start_or_the_next_call_brings_another() {
     home.run("stop a").succeeds();
     home.run("start +a").succeeds();
     assert_eq!(server(&home, "a")["pid"], pid(&mut mcp));
+}
+
+#[test]
+fn a_serve_with_no_client_starts_a_server_which_gives_way_to_the_first_clients() {
+    let home = Home::new();
+    let lock = home.path("lock");
+    home.servers(json!({ "a": home.server("a", &["--lock", lock.to_str().unwrap(), "--save", "300"]) }));
+    let serve = Listening::start(&home, &["--flat"]);
+    for verb in ["restart a", "stop a", "start a", "restart a"] {
+        home.run(verb).succeeds();
+    }
+    assert_eq!((home.logged("a", "start").len(), &server(&home, "a")["state"]), (3, &json!("running")));
+    let client = Client::of(&serve, "/mcp").opened(&json!({}));
+    let answer = client.post(&call(1, "pid", &json!({}))).message();
+    assert_eq!(answer["result"]["content"][0]["text"], server(&home, "a")["pid"].to_string());
+    assert_eq!((home.logged("a", "start").len(), home.logged("a", "overlap").len()), (4, 0));
+}
+
+#[test]
+fn a_server_that_hangs_at_its_start_can_be_stopped() {
+    let home = Home::new();
+    home.servers(json!({ "a": home.server("a", &["--hang"]) }));
+    let _serve = Listening::start(&home, &[]);
+    let mut start = home.command(MCPSEL).args(["start", "a"]).spawn().unwrap();
+    let hung = eventually(|| server(&home, "a")["pid"].as_u64().ok_or("it has not started".to_owned()));
+    home.run("stop a").succeeds();
+    ends(hung);
+    assert_eq!((start.wait().unwrap().code(), &server(&home, "a")["state"]), (Some(1), &json!("off")));
+}
+
+#[test]
+fn a_failed_start_shows_the_servers_stderr_as_lines() {
+    let home = Home::with_servers(json!({ "a": { "command": "sh", "args": ["-c", "ls /no/one /no/two"] } }));
+    let _serve = Listening::start(&home, &[]);
+    home.run("start a").fails(1, &["No such file or directory\n"]).hides("\\n");
 }
 
 #[test]
