@@ -86,16 +86,22 @@ async fn read_stderr(stderr: ChildStderr, mask: Mask, events: Events, tail: Arc<
     // The latest lines, and how much of them has been shown. A secret may be wrapped over several.
     let (mut lines, mut shown) = (String::new(), 0);
     loop {
-        let mut bytes = Vec::new();
+        let (mut bytes, has_held) = (Vec::new(), shown < lines.len());
         let is_open =
             (&mut stderr).take(LINE_READ).read_until(b'\n', &mut bytes).await.is_ok_and(|count| count > 0);
         if !std::mem::replace(&mut is_rest_of_line, !bytes.ends_with(b"\n")) {
             lines.extend([console::strip_ansi_codes(&String::from_utf8_lossy(&bytes)).trim_end(), "\n"]);
         }
-        let begun = if is_open { mask.begun_in(&lines) } else { 0 };
-        // A letter or two that a secret starts with is too common to wait for.
-        let patience = if begun < 4 { Duration::ZERO } else { WAIT_FOR_REST };
-        if begun > 0 && lines.len() < MOST_HELD && timeout(patience, stderr.fill_buf()).await.is_ok() {
+        let wrapped = mask.wrapped_in(&lines);
+        let patience = match wrapped.begun {
+            // Many a word ends with a letter that a secret starts with, so only a line that is there already counts.
+            1..4 if !has_held => Some(Duration::ZERO),
+            4.. => Some(WAIT_FOR_REST),
+            _ => None,
+        };
+        if let Some(patience) = patience.filter(|_| is_open && lines.len() < MOST_HELD)
+            && timeout(patience, stderr.fill_buf()).await.is_ok()
+        {
             continue;
         }
         // It is masked before it is cut, so that no cut leaves half a secret.
@@ -113,9 +119,7 @@ async fn read_stderr(stderr: ChildStderr, mask: Mask, events: Events, tail: Arc<
         if !is_open {
             return;
         }
-        if begun == 0 || lines.len() >= MOST_HELD {
-            lines.clear();
-        }
+        lines.drain(..wrapped.begun_at.filter(|at| lines.len() - at < MOST_HELD).unwrap_or(lines.len()));
         shown = lines.len();
     }
 }

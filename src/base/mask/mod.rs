@@ -17,6 +17,7 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use escapes::Visible;
 use serde::{Deserialize, Serialize};
 use tokens::{Role, Token, tokens};
+use wrapped::Wrapped;
 
 use crate::base::text::names_a_secret;
 
@@ -124,9 +125,8 @@ impl Mask {
         masked + &text[copied..]
     }
 
-    /// How many bytes of a secret these lines end with, if a further line may have more of it.
-    pub fn begun_in(&self, lines: &str) -> usize {
-        wrapped::find(lines, &self.secrets).begun
+    pub fn wrapped_in(&self, lines: &str) -> Wrapped {
+        wrapped::find(lines, &self.secrets)
     }
 
     /// The JSON with `***` in the place of each secret, in strings, keys and numbers. The rest keeps its text.
@@ -208,7 +208,7 @@ impl Mask {
         let spans = self.find(text).into_iter().map(|(span, _)| span);
         let mut spans: Vec<_> = spans.filter(|span| !is_inside_other_word(text, span)).collect();
         if text.contains('\n') {
-            spans.extend(wrapped::find(text, &self.secrets).pieces);
+            spans.extend(self.wrapped_in(text).pieces);
         }
         spans
     }

@@ -132,7 +132,9 @@ fn is_package_or_file(value: &str) -> bool {
         || name.parse::<std::net::Ipv4Addr>().is_ok();
     is_plain
         && (is_release || is_number(version))
-        && name.split(['/', '.', '-', '_', '[', ']']).all(is_piece_of_name)
+        && name
+            .split(['/', '.', '-', '_', '[', ']'])
+            .all(|it| is_piece_of_name(it) && !["secret", "password"].contains(&it))
 }
 
 /// A path, or a list of them. One with spaces may be a command line, so it has to be made of words.

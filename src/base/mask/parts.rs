@@ -17,7 +17,9 @@ const SHORTEST_PIECE: usize = 8;
 pub fn collect(value: &str, is_credential: bool, depth: usize, parts: &mut Vec<String>) {
     let is_switch = |text: &str| ["true", "false", "null"].contains(&text);
     let is_telling = |text: &&str| text.trim().len() >= SHORTEST_VALUE && !is_switch(text);
-    parts.extend(named_values(value).filter(|text| !is_switch(text)).map(str::to_owned));
+    for given in named_values(value).filter(|text| !is_switch(text)) {
+        parts.extend([given.to_owned(), percent_decode_str(given).decode_utf8_lossy().into()]);
+    }
     for (user, password) in url_credentials(value) {
         let [user, decoded] = [user, password].map(|text| percent_decode_str(text).decode_utf8_lossy());
         // The last is what a `Basic` header encodes.

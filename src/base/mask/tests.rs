@@ -123,7 +123,7 @@ fn plainly_ordinary_values_have_no_secret() {
 #[test]
 fn any_other_value_is_secret_as_far_as_it_is_not_ordinary() {
     let values = "<hunter2> <123456> <Hello@123> <Summer.2024> <correct-horse-battery> <abcdefghijklmnop> <aBcDeFgH> \
-        <mysecret> <admin:hunter> <admin:1234> <me@corp.com:word> <-phunter> <dG9rZW4=> <me:pw@tcp(db)/app> \
+        <mysecret> <server-secret> <admin:hunter> <admin:1234> <me@corp.com:word> <-phunter> <dG9rZW4=> <me:pw@tcp(db)/app> \
         </k7MDENG/bPxRfiCYEXAMPLEKEY> <123e4567-e89b-12d3-a456-426614174000> --token=<word> DB_PW=<word> --org=<a-1> \
         postgres://<me:pw>@db/app redis://<:a/b@c>@db https://<key>@host/1 https://host/<a1b2c3>/mcp?key=<word>&v=2 \
         https://host/token/<word> https://<me:word> --url=https://host/#<a-1> /hooks/<T0a1B2c3D4e5F6>/x.y \

@@ -12,6 +12,8 @@ pub struct Wrapped {
     pub pieces: Vec<Range<usize>>,
     /// How many bytes there are of a secret that the next line may go on with.
     pub begun: usize,
+    /// Where the first such secret starts.
+    pub begun_at: Option<usize>,
 }
 
 pub fn find(text: &str, secrets: &[String]) -> Wrapped {
@@ -45,5 +47,6 @@ pub fn find(text: &str, secrets: &[String]) -> Wrapped {
         offset += whole_line.len();
     }
     let begun = followed.iter().map(|(_, pieces)| pieces.iter().map(Range::len).sum()).max();
-    Wrapped { begun: begun.unwrap_or(0), ..found }
+    let begun_at = followed.iter().map(|(_, pieces)| pieces[0].start).min();
+    Wrapped { begun: begun.unwrap_or(0), begun_at, ..found }
 }
