@@ -47,3 +47,6 @@ export function matches(query, ...texts) {
   const words = query.toLowerCase().split(/\s+/);
   return words.every((word) => all.includes(word));
 }
+
+/** The word as a shell needs it. @param {string} word */
+export const quoted = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);

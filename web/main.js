@@ -13,7 +13,7 @@ import { badge, empty, iconButton, notice, toasts } from './widgets.js';
 
 const REFRESH_MS = 1500;
 /** A console that is suspended still accepts requests, so only its silence tells. */
-const PATIENCE_MS = 4000;
+const PATIENCE_MS = 6000;
 const THEME_KEY = 'mcpsel-theme';
 
 /** @type {{ name: 'servers' | 'tools' | 'calls' | 'endpoints', title: string, open: (query: URLSearchParams, refresh: () => Promise<void>) => Page }[]} */
@@ -44,13 +44,12 @@ function showDisconnected(why) {
   content.classList.add('outdated');
 }
 
-/** @param {boolean} [reread] Whether the config files are to be read anew. */
-async function refresh(reread = false) {
+async function refresh() {
   const number = ++requested;
   const silence = 'The console does not answer, so this page is out of date. If it is suspended, resume it with `fg`.';
   const timer = setTimeout(() => number > shown && showDisconnected(silence), PATIENCE_MS);
   try {
-    const fetched = await ask('overview', { reread });
+    const fetched = await ask('overview', { reread: true });
     if (number < shown) return;
     overview = fetched;
     await page?.update(overview);
@@ -123,7 +122,7 @@ async function navigate() {
   if (!isFirst) opened.element.querySelector('h1')?.focus();
   // What is known already is shown at once. If that fails, so will the refresh, which says why.
   const shownAtOnce = overview && Promise.resolve(opened.update(overview)).catch(() => {});
-  await (shownAtOnce ?? refresh(isFirst));
+  await (shownAtOnce ?? refresh());
   if (page === opened && position > 0) scrollTo(0, position);
   if (shownAtOnce) await refresh();
 }

@@ -64,3 +64,41 @@ export function keepScrollPositions() {
 
 /** How far down the user was when last at this step of the history. */
 export const keptScrollPosition = () => Number(history.state?.scrollY ?? 0);
+
+/**
+ * A panel that is open while the address has this key. `open` opens the one for a value, if it can yet. When the
+ * panel closes, the focus goes to the element whose `data-opens` is that value.
+ * @param {string} key
+ * @param {(value: string) => HTMLDialogElement | undefined} open
+ */
+export function addressedPanel(key, open) {
+  /** @type {{ value: string, dialog: HTMLDialogElement } | undefined} */
+  let shown;
+
+  /** Opens or closes the panel as the address says. */
+  function follow() {
+    const value = inAddress(key);
+    if (value === (shown?.value ?? '')) return;
+    shown?.dialog.close();
+    const dialog = value === '' ? undefined : open(value);
+    shown = dialog && { value, dialog };
+    dialog?.addEventListener('close', () => {
+      if (shown?.dialog === dialog) {
+        shown = undefined;
+        setSelection({ [key]: '' });
+      }
+      const opener = document.querySelector(`[data-opens="${CSS.escape(value)}"]`);
+      if (!shown && opener instanceof HTMLElement) opener.focus();
+    });
+  }
+
+  /** @param {string} value */
+  function show(value) {
+    // The event of a panel that was just closed may still be on its way.
+    if (!shown?.dialog.open) shown = undefined;
+    setSelection({ [key]: value });
+    follow();
+  }
+
+  return { follow, show };
+}

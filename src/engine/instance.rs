@@ -27,7 +27,7 @@ use crate::base::store::log::Log;
 use crate::base::store::recordings::Limits;
 use crate::base::sync::lock;
 use crate::config::snapshot::Groups;
-use crate::wire::control::{self as messages, Action, Hub, Request, Response, Role, Status};
+use crate::wire::control::{self as messages, Action, Hub, HubLink, Request, Response, Role, Status};
 use crate::wire::frame::{Frame, INVALID_REQUEST, Id};
 use crate::wire::json;
 use crate::wire::transport::{self, OVER_THE_LIMIT, Reader, Writer};
@@ -55,6 +55,7 @@ pub struct Engine {
     sessions: Mutex<Vec<Weak<Session>>>,
     listener: OnceLock<(SocketAddr, View)>,
     hub: OnceLock<Box<dyn Fn() -> Hub + Send + Sync>>,
+    hub_link: Mutex<Option<HubLink>>,
 }
 
 impl Engine {
@@ -62,8 +63,18 @@ impl Engine {
         let Setup { role, session, servers, groups, clients, terms } = setup;
         let journal = Journal::new(Log::of(context), true);
         let pool = Pool::new(servers, groups, clients, terms, &journal, &session);
-        let (sessions, listener, hub) = Default::default();
-        Arc::new(Self { context: context.clone(), pool, role, session, journal, sessions, listener, hub })
+        let (sessions, listener, hub, hub_link) = Default::default();
+        Arc::new(Self {
+            context: context.clone(),
+            pool,
+            role,
+            session,
+            journal,
+            sessions,
+            listener,
+            hub,
+            hub_link,
+        })
     }
 
     /// Keeps each call's arguments and result from now on.
@@ -99,6 +110,11 @@ impl Engine {
         let _ = self.hub.set(Box::new(describe));
     }
 
+    /// Puts the state of a machine's link to its hub into its status.
+    pub fn report_hub_link(&self, link: HubLink) {
+        *lock(&self.hub_link) = Some(link);
+    }
+
     pub fn sessions(&self) -> Vec<Arc<Session>> {
         lock(&self.sessions).iter().filter_map(Weak::upgrade).collect()
     }
@@ -116,6 +132,7 @@ impl Engine {
             servers: control::statuses(&self.pool, &self.sessions()),
             is_recording: self.journal.recorder.get().is_some(),
             listener,
+            hub_link: lock(&self.hub_link).clone(),
         }
     }
 

@@ -105,6 +105,10 @@ impl Run {
         }
     }
 
+    pub fn has_opened(&self) -> bool {
+        self.opened.get().is_some()
+    }
+
     pub fn has_answered_a_call(&self) -> bool {
         self.opened.get().is_some_and(|opened| opened.has_answered_a_call())
     }

@@ -8,16 +8,22 @@ use serde_json::{Value, json};
 
 use super::config::{Config, in_words, obstacle};
 use crate::base::paths::{Context, abbreviated};
+use crate::base::store::digest;
 use crate::base::store::seen::SeenStore;
-use crate::ui::inventory::{Inventory, Row, Standing};
+use crate::base::store::sessions::SessionServer;
+use crate::config::entry::Entry;
+use crate::config::source::Scope;
+use crate::ui::inventory::{Inventory, Row};
 use crate::ui::listing;
 use crate::watch::overview::{Overview, ServerView, SessionView, State};
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Card<'a> {
+    /// It tells apart two cards of one name, and stays the same while the card is there.
+    id: String,
     name: &'a str,
-    /// A server that only another project's session has cannot be selected here.
+    /// A server that has been removed, or that only another project's session has, cannot be selected here.
     selector: Option<String>,
     /// As in `git@laptop`, which is what a hub calls a machine's server.
     qualified: Option<String>,
@@ -26,6 +32,8 @@ struct Card<'a> {
     source: Option<String>,
     groups: &'a [&'static str],
     is_disabled: bool,
+    /// It runs at a URL or on a hub's machine, so mcpsel sees only its connection and not its process.
+    is_far: bool,
     obstacle: Option<Value>,
     cost: Option<Value>,
     state: Option<State>,
@@ -41,6 +49,10 @@ struct Place<'a> {
     project: Option<String>,
     is_console: bool,
     can_control: bool,
+    /// The selector by which the session got it.
+    selector: Option<&'a str>,
+    /// Its entry has changed since the session read it.
+    is_outdated: bool,
     #[serde(flatten)]
     server: &'a ServerView,
 }
@@ -48,6 +60,7 @@ struct Place<'a> {
 impl<'a> Card<'a> {
     fn of(row: &'a Row) -> Self {
         Self {
+            id: row.entry.qualified(),
             name: row.entry.name,
             selector: Some(row.word()),
             qualified: Some(row.entry.qualified()),
@@ -56,6 +69,8 @@ impl<'a> Card<'a> {
             source: Some(row.sources()),
             groups: &row.groups,
             is_disabled: row.entry.is_disabled(),
+            is_far: row.entry.source.scope == Scope::Machine
+                || row.entry.server().is_ok_and(|server| server.remote().is_some()),
             obstacle: obstacle(row)
                 .map(|(label, problem)| json!({ "label": label, "advice": in_words(&problem) })),
             cost: row
@@ -65,32 +80,48 @@ impl<'a> Card<'a> {
         }
     }
 
-    /// The state of its most active place.
+    /// A failure in one place must not hide behind another place that runs.
     fn settle_state(&mut self) {
         let is_anywhere = |state: &State| self.places.iter().any(|place| place.server.state == *state);
         let found =
-            [State::Running, State::Starting, State::Failed, State::Unknown].into_iter().find(is_anywhere);
+            [State::Failed, State::Running, State::Starting, State::Unknown].into_iter().find(is_anywhere);
         self.state = found.or(Some(State::Off));
     }
 }
 
-/// The row for a session's server: the one with the definition that it selected, else the one that its name means.
-fn row_of(rows: &[Row], session: &SessionView, server: &ServerView) -> Option<usize> {
-    let recorded =
-        session.record.iter().flat_map(|record| &record.servers).find(|known| known.name == server.name);
-    let is_selected = |row: &Row| {
-        let mut entries = std::iter::once(&row.entry).chain(&row.also);
-        entries.any(|entry| {
-            recorded.is_some_and(|recorded| recorded.selector == format!("+{}", entry.qualified()))
+/// What the session's record says of one of its servers. A hub's record does not have its machines' servers.
+fn recorded<'a>(session: &'a SessionView, server: &ServerView) -> Option<&'a SessionServer> {
+    session.record.as_ref()?.servers.iter().find(|known| known.name == server.name)
+}
+
+/// Whether the entry runs what the session's engine does.
+fn runs_the_same(entry: &Entry, server: &ServerView) -> bool {
+    entry.cache_key().is_ok_and(|key| key == server.key)
+}
+
+/// Whether the session got its server from this very entry, which may have been edited since. Another project
+/// has other files under the same labels.
+fn is_source_of(entry: &Entry, context: &Context, session: &SessionView, server: &ServerView) -> bool {
+    let (Some(record), Some(recorded)) = (&session.record, recorded(session, server)) else {
+        return entry.source.scope == Scope::Machine && entry.qualified() == server.name;
+    };
+    let is_same_file = match entry.source.scope {
+        Scope::Project | Scope::Local => record.project == context.project,
+        Scope::Master => record.origin.config == context.config,
+        Scope::User | Scope::Machine => true,
+    };
+    is_same_file && recorded.selector.strip_prefix('+') == Some(&entry.qualified())
+}
+
+/// The row for a session's server: the one that it came from, else one with the same name and definition.
+fn row_of(rows: &[Row], context: &Context, session: &SessionView, server: &ServerView) -> Option<usize> {
+    let find = |fits: &dyn Fn(&Entry) -> bool| {
+        rows.iter().position(|row| {
+            server.name.starts_with(row.entry.name) && (fits(row.entry) || row.also.iter().any(|it| fits(it)))
         })
     };
-    let is_named = |row: &Row| match server.name.strip_prefix(row.entry.name) {
-        Some(rest) => rest.is_empty() || row.entry.qualified() == server.name,
-        None => false,
-    };
-    let named = || rows.iter().enumerate().filter(|(_, row)| is_named(row));
-    let usual = || named().min_by_key(|(_, row)| row.standing != Standing::Wins);
-    named().find(|(_, row)| is_selected(row)).or_else(usual).map(|(at, _)| at)
+    find(&|entry| is_source_of(entry, context, session, server))
+        .or_else(|| find(&|entry| entry.name == server.name && runs_the_same(entry, server)))
 }
 
 pub fn overview(context: &Context, config: &Config, running: &Overview) -> Value {
@@ -98,18 +129,34 @@ pub fn overview(context: &Context, config: &Config, running: &Overview) -> Value
     let (mut cards, mut others): (Vec<_>, _) =
         (inventory.rows.iter().map(Card::of).collect(), IndexMap::new());
     for (session, server) in running.servers() {
-        let card = match row_of(&inventory.rows, session, server) {
-            Some(at) => &mut cards[at],
+        let is_console = session.pid == std::process::id();
+        let (card, is_outdated) = match row_of(&inventory.rows, context, session, server) {
+            Some(at) => {
+                let has_definition = server.socket.is_some() && recorded(session, server).is_some();
+                let row = &inventory.rows[at];
+                let is_current =
+                    [&row.entry].into_iter().chain(&row.also).any(|it| runs_the_same(it, server));
+                (&mut cards[at], has_definition && !is_current)
+            }
+            // The console cannot start it again, so nothing is left to show.
+            None if is_console && matches!(server.state, State::Off | State::Failed) => continue,
             None => {
-                others.entry(&server.name).or_insert_with(|| Card { name: &server.name, ..Card::default() })
+                let id =
+                    format!("{}:{}", server.name, &digest(server.key.clone() + &server.marks.concat())[..8]);
+                (
+                    others.entry(id.clone()).or_insert(Card { id, name: &server.name, ..Card::default() }),
+                    false,
+                )
             }
         };
         card.places.push(Place {
             session: &session.id,
             agent: &session.agent,
             project: session.project.as_ref().map(|project| abbreviated(Path::new(project))),
-            is_console: session.pid == std::process::id(),
+            is_console,
             can_control: server.socket.is_some(),
+            selector: recorded(session, server).and_then(|recorded| recorded.selector.strip_prefix('+')),
+            is_outdated,
             server,
         });
     }

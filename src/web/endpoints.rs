@@ -11,7 +11,7 @@ use crate::base::paths::{Context, abbreviated};
 use crate::base::store::sessions;
 use crate::engine::sockets::{self, Socket};
 use crate::net::listen::token_path;
-use crate::wire::control::{Role, ServedPath, Status};
+use crate::wire::control::{Hub, Role, ServedPath, Status};
 
 const NOT_IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'@');
 
@@ -24,6 +24,7 @@ pub async fn all(context: &Context) -> Value {
     engines.sort_by_key(|(_, status)| (status.listener.is_none(), status.pid));
     let describe = async |(socket, status): &(Socket, Status)| {
         let listener = status.listener.as_ref();
+        let hub = listener.and_then(|listener| listener.hub.as_ref());
         json!({
             "session": status.session,
             "agent": record_of(status).map(|record| &record.agent),
@@ -33,16 +34,20 @@ pub async fn all(context: &Context) -> Value {
             "isFlat": listener.is_some_and(|listener| listener.is_flat),
             "isRecording": status.is_recording,
             "tokenFile": token_path(context).to_string_lossy(),
-            "paths": socket.paths().await.into_iter().map(with_path).collect::<Vec<_>>(),
-            "hub": listener.and_then(|listener| listener.hub.as_ref()),
+            "paths": socket.paths().await.into_iter().map(|path| with_path(path, hub)).collect::<Vec<_>>(),
+            "hub": hub,
+            "hubLink": status.hub_link,
         })
     };
     join_all(engines.iter().map(describe)).await.into()
 }
 
-fn with_path(ServedPath { name, tools, has_more }: ServedPath) -> Value {
+fn with_path(ServedPath { name, tools, has_more }: ServedPath, hub: Option<&Hub>) -> Value {
+    let machine = name.as_deref().and_then(|name| Some(name.rsplit_once('@')?.1));
+    let is_offline =
+        hub.iter().flat_map(|hub| &hub.machines).any(|it| Some(&*it.name) == machine && !it.is_online);
     let last = name.map(|name| format!("/{}", utf8_percent_encode(&name, NOT_IN_A_PATH)));
-    json!({ "path": format!("/mcp{}", last.unwrap_or_default()), "tools": tools, "hasMore": has_more })
+    json!({ "path": format!("/mcp{}", last.unwrap_or_default()), "tools": tools, "hasMore": has_more, "isOffline": is_offline })
 }
 
 /// `0.0.0.0` can be listened on, but is no address to put into a client.

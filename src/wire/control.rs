@@ -60,6 +60,16 @@ pub struct Status {
     #[serde(default)]
     pub is_recording: bool,
     pub listener: Option<Listener>,
+    pub hub_link: Option<HubLink>,
+}
+
+/// The link of a `hub join` to its hub.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct HubLink {
+    pub is_up: bool,
+    /// A sentence on how it came to be up or down.
+    pub news: String,
 }
 
 /// Where an engine serves HTTP.

@@ -88,7 +88,11 @@ const faults = [];
 afterEach(() => assert.deepEqual(faults.splice(0), []));
 
 export async function openConsole(flags = '') {
-  const { found: address, stop } = await start(`console --no-open --listen 0 ${flags}`.trim(), /http:\S+#token=\w+/);
+  const {
+    found: address,
+    stop,
+    pid,
+  } = await start(`console --no-open --listen 0 ${flags}`.trim(), /http:\S+#token=\w+/);
   const browser = await playwright.chromium.launch({ executablePath: CHROMIUM ?? '' });
   cleanUps.push(() => browser.close());
   const permissions = ['clipboard-read', 'clipboard-write'];
@@ -106,7 +110,7 @@ export async function openConsole(flags = '') {
     await page.goto(`${origin}/#/${place}`);
     await page.reload();
   };
-  return { page, address, go, stop };
+  return { page, address, go, stop, pid };
 }
 
 /** @type {(within: Page | Locator, name: string | RegExp) => Promise<void>} */

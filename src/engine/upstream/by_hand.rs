@@ -190,6 +190,7 @@ impl Upstream {
         let run = self.latest();
         let state = run.as_ref().map_or(State::Off, |run| match &*run.stage.borrow() {
             Stage::Starting | Stage::Refused { .. } => State::Starting,
+            Stage::Ending if !run.has_opened() => State::Starting,
             Stage::Open(_) | Stage::Ready(_) | Stage::Ending => State::Running,
             Stage::Ended(failure, _) if failure.is_fault() => State::Failed,
             Stage::Ended(..) => State::Off,

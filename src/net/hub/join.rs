@@ -22,6 +22,7 @@ use crate::config::server::origin;
 use crate::engine::client::NamedSession;
 use crate::engine::instance::Engine;
 use crate::engine::session::View;
+use crate::wire::control::HubLink;
 use crate::wire::transport::{Reader, Writer};
 
 /// The pause before another try doubles between these. Jitter makes each up to twice as long.
@@ -70,6 +71,7 @@ impl<'a> Member<'a> {
         let backoff = ExponentialBuilder::new().with_min_delay(FIRST_PAUSE).with_max_delay(LONGEST_PAUSE);
         let backoff = backoff.with_jitter().without_max_times();
         let (mut pauses, mut last_cause) = (backoff.build(), String::new());
+        self.engine.report_hub_link(HubLink { is_up: false, news: format!("joining the hub at {hub}") });
         loop {
             let cause = match dialler.dial().await {
                 Ok(socket) => {
@@ -106,7 +108,7 @@ impl<'a> Member<'a> {
                 Err(DialError::Unreachable(cause)) => format!("cannot reach the hub at {hub}: {cause}"),
             };
             if std::mem::replace(&mut last_cause, cause.clone()) != cause {
-                (self.report)(&format!("{cause}; trying again"));
+                self.tell(false, format!("{cause}; trying again"));
             }
             tokio::time::sleep(pauses.next().unwrap_or(LONGEST_PAUSE)).await;
         }
@@ -163,8 +165,13 @@ impl<'a> Member<'a> {
             self.invite.remember(&self.engine.context)?;
         }
         let (hub, machine) = (origin(&self.invite.url), &self.invite.machine);
-        (self.report)(&format!("joined the hub at {hub} as `{machine}`, with {count}"));
+        self.tell(true, format!("joined the hub at {hub} as `{machine}`, with {count}"));
         Ok(())
+    }
+
+    fn tell(&self, is_up: bool, news: String) {
+        self.engine.report_hub_link(HubLink { is_up, news: news.clone() });
+        (self.report)(&news);
     }
 
     fn dismissed(&self, why: Dismissal) -> Problem {
