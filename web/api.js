@@ -1,7 +1,7 @@
 // Requests to the console's own process.
 
 /** @import { Operations } from './types.js' */
-import { asObject, asText, parse } from './json.js';
+import { asObject, asText } from './json.js';
 import { lastAddress } from './router.js';
 
 const TOKEN_KEY = 'mcpsel-token';
@@ -67,16 +67,27 @@ export async function takeTokenFromAddress() {
  * @returns {Promise<Operations[Name][1]>}
  */
 export async function ask(operation, input, signal = null) {
+  return JSON.parse(await askText(operation, input, signal));
+}
+
+/**
+ * The answer's JSON, for what a server has said and must keep its text.
+ * @template {keyof Operations} Name
+ * @param {Name} operation
+ * @param {Operations[Name][0] | string} input It may be JSON already.
+ * @param {AbortSignal | null} [signal]
+ */
+export async function askText(operation, input, signal = null) {
   const response = await fetch(`api/${operation}`, {
     method: 'POST',
     headers: { authorization: `Bearer ${sessionStorage.getItem(TOKEN_KEY)}`, 'content-type': 'application/json' },
-    body: JSON.stringify(input),
+    body: typeof input === 'string' ? input : JSON.stringify(input),
     signal,
   }).catch(() => {
     throw new ApiError('The console does not answer. Is `mcpsel console` still running?', 0);
   });
   const text = await response.text();
-  if (response.ok) return /** @type {Operations[Name][1]} */ (parse(text));
+  if (response.ok) return text;
   const isJson = response.headers.get('content-type') === 'application/json';
-  throw new ApiError(isJson ? asText(asObject(parse(text)).error) : text, response.status);
+  throw new ApiError(isJson ? asText(asObject(JSON.parse(text)).error) : text, response.status);
 }

@@ -4,7 +4,7 @@
 /** @import { Answer, JsonObject } from './types.js' */
 import { h, patch, replace } from './dom.js';
 import { size } from './format.js';
-import { asList, asObject, asText, isEqual, parse, pretty } from './json.js';
+import { asList, asObject, asText, indented, membersOf } from './json.js';
 import { badge, copyButton, segments } from './widgets.js';
 
 /** A browser takes seconds to lay out more. The copy button still has all of it. */
@@ -27,33 +27,29 @@ export function textBlock(text, shown = text.slice(0, LONGEST_SHOWN)) {
   );
 }
 
-/** @param {unknown} value */
-export function jsonBlock(value) {
-  const text = pretty(value);
-  if (text.length > LONGEST_COLOURED) return textBlock(text);
+/** It is laid out for reading, and the copy button has it as it came. @param {unknown} given */
+export function jsonBlock(given) {
+  const json = typeof given === 'string' ? given : JSON.stringify(given);
+  if (json.length > LONGEST_SHOWN) return textBlock(json);
+  const text = indented(json);
   /** @param {string} token */
   const kindOf = (token) => (token.endsWith(':') ? 'key' : token.startsWith('"') ? 'string' : 'literal');
-  const parts = text.split(JSON_TOKEN).map((part, at) => (at % 2 ? h('span', { class: kindOf(part) }, part) : part));
-  return textBlock(text, parts);
+  const coloured = () =>
+    text.split(JSON_TOKEN).map((part, at) => (at % 2 ? h('span', { class: kindOf(part) }, part) : part));
+  return textBlock(json, text.length > LONGEST_COLOURED ? text : coloured());
 }
 
-/**
- * The object or array that a text is, if it is one.
- * @param {string} text
- */
-function jsonIn(text) {
+/** Whether a text is a JSON object or array. @param {string} text */
+function isJson(text) {
   try {
-    return /^\s*[[{]/.test(text) ? parse(text) : undefined;
+    return /^\s*[[{]/.test(text) && Boolean(JSON.parse(text));
   } catch {
-    return undefined;
+    return false;
   }
 }
 
 /** @param {string} text */
-function textOrJson(text) {
-  const value = jsonIn(text);
-  return value === undefined ? textBlock(text) : jsonBlock(value);
-}
+const textOrJson = (text) => (isJson(text) ? jsonBlock(text) : textBlock(text));
 
 /**
  * @param {string} type
@@ -88,18 +84,19 @@ function content(given) {
     case 'resource_link':
       return h('p', {}, asText(block.name), ' ', h('code', {}, asText(block.uri)));
     default:
-      return jsonBlock(given);
+      return h('p', { class: 'hint' }, 'Raw shows a part of an unknown type.');
   }
 }
 
 /**
  * The parts of a tool's result, a resource or a prompt.
  * @param {JsonObject} result
+ * @param {string | undefined} structured Its `structuredContent`, as JSON.
  */
-function parts(result) {
-  const structured = result.structuredContent;
+function parts(result, structured) {
+  const texts = asList(result.content).map((block) => asText(asObject(block).text));
   // Servers are told to repeat a structured result as text.
-  const isRepeated = asList(result.content).some((block) => isEqual(jsonIn(asText(asObject(block).text)), structured));
+  const isRepeated = structured !== undefined && texts.filter(isJson).map(indented).includes(indented(structured));
   const messages = asList(result.messages).map(asObject);
   return [
     ...asList(result.content).map(content),
@@ -110,10 +107,14 @@ function parts(result) {
 }
 
 /**
- * @param {Answer} answer
+ * @param {string | Answer} given An answer, or its JSON.
  * @param {string} [took]
  */
-export function answerView({ result, error }, took) {
+export function answerView(given, took) {
+  const json = typeof given === 'string' ? given : JSON.stringify(given);
+  /** @type {Answer} */
+  const { result, error } = JSON.parse(json);
+  const raw = membersOf(json).get(error === undefined ? 'result' : 'error') ?? '';
   const isError = error !== undefined;
   const outcome = isError ? 'error' : asObject(result).isError === true ? 'tool-error' : 'ok';
   const [head, body] = [h('div', { class: 'row spread' }), h('div', { class: 'stack' })];
@@ -131,9 +132,12 @@ export function answerView({ result, error }, took) {
       h('span', { class: 'quiet' }, took),
     );
     patch(head, title, segments('Show', views, view, show));
-    const readable = () => (isError ? [textBlock(asText(asObject(error).message))] : parts(asObject(result)));
+    const readable = () =>
+      isError
+        ? [textBlock(asText(asObject(error).message))]
+        : parts(asObject(result), membersOf(raw).get('structuredContent'));
     const shown = view === 'content' ? readable() : [];
-    replace(body, shown.length > 0 ? shown : jsonBlock(isError ? error : result));
+    replace(body, shown.length > 0 ? shown : jsonBlock(raw));
   };
   show('content');
   return [head, body];

@@ -1,59 +1,14 @@
-// A form for one request, with its Run button and its answer.
+// A form for one request, with its Run button, its progress and its answer.
 
-/** @import { Answer } from './types.js' */
+/** @import { Request, State, Target } from './requests.js' */
 import { messageOf } from './api.js';
 import { h, patch, replace } from './dom.js';
-import { jsonField, rootField } from './fields.js';
+import { editor } from './editor.js';
 import { duration } from './format.js';
-import { isEqual, isObject } from './json.js';
+import { asText } from './json.js';
+import { cancelRequest, requestAt, startRequest } from './requests.js';
 import { answerView } from './result.js';
-import { button, notice, segments, toast, waiting } from './widgets.js';
-
-/** @typedef {'form' | 'json'} Mode */
-
-/**
- * The arguments, as a form or as JSON. Arguments that the form cannot hold exactly stay JSON, so none is lost.
- * @param {unknown} schema
- * @param {unknown} given
- */
-function editor(schema, given) {
-  const [switcher, holder] = [h('div', { class: 'row spread' }), h('div')];
-  /** @type {() => unknown} */
-  let read = () => ({});
-
-  /** @param {unknown} value */
-  const formFor = (value) => {
-    const none = { element: h('p', { class: 'quiet' }, 'It names no arguments.'), read: () => ({}) };
-    const form = rootField(schema, value) ?? none;
-    return value === undefined || isEqual(value, {}) || isEqual(form.read(), value) ? form : undefined;
-  };
-
-  /** @type {(wanted: Mode, value: unknown) => Mode} */
-  const show = (wanted, value) => {
-    const form = wanted === 'form' ? formFor(value) : undefined;
-    const shown =
-      form ?? jsonField({ 'aria-label': 'Arguments as JSON', class: 'mono tall', spellcheck: 'false' }, value);
-    const mode = form ? 'form' : 'json';
-    read = shown.read;
-    replace(holder, shown.element);
-    /** @param {Mode} choice */
-    const choose = (choice) => {
-      const isSound = mode === 'form' || /** @type {HTMLTextAreaElement} */ (shown.element).reportValidity();
-      if (choice !== mode && isSound && show(choice, read()) !== choice) {
-        toast('The form cannot hold exactly these arguments, so they stay JSON.');
-      }
-    };
-    const modes = /** @type {const} */ ([
-      ['form', 'Form'],
-      ['json', 'JSON'],
-    ]);
-    patch(switcher, h('h3', {}, 'Arguments'), segments('Edit as', modes, mode, choose));
-    return mode;
-  };
-
-  show('form', given);
-  return { element: h('div', { class: 'stack' }, switcher, holder), read: () => read() ?? {} };
-}
+import { button, notice, toast, waiting } from './widgets.js';
 
 /**
  * Ctrl-Enter runs the form, in it or on the heading beside it.
@@ -66,47 +21,92 @@ export function runOnShortcut(event) {
   }
 }
 
+/** A quick call ends before a double click does, or before a held key repeats. @param {Event} event */
+export function ignoreRepeat(event) {
+  const isHeld = event instanceof KeyboardEvent && event.key === 'Enter' && event.repeat;
+  const isNewLine = isHeld && event.target instanceof HTMLTextAreaElement && !event.ctrlKey && !event.metaKey;
+  if ((isHeld && !isNewLine) || (event instanceof MouseEvent && event.detail > 1)) event.preventDefault();
+  return event.defaultPrevented;
+}
+
+/** How long a request has taken, and how far the server says that it is. @param {Request} request */
+export function progressOf({ began, state }) {
+  const { progress, total, message } = (state.kind === 'pending' && state.progress) || {};
+  const hasTotal = typeof progress === 'number' && typeof total === 'number' && total > 0;
+  const steps = hasTotal ? `${progress} of ${total}` : typeof progress === 'number' && `at ${progress}`;
+  return {
+    words: [`${Math.floor((Date.now() - began) / 1000)} s`, steps, asText(message)].filter(Boolean).join(' · '),
+    bar: hasTotal && h('progress', { value: progress, max: total, 'aria-label': 'Progress' }),
+  };
+}
+
+/** @param {Exclude<State, { kind: 'pending' }>} state */
+function endView(state) {
+  if (state.kind === 'answered') return answerView(state.json, duration(state.ms));
+  return state.kind === 'failed' ? notice('bad', state.why) : notice('warn', 'The request was cancelled.');
+}
+
 /**
- * @param {object} request
- * @param {string} request.verb The button's text.
- * @param {unknown} [request.schema] Without one, there is no form.
- * @param {unknown} [request.given] The arguments to start from.
- * @param {(input: unknown, signal: AbortSignal) => Promise<Answer>} request.send
+ * @typedef {object} Recipe
+ * @property {string} verb The button's text.
+ * @property {unknown} [schema] Without one, there is no form.
+ * @property {string | undefined} [recorded] The arguments to start from, as JSON.
+ * @property {(json: string) => Promise<string>} send
  */
-export function runner({ verb, schema, given, send }) {
-  const input = schema === undefined ? undefined : editor(schema, given);
+
+/**
+ * `update` shows the request as it is now.
+ * @param {Target} target
+ * @param {Recipe} recipe
+ */
+export function runner(target, { verb, schema, recorded, send }) {
+  const input = schema === undefined ? undefined : editor(schema, target.address, recorded);
   const output = h('section', { class: 'stack output', 'aria-label': 'Result' });
-  const submit = button('start', verb, { type: 'submit', class: 'button primary' });
-  const cancel = button('stop', 'Cancel', { hidden: true, onclick: () => running?.abort() });
-  /** @type {AbortController | undefined} */
-  let running;
+  const submit = button('start', verb, { type: 'submit', class: 'button primary', onclick: ignoreRepeat });
+  const cancel = button('stop', 'Cancel', { hidden: true, onclick: () => cancelRequest(target.address) });
+  /** @type {State | undefined} */
+  let shown;
+  let isStarting = false;
+
+  function update() {
+    const request = requestAt(target.address);
+    const [state, wasPending] = [request?.state, shown?.kind === 'pending'];
+    const isPending = state?.kind === 'pending';
+    if (!isPending && document.activeElement === cancel) submit.focus();
+    [submit.ariaDisabled, cancel.hidden] = [isPending ? 'true' : null, !isPending];
+    if (request && isPending) {
+      const { words, bar } = progressOf(request);
+      patch(output, waiting('Waiting for the server…'), bar, h('p', { class: 'hint' }, words));
+    } else if (state && state.kind !== 'pending' && state !== shown) {
+      replace(output, endView(state));
+      if (wasPending) output.firstElementChild?.scrollIntoView({ block: 'nearest' });
+    }
+    shown = state;
+  }
 
   /** @param {Event} event */
-  const run = async (event) => {
+  async function run(event) {
     event.preventDefault();
-    if (running) return;
-    const value = input?.read() ?? {};
-    if (!isObject(value)) return replace(output, notice('bad', 'The arguments must be a JSON object.'));
-    running = new AbortController();
-    const [began, { signal }] = [performance.now(), running];
-    [submit.ariaDisabled, cancel.hidden] = ['true', false];
-    replace(output, waiting('Waiting for the server…'));
+    if (isStarting || shown?.kind === 'pending') return;
+    isStarting = true;
+    // The last answer must not pass for that of these arguments.
+    replace(output);
     try {
-      replace(output, answerView(await send(value, signal), duration(performance.now() - began)));
+      const json = input ? await input.checked() : '{}';
+      if (json !== undefined) startRequest(target, () => send(json));
     } catch (error) {
-      replace(output, signal.aborted ? notice('warn', 'The request was cancelled.') : notice('bad', messageOf(error)));
+      toast(messageOf(error), 'bad');
     }
-    if (document.activeElement === cancel) submit.focus();
-    [submit.ariaDisabled, cancel.hidden, running] = [null, true, undefined];
-    output.firstElementChild?.scrollIntoView({ block: 'nearest' });
-  };
+    isStarting = false;
+  }
 
   const shortcut = h('span', { class: 'quiet shortcut' }, h('kbd', {}, 'Ctrl'), ' ', h('kbd', {}, 'Enter'));
   const form = h(
     'form',
-    { class: 'stack', onsubmit: run, onkeydown: runOnShortcut },
+    { class: 'stack', novalidate: true, onsubmit: run, onkeydown: runOnShortcut },
     input?.element,
     h('div', { class: 'row' }, submit, cancel, input && shortcut),
   );
-  return [form, output];
+  update();
+  return { elements: [form, output], update };
 }

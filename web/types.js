@@ -18,6 +18,7 @@
  * @property {string} name
  * @property {string | null} selector It is null for a server that only another project's session has.
  * @property {string | null} qualified As in `git@laptop`, which is what a hub calls a machine's server.
+ * @property {string | null} definition A digest that changes when its entry does.
  * @property {string} description
  * @property {string | null} transport
  * @property {string | null} source
@@ -81,7 +82,12 @@
  * @property {JsonObject[]} resources
  * @property {JsonObject[]} templates
  * @property {JsonObject[]} prompts
+ * @property {{ tools?: string, resources?: string, templates?: string, prompts?: string }} failures Why a list is missing.
  */
+
+/** @typedef {{ progress?: unknown, total?: unknown, message?: unknown }} Progress It is the server's own. */
+/** @typedef {{ pending: string, progress: Progress | null }} Pending A call that is under way, with its id. */
+/** @typedef {{ server: string, tool: string }} Match */
 
 /**
  * @typedef {object} Endpoint
@@ -113,12 +119,15 @@
  *   'overview': [{ reread: boolean }, Overview],
  *   'act': [{ server: string, session: string | null, action: Action }, { said: string }],
  *   'stderr': [{ server: string }, LogRecord[]],
- *   'tool-names': [{}, Record<string, string[]>],
+ *   'search': [{ query: string }, Match[]],
  *   'offer': [{ server: string }, Offer],
- *   'call': [{ server: string, name: string, arguments: unknown }, Answer],
- *   'prompt': [{ server: string, name: string, arguments: unknown }, Answer],
- *   'resource': [{ server: string, position: number, uri: string }, Answer],
- *   'template': [{ server: string, position: number, uri: string, values: unknown }, Answer],
+ *   'call': [{ server: string, name: string, arguments: unknown }, Answer | Pending],
+ *   'prompt': [{ server: string, name: string, arguments: unknown }, Answer | Pending],
+ *   'resource': [{ server: string, position: number, uri: string }, Answer | Pending],
+ *   'template': [{ server: string, position: number, uri: string, values: unknown }, Answer | Pending],
+ *   'follow': [{ ids: string[] }, Record<string, Answer | Pending | { failure: string } | { cancelled: true }>],
+ *   'cancel': [{ id: string }, {}],
+ *   'check': [{ schema: unknown, arguments: unknown }, { pointer: string, message: string }[]],
  *   'calls': [{ after: number }, Call[]],
  *   'recording': [{ id: string }, Recording],
  *   'endpoints': [{}, Endpoint[]],

@@ -36,5 +36,5 @@ mod survey;
 pub mod suspension;
 pub mod tunnel;
 mod upstream;
-mod view;
+pub mod view;
 pub mod visit;

@@ -13,11 +13,15 @@ use http::StatusCode;
 use serde::Deserialize;
 use serde_json::json;
 use serde_json::value::RawValue;
+use tokio::task::spawn_blocking;
 
 use super::access::{self, Access};
 use super::config::{Config, in_words};
+use super::constraints::violations;
 use super::history::History;
-use super::workbench::{OwnServer, Workbench};
+use super::requests::Requests;
+use super::search::Index;
+use super::workbench::{OwnServer, Workbench, named_request};
 use super::{assets, cards, endpoints};
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
@@ -27,6 +31,7 @@ use crate::watch::control::{self, Among, Verb};
 use crate::watch::overview::Overview;
 use crate::watch::survey::Surveyor;
 use crate::wire::control::{Action, Restart};
+use crate::wire::frame::Frame;
 
 const LARGEST_REQUEST: usize = 16 << 20;
 
@@ -46,7 +51,6 @@ enum Operation {
     Stderr {
         server: String,
     },
-    ToolNames {},
     Offer {
         server: String,
     },
@@ -71,6 +75,19 @@ enum Operation {
         position: usize,
         values: HashMap<String, String>,
     },
+    Follow {
+        ids: Vec<String>,
+    },
+    Cancel {
+        id: String,
+    },
+    Check {
+        schema: Box<RawValue>,
+        arguments: Box<RawValue>,
+    },
+    Search {
+        query: String,
+    },
     Calls {
         after: u64,
     },
@@ -84,6 +101,7 @@ struct Console {
     context: Context,
     access: Access,
     workbench: Workbench,
+    requests: Requests,
     config: Mutex<Config>,
     history: Mutex<History>,
     surveyor: tokio::sync::Mutex<Surveyor>,
@@ -92,8 +110,15 @@ struct Console {
 pub fn router(access: Access, workbench: Workbench) -> Router {
     let context = workbench.engine.context.clone();
     let (config, history) = (Mutex::new(Config::read(&context)), Mutex::new(History::new(&context)));
-    let console =
-        Console { context, access, workbench, config, history, surveyor: tokio::sync::Mutex::default() };
+    let console = Console {
+        context,
+        access,
+        workbench,
+        requests: Requests::default(),
+        config,
+        history,
+        surveyor: tokio::sync::Mutex::default(),
+    };
     Router::new()
         .route("/api/{operation}", post(answer))
         .fallback_service(get(assets::serve))
@@ -137,19 +162,30 @@ impl Console {
                 json!({ "said": self.act(&server, session, action).await? })
             }
             Operation::Stderr { server } => json!(lock(&self.history).stderr_of(&server)),
-            Operation::ToolNames {} => cards::tool_names(context, &self.config(false)),
-            Operation::Offer { server } => self.open(&server).await?.offer().await?,
+            Operation::Offer { server } => return Ok(self.copy(&server).await?.open().await?.offer().await),
             Operation::Call { server, name, arguments } => {
-                return self.open(&server).await?.send_named("tools/call", &name, &arguments).await;
+                return self.send(&server, named_request("tools/call", &name, &arguments)?).await;
             }
             Operation::Prompt { server, name, arguments } => {
-                return self.open(&server).await?.send_named("prompts/get", &name, &arguments).await;
+                return self.send(&server, named_request("prompts/get", &name, &arguments)?).await;
             }
             Operation::Resource { server, uri, position } => {
-                return self.open(&server).await?.read(&uri, position, None).await;
+                return self.read(&server, uri, position, None).await;
             }
             Operation::Template { server, uri, position, values } => {
-                return self.open(&server).await?.read(&uri, position, Some(&values)).await;
+                return self.read(&server, uri, position, Some(values)).await;
+            }
+            Operation::Follow { ids } => return Ok(self.requests.follow(&ids).await),
+            Operation::Cancel { id } => {
+                self.requests.cancel(&id);
+                json!({})
+            }
+            Operation::Check { schema, arguments } => {
+                json!(spawn_blocking(move || violations(&schema, &arguments)).await.map_err(Problem::new)?)
+            }
+            Operation::Search { query } => {
+                let index = Index::of(context, &self.config(false));
+                json!(spawn_blocking(move || index.search(&query)).await.map_err(Problem::new)?)
             }
             Operation::Calls { after } => json!(lock(&self.history).calls_after(after)),
             Operation::Recording { id } => {
@@ -175,16 +211,36 @@ impl Console {
     }
 
     /// The console's copy of the server, by its entry as it is now.
-    async fn open(&self, selector: &str) -> Result<Arc<OwnServer>> {
+    async fn copy(&self, selector: &str) -> Result<Arc<OwnServer>> {
         let chosen = self.config(true).choose(&self.context, selector)?;
-        self.workbench.open(chosen).await
+        self.workbench.copy_of(chosen).await
+    }
+
+    async fn send(&self, selector: &str, request: Frame) -> Result<String> {
+        let copy = self.copy(selector).await?;
+        self.requests.start(async move |progress| copy.send(request, progress).await).await
+    }
+
+    async fn read(
+        &self,
+        selector: &str,
+        uri: String,
+        position: usize,
+        values: Option<HashMap<String, String>>,
+    ) -> Result<String> {
+        let copy = self.copy(selector).await?;
+        self.requests
+            .start(async move |progress| copy.read(&uri, position, values.as_ref(), progress).await)
+            .await
     }
 
     async fn act(&self, server: &str, session: Option<String>, verb: Verb) -> Result<String> {
         let Some(session) = session else {
             return match verb {
-                Verb::Start => self.open(server).await?.act(Action::Start).await,
-                Verb::Restart => self.open(server).await?.act(Action::Restart(Restart::default())).await,
+                Verb::Start => self.copy(server).await?.open().await?.act(Action::Start).await,
+                Verb::Restart => {
+                    self.copy(server).await?.open().await?.act(Action::Restart(Restart::default())).await
+                }
                 Verb::Stop => self.workbench.stop(server).await,
             };
         };

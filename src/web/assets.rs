@@ -16,10 +16,12 @@ macro_rules! file_among {
 fn contents(path: &str) -> Option<&'static str> {
     file_among! {
         path,
-        "index.html", "icon.svg", "styles/base.css", "styles/pages.css", "styles/widgets.css",
-        "api.js", "chart.js", "dom.js", "fields.js", "format.js", "icons.js", "json.js", "main.js", "result.js",
-        "router.js", "runner.js", "schema.js", "widgets.js",
-        "pages/calls.js", "pages/endpoints.js", "pages/servers.js", "pages/tool-detail.js", "pages/tools.js",
+        "index.html", "icon.svg", "styles/base.css", "styles/pages.css", "styles/tools.css",
+        "styles/widgets.css",
+        "api.js", "chart.js", "dom.js", "drafts.js", "fields.js", "format.js", "icons.js", "json.js", "main.js",
+        "editor.js", "requests.js", "result.js", "router.js", "runner.js", "schema.js", "widgets.js",
+        "pages/calls.js", "pages/endpoints.js", "pages/servers.js", "pages/tool-detail.js",
+        "pages/tool-list.js", "pages/tools.js",
     }
 }
 

@@ -9,7 +9,6 @@ use serde_json::{Value, json};
 use super::config::{Config, in_words, obstacle};
 use crate::base::paths::{Context, abbreviated};
 use crate::base::store::digest;
-use crate::base::store::seen::SeenStore;
 use crate::base::store::sessions::SessionServer;
 use crate::config::entry::Entry;
 use crate::config::source::Scope;
@@ -27,6 +26,8 @@ struct Card<'a> {
     selector: Option<String>,
     /// As in `git@laptop`, which is what a hub calls a machine's server.
     qualified: Option<String>,
+    /// A digest that changes when its entry does.
+    definition: Option<String>,
     description: &'a str,
     transport: Value,
     source: Option<String>,
@@ -64,6 +65,7 @@ impl<'a> Card<'a> {
             name: row.entry.name,
             selector: Some(row.word()),
             qualified: Some(row.entry.qualified()),
+            definition: row.entry.server().ok().map(|server| digest(json!(server).to_string())),
             description: row.description(),
             transport: json!(row.entry.kind()),
             source: Some(row.sources()),
@@ -170,14 +172,4 @@ pub fn overview(context: &Context, config: &Config, running: &Overview) -> Value
         "servers": cards,
         "problems": problems.collect::<Vec<_>>(),
     })
-}
-
-/// By selector, the tools that each server had when it last ran.
-pub fn tool_names(context: &Context, config: &Config) -> Value {
-    let (inventory, seen) = (Inventory::of(&config.catalog, None, context), SeenStore::of(context));
-    let each = inventory.rows.iter().filter_map(|row| {
-        let names = seen.get(&row.entry.cache_key().ok()?)?.tools.into_iter().map(|tool| tool.name);
-        Some((row.word(), names.filter(|name| row.entry.options().filter.allows(name)).collect::<Value>()))
-    });
-    each.collect()
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
-use tokio::sync::oneshot;
+use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::base::problem::{Problem, Result};
@@ -13,11 +13,10 @@ use crate::base::sync::lock;
 use crate::engine::client::Output;
 use crate::engine::connection::Connection;
 use crate::wire::frame::{Frame, INTERNAL_ERROR, Id, Kind};
-use crate::wire::json;
 use crate::wire::list::{List, MOST_PAGES};
 use crate::wire::revision::{Era, Hello, INITIALIZED};
 
-type Waiting = Arc<Mutex<HashMap<Id, oneshot::Sender<Frame>>>>;
+type Waiting = Arc<Mutex<HashMap<Id, mpsc::UnboundedSender<Frame>>>>;
 
 pub struct Client {
     connection: Arc<Connection>,
@@ -35,7 +34,10 @@ impl Client {
                 match frame.kind() {
                     // The console offers no roots, sampling or elicitation.
                     Kind::Request => replying.send(Frame::method_not_found().with_id(frame.id())).await,
-                    Kind::Notification => {}
+                    Kind::Notification => {
+                        let token = frame.get(&["progressToken"]).map(Id::read);
+                        let _ = token.and_then(|token| Some(lock(&answering).get(&token)?.send(frame)));
+                    }
                     Kind::Result | Kind::Error => {
                         let asker = lock(&answering).remove(frame.id());
                         let _ = asker.map(|asker| asker.send(frame));
@@ -54,15 +56,18 @@ impl Client {
 
     /// This starts the server only if its lists are not cached.
     pub async fn open(&self) -> Result<()> {
-        succeeded(self.request(Hello::own(json!({})).opening()).await)?;
+        succeeded(self.request(Hello::own(json!({})).opening(), None).await)?;
         self.connection.send(Frame::notification(INITIALIZED, &json!({}))).await;
         Ok(())
     }
 
-    /// Dropping the future cancels the request, so a call ends when the page gives up on it.
-    pub async fn request(&self, request: Frame) -> Frame {
-        let (id, (sender, answer)) =
-            (Id::from(self.request_count.fetch_add(1, Ordering::Relaxed)), oneshot::channel());
+    /// Dropping the future cancels the request. `on_progress` gets each of the server's notices about it.
+    pub async fn request(&self, mut request: Frame, on_progress: Option<&(dyn Fn(&Frame) + Sync)>) -> Frame {
+        let (id, (sender, mut frames)) =
+            (Id::from(self.request_count.fetch_add(1, Ordering::Relaxed)), mpsc::unbounded_channel());
+        if on_progress.is_some() {
+            request = request.with(&["_meta", "progressToken"], id.as_json());
+        }
         lock(&self.waiting).insert(id.clone(), sender);
         let _cancel = scopeguard::guard((), |()| {
             if lock(&self.waiting).remove(&id).is_some() {
@@ -72,17 +77,22 @@ impl Client {
             }
         });
         self.connection.send(request.with_id(&id)).await;
-        answer
-            .await
-            .unwrap_or_else(|_| Frame::error(INTERNAL_ERROR, "the connection to the server has ended"))
+        while let Some(frame) = frames.recv().await {
+            if frame.kind() != Kind::Notification {
+                return frame;
+            }
+            on_progress.inspect(|report| report(&frame));
+        }
+        Frame::error(INTERNAL_ERROR, "the connection to the server has ended")
     }
 
-    /// The items on all of a list's pages.
-    pub async fn list(&self, list: List) -> Result<Vec<Value>> {
+    /// The JSON of each item on all of a list's pages.
+    pub async fn list(&self, list: List) -> Result<Vec<Vec<u8>>> {
         let (mut items, mut cursor) = (Vec::new(), Value::Null);
         for _ in 0..MOST_PAGES {
-            let page = succeeded(self.request(list.request(&cursor)).await)?;
-            items.extend(list.items(&page).into_iter().map(json::tree).filter(Value::is_object));
+            let page = succeeded(self.request(list.request(&cursor), None).await)?;
+            let objects = list.items(&page).into_iter().filter(|item| item.starts_with(b"{"));
+            items.extend(objects.map(<[u8]>::to_vec));
             let Some(next) = Era::Handshake.next_cursor(&page, &cursor) else { break };
             cursor = next;
         }

@@ -1,16 +1,19 @@
 //! The console's own copies of servers, on which the Tools page works. They run in an engine like any other, so
 //! `ps`, `restart` and the log know them. Whatever they say is masked before the page gets it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::future::join_all;
 use indexmap::IndexMap;
+use serde_json::json;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
 use super::client::Client;
+use super::config::in_words;
+use super::requests::Progress;
 use super::uri_template;
 use crate::base::mask::tokens::tokens;
 use crate::base::mask::{HIDDEN, Purpose};
@@ -61,15 +64,8 @@ impl Workbench {
     }
 
     /// The copy that runs by this definition. There is no other way to a copy, so only what the config has and
-    /// the user has approved at this moment can be run.
-    pub(super) async fn open(&self, chosen: Chosen) -> Result<Arc<OwnServer>> {
-        let copy = self.copy_of(chosen).await?;
-        copy.has_opened.get_or_try_init(|| copy.client.open()).await.map_err(|why| copy.masked(&why))?;
-        Ok(copy)
-    }
-
-    /// A copy that has the same name and another definition is stopped and replaced.
-    async fn copy_of(&self, chosen: Chosen) -> Result<Arc<OwnServer>> {
+    /// the user has approved at this moment can be run. One with the same name and another definition is stopped.
+    pub(super) async fn copy_of(&self, chosen: Chosen) -> Result<Arc<OwnServer>> {
         let (name, context) = (chosen.name(), &self.engine.context);
         let snapshot = chosen.snapshot(context)?;
         let mut copies = self.copies.lock().await;
@@ -94,14 +90,20 @@ impl Workbench {
 }
 
 impl OwnServer {
+    /// This starts the server only if its lists are not cached.
+    pub async fn open(&self) -> Result<&Self> {
+        let opened = self.has_opened.get_or_try_init(|| self.client.open()).await;
+        opened.map(|()| self).map_err(|problem| self.masked(&problem))
+    }
+
     /// A server's error may repeat its values.
     fn masked(&self, problem: &Problem) -> Problem {
         let mask = self.engine.mask();
         Problem::new(mask.apply(problem.message())).help_lines(mask.apply(&problem.advice()).lines())
     }
 
-    async fn list(&self, list: List) -> Result<Vec<Value>> {
-        self.client.list(list).await.map_err(|problem| self.masked(&problem))
+    async fn list(&self, list: List) -> Result<Vec<Vec<u8>>> {
+        self.open().await?.client.list(list).await.map_err(|problem| self.masked(&problem))
     }
 
     pub async fn act(&self, action: Action) -> Result<String> {
@@ -113,36 +115,31 @@ impl OwnServer {
         })
     }
 
-    /// Its tools, resources and prompts. A list besides the tools that fails counts as empty.
-    pub async fn offer(&self) -> Result<Value> {
-        let tools = self.list(List::Tools).await?;
-        let other = async |list| {
-            let listed = tokio::time::timeout(PATIENCE_FOR_OTHER_LISTS, self.client.list(list)).await;
-            listed.ok().and_then(Result::ok).unwrap_or_default()
+    /// Its tools, resources and prompts as JSON. One that cannot be listed is empty, and has its cause in `failures`.
+    pub async fn offer(&self) -> String {
+        let in_time = async |list| {
+            let seconds = PATIENCE_FOR_OTHER_LISTS.as_secs();
+            let listed = tokio::time::timeout(PATIENCE_FOR_OTHER_LISTS, self.list(list)).await;
+            listed.unwrap_or_else(|_| Err(Problem::new(format!("it did not answer within {seconds} s"))))
         };
-        let (resources, templates, prompts) =
-            tokio::join!(other(List::Resources), other(List::Templates), other(List::Prompts));
-        let mask = self.engine.mask();
-        let lists =
-            [("tools", tools), ("resources", resources), ("templates", templates), ("prompts", prompts)];
-        let shown = |(key, items): (&'static str, Vec<Value>)| {
+        let tools = self.list(List::Tools).await;
+        let others = [List::Resources, List::Templates, List::Prompts];
+        let lists = [(List::Tools, tools)]
+            .into_iter()
+            .chain(others.into_iter().zip(join_all(others.map(in_time)).await));
+        let (mut members, mut failures) = (Vec::new(), BTreeMap::new());
+        for (list, listed) in lists {
+            let items = listed.inspect_err(|problem| drop(failures.insert(list, in_words(problem))));
             // A resource's name is often its path, and nothing is asked for by it.
-            let purpose = if ["tools", "prompts"].contains(&key) { Purpose::Form } else { Purpose::Showing };
-            (key, json::tree(mask.json(&Value::from(items).to_string(), purpose).as_bytes()))
-        };
-        Ok(lists.into_iter().map(shown).collect())
-    }
-
-    /// Calls a tool or gets a prompt. The arguments keep their bytes.
-    pub async fn send_named(&self, method: &str, name: &str, arguments: &RawValue) -> Result<String> {
-        if tokens(arguments.get()).any(|token| token.decoded() == HIDDEN) {
-            return Err(Problem::new("an argument is `***`, which stands for a secret")
-                .help("fill in its real value"));
+            let purpose =
+                if [List::Tools, List::Prompts].contains(&list) { Purpose::Form } else { Purpose::Showing };
+            members.push(format!(
+                "{}:{}",
+                json!(list),
+                self.shown(&json::array(items.unwrap_or_default()), purpose)
+            ));
         }
-        let arguments = arguments.get().replace(['\r', '\n'], " ");
-        let request =
-            Frame::request(method, &json!({ "name": name })).with(&["arguments"], arguments.as_bytes());
-        Ok(self.send(request).await)
+        format!(r#"{{{},"failures":{}}}"#, members.join(","), json!(failures))
     }
 
     /// Reads a resource, or with `values` a template. `shown` is its address as the page has it. If a part of that
@@ -152,27 +149,45 @@ impl OwnServer {
         shown: &str,
         position: usize,
         values: Option<&HashMap<String, String>>,
+        progress: Progress,
     ) -> Result<String> {
         let (list, key) =
             if values.is_some() { (List::Templates, "uriTemplate") } else { (List::Resources, "uri") };
         let mut uri = shown.to_owned();
         if shown.contains(HIDDEN) {
             let items = self.list(list).await?;
-            let real = items.get(position).and_then(|item| item[key].as_str());
+            let real = items.get(position).and_then(|item| json::text(json::get(item, &[key])?));
             let real = real.filter(|real| self.engine.mask().apply(real) == shown);
-            real.ok_or_else(|| Problem::new("the server's list has changed").help("reload the page"))?
-                .clone_into(&mut uri);
+            uri =
+                real.ok_or_else(|| Problem::new("the server's list has changed").help("reload the page"))?;
         }
         let uri = values.map_or_else(|| uri.clone(), |values| uri_template::expand(&uri, values));
-        Ok(self.send(Frame::request("resources/read", &json!({ "uri": uri }))).await)
+        self.send(Frame::request("resources/read", &json!({ "uri": uri })), progress).await
     }
 
-    /// The answer as JSON, in the server's own text but for its secrets.
-    async fn send(&self, request: Frame) -> String {
-        let answer = self.client.request(request).await;
-        let body = String::from_utf8_lossy(answer.get(&[]).unwrap_or_default());
-        let body =
-            RawValue::from_string(self.engine.mask().json(&body, Purpose::Showing)).unwrap_or_default();
-        format!(r#"{{"{}":{body}}}"#, if answer.is_error() { "error" } else { "result" })
+    /// The answer as JSON, with a `result` or an `error`.
+    pub async fn send(&self, request: Frame, progress: Progress) -> Result<String> {
+        self.open().await?;
+        let body = |frame: &Frame| self.shown(frame.get(&[]).unwrap_or_default(), Purpose::Showing);
+        let report = |notice: &Frame| progress.report(json::tree(body(notice).get().as_bytes()));
+        let answer = self.client.request(request, Some(&report)).await;
+        Ok(format!(r#"{{"{}":{}}}"#, if answer.is_error() { "error" } else { "result" }, body(&answer)))
     }
+
+    /// The server's own text, but for its secrets.
+    fn shown(&self, json: &[u8], purpose: Purpose) -> Box<RawValue> {
+        RawValue::from_string(self.engine.mask().json(&String::from_utf8_lossy(json), purpose))
+            .unwrap_or_default()
+    }
+}
+
+/// A request that calls a tool or gets a prompt. The arguments keep their bytes.
+pub(super) fn named_request(method: &str, name: &str, arguments: &RawValue) -> Result<Frame> {
+    if tokens(arguments.get()).any(|token| token.decoded() == HIDDEN) {
+        return Err(
+            Problem::new("an argument is `***`, which stands for a secret").help("fill in its real value")
+        );
+    }
+    let arguments = arguments.get().replace(['\r', '\n'], " ");
+    Ok(Frame::request(method, &json!({ "name": name })).with(&["arguments"], arguments.as_bytes()))
 }

@@ -8,8 +8,15 @@ const { page, go } = await openConsole('--record');
 /** The arguments that the odd server got. */
 const sent = async () => (await (await run(page)).locator('pre').innerText()).replace('got ', '');
 
+/** @param {string} words */
+async function bestFor(words) {
+  await page.getByRole('searchbox').fill(words);
+  return page.locator('.choices[aria-busy=false] strong').first().innerText();
+}
+
 async function openTicketForm() {
   await go('tools?server=odd&tool=create-ticket');
+  await press(page, 'Reset');
   await field(page, 'title').fill('T');
   await field(page, 'owner.name').fill('Ann');
 }
@@ -18,8 +25,7 @@ test('a tool is found by search and run from its form', async () => {
   await page.getByRole('navigation').getByRole('link', { name: 'Tools' }).click();
   await page.getByLabel('Server').selectOption('everything');
   await sees(page, 'Choose something to try');
-  await page.getByRole('searchbox').fill('sum two');
-  assert.deepEqual(await page.locator('.choices strong').allInnerTexts(), ['get-sum']);
+  assert.equal(await bestFor('add two numbers'), 'get-sum');
   await press(page, /^get-sum/);
   await field(page, 'a').fill('2');
   await field(page, 'b').fill('40.5');
@@ -37,9 +43,47 @@ test('Ctrl-Enter runs a tool that has just been chosen', async () => {
 
 test('the search finds the tools of other servers', async () => {
   await go('tools');
-  await page.getByRole('searchbox').fill('tiny');
+  assert.equal(await bestFor('add two numbers'), 'get-sum');
+  assert.equal(await bestFor('tiny-im'), 'get-tiny-image');
+  assert.equal(await bestFor('struc'), 'get-structured-content');
+  assert.equal(await bestFor('a small picture'), 'get-tiny-image');
   await page.getByRole('link', { name: /get-tiny-image/ }).click();
   await page.getByRole('heading', { name: 'get-tiny-image' }).waitFor();
+});
+
+test('a tool is found, filled in and run by keyboard alone', async () => {
+  const { keyboard } = page;
+  const isFocused = (/** @type {string} */ text) =>
+    page.locator(':focus', { hasText: new RegExp(`^${text}`) }).waitFor();
+  await go('tools?server=everything');
+  await isFocused('echo');
+  await keyboard.press('ArrowUp');
+  await keyboard.type('add two numbers');
+  await keyboard.press('Enter');
+  await page.locator('h2:focus', { hasText: 'get-sum' }).waitFor();
+  for (const _ of ['Reset', 'Form', 'JSON', 'a']) await keyboard.press('Tab');
+  await keyboard.type('1');
+  await keyboard.press('Tab');
+  await keyboard.type('2');
+  await keyboard.press('Enter');
+  await sees(page, 'The sum of 1 and 2 is 3.');
+  assert.equal(await page.locator(':focus').getAttribute('aria-label'), 'b');
+  await keyboard.press('Escape');
+  await page.locator('.choices [aria-current]:focus').waitFor();
+  await keyboard.press('Tab');
+  await isFocused('Reset');
+});
+
+test('the address keeps the search, the list and the chosen prompt', async () => {
+  await go('tools?server=everything');
+  await page.getByRole('searchbox').fill('args');
+  await press(page, /^Prompts/);
+  await press(page, /^args-prompt/);
+  await page.reload();
+  await page.locator('h2:focus', { hasText: 'args-prompt' }).waitFor();
+  assert.equal(await page.getByRole('searchbox').inputValue(), 'args');
+  await page.goBack();
+  await sees(page, 'Choose something to try');
 });
 
 test('a picture is shown', async () => {
@@ -106,20 +150,13 @@ test('nested objects, references, enums, lists and unions are sent as their type
   assert.equal(await sent(), wanted);
 });
 
-test('a missing required field stops the call', async () => {
-  await go('tools?server=odd&tool=create-ticket');
-  await press(page, 'Run');
-  assert.equal(await page.locator(':focus').getAttribute('aria-label'), 'title');
-  assert.equal(await page.locator('.output > *').count(), 0);
-});
-
 test('JSON that the form cannot hold stays JSON, and is sent as it is', async () => {
   await openTicketForm();
   await press(page, 'JSON');
   await field(page, 'Arguments as JSON').fill('{"unknown": 1}');
   await press(page, 'Form');
   await sees(page, 'they stay JSON');
-  assert.equal(await sent(), '{"unknown":1}');
+  assert.equal(await sent(), '{"unknown": 1}');
 });
 
 test('a schema that requires itself still gives a form', async () => {

@@ -1,9 +1,11 @@
 // One tool, resource or prompt, with the form that tries it.
 
+/** @import { Target } from '../requests.js' */
+/** @import { Recipe } from '../runner.js' */
 /** @import { JsonObject, Offer } from '../types.js' */
-import { ask } from '../api.js';
+import { askText } from '../api.js';
 import { h } from '../dom.js';
-import { asList, asObject, asText } from '../json.js';
+import { asList, asObject, asText, HIDDEN, pretty } from '../json.js';
 import { jsonBlock } from '../result.js';
 import { runner, runOnShortcut } from '../runner.js';
 import { badge, notice } from '../widgets.js';
@@ -11,7 +13,9 @@ import { badge, notice } from '../widgets.js';
 /**
  * An item of one of a server's lists.
  * @typedef {object} Item
- * @property {keyof Offer} list
+ * @property {'tool' | 'resource' | 'prompt'} kind
+ * @property {string} key What selects it in the address.
+ * @property {keyof Offer['failures']} list
  * @property {number} position
  * @property {string} name
  * @property {JsonObject} definition
@@ -29,7 +33,10 @@ const HINTS = /** @type {const} */ ([
  * @param {JsonObject[]} list Each with a `name`, and maybe a `description` and `required`.
  */
 function schemaOfTexts(list) {
-  const properties = list.map(({ name, description }) => [asText(name), { type: 'string', description }]);
+  const properties = list.map(({ name, description }) => [
+    asText(name),
+    { type: 'string', description: asText(description) },
+  ]);
   const required = list.filter((it) => it.required === true).map((it) => it.name);
   return { type: 'object', properties: Object.fromEntries(properties), required };
 }
@@ -46,21 +53,15 @@ function variablesOf(template) {
 
 /**
  * A resource is named by its position, because its address may have been masked.
- * @type {(server: string, item: Item, given: unknown) => Parameters<typeof runner>[0]}
+ * @type {(server: string, item: Item, recorded: string | undefined) => Recipe}
  */
-function requestFor(server, { list, position, name, definition }, given) {
-  if (list === 'tools') {
-    const schema = definition.inputSchema ?? {};
-    return {
-      verb: 'Run',
-      schema,
-      given,
-      send: (input, signal) => ask('call', { server, name, arguments: input }, signal),
-    };
-  }
+function recipeFor(server, { list, position, name, definition }, recorded) {
+  /** The arguments are put in as they were typed. @type {(operation: 'call' | 'prompt') => Recipe['send']} */
+  const sendTo = (operation) => (json) =>
+    askText(operation, `{"server":${JSON.stringify(server)},"name":${JSON.stringify(name)},"arguments":${json}}`);
+  if (list === 'tools') return { verb: 'Run', schema: definition.inputSchema ?? {}, recorded, send: sendTo('call') };
   if (list === 'prompts') {
-    const schema = schemaOfTexts(asList(definition.arguments).map(asObject));
-    return { verb: 'Get', schema, send: (input, signal) => ask('prompt', { server, name, arguments: input }, signal) };
+    return { verb: 'Get', schema: schemaOfTexts(asList(definition.arguments).map(asObject)), send: sendTo('prompt') };
   }
   if (list === 'templates') {
     const uri = asText(definition.uriTemplate);
@@ -68,26 +69,24 @@ function requestFor(server, { list, position, name, definition }, given) {
     return {
       verb: 'Read',
       schema,
-      send: (values, signal) => ask('template', { server, position, uri, values }, signal),
+      send: (json) => askText('template', { server, position, uri, values: JSON.parse(json) }),
     };
   }
-  return {
-    verb: 'Read',
-    send: (_, signal) => ask('resource', { server, position, uri: asText(definition.uri) }, signal),
-  };
+  return { verb: 'Read', send: () => askText('resource', { server, position, uri: asText(definition.uri) }) };
 }
 
 /**
- * @param {string} server
+ * @param {Target} target
  * @param {Item} item
- * @param {unknown} [given] The arguments of a recorded call.
+ * @param {string} [recorded] The arguments of a recorded call, as JSON.
  */
-export function detailOf(server, item, given) {
+export function detailOf(target, item, recorded) {
   const { title, description, annotations, uri, uriTemplate } = item.definition;
   const hints = HINTS.filter(([key]) => asObject(annotations)[key] === true);
   const address = asText(uri ?? uriTemplate);
-  const isMasked = JSON.stringify(given)?.includes('***');
-  return [
+  const isMasked = recorded?.includes(HIDDEN);
+  const { elements: form, update } = runner(target, recipeFor(target.server, item, recorded));
+  const elements = [
     h(
       'header',
       { class: 'stack tight', onkeydown: runOnShortcut },
@@ -101,7 +100,8 @@ export function detailOf(server, item, given) {
       h('p', { class: 'lines description optional' }, asText(description)),
     ),
     isMasked && notice('warn', 'The recording has `***` in place of each secret. Fill those in before you run it.'),
-    ...runner(requestFor(server, item, given)),
-    h('details', {}, h('summary', {}, 'Definition'), jsonBlock(item.definition)),
+    ...form,
+    h('details', {}, h('summary', {}, 'Definition'), jsonBlock(pretty(item.definition))),
   ];
+  return { address: target.address, elements, update };
 }

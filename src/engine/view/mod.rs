@@ -8,7 +8,7 @@ mod folded;
 mod merged;
 mod owners;
 mod passthrough;
-mod search;
+pub mod search;
 mod shared;
 mod subscriptions;
 mod suite;

@@ -55,7 +55,15 @@ impl Console {
 
     #[track_caller]
     pub fn call(&self, server: &str, tool: &str, arguments: &Value) -> Value {
-        self.ask("call", &json!({ "server": server, "name": tool, "arguments": arguments }))
+        self.outcome(self.ask("call", &json!({ "server": server, "name": tool, "arguments": arguments })))
+    }
+
+    /// Follows a slow call to its end, as the page does.
+    fn outcome(&self, mut state: Value) -> Value {
+        while let Some(id) = state["pending"].as_str() {
+            state = self.ask("follow", &json!({ "ids": [id] }))[id].take();
+        }
+        state
     }
 }
 
@@ -140,9 +148,9 @@ fn nothing_that_it_sends_has_a_configured_value() {
     let echoed = console.call("a", "echo", &json!({ "text": format!("<{CANARY}>") }));
     assert_eq!(echoed["result"]["content"][0]["text"], "<***>");
     let mut sent = vec![console.call("a", "crash", &json!({}))];
-    for operation in ["offer", "stderr", "overview", "tool-names", "endpoints"] {
+    for operation in ["offer", "stderr", "overview", "search", "endpoints"] {
         for server in ["a", "refusing", "broken"] {
-            sent.push(console.status_and_answer(operation, &json!({ "server": server })).1);
+            sent.push(console.status_and_answer(operation, &json!({ "server": server, "query": "echo" })).1);
         }
     }
     let sent = json!(sent).to_string();
@@ -248,7 +256,7 @@ fn a_resource_whose_address_is_masked_can_still_be_read() {
     home.servers(json!({ "a": home.server("a", &["--token", "note"]) }));
     let console = Console::start(&home);
     assert_eq!(console.ask("offer", &json!({ "server": "a" }))["resources"][0]["uri"], "test://***");
-    console.ask("resource", &json!({ "server": "a", "position": 0, "uri": "test://***" }));
+    console.outcome(console.ask("resource", &json!({ "server": "a", "position": 0, "uri": "test://***" })));
     assert_eq!(home.logged("a", "resources/read")[0]["params"]["uri"], "test://note");
 }
 
@@ -262,15 +270,66 @@ fn a_masked_value_is_not_sent_in_a_secrets_place() {
 }
 
 #[test]
-fn a_call_is_cancelled_when_the_page_gives_up_on_it() {
+fn a_slow_call_goes_on_until_it_is_cancelled_by_its_id() {
     let home = crate::switchboard::home();
     let console = Console::start(&home);
-    let call = json!({ "server": "old", "name": "sleep", "arguments": { "ms": 60_000 } });
-    let stream = console.client("/api/call").begin("POST", &call.to_string());
+    let call = json!({ "server": "old", "name": "sleep", "arguments": { "ms": 600_000 } });
+    let id = console.ask("call", &call)["pending"].as_str().unwrap().to_owned();
     let has_logged = |method| eventually(|| home.logged("old", method).pop().ok_or(format!("no {method}")));
     has_logged("tools/call");
-    drop(stream);
+    assert_eq!(console.ask("follow", &json!({ "ids": [id] }))[&id]["pending"], id);
+    console.ask("cancel", &json!({ "id": id }));
+    assert_eq!(console.outcome(json!({ "pending": id })), json!({ "cancelled": true }));
     has_logged("notifications/cancelled");
+    let unknown = console.outcome(json!({ "pending": "unknown" }));
+    assert_eq!(unknown, json!({ "failure": "the console no longer has this call's answer" }));
+}
+
+#[test]
+fn arguments_are_checked_against_schemas_as_servers_write_them() {
+    let home = Home::new();
+    let console = Console::start(&home);
+    let tagged =
+        |kind, least| json!({ "properties": { "kind": { "const": kind }, "n": { "minimum": least } } });
+    let below = |least| format!("This is less than the minimum of {least}.");
+    let too_small = |pointer, least| json!([{ "pointer": pointer, "message": below(least) }]);
+    let unknown = format!("file://{}", home.write("other.json", "false").display());
+    for (schema, value, wanted) in [
+        (json!({ "minimum": 1 }), json!(1), json!([])),
+        (json!({ "anyOf": [{ "type": "null" }, { "minimum": 1 }] }), json!(0), too_small("/a", 1)),
+        (
+            json!({ "oneOf": [tagged("x", 1), tagged("y", 2)] }),
+            json!({ "kind": "y", "n": 0 }),
+            too_small("/a/n", 2),
+        ),
+        (
+            json!({ "required": ["b/c"] }),
+            json!({}),
+            json!([{ "pointer": "/a/b~1c", "message": "`b/c` is required." }]),
+        ),
+        (
+            json!({ "pattern": "^(?!x)" }),
+            json!("x"),
+            json!([{ "pointer": "/a", "message": r#"This does not match "^(?!x)"."# }]),
+        ),
+        (json!({ "items": [{ "minimum": 1 }] }), json!([0]), too_small("/a/0", 1)),
+        (json!({ "$ref": unknown, "minimum": 1 }), json!(0), too_small("/a", 1)),
+        (json!({ "$ref": "#/properties/a", "minimum": 1 }), json!(1), json!([])),
+        (json!({ "anyOf": [{ "$ref": "#/properties/a" }] }), json!(1), json!([])),
+        (json!({ "multipleOf": 0.01 }), json!(19.99), json!([])),
+        (json!({ "type": "no such type" }), json!(0), json!([])),
+    ] {
+        let input = json!({ "schema": { "properties": { "a": schema } }, "arguments": { "a": value } });
+        assert_eq!(console.ask("check", &input), wanted, "{input}");
+    }
+}
+
+#[test]
+#[cfg(all(target_os = "linux", target_env = "gnu", not(target_feature = "crt-static")))]
+fn its_validator_adds_no_library_that_a_launch_would_load() {
+    let mut home = Home::new();
+    home.set("LD_TRACE_LOADED_OBJECTS", "1");
+    home.run("").succeeds().says(&["libc.so"]).hides("libm.so");
 }
 
 #[test]
