@@ -75,8 +75,9 @@ export function runner(target, { verb, schema, recorded, send }) {
     if (!isPending && document.activeElement === cancel) submit.focus();
     [submit.ariaDisabled, cancel.hidden] = [isPending ? 'true' : null, !isPending];
     if (request && isPending) {
-      const { words, bar } = progressOf(request);
+      const [{ words, bar }, hadNoBar] = [progressOf(request), !output.querySelector('progress')];
       patch(output, waiting('Waiting for the server…'), bar, h('p', { class: 'hint' }, words));
+      if (bar && hadNoBar && form.contains(document.activeElement)) output.scrollIntoView({ block: 'nearest' });
     } else if (state && state.kind !== 'pending' && state !== shown) {
       replace(output, endView(state));
       if (wasPending) output.firstElementChild?.scrollIntoView({ block: 'nearest' });

@@ -1,6 +1,7 @@
 // Slow calls, and servers that change or fail behind an open form.
 
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import { test } from 'node:test';
 import { configure, field, ODD, openConsole, press, run, sees } from './harness.mjs';
 
@@ -73,6 +74,20 @@ test('a call whose server dies says so, and the next one works', async () => {
   await press(page, /^crash/);
   await sees(await run(page), /exit/);
   assert.equal(await answerOf('count'), 'run 1');
+});
+
+test('a server that is stopped during a call stays stopped', async () => {
+  configureWith({ uncached: odd('--fail=prompts/list') });
+  await go('tools?server=uncached&tool=slow-a');
+  await press(page, 'Run');
+  await sees(result, /Reading$/);
+  /** @type {string[]} */
+  const asked = [];
+  page.on('request', (request) => asked.push(request.url()));
+  execFileSync('mcpsel', ['stop', 'uncached']);
+  await sees(result, /stopped/);
+  await page.waitForResponse(/overview$/);
+  assert(!asked.some((url) => url.endsWith('offer')));
 });
 
 test('an entry that is changed behind its form gives the new form, keeps the input, and is what runs', async () => {

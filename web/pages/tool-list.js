@@ -80,7 +80,7 @@ export function pendingView(request) {
     'li',
     { 'data-key': address },
     h('a', { href: address }, label(name, `${server} · ${words}`), bar),
-    iconButton('stop', `Cancel ${name}`, { onclick: () => cancelRequest(address) }),
+    iconButton('close', `Cancel ${name}`, { onclick: () => cancelRequest(address) }),
   );
 }
 

@@ -277,9 +277,9 @@ export function toolsPage() {
   watchRequests(() => {
     if (!split.isConnected) return undefined;
     renderRequests();
-    // A call may have changed the server's lists.
+    // A call may have changed the server's lists. After an error it may be stopped, and listing could start it.
     const state = form && requestAt(form.address)?.state;
-    if (state?.kind === 'answered' && wasPending) load();
+    if (state?.kind === 'answered' && wasPending && membersOf(state.json).has('result')) load();
     wasPending = state?.kind === 'pending';
     return form?.address;
   });
