@@ -49,7 +49,7 @@ async function refresh() {
   const silence = 'The console does not answer, so this page is out of date. If it is suspended, resume it with `fg`.';
   const timer = setTimeout(() => number > shown && showDisconnected(silence), PATIENCE_MS);
   try {
-    const fetched = await ask('overview', { reread: true });
+    const fetched = await ask('overview', {});
     if (number < shown) return;
     overview = fetched;
     await page?.update(overview);

@@ -15,8 +15,9 @@
 
 /**
  * @typedef {object} Card
+ * @property {string} id It tells apart two cards of one name.
  * @property {string} name
- * @property {string | null} selector It is null for a server that only another project's session has.
+ * @property {string | null} selector It is null for a server that is not configured here, or no longer.
  * @property {string | null} qualified As in `git@laptop`, which is what a hub calls a machine's server.
  * @property {string | null} definition A digest that changes when its entry does.
  * @property {string} description
@@ -24,6 +25,7 @@
  * @property {string | null} source
  * @property {string[]} groups
  * @property {boolean} isDisabled
+ * @property {boolean} isFar It runs at a URL or on a hub's machine, so mcpsel sees only its connection.
  * @property {{ label: string, advice: string } | null} obstacle What keeps the console from starting it.
  * @property {{ tools: number, startMs: number, tokens: number } | null} cost
  * @property {State} state
@@ -41,6 +43,8 @@
  * @property {State} state
  * @property {boolean} inferred The agent runs it by itself, so its state is a guess from the agent's processes.
  * @property {boolean} shared Its entry has `share`, so its process may serve other sessions too.
+ * @property {string | null} selector The selector by which the session got it.
+ * @property {boolean} isOutdated Its entry has changed since the session read it.
  * @property {boolean} canControl
  * @property {boolean} isConsole
  * @property {number | null} memory
@@ -99,8 +103,9 @@
  * @property {boolean} isFlat
  * @property {boolean} isRecording
  * @property {string} tokenFile
- * @property {{ path: string, tools: string[], hasMore: boolean }[]} paths
+ * @property {{ path: string, tools: string[], hasMore: boolean, isOffline: boolean }[]} paths
  * @property {{ tunnel: string, machines: Machine[] } | null} hub
+ * @property {{ isUp: boolean, news: string } | null} hubLink The link of a `hub join` to its hub.
  */
 
 /**
@@ -116,9 +121,9 @@
  * Each operation of the API, with what it takes and what it gives.
  * @typedef {{
  *   'redeem': [{}, { token: string }],
- *   'overview': [{ reread: boolean }, Overview],
+ *   'overview': [{}, Overview],
  *   'act': [{ server: string, session: string | null, action: Action }, { said: string }],
- *   'stderr': [{ server: string }, LogRecord[]],
+ *   'stderr': [{ server: string }, { records: LogRecord[], hasEarlier: boolean }],
  *   'search': [{ query: string }, Match[]],
  *   'offer': [{ server: string }, Offer],
  *   'call': [{ server: string, name: string, arguments: unknown }, Answer | Pending],

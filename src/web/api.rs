@@ -3,7 +3,7 @@
 //! No operation takes a command, a path or a definition, and none writes a config or an approval.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex};
 
 use axum::Router;
 use axum::extract::{Path, Request, State};
@@ -38,10 +38,7 @@ const LARGEST_REQUEST: usize = 16 << 20;
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
 enum Operation {
-    Overview {
-        #[serde(default)]
-        reread: bool,
-    },
+    Overview {},
     /// With no session, `server` is a selector, and means the console's own copy.
     Act {
         server: String,
@@ -102,20 +99,18 @@ struct Console {
     access: Access,
     workbench: Workbench,
     requests: Requests,
-    config: Mutex<Config>,
     history: Mutex<History>,
     surveyor: tokio::sync::Mutex<Surveyor>,
 }
 
 pub fn router(access: Access, workbench: Workbench) -> Router {
     let context = workbench.engine.context.clone();
-    let (config, history) = (Mutex::new(Config::read(&context)), Mutex::new(History::new(&context)));
+    let history = Mutex::new(History::new(&context));
     let console = Console {
         context,
         access,
         workbench,
         requests: Requests::default(),
-        config,
         history,
         surveyor: tokio::sync::Mutex::default(),
     };
@@ -154,9 +149,9 @@ impl Console {
     async fn carry_out(&self, operation: Operation) -> Result<String> {
         let context = &self.context;
         let answer = match operation {
-            Operation::Overview { reread } => {
+            Operation::Overview {} => {
                 let running = self.running().await;
-                cards::overview(context, &self.config(reread), &running)
+                cards::overview(context, &Config::read(context), &running)
             }
             Operation::Act { server, session, action } => {
                 json!({ "said": self.act(&server, session, action).await? })
@@ -184,7 +179,7 @@ impl Console {
                 json!(spawn_blocking(move || violations(&schema, &arguments)).await.map_err(Problem::new)?)
             }
             Operation::Search { query } => {
-                let index = Index::of(context, &self.config(false));
+                let index = Index::of(context, &Config::read(context));
                 json!(spawn_blocking(move || index.search(&query)).await.map_err(Problem::new)?)
             }
             Operation::Calls { after } => json!(lock(&self.history).calls_after(after)),
@@ -202,17 +197,9 @@ impl Console {
         self.surveyor.lock().await.look(&self.context).await
     }
 
-    fn config(&self, reread: bool) -> MutexGuard<'_, Config> {
-        let mut config = lock(&self.config);
-        if reread || config.is_stale(&self.context) {
-            *config = Config::read(&self.context);
-        }
-        config
-    }
-
     /// The console's copy of the server, by its entry as it is now.
     async fn copy(&self, selector: &str) -> Result<Arc<OwnServer>> {
-        let chosen = self.config(true).choose(&self.context, selector)?;
+        let chosen = Config::read(&self.context).choose(&self.context, selector)?;
         self.workbench.copy_of(chosen).await
     }
 

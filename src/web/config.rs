@@ -1,8 +1,5 @@
 //! The configured servers, and making one ready to run without asking anybody anything.
 
-use std::path::{Path, PathBuf};
-use std::time::SystemTime;
-
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::config::catalog::Catalog;
@@ -11,40 +8,19 @@ use crate::config::resolve::Resolver;
 use crate::select::{Chosen, Saved, select};
 use crate::ui::inventory::{Inventory, Row};
 
-/// A catalog's memory is never freed, so it is read anew only for a reason: the user has reloaded the page or
-/// started a server, or has edited the master file or a project's file, or a machine has
-/// joined or left a hub. Clients rewrite their own files all the time.
+/// The config files at one moment. It is read for each request, so the console has no copy that could be outdated.
 pub struct Config {
     pub catalog: Catalog,
     /// Why the master file could not be read.
     pub problem: Option<Problem>,
-    watched: Vec<(PathBuf, Option<SystemTime>)>,
-}
-
-fn modified(path: &Path) -> Option<SystemTime> {
-    path.metadata().and_then(|metadata| metadata.modified()).ok()
 }
 
 impl Config {
     pub fn read(context: &Context) -> Self {
-        let master = (context.master_path(), modified(&context.master_path()));
-        let machines = (machine::folder(context), modified(&machine::folder(context)));
-        let (catalog, problem) = match Catalog::of_everything(context) {
-            Ok(catalog) => (catalog, None),
-            Err(problem) => (Catalog::empty(context), Some(problem)),
-        };
-        let of_project =
-            catalog.entries.iter().filter(|entry| entry.is_projects()).map(|entry| entry.source.path());
-        let mut watched: Vec<_> =
-            of_project.map(|path| (path.to_owned(), modified(path))).chain([master, machines]).collect();
-        watched.dedup();
-        Self { catalog, problem, watched }
-    }
-
-    /// The master file has several possible places, so one that is new may not be where it was looked for.
-    pub fn is_stale(&self, context: &Context) -> bool {
-        context.master_path() != self.catalog.master_path
-            || self.watched.iter().any(|(path, then)| modified(path) != *then)
+        match Catalog::of_everything(context) {
+            Ok(catalog) => Self { catalog, problem: None },
+            Err(problem) => Self { catalog: Catalog::empty(context), problem: Some(problem) },
+        }
     }
 
     /// `selector` is a card's. Nothing else is taken, so the page can name no more than the listing shows.

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use serde::Serialize;
 
 use crate::base::paths::Context;
-use crate::base::store::log::{Follower, Record, Stream};
+use crate::base::store::log::{Event, Follower, Record, Stream};
 
 const MOST_KEPT: usize = 10_000;
 const MOST_STDERR_SHOWN: usize = 500;
@@ -33,6 +33,14 @@ impl Tail {
     }
 }
 
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Stderr {
+    /// The oldest first.
+    records: Vec<Record>,
+    has_earlier: bool,
+}
+
 pub struct History {
     calls: Tail,
     lifecycle: Tail,
@@ -49,11 +57,13 @@ impl History {
         self.calls.read().filter(|call| call.number > number).cloned().collect()
     }
 
-    /// The server's latest lines of stderr, starts and exits, the oldest first.
-    pub fn stderr_of(&mut self, server: &str) -> Vec<Record> {
+    /// The server's latest lines of stderr, starts and exits.
+    pub fn stderr_of(&mut self, server: &str) -> Stderr {
         let all = self.lifecycle.read().chain(self.stderr.read()).map(|numbered| &numbered.record);
         let mut records: Vec<_> = all.filter(|record| record.server == server).collect();
-        records.sort_by_key(|record| &record.time);
-        records.split_off(records.len().saturating_sub(MOST_STDERR_SHOWN)).into_iter().cloned().collect()
+        // A server's last words may have the same millisecond as its exit.
+        records.sort_by_key(|record| (&record.time, matches!(record.event, Event::Exit { .. })));
+        let earlier = records.len().saturating_sub(MOST_STDERR_SHOWN);
+        Stderr { records: records[earlier..].iter().copied().cloned().collect(), has_earlier: earlier > 0 }
     }
 }

@@ -42,6 +42,8 @@ test('the copied snippet works, and the page never has the token', async () => {
   assert.deepEqual(await examples(`${url}/odd`).allInnerTexts(), ['odd', 'find_tools', 'servers']);
   assert.equal(JSON.parse(await page.locator('pre').innerText()).mcpServers.mcpsel.url, `${url}/odd`);
   await press(page, 'curl');
+  await page.reload();
+  await sees(page.locator('pre'), `curl ${url}/odd`);
   await press(page, 'Copy');
   await sees(page, 'Copied.');
   const copied = await page.evaluate(() => navigator.clipboard.readText());

@@ -77,7 +77,6 @@ test('the server of another session is shown there, and is controlled there', as
 
 test("a project's server that is not approved has no way to start", async () => {
   writeFileSync('.mcp.json', JSON.stringify({ mcpServers: { cloned: { command: 'true' } } }));
-  await page.reload();
   await sees(card('cloned'), 'mcpsel trust');
   assert.deepEqual(await card('cloned').locator('button, a').allInnerTexts(), ['Stderr']);
 });

@@ -3,9 +3,10 @@
 /** @import { Endpoint, Machine, Page } from '../types.js' */
 import { ask } from '../api.js';
 import { h, patch } from '../dom.js';
-import { counted, size } from '../format.js';
+import { counted, quoted, size } from '../format.js';
 import { pretty } from '../json.js';
 import { textBlock } from '../result.js';
+import { inAddress, setFilter } from '../router.js';
 import * as ui from '../widgets.js';
 
 /** @typedef {'config' | 'claude' | 'curl'} Client */
@@ -16,9 +17,6 @@ const CLIENTS = [
   ['claude', 'Claude Code'],
   ['curl', 'curl'],
 ];
-
-/** @param {string} word */
-const quoted = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
 /**
  * The snippets name the token's file. The page never has the token itself.
@@ -71,35 +69,35 @@ const hubView = ({ tunnel, machines }) => [
 /** @type {() => Page} */
 export function endpointsPage() {
   const body = h('div', { class: 'stack' });
-  /** @type {Map<string, string>} The path that each endpoint's snippet is for. */
-  const chosenPaths = new Map();
-  /** @type {Client} */
-  let client = 'config';
   /** @type {Endpoint[]} */
   let endpoints = [];
 
   /** @param {Endpoint} endpoint */
   const connectView = ({ session, address, paths, tokenFile }) => {
-    const chosen = paths.find(({ path }) => path === chosenPaths.get(session))?.path ?? '/mcp';
+    const chosen = paths.find(({ path }) => path === inAddress(`path-${session}`));
+    const chosenPath = chosen?.path ?? '/mcp';
+    const client = CLIENTS.find(([name]) => name === inAddress('client'))?.[0] ?? 'config';
     /** @param {Endpoint['paths'][number]} served */
-    const pathView = ({ path, tools, hasMore }) => {
+    const pathView = ({ path, tools, hasMore, isOffline }) => {
       const url = `http://${address}${path}`;
       const onchange = () => {
-        chosenPaths.set(session, path);
+        setFilter({ [`path-${session}`]: path });
         render();
       };
-      const radio = h('input', { type: 'radio', name: `path-${session}`, checked: path === chosen, onchange });
+      const radio = h('input', { type: 'radio', name: `path-${session}`, checked: path === chosenPath, onchange });
       const rest = tools.length === 0 ? 'Its tools are listed once it has run.' : hasMore && 'and more';
       return h(
         'li',
-        { 'data-key': path },
+        { 'data-key': path, class: isOffline && 'unusable' },
         h('label', { class: 'row url' }, radio, h('span', { class: 'mono' }, url)),
-        h('div', { class: 'tags mono' }, tools.map(ui.tag), h('span', { class: 'hint' }, rest)),
+        isOffline
+          ? h('div', { class: 'tags' }, ui.badge('offline'))
+          : h('div', { class: 'tags mono' }, tools.map(ui.tag), h('span', { class: 'hint' }, rest)),
         ui.copyButton(`Copy ${url}`, url),
       );
     };
     const chooseClient = (/** @type {Client} */ choice) => {
-      client = choice;
+      setFilter({ client: choice });
       render();
     };
     const setToken = `First set the token: \`export MCPSEL_TOKEN=$(cat ${quoted(tokenFile)})\``;
@@ -107,16 +105,20 @@ export function endpointsPage() {
       h('h3', {}, 'URLs, with example tools'),
       h('ul', { class: 'rows' }, paths.map(pathView)),
       h('div', { class: 'row spread' }, h('h3', {}, 'Connect'), ui.segments('Client', CLIENTS, client, chooseClient)),
-      textBlock(snippet(client, `http://${address}${chosen}`, tokenFile)),
+      h(
+        'div',
+        { class: 'optional' },
+        chosen?.isOffline && ui.notice('warn', 'Calls to this URL fail until its machine joins again.'),
+      ),
+      textBlock(snippet(client, `http://${address}${chosenPath}`, tokenFile)),
       client === 'config' && h('p', { class: 'hint' }, ui.prose(setToken)),
     ];
   };
 
   /** @param {Endpoint} endpoint */
   const endpointView = (endpoint) => {
-    const { session, project, servers, address, hub, isFlat, isRecording } = endpoint;
-    const isJoined = endpoint.agent === 'hub join';
-    const title = isJoined ? 'Joined to a hub' : `${hub ? 'Hub' : 'Serve'} on ${address ?? 'stdio'}`;
+    const { session, project, servers, address, hub, hubLink, isFlat, isRecording } = endpoint;
+    const title = hubLink ? 'Link to a hub' : `${hub ? 'Hub' : 'Serve'} on ${address ?? 'stdio'}`;
     const tags = [
       counted(servers.length, 'server'),
       isFlat && 'flat',
@@ -124,18 +126,28 @@ export function endpointsPage() {
       `session ${session}`,
       project,
     ];
-    const whom = isJoined
+    const whom = hubLink
       ? 'the hub, which has the URLs'
       : 'the program that started it. With `--listen` it would have URLs';
     return h(
       'article',
       { class: 'card stack', 'data-key': session, 'aria-label': title },
-      h('header', { class: 'row spread' }, h('h2', {}, title), ui.badge('running')),
+      h(
+        'header',
+        { class: 'row spread' },
+        h('h2', {}, title),
+        hubLink ? ui.badge(hubLink.isUp ? 'up' : 'down', hubLink.isUp ? 'good' : 'bad') : ui.badge('running'),
+      ),
       h('div', { class: 'tags' }, ...tags.map((text) => text && ui.tag(text))),
       hub && hubView(hub),
+      hubLink && (hubLink.isUp ? h('p', {}, ui.prose(hubLink.news)) : ui.notice('bad', hubLink.news)),
       address
         ? connectView(endpoint)
-        : h('p', { class: 'quiet' }, ui.prose(`It serves ${servers.join(', ') || 'nothing'} to ${whom}.`)),
+        : h(
+            'p',
+            { class: 'quiet' },
+            ui.prose(`It ${hubLink ? 'offers' : 'serves'} ${servers.join(', ') || 'nothing'} to ${whom}.`),
+          ),
     );
   };
 

@@ -28,6 +28,11 @@ fn the_servers_page_shows_and_controls_servers() {
 }
 
 #[test]
+fn the_servers_page_is_true_while_servers_die_hang_and_change() {
+    passes("server-states");
+}
+
+#[test]
 fn the_tools_page_calls_tools_and_keeps_markup_as_text() {
     passes("tools");
 }
@@ -35,6 +40,11 @@ fn the_tools_page_calls_tools_and_keeps_markup_as_text() {
 #[test]
 fn the_calls_page_shows_calls_and_sends_one_again() {
     passes("calls");
+}
+
+#[test]
+fn the_calls_page_keeps_its_place_among_many_calls() {
+    passes("many-calls");
 }
 
 #[test]
