@@ -27,9 +27,8 @@ export function textBlock(text, shown = text.slice(0, LONGEST_SHOWN)) {
   );
 }
 
-/** It is laid out for reading, and the copy button has it as it came. @param {unknown} given */
-export function jsonBlock(given) {
-  const json = typeof given === 'string' ? given : JSON.stringify(given);
+/** It is laid out for reading, and the copy button has it as it came. @param {string} json */
+export function jsonBlock(json) {
   if (json.length > LONGEST_SHOWN) return textBlock(json);
   const text = indented(json);
   /** @param {string} token */
@@ -107,11 +106,10 @@ function parts(result, structured) {
 }
 
 /**
- * @param {string | Answer} given An answer, or its JSON.
+ * @param {string} json An `Answer`.
  * @param {string} [took]
  */
-export function answerView(given, took) {
-  const json = typeof given === 'string' ? given : JSON.stringify(given);
+export function answerView(json, took) {
   /** @type {Answer} */
   const { result, error } = JSON.parse(json);
   const raw = membersOf(json).get(error === undefined ? 'result' : 'error') ?? '';

@@ -27,7 +27,8 @@ impl Config {
     pub fn choose(&self, context: &Context, selector: &str) -> Result<Chosen> {
         let unknown = || {
             self.problem.clone().unwrap_or_else(|| {
-                Problem::new(format!("no server `{selector}` is configured")).help("reload the page")
+                Problem::new(format!("no server `{selector}` is configured"))
+                    .help("`mcpsel ++` lists those that are")
             })
         };
         let inventory = Inventory::of(&self.catalog, None, context);

@@ -1,11 +1,12 @@
 // Calls: the log, its chart, and what was recorded of each call.
 
-/** @import { Call, Card, Page } from '../types.js' */
-import { ask, messageOf } from '../api.js';
+/** @import { Call, Card, Page, Recording } from '../types.js' */
+import { ask, askText, messageOf } from '../api.js';
 import { chart, hasFailed, percentile } from '../chart.js';
 import { h, patch, replace } from '../dom.js';
 import { counted, duration, matches, moment, size } from '../format.js';
 import { icon } from '../icons.js';
+import { membersOf } from '../json.js';
 import { answerView, jsonBlock } from '../result.js';
 import { addressedPanel, inAddress, setFilter, setSelection } from '../router.js';
 import * as ui from '../widgets.js';
@@ -281,7 +282,9 @@ async function showRecording(recorded, call, cards) {
     return replace(recorded, ui.empty('calls', 'This call was not recorded', advice, links('Open the tool', {})));
   }
   try {
-    const recording = await ask('recording', { id: call.recording });
+    const json = await askText('recording', { id: call.recording });
+    /** @type {Recording} */
+    const recording = JSON.parse(json);
     const omitted = recording.omitted ?? [];
     replace(
       recorded,
@@ -289,8 +292,8 @@ async function showRecording(recorded, call, cards) {
         ? links('Open the tool', {})
         : links('Edit and send again', { recording: call.recording }),
       omitted.length > 0 && ui.notice('warn', `Too large to keep: the ${omitted.join(' and the ')}.`),
-      !omitted.includes('arguments') && [h('h3', {}, 'Arguments'), jsonBlock(recording.arguments ?? {})],
-      ('result' in recording || 'error' in recording) && answerView(recording),
+      !omitted.includes('arguments') && [h('h3', {}, 'Arguments'), jsonBlock(membersOf(json).get('arguments') ?? '{}')],
+      ('result' in recording || 'error' in recording) && answerView(json),
     );
   } catch (error) {
     replace(recorded, ui.notice('warn', messageOf(error)), links('Open the tool', {}));

@@ -38,6 +38,16 @@ fn the_tools_page_calls_tools_and_keeps_markup_as_text() {
 }
 
 #[test]
+fn a_form_checks_its_arguments_and_keeps_them_and_a_result_keeps_its_text() {
+    passes("forms");
+}
+
+#[test]
+fn a_call_has_progress_outlives_its_page_and_runs_the_current_entry() {
+    passes("requests");
+}
+
+#[test]
 fn the_calls_page_shows_calls_and_sends_one_again() {
     passes("calls");
 }
