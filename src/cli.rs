@@ -14,13 +14,12 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use crate::base::paths::{Context, split_config};
 use crate::base::problem::Result;
 use crate::cmd;
-use crate::config::machine;
-use crate::config::pin::store::START_VERB;
 use crate::engine::cli_tools;
 use crate::engine::shared::host;
-use crate::launch::pinning;
 use crate::net::bridge;
 use crate::shell::call::linked_agent;
+use crate::state::machines;
+use crate::state::pins::store::START_VERB;
 use crate::watch::control;
 
 /// Start an AI agent with just the MCP servers you name
@@ -112,7 +111,7 @@ pub fn run(program: &OsStr, args: Vec<OsString>) -> Result<ExitCode> {
         return cmd::run::named(Context::new(None)?, agent, &args).map(|()| ExitCode::SUCCESS);
     }
     if args.is_empty() {
-        crate::agent::gemini::slot::run_if_started_from_slot()?;
+        crate::clients::gemini::slot::run_if_started_from_slot()?;
     }
     let (config, words) = split_config(&args);
     let context = || Context::new(config.clone());
@@ -133,14 +132,16 @@ pub fn run(program: &OsStr, args: Vec<OsString>) -> Result<ExitCode> {
         ("grammars", []) => cmd::run::print_grammars()?,
         ("reread", []) => cmd::control::reread()?,
         ("shim", [file]) => cmd::shim::exec(&context()?, Path::new(file))?,
-        (START_VERB, [copy, runner, args @ ..]) => pinning::start::exec(Path::new(copy), runner, args)?,
+        (START_VERB, [copy, runner, args @ ..]) => {
+            crate::state::pins::start::exec(Path::new(copy), runner, args)?
+        }
         ("headers", [file]) => cmd::shim::headers(&context()?, Path::new(file))?,
         ("relay", [file]) => cmd::relay::relay(&context()?, Path::new(file))?,
         ("finder", [file]) => cmd::relay::finder(&context()?, Path::new(file))?,
 
         ("host", []) => host::run(&context()?)?,
-        (machine::CLIENT_VERB, [socket, name]) => {
-            crate::net::hub::client::carry_stdio(Path::new(socket), &name.to_string_lossy())?
+        (machines::CLIENT_VERB, [socket, name]) => {
+            crate::hub::client::carry_stdio(Path::new(socket), &name.to_string_lossy())?
         }
         ("bridge", []) => bridge::run(&context()?)?,
         ("man-pages", [folder]) if !folder.as_bytes().starts_with(b"-") => {

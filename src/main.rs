@@ -1,15 +1,18 @@
 //! mcpsel starts an AI agent with just the MCP servers that were named.
 
-mod agent;
 mod base;
+mod catalog;
 mod cli;
+mod clients;
 mod cmd;
 mod config;
 mod engine;
+mod hub;
 mod launch;
 mod net;
 mod select;
 mod shell;
+mod state;
 mod ui;
 mod watch;
 mod web;

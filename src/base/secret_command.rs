@@ -14,11 +14,11 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
-use crate::base::mask::Mask;
-use crate::base::problem::{Problem, Result};
-use crate::base::processes::{Tree, open_files};
-use crate::base::sync::lock;
-use crate::base::text::{one_line, printable};
+use super::mask::Mask;
+use super::os::processes::{Tree, open_files};
+use super::problem::{Problem, Result};
+use super::sync::lock;
+use super::text::{one_line, printable};
 
 /// The most bytes that a secret from a file or a command may have.
 pub const SECRET_LIMIT: u64 = 1 << 20;

@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use crate::agent::Agent;
 use crate::base::problem::Problem;
+use crate::clients::agent::adapter::Agent;
 
 /// Every verb is in one group. The first group is all that a new user needs.
 pub const GROUPS: &[(&str, &[&str])] = &[

@@ -8,21 +8,22 @@ use serde_json::{Map, Value, json};
 
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
-use crate::base::store::secret_file::NewSecretFiles;
 use crate::base::text::{pasteable, shell_word};
-use crate::config::approvals::{Approvals, Proposal};
-use crate::config::catalog::Catalog;
+use crate::catalog::approvals::{Approvals, Proposal};
+use crate::catalog::edit::{Editor, check_name, for_master, teams_source};
+use crate::catalog::{Catalog, lint, master};
+use crate::clients::agent::client_env::situated;
 use crate::config::credential;
 use crate::config::dialect::master::is_entry;
 use crate::config::document::{self, Format, Node, SIZE_LIMIT};
-use crate::config::edit::{Editor, check_name, for_master, teams_source};
 use crate::config::entry::Entry;
-use crate::config::resolve::Resolver;
+use crate::config::references::resolve::Resolver;
 use crate::config::server::Kind;
-use crate::config::{master, slips};
 use crate::net::registry::listing::Via;
+use crate::state::secret_file::NewSecretFiles;
+use crate::ui;
 use crate::ui::from_registry::FromRegistry;
-use crate::ui::{self, listing};
+use crate::ui::listing;
 
 const ENV_HELP: &str =
     "A variable for the server; '${VAR}', '${file:PATH}' or '${cmd:COMMAND}' keeps a secret out";
@@ -104,7 +105,7 @@ impl Args {
             editor.catalog.entries.iter().rev().map(|old| (old.word(), *old)).collect();
         let (mut added, mut appended) = (Vec::new(), Vec::new());
         for new in Catalog::of_source(alone).entries {
-            let server = new.situated(context).map_err(Problem::without_places)?;
+            let server = situated(&new, context).map_err(Problem::without_places)?;
             if self.project {
                 check_shareable(new)?;
             }
@@ -179,8 +180,8 @@ impl Args {
 
     fn note_slips(&self, entry: &Entry) {
         let has_typed_values = !self.env.is_empty() || !self.header.is_empty();
-        let empty = if has_typed_values { slips::empty_values(entry) } else { Vec::new() };
-        for slip in [slips::ignored_keys(entry), slips::shell_syntax(entry), empty].concat() {
+        let empty = if has_typed_values { lint::empty_values(entry) } else { Vec::new() };
+        for slip in [lint::ignored_keys(entry), lint::shell_syntax(entry), empty].concat() {
             ui::note(format_args!("{}; {}", slip.message(), slip.advice()));
         }
     }

@@ -4,9 +4,9 @@ use std::ffi::OsString;
 
 use crate::base::paths::{Context, split_config};
 use crate::base::problem::Result;
-use crate::base::store::seen::SeenStore;
-use crate::config::catalog::Catalog;
+use crate::catalog::Catalog;
 use crate::shell::complete;
+use crate::state::seen::SeenStore;
 use crate::ui;
 
 /// An error in the middle of a command line helps nobody, so there is none.

@@ -2,8 +2,8 @@
 
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
-use crate::base::store::sessions;
 use crate::launch::reread::Question;
+use crate::state::sessions;
 use crate::ui;
 use crate::watch::control::{self, Among, Order, Verb};
 use crate::watch::survey::Surveyor;

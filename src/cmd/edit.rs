@@ -7,16 +7,16 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use crate::base::files;
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
-use crate::base::store;
-use crate::config::catalog::Catalog;
-use crate::config::credential::old_copies;
+use crate::catalog::edit::{self, follow_links};
+use crate::catalog::{Catalog, master};
 use crate::config::document::{SIZE_LIMIT, read_text};
-use crate::config::edit::{self, follow_links};
-use crate::config::master;
 use crate::select::group_members;
-use crate::ui::{self, prompt::Prompt};
+use crate::state::old_copies;
+use crate::ui;
+use crate::ui::prompt::Prompt;
 
 const NEW_FILE: &str = r#"{
   "mcpServers": {
@@ -52,7 +52,7 @@ pub fn run(context: &Context) -> Result<()> {
     let text = loop {
         let edited = run_editor(context, &draft);
         if read_bytes(&draft)? == start {
-            store::remove(&draft)?;
+            files::remove(&draft)?;
             return edited.map(|()| ui::note(UNCHANGED));
         }
         edited.map_err(kept)?;
@@ -69,7 +69,7 @@ pub fn run(context: &Context) -> Result<()> {
         }
     };
 
-    let _lock = store::lock_folder_of(&target)?;
+    let _lock = files::lock_folder_of(&target)?;
     if read_bytes(&target)? != original {
         return Err(Problem::new(format!("{} was changed by something else meanwhile", abbreviated(&path)))
             .help(format!(
@@ -78,7 +78,7 @@ pub fn run(context: &Context) -> Result<()> {
             )));
     }
     edit::write(&target, &text, false).map_err(kept)?;
-    store::remove(&draft)?;
+    files::remove(&draft)?;
     ui::note(format_args!("saved {}", abbreviated(&path)));
     old_copies::remove_after_edit(context, &String::from_utf8_lossy(&original), &text)
         .iter()
@@ -89,7 +89,7 @@ pub fn run(context: &Context) -> Result<()> {
 /// A file that is not there counts as empty.
 fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     match path.metadata() {
-        Err(error) if store::is_absent(&error) => Ok(Vec::new()),
+        Err(error) if files::is_absent(&error) => Ok(Vec::new()),
         Ok(metadata) if !metadata.is_file() => Err(Problem::io("edit", path, "it is not a plain file")),
         _ => std::fs::read(path).map_err(|error| Problem::io("read", path, error)),
     }
@@ -97,11 +97,11 @@ fn read_bytes(path: &Path) -> Result<Vec<u8>> {
 
 /// A draft is named after the text that it began with, so it is taken up again only while that is current.
 fn open_draft(context: &Context, target: &Path, start: &[u8]) -> Result<PathBuf> {
-    let name = store::digest([target.as_os_str().as_bytes(), start].concat());
+    let name = files::digest([target.as_os_str().as_bytes(), start].concat());
     let draft = context.state_dir().join("drafts").join(format!("{}.jsonc", &name[..12]));
     let earlier = read_bytes(&draft)?;
     if earlier.trim_ascii().is_empty() || earlier == start {
-        store::write_private(&draft, start)?;
+        files::write_private(&draft, start)?;
     } else {
         ui::note(format_args!(
             "opening your unsaved draft; to start from the saved file instead, delete {}",

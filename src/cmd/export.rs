@@ -4,20 +4,22 @@ use std::io::IsTerminal;
 
 use serde_json::{Map, Value};
 
-use crate::agent::{Agent, SWITCHBOARD};
 use crate::base::paths::{Context, abbreviated, lasting_program, utf8};
 use crate::base::problem::Result;
 use crate::base::text::shell_word;
+use crate::clients::agent::adapter::Agent;
+use crate::clients::agent::route::OWN_SERVER;
+use crate::clients::known::CLIENTS;
+use crate::clients::vscode;
 use crate::config::credential::fields_with_literals;
-use crate::config::dialect::{CLIENTS, Dialect, Key, master, vscode};
+use crate::config::dialect::write::{self, Gap, write};
+use crate::config::dialect::{Dialect, Key, master, through_shell};
 use crate::config::document::{Format, Node};
 use crate::config::entry::expand_tildes;
+use crate::config::references::template::{Part, Template};
 use crate::config::server::{Options, Process, Server, Transport};
-use crate::config::template::{Part, Template};
-use crate::config::through_shell;
-use crate::config::write::{self, Gap, write};
-use crate::launch::choose::Chooser;
-use crate::launch::{approval, prepare};
+use crate::launch::selecting::choose::Chooser;
+use crate::launch::selecting::{approval, prepare};
 use crate::select::{Pick, Selection};
 use crate::ui;
 
@@ -62,7 +64,7 @@ impl Args {
             let words = if self.selectors.is_empty() { &[][..] } else { &selection.words };
             return print(
                 dialect,
-                Map::from_iter([(SWITCHBOARD.to_owned(), switchboard(context, dialect, words)?)]),
+                Map::from_iter([(OWN_SERVER.to_owned(), switchboard(context, dialect, words)?)]),
                 Map::new(),
             );
         }
@@ -103,7 +105,7 @@ fn switchboard(context: &Context, dialect: &Dialect, selectors: &[String]) -> Re
         args,
         process: Process::default(),
     };
-    Ok(write(dialect, SWITCHBOARD, &Server { transport, options: Options::default() }, dialect).entry.into())
+    Ok(write(dialect, OWN_SERVER, &Server { transport, options: Options::default() }, dialect).entry.into())
 }
 
 fn print(dialect: &Dialect, entries: Map<String, Value>, beside: Map<String, Value>) -> Result<()> {

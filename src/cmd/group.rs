@@ -5,12 +5,13 @@ use std::rc::Rc;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::base::text::pasteable;
-use crate::config::approvals::{Approvals, Proposal};
-use crate::config::catalog::{Catalog, Group};
-use crate::config::edit::{Editor, check_name};
-use crate::launch::approval::for_any_agent;
+use crate::catalog::approvals::{Approvals, Proposal};
+use crate::catalog::edit::{Editor, check_name};
+use crate::catalog::{Catalog, Group};
+use crate::launch::selecting::approval::for_any_agent;
 use crate::select::{Picks, group_members, words};
-use crate::ui::{self, inventory::members_line};
+use crate::ui;
+use crate::ui::inventory::members_line;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -5,17 +5,17 @@ use serde_json::Value;
 
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
-use crate::base::store::imported;
 use crate::base::text::{counted, pasteable, similar};
-use crate::config::approvals::{Approvals, Proposal};
-use crate::config::catalog::Catalog;
+use crate::catalog::approvals::{Approvals, Proposal};
+use crate::catalog::edit::{Editor, for_master};
+use crate::catalog::{Catalog, master};
+use crate::clients::known::CLIENTS;
 use crate::config::credential::fields_with_literals;
-use crate::config::dialect::{CLIENTS, master as master_dialect};
-use crate::config::edit::{Editor, for_master};
+use crate::config::dialect::master::{self as master_dialect};
 use crate::config::entry::Entry;
 use crate::config::source::{Scope, Source};
-use crate::config::{machine, master};
-use crate::select::standing;
+use crate::select::precedence;
+use crate::state::{imported, machines};
 use crate::ui;
 use crate::ui::inventory::import_digest;
 use crate::ui::table::{Column, Table};
@@ -47,7 +47,7 @@ impl Args {
         let is_pending = |entry| approvals.awaits(Proposal::Server(entry));
         let (mut added, mut definitions) = (Vec::new(), Vec::new());
         for (name, entries) in &by_name {
-            let sets = standing::distinct(entries, None);
+            let sets = precedence::distinct(entries, None);
             let rivals = sets.iter().filter(|same| same[0].server().is_ok() && !is_pending(same[0])).count();
             for same in &sets {
                 let result = match outcome(master, same[0], is_pending(same[0]), rivals > 1) {
@@ -100,7 +100,7 @@ impl Args {
         let mut entries = Vec::new();
         for word in &self.sources {
             let (path, label) = (context.path(word), word.rsplit('@').next().unwrap_or(word));
-            if !path.exists() && machine::path(context, label).is_file() {
+            if !path.exists() && machines::path(context, label).is_file() {
                 return Err(Problem::new(format!(
                     "`{label}` is a machine of your hub, which keeps its servers' definitions to itself"
                 ))

@@ -2,8 +2,8 @@
 
 use clap::ValueEnum;
 
-use crate::agent::AGENTS;
 use crate::base::problem::{Problem, Result};
+use crate::clients::known::AGENTS;
 use crate::shell::{Shell, is_plain_name};
 use crate::ui;
 

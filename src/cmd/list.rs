@@ -4,11 +4,12 @@ use serde_json::{Map, Value, json};
 
 use crate::base::paths::Context;
 use crate::base::problem::Result;
-use crate::config::catalog::Catalog;
-use crate::launch::routes;
+use crate::catalog::Catalog;
+use crate::launch::planning::routes;
 use crate::select::{Saved, name_in, select, unambiguous_name};
+use crate::ui;
 use crate::ui::inventory::{Inventory, Row, Standing};
-use crate::ui::{self, details, listing};
+use crate::ui::{details, listing};
 
 #[derive(clap::Args)]
 pub struct Args {

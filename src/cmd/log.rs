@@ -8,11 +8,12 @@ use console::{Style, style};
 
 use crate::base::paths::Context;
 use crate::base::problem::Result;
-use crate::base::store::log::{Event, Follower, Record, Stream};
-use crate::base::store::recordings::{self, Recording};
 use crate::base::text::{name_as_word, pasteable, printable};
+use crate::state::log::{Event, Follower, Record, Stream};
+use crate::state::recordings::{self, Recording};
+use crate::ui;
+use crate::ui::log_line::describe;
 use crate::ui::table::{Column, Table};
-use crate::ui::{self, log_line::describe};
 
 /// More than the log's own files can hold, so that a file that has grown by other means costs no more memory.
 const MOST_RECORDS: usize = 100_000;

@@ -2,8 +2,8 @@
 
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
-use crate::config::resolve::Resolver;
-use crate::engine::start::Address;
+use crate::config::references::resolve::Resolver;
+use crate::engine::process::start::Address;
 use crate::launch::visit;
 use crate::net::oauth::login::LoginRequest;
 use crate::net::oauth::stored::LoginFiles;

@@ -7,13 +7,13 @@ use console::style;
 use crate::base::paths::Context;
 use crate::base::problem::Result;
 use crate::base::text::{counted, printable};
-use crate::config::pin::record::Pin;
-use crate::config::pin::runner::Runner;
-use crate::config::pin::store::Pins;
-use crate::launch::choose::Chooser;
-use crate::launch::pinning::install::{Candidate, Outcome};
-use crate::launch::prepare::Preparation;
+use crate::launch::selecting::choose::Chooser;
+use crate::launch::selecting::prepare::Preparation;
 use crate::select::Pick;
+use crate::state::pins::install::{Candidate, Outcome};
+use crate::state::pins::record::Pin;
+use crate::state::pins::runner::Runner;
+use crate::state::pins::store::Pins;
 use crate::ui;
 
 #[derive(clap::Args)]
@@ -108,7 +108,7 @@ impl Args {
         // Installing runs the package's scripts, so it needs the same approval as a launch.
         let preparation = Preparation::for_own_start(context);
         let chosen = preparation.all([&Pick { is_named: true, ..pick.clone() }])?.remove(0);
-        let outcome = candidate.pin(context, &chosen, self.update)?;
+        let outcome = candidate.pin(context, chosen.entry, chosen.server, self.update)?;
         pins.drop_lapsed(&candidate.slot)?;
         Ok(outcome)
     }

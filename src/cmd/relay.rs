@@ -5,13 +5,13 @@ use std::path::Path;
 
 use crate::base::paths::Context;
 use crate::base::problem::Result;
-use crate::base::store::{run_file, sessions};
 use crate::config::snapshot::{Groups, Lineup, Snapshot};
-use crate::engine::core::Terms;
 use crate::engine::instance::{Engine, Setup};
 use crate::engine::pool::Clients;
+use crate::engine::process::start::Definition;
+use crate::engine::server::core::Terms;
 use crate::engine::session::View;
-use crate::engine::start::Definition;
+use crate::state::{run_file, sessions};
 use crate::wire::control::Role;
 use crate::wire::transport;
 

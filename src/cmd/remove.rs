@@ -4,12 +4,12 @@ use std::collections::{HashMap, HashSet};
 
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
-use crate::base::store::project::ProjectStore;
 use crate::base::text::pasteable;
-use crate::config::catalog::Catalog;
-use crate::config::edit::Editor;
+use crate::catalog::Catalog;
+use crate::catalog::edit::Editor;
 use crate::config::source::Scope;
 use crate::select::{self, Saved, group_members};
+use crate::state::project::ProjectStore;
 use crate::ui;
 
 #[derive(clap::Args)]

@@ -1,18 +1,19 @@
 //! `rename`: another name for a server or group of the master file, everywhere that mcpsel has it.
 
-use crate::agent::{AGENTS, Renaming};
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
-use crate::base::store::project::ProjectStore;
 use crate::base::text::{counted, name_as_word, pasteable};
-use crate::config::catalog::Catalog;
-use crate::config::edit::{Editor, check_name};
+use crate::catalog::Catalog;
+use crate::catalog::edit::{Editor, check_name};
+use crate::clients::agent::client_env::situated;
+use crate::clients::agent::name_rules::Renaming;
+use crate::clients::known::AGENTS;
 use crate::config::entry::Entry;
-use crate::config::resolve::Resolver;
+use crate::config::references::resolve::Resolver;
 use crate::config::server::Field;
 use crate::net::oauth::stored::LoginFiles;
-use crate::select;
-use crate::ui;
+use crate::state::project::ProjectStore;
+use crate::{select, ui};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -159,7 +160,7 @@ fn respelt(catalog: &Catalog, selector: &str, old: &str, new: &str) -> Option<St
 
 /// Where a remote server's login is kept under its old name and under the new one. That depends on its address.
 fn logins(context: &Context, entry: &Entry, new: &str) -> Result<Option<(LoginFiles, LoginFiles)>> {
-    let Ok(server) = entry.situated(context) else { return Ok(None) };
+    let Ok(server) = situated(entry, context) else { return Ok(None) };
     let Some(remote) = server.remote().filter(|_| LoginFiles::any_exist(context)) else { return Ok(None) };
     let url = Resolver::live(context, &server).text(Field::Url, &remote.url);
     let url = url.map_err(|problem| {

@@ -2,10 +2,10 @@
 
 use std::ffi::{OsStr, OsString};
 
-use crate::agent::AGENTS;
 use crate::base::paths::{Context, expand_tilde};
 use crate::base::problem::Result;
-use crate::config::catalog::Catalog;
+use crate::catalog::Catalog;
+use crate::clients::known::AGENTS;
 use crate::launch::steps::{MasterFile, Request, launch};
 use crate::shell::call;
 use crate::shell::rewrap::END_OF_PROGRAM;

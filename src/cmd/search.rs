@@ -5,6 +5,7 @@ use serde_json::json;
 
 use crate::base::paths::Context;
 use crate::base::problem::Result;
+use crate::base::spinner;
 use crate::net::registry::api::Registry;
 use crate::net::registry::listing::{Listing, Status, Via};
 use crate::net::registry::search::{PAGE_LIMIT, search};
@@ -26,7 +27,7 @@ impl Args {
     pub fn run(&self, context: &Context) -> Result<()> {
         let (registry, query) = (Registry::open(context)?, self.words.join(" "));
         let found =
-            ui::spinner::during("Searching the registry", || transport::block_on(search(&registry, &query)))?;
+            spinner::during("Searching the registry", || transport::block_on(search(&registry, &query)))?;
         if self.json {
             ui::print_json(&json!({ "servers": Vec::from_iter(found.listings.iter().map(as_json)) }))?;
         } else if found.listings.is_empty() {

@@ -4,17 +4,18 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::agent::gemini::installation::{Installation, link_path, settings_path};
-use crate::agent::gemini::{AGENT, placeholders};
-use crate::agent::plan::Plan;
 use crate::base::paths::{Context, abbreviated, utf8};
-use crate::base::patience;
 use crate::base::problem::{Problem, Result};
-use crate::base::store;
 use crate::base::text::{printable, shell_line};
+use crate::base::{files, patience};
+use crate::catalog::edit::{self, follow_links};
+use crate::clients::agent::plan::Plan;
+use crate::clients::gemini::adapter::AGENT;
+use crate::clients::gemini::installation::{Installation, link_path, settings_path};
+use crate::clients::gemini::placeholders;
 use crate::config::document::{SIZE_LIMIT, read_text};
-use crate::config::edit::{self, follow_links};
-use crate::ui::{self, prompt::Prompt};
+use crate::ui;
+use crate::ui::prompt::Prompt;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -73,7 +74,7 @@ impl Args {
         ui::print(changes.describe())?;
         self.confirm()?;
 
-        let _lock = store::lock_folder_of(&path)?;
+        let _lock = files::lock_folder_of(&path)?;
         if read_text(&path, SIZE_LIMIT)? != before {
             return Err(
                 Problem::io("edit", &path, "it has changed in the meantime").help("run this command again")
@@ -84,7 +85,7 @@ impl Args {
         }
         match &changes.settings {
             Some((text, _)) if self.undo && installation.made_settings && text == EMPTY => {
-                store::remove(&path)?
+                files::remove(&path)?
             }
             Some((text, _)) => edit::write(&follow_links(&path), text, false)?,
             None => {}

@@ -5,10 +5,10 @@ use std::path::Path;
 
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
-use crate::base::store::run_file;
-use crate::config::resolve::Resolver;
+use crate::config::references::resolve::Resolver;
 use crate::config::snapshot::Snapshot;
-use crate::engine::start::{self, Definition, Start};
+use crate::engine::process::start::{self, Definition, Start};
+use crate::state::run_file;
 use crate::ui;
 
 /// Becomes the server. It returns only if that fails.

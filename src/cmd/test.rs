@@ -11,15 +11,16 @@ use serde_json::{Value, json};
 
 use crate::base::paths::Context;
 use crate::base::problem::Result;
+use crate::base::spinner;
 use crate::base::sync::lock;
 use crate::base::text::{counted, pasteable, printable};
 use crate::config::entry::Entry;
-use crate::config::pin::store::Pins;
 use crate::config::snapshot::Snapshot;
-use crate::launch::approval;
-use crate::launch::choose::Chooser;
-use crate::launch::pinning::install::Candidate;
+use crate::launch::selecting::approval;
+use crate::launch::selecting::choose::Chooser;
 use crate::launch::visit::{self, Patience};
+use crate::state::pins::install::Candidate;
+use crate::state::pins::store::Pins;
 use crate::ui;
 use crate::ui::cost::{self, Cost};
 use crate::ui::table::{Column, Table};
@@ -66,7 +67,7 @@ impl Args {
             format!("{} of {total} done, {seconds}s; waiting for {}", total - waiting.len(), names.join(", "))
         };
         let testing = || transport::block_on(async { Ok(self.all(context, &snapshots, &waiting).await) });
-        let results = ui::spinner::showing(progress, testing)?;
+        let results = spinner::showing(progress, testing)?;
         if self.json {
             ui::print_json(&json!({ "servers": results.iter().map(row_json).collect::<Vec<_>>() }))?;
         } else {

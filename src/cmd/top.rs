@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 
 use crate::base::paths::Context;
 use crate::base::problem::Result;
-use crate::config::catalog::Catalog;
+use crate::catalog::Catalog;
 use crate::watch::dashboard;
 
 pub fn run(context: &Context) -> Result<()> {

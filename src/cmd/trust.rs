@@ -4,14 +4,15 @@ use std::collections::HashSet;
 
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
-use crate::base::store::project::ProjectStore;
 use crate::base::text::{counted, name_as_word, similar};
-use crate::config::approvals::{Approvals, Proposal};
-use crate::config::catalog::Catalog;
+use crate::catalog::Catalog;
+use crate::catalog::approvals::{Approvals, Proposal};
 use crate::config::dialect::team;
 use crate::config::source::Scope;
-use crate::launch::approval;
-use crate::ui::{self, prompt::Prompt};
+use crate::launch::selecting::approval;
+use crate::state::project::ProjectStore;
+use crate::ui;
+use crate::ui::prompt::Prompt;
 
 #[derive(clap::Args)]
 #[command(override_usage = "mcpsel trust [--yes] [NAMES]...\n       mcpsel trust --revoke")]

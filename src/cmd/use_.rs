@@ -2,14 +2,14 @@
 
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
-use crate::base::store::defaults::{Reach, SavedDefault};
-use crate::base::store::project::ProjectStore;
 use crate::base::text::{printable, shell_line};
-use crate::config::catalog::Catalog;
+use crate::catalog::Catalog;
 use crate::config::source::Scope;
-use crate::launch::choose::Chooser;
+use crate::launch::selecting::choose::Chooser;
 use crate::select::words::{self, Keyword};
 use crate::select::{Saved, Selection, select};
+use crate::state::defaults::{Reach, SavedDefault};
+use crate::state::project::ProjectStore;
 use crate::ui;
 
 #[derive(clap::Args)]

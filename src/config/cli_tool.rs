@@ -105,7 +105,7 @@ impl CliTool {
     fn lets_text_choose_program(&self) -> bool {
         let words = self.word_list();
         let is_deciding = |words: &[&str], at| Programs::of(words).deciding.contains(&at);
-        let script = super::syntax::script_index(words[0], &words[1..]).map(|script| script + 1);
+        let script = super::references::syntax::script_index(words[0], &words[1..]).map(|script| script + 1);
         let runs_arguments_after = script.filter(|&script| programs::runs_its_arguments(words[script]));
         (1..words.len()).filter(|&at| self.takes_free_text(words[at])).any(|at| {
             let mut fewest: Vec<_> =
@@ -162,10 +162,10 @@ impl CliTool {
         };
         let is_used =
             |name: &&String| words.iter().any(|word| self.pieces(word).contains(&Piece::Slot(name)));
-        let undeclared = args
-            .iter()
-            .filter_map(|word| word.strip_prefix('{')?.strip_suffix('}'))
-            .find(|name| super::syntax::is_variable_name(name) && !self.parameters.contains_key(*name));
+        let undeclared =
+            args.iter().filter_map(|word| word.strip_prefix('{')?.strip_suffix('}')).find(|name| {
+                super::references::syntax::is_variable_name(name) && !self.parameters.contains_key(*name)
+            });
         let by_position = r#"use a shell by position, as in: sh -c 'grep -- "$1" log | head' sh {pattern}"#;
         if self.has_slot(program) {
             Some(("lets a parameter choose the program".into(), "start the command with a fixed program"))

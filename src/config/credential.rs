@@ -1,12 +1,10 @@
 //! Finding credentials that a definition has in plain text. It goes by names and by the shapes of
 //! well-known tokens, so it can miss one, such as a password given by position.
 
-pub mod old_copies;
-
 use serde_json::Value;
 
+use super::references::template::{Part, Template};
 use super::server::{Field, Server, Transport};
-use super::template::{Part, Template};
 use crate::base::mask::ordinary::{follows_flag_for_credential, marks_a_credential};
 use crate::base::text::{names_a_secret, url_credentials};
 
@@ -92,7 +90,7 @@ pub fn fixed_fields(server: &Server) -> Vec<String> {
 }
 
 /// Adds the credentials in an agent's dialect, or in a snapshot.
-fn in_json(json: &Value, is_named_as_one: bool, found: &mut Vec<String>) {
+pub fn in_json(json: &Value, is_named_as_one: bool, found: &mut Vec<String>) {
     // A snapshot has each value as a list of parts, and an agent's config has it as a string.
     let template = |json: &Value| {
         json.as_str().map(Template::text).or_else(|| serde_json::from_value(json.clone()).ok())
@@ -221,7 +219,7 @@ fn could_be_secret(value: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use crate::config::syntax::Syntax;
+    use crate::config::references::syntax::Syntax;
 
     fn found(value: &str, is_named_as_one: bool) -> String {
         super::in_value(&Syntax::MASTER.parse(value, false).unwrap(), is_named_as_one).join(" ")

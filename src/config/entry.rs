@@ -4,16 +4,14 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use super::amendment::amended;
+use super::dialect::read::{Reading, read};
 use super::document::{Member, leak, written_twice};
-use super::machine;
-use super::read::{Reading, read};
+use super::references::template::{Part, Template};
 use super::server::{Field, Kind, Options, Server, Transport};
 use super::source::{Scope, Source};
-use super::supply::supply;
-use super::template::{Part, Template};
+use crate::base::files::digest;
 use crate::base::paths::{Context, utf8};
 use crate::base::problem::{Place, Problem, Result};
-use crate::base::store::digest;
 use crate::base::text::{name_as_word, shell_word};
 
 /// An entry is read when first needed, so that a fault in one stops no other, and a launch pays only for
@@ -172,18 +170,16 @@ impl Entry {
         Ok(server)
     }
 
-    /// The definition as it is to run from here: with `~` and the workspace filled in, and with the variables
-    /// that its client would give it.
-    pub fn situated(&self, context: &Context) -> Result<Server> {
+    /// The definition as amended, and with `~` and the workspace filled in. Its variables are still to be supplied.
+    pub fn placed(&self, context: &Context) -> Result<Server> {
         self.server()?;
-        machine::check_online(self.source).map_err(|problem| problem.about_server(self.name))?;
         match amended(self.source, self.member, context)? {
-            Some(member) => Self::new(self.source, leak(member)).placed(context),
-            None => self.placed(context),
+            Some(member) => Self::new(self.source, leak(member)).with_folders(context),
+            None => self.with_folders(context),
         }
     }
 
-    fn placed(&self, context: &Context) -> Result<Server> {
+    fn with_folders(&self, context: &Context) -> Result<Server> {
         let mut server = self.in_workspace()?;
         self.move_helper(&mut server, |_, _| true)?;
         if let Some(plugin) = self.source.plugin {
@@ -200,7 +196,6 @@ impl Entry {
             // The agent starts it here anyway, which spares a shim.
             process.cwd = None;
         }
-        supply(self.source, context, &mut server);
         Ok(server)
     }
 

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::template::{Part, Template};
+use super::references::template::{Part, Template};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Grammar {

@@ -10,9 +10,9 @@ use serde_json::{Map, Value};
 
 use super::cli_tool::CliTool;
 use super::filter::ToolFilter;
+use super::references::supplied::Supplied;
+use super::references::template::Template;
 use super::runner_grammar::Grammar;
-use super::supplied::Supplied;
-use super::template::Template;
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use super::dialect::claude_plugins::Plugin;
 use super::dialect::{Dialect, master};
 use super::document::{self, Member, Node};
-pub use super::glob::expand;
-use super::variables::Variables;
+use super::references::variables::Variables;
+use super::server::Server;
+pub use crate::base::glob::expand;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 
@@ -50,12 +50,29 @@ pub struct Source {
     pub ordinal: usize,
     /// Where the client runs a `headersHelper`, if not in the current folder.
     pub helper_folder: Option<PathBuf>,
-    /// The Claude plugin that the file belongs to.
-    pub plugin: Option<&'static Plugin>,
+    /// The plugin that the file belongs to.
+    pub plugin: Option<&'static dyn Plugin>,
     /// The variables for its entries, once they are needed: after a quick reading, and after a thorough one.
     pub variables: [OnceLock<Known>; 2],
     /// The files that may amend its entries, once they are needed.
     pub stronger_files: OnceLock<Vec<Node>>,
+}
+
+/// An agent's plugin, as far as it bears on the servers that it defines.
+pub trait Plugin: Sync {
+    fn name(&self) -> &str;
+
+    /// Whether it comes from a marketplace, and not from a folder that somebody pointed the agent to.
+    fn is_installed(&self) -> bool;
+
+    /// The name by which the agent and its rules know one of its servers.
+    fn full_name(&self, server: &str) -> String;
+
+    /// Fills in the plugin's folders, which the agent does only for an entry that it finds in the plugin itself.
+    fn fill_in_folders(&self, server: &mut Server);
+
+    /// Fills in the user's options, which may be secrets, once the server is about to run.
+    fn fill_in_options(&self, server: &mut Server, context: &Context) -> Result<()>;
 }
 
 /// The variables of an entry's own client, and those of the launching agent. They may be one and the same.
@@ -167,7 +184,7 @@ impl Source {
     /// What follows `@` to name exactly this source.
     pub fn label(&self) -> String {
         if let Some(plugin) = self.plugin {
-            return format!("plugin/{}", plugin.name.replace([':', '@', ' '], "-"));
+            return format!("plugin/{}", plugin.name().replace([':', '@', ' '], "-"));
         }
         let label = match self.scope {
             Scope::Master | Scope::User | Scope::Machine => self.client().to_owned(),
@@ -240,7 +257,7 @@ fn label_of_folder(folder: &Path, project: &Path) -> String {
     }
 }
 
-pub(super) fn read(dialect: &'static Dialect, scope: Scope, path: &Path) -> Option<Found> {
+pub fn read(dialect: &'static Dialect, scope: Scope, path: &Path) -> Option<Found> {
     let root = document::read_found(path, dialect.format).transpose()?;
     let source = root.and_then(|root| Source::new(dialect, scope, root)).and_then(check_key);
     Some(source.map_err(|problem| Broken { dialect, scope, path: path.to_owned(), problem }))

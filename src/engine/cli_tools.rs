@@ -15,11 +15,11 @@ use tokio::process::Command;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::group::Group;
+use super::process::group::Group;
 use crate::base::problem::Result;
 use crate::base::text::guess;
 use crate::config::cli_tool::{CliTool, Parameter, ParameterKind, Piece};
-use crate::config::syntax::script_index;
+use crate::config::references::syntax::script_index;
 use crate::wire::frame::{Frame, INVALID_PARAMS, Kind};
 use crate::wire::revision::{Era, Hello, as_stateless, introduction, is_opening, own_info};
 use crate::wire::transport;
@@ -197,7 +197,9 @@ async fn run(words: &[String], tool: &CliTool) -> Frame {
     // When this future is dropped, by a cancellation too, the group goes with it.
     let (group, mut child) = match Group::spawn(&mut command) {
         Ok(started) => started,
-        Err(error) => return Frame::text_result(&super::start::cannot_run(&error).to_string(), true),
+        Err(error) => {
+            return Frame::text_result(&super::process::start::cannot_run(&error).to_string(), true);
+        }
     };
     let outputs = [
         child.stdout.take().and_then(|pipe| pipe.into_owned_fd().ok()),

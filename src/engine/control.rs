@@ -6,10 +6,10 @@ use futures::future::{join_all, try_join_all};
 
 use super::cause::{Cause, Failure};
 use super::pool::Pool;
+use super::process::start::Definition;
+use super::server::upstream::Upstream;
 use super::servers::Server;
 use super::session::{Session, View};
-use super::start::Definition;
-use super::upstream::Upstream;
 use crate::base::text::counted;
 use crate::wire::control::{Action, Restart, ServerStatus};
 

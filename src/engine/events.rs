@@ -8,8 +8,8 @@ use tokio::io::AsyncWriteExt;
 
 use super::recorder::{Exchange, Recorder};
 use crate::base::mask::Mask;
-use crate::base::store::log::{Call, Event, Log, Outcome, RETRY_AFTER, Record};
 use crate::base::sync::lock;
+use crate::state::log::{Call, Event, Log, Outcome, RETRY_AFTER, Record};
 use crate::wire::frame::Frame;
 
 /// Is told of each call as it ends: its server, its record, and its exact duration.

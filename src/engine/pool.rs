@@ -9,13 +9,13 @@ use futures::future::join_all;
 use serde_json::json;
 
 use super::cause::{Cause, Stop, TunnelFault};
-use super::client::{Client, NamedSession};
-use super::core::{Core, Terms};
 use super::events::{Events, Journal};
+use super::process::start::Definition;
+use super::server::core::{Core, Terms};
+use super::server::survey::Surveys;
+use super::server::upstream::Upstream;
 use super::servers::{AllowedServers, Reach, Server, Servers};
-use super::start::Definition;
-use super::survey::Surveys;
-use super::upstream::Upstream;
+use super::session::client::{Client, NamedSession};
 use crate::base::sync::lock;
 use crate::config::filter::ToolFilter;
 use crate::config::snapshot::Groups;

@@ -13,8 +13,8 @@ use serde_json::value::RawValue;
 use crate::base::mask::{Mask, Purpose};
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
-use crate::base::store::log::{Event, Log, RETRY_AFTER, Record, is_disk_full};
-use crate::base::store::recordings::{Limits, Recording, Writer};
+use crate::state::log::{Event, Log, RETRY_AFTER, Record, is_disk_full};
+use crate::state::recordings::{Limits, Recording, Writer};
 use crate::wire::frame::Frame;
 
 /// When the disk is this far behind, further calls are logged without their arguments and results.

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex};
 use indexmap::IndexMap;
 
 use super::events::Events;
-use super::start::Definition;
-use crate::base::store::digest;
+use super::process::start::Definition;
+use crate::base::files::digest;
 use crate::base::sync::lock;
 use crate::config::filter::ToolFilter;
 

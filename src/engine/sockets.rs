@@ -12,11 +12,11 @@ use std::time::Duration;
 use futures::future::join_all;
 use tokio::net::{UnixListener, UnixStream};
 
-use super::suspension::{peer_of, stays_suspended};
+use super::process::suspension::{peer_of, stays_suspended};
+use crate::base::files::digest;
 use crate::base::paths::Context;
 use crate::base::patience;
 use crate::base::problem::{Problem, Result};
-use crate::base::store::digest;
 use crate::base::sync::lock;
 use crate::wire::control::{Action, Request, Response, ServedPath, Status};
 use crate::wire::transport::{self, Reader, Writer};

@@ -13,8 +13,8 @@ use tokio::task::coop::unconstrained;
 use tokio::time::{sleep, timeout};
 
 use super::cause::{Cause, TunnelFault};
-use super::client::NamedSession;
-use super::link::Link;
+use super::server::link::Link;
+use super::session::client::NamedSession;
 use crate::wire::frame::{Frame, Kind};
 use crate::wire::queue;
 use crate::wire::revision::LISTEN;
@@ -177,7 +177,7 @@ mod tests {
     use tokio::time::Instant;
 
     use super::*;
-    use crate::engine::audience::Audience;
+    use crate::engine::server::audience::Audience;
     use crate::wire::transport;
 
     /// A machine that never comes back.

@@ -2,14 +2,14 @@
 
 use std::ffi::OsString;
 
-use crate::agent::Agent;
-use crate::agent::grammar::{Grammar, Line};
-use crate::agent::invocation::Invocation;
-use crate::agent::plan::Plan;
+use super::invocation::Invocation;
 use crate::base::paths::{Context, LaunchingAgent};
 use crate::base::problem::Result;
-use crate::config::catalog::Catalog;
-use crate::config::syntax::is_variable_name;
+use crate::catalog::Catalog;
+use crate::clients::agent::adapter::Agent;
+use crate::clients::agent::grammar::{Grammar, Line};
+use crate::clients::agent::plan::Plan;
+use crate::config::references::syntax::is_variable_name;
 use crate::select::words::{self, Keyword};
 
 /// A launch as it was typed.

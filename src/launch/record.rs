@@ -5,19 +5,19 @@ use std::sync::LazyLock;
 use std::time::SystemTime;
 
 use super::command_line::CommandLine;
-use crate::agent::grammar::Flag;
-use crate::agent::plan::{Plan, Route};
 use crate::base::paths::Context;
-use crate::base::store::sessions::{self, Identity, Origin, Session, SessionServer};
 use crate::base::text::names_a_secret;
-use crate::config::discovery;
+use crate::clients::agent::chosen::Chosen;
+use crate::clients::agent::grammar::Flag;
+use crate::clients::agent::plan::{Plan, Route};
+use crate::clients::known;
 use crate::config::document::leak;
 use crate::config::entry::Entry;
+use crate::config::references::template::Template;
 use crate::config::server::Transport;
 use crate::config::source::Scope;
-use crate::config::template::Template;
-use crate::select::Chosen;
 use crate::select::words::Keyword;
+use crate::state::sessions::{self, Identity, Origin, Session, SessionServer};
 
 /// A few words tell one server's process from another's.
 const MOST_MARKS: usize = 12;
@@ -52,7 +52,7 @@ pub(super) fn launch(command: &CommandLine, plan: &Plan, selectors: Option<&[Str
 /// The servers that the agent loads from its own files under `++own`, beside the selected ones.
 fn kept_own(command: &CommandLine, plan: &Plan, selectors: &[String]) -> Vec<Chosen> {
     let Some(agent) = command.agent.filter(|_| Keyword::Own.is_in(selectors)) else { return Vec::new() };
-    let sources = discovery::find(agent.dialect, &command.context).into_iter().flatten().map(leak);
+    let sources = known::find(agent.dialect, &command.context).into_iter().flatten().map(leak);
     let mut entries: Vec<&Entry> = sources
         .flat_map(|source| source.entries.iter().map(move |member| leak(Entry::new(source, member))))
         .collect();

@@ -6,21 +6,22 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::choose::Chooser;
 use super::command_line::{CommandLine, MasterFile, Request};
-use super::prepare::Preparation;
-use crate::agent::plan::Plan;
-use crate::agent::{self, Launch};
+use super::selecting::choose::Chooser;
+use super::selecting::prepare::Preparation;
+use crate::base::files::read_record;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
-use crate::base::store::read_record;
-use crate::base::store::sessions::{Session, SessionServer};
 use crate::base::text::pasteable;
-use crate::config::catalog::Catalog;
+use crate::catalog::Catalog;
+use crate::clients::agent::chosen::Chosen;
+use crate::clients::agent::launch::Launch;
+use crate::clients::agent::plan::Plan;
 use crate::config::dialect::Dialect;
 use crate::config::server::Kind;
 use crate::config::snapshot::{Groups, Snapshot};
-use crate::select::{Broken, Chosen};
+use crate::select::Broken;
+use crate::state::sessions::{Session, SessionServer};
 
 #[derive(Serialize, Deserialize)]
 pub struct Question {
@@ -113,7 +114,7 @@ fn for_agent(
     let (chosen, more) = if is_local { (&chosen[..], None) } else { (&[][..], Some(&chosen[..])) };
     let launch =
         Launch { context: &context, line: &line, chosen, own_less: None, more, groups: &Groups::new() };
-    agent::plan(agent, &launch, Broken::among_one(), &mut plan)?;
+    super::planning::driver::plan(agent, &launch, Broken::among_one(), &mut plan)?;
     let reason = plan.left_out.first().map_or("the agent would not load it", |(_, reason)| reason);
     let refusal = Problem::new(reason)
         .about_server(&server.name)

@@ -3,21 +3,23 @@
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use super::choose::Chooser;
-use super::prepare::{self, Preparation};
-use super::{approval, record, tool_names};
+use super::record;
+use super::selecting::choose::Chooser;
+use super::selecting::prepare::{self, Preparation};
+use super::selecting::{approval, tool_names};
+use crate::base::os::processes::open_files;
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
-use crate::base::processes::open_files;
+use crate::clients::agent::chosen::Chosen;
 use crate::config::snapshot::Lineup;
-use crate::engine::core::Terms;
 use crate::engine::instance::{Engine, Setup};
 use crate::engine::pool::Clients;
-use crate::engine::start::Definition;
+use crate::engine::process::start::Definition;
+use crate::engine::server::core::Terms;
 use crate::net::listen;
-use crate::select::{Broken, Chosen, Selection};
+use crate::select::{self, Broken, Selection};
+use crate::ui;
 use crate::wire::control::Role;
-use crate::{select, ui};
 
 /// Set for the servers that a switchboard starts, so that none of them can be that switchboard again.
 const INSIDE: &str = "MCPSEL_INSIDE_SWITCHBOARD";

@@ -5,21 +5,21 @@ use std::io::IsTerminal;
 
 use super::command_line::CommandLine;
 pub use super::command_line::{MasterFile, Request};
-use super::planning::{self, Launchable};
-use super::{dry, record};
-use crate::agent::Agent;
-use crate::agent::plan::Plan;
+use super::planning::{self, Launchable, dry};
+use super::record;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
-use crate::base::store::defaults::{Reach, SavedDefault};
-use crate::base::store::last::Launcher;
-use crate::base::store::project::ProjectStore;
-use crate::base::store::run_file;
 use crate::base::text::shell_line;
-use crate::config::credential::old_copies;
+use crate::clients::agent::adapter::Agent;
+use crate::clients::agent::plan::Plan;
 use crate::select::words::Keyword;
+use crate::state::defaults::{Reach, SavedDefault};
+use crate::state::last::Launcher;
+use crate::state::project::ProjectStore;
+use crate::state::{old_copies, run_file};
+use crate::ui;
+use crate::ui::listing;
 use crate::ui::prompt::Prompt;
-use crate::ui::{self, listing};
 
 /// Becomes the agent. It returns only for `++` and `++dry`, or with the reason why nothing started.
 pub fn launch(context: Context, request: Request, mut master: MasterFile) -> Result<()> {

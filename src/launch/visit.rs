@@ -2,14 +2,14 @@
 
 use serde_json::json;
 
-use super::choose::Chooser;
-use super::prepare::Preparation;
+use super::selecting::choose::Chooser;
+use super::selecting::prepare::Preparation;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::config::snapshot::Snapshot;
+use crate::engine::cache::lists::Tool;
 use crate::engine::cause::Failure;
-use crate::engine::lists::Tool;
-use crate::engine::start::Definition;
+use crate::engine::process::start::Definition;
 use crate::engine::visit::Visit;
 use crate::select::Pick;
 

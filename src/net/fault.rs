@@ -8,7 +8,7 @@ use super::client::root_cause;
 use crate::base::mask::Mask;
 use crate::base::text::{one_line, pasteable};
 use crate::config::server::origin;
-use crate::engine::start::Address;
+use crate::engine::process::start::Address;
 use crate::wire::frame::Frame;
 use crate::wire::transport::OVER_THE_LIMIT;
 

@@ -1,10 +1,9 @@
 //! Everything that speaks HTTP.
 
 pub mod bridge;
-mod client;
-mod fault;
-mod headers;
-pub mod hub;
+pub mod client;
+pub mod fault;
+pub mod headers;
 pub mod listen;
 pub mod oauth;
 pub mod registry;

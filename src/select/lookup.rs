@@ -2,16 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use super::standing;
+use super::precedence;
 use super::words::{KEYWORDS, Keyword};
 use crate::base::paths::abbreviated;
 use crate::base::problem::{Problem, Result};
 use crate::base::text::{name_as_word, pasteable, similar};
-use crate::config::approvals::{Kind, Meaning};
-use crate::config::catalog::{Catalog, Group};
+use crate::catalog::approvals::{Kind, Meaning};
+use crate::catalog::master::no_config;
+use crate::catalog::{Catalog, Group};
 use crate::config::dialect::Dialect;
 use crate::config::entry::Entry;
-use crate::config::master::no_config;
 use crate::config::source::{Scope, Source};
 
 #[derive(Clone, Copy)]
@@ -226,10 +226,10 @@ impl<'a> Lookup<'a> {
             }
         }
         let winner =
-            standing::winner(&candidates, self.viewer).ok_or_else(|| match candidates.as_slice() {
+            precedence::winner(&candidates, self.viewer).ok_or_else(|| match candidates.as_slice() {
                 [] => Problem::new(format!("this file has no server `{name}`")),
                 _ => Problem::new(format!("`{name}` has several definitions that differ"))
-                    .help_lines(standing::distinct(&candidates, self.viewer).iter().map(|same| {
+                    .help_lines(precedence::distinct(&candidates, self.viewer).iter().map(|same| {
                         let selector = pasteable(format!("+{}", same[0].qualified()));
                         format!("{selector}  is the one at {}", same[0].place())
                     }))

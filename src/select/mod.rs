@@ -1,30 +1,28 @@
 //! Words + [`Catalog`] → [`Selection`]. Nothing here touches a file or a terminal.
 
 mod broken;
-mod chosen;
 mod lookup;
 mod picks;
-pub mod standing;
+pub mod precedence;
 pub mod words;
 
 use std::collections::HashMap;
 use std::rc::Rc;
 
-pub use broken::Broken;
-pub use chosen::Chosen;
-use lookup::{Lookup, Target};
-pub use picks::{Pick, Picks};
-use words::Keyword;
-
 use crate::base::problem::{Problem, Result};
 use crate::base::text::pasteable;
-use crate::config::approvals::{Proposal, Reading};
-use crate::config::catalog::{Catalog, Group};
+use crate::catalog::approvals::{Proposal, Reading};
+use crate::catalog::{Catalog, Group};
+use crate::clients::agent::chosen::Chosen;
 use crate::config::dialect::Dialect;
 use crate::config::entry::Entry;
 use crate::config::filter::ToolFilter;
 use crate::config::snapshot::Groups;
 use crate::config::source::Scope;
+pub use broken::Broken;
+use lookup::{Lookup, Target};
+pub use picks::{Pick, Picks};
+use words::Keyword;
 
 const GROUP_DEPTH_LIMIT: usize = 64;
 

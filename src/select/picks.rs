@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 
 use indexmap::{IndexMap, IndexSet};
 
+use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::base::text::{name_as_word, pasteable};
+use crate::clients::agent::chosen::Chosen;
 use crate::config::entry::Entry;
 use crate::config::filter::{ToolFilter, is_glob};
 use crate::config::source::Scope;
@@ -37,6 +39,10 @@ impl Pick {
             }
         }
         Ok(Self { tools: ToolFilter { include: tools, exclude: BTreeSet::new() }, ..Self::of(entry) })
+    }
+
+    pub fn chosen(&self, context: &Context, lazy_by_default: bool) -> Result<Chosen> {
+        Chosen::new(self.entry, &self.tools, self.is_named, context, lazy_by_default)
     }
 
     /// Adds the tools of another pick of the same server.

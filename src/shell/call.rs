@@ -8,9 +8,9 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use crate::base::files;
 use crate::base::paths::{Context, own_program};
 use crate::base::problem::{Problem, Result};
-use crate::base::store;
 use crate::select::words;
 
 /// A selector on its way is `FLAG` + the call's number + `:` + the selector.
@@ -58,7 +58,7 @@ fn on_its_way(context: &Context, number: u32) -> PathBuf {
 /// Starts a call that has selectors, and returns its number.
 pub fn mark_on_its_way(context: &Context) -> Result<u32> {
     let number = std::process::id();
-    store::write_private(&on_its_way(context, number), b"").map(|()| number)
+    files::write_private(&on_its_way(context, number), b"").map(|()| number)
 }
 
 /// The folder that has just a link to mcpsel under the agent's name. Both are made if need be.
@@ -67,8 +67,8 @@ pub fn link_folder(context: &Context, agent: &str) -> Option<PathBuf> {
     std::env::join_paths([&folder]).ok()?;
     let (link, target) = (folder.join(agent), PathBuf::from(own_program().ok()?));
     if link.read_link().ok().as_ref() != Some(&target) {
-        let _lock = store::lock_folder_of(&link).ok()?;
-        store::remove(&link).ok()?;
+        let _lock = files::lock_folder_of(&link).ok()?;
+        files::remove(&link).ok()?;
         std::os::unix::fs::symlink(target, link).ok()?;
     }
     Some(folder)
@@ -114,7 +114,7 @@ pub fn receive(context: &Context, args: &[OsString]) -> Result<Vec<OsString>> {
         let (before, rest) = text.split_once(FLAG).unwrap_or_default();
         let (number, selector) = rest.split_once(':').unwrap_or_default();
         if let Ok(number) = number.parse() {
-            let _ = store::remove(&on_its_way(context, number));
+            let _ = files::remove(&on_its_way(context, number));
         }
         if at < end && before.is_empty() && is_selector(selector.as_ref()) {
             return Ok(selector.into());

@@ -1,13 +1,13 @@
 //! The candidates for a word that starts with `+`.
 
-use crate::base::store::seen::Seen;
 use crate::base::text::{counted, is_unprintable, name_as_word, one_line, without_secret};
-use crate::config::catalog::Catalog;
+use crate::catalog::Catalog;
 use crate::config::entry::Entry;
 use crate::config::server::{Transport, abridged};
 use crate::config::source::Scope;
-use crate::select::standing;
+use crate::select::precedence;
 use crate::select::words::KEYWORDS;
+use crate::state::seen::Seen;
 
 /// What servers said of themselves takes a file read for each, so it is left out of a longer list.
 const SCREENFUL: usize = 24;
@@ -48,7 +48,7 @@ pub fn names(typed: &str, catalog: &Catalog, seen: impl Fn(&Entry) -> Option<See
         };
         let Some(rest) = body.strip_prefix(&word).filter(|rest| rest.starts_with(['@', ':'])) else {
             if word.starts_with(body) {
-                found.push(match standing::winner(&catalog.named(entry.name), None) {
+                found.push(match precedence::winner(&catalog.named(entry.name), None) {
                     Some(_) => (format!("{sign}{word}"), about()),
                     None => (format!("{sign}{}", entry.qualified()), from()),
                 });

@@ -10,7 +10,7 @@ use std::ops::Range;
 use super::Shell;
 use super::commands::{commands, may_replace};
 use super::own_selector::{reads_plus_words, selects_servers, without_config_flags};
-use crate::agent::Agent;
+use crate::clients::agent::adapter::Agent;
 
 /// In `mcpsel via`, ends the program and its own words.
 pub const END_OF_PROGRAM: &str = "--mcpsel-args";
@@ -256,7 +256,7 @@ fn is_prefix(word: &str) -> bool {
 }
 
 fn is_assignment(word: &str) -> bool {
-    word.split_once('=').is_some_and(|(name, _)| crate::config::syntax::is_variable_name(name))
+    word.split_once('=').is_some_and(|(name, _)| crate::config::references::syntax::is_variable_name(name))
 }
 
 #[cfg(test)]

@@ -3,8 +3,8 @@
 use std::iter::Sum;
 
 use super::table::Column;
-use crate::base::store::seen::{Seen, SeenTool};
 use crate::config::filter::ToolFilter;
+use crate::state::seen::{Seen, SeenTool};
 
 #[derive(Clone, Copy, Default)]
 pub struct Cost {

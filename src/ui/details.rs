@@ -11,10 +11,10 @@ use crate::base::mask::ordinary::{marks_a_credential, secret_spans};
 use crate::base::text::{one_line, pasteable, printable, without_secret};
 use crate::config::credential::is_marked_as_secret;
 use crate::config::dialect::master;
+use crate::config::dialect::write::write;
 use crate::config::entry::Entry;
+use crate::config::references::template::{Part, Template};
 use crate::config::server::{Field, Server, Transport};
-use crate::config::template::{Part, Template};
-use crate::config::write::write;
 use crate::select::Picks;
 
 pub fn of_server(row: &Row, definition: &Map<String, Value>, routes: &[(&str, String)]) -> String {

@@ -5,22 +5,23 @@ use std::io::Write;
 use indexmap::IndexMap;
 use serde_json::Value;
 
+use super::note;
 use super::prompt::Prompt;
-use super::{note, spinner};
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
-use crate::base::store::secret_file::NewSecretFiles;
+use crate::base::spinner;
 use crate::base::text::{name_as_word, printable, shell_line, shell_word};
+use crate::catalog::edit::Editor;
 use crate::config::dialect::master::DIALECT;
-use crate::config::edit::Editor;
+use crate::config::dialect::write::write;
+use crate::config::references::syntax::Syntax;
+use crate::config::references::template::{Part, Template};
 use crate::config::server::{Field, Server, Transport};
-use crate::config::syntax::Syntax;
-use crate::config::template::{Part, Template};
-use crate::config::write::write;
 use crate::net::registry::api::Registry;
 use crate::net::registry::definition::define;
 use crate::net::registry::inputs::{Answers, Question};
 use crate::net::registry::listing::{Listing, Status, Via};
+use crate::state::secret_file::NewSecretFiles;
 use crate::wire::transport;
 
 /// The input that chooses among a listing's remotes.

@@ -4,18 +4,19 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use super::cost::Cost;
+use crate::base::files::digest;
 use crate::base::paths::Context;
 use crate::base::problem::Result;
-use crate::base::store::seen::{Seen, SeenStore};
-use crate::base::store::{digest, imported};
-use crate::config::approvals::{Approvals, Proposal};
-use crate::config::catalog::{Catalog, Group};
+use crate::catalog::approvals::{Approvals, Proposal};
+use crate::catalog::{Catalog, Group};
 use crate::config::dialect::Dialect;
 use crate::config::entry::Entry;
 use crate::config::filter::ToolFilter;
-use crate::config::pin::store::{Pins, Status};
 use crate::config::source::Scope;
-use crate::select::{Picks, group_members, standing};
+use crate::select::{Picks, group_members, precedence};
+use crate::state::imported;
+use crate::state::pins::store::{Pins, Status};
+use crate::state::seen::{Seen, SeenStore};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Standing {
@@ -148,13 +149,13 @@ impl<'a> Inventory<'a> {
         let mut rows = Vec::new();
         for name in catalog.entries.iter().map(|entry| entry.name).filter(|name| listed.insert(*name)) {
             let named = catalog.named(name);
-            let winner = standing::winner(&named, viewer);
+            let winner = precedence::winner(&named, viewer);
             let is_hidden = catalog.group(name).is_some_and(|group| {
                 catalog.master.is_some_and(|master| {
                     std::ptr::eq(master, group.source) && !std::ptr::eq(master, named[0].source)
                 })
             });
-            for mut same in standing::distinct(&named, viewer) {
+            for mut same in precedence::distinct(&named, viewer) {
                 let standing = match winner {
                     Some(winner) if !is_hidden && same.iter().any(|entry| entry.is(winner)) => Standing::Wins,
                     None if !is_hidden => Standing::Contested,

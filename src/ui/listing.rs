@@ -8,9 +8,9 @@ use super::table::{Column, Table};
 use crate::base::paths::Context;
 use crate::base::problem::Result;
 use crate::base::text::name_as_word;
-use crate::config::catalog::Catalog;
+use crate::catalog::Catalog;
+use crate::catalog::master::no_config;
 use crate::config::dialect::Dialect;
-use crate::config::master::no_config;
 use crate::config::source::Scope;
 use crate::ui;
 

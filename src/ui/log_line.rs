@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::cost;
-use crate::base::store::log::Event;
+use crate::state::log::Event;
 
 /// The text may have any character that a server wrote.
 pub fn describe(event: &Event) -> String {

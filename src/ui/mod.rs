@@ -10,13 +10,13 @@ pub mod log_line;
 pub mod picker;
 pub mod prompt;
 pub mod record_flags;
-pub mod spinner;
 pub mod table;
 pub mod terminal;
 
 use std::fmt::Display;
 use std::io::{self, Write};
 
+pub use crate::base::note::note;
 use crate::base::problem::{Problem, Result};
 use crate::base::text::printable;
 
@@ -43,12 +43,6 @@ pub fn terminal_safe_json(json: &str) -> String {
 
 pub fn print_json(value: &serde_json::Value) -> Result<()> {
     print(terminal_safe_json(&format!("{value:#}\n")))
-}
-
-/// Says one line on stderr.
-pub fn note(text: impl Display) {
-    let line = format!("{} {}\n", console::style("mcpsel:").for_stderr().dim(), printable(&text.to_string()));
-    let _ = io::stderr().write_all(line.as_bytes());
 }
 
 /// Says one line on stderr that is there to be glanced at.

@@ -1,8 +1,8 @@
 //! The `--record` flags, which every verb that serves has.
 
 use crate::base::problem::Result;
-use crate::base::store::recordings::Limits;
 use crate::engine::instance::Engine;
+use crate::state::recordings::Limits;
 
 #[derive(clap::Args)]
 pub struct RecordFlags {

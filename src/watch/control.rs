@@ -8,15 +8,15 @@ use futures::future::join_all;
 
 use super::overview::{Overview, ServerView, SessionView, State};
 use super::text;
-use crate::agent::Agent;
+use crate::base::os::processes;
 use crate::base::paths::own_program;
 use crate::base::problem::{Problem, Result};
-use crate::base::processes;
-use crate::base::store::sessions::{Route, Session};
 use crate::base::text::{name_as_word, pasteable, shell_word, similar};
+use crate::clients::agent::adapter::Agent;
 use crate::config::snapshot::Snapshot;
 use crate::engine::sockets::Socket;
 use crate::launch::reread::{Answer, Question};
+use crate::state::sessions::{Route, Session};
 use crate::wire::control::{Action, Restart};
 
 #[derive(Clone, Copy, PartialEq, serde::Deserialize)]

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use crate::base::store::sessions::{Route, Session};
 use crate::engine::sockets::Socket;
+use crate::state::sessions::{Route, Session};
 use crate::wire::control;
 
 #[derive(Clone, Default, Serialize)]

@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::base::processes::{self, Process, Tree};
-use crate::base::store::sessions::{Session, SessionServer, mark};
+use crate::base::os::processes::{self, Process, Tree};
+use crate::state::sessions::{Session, SessionServer, mark};
 
 pub struct Recognised<'a> {
     /// The process of each server that seems to be running, by the server's name.

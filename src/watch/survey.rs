@@ -5,12 +5,12 @@ use std::time::{Duration, Instant, SystemTime};
 
 use super::overview::{Overview, ServerView, SessionView, State};
 use super::recognise::{self, Recognised};
+use crate::base::os::processes::{self, Tree};
 use crate::base::paths::Context;
-use crate::base::processes::{self, Tree};
-use crate::base::store::log::{Event, Follower, Record, Stream};
-use crate::base::store::sessions::{self, Route, Session};
 use crate::base::text::pasteable;
 use crate::engine::sockets::{self, Socket};
+use crate::state::log::{Event, Follower, Record, Stream};
+use crate::state::sessions::{self, Route, Session};
 use crate::wire::control::{Role, ServerStatus, Status};
 
 /// Measuring a process's memory makes the system walk its pages, so a live view does it less often.

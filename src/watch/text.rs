@@ -7,8 +7,8 @@ use console::{Style, style, truncate_str};
 
 use super::overview::{Duplicate, Overview, ServerView, SessionView, State};
 use crate::base::paths::abbreviated;
-use crate::base::store::sessions::Route;
 use crate::base::text::{counted, one_line};
+use crate::state::sessions::Route;
 use crate::ui::table::{Column, Table, terminal_width};
 
 const MOST_HINTS: usize = 3;

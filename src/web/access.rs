@@ -9,8 +9,8 @@ use axum::response::{IntoResponse, Response};
 use http::header::{HOST, ORIGIN};
 use http::{HeaderMap, HeaderValue, StatusCode};
 
+use crate::base::files::random_key;
 use crate::base::problem::Result;
-use crate::base::store::random_key;
 use crate::base::sync::lock;
 use crate::net::listen::guard::{has_bearer_token, is_loopback};
 

@@ -7,11 +7,11 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::config::{Config, in_words, obstacle};
+use crate::base::files::digest;
 use crate::base::paths::{Context, abbreviated};
-use crate::base::store::digest;
-use crate::base::store::sessions::SessionServer;
 use crate::config::entry::Entry;
 use crate::config::source::Scope;
+use crate::state::sessions::SessionServer;
 use crate::ui::inventory::{Inventory, Row};
 use crate::ui::listing;
 use crate::watch::overview::{Overview, ServerView, SessionView, State};

@@ -10,8 +10,8 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::base::problem::{Problem, Result};
 use crate::base::sync::lock;
-use crate::engine::client::Output;
-use crate::engine::connection::Connection;
+use crate::engine::session::client::Output;
+use crate::engine::session::connection::Connection;
 use crate::wire::frame::{Frame, INTERNAL_ERROR, Id, Kind};
 use crate::wire::list::{List, MOST_PAGES};
 use crate::wire::revision::{Era, Hello, INITIALIZED};

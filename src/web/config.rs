@@ -2,10 +2,11 @@
 
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
-use crate::config::catalog::Catalog;
-use crate::config::machine;
-use crate::config::resolve::Resolver;
-use crate::select::{Chosen, Saved, select};
+use crate::catalog::Catalog;
+use crate::clients::agent::chosen::Chosen;
+use crate::config::references::resolve::Resolver;
+use crate::select::{Saved, select};
+use crate::state::machines;
 use crate::ui::inventory::{Inventory, Row};
 
 /// The config files at one moment. It is read for each request, so the console has no copy that could be outdated.
@@ -39,7 +40,7 @@ impl Config {
         let words = [format!("+{}", row.entry.qualified())];
         let selection = select(&words, &self.catalog, None, &Saved::default())?;
         let pick = selection.picks.iter().find(|pick| pick.entry.is(row.entry)).ok_or_else(unknown)?;
-        let chosen = Chosen::of(pick, context, false)?;
+        let chosen = pick.chosen(context, false)?;
         Resolver::checking(context)
             .check(&chosen.server, true)
             .map_err(|problem| problem.about_server(chosen.name()))?;
@@ -51,7 +52,7 @@ impl Config {
 pub fn obstacle(row: &Row) -> Option<(&'static str, Problem)> {
     if let Err(problem) = row.entry.server() {
         Some(("broken", problem))
-    } else if let Err(problem) = machine::check_online(row.entry.source) {
+    } else if let Err(problem) = machines::check_online(row.entry.source) {
         Some(("offline", problem))
     } else if row.awaits_approval {
         Some((

@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 
 use super::workbench;
 use crate::base::paths::{Context, abbreviated};
-use crate::base::store::sessions;
 use crate::engine::sockets::{self, Socket};
 use crate::net::listen::token_path;
+use crate::state::sessions;
 use crate::wire::control::{Hub, Role, ServedPath, Status};
 
 const NOT_IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'@');

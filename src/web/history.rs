@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use serde::Serialize;
 
 use crate::base::paths::Context;
-use crate::base::store::log::{Event, Follower, Record, Stream};
+use crate::state::log::{Event, Follower, Record, Stream};
 
 const MOST_KEPT: usize = 10_000;
 const MOST_STDERR_SHOWN: usize = 500;

@@ -12,8 +12,8 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use super::config::in_words;
+use crate::base::files::random_key;
 use crate::base::problem::{Problem, Result};
-use crate::base::store::random_key;
 use crate::base::sync::lock;
 
 /// How long one of the browser's connections waits for a call to end.

@@ -5,11 +5,12 @@ use serde_json::{Value, json};
 
 use super::config::{Config, obstacle};
 use crate::base::paths::Context;
-use crate::base::store::seen::SeenStore;
-use crate::config::pin::store::Pins;
+use crate::clients::agent::chosen::Chosen;
+use crate::clients::agent::client_env::situated;
 use crate::engine::cache::Cache;
-use crate::engine::view::search::{document, ranked};
-use crate::select::Chosen;
+use crate::engine::session::view::search::{document, ranked};
+use crate::state::pins::store::Pins;
+use crate::state::seen::SeenStore;
 use crate::ui::inventory::{Inventory, Row};
 
 /// Only names reach the page, since a cached description may have a secret in it.
@@ -57,7 +58,7 @@ impl Index {
 /// Opening the cache reads the files that an entry names, which one that lacks approval must not cause.
 fn cached_tools(context: &Context, row: &Row) -> Option<Vec<Value>> {
     let entry = obstacle(row).is_none().then_some(row.entry)?;
-    let (server, pin) = (entry.situated(context).ok()?, Pins::of(context).find(entry));
+    let (server, pin) = (situated(entry, context).ok()?, Pins::of(context).find(entry));
     let snapshot = Chosen { entry, server, is_named: false, pin }.snapshot(context).ok()?;
     let tools = Cache::of(context, &snapshot)?.tools_for_any_client()?;
     Some(tools.all().iter().map(|tool| tool.definition().clone()).collect())

@@ -6,14 +6,17 @@ use std::path::Path;
 use syn::visit::Visit;
 
 /// A folder may import from those before it, and from its own row.
-const LAYERS: [&[&str]; 13] = [
+const LAYERS: [&[&str]; 16] = [
     &["base"],
     &["config"],
+    &["state"],
+    &["clients"],
+    &["catalog"],
     &["select"],
-    &["agent"],
     &["wire"],
     &["engine"],
     &["net"],
+    &["hub"],
     &["ui", "shell"],
     &["launch"],
     &["watch"],

@@ -2,19 +2,18 @@
 
 use super::credentials;
 use super::report::Report;
-use crate::agent::invocation::Invocation;
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::Problem;
-use crate::base::store::project::ProjectStore;
 use crate::base::text::counted;
-use crate::config::catalog::Catalog;
+use crate::catalog::master::no_config;
+use crate::catalog::{Catalog, lint};
 use crate::config::dialect::master::{DIALECT, SETTINGS, is_bare_map};
-use crate::config::master::no_config;
-use crate::config::slips;
+use crate::config::document::spelling::misspelt;
 use crate::config::source::{Scope, Source};
-use crate::config::spelling::misspelt;
-use crate::launch::prepare::check_alone;
+use crate::launch::invocation::Invocation;
+use crate::launch::selecting::prepare::check_alone;
 use crate::select::{Saved, select};
+use crate::state::project::ProjectStore;
 use crate::ui::inventory::{Inventory, Standing};
 
 pub fn check(context: &Context, report: &mut Report) {
@@ -62,7 +61,7 @@ pub fn check(context: &Context, report: &mut Report) {
     }
     if let Some(master) = catalog.master.filter(|master| master.dialect.is(&DIALECT)) {
         settings(context, &catalog, master).into_iter().for_each(|problem| report.find("config", problem));
-        let for_a_shell = catalog.in_scope(Scope::Master).flat_map(slips::shell_syntax);
+        let for_a_shell = catalog.in_scope(Scope::Master).flat_map(lint::shell_syntax);
         report.warnings.extend(for_a_shell.map(|problem| ("config", problem)));
     }
     credentials::check(&catalog, report);
@@ -72,7 +71,7 @@ fn settings(context: &Context, catalog: &Catalog, master: &Source) -> Vec<Proble
     let top_level = master.root.members().filter(|_| !is_bare_map(master.root));
     let mut problems: Vec<_> =
         top_level.filter_map(|key| misspelt(&key, SETTINGS.into_iter().chain(["mcpServers"]))).collect();
-    problems.extend(catalog.in_scope(Scope::Master).flat_map(slips::ignored_keys));
+    problems.extend(catalog.in_scope(Scope::Master).flat_map(lint::ignored_keys));
     let settings = catalog.settings;
     problems.extend(settings.lazy().err());
     problems.extend(master.root.get("groups").and_then(|groups| groups.map("groups").err()));

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use super::report::Report;
 use crate::base::paths::abbreviated;
 use crate::base::problem::Problem;
-use crate::config::catalog::Catalog;
+use crate::catalog::Catalog;
 use crate::config::credential::{fields_with_literals, fixed_fields};
 use crate::config::source::Scope;
 

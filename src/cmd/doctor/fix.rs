@@ -4,12 +4,13 @@ use std::ops::Range;
 
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
-use crate::base::store::secret_file::NewSecretFiles;
-use crate::config::credential::{Credential, literals, old_copies};
-use crate::config::edit::Editor;
+use crate::catalog::edit::Editor;
+use crate::config::credential::{Credential, literals};
+use crate::config::references::syntax::Syntax;
+use crate::config::references::template::{Part, Template};
 use crate::config::server::Kind;
-use crate::config::syntax::Syntax;
-use crate::config::template::{Part, Template};
+use crate::state::old_copies;
+use crate::state::secret_file::NewSecretFiles;
 use crate::ui;
 
 pub fn move_credentials(context: &Context) -> Result<()> {

@@ -8,13 +8,13 @@ mod shell;
 
 use std::process::ExitCode;
 
-use report::Report;
-
-use crate::agent::gemini::installation::{self, State};
-use crate::agent::{AGENTS, managed_servers_file};
 use crate::base::paths::Context;
 use crate::base::problem::Result;
+use crate::clients::claude::settings::managed_servers_file;
+use crate::clients::gemini::installation::{self, State};
+use crate::clients::known::AGENTS;
 use crate::ui;
+use report::Report;
 
 #[derive(clap::Args)]
 pub struct Args {

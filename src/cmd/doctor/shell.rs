@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use clap::ValueEnum;
 
 use super::report::Report;
-use crate::agent::AGENTS;
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::Problem;
+use crate::clients::known::AGENTS;
 use crate::shell::Shell;
 use crate::shell::rewrap::{calls_wrapper, is_wrapped};
 

@@ -2,9 +2,10 @@
 
 use crate::base::paths::Context;
 use crate::base::problem::Result;
-use crate::net::hub::roster::Roster;
-use crate::net::hub::tls::Identity;
-use crate::net::hub::{invite, local};
+use crate::hub::accepting::local;
+use crate::hub::accepting::roster::Roster;
+use crate::hub::invite;
+use crate::hub::tls::Identity;
 use crate::ui;
 
 #[derive(clap::Args)]

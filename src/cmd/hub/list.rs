@@ -5,9 +5,9 @@ use serde_json::json;
 
 use crate::base::paths::Context;
 use crate::base::problem::Result;
-use crate::config::machine::MachineFile;
-use crate::net::hub::local;
-use crate::net::hub::roster::Roster;
+use crate::hub::accepting::local;
+use crate::hub::accepting::roster::Roster;
+use crate::state::machines::MachineFile;
 use crate::ui;
 use crate::ui::table::{Column, Table};
 use crate::wire::control::Machine;

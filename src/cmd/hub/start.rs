@@ -4,13 +4,13 @@ use std::net::SocketAddr;
 
 use crate::base::paths::Context;
 use crate::base::problem::Result;
-use crate::config::catalog::Catalog;
+use crate::catalog::Catalog;
 use crate::config::snapshot::Lineup;
 use crate::config::source::Scope;
 use crate::engine::pool::Clients;
 use crate::engine::session::View;
+use crate::hub::accepting::Hub;
 use crate::launch::serving;
-use crate::net::hub::server::Hub;
 use crate::net::listen;
 use crate::ui;
 use crate::ui::record_flags::RecordFlags;

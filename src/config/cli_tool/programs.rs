@@ -1,8 +1,8 @@
 //! Finding the program that a command really runs, behind `timeout`, `xargs` and their like.
 
 use crate::config::filter::matches;
-use crate::config::syntax::is_variable_name;
-use crate::config::variables::is_among;
+use crate::config::references::syntax::is_variable_name;
+use crate::config::references::variables::is_among;
 
 /// A program that runs another. Each list has spaces between its words.
 struct Launcher {

@@ -4,7 +4,7 @@
 //! unless it is known to be text.
 
 use super::programs::{Programs, lists, program_name};
-use crate::config::syntax::script_index;
+use crate::config::references::syntax::script_index;
 
 /// Where a program takes its script.
 enum Place {

@@ -2,8 +2,8 @@
 
 use super::spec::{Dialect, Key, Keys, USUAL, Unit};
 use crate::config::document::{Member, Node};
+use crate::config::references::syntax::Syntax;
 use crate::config::server::{Kind, Server};
-use crate::config::syntax::Syntax;
 
 /// The keys beside `mcpServers`.
 pub const SETTINGS: [&str; 5] = ["$schema", "groups", "lazy", "defaultAgent", "agents"];

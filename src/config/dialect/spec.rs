@@ -7,10 +7,10 @@ use serde_json::{Map, Value};
 
 use crate::base::paths::Context;
 use crate::config::document::{Format, Member, Node};
+use crate::config::references::syntax::Syntax;
+use crate::config::references::template::{Part, Template};
+use crate::config::references::variables::{Occasion, Variables};
 use crate::config::server::{Field, Kind, Server};
-use crate::config::syntax::Syntax;
-use crate::config::template::{Part, Template};
-use crate::config::variables::{Occasion, Variables};
 
 pub type Keys = &'static [(&'static str, Key)];
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::master;
 use super::spec::Dialect;
 use crate::base::paths::Context;
-use crate::config::syntax::Syntax;
+use crate::config::references::syntax::Syntax;
 
 const FILE: &str = ".mcpsel.json";
 

@@ -15,12 +15,12 @@ use super::terms::{Orders, Welcome};
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::config::snapshot::Groups;
-use crate::engine::core::Terms;
 use crate::engine::instance::{Engine, Setup};
 use crate::engine::pool::Clients;
+use crate::engine::process::start::Definition;
+use crate::engine::server::core::Terms;
 use crate::engine::session::View;
 use crate::engine::sockets::Listener;
-use crate::engine::start::Definition;
 use crate::wire::control::{Role, State, session_of_host};
 use crate::wire::transport;
 

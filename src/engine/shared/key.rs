@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::terms::{Orders, UNCOMPARED, is_among};
-use crate::base::processes;
-use crate::base::store::digest;
+use crate::base::files::digest;
+use crate::base::os::processes;
 use crate::config::server::Transport;
-use crate::engine::start::Start;
+use crate::engine::process::start::Start;
 use crate::wire::json;
 use crate::wire::revision::{Era, Hello};
 

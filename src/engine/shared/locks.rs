@@ -11,9 +11,9 @@ use std::time::Duration;
 
 use tokio::time::{sleep, timeout};
 
+use crate::base::files;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
-use crate::base::store;
 
 pub const RETRY_PAUSE: Duration = Duration::from_millis(20);
 /// A host that nobody uses has gone well within this time, unless it is suspended.
@@ -34,8 +34,8 @@ fn folder(context: &Context) -> PathBuf {
 /// Any user can see the names of sockets, so this secret keeps the values in them from being guessed.
 pub fn salt(context: &Context) -> Result<String> {
     let path = folder(context).join("salt");
-    let _lock = (!path.exists()).then(|| store::lock_folder_of(&path)).transpose()?;
-    store::random_secret(&path)
+    let _lock = (!path.exists()).then(|| files::lock_folder_of(&path)).transpose()?;
+    files::random_secret(&path)
 }
 
 impl Locks {
@@ -59,7 +59,7 @@ impl Locks {
     }
 
     fn try_take(&self, kind: &str, lock: fn(&File) -> Result<(), TryLockError>) -> Result<Option<File>> {
-        store::private_folder(&self.folder)?;
+        files::private_folder(&self.folder)?;
         let path = self.folder.join(format!("{}{kind}", self.host));
         let file = File::options().create(true).append(true).read(true).open(&path);
         let file = file.map_err(|error| Problem::io("create", &path, error))?;

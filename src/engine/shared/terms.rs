@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::problem::Result;
 use crate::config::filter::{ToolFilter, matches};
+use crate::config::references::template::Template;
 use crate::config::server::{Share, Transport};
 use crate::config::snapshot::Snapshot;
-use crate::config::template::Template;
-use crate::engine::start::{Definition, Start};
+use crate::engine::process::start::{Definition, Start};
 
 /// All that a shared server inherits. Any other variable could carry one session's account into another.
 const INHERITED: &str = "HOME USER LOGNAME PATH XDG_*_HOME LANG LANGUAGE LC_* TZ \

@@ -15,17 +15,17 @@ use std::sync::Arc;
 
 use tokio::sync::mpsc;
 
-use self::legacy::LegacySse;
-use self::pending::Pending;
-use self::remote::RemoteServer;
-use self::streamable::Streamable;
 use super::fault::Fault;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::config::server::Kind as Protocol;
-use crate::engine::start::Address;
+use crate::engine::process::start::Address;
 use crate::wire::frame::{Frame, INVALID_REQUEST, Kind};
 use crate::wire::transport;
+use legacy::LegacySse;
+use pending::Pending;
+use remote::RemoteServer;
+use streamable::Streamable;
 
 pub fn run(context: &Context) -> Result<()> {
     // The end of stdin comes first, and leaves time to close the session.

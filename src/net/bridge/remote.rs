@@ -11,7 +11,7 @@ use rmcp::transport::auth::WWWAuthenticateParams;
 use crate::base::mask::Mask;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
-use crate::engine::start::Address;
+use crate::engine::process::start::Address;
 use crate::net::client;
 use crate::net::fault::Fault;
 use crate::net::oauth::token::Tokens;

@@ -13,7 +13,7 @@ use http::{HeaderMap, HeaderValue, StatusCode};
 use super::reply::Refusal;
 use super::session::Session;
 use super::stateless;
-use crate::base::store::random_key;
+use crate::base::files::random_key;
 use crate::base::sync::lock;
 use crate::engine::instance::Engine;
 use crate::engine::servers::Reach;

@@ -12,9 +12,9 @@ use http::{HeaderMap, HeaderValue, StatusCode};
 use subtle::ConstantTimeEq;
 use url::{Host, Url};
 
+use crate::base::files;
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
-use crate::base::store;
 
 pub fn token_path(context: &Context) -> PathBuf {
     context.state_dir().join("token")
@@ -23,8 +23,8 @@ pub fn token_path(context: &Context) -> PathBuf {
 /// The stored token, made at first use.
 fn token(context: &Context) -> Result<String> {
     let path = token_path(context);
-    let _lock = store::lock_folder_of(&path)?;
-    let token = store::random_secret(&path)?;
+    let _lock = files::lock_folder_of(&path)?;
+    let token = files::random_secret(&path)?;
     if token.len() < 16 {
         return Err(Problem::new(format!("the token in {} is too short", abbreviated(&path)))
             .help("delete the file to get a new one"));

@@ -17,10 +17,10 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 
-use crate::base::store::log::Call;
 use crate::base::sync::lock;
+use crate::engine::cache::known_tools;
 use crate::engine::instance::Engine;
-use crate::engine::known_tools;
+use crate::state::log::Call;
 use crate::wire::control::{Hub, State};
 
 const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";

@@ -12,8 +12,8 @@ use tokio_util::sync::CancellationToken;
 use super::reply::{self, Refusal};
 use super::streams::{Streams, opening_event};
 use crate::base::sync::lock;
-use crate::engine::client::{Outgoing, Output};
-use crate::engine::connection::Connection;
+use crate::engine::session::client::{Outgoing, Output};
+use crate::engine::session::connection::Connection;
 use crate::wire::frame::{Frame, Kind};
 
 /// A session ends when it has had no request and no open response for this long.

@@ -9,8 +9,8 @@ use http::{HeaderMap, StatusCode};
 use serde_json::json;
 
 use super::reply::{self, Event, Refusal};
-use crate::engine::client::Output;
-use crate::engine::connection::Connection;
+use crate::engine::session::client::Output;
+use crate::engine::session::connection::Connection;
 use crate::net::headers::{self, HEADER_MISMATCH, HeaderArgument, PROTOCOL_VERSION, SESSION_ID};
 use crate::wire::frame::{Frame, INTERNAL_ERROR, INVALID_PARAMS, INVALID_REQUEST, Kind, METHOD_NOT_FOUND};
 use crate::wire::json;

@@ -15,7 +15,7 @@ use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::base::text::shell_word;
 use crate::config::server::OAuth;
-use crate::engine::start::Address;
+use crate::engine::process::start::Address;
 use crate::net::client::root_cause;
 use crate::net::fault::{Fault, login_command, safe_to_show};
 

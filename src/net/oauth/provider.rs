@@ -16,7 +16,7 @@ use serde_json::json;
 
 use super::issuer::{BODY_LIMIT, Issuer};
 use crate::base::paths::Context;
-use crate::engine::start::Address;
+use crate::engine::process::start::Address;
 use crate::net::client;
 use crate::wire::frame::Id;
 use crate::wire::revision::Hello;

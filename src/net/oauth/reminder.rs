@@ -5,7 +5,7 @@
 
 use super::stored::{Access, LoginFiles};
 use crate::base::paths::Context;
-use crate::config::resolve::Resolver;
+use crate::config::references::resolve::Resolver;
 use crate::config::server::{Field, Remote};
 use crate::net::fault::login_command;
 

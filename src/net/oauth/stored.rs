@@ -8,9 +8,9 @@ use indexmap::IndexSet;
 use rmcp::transport::auth::{AuthorizationMetadata, StoredCredentials};
 use serde::{Deserialize, Serialize};
 
+use crate::base::files;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
-use crate::base::store;
 
 /// A server cannot make the list of scopes grow past this.
 const SCOPE_LIMIT: usize = 200;
@@ -46,7 +46,7 @@ pub struct LoginFiles {
 impl LoginFiles {
     /// A login belongs to a server's name and URL, so two entries for one URL can be two accounts.
     pub fn of(context: &Context, name: &str, url: &str) -> Self {
-        let key = store::digest(format!("{name}\n{url}"));
+        let key = files::digest(format!("{name}\n{url}"));
         let folder = context.state_dir().join("logins").join(&key);
         Self {
             login: folder.join("login.json"),
@@ -71,7 +71,7 @@ impl LoginFiles {
             [(&self.login, &other.login), (&self.scopes, &other.scopes), (&self.access, &other.access)]
         {
             match std::fs::rename(from, to) {
-                Err(error) if !store::is_absent(&error) => return Err(Problem::io("move", from, error)),
+                Err(error) if !files::is_absent(&error) => return Err(Problem::io("move", from, error)),
                 _ => {}
             }
         }
@@ -83,25 +83,25 @@ impl LoginFiles {
     }
 
     pub fn login(&self) -> Result<Option<Login>> {
-        store::read_record(&self.login)
+        files::read_record(&self.login)
     }
 
     pub fn save(&self, login: &Login) -> Result<()> {
-        store::write_record(&self.login, login)
+        files::write_record(&self.login, login)
     }
 
     /// Waits until no other mcpsel process is changing this login.
     pub fn lock(&self) -> Result<File> {
-        store::lock_folder_within(&self.login, LONGEST_REFRESH)
+        files::lock_folder_within(&self.login, LONGEST_REFRESH)
     }
 
     pub fn forget(&self) -> Result<()> {
-        [&self.login, &self.scopes, &self.access].into_iter().try_for_each(|path| store::remove(path))
+        [&self.login, &self.scopes, &self.access].into_iter().try_for_each(|path| files::remove(path))
     }
 
     /// The scopes that calls have turned out to need. Each later login asks for them too.
     pub fn needed_scopes(&self) -> IndexSet<String> {
-        store::read_record(&self.scopes).ok().flatten().unwrap_or_default()
+        files::read_record(&self.scopes).ok().flatten().unwrap_or_default()
     }
 
     /// The granted scopes are noted too, so that the next login does not trade them for the missing ones.
@@ -110,17 +110,17 @@ impl LoginFiles {
         let mut scopes = self.needed_scopes();
         scopes.extend(granted.into_iter().flatten().chain(missing.iter().cloned()));
         scopes.truncate(SCOPE_LIMIT);
-        store::write_record(&self.scopes, &scopes)
+        files::write_record(&self.scopes, &scopes)
     }
 
     pub fn access(&self) -> Option<Access> {
-        store::read_record(&self.access).ok()?
+        files::read_record(&self.access).ok()?
     }
 
     /// It only decides whether a launch shows a reminder, so a failure to write is not an error.
     pub fn note_access(&self, access: Access) {
         if let Some(json) = serde_json::to_vec(&access).ok().filter(|_| self.access() != Some(access)) {
-            let _ = store::write_private(&self.access, &json);
+            let _ = files::write_private(&self.access, &json);
         }
     }
 }

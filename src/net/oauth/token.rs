@@ -10,7 +10,7 @@ use super::provider::Provider;
 use super::stored::{Login, LoginFiles};
 use crate::base::paths::Context;
 use crate::base::problem::Problem;
-use crate::engine::start::Address;
+use crate::engine::process::start::Address;
 use crate::net::fault::Fault;
 
 /// A token is refreshed this many seconds before it runs out, so that it lasts through a request.

@@ -9,9 +9,9 @@ use super::inputs::{Answers, fill};
 use super::listing::{Input, Package, unusable};
 use super::target::Target;
 use crate::base::problem::Result;
-use crate::config::pin::form::is_program_name;
+use crate::config::references::template::{Part, Template};
 use crate::config::runner_grammar::{Grammar, Meaning, Setting, Split};
-use crate::config::template::{Part, Template};
+use crate::state::pins::form::is_program_name;
 
 /// mcpsel gives the first three itself. A terminal or a detached container would break the protocol.
 const DECIDED: [&str; 5] = ["--yes", "--interactive", "--rm", "--tty", "--detach"];

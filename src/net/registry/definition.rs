@@ -9,9 +9,9 @@ use super::listing::{Endpoint, Input, Listing, Package, Via, unusable};
 use super::target::Target;
 use crate::base::problem::{Problem, Result};
 use crate::base::text::one_line;
+use crate::config::references::syntax::is_variable_name;
+use crate::config::references::template::Template;
 use crate::config::server::{Kind, OAuth, Options, Process, Remote, Server, Transport};
-use crate::config::syntax::is_variable_name;
-use crate::config::template::Template;
 
 /// The most text that a definition may come to. Linux takes no longer argument.
 const SIZE_LIMIT: usize = 128 << 10;

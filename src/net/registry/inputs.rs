@@ -3,7 +3,7 @@
 
 use super::listing::Input;
 use crate::base::problem::Result;
-use crate::config::template::{Part, Template};
+use crate::config::references::template::{Part, Template};
 
 /// An input that the publisher has left to the user.
 pub struct Question<'a> {

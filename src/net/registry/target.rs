@@ -2,9 +2,9 @@
 
 use super::listing::{Package, Via, unusable};
 use crate::base::problem::Result;
-use crate::config::pin::npx::split_version;
-use crate::config::pin::uvx::{name_in, normalised};
 use crate::config::runner_grammar::Grammar;
+use crate::state::pins::npx::split_version;
+use crate::state::pins::uvx::{name_in, normalised};
 
 pub struct Target {
     pub grammar: Grammar,

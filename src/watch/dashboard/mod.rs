@@ -9,17 +9,16 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;
 
-use model::{Intent, Model, Update};
-use ratatui::DefaultTerminal;
-use ratatui::crossterm::event::{self, Event, KeyEventKind};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
-
 use super::control;
 use super::survey::Surveyor;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
-use crate::base::store::log::{Follower, Stream};
+use crate::state::log::{Follower, Stream};
 use crate::wire::transport::block_on;
+use model::{Intent, Model, Update};
+use ratatui::DefaultTerminal;
+use ratatui::crossterm::event::{self, Event, KeyEventKind};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 /// How long the screen may lag behind the log, and behind the servers' states.
 const LOG_INTERVAL: Duration = Duration::from_millis(250);

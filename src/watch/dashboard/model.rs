@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use crate::base::problem::Result;
-use crate::base::store::log::Record;
 use crate::base::text::pasteable;
+use crate::state::log::Record;
 use crate::ui::log_line::describe;
 use crate::watch::control::Verb;
 use crate::watch::overview::{Overview, ServerView, SessionView};

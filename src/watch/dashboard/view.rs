@@ -7,8 +7,8 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Borders, Cell, Paragraph, Row as TableRow, Table, TableState};
 
 use super::model::{Model, Row};
-use crate::base::store::log::{Event, Record};
 use crate::base::text::{one_line, printable};
+use crate::state::log::{Event, Record};
 use crate::ui::log_line::describe;
 use crate::watch::overview::State;
 use crate::watch::text;

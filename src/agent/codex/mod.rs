@@ -1,7 +1,0 @@
-//! Codex.
-
-mod adapter;
-mod requirements;
-mod settings;
-
-pub use adapter::AGENT;

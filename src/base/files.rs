@@ -1,0 +1,177 @@
+//! mcpsel's own files: private, and replaced atomically.
+
+use std::fmt::Write as _;
+use std::fs::{self, DirBuilder, File, Permissions};
+use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use sha2::{Digest, Sha256};
+
+use super::patience;
+use super::problem::{Problem, Result};
+
+pub const DAY: Duration = Duration::from_hours(24);
+
+/// How the name of a file starts while it is being written.
+const UNSAVED: &str = ".mcpsel-unsaved-";
+
+/// The first 128 bits of SHA-256, in hex.
+pub fn digest(bytes: impl AsRef<[u8]>) -> String {
+    Sha256::digest(bytes)[..16].iter().fold(String::with_capacity(32), |mut hex, byte| {
+        let _ = write!(hex, "{byte:02x}");
+        hex
+    })
+}
+
+/// 128 random bits, in hex.
+pub fn random_key() -> Result<String> {
+    let mut random = [0; 32];
+    getrandom::fill(&mut random).map_err(Problem::new)?;
+    Ok(digest(random))
+}
+
+/// The key in a private file, which is made at first use. The caller holds the lock on its folder.
+pub fn random_secret(path: &Path) -> Result<String> {
+    if !path.exists() {
+        write_private(path, format!("{}\n", random_key()?).as_bytes())?;
+    }
+    Ok(fs::read_to_string(path).map_err(|error| Problem::io("read", path, error))?.trim().to_owned())
+}
+
+/// Makes the folder with mode 0700, or tightens one that is there.
+pub fn private_folder(folder: &Path) -> Result<()> {
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(folder)
+        .and_then(|()| fs::set_permissions(folder, Permissions::from_mode(0o700)))
+        .map_err(|error| Problem::io("create", folder, error))
+}
+
+/// Replaces the file in one step. `prepare` sees the new file, mode 0600, before anybody else can.
+pub fn replace(path: &Path, bytes: &[u8], prepare: impl FnOnce(&File) -> io::Result<()>) -> Result<()> {
+    let folder = folder_of(path);
+    let mut names = tempfile::Builder::new();
+    names.prefix(UNSAVED);
+    let fill = |mut file: &File| file.write_all(bytes).and_then(|()| prepare(file));
+    let write = || -> io::Result<()> {
+        #[cfg(target_os = "linux")]
+        if let Some((file, handle)) = nameless_file(folder) {
+            use rustix::fs::{AtFlags, CWD, linkat};
+            fill(&file)?;
+            let link = |name: &Path| Ok(linkat(CWD, &handle, CWD, name, AtFlags::SYMLINK_FOLLOW)?);
+            return Ok(names.make_in(folder, link)?.persist(path)?);
+        }
+        let file = names.tempfile_in(folder)?;
+        fill(file.as_file())?;
+        file.persist(path)?;
+        Ok(())
+    };
+    write().map_err(|error| Problem::io("write", path, error))
+}
+
+/// A file that vanishes if we are killed while writing it, and the path by which it can be given a name.
+#[cfg(target_os = "linux")]
+fn nameless_file(folder: &Path) -> Option<(File, String)> {
+    use std::os::fd::AsRawFd;
+
+    use rustix::fs::{Mode, OFlags, open};
+    let file =
+        open(folder, OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC, Mode::RUSR | Mode::WUSR).ok()?;
+    let handle = format!("/proc/self/fd/{}", file.as_raw_fd());
+    Path::new(&handle).exists().then(|| (file.into(), handle))
+}
+
+/// Deletes the copies that killed writes have left beside this file, where the system has no nameless
+/// files. The caller holds the folder's lock, so none of them is still being written.
+pub fn remove_unsaved_copies_beside(path: &Path) {
+    for file in fs::read_dir(folder_of(path)).into_iter().flatten().flatten() {
+        if file.file_name().as_encoded_bytes().starts_with(UNSAVED.as_bytes()) {
+            let _ = fs::remove_file(file.path());
+        }
+    }
+}
+
+pub fn write_private(path: &Path, bytes: &[u8]) -> Result<()> {
+    private_folder(folder_of(path))?;
+    replace(path, bytes, |_| Ok(()))
+}
+
+/// Stores what the user could not get back, so it reaches the disk before it replaces the old file.
+pub fn write_record(path: &Path, record: &impl Serialize) -> Result<()> {
+    let bytes = serde_json::to_vec_pretty(record).map_err(|error| Problem::io("write", path, error))?;
+    private_folder(folder_of(path))?;
+    replace(path, &bytes, File::sync_all)
+}
+
+pub fn read_record<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    let bytes = match fs::read(path) {
+        Ok(bytes) => bytes,
+        Err(error) if is_absent(&error) => return Ok(None),
+        Err(error) => return Err(Problem::io("read", path, error)),
+    };
+    // serde's own message may quote a stored secret.
+    let damaged = |_| {
+        Problem::io("read", path, "the file is damaged")
+            .help("delete it, and mcpsel makes a new one when it needs to")
+    };
+    serde_json::from_slice(&bytes).map(Some).map_err(damaged)
+}
+
+pub fn remove(path: &Path) -> Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if !is_absent(&error) => Err(Problem::io("remove", path, error)),
+        _ => Ok(()),
+    }
+}
+
+pub fn is_absent(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
+}
+
+/// Holds off other mcpsel processes until dropped. The lock is on the folder, since the file is
+/// replaced by rename.
+pub fn lock_folder_of(path: &Path) -> Result<File> {
+    lock_folder_within(path, patience::MOMENT)
+}
+
+/// The same for a lock that another process may need for up to `limit`.
+pub fn lock_folder_within(path: &Path, limit: Duration) -> Result<File> {
+    let folder = folder_of(path);
+    let lock = || {
+        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+        patience::lock(File::open(folder)?, limit)
+    };
+    lock().map_err(|error| Problem::io("lock", folder, error))
+}
+
+pub fn age(metadata: &fs::Metadata) -> Duration {
+    metadata.modified().ok().and_then(|time| SystemTime::now().duration_since(time).ok()).unwrap_or_default()
+}
+
+/// Deletes the folder's files that are older than `limit`. Whatever fails waits for the next sweep.
+pub fn sweep(folder: &Path, limit: Duration) {
+    for file in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if file.metadata().is_ok_and(|metadata| age(&metadata) > limit) {
+            let _ = fs::remove_file(file.path());
+        }
+    }
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
+/// The lines of a file from an offset on. A line with no newline is still being written, and is left out.
+pub fn whole_lines(mut file: impl io::Read + Seek, offset: u64) -> impl Iterator<Item = Vec<u8>> {
+    let mut reader = file.seek(SeekFrom::Start(offset)).ok().map(|_| BufReader::new(file));
+    std::iter::from_fn(move || {
+        let mut line = Vec::new();
+        reader.as_mut()?.read_until(b'\n', &mut line).ok()?;
+        line.ends_with(b"\n").then_some(line)
+    })
+}

@@ -1,0 +1,3 @@
+//! All that differs between Linux and macOS.
+
+pub mod processes;

@@ -1,0 +1,214 @@
+//! Every server and group that a name can mean.
+
+pub mod approvals;
+pub mod edit;
+pub mod lint;
+pub mod master;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use crate::base::paths::Context;
+use crate::base::problem::{Place, Result};
+use crate::clients::known::{self, CLIENTS};
+use crate::config::dialect::team;
+use crate::config::document::{Member, leak, written_twice};
+use crate::config::entry::Entry;
+use crate::config::source::{Broken, Found, Scope, Source, is_comment};
+use crate::state::machines;
+use master::Settings;
+
+#[derive(Clone, Copy)]
+pub struct Group {
+    pub name: &'static str,
+    pub source: &'static Source,
+    pub member: Member,
+    twin: Option<Member>,
+}
+
+impl Group {
+    /// Whether it is from the project's `.mcpsel.json`. It can name the user's own servers, so it needs approval.
+    pub fn is_teams(&self) -> bool {
+        self.source.dialect.is(&team::DIALECT)
+    }
+
+    /// The selectors that the group stands for, each with its place.
+    pub fn members(&self) -> Result<Vec<(&'static str, Place)>> {
+        if let Some(twin) = &self.twin {
+            return Err(written_twice(&self.member, twin));
+        }
+        let (field, list) = (format!("groups.{}", self.name), self.member.value);
+        if !list.is_array() {
+            return Err(list.expected(&field, r#"a list of names, such as ["jira", "slack"]"#));
+        }
+        list.items()
+            .map(|item| Ok((item.as_text().map_or_else(|| item.string(&field), Ok)?, item.place())))
+            .collect()
+    }
+}
+
+#[derive(Default)]
+pub struct Catalog {
+    /// The master file's entries first, each source in its file's order.
+    pub entries: Vec<&'static Entry>,
+    pub groups: Vec<Group>,
+    pub broken: Vec<Broken>,
+    pub master: Option<&'static Source>,
+    pub master_path: PathBuf,
+    pub settings: Settings,
+    /// Servers of the launching agent that are in no source, such as its plugins'. They can only be taken out.
+    pub agents_others: Vec<&'static str>,
+    /// Whether the other clients' files have been read.
+    pub has_sources: bool,
+    /// Whether the master file is the one that mcpsel finds without `--config` or `MCPSEL_CONFIG`.
+    is_usual_master: bool,
+    by_name: HashMap<&'static str, Vec<&'static Entry>>,
+    in_master: HashMap<&'static str, usize>,
+    group_by_name: HashMap<&'static str, usize>,
+}
+
+impl Catalog {
+    /// The master file alone, which is all that most launches need.
+    pub fn of_master(context: &Context) -> Result<Self> {
+        let catalog = master::load(context)?.map_or_else(|| Self::empty(context), Self::of_source);
+        Ok(catalog.in_place_of_master(context))
+    }
+
+    /// For a catalog that was made from the text of this context's master file.
+    pub fn in_place_of_master(self, context: &Context) -> Self {
+        Self { is_usual_master: context.named_master().is_none(), ..self }
+    }
+
+    /// With no master file read, though its path is known.
+    pub fn empty(context: &Context) -> Self {
+        Self { master_path: context.master_path(), ..Self::default() }
+    }
+
+    pub fn of_source(master: Source) -> Self {
+        let mut catalog = Self {
+            settings: Settings::of(&master),
+            master_path: master.path().to_owned(),
+            ..Self::default()
+        };
+        catalog.master = Some(catalog.add(master));
+        catalog
+    }
+
+    /// Every source, with this one in the place of the team's file.
+    pub fn of_everything_with_team(context: &Context, team: Source) -> Result<Self> {
+        let mut catalog = Self { has_sources: true, ..Self::of_master(context)? };
+        catalog.add(team);
+        catalog.add_found(CLIENTS.into_iter().flat_map(|dialect| known::find(dialect, context)));
+        catalog.add_found(machines::find(context));
+        Ok(catalog)
+    }
+
+    pub fn of_everything(context: &Context) -> Result<Self> {
+        let mut catalog = Self::of_master(context)?;
+        catalog.read_sources(context);
+        Ok(catalog)
+    }
+
+    pub fn read_sources(&mut self, context: &Context) {
+        self.read_sources_where(context, |_| true);
+    }
+
+    /// Reads the team's, the clients' and the machines' files, and keeps those of the wanted scopes.
+    pub fn read_sources_where(&mut self, context: &Context, is_wanted: fn(Scope) -> bool) {
+        if !std::mem::replace(&mut self.has_sources, true) {
+            let dialects = [&team::DIALECT].into_iter().chain(CLIENTS);
+            let found =
+                dialects.flat_map(|dialect| known::find(dialect, context)).chain(machines::find(context));
+            self.add_found(found.filter(|found| {
+                is_wanted(found.as_ref().map_or_else(|broken| broken.scope, |source| source.scope))
+            }));
+        }
+    }
+
+    /// Whether the user has yet to put servers into a master file. A file that was asked for by name stands by itself.
+    pub fn lacks_master_servers(&self) -> bool {
+        self.master.is_none_or(|master| {
+            master.entries.is_empty()
+                && (self.is_usual_master
+                    || (master.root.get("mcpServers").is_none() && master.root.get("groups").is_some()))
+        })
+    }
+
+    pub fn add_found(&mut self, found: impl IntoIterator<Item = Found>) {
+        for found in found {
+            match found {
+                Ok(source) if source.scope != Scope::Local && source.path() == self.master_path => {}
+                Ok(source) => drop(self.add(source)),
+                Err(broken) => self.broken.push(broken),
+            }
+        }
+    }
+
+    fn add(&mut self, source: Source) -> &'static Source {
+        let source = leak(Source { ordinal: self.ordinal_for(&source), ..source });
+        let mut entries: Vec<Entry> = Vec::with_capacity(source.entries.len());
+        let mut positions = HashMap::with_capacity(source.entries.len());
+        for member in &source.entries {
+            let position = *positions.entry(member.name).or_insert(entries.len());
+            match entries.get_mut(position) {
+                Some(first) => first.twin = Some(member),
+                None => entries.push(Entry::new(source, member)),
+            }
+        }
+        let entries = &*entries.leak();
+        if source.scope == Scope::Master {
+            self.in_master = positions;
+        } else {
+            for entry in entries {
+                self.by_name.entry(entry.name).or_default().push(entry);
+            }
+        }
+        self.entries.extend(entries);
+        self.add_groups(source);
+        source
+    }
+
+    /// Keeps `name@label` to one definition.
+    fn ordinal_for(&self, source: &Source) -> usize {
+        let namesakes = source.entries.iter().filter_map(|member| self.by_name.get(member.name)).flatten();
+        let alike = namesakes.map(|entry| entry.source).filter(|other| {
+            other.plugin.is_none()
+                && (other.client(), other.scope, &other.subfolder)
+                    == (source.client(), source.scope, &source.subfolder)
+        });
+        alike.map(|other| other.ordinal).max().unwrap_or(0) + 1
+    }
+
+    fn add_groups(&mut self, source: &'static Source) {
+        let has_groups = ["master", "team", "mcp-switch"].contains(&source.dialect.name);
+        let maps = source.root.members().filter(|member| has_groups && member.name == "groups");
+        let is_note = |member: &Member| is_comment(member) && !member.name.starts_with(char::is_alphanumeric);
+        for member in maps.flat_map(|map| map.value.members()).filter(|member| !is_note(member)) {
+            let position = *self.group_by_name.entry(member.name).or_insert(self.groups.len());
+            match self.groups.get_mut(position) {
+                Some(first) if std::ptr::eq(first.source, source) => first.twin = Some(member),
+                Some(_) => {}
+                None => self.groups.push(Group { name: member.name, source, member, twin: None }),
+            }
+        }
+    }
+
+    /// Every definition of the name, the master file's first.
+    pub fn named(&self, name: &str) -> Vec<&'static Entry> {
+        let in_master = self.in_master.get(name).map(|&position| self.entries[position]);
+        in_master.into_iter().chain(self.by_name.get(name).into_iter().flatten().copied()).collect()
+    }
+
+    pub fn group(&self, name: &str) -> Option<&Group> {
+        self.group_by_name.get(name).map(|&position| &self.groups[position])
+    }
+
+    pub fn in_scope(&self, scope: Scope) -> impl Iterator<Item = &'static Entry> {
+        self.entries.iter().copied().filter(move |entry| entry.source.scope == scope)
+    }
+
+    /// Each server's and group's name; a name with several definitions comes several times.
+    pub fn names(&self) -> impl Iterator<Item = &'static str> {
+        self.entries.iter().map(|entry| entry.name).chain(self.groups.iter().map(|group| group.name))
+    }
+}

@@ -1,0 +1,62 @@
+//! A picked server, as it is to run.
+
+use super::client_env::situated;
+use crate::base::paths::Context;
+use crate::base::problem::Result;
+use crate::config::entry::Entry;
+use crate::config::filter::ToolFilter;
+use crate::config::server::{Kind, Server};
+use crate::config::snapshot::Snapshot;
+use crate::state::pins::record::Pin;
+use crate::state::pins::store::{Pins, started_from};
+
+#[derive(Clone)]
+pub struct Chosen {
+    pub entry: &'static Entry,
+    /// The definition with the selector's tool filter, and with `lazy` decided.
+    pub server: Server,
+    pub is_named: bool,
+    /// The installed copy that starts in place of `server`'s command, which stays as it is written.
+    pub pin: Option<Pin>,
+}
+
+impl Chosen {
+    pub fn new(
+        entry: &'static Entry,
+        tools: &ToolFilter,
+        is_named: bool,
+        context: &Context,
+        lazy_by_default: bool,
+    ) -> Result<Self> {
+        let mut server = situated(entry, context)?;
+        let is_stdio = server.kind() == Kind::Stdio;
+        let options = &mut server.options;
+        options.filter.narrow(tools);
+        options.disabled = false;
+        options.lazy = (options.share.is_some() || (is_stdio && options.lazy.unwrap_or(lazy_by_default)))
+            .then_some(true);
+        let pin = Pins::of(context).find(entry);
+        Ok(Self { entry, server, is_named, pin })
+    }
+
+    /// The definition that really starts.
+    pub fn as_started(&self) -> Result<Server> {
+        self.pin.as_ref().map_or_else(|| Ok(self.server.clone()), |pin| started_from(pin, &self.server))
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.entry.name
+    }
+
+    pub fn snapshot(&self, context: &Context) -> Result<Snapshot> {
+        Ok(Snapshot {
+            name: self.name().to_owned(),
+            server: self.as_started()?,
+            key: self.entry.cache_key()?,
+            project: context.project.clone(),
+            withheld: Vec::new(),
+            folded: false,
+            agent: context.agent.as_ref().map(|agent| agent.client.to_owned()),
+        })
+    }
+}

@@ -1,0 +1,157 @@
+//! Giving a server the values that its own client would give it.
+//!
+//! An entry from a client's file gets that client's variables, whichever agent is launched. An entry from the
+//! master file gets the launching agent's.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+
+use crate::base::paths::Context;
+use crate::base::problem::Result;
+use crate::clients::claude;
+use crate::config::dialect::Dialect;
+use crate::config::document::leak;
+use crate::config::entry::Entry;
+use crate::config::references::supplied::{Supplied, over_shell};
+use crate::config::references::template::{Part, Template};
+use crate::config::references::variables::{Occasion, Variables};
+use crate::config::server::{Field, Server, Transport};
+use crate::config::source::{Known, Scope, Source};
+use crate::state::machines;
+
+/// The definition as it is to run from here: placed, and with the variables that its client would give it.
+pub fn situated(entry: &Entry, context: &Context) -> Result<Server> {
+    entry.server()?;
+    machines::check_online(entry.source).map_err(|problem| problem.about_server(entry.name))?;
+    let mut server = entry.placed(context)?;
+    supply(entry.source, context, &mut server);
+    Ok(server)
+}
+
+fn supply(source: &Source, context: &Context, server: &mut Server) {
+    let mut supplied = work_out(read(source, context, false), context, server);
+    // If the agent has every referenced variable anyway, the files that were passed over cannot matter.
+    let is_left_to_agent = |(name, value): (&String, &Option<String>)| {
+        value.is_some() && supplied.agents_var(context, name) == value.clone().map(Into::into)
+    };
+    if !supplied.references.iter().all(is_left_to_agent) {
+        supplied = work_out(read(source, context, true), context, server);
+    }
+    let value_of = |name: &str| supplied.var(context, name);
+    (source.dialect.settle)(server, &value_of);
+    leave_own_variables(server, &value_of);
+    if source.plugin.is_some() {
+        leave_unset_variables(server, &value_of);
+    }
+    server.options.supplied = supplied;
+    if source.scope == Scope::Project || source.plugin.is_some() {
+        hide_credentials_from_helper(context, server);
+    }
+}
+
+/// Reads the clients' files once for all the entries of a source.
+fn read(source: &Source, context: &Context, is_thorough: bool) -> Known {
+    *source.variables[usize::from(is_thorough)].get_or_init(|| {
+        let agent = context.agent.as_ref().and_then(|launch| Some((Dialect::named(launch.client)?, launch)));
+        // `--config` may name a client's file, whose entries then are still that client's.
+        let is_agents =
+            agent.is_some_and(|(agent, _)| source.dialect.syntax.master || agent.is(source.dialect));
+        let read = |dialect: &Dialect, launch| {
+            leak((dialect.variables)(Occasion { context, launch, is_thorough: is_thorough || !is_agents }))
+        };
+        let agents = agent.map(|(dialect, launch)| read(dialect, Some(launch)));
+        Known { own: agents.filter(|_| is_agents).unwrap_or_else(|| read(source.dialect, None)), agents }
+    })
+}
+
+fn work_out(Known { own, agents }: Known, context: &Context, server: &Server) -> Supplied {
+    let mut supplied = Supplied { agents, ..Supplied::default() };
+    let text = |value: OsString| value.to_string_lossy().into_owned();
+    let agent_changes = |name: &str| agents.is_some_and(|agents| agents.process.contains_key(name));
+
+    let for_references = own.for_own_files.as_ref().unwrap_or(&own.process);
+    for name in server.values().iter().flat_map(|(_, value)| value.variables()) {
+        let value = over_shell(Some(for_references), context, name);
+        if value.is_none() || for_references.contains_key(name) || agent_changes(name) {
+            supplied.references.insert(name.to_owned(), value.map(text));
+        }
+    }
+    if let Some(process) = server.process() {
+        let inherited = own.process.keys().filter(|name| (own.is_inherited)(name));
+        let asked_for =
+            process.pass_env.iter().filter(|name| own.process.contains_key(*name) || agent_changes(name));
+        for name in inherited.chain(asked_for).filter(|name| !process.env.contains_key(*name)) {
+            let value = over_shell(Some(&own.process), context, name);
+            supplied.environment.extend(value.map(|value| (name.clone(), text(value))));
+        }
+    }
+    if server.runs_commands() {
+        // mcpsel runs commands before the agent has had the chance to ask whether the project is trusted.
+        let is_launching = agents.is_some_and(|agents: &Variables| std::ptr::eq(agents, own));
+        supplied.commands.clone_from(if is_launching { &own.users } else { &own.process });
+    }
+    supplied
+}
+
+/// Clients leave an unset `${AUTH}` as it is written. Servers such as `mcp-remote` count on that: they fill it in
+/// themselves from the entry's `env`, which keeps the value off their command line.
+fn leave_own_variables(server: &mut Server, value_of: &dyn Fn(&str) -> Option<OsString>) {
+    let Some(process) = server.process() else { return };
+    let defined = process.env.iter().filter(|(name, value)| !value.variables().any(|used| used == *name));
+    let defined: BTreeSet<_> = defined.map(|(name, _)| name.clone()).collect();
+    let is_passed_on = |(field, _): &(Field, _)| matches!(field, Field::Arg(_) | Field::Env(_));
+    for (_, value) in server.values_mut().into_iter().filter(is_passed_on) {
+        let written = value.place.as_ref().and_then(|place| place.source.text.get(place.span.clone()));
+        value.replace(&mut |part| match part {
+            Part::Var { name, default: None } if defined.contains(name) && value_of(name).is_none() => {
+                let mut spellings = [format!("${{{name}}}"), format!("${name}")].into_iter();
+                spellings
+                    .find(|spelling| written.is_some_and(|text| text.contains(spelling)))
+                    .map(Template::text)
+            }
+            _ => None,
+        });
+    }
+}
+
+/// Claude leaves an unset `${KEY}` as it is written. A plugin's author counts on that for an optional key, and its
+/// user cannot edit the entry. No server starts without its program or its host, so those stay errors.
+fn leave_unset_variables(server: &mut Server, value_of: &dyn Fn(&str) -> Option<OsString>) {
+    let can_do_without = |(field, value): &(Field, &mut Template)| match field {
+        Field::Command => false,
+        Field::Url => !value.outline().split('/').take(3).any(|start| start.contains('…')),
+        _ => true,
+    };
+    for (_, value) in server.values_mut().into_iter().filter(can_do_without) {
+        value.replace(&mut |part| match part {
+            Part::Var { name, default: None } if value_of(name).is_none() => {
+                Some(Template::text(format!("${{{name}}}")))
+            }
+            _ => None,
+        });
+    }
+}
+
+/// Claude keeps credentials from the `headersHelper` of a project or a plugin, but cannot tell where an entry
+/// that mcpsel hands over is from. The helper's own shell unsets them, which holds on every route.
+fn hide_credentials_from_helper(context: &Context, server: &mut Server) {
+    let supplied = &server.options.supplied;
+    let Transport::Remote(remote) = &mut server.transport else { return };
+    let Some(helper) = &mut remote.headers_helper else { return };
+    let shell = std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value)));
+    let from_files =
+        supplied.commands.iter().chain(supplied.agents.into_iter().flat_map(|agents| &agents.process));
+    let all = shell
+        .chain(context.added_env.iter().cloned())
+        .chain(from_files.map(|(name, value)| (name.clone(), value.into())));
+    let hidden: BTreeSet<_> = all
+        .filter(|(name, value)| {
+            crate::config::references::syntax::is_variable_name(name)
+                && claude::is_credential(name, &value.to_string_lossy())
+        })
+        .map(|(name, _)| name)
+        .collect();
+    if !hidden.is_empty() {
+        *helper = format!("unset {}; {helper}", Vec::from_iter(hidden).join(" "));
+    }
+}

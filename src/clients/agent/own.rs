@@ -1,0 +1,253 @@
+//! An agent's own servers, found by reading its files, for the agents that have no strict mode.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::chosen::Chosen;
+use crate::base::problem::{Place, Problem, Result};
+use crate::base::text::pasteable;
+use crate::config::dialect::write::{Gap, write};
+use crate::config::dialect::{Dialect, has_command_or_url, master};
+use crate::config::document::{self, Member, Node, leak};
+use crate::config::entry::Entry;
+use crate::config::filter::ToolFilter;
+use crate::config::server::Transport;
+use crate::config::source::{Scope, Source, is_comment};
+
+/// Whose file it is. Only the user's own word may be overridden by naming a server.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Owner {
+    User,
+    Project,
+    Administrator,
+}
+
+/// One of an agent's settings files.
+#[derive(Clone, Copy)]
+pub struct Layer {
+    pub root: Node,
+    pub owner: Owner,
+    /// Whether the agent is sure to load it. A project's file may wait for the folder to be trusted.
+    pub is_active: bool,
+}
+
+pub struct OwnServer {
+    pub entry: Entry,
+    pub layer: Layer,
+}
+
+impl OwnServer {
+    pub fn node(&self) -> Node {
+        self.entry.member.value
+    }
+
+    /// Whether the agent makes of it what mcpsel does, which reads its own keys and references in any file.
+    fn is_understood(&self) -> bool {
+        let dialect = self.entry.source.dialect;
+        let is_borrowed = |key: Member| {
+            !dialect.own_keys().any(|(name, _)| *name == key.name)
+                && master::DIALECT
+                    .own_keys()
+                    .any(|(name, meaning)| *name == key.name && meaning.changes_what_runs())
+        };
+        let text = self.node().to_json().to_string();
+        !self.node().members().any(is_borrowed)
+            && !["${env:", "${userHome}", "${pathSeparator}", "${/}"]
+                .iter()
+                .any(|spelling| text.contains(spelling))
+            && self.entry.server().is_ok_and(|server| {
+                !write(dialect, self.entry.name, server, dialect)
+                    .gaps
+                    .iter()
+                    .any(|gap| matches!(gap, Gap::Value(_)))
+            })
+    }
+
+    /// Whether it only adds keys to an entry of another file, and is in a file of the user's or the project's.
+    fn is_amendment(&self) -> bool {
+        let is_whole = has_command_or_url(self.node()) || self.node().get("httpUrl").is_some();
+        !is_whole && self.layer.owner != Owner::Administrator && self.entry.source.path().is_absolute()
+    }
+
+    /// Whether it says how to reach the server, rather than just switching or tuning one.
+    pub fn defines(&self) -> bool {
+        let keys = [
+            "command",
+            "url",
+            "httpUrl",
+            "args",
+            "env",
+            "environment",
+            "env_vars",
+            "cwd",
+            "headers",
+            "oauth",
+        ];
+        self.node().members().any(|key| {
+            keys.contains(&key.name) || key.name.contains("http_") || key.name.starts_with("bearer")
+        })
+    }
+}
+
+/// How the agent's entries of one name compare with ours.
+#[derive(PartialEq)]
+pub enum Clash {
+    None,
+    /// They are the same. `is_usable` says that the agent's would load, and would run just as ours.
+    Equal {
+        is_usable: bool,
+    },
+    Differs,
+}
+
+/// The servers in an agent's settings files, and the files themselves.
+pub struct OwnServers {
+    dialect: &'static Dialect,
+    /// The weakest first.
+    pub layers: Vec<Layer>,
+    servers: Vec<OwnServer>,
+    /// Servers of plugins and the like, of which only the name matters.
+    pub other_names: BTreeSet<&'static str>,
+}
+
+impl OwnServers {
+    pub fn new(dialect: &'static Dialect) -> Self {
+        Self { dialect, layers: Vec::new(), servers: Vec::new(), other_names: BTreeSet::new() }
+    }
+
+    pub fn read(&mut self, path: &Path, owner: Owner, is_active: bool) -> Result<()> {
+        self.read_where(path, owner, |_| is_active)
+    }
+
+    /// For an agent that looks into a file before it decides to load it.
+    pub fn read_where(&mut self, path: &Path, owner: Owner, is_active: impl Fn(Node) -> bool) -> Result<()> {
+        let unknown = |problem: Problem| {
+            problem.help("mcpsel has to read this file to know which servers the agent would load")
+        };
+        if let Some(root) = document::read_found(path, self.dialect.format).map_err(unknown)? {
+            self.add(Layer { root, owner, is_active: is_active(root) });
+        }
+        Ok(())
+    }
+
+    /// For an agent that itself passes over a file with a syntax error.
+    pub fn read_if_sound(&mut self, path: &Path, owner: Owner, is_active: bool) -> Result<()> {
+        self.read(path, owner, is_active).or_else(|problem| problem.place().map(drop).ok_or(problem))
+    }
+
+    pub fn add(&mut self, layer: Layer) {
+        let members = self.dialect.servers_at.iter().flat_map(|path| layer.root.members_at(path));
+        let members = members.filter(|member| member.value.is_object()).collect();
+        let may_be_bare = layer.root.source.path.to_string_lossy().ends_with("mcp.json");
+        let members = if may_be_bare { master::or_bare_map(layer.root, members) } else { members };
+        let source = leak(Source::of_entries(self.dialect, Scope::User, layer.root, members));
+        self.servers.extend(
+            source.entries.iter().map(|member| OwnServer { entry: Entry::new(source, member), layer }),
+        );
+        self.layers.push(layer);
+    }
+
+    pub fn named(&self, name: &str) -> impl DoubleEndedIterator<Item = &OwnServer> {
+        self.servers.iter().filter(move |server| server.entry.name == name)
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.other_names.contains(name) || self.named(name).next().is_some()
+    }
+
+    pub fn names(&self) -> BTreeSet<&'static str> {
+        self.servers.iter().map(|server| server.entry.name).chain(self.other_names.iter().copied()).collect()
+    }
+
+    pub fn clash(&self, chosen: &Chosen) -> Clash {
+        let theirs: Vec<_> = self.named(chosen.name()).filter(|own| own.defines()).collect();
+        let is = |own: &OwnServer, ours: Option<&Transport>| {
+            own.entry.server().ok().map(|server| &server.transport) == ours && ours.is_some()
+        };
+        let written = chosen.entry.server().ok().map(|server| &server.transport);
+        // For an entry from the agent's own files, what another of those files adds to it is part of it.
+        let is_itself = |own: &OwnServer| {
+            own.entry.source.path() == chosen.entry.source.path()
+                || (chosen.entry.source.dialect.is(self.dialect) && own.is_amendment())
+        };
+        match theirs.as_slice() {
+            [] => Clash::None,
+            all if all.iter().all(|own| is(own, written) || is_itself(own)) => Clash::Equal {
+                is_usable: all.iter().any(|own| {
+                    own.layer.is_active && is(own, Some(&chosen.server.transport)) && own.is_understood()
+                }),
+            },
+            _ => Clash::Differs,
+        }
+    }
+
+    /// Whether the agent's entry of this name would run just as ours, with the same tools.
+    pub fn can_stand_for(&self, chosen: &Chosen) -> bool {
+        self.clash(chosen) == Clash::Equal { is_usable: true }
+            && chosen.server.options.filter == self.filter(chosen.name())
+    }
+
+    /// What the agent's entries of this name let through, which must hold whichever entry runs.
+    pub fn filter(&self, name: &str) -> ToolFilter {
+        let mut filter = ToolFilter::default();
+        self.named(name).for_each(|own| filter.narrow(&own.entry.options().filter));
+        filter
+    }
+
+    /// Where an entry's `enabled` switches the name off: an administrator's anywhere, else the last word.
+    pub fn switched_off(&self, name: &str) -> Option<Exclusion> {
+        let switch = |own: &OwnServer| {
+            own.node().get("enabled").filter(|_| own.layer.is_active).map(|node| (own.layer.owner, node))
+        };
+        let switches: Vec<_> = self.named(name).filter_map(switch).collect();
+        let is_off = |(_, node): &&(Owner, Node)| node.as_bool() == Some(false);
+        let by_administrator =
+            switches.iter().filter(is_off).find(|(owner, _)| *owner == Owner::Administrator);
+        by_administrator
+            .or(switches.last().filter(is_off))
+            .map(|(owner, node)| Exclusion { owner: *owner, place: Some(node.place()) })
+    }
+
+    /// An administrator's `enabled = true`, in a file that beats ours, keeps a server from being switched off.
+    pub fn check_can_drop(&self, name: &str, beats_ours: impl Fn(&Layer) -> bool) -> Result<()> {
+        let mut forced =
+            self.named(name).filter(|own| beats_ours(&own.layer)).filter_map(|own| own.node().get("enabled"));
+        forced.find(|switch| switch.as_bool() == Some(true)).map_or(Ok(()), |switch| {
+            Err(Problem::new(format!(
+                "an administrator keeps `{name}` switched on, so the agent would load it too"
+            ))
+            .at(switch.place())
+            .help(format!("select it as well, with `{}` or `++own`", pasteable(format!("+{name}")))))
+        })
+    }
+
+    pub fn add_plugin(&mut self, folder: &Path) {
+        self.other_names.extend(super::plugins::plugin_servers(folder));
+    }
+
+    pub fn add_names(&mut self, members: impl Iterator<Item = Member>) {
+        self.other_names.extend(members.filter(|member| !is_comment(member)).map(|member| member.name));
+    }
+}
+
+/// A setting of the agent's that keeps a server from loading.
+pub struct Exclusion {
+    pub owner: Owner,
+    pub place: Option<Place>,
+}
+
+impl Exclusion {
+    pub fn reason(&self) -> &'static str {
+        match self.owner {
+            Owner::User => "your settings for this agent exclude it",
+            Owner::Project => "this project's settings, or this command, exclude it",
+            Owner::Administrator => "an administrator's settings exclude it",
+        }
+    }
+
+    pub fn problem(&self) -> Problem {
+        Problem::new(self.reason())
+            .at(self.place.clone())
+            .help("leave it out, or ask whoever made that setting to change it")
+    }
+}

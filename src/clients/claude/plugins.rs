@@ -1,0 +1,342 @@
+//! Claude Code's plugins, which may bring servers.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+
+use super::{DIALECT, SettingsFile, SettingsOf};
+use crate::base::glob;
+use crate::base::paths::Context;
+use crate::base::problem::{Problem, Result};
+use crate::base::text::shell_word;
+use crate::clients::claude;
+use crate::config::document::{Node, read_or_skip};
+use crate::config::references::syntax::OPTION_PREFIX;
+use crate::config::references::template::{Part, Template};
+use crate::config::server::{Server, Transport};
+use crate::config::source;
+
+const MANIFEST: &str = ".claude-plugin/plugin.json";
+const ROOT: &str = "CLAUDE_PLUGIN_ROOT";
+const DATA: &str = "CLAUDE_PLUGIN_DATA";
+
+/// Who switched a plugin on.
+#[derive(Clone, Copy, PartialEq)]
+pub enum EnabledBy {
+    User,
+    /// The user, for this one project.
+    UserHere,
+    /// A file in the project, which anybody may have written.
+    Project,
+}
+
+pub enum Declaration {
+    File(PathBuf),
+    /// A map of servers inside the manifest.
+    Inline(Node),
+}
+
+pub struct Plugin {
+    /// The name in its servers' full names.
+    pub name: String,
+    pub root: PathBuf,
+    pub enabled_by: EnabledBy,
+    is_installed: bool,
+    /// An administrator's list of marketplaces that keeps it from loading, or that might.
+    pub barred_by: Option<Node>,
+    /// `NAME@MARKETPLACE`, as Claude's settings have it.
+    id: String,
+    data: PathBuf,
+    manifest: Option<Node>,
+    /// The user's values for its options, the strongest first.
+    options: Vec<Node>,
+}
+
+impl Plugin {
+    /// The plugins that Claude would load here.
+    pub fn all_enabled(context: &Context) -> Vec<Self> {
+        let launch = context.agent.as_ref().filter(|launch| launch.client == DIALECT.name);
+        let finder = Finder { context, settings: claude::settings_files(context, launch, true) };
+        let given = launch.iter().flat_map(|launch| &launch.flags).filter(|(flag, _)| flag == "--plugin-dir");
+        let given = given.flat_map(|(_, folders)| folders).map(|folder| context.path(folder));
+        let listed = context.var("CLAUDE_CODE_PLUGIN_DIRS").unwrap_or_default();
+        let given = given.chain(std::env::split_paths(&listed).filter(|folder| folder.is_absolute()));
+        let given = given.filter_map(|folder| finder.in_folder(&folder, "inline", EnabledBy::User));
+        let mut by_name = IndexMap::new();
+        // Of several with one name, Claude loads the first.
+        for plugin in given.chain(finder.installed()).chain(finder.among_skills()) {
+            by_name.entry(plugin.name.clone()).or_insert(plugin);
+        }
+        by_name.into_values().collect()
+    }
+
+    /// Where it defines servers, the weakest first.
+    pub fn declarations(&self) -> Vec<Declaration> {
+        let declared = self.manifest.and_then(|manifest| manifest.get("mcpServers"));
+        let declared = declared.into_iter().flat_map(|node| node.items().chain([node]));
+        let declared = declared.filter_map(|node| match node.as_str() {
+            // A bundle is an archive, which only Claude unpacks.
+            Some(path) if [".mcpb", ".dxt"].iter().any(|ending| path.ends_with(ending)) => None,
+            Some(path) => Some(Declaration::File(self.root.join(path).components().collect())),
+            None => node.is_object().then_some(Declaration::Inline(node)),
+        });
+        [Declaration::File(self.root.join(".mcp.json"))].into_iter().chain(declared).collect()
+    }
+
+    fn option(&self, key: &str, context: &Context) -> Result<Template> {
+        let schema = self.manifest.and_then(|manifest| manifest.at(&["userConfig", key]));
+        let is = |flag| schema.and_then(|schema| schema.get(flag)?.as_bool()) == Some(true);
+        let stored_secret = || {
+            let secrets = read_or_skip(claude::config_folder(context).join(".credentials.json"))?;
+            secrets.at(&["pluginSecrets", &self.id, key])
+        };
+        let chosen = is("sensitive").then(stored_secret).flatten();
+        let chosen = chosen.or_else(|| self.options.iter().find_map(|options| options.get(key)));
+        if chosen.is_none() && is("sensitive") && cfg!(target_os = "macos") {
+            return Err(Problem::new(format!(
+                "Claude keeps the plugin's option `{key}` in the Keychain, which mcpsel does not read"
+            ))
+            .help("launch Claude with `++own`, or define the server in the master file"));
+        }
+        let Some(value) = chosen.or_else(|| schema?.get("default")) else {
+            if schema.is_some() && !is("required") {
+                return Ok(Template::default());
+            }
+            return Err(Problem::new(format!("the plugin's option `{key}` is not set"))
+                .help(format!("type `/plugin configure {}` in Claude", self.id)));
+        };
+        let items: Vec<_> = value.items().chain([value]).filter_map(Node::as_text).collect();
+        // Claude goes on to fill in variables, and leaves those that are unset as they are written.
+        let text = items.join(",");
+        let is_plain = |part: &&Part| matches!(part, Part::Text(_) | Part::ScriptVar { .. });
+        let parsed = DIALECT.syntax.parse(&text, true).ok().filter(|it| it.all_parts().iter().all(is_plain));
+        Ok(parsed.unwrap_or_else(|| Template::text(text)))
+    }
+}
+
+impl source::Plugin for Plugin {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn is_installed(&self) -> bool {
+        self.is_installed
+    }
+
+    fn full_name(&self, server: &str) -> String {
+        format!("plugin:{}:{server}", self.name)
+    }
+
+    fn fill_in_folders(&self, server: &mut Server) {
+        let folders = [(ROOT, self.root.to_string_lossy()), (DATA, self.data.to_string_lossy())];
+        for (_, value) in server.values_mut() {
+            value.replace(&mut |part| match part {
+                Part::Var { name, default: None } | Part::ScriptVar { name, .. } => {
+                    folders.iter().find(|(known, _)| known == name).map(|(_, path)| Template::text(&**path))
+                }
+                _ => None,
+            });
+        }
+        if let Some(process) = server.process_mut() {
+            // Claude ignores it, so the plugin's author has never seen it take effect.
+            process.cwd = None;
+            for (name, path) in &folders {
+                process.env.entry((*name).to_owned()).or_insert_with(|| Template::text(&**path));
+            }
+        }
+        if let Transport::Remote(remote) = &mut server.transport
+            && let Some(helper) = &mut remote.headers_helper
+        {
+            for (name, path) in folders.iter().rev() {
+                let word = shell_word(path);
+                // A path that needs quoting is left for the shell to fill in.
+                if word == **path {
+                    *helper = helper.replace(&format!("${{{name}}}"), path);
+                }
+                *helper = format!("export {name}={word}; {helper}");
+            }
+        }
+    }
+
+    fn fill_in_options(&self, server: &mut Server, context: &Context) -> Result<()> {
+        if let Some(rule) = self.barred_by {
+            return Err(Problem::new(format!(
+                "an administrator's settings do not allow the plugin {}",
+                self.id
+            ))
+            .at(rule.place())
+            .help("leave it out, or ask whoever made that setting to change it"));
+        }
+        for (_, value) in server.values_mut() {
+            let mut missing = None;
+            value.replace(&mut |part| match part {
+                Part::Workspace => Some(Template::text(context.cwd.to_string_lossy())),
+                Part::Input(id) => {
+                    let key = id.strip_prefix(OPTION_PREFIX)?;
+                    self.option(key, context).map_err(|problem| missing = Some(problem)).ok()
+                }
+                _ => None,
+            });
+            if let Some(problem) = missing {
+                return Err(problem.at(value.place.clone()));
+            }
+        }
+        Ok(())
+    }
+}
+
+struct Finder<'a> {
+    context: &'a Context,
+    /// The weakest first.
+    settings: Vec<SettingsFile>,
+}
+
+impl Finder<'_> {
+    fn plugins_folder(&self) -> PathBuf {
+        let moved = self.context.var_path("CLAUDE_CODE_PLUGIN_CACHE_DIR");
+        moved.unwrap_or_else(|| claude::config_folder(self.context).join("plugins"))
+    }
+
+    /// The last word on whether the plugin is on, with or without that of the project's files.
+    fn switch(&self, id: &str, with_project: bool) -> Option<bool> {
+        let mut files =
+            self.settings.iter().rev().filter(|file| with_project || file.of != SettingsOf::Project);
+        files.find_map(|file| file.root.at(&["enabledPlugins", id])).map(|on| on.as_bool() != Some(false))
+    }
+
+    fn plugin(&self, id: String, root: PathBuf, enabled_by: EnabledBy) -> Plugin {
+        let manifest = read_or_skip(root.join(MANIFEST));
+        let name = manifest.and_then(|manifest| manifest.get("name")?.as_str());
+        let own_files = self.settings.iter().rev().filter(|file| file.of != SettingsOf::Project);
+        let data = id.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
+        Plugin {
+            name: name.or(id.split('@').next()).unwrap_or_default().to_owned(),
+            options: own_files.filter_map(|file| file.root.at(&["pluginConfigs", &id, "options"])).collect(),
+            data: self.plugins_folder().join("data").join(data),
+            is_installed: false,
+            barred_by: None,
+            id,
+            root,
+            enabled_by,
+            manifest,
+        }
+    }
+
+    /// A plugin that is on by being in this folder. `origin` stands in the place of its marketplace.
+    fn in_folder(&self, folder: &Path, origin: &str, enabled_by: EnabledBy) -> Option<Plugin> {
+        let named = read_or_skip(folder.join(MANIFEST)).and_then(|manifest| manifest.get("name")?.as_str());
+        let id = format!("{}@{origin}", named.or(folder.file_name()?.to_str())?);
+        let is_on = self.switch(&id, true) != Some(false);
+        is_on.then(|| Plugin {
+            barred_by: self.barring_list(None),
+            ..self.plugin(id, folder.into(), enabled_by)
+        })
+    }
+
+    fn among_skills(&self) -> Vec<Plugin> {
+        let homes = [
+            (claude::config_folder(self.context), EnabledBy::User),
+            (self.context.cwd.join(".claude"), EnabledBy::Project),
+        ];
+        let plugins = homes.into_iter().flat_map(|(home, enabled_by)| {
+            let manifests = glob::expand(&home, &format!("skills/*/{MANIFEST}")).into_iter();
+            let manifests = manifests.filter(|manifest| manifest.is_file());
+            manifests
+                .filter_map(move |file| self.in_folder(file.parent()?.parent()?, "skills-dir", enabled_by))
+        });
+        plugins.collect()
+    }
+
+    fn installed(&self) -> Vec<Plugin> {
+        let folder = self.plugins_folder();
+        let Some(index) = read_or_skip(folder.join("installed_plugins.json")) else { return Vec::new() };
+        let (known, mut catalogs) = (read_or_skip(folder.join("known_marketplaces.json")), HashMap::new());
+        let enabled = index.members_at(&["plugins"]).filter(|it| self.switch(it.name, true) == Some(true));
+        let plugins = enabled.filter_map(|record| {
+            let (name, market_name) = record.name.rsplit_once('@')?;
+            let market = known.and_then(|known| known.get(market_name));
+            let location = market.and_then(|market| market.get("installLocation")?.as_str()).map(Path::new);
+            let mut listing = || {
+                let catalog = catalogs.entry(market_name).or_insert_with(|| read_catalog(location?));
+                let mut listed = catalog.as_ref()?.get("plugins")?.items();
+                listed.find(|listed| listed.get("name").and_then(Node::as_str) == Some(name))
+            };
+            let install = self.install_for_here(record.value)?;
+            // A plugin of a marketplace on this machine runs from where it is, and not from its copy.
+            let kind = market.and_then(|market| market.at(&["source", "source"])?.as_str());
+            let in_place = matches!(kind, Some("directory" | "file"))
+                .then(|| Some(market_folder(location?).join(listing()?.get("source")?.as_str()?)));
+            let root = match in_place.flatten() {
+                Some(root) => root.components().collect(),
+                None => PathBuf::from(install.get("installPath")?.as_str()?),
+            };
+            let is_local = install.get("scope").and_then(Node::as_str) == Some("local");
+            let enabled_by = match self.switch(record.name, false) {
+                Some(true) => EnabledBy::User,
+                _ if is_local && self.is_for_this_project(install) => EnabledBy::UserHere,
+                _ => EnabledBy::Project,
+            };
+            let plugin = self.plugin(record.name.to_owned(), root, enabled_by);
+            Some(Plugin {
+                // The marketplace's listing stands in for a missing manifest.
+                manifest: plugin.manifest.or_else(listing),
+                is_installed: true,
+                barred_by: self.barring_list(market.and_then(|market| market.get("source"))),
+                ..plugin
+            })
+        });
+        plugins.collect()
+    }
+
+    /// A plugin may be installed for the user and for several projects, in different versions.
+    fn install_for_here(&self, installs: Node) -> Option<Node> {
+        let all = installs.items().chain(installs.is_object().then_some(installs));
+        all.min_by_key(|install| (!self.is_for_this_project(*install), install.get("projectPath").is_some()))
+    }
+
+    fn is_for_this_project(&self, install: Node) -> bool {
+        let Some(path) = install.get("projectPath").and_then(Node::as_str).map(Path::new) else {
+            return false;
+        };
+        self.context.project_folders().any(|folder| folder == path) || self.context.main_work_tree() == path
+    }
+
+    /// An administrator's list that does not clearly let in a marketplace with this source.
+    fn barring_list(&self, source: Option<Node>) -> Option<Node> {
+        let managed = || self.settings.iter().filter(|file| file.of == SettingsOf::Administrator);
+        let text = |node: Node, key: &str| node.get(key).and_then(Node::as_str);
+        let is_allowed = |rule: Node| source.is_some_and(|source| source.to_json() == rule.to_json());
+        // Only two plain repositories, or two plain folders, can be told apart for certain.
+        let is_clearly_another = |rule: Node| {
+            let differs = |key| match (source.and_then(|source| text(source, key)), text(rule, key)) {
+                (Some(ours), Some(theirs)) => !theirs.contains('*') && !ours.eq_ignore_ascii_case(theirs),
+                _ => false,
+            };
+            match (source.and_then(|source| text(source, "source")), text(rule, "source")) {
+                (Some("github"), Some("github")) => differs("repo"),
+                (Some("directory"), Some("directory")) => differs("path"),
+                (None | Some("directory" | "file"), Some(kind)) => {
+                    ["github", "git", "url", "npm"].contains(&kind)
+                }
+                (Some(_), Some(kind)) => ["directory", "file", "skills-dir"].contains(&kind),
+                (_, None) => false,
+            }
+        };
+        let lists = |key| managed().filter_map(move |file| file.root.get(key));
+        let mut allow_lists = lists("strictKnownMarketplaces").chain(lists("allowedMarketplaces"));
+        allow_lists
+            .find(|list| !list.items().any(is_allowed))
+            .or_else(|| lists("blockedMarketplaces").find(|list| !list.items().all(is_clearly_another)))
+    }
+}
+
+/// A marketplace is known by its folder, or by the path of its catalog.
+fn read_catalog(location: &Path) -> Option<Node> {
+    read_or_skip(location).or_else(|| read_or_skip(location.join(".claude-plugin/marketplace.json")))
+}
+
+fn market_folder(location: &Path) -> &Path {
+    let is_folder = |path: &&Path| path.is_dir() && !path.ends_with(".claude-plugin");
+    location.ancestors().find(is_folder).unwrap_or(location)
+}

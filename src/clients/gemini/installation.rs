@@ -1,0 +1,129 @@
+//! What `mcpsel setup gemini` leaves behind: a folder of mcpsel's that Gemini knows as an extension.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use super::extensions::{self, MANIFEST, OURS, link_target};
+use super::placeholders;
+use super::slot::Slot;
+use crate::base::files;
+use crate::base::paths::{Context, abbreviated};
+use crate::base::problem::{Problem, Result};
+use crate::clients::gemini;
+use crate::config::document::read_or_skip;
+
+pub const RUN_SETUP: &str = "run `mcpsel setup gemini`; it shows what it would change, and asks first";
+
+const RECORD: &str = "setup.json";
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Installation {
+    #[serde(skip)]
+    pub folder: PathBuf,
+    /// How the names of all its variables begin. A project's `.env` beats the launch's variables in an
+    /// extension, so this has a random part that no project can know.
+    pub prefix: String,
+    /// The text that was put into Gemini's settings.
+    pub inserted: String,
+    /// Whether Gemini had no settings file before.
+    pub made_settings: bool,
+}
+
+pub fn settings_path(context: &Context) -> PathBuf {
+    gemini::home(context).join("settings.json")
+}
+
+/// Where Gemini keeps its link to the extension.
+pub fn link_path(context: &Context) -> PathBuf {
+    extensions::folder(context).join(OURS)
+}
+
+impl Installation {
+    fn at(folder: &Path) -> Option<Self> {
+        Some(Self { folder: folder.to_owned(), ..files::read_record(&folder.join(RECORD)).ok()?? })
+    }
+
+    /// The installation that Gemini has a link to.
+    pub fn linked(context: &Context) -> Option<Self> {
+        Self::at(&link_target(&link_path(context))?)
+    }
+
+    /// The linked installation, else one whose link is gone, else a new one that is not saved yet.
+    pub fn found_or_new(context: &Context) -> Result<Self> {
+        // Each of Gemini's homes has its own, so that undoing one leaves the others whole.
+        let home = files::digest(gemini::home(context).as_os_str().as_encoded_bytes());
+        let folder = context.state_dir().join("gemini").join(&home[..8]);
+        if let Some(found) = Self::linked(context).or_else(|| Self::at(&folder)) {
+            return Ok(found);
+        }
+        let prefix = format!("MCPSEL_{:016X}_", getrandom::u64().map_err(Problem::new)?);
+        Ok(Self { folder, prefix, inserted: String::new(), made_settings: false })
+    }
+
+    pub fn is_enabled_here(context: &Context) -> bool {
+        extensions::is_enabled(context, OURS)
+    }
+
+    pub fn save(&self) -> Result<()> {
+        files::write_record(&self.folder.join(RECORD), self)?;
+        self.provide_slots(&[], &[])
+    }
+
+    pub fn delete(&self) -> Result<()> {
+        [RECORD, MANIFEST].iter().try_for_each(|file| files::remove(&self.folder.join(file)))?;
+        // Whatever else is in the folder is not ours.
+        let _ = std::fs::remove_dir(&self.folder);
+        Ok(())
+    }
+
+    /// Makes sure that the manifest has a slot for each `wanted` name and none for an `unwanted` one. Other
+    /// slots stay, since a Gemini that is starting at this moment may need them.
+    pub fn provide_slots(&self, wanted: &[String], unwanted: &[&str]) -> Result<()> {
+        let path = self.folder.join(MANIFEST);
+        let _lock = files::lock_folder_of(&path)?;
+        let before: Value = files::read_record(&path).ok().flatten().unwrap_or_default();
+        let present = before["mcpServers"].as_object().into_iter().flat_map(Map::keys);
+        let names = present.filter(|name| !unwanted.contains(&name.as_str())).chain(wanted);
+        let slots: Map<_, _> =
+            names.map(|name| (name.clone(), Slot::new(&self.prefix, name).definition())).collect();
+        let description = "Carries the servers that mcpsel selects for one run";
+        let manifest =
+            json!({ "name": OURS, "version": "1.0.0", "description": description, "mcpServers": slots });
+        if manifest == before { Ok(()) } else { files::write_record(&path, &manifest) }
+    }
+
+    /// The variables of this installation's placeholders in Gemini's settings.
+    pub fn placeholders(&self, context: &Context) -> Vec<&'static str> {
+        let all = read_or_skip(settings_path(context)).into_iter().flat_map(placeholders::variables);
+        all.filter(|variable| variable.starts_with(&self.prefix)).collect()
+    }
+}
+
+pub enum State {
+    Absent,
+    Whole,
+    Broken(Problem),
+}
+
+pub fn state(context: &Context) -> State {
+    let (link, settings) = (link_path(context), settings_path(context));
+    let has_placeholders =
+        || read_or_skip(&settings).is_some_and(|root| placeholders::variables(root).next().is_some());
+    let gone = |what: &str, path: &Path| format!("{what} {} is gone", abbreviated(path));
+    let fault = match (Installation::linked(context), link_target(&link)) {
+        (Some(found), _) if !found.folder.join(MANIFEST).exists() => {
+            gone("the manifest", &found.folder.join(MANIFEST))
+        }
+        (Some(found), _) if found.placeholders(context).is_empty() => {
+            format!("its placeholders are gone from {}", abbreviated(&settings))
+        }
+        (Some(_), _) => return State::Whole,
+        (None, Some(folder)) => gone("the extension in", &folder),
+        (None, None) if has_placeholders() => gone("the link", &link),
+        (None, None) => return State::Absent,
+    };
+    State::Broken(Problem::new(format!("mcpsel's set-up of Gemini is broken: {fault}")).help(RUN_SETUP))
+}

@@ -1,0 +1,178 @@
+//! What Gemini's own files and flags say about servers.
+
+use std::path::{Path, PathBuf};
+
+use super::DIALECT;
+use super::extensions::{self, Extension};
+use super::placeholders::is_placeholder;
+use crate::base::paths::Context;
+use crate::base::problem::{Problem, Result};
+use crate::clients::agent::launch::Launch;
+use crate::clients::agent::own::{Exclusion, Layer, OwnServers, Owner};
+use crate::clients::agent::policy::expansion::expand_as_client;
+use crate::clients::gemini;
+use crate::config::document::{Node, read_or_skip};
+
+pub const SYSTEM_FOLDER: &str =
+    if cfg!(target_os = "macos") { "/Library/Application Support/GeminiCli" } else { "/etc/gemini-cli" };
+
+/// With this flag, Gemini ignores the lists in its settings, and so our placeholders.
+pub const ALLOW: &str = "--allowed-mcp-server-names";
+
+/// The name of the server that `mcp.serverCommand` starts.
+const COMMAND_SERVER: &str = "mcp";
+
+pub struct Settings {
+    pub context: Context,
+    pub own: OwnServers,
+    pub extensions: Vec<Extension>,
+    /// The user's own list of names.
+    pub allowed_on_the_line: Option<Vec<String>>,
+    /// What `gemini mcp disable` has stored.
+    switches: Option<Node>,
+}
+
+impl Settings {
+    pub fn read(launch: &Launch) -> Result<Self> {
+        let context = launch.context;
+        let (home, mut own) = (gemini::home(context), OwnServers::new(&DIALECT));
+        let system = context.var_path("GEMINI_CLI_SYSTEM_SETTINGS_PATH");
+        let system = system.unwrap_or_else(|| Path::new(SYSTEM_FOLDER).join("settings.json"));
+        let defaults = context.var_path("GEMINI_CLI_SYSTEM_DEFAULTS_PATH");
+        own.read(
+            &defaults.unwrap_or(system.with_file_name("system-defaults.json")),
+            Owner::Administrator,
+            true,
+        )?;
+        own.read(&home.join("settings.json"), Owner::User, true)?;
+        if context.cwd.join(".gemini") != home {
+            // In a folder that is not trusted no server starts at all, so this file counts whenever any does.
+            own.read_if_sound(&context.cwd.join(".gemini/settings.json"), Owner::Project, true)?;
+        }
+        own.read(&system, Owner::Administrator, true)?;
+        let extensions = extensions::others(context);
+        own.add_names(extensions.iter().flat_map(|extension| extension.manifest.members_at(&["mcpServers"])));
+        if own.layers.iter().any(|layer| layer.root.at(&["mcp", "serverCommand"]).is_some()) {
+            own.other_names.insert(COMMAND_SERVER);
+        }
+        Ok(Self {
+            context: context.clone(),
+            own,
+            extensions,
+            allowed_on_the_line: launch.line.has(ALLOW).then(|| launch.line.listed(ALLOW)),
+            switches: read_or_skip(home.join("mcp-server-enablement.json")),
+        })
+    }
+
+    /// The strongest file's value.
+    pub fn get(&self, path: &[&str]) -> Option<Node> {
+        self.own.layers.iter().rev().find_map(|layer| layer.root.at(path))
+    }
+
+    /// Gemini applies these by itself. They are read so that a launch does not go ahead without a selected server.
+    pub fn exclusion(&self, name: &str) -> Option<Exclusion> {
+        let switch = self.switches.and_then(|root| root.at(&[&name.trim().to_lowercase(), "enabled"]));
+        if let Some(switch) = switch.filter(|switch| switch.as_bool() == Some(false)) {
+            return Some(Exclusion { owner: Owner::User, place: Some(switch.place()) });
+        }
+        if let Some(allowed) = &self.allowed_on_the_line {
+            let is_allowed = allowed.iter().any(|allowed| allowed == name);
+            return (!is_allowed).then_some(Exclusion { owner: Owner::Project, place: None });
+        }
+        let has_name = |list: Node| {
+            let items = list.items().filter_map(Node::as_str).filter(|item| !is_placeholder(item));
+            items.filter_map(|item| expand_as_client(&DIALECT, &self.context, item)).any(|item| item == name)
+        };
+        // A name must be on every file's allow list. To Gemini, an empty list is no list.
+        let excluding = self.own.layers.iter().filter_map(|Layer { root, owner, .. }| {
+            let excluded = root.at(&["mcp", "excluded"]).filter(|list| has_name(*list));
+            let allowed = root.at(&["mcp", "allowed"]).filter(|list| list.items().next().is_some());
+            let list = excluded.or(allowed.filter(|list| !has_name(*list)))?;
+            Some(Exclusion { owner: *owner, place: Some(list.place()) })
+        });
+        excluding.max_by_key(|exclusion| exclusion.owner)
+    }
+
+    /// In a folder that the user distrusts, Gemini starts no server. In a new folder it asks.
+    pub fn check_trust(&self, launch: &Launch) -> Result<()> {
+        let variable = self.context.var("GEMINI_CLI_TRUST_WORKSPACE").unwrap_or_default();
+        // A project's own file cannot switch the check off.
+        let mut layers = self.own.layers.iter().rev().filter(|layer| layer.owner != Owner::Project);
+        let is_enabled = layers.find_map(|layer| layer.root.at(&["security", "folderTrust", "enabled"]));
+        let is_skipped = launch.line.has("--skip-trust")
+            || variable == "true"
+            || is_enabled.and_then(Node::as_bool) == Some(false);
+        let rules = gemini::trusted_folders_path(&self.context);
+        let distrusting = read_or_skip(&rules).into_iter().flat_map(Node::members).find(|rule| {
+            self.context.cwd.starts_with(rule.name) && rule.value.as_str() == Some("DO_NOT_TRUST")
+        });
+        let distrusting =
+            distrusting.filter(|_| !is_skipped && !gemini::is_listed_as_trusted(&rules, &self.context.cwd));
+        if distrusting.is_none() && variable != "false" && !launch.is_on("GEMINI_RESTRICTED_MODE") {
+            return Ok(());
+        }
+        Err(Problem::new("Gemini starts no server in a folder that you do not trust")
+            .at(distrusting.map(|rule| rule.place()))
+            .help("`/permissions` in Gemini changes that")
+            .agents_limit())
+    }
+
+    /// A container gets neither our variables nor mcpsel. The sandbox of macOS gets both.
+    pub fn check_sandbox(&self, launch: &Launch) -> Result<()> {
+        let setting = self.get(&["tools", "sandbox"]).and_then(|sandbox| match sandbox.get("enabled") {
+            Some(enabled) if enabled.as_bool() == Some(true) => sandbox.get("command").or(Some(enabled)),
+            _ => Some(sandbox),
+        });
+        let variable =
+            self.context.var("GEMINI_SANDBOX").map(|value| value.to_string_lossy().trim().to_lowercase());
+        let flag = launch.line.named("-s --sandbox --no-sandbox").next_back().map(|flag| {
+            (flag.name != "--no-sandbox" && !flag.values.iter().any(|value| value == "false")).to_string()
+        });
+        let kind = variable
+            .filter(|kind| !kind.is_empty())
+            .or(flag)
+            .or_else(|| Some(setting?.as_text()?.to_owned()));
+        match kind.as_deref() {
+            None | Some("" | "0" | "false" | "sandbox-exec") => Ok(()),
+            Some("1" | "true") if cfg!(target_os = "macos") => Ok(()),
+            Some(_) if launch.is_set("SANDBOX") => Ok(()),
+            Some(_) => Err(Problem::new("a selection cannot reach Gemini inside its sandbox container")
+                .help("launch with `++none` or `++own`, or without the sandbox")
+                .agents_limit()),
+        }
+    }
+
+    /// `security.allowedExtensions` lists patterns for the places that extensions may come from.
+    pub fn check_extension_is_allowed(&self, folder: &Path) -> Result<()> {
+        let list = self.get(&["security", "allowedExtensions"]).filter(|list| list.items().next().is_some());
+        let allows = |pattern: Node| {
+            let pattern = pattern.as_str().and_then(|pattern| regex_lite::Regex::new(pattern).ok());
+            pattern.is_some_and(|pattern| pattern.is_match(&folder.to_string_lossy()))
+        };
+        let Some(list) = list.filter(|list| !list.items().any(allows)) else { return Ok(()) };
+        Err(Problem::new("Gemini's settings do not allow mcpsel's extension, which carries the selection")
+            .at(list.place())
+            .help(format!(
+                "add a pattern for {} to that list, or ask your administrator to",
+                folder.display()
+            ))
+            .agents_limit())
+    }
+
+    /// The files and folders that may hold policies or subagents.
+    pub fn rule_paths(&self, launch: &Launch) -> Vec<PathBuf> {
+        let folders = [gemini::home(&self.context), self.context.cwd.join(".gemini"), SYSTEM_FOLDER.into()];
+        let folders =
+            folders.into_iter().chain(self.extensions.iter().map(|extension| extension.folder.clone()));
+        let usual = folders.flat_map(|folder| ["policies", "agents"].map(|inner| folder.join(inner)));
+        let in_settings = self.own.layers.iter().flat_map(|layer| {
+            layer.root.strings_at(&["policyPaths"]).chain(layer.root.strings_at(&["adminPolicyPaths"]))
+        });
+        let given = launch.line.values("--policy --admin-policy").filter_map(|paths| paths.to_str());
+        let named = in_settings.map(|path| self.context.path(path));
+        usual
+            .chain(named)
+            .chain(given.flat_map(|paths| paths.split(',')).map(|path| self.context.path(path.trim())))
+            .collect()
+    }
+}

@@ -1,0 +1,39 @@
+//! Kilo, which takes a selection as `OpenCode` does.
+
+use super::{DIALECT, forbidden_in_project};
+use crate::clients::agent::adapter::Agent;
+use crate::clients::agent::grammar::Grammar;
+use crate::clients::opencode::family;
+use crate::clients::opencode::variant::Variant;
+use crate::config::references::variables::is_among;
+
+pub static AGENT: Agent = Agent {
+    name: "kilo",
+    package: "@kilocode/cli",
+    dialect: &DIALECT,
+    grammar: Grammar {
+        subcommands: "agent auth cloud completion config console daemon db debug export github help import mcp \
+            models plug plugin pr profile providers remote roll-call session stats uninstall upgrade worktree",
+        one_value: "--agent --attach --command --cwd --dir --format --hostname --log-level -m --model --mdns-domain -p \
+            --password --port --prompt --replay-limit -s --session --title -u --username --variant --worktree",
+        many_values: "--cors -f --file",
+        elsewhere: "attach --attach",
+        ..Grammar::NONE
+    },
+    read: |launch| family::read(&KILO, launch),
+    ..family::BASE
+};
+
+static KILO: Variant = Variant {
+    dialect: &DIALECT,
+    variable_prefix: "KILO",
+    schema: "https://app.kilo.ai/config.json",
+    config_folders: &[".kilocode", ".kilo"],
+    managed_files: &["kilo.jsonc", "kilo.json", "opencode.jsonc", "opencode.json"],
+    borrowed_files: &["opencode.json", "opencode.jsonc"],
+    reads_main_checkout: true,
+    loads_project_file: |root| forbidden_in_project(root).is_none(),
+    withholds: |name| is_among("KILO_SERVER_* KILO_BROWSER_BROKER_* KILO_CONFIG*", name),
+    // A running daemon would hold the conversation, with the servers that it was started with.
+    switches: &["KILO_NO_DAEMON"],
+};

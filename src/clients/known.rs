@@ -1,0 +1,74 @@
+//! The programs that mcpsel knows: the clients whose files it reads, and the agents that it can launch.
+
+use super::agent::adapter::Agent;
+use super::{
+    amazonq, amp, claude, claude_desktop, cline, codex, copilot, cursor, gemini, goose, hermes, kilo, kiro,
+    mcp_switch, openclaw, opencode, pi, qwen, roo, switchboard, vscode, windsurf, zed,
+};
+use crate::base::paths::Context;
+use crate::config::dialect::{Dialect, master};
+use crate::config::source::{Found, find_files};
+
+/// The first is the default agent.
+pub static AGENTS: [&Agent; 8] = [
+    &claude::adapter::AGENT,
+    &codex::adapter::AGENT,
+    &copilot::adapter::AGENT,
+    &opencode::adapter::AGENT,
+    &gemini::adapter::AGENT,
+    &qwen::adapter::AGENT,
+    &kilo::adapter::AGENT,
+    &pi::adapter::AGENT,
+];
+
+impl Agent {
+    pub fn named(name: &str) -> Option<&'static Self> {
+        AGENTS.into_iter().find(|agent| agent.name == name)
+    }
+}
+
+/// The clients whose files are read, in the order of a listing.
+pub static CLIENTS: [&Dialect; 23] = [
+    &claude::DIALECT,
+    &codex::DIALECT,
+    &copilot::DIALECT,
+    &opencode::DIALECT,
+    &gemini::DIALECT,
+    &qwen::DIALECT,
+    &kilo::DIALECT,
+    &pi::DIALECT,
+    &claude_desktop::DIALECT,
+    &cursor::DIALECT,
+    &vscode::DIALECT,
+    &windsurf::DIALECT,
+    &cline::DIALECT,
+    &roo::DIALECT,
+    &zed::DIALECT,
+    &kiro::DIALECT,
+    &amazonq::DIALECT,
+    &amp::DIALECT,
+    &goose::DIALECT,
+    &hermes::DIALECT,
+    &openclaw::DIALECT,
+    &mcp_switch::DIALECT,
+    &switchboard::DIALECT,
+];
+
+impl Dialect {
+    pub fn named(name: &str) -> Option<&'static Self> {
+        CLIENTS.into_iter().chain([&master::DIALECT]).find(|dialect| dialect.name.eq_ignore_ascii_case(name))
+    }
+}
+
+/// Every source of one client.
+pub fn find(dialect: &'static Dialect, context: &Context) -> Vec<Found> {
+    if dialect.is(&claude::DIALECT) {
+        return super::claude::sources::find_all(context);
+    }
+    let found = find_files(dialect, context);
+    if dialect.is(&kilo::DIALECT) {
+        found.into_iter().map(|found| kilo::allowed(found?)).collect()
+    } else {
+        found
+    }
+}

@@ -1,0 +1,8 @@
+//! References such as `${TOKEN}` in a configured value, and where their values come from.
+
+pub mod env_file;
+pub mod resolve;
+pub mod supplied;
+pub mod syntax;
+pub mod template;
+pub mod variables;

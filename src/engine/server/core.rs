@@ -1,0 +1,73 @@
+//! What lasts from one process of a server to the next.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use tokio::sync::{Notify, watch};
+
+use super::activity::Activity;
+use super::audience::Audience;
+use crate::base::sync::lock;
+use crate::engine::cache::memory::Memory;
+use crate::engine::events::Events;
+use crate::engine::process::start::{Definition, Start};
+use crate::wire::list::List;
+use crate::wire::revision::Hello;
+
+/// How a server is run, whatever its definition says.
+#[derive(Clone, Default)]
+pub struct Terms {
+    /// Only one client will ever use it.
+    pub is_exclusive: bool,
+    /// If the server does not speak the client's era, mcpsel opens it in the other and translates. Otherwise
+    /// the client gets the refusal, and chooses what to try next.
+    pub translates: bool,
+    /// Its lists come from the cache, and it starts only when it must.
+    pub is_lazy: bool,
+    /// A model may be behind its client, so tools that are only for an MCP App are kept from a client that
+    /// shows no apps.
+    pub hides_app_tools: bool,
+    /// It is only being looked at, so it gets a process of its own even if it is shared.
+    pub is_visit: bool,
+    /// For the host of a shared server, the process that its first session described.
+    pub given_start: Option<Start>,
+    /// For the same, the folder that is the server's one root.
+    pub root: Option<PathBuf>,
+}
+
+pub struct Core {
+    pub terms: Terms,
+    /// A restart may replace it.
+    definition: Arc<Mutex<Arc<Definition>>>,
+    /// How the server is to be opened.
+    pub hello: watch::Sender<Hello>,
+    pub audience: Arc<Audience>,
+    pub memory: Memory,
+    pub activity: Activity,
+    pub events: Events,
+    /// Notified each time that a process has opened.
+    pub has_opened: Notify,
+}
+
+impl Core {
+    pub fn new(terms: Terms, definition: Arc<Mutex<Arc<Definition>>>, hello: Hello, events: Events) -> Self {
+        Self {
+            definition,
+            hello: watch::Sender::new(hello),
+            audience: Arc::new(Audience::new(terms.is_exclusive)),
+            memory: Memory::default(),
+            activity: Activity::new(),
+            events,
+            has_opened: Notify::new(),
+            terms,
+        }
+    }
+
+    pub fn definition(&self) -> Arc<Definition> {
+        lock(&self.definition).clone()
+    }
+
+    pub fn announce(&self, list: List) {
+        self.audience.announce(list, &list.change_notice());
+    }
+}

@@ -1,0 +1,218 @@
+//! What a user or a model can do with a server by hand: start, restart and stop it, and ask for its state.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use serde_json::json;
+use tokio::time::Instant;
+
+use super::Upstream;
+use crate::base::problem::Problem;
+use crate::base::sync::lock;
+use crate::engine::cause::{Cause, Failure, Stop};
+use crate::engine::process::start::Definition;
+use crate::engine::server::opened::Opened;
+use crate::engine::server::run::Stage;
+use crate::engine::session::client::Caller;
+use crate::engine::shared::join::{IN_USE, Orders, RESTART, START, STOP, Welcome, socket_of};
+use crate::wire::control::{ServerState, State};
+use crate::wire::frame::Frame;
+use crate::wire::revision::Era;
+
+/// How long a restart waits for other clients' calls.
+const WAIT_FOR_OTHERS: Duration = Duration::from_secs(10);
+/// A pause ends by itself after this long, in case the command that asked for it was killed.
+const LONGEST_WAIT_FOR_RESTART: Duration = Duration::from_secs(30);
+const WAIT_FOR_FALLBACK: Duration = Duration::from_secs(10);
+
+impl Upstream {
+    /// Starts the server on somebody's word, however often it has failed, and keeps it running.
+    pub async fn start(&self) -> Result<(), Failure> {
+        let _in_use = self.core.activity.begin();
+        lock(&self.runs).failures = 0;
+        self.await_fallback().await?;
+        let opened = self.open().await?;
+        if self.host().is_some() {
+            // A host whose server is off lists from its memory, so joining it starts nothing.
+            tell_host(&opened, START).await?;
+        }
+        let _ = opened.tools().await;
+        // A host keeps its server anyway, and its relays may cache the lists until there has been a call.
+        if self.core.terms.given_start.is_none() {
+            opened.mark_used();
+        }
+        Ok(())
+    }
+
+    /// Replaces the process of `unowned`, which was started for no client, by one that is opened as this
+    /// upstream's client opens it. The old one ends first, since the new one may need its port or lock.
+    pub fn take_over_from(self: &Arc<Self>, unowned: &Self) {
+        let Some(run) = unowned.latest() else { return };
+        let was_running = !run.is_going();
+        run.stop(Cause::Stopped(Stop::Asked));
+        lock(&self.runs).latest.get_or_insert(run);
+        if was_running {
+            let upstream = self.clone();
+            tokio::spawn(async move { upstream.start().await });
+        }
+    }
+
+    /// An agent first tries the stateless era, which most servers refuse, and then falls back to `initialize`.
+    /// A start by hand that comes in between must not take that refusal for the server's failure.
+    async fn await_fallback(&self) -> Result<(), Failure> {
+        let mut hellos = self.core.hello.subscribe();
+        let is_trying = !self.core.terms.translates && hellos.borrow().era == Era::Stateless;
+        if is_trying && self.opening().await?.is_error() {
+            let _ = tokio::time::timeout(WAIT_FOR_FALLBACK, hellos.changed()).await;
+        }
+        Ok(())
+    }
+
+    fn is_relay_to_host(&self) -> bool {
+        self.core.terms.given_start.is_none()
+            && self.core.definition().snapshot.server.options.share.is_some()
+    }
+
+    /// Stops the server and starts it again. Calls in flight fail, and later ones wait for the new process.
+    /// If `is_to_be_spared` is true of one, the restart waits for it, and is refused if it goes on.
+    /// A shared server whose host is among `restarted_hosts` is only joined again.
+    pub async fn restart(
+        &self,
+        restarted_hosts: &[u32],
+        is_to_be_spared: impl Fn(&Caller) -> bool,
+    ) -> Result<(), Failure> {
+        self.await_calls(is_to_be_spared).await?;
+        let restarted = self.restart_in_host(self.core.definition(), restarted_hosts).await?;
+        self.replace(&[restarted_hosts, restarted.as_slice()].concat()).await
+    }
+
+    /// Holds back new calls until these are over, and fails if they go on.
+    pub async fn await_calls(&self, is_awaited: impl Fn(&Caller) -> bool) -> Result<(), Failure> {
+        let _in_use = self.core.activity.begin();
+        let has_calls = || {
+            self.opened().is_some_and(|opened| opened.link.callers().iter().any(|caller| is_awaited(caller)))
+        };
+        if has_calls() {
+            let drained = async {
+                let _no_new_calls = self.turn.lock().await;
+                while has_calls() {
+                    tokio::time::sleep(Duration::from_millis(20)).await;
+                }
+            };
+            tokio::time::timeout(WAIT_FOR_OTHERS, drained).await.map_err(|_| Cause::InUse)?;
+        }
+        Ok(())
+    }
+
+    /// If a shared server stays with its host under the `next` definition, has that host restart it, and returns
+    /// the host's pid. The host may refuse, so this comes before anything here is changed.
+    pub async fn restart_in_host(
+        &self,
+        next: Arc<Definition>,
+        restarted_hosts: &[u32],
+    ) -> Result<Option<u32>, Failure> {
+        // A relay that waits for its host is not idle.
+        let _in_use = self.core.activity.begin();
+        let host = self.host().filter(|host| !restarted_hosts.contains(&host.pid));
+        let (Some(host), Some(opened), Some(share)) =
+            (host, self.opened(), next.snapshot.server.options.share)
+        else {
+            return Ok(None);
+        };
+        let hello = self.core.hello.borrow().clone();
+        let find = move || socket_of(&next.context, &Orders::of(&next, share)?, &hello);
+        if tokio::task::spawn_blocking(find).await.map_err(Problem::new).flatten()? != host.socket {
+            return Ok(None);
+        }
+        tell_host(&opened, RESTART).await.map(|()| Some(host.pid))
+    }
+
+    /// The rest of a restart: the process is replaced by one of the present definition.
+    pub async fn replace(&self, restarted_hosts: &[u32]) -> Result<(), Failure> {
+        let _in_use = self.core.activity.begin();
+        let left = self.opened().and(self.host()).filter(|host| !restarted_hosts.contains(&host.pid));
+        if left.is_some() {
+            let _ = self.leave(Stop::Restarted).await;
+        } else {
+            self.stop(Stop::Restarted).await;
+        }
+        self.paused_until.send_replace(None);
+        if self.is_relay_to_host() && left.is_none() {
+            // Which host has the server is known only after joining it.
+            let opened = self.open().await?;
+            if self.host().is_some_and(|host| host.was_running && !restarted_hosts.contains(&host.pid)) {
+                let restarted = tell_host(&opened, RESTART).await;
+                // The new process may have other tools, which are fetched on joining.
+                self.stop(Stop::Restarted).await;
+                restarted?;
+            }
+        }
+        self.start().await
+    }
+
+    /// Leaves a shared server's host, and joins none until the restart that follows. When all sessions do this
+    /// first, the old process has gone before any of them starts the new one.
+    pub async fn pause(&self) {
+        self.paused_until.send_replace(Some(Instant::now() + LONGEST_WAIT_FOR_RESTART));
+        let _ = self.leave(Stop::Restarted).await;
+    }
+
+    pub(super) async fn await_end_of_pause(&self) {
+        let mut pauses = self.paused_until.subscribe();
+        let Some(until) = *pauses.borrow() else { return };
+        let _ = tokio::time::timeout_at(until, pauses.wait_for(Option::is_none)).await;
+    }
+
+    fn host(&self) -> Option<Welcome> {
+        self.latest().filter(|run| !run.is_going())?.host.get().cloned()
+    }
+
+    /// Stops the server on somebody's word. A shared one goes on for its other sessions, whose number this returns.
+    pub async fn let_go(&self) -> Result<u64, Failure> {
+        self.leave(Stop::Asked).await
+    }
+
+    async fn leave(&self, stop: Stop) -> Result<u64, Failure> {
+        let mut others = Ok(0);
+        if let Some(opened) = self.opened().filter(|_| self.host().is_some()) {
+            others = match opened.ask(Frame::request(STOP, &json!({}))).await {
+                Ok(answer) => Ok(answer.value(&["otherSessions"]).as_u64().unwrap_or(0)),
+                Err(failure) if matches!(failure.cause(), Cause::HostSuspended(_)) => Err(failure),
+                Err(_) => Ok(0),
+            };
+        }
+        self.stop(stop).await;
+        others
+    }
+
+    pub fn state(&self) -> ServerState {
+        let run = self.latest();
+        let state = run.as_ref().map_or(State::Off, |run| match &*run.stage.borrow() {
+            Stage::Starting | Stage::Refused { .. } => State::Starting,
+            Stage::Ending if !run.has_opened() => State::Starting,
+            Stage::Open(_) | Stage::Ready(_) | Stage::Ending => State::Running,
+            Stage::Ended(failure, _) if failure.is_fault() => State::Failed,
+            Stage::Ended(..) => State::Off,
+        });
+        let run = run.filter(|_| matches!(state, State::Starting | State::Running));
+        ServerState {
+            state,
+            pid: run.as_ref().and_then(|run| run.pid.get().copied()),
+            host: self.host().map(|host| host.pid),
+            started: run.map(|run| run.started),
+            calls: self.calls.load(Ordering::Relaxed),
+            last_error: self.last_fault().map(|failure| failure.to_string()),
+        }
+    }
+}
+
+/// Has the host of a shared server start or restart it.
+async fn tell_host(host: &Opened, method: &str) -> Result<(), Failure> {
+    let answer = host.ask(Frame::request(method, &json!({}))).await?;
+    match answer.is_error() {
+        true if answer.value(&["code"]) == IN_USE => Err(Cause::InUse.into()),
+        true => Err(host.masked_error(&answer).into()),
+        false => Ok(()),
+    }
+}

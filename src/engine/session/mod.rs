@@ -1,0 +1,305 @@
+//! One client of an engine: the servers that it can reach, and which of them are in its lists.
+
+pub mod client;
+pub mod connection;
+pub mod paths;
+pub mod view;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use serde_json::json;
+use tokio::sync::Notify;
+
+use super::cache::lists::{Tool, Tools};
+use super::cause::{Cause, Failure};
+use super::pool::Pool;
+use super::server::upstream::Upstream;
+use super::servers::{AllowedServers, Reach, Server};
+use crate::base::sync::lock;
+use crate::base::text::counted;
+use crate::state::log::Outcome;
+use crate::wire::frame::{Frame, INVALID_PARAMS};
+use crate::wire::list::List;
+use crate::wire::revision::{Era, Hello};
+use client::{Caller, Client};
+
+/// Claude takes in new tools only if it has listed them before it has the result of the call that added them.
+/// Copilot lists only after that result, so the wait has a limit.
+const WAIT_FOR_LISTING: Duration = Duration::from_secs(1);
+const TIME_TO_TAKE_IN: Duration = Duration::from_millis(100);
+
+/// How a session shows its servers.
+#[derive(Clone, Copy, PartialEq)]
+pub enum View {
+    /// One server, with which the client negotiates by itself.
+    Passthrough,
+    /// One server that shows only the tool `load_tools` until it is loaded.
+    Folded,
+    /// Every server's tools, as `server__tool` if there are several servers.
+    Flat,
+    /// One tool for each server, with `find_tools` and `servers`.
+    Suite,
+    /// Only `find_tools` and `servers`, for servers that are entries of their own beside it.
+    Finder,
+    /// What a host shows a relay. It is the flat view of one server.
+    Shared,
+}
+
+impl View {
+    /// Whether the servers' own tools are listed from the start, as opposed to once they are loaded.
+    fn shows_all(self) -> bool {
+        matches!(self, Self::Passthrough | Self::Flat | Self::Shared)
+    }
+}
+
+/// A request of the client's.
+pub struct Request {
+    pub frame: Frame,
+    pub hello: Arc<Hello>,
+    pub caller: Arc<Caller>,
+}
+
+pub struct Session {
+    pub pool: Arc<Pool>,
+    pub client: Arc<Client>,
+    pub reach: Reach,
+    pub view: View,
+    /// Without this, clients of both eras fall back to `initialize`, which a list that changes needs.
+    pub answers_discover: bool,
+    /// Notified when the client has been given its whole list of tools.
+    pub has_listed_tools: Notify,
+    /// The id of the agent's session, by which a finder knows the entries beside it.
+    pub id: String,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// How the client opened, if it has with a handshake.
+    hello: Option<Arc<Hello>>,
+    loaded: AllowedServers,
+    /// By the server's name, and whether the request was stateless.
+    upstreams: HashMap<(String, bool), Arc<Upstream>>,
+}
+
+impl Session {
+    pub fn new(
+        pool: Arc<Pool>,
+        client: Arc<Client>,
+        reach: Reach,
+        view: View,
+        answers_discover: bool,
+        id: String,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            pool,
+            client,
+            reach,
+            view,
+            answers_discover,
+            has_listed_tools: Notify::new(),
+            id,
+            state: Mutex::default(),
+        })
+    }
+
+    /// Who is asking. For a view that translates, that is the client as far as mcpsel can stand in for it.
+    pub fn hello_of(&self, request: &Frame) -> Arc<Hello> {
+        let stated = Hello::of_request(request).map(|hello| match (self.view, self.only()) {
+            (View::Passthrough, _) => Arc::new(hello),
+            (_, Some(_)) => Arc::new(hello.relayable_with_apps()),
+            (_, None) => Arc::new(hello.relayable()),
+        });
+        let known = &mut lock(&self.state).hello;
+        if request.method() == "initialize" {
+            self.client.note_handshake();
+            known.clone_from(&stated);
+        }
+        stated.or_else(|| known.clone()).unwrap_or_else(|| Arc::new(Hello::own(json!({}))))
+    }
+
+    /// How the client opened, if it has with a handshake.
+    pub fn handshake(&self) -> Option<Arc<Hello>> {
+        lock(&self.state).hello.clone()
+    }
+
+    pub fn server(&self, name: &str) -> &'static Server {
+        self.pool.server(name)
+    }
+
+    /// The servers within its reach at the moment.
+    pub fn allowed(&self) -> Arc<AllowedServers> {
+        self.pool.within(&self.reach)
+    }
+
+    /// Their names.
+    pub fn names(&self) -> Vec<&'static str> {
+        self.allowed().keys().map(|name| self.server(name).name.as_str()).collect()
+    }
+
+    /// See [`Reach::handle`].
+    pub fn handle(&self, name: &str) -> &'static str {
+        self.reach.handle(self.server(name))
+    }
+
+    /// The name of the server within reach that has this handle.
+    pub fn with_handle(&self, handle: &str) -> Option<&'static str> {
+        let name = self.pool.with_handle(&self.reach, handle)?.name.as_str();
+        self.allowed().contains_key(name).then_some(name)
+    }
+
+    /// The server that the session passes for, if it has just one and shows it under its own names.
+    pub fn only(&self) -> Option<&str> {
+        let Reach::Listed(servers) = &self.reach else { return None };
+        let is_single = servers.len() == 1 && (self.view.shows_all() || self.view == View::Folded);
+        servers.first().filter(|_| is_single).map(|(name, _)| name.as_str())
+    }
+
+    /// The servers whose own tools, prompts and resources are in the client's lists.
+    pub fn shown(&self) -> Arc<AllowedServers> {
+        if self.view.shows_all() { self.allowed() } else { Arc::new(lock(&self.state).loaded.clone()) }
+    }
+
+    pub fn shows(&self, name: &str) -> bool {
+        self.shows_in(&lock(&self.state), name)
+    }
+
+    fn shows_in(&self, state: &State, name: &str) -> bool {
+        if self.view.shows_all() {
+            self.allowed().contains_key(name)
+        } else {
+            state.loaded.contains_key(name)
+        }
+    }
+
+    /// Tells the client that a machine's servers have come or gone, if they are within its reach.
+    pub fn note_machines_change(&self, machine: &str) {
+        let is_its = |name: &String| self.server(name).machine.as_deref() == Some(machine);
+        let is_concerned = match &self.reach {
+            Reach::WholeHub => true,
+            Reach::Machine(own) => own == machine,
+            Reach::Listed(servers) => servers.keys().any(is_its),
+        };
+        if is_concerned {
+            List::ANNOUNCED.iter().for_each(|list| self.client.announce(*list, &list.change_notice()));
+        }
+    }
+
+    /// Loads or unloads servers, and returns when the client has had time to list anew.
+    pub async fn change_loaded(&self, change: impl FnOnce(&mut AllowedServers)) {
+        {
+            let state = &mut *lock(&self.state);
+            let before = state.loaded.clone();
+            change(&mut state.loaded);
+            // The lists, and who gets an address that two servers have, must not depend on which was loaded first.
+            state.loaded.sort_by_key(|name, _| self.allowed().get_index_of(name));
+            if state.loaded == before {
+                return;
+            }
+            for ((name, _), upstream) in &state.upstreams {
+                upstream
+                    .core
+                    .audience
+                    .member(&self.client, |member| member.sees_lists = self.shows_in(state, name));
+            }
+        }
+        let listed = self.has_listed_tools.notified();
+        let lists: &[_] =
+            if self.view == View::Folded { &[List::Tools, List::Prompts] } else { &List::ANNOUNCED };
+        lists.iter().for_each(|list| self.client.announce(*list, &list.change_notice()));
+        if tokio::time::timeout(WAIT_FOR_LISTING, listed).await.is_ok() {
+            tokio::time::sleep(TIME_TO_TAKE_IN).await;
+        }
+    }
+
+    /// Loads a folded server, and returns what the model needs to know of it.
+    pub async fn load(&self, name: &str, hello: &Hello) -> Result<String, Failure> {
+        let upstream = self.upstream(name, hello);
+        let (tools, opening) = (upstream.tools().await?, upstream.opening().await?);
+        self.change_loaded(|loaded| loaded.clone_from(&self.allowed())).await;
+        let names: Vec<_> = self.allowed_tools(name, &tools).iter().map(|tool| tool.name.as_str()).collect();
+        let instructions =
+            opening.text(&["instructions"]).map(|text| format!("\n\n{text}")).unwrap_or_default();
+        Ok(format!("Loaded {}: {}.{instructions}", counted(names.len(), "tool"), names.join(", ")))
+    }
+
+    /// The upstream of one of the allowed servers.
+    pub fn upstream(&self, name: &str, hello: &Hello) -> Arc<Upstream> {
+        let mut state = lock(&self.state);
+        let sees_lists = self.shows_in(&state, name);
+        let join = || {
+            let upstream = self.pool.upstream(name, &self.client, hello);
+            upstream.succeed(&self.pool.upstreams_of(name));
+            upstream.core.audience.member(&self.client, |member| member.sees_lists = sees_lists);
+            upstream
+        };
+        state.upstreams.entry((name.to_owned(), hello.era == Era::Stateless)).or_insert_with(join).clone()
+    }
+
+    /// The upstreams that this session has used.
+    pub fn upstreams(&self) -> Vec<Arc<Upstream>> {
+        lock(&self.state).upstreams.values().cloned().collect()
+    }
+
+    pub fn allows(&self, name: &str, tool: &str) -> bool {
+        self.server(name).definition().snapshot.server.options.filter.allows(tool)
+            && self.allowed().get(name).is_some_and(|filter| filter.allows(tool))
+    }
+
+    /// The tools that a model may be told of.
+    pub fn allowed_tools<'t>(&self, name: &str, tools: &'t Tools) -> Vec<&'t Tool> {
+        tools.all().iter().filter(|tool| self.allows(name, &tool.name) && tool.is_for_the_model()).collect()
+    }
+
+    /// Puts a call that does not reach its server into the log.
+    pub fn record_unsent(&self, name: &str, tool: &str, outcome: Outcome) {
+        self.server(name).events.call(tool).finish(outcome, 0);
+    }
+
+    /// Sends a request to a server, which is started if need be. A hidden tool is never called, and a tool
+    /// call goes into the log however it ends.
+    pub async fn forward(&self, name: &str, frame: Frame, request: &Request) -> Frame {
+        let upstream = self.upstream(name, &request.hello);
+        // A relay has checked and recorded the call before its host gets it.
+        if frame.method() != "tools/call" || self.view == View::Shared {
+            return upstream
+                .call(frame, &request.caller)
+                .await
+                .unwrap_or_else(|failure| failure.as_answer(name));
+        }
+        let named = frame.text(&["name"]);
+        let record = self.server(name).events.call(named.as_deref().unwrap_or_default()).with_request(&frame);
+        let record = record.logged_by_client(self.client.named_session.get().is_some());
+        if !named.as_ref().is_some_and(|tool| self.allows(name, tool)) {
+            record.finish(Outcome::Refused, 0);
+            return Frame::error(INVALID_PARAMS, &format!("Unknown tool: {}", named.unwrap_or_default()));
+        }
+        let answer = upstream.call(frame, &request.caller).await;
+        let (outcome, size) = (outcome_of(answer.as_ref()), answer.as_ref().map_or(0, Frame::size));
+        let answer = answer.unwrap_or_else(|failure| failure.as_answer(name));
+        record.with_answer(&answer).finish(outcome, size);
+        answer
+    }
+}
+
+fn outcome_of(answer: Result<&Frame, &Failure>) -> Outcome {
+    match answer {
+        Ok(answer) if answer.is_error() => Outcome::Error,
+        Ok(answer) if answer.get(&["isError"]) == Some(b"true") => Outcome::ToolError,
+        Ok(_) => Outcome::Ok,
+        Err(failure) if matches!(failure.cause(), Cause::StateLost(_)) => Outcome::Refused,
+        Err(_) => Outcome::Failed,
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        let upstreams = self.upstreams();
+        upstreams.iter().for_each(|upstream| upstream.core.audience.leave(&self.client));
+        if self.client.has_handshake() && !upstreams.is_empty() {
+            self.pool.clone().tidy_later();
+        }
+    }
+}

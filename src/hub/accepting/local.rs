@@ -1,0 +1,119 @@
+//! The hub's private socket, for mcpsel's other processes on the hub's machine: launches, `invite` and `revoke`.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use tokio::net::UnixStream;
+
+use super::machines::Machines;
+use crate::base::paths::Context;
+use crate::base::patience::MOMENT;
+use crate::base::problem::{Problem, Result};
+use crate::engine::cause::{Cause, TunnelFault};
+use crate::engine::instance::Engine;
+use crate::engine::process::suspension::peer_of;
+use crate::engine::session::View;
+use crate::engine::session::client::{NamedSession, Output};
+use crate::engine::session::connection::Connection;
+use crate::engine::sockets::{self, Listener};
+use crate::wire::control;
+use crate::wire::transport::{self, Reader, Writer};
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Request {
+    /// The roster has changed.
+    Reload,
+    /// After the answer, the socket carries MCP for the server of this name.
+    Connect { name: String, session: NamedSession },
+}
+
+type Answer = std::result::Result<(), String>;
+
+pub fn socket_path(context: &Context) -> Result<PathBuf> {
+    Ok(sockets::folder()?.join(format!("{}hub", sockets::prefix(context))))
+}
+
+/// It never returns.
+pub async fn serve(listener: &Listener, engine: &Arc<Engine>, machines: &Arc<Machines>) {
+    loop {
+        tokio::spawn(answer(listener.accept().await, engine.clone(), machines.clone()));
+    }
+}
+
+async fn answer((mut reader, mut writer): (Reader, Writer), engine: Arc<Engine>, machines: Arc<Machines>) {
+    let (answer, opened): (Answer, _) = match reader.record().await {
+        Some(Request::Reload) => (machines.reload().map_err(|problem| problem.to_string()), None),
+        Some(Request::Connect { name, session }) => match open(&engine, &machines, &name, session).await {
+            Ok(opened) => (Ok(()), Some(opened)),
+            Err(why) => (Err(why), None),
+        },
+        None => return,
+    };
+    if let (Ok(()), Some(opened)) = (writer.record(&answer).await, opened) {
+        Engine::carry(opened, (reader, writer)).await;
+    }
+}
+
+async fn open(
+    engine: &Engine,
+    machines: &Machines,
+    name: &str,
+    session: NamedSession,
+) -> Result<(Connection, Output), String> {
+    if let Some(machine) = engine.pool.find(name).and_then(|server| server.machine.clone())
+        && !machines.has_joined(&machine).await
+        && session.resumes
+    {
+        return Err(Cause::Tunnel { machine, fault: TunnelFault::Offline }.to_string());
+    }
+    let no_server = || format!("the hub has no server `{name}` now; see `mcpsel hub list`");
+    let (connection, output) =
+        engine.connect(engine.pool.reach(Some(name)).ok_or_else(no_server)?, View::Flat, true);
+    connection.name_session(session);
+    Ok((connection, output))
+}
+
+pub struct Connected {
+    pub reader: Reader,
+    pub writer: Writer,
+    /// The hub's process.
+    pub pid: Option<u32>,
+}
+
+/// The socket after the hub's answer, or `None` if no hub is running.
+async fn ask(socket: &Path, request: &Request) -> Result<Option<Connected>> {
+    let Ok(stream) = UnixStream::connect(socket).await else { return Ok(None) };
+    let pid = peer_of(&stream);
+    let (mut reader, mut writer) = transport::socket(stream);
+    let asking = async { writer.record(request).await.ok().and(reader.record::<Answer>().await) };
+    let answer = tokio::time::timeout(MOMENT, asking).await.ok().flatten();
+    answer
+        .ok_or_else(|| {
+            Problem::new("the hub is running, but does not answer")
+                .help("end its `mcpsel hub start`, and run that again")
+        })?
+        .map_err(Problem::new)?;
+    Ok(Some(Connected { reader, writer, pid }))
+}
+
+/// The hub that is running here, and the address at which it serves clients.
+pub fn running_hub(context: &Context) -> Result<Option<(std::net::SocketAddr, control::Hub)>> {
+    let statuses = transport::block_on(async { Ok(sockets::statuses(context, None).await) })?;
+    let mut listeners = statuses.into_iter().filter_map(|(_, status)| status.listener);
+    Ok(listeners.find_map(|listener| Some((listener.address, listener.hub?))))
+}
+
+/// Returns when a running hub has taken in the roster.
+pub fn reload(context: &Context) -> Result<()> {
+    transport::block_on(async { ask(&socket_path(context)?, &Request::Reload).await.map(drop) })
+}
+
+/// A socket that carries MCP for the server of this name.
+pub async fn connect(socket: &Path, name: &str, session: NamedSession) -> Result<Connected> {
+    ask(socket, &Request::Connect { name: name.to_owned(), session }).await?.ok_or_else(|| {
+        Problem::new("the hub is not running")
+            .help("start it with `mcpsel hub start --listen PORT --tunnel HOST:PORT`")
+    })
+}

@@ -1,0 +1,78 @@
+//! One machine as the hub's engine reaches it, over whichever link it has at the moment.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use tokio::sync::{SetOnce, watch};
+
+use crate::engine::cause::TunnelFault;
+use crate::engine::tunnel::{Stream, Tunnel};
+use crate::hub::link::{CannotOpen, Link, Traffic};
+use crate::hub::messages::{Dismissal, Open, Opened};
+use crate::wire::transport::{Reader, Writer};
+
+/// A machine answers a new stream before it starts anything, so only a faulty one takes this long.
+const TIME_TO_ANSWER: Duration = Duration::from_secs(30);
+
+pub struct Machine {
+    pub name: String,
+    pub traffic: Arc<Traffic>,
+    pub current: watch::Sender<Option<Arc<Online>>>,
+}
+
+/// A machine's present link.
+pub struct Online {
+    pub link: Link,
+    /// Setting it tells the machine, and ends the link.
+    pub dismissal: SetOnce<Dismissal>,
+}
+
+impl Machine {
+    pub fn new(name: &str) -> Arc<Self> {
+        Arc::new(Self { name: name.to_owned(), traffic: Arc::default(), current: watch::Sender::new(None) })
+    }
+
+    pub fn is_online(&self) -> bool {
+        self.current.borrow().is_some()
+    }
+
+    /// Nothing more is sent to the link that the machine has.
+    pub fn dismiss(&self, why: Dismissal) {
+        if let Some(online) = self.current.send_replace(None) {
+            let _ = online.dismissal.set(why);
+        }
+    }
+
+    async fn open_stream(&self, open: Open) -> Result<(Reader, Writer), TunnelFault> {
+        let online = self.current.borrow().clone().ok_or(TunnelFault::Offline)?;
+        let (mut reader, mut writer) = online.link.open().await.map_err(|error| match error {
+            CannotOpen::Ended => TunnelFault::Offline,
+            CannotOpen::TooManyStreams => TunnelFault::TooManySessions,
+        })?;
+        writer.record(&open).await.map_err(|_| TunnelFault::Offline)?;
+        let answer = tokio::time::timeout(TIME_TO_ANSWER, reader.record()).await;
+        match answer.ok().flatten().ok_or(TunnelFault::Offline)? {
+            Opened::Ready => Ok((reader, writer)),
+            Opened::NotOffered => Err(TunnelFault::NotOffered),
+            Opened::UnknownSession => Err(TunnelFault::SessionLost),
+            Opened::TooManySessions => Err(TunnelFault::TooManySessions),
+        }
+    }
+}
+
+impl Tunnel for Machine {
+    fn machine(&self) -> &str {
+        &self.name
+    }
+
+    fn open(&self, stream: Stream) -> BoxFuture<'_, Result<(Reader, Writer), TunnelFault>> {
+        let Stream { server, session, resumes } = stream;
+        self.open_stream(Open { server, session, resumes }).boxed()
+    }
+
+    fn online(&self) -> BoxFuture<'_, ()> {
+        async { _ = self.current.subscribe().wait_for(Option::is_some).await }.boxed()
+    }
+}

@@ -1,0 +1,8 @@
+//! From selectors to servers that are approved, checked and ready to start.
+
+pub mod approval;
+pub mod choose;
+pub mod prepare;
+pub mod secrets;
+pub mod tool_names;
+pub mod trial;

@@ -1,0 +1,150 @@
+//! Saved defaults: what a launch with no selector loads.
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Display};
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use walkdir::{DirEntry, WalkDir};
+
+use super::project::{ProjectStore, Selectors};
+use crate::base::files::{lock_folder_of, read_record, remove, write_record};
+use crate::base::paths::{abbreviated, utf8};
+use crate::base::problem::Result;
+
+/// What a default was saved for.
+#[derive(Clone, PartialEq)]
+pub enum Reach {
+    /// A folder and all below it.
+    Folder(PathBuf),
+    WorkTree(PathBuf),
+    /// The main checkout, as seen from one of its linked worktrees.
+    MainCheckout(PathBuf),
+    Everywhere,
+}
+
+impl Display for Reach {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Folder(folder) => write!(f, "the folder {}", abbreviated(folder)),
+            Self::WorkTree(root) => write!(f, "the project {}", abbreviated(root)),
+            Self::MainCheckout(root) => write!(f, "the main checkout {}", abbreviated(root)),
+            Self::Everywhere => f.write_str("all projects"),
+        }
+    }
+}
+
+pub struct SavedDefault {
+    pub selectors: Vec<String>,
+    pub reach: Reach,
+}
+
+/// The defaults of all folders. They share one file, so that a launch reads one however deep it is.
+type FolderDefaults = BTreeMap<PathBuf, Vec<String>>;
+
+impl ProjectStore<'_> {
+    /// The selectors of the default that applies here.
+    pub fn default(&self) -> Result<Option<Vec<String>>> {
+        Ok(self.nearest_default()?.map(|default| default.selectors))
+    }
+
+    /// The default that applies here. Those further away are not read, so a damaged one stops nothing.
+    pub fn nearest_default(&self) -> Result<Option<SavedDefault>> {
+        self.defaults()?.next().transpose()
+    }
+
+    /// Every default that reaches the current folder, the nearest first.
+    pub fn defaults(&self) -> Result<impl Iterator<Item = Result<SavedDefault>>> {
+        let (context, main) = (self.context, self.context.main_work_tree());
+        let folders = |all: &mut dyn Iterator<Item = &Path>| -> Vec<_> {
+            all.map(|folder| Reach::Folder(folder.to_owned())).collect()
+        };
+        let mut reaches = folders(&mut context.project_folders());
+        reaches.push(Reach::WorkTree(context.project.clone()));
+        if main != context.project {
+            let twin = main.join(context.cwd.strip_prefix(&context.project).unwrap_or(Path::new("")));
+            reaches.extend(folders(
+                &mut twin.components().as_path().ancestors().take_while(|folder| folder.starts_with(&main)),
+            ));
+            reaches.push(Reach::MainCheckout(main));
+        }
+        reaches.extend(folders(&mut context.project.ancestors().skip(1)));
+        reaches.push(Reach::Everywhere);
+
+        let mut of_folders = self.folder_defaults()?;
+        Ok(reaches.into_iter().filter_map(move |reach| {
+            let selectors = match &reach {
+                Reach::Folder(folder) => Ok(of_folders.remove(folder)),
+                other => read_record::<Selectors>(&self.path_of(other)).map(|record| Some(record?.selectors)),
+            };
+            Some(selectors.transpose()?.map(|selectors| SavedDefault { selectors, reach }))
+        }))
+    }
+
+    /// Saves a default, or with `None` forgets it.
+    pub fn set_default(&self, reach: &Reach, selectors: Option<&[String]>) -> Result<()> {
+        let path = self.path_of(reach);
+        match (reach, selectors) {
+            (Reach::Folder(folder), _) => {
+                utf8(folder)?;
+                let _lock = lock_folder_of(&path)?;
+                let mut all = self.folder_defaults()?;
+                all.remove(folder);
+                all.extend(selectors.map(|selectors| (folder.clone(), selectors.to_vec())));
+                write_record(&path, &all)
+            }
+            (_, None) => remove(&path),
+            (Reach::WorkTree(root) | Reach::MainCheckout(root), Some(selectors)) => {
+                write_record(&path, &Selectors::new(root, selectors))
+            }
+            (Reach::Everywhere, Some(selectors)) => {
+                write_record(&path, &Selectors::new(Path::new("/"), selectors))
+            }
+        }
+    }
+
+    /// Rewrites the selectors in every project's defaults and last selections, where `respell` has a new
+    /// spelling. Returns how many selections that changed. A damaged record is left as it is.
+    pub fn respell_saved_selectors(&self, respell: impl Fn(&str) -> Option<String>) -> Result<usize> {
+        let mut count = 0;
+        let mut edit = |words: &mut Vec<String>| {
+            let new: Vec<_> =
+                words.iter().map(|word| respell(word).unwrap_or_else(|| word.clone())).collect();
+            let is_changed = new != *words;
+            count += usize::from(is_changed);
+            *words = new;
+            is_changed
+        };
+        let path = self.path_of(&Reach::Folder(PathBuf::new()));
+        let _lock = lock_folder_of(&path)?;
+        let mut of_folders = self.folder_defaults().unwrap_or_default();
+        if of_folders.values_mut().map(&mut edit).filter(|is_changed| *is_changed).count() > 0 {
+            write_record(&path, &of_folders)?;
+        }
+        let of_projects =
+            WalkDir::new(self.context.state_dir().join("projects")).min_depth(2).into_iter().flatten();
+        for path in of_projects.map(DirEntry::into_path).chain([self.path_of(&Reach::Everywhere)]) {
+            if let Ok(Some(mut record)) = read_record::<Selectors>(&path)
+                && edit(&mut record.selectors)
+            {
+                // `++last` falls back on the newest record, so each keeps its time.
+                let time = path.metadata().and_then(|metadata| metadata.modified());
+                write_record(&path, &record)?;
+                let _ = time.and_then(|time| File::open(&path)?.set_modified(time));
+            }
+        }
+        Ok(count)
+    }
+
+    fn folder_defaults(&self) -> Result<FolderDefaults> {
+        Ok(read_record(&self.path_of(&Reach::Folder(PathBuf::new())))?.unwrap_or_default())
+    }
+
+    fn path_of(&self, reach: &Reach) -> PathBuf {
+        match reach {
+            Reach::Folder(_) => self.context.state_dir().join("folder-defaults.json"),
+            Reach::WorkTree(root) | Reach::MainCheckout(root) => self.folder_of(root).join("default.json"),
+            Reach::Everywhere => self.context.state_dir().join("default.json"),
+        }
+    }
+}

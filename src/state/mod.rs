@@ -1,0 +1,15 @@
+//! What mcpsel stores for the user: defaults, approvals, sessions, logs, secrets and pins.
+
+pub mod defaults;
+pub mod imported;
+pub mod last;
+pub mod log;
+pub mod machines;
+pub mod old_copies;
+pub mod pins;
+pub mod project;
+pub mod recordings;
+pub mod run_file;
+pub mod secret_file;
+pub mod seen;
+pub mod sessions;

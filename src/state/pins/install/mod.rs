@@ -1,0 +1,166 @@
+//! Pinning one entry.
+
+pub mod installer;
+pub mod like_npx;
+pub mod npm;
+pub mod uv;
+pub mod variables;
+
+use std::path::Path;
+
+use super::form::{Form, Reason};
+use super::npx::project_has;
+use super::record::{Needs, NpxFacts, Pin, Record};
+use super::runner::Runner;
+use super::store::{Pins, Slot};
+use super::uvx::is_interpreter;
+use crate::base::files::private_folder;
+use crate::base::paths::Context;
+use crate::base::problem::{Problem, Result};
+use crate::base::spinner;
+use crate::config::entry::Entry;
+use crate::config::references::supplied::Supplied;
+use crate::config::references::variables::Occasion;
+use crate::config::server::Server;
+use installer::Installer;
+
+/// An entry whose command is understood.
+pub struct Candidate {
+    pub slot: Slot,
+    runner: Runner,
+    form: Form,
+}
+
+pub enum Outcome {
+    /// `before` is the version that it replaces.
+    Installed {
+        pin: Pin,
+        before: Option<String>,
+    },
+    AlreadyPinned(Pin),
+    LeftAlone(Reason),
+}
+
+impl Candidate {
+    /// This runs nothing.
+    pub fn of(context: &Context, entry: &Entry) -> Result<Self, Reason> {
+        let (runner, form) = Runner::read(entry.server().map_err(|problem| problem.message().to_owned())?)?;
+        let slot = Pins::of(context)
+            .slot(entry)
+            .ok_or("its `cwd` comes from a `${…}`, so it may change from one launch to the next")?;
+        let folder = slot.tied_to.as_deref().unwrap_or(&context.cwd);
+        if runner == Runner::Npx
+            && project_has(folder, &form.takes_installed)
+            && Pin::read(&slot.folder).is_none()
+        {
+            return Err("npx runs this project's own copy of the package".to_owned());
+        }
+        // `uv tool install` refuses a package that has no program of its own.
+        if runner == Runner::Uvx
+            && form.program.as_deref().is_some_and(is_interpreter)
+            && Pin::read(&slot.folder).is_none()
+        {
+            return Err("it runs Python itself, and not one of the package's programs".to_owned());
+        }
+        Ok(Self { slot, runner, form })
+    }
+
+    /// The caller holds the lock on all pins. `server` is approved, and has its inputs filled in.
+    pub fn pin(&self, context: &Context, entry: &Entry, mut server: Server, update: bool) -> Result<Outcome> {
+        let name = entry.name;
+        if self.slot.tied_to.is_none() {
+            drop_projects_variables(context, entry, &mut server.options.supplied);
+        }
+        let server = &server;
+        let old = Pin::read(&self.slot.folder);
+        let mut entries = old.as_ref().map(|old| old.record.entries.clone()).unwrap_or_default();
+        entries.insert(self.slot.entry.clone());
+        // An option's value may be an input, which only `server` has.
+        let form = Runner::read(server).map_err(Problem::new)?.1;
+        let mut installer = Installer::of(context, server, self.runner, &form)?;
+        private_folder(&self.slot.folder)?;
+        let copy = tempfile::Builder::new().prefix("copy-").tempdir_in(&self.slot.folder);
+        let copy = copy.map_err(|error| Problem::io("create", &self.slot.folder, error))?;
+        let npx = match self.survey(&mut installer, copy.path())? {
+            Ok(facts) => facts,
+            Err(reason) => {
+                old.iter().try_for_each(Pin::forget)?;
+                return Ok(Outcome::LeftAlone(reason));
+            }
+        };
+        if let Some(mut pin) = old.clone().filter(|old| !update && can_run(old, &installer)) {
+            (pin.record.entries, pin.record.npx) = (entries, npx);
+            pin.save()?;
+            return Ok(Outcome::AlreadyPinned(pin));
+        }
+        if old.is_none() && self.is_installed_globally(&installer, copy.path())? {
+            return Ok(Outcome::LeftAlone(format!(
+                "{} runs the copy that you installed globally; make its program the entry's `command`",
+                self.runner.name()
+            )));
+        }
+        let refresh = update && !form.has_option("--offline");
+        let title = format!("installing `{name}` with {}", self.runner.installer());
+        let installed = spinner::with_progress(&title, |progress| match self.runner {
+            Runner::Npx => {
+                npm::install(&installer, &form, copy.path(), self.slot.tied_to.as_deref(), refresh, progress)
+            }
+            Runner::Uvx => uv::install(&installer, &form, copy.path(), refresh, progress),
+        })?;
+        let record = Record {
+            runner: self.runner,
+            copy: copy.keep().file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            installed,
+            runner_args: form.runner_args,
+            takes_installed: form.takes_installed,
+            entries,
+            npx,
+        };
+        let pin = Pin { folder: self.slot.folder.clone(), record };
+        pin.save()?;
+        Ok(Outcome::Installed { pin, before: old.map(|old| old.version().to_owned()) })
+    }
+
+    /// The inner error says why the runner would start the program in another way than a pin.
+    fn survey(&self, installer: &mut Installer, copy: &Path) -> Result<Result<NpxFacts, Reason>> {
+        match (self.runner.check_variables(installer.variables.names()), self.runner) {
+            (Err(reason), _) => Ok(Err(reason)),
+            (_, Runner::Uvx) => Ok(Ok(NpxFacts::default())),
+            (_, Runner::Npx) => {
+                npm::make_project(installer, copy)?;
+                npm::survey(installer, self.slot.tied_to.as_deref().unwrap_or(copy))
+            }
+        }
+    }
+
+    fn is_installed_globally(&self, installer: &Installer, folder: &Path) -> Result<bool> {
+        match self.runner {
+            Runner::Npx => npm::is_installed_globally(installer, &self.form, folder),
+            Runner::Uvx => uv::is_installed_globally(installer, &self.form, folder),
+        }
+    }
+}
+
+/// A pin that every project uses must not depend on the client's settings in the current one.
+fn drop_projects_variables(context: &Context, entry: &Entry, supplied: &mut Supplied) {
+    let client = (entry.source.dialect.variables)(Occasion { context, launch: None, is_thorough: true });
+    for (name, _) in client.process.iter().filter(|(name, value)| client.users.get(*name) != Some(value)) {
+        supplied.environment.remove(name);
+        supplied.references.remove(name);
+        if let Some(value) = client.users.get(name) {
+            supplied.environment.insert(name.clone(), value.clone());
+            supplied.references.insert(name.clone(), Some(value.clone()));
+        }
+    }
+    supplied.commands = client.users;
+}
+
+fn can_run(pin: &Pin, installer: &Installer) -> bool {
+    let fits_node =
+        |abi| npm::node_for(installer, &pin.copy()).ok().and_then(npm::node_abi).as_ref() == Some(abi);
+    pin.damage().is_none()
+        && match &pin.record.installed.needs {
+            Needs::NodeAbi(abi) => fits_node(abi),
+            Needs::AnyNode | Needs::Python { .. } => true,
+        }
+}
