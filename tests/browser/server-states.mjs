@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { configure, ODD, openConsole, press, sees, start, startServe } from './harness.mjs';
 
@@ -53,6 +53,19 @@ test('a running server whose entry changes says so, and one that is removed keep
   await sees(page, 'No servers yet');
   assert.throws(() => process.kill(pid, 0));
   await page.locator('input:focus').waitFor();
+});
+
+test('a server at a URL is not called running, since its death cannot be seen', async () => {
+  configure({ odd: ODD });
+  const { found: url, stop } = await startServe('odd');
+  const token = readFileSync(`${HOME}/.local/state/mcpsel/token`, 'utf8').trim();
+  configure({ far: { url, headers: { Authorization: `Bearer ${token}` } } });
+  await press(card('far'), 'Start');
+  await shows('far', 'opened');
+  await sees(page, '0 running');
+  await press(card('far'), 'Stop');
+  await shows('far', 'off');
+  await stop();
 });
 
 test('a server that hangs at its start is stopped', async () => {
