@@ -6,7 +6,7 @@ import { ask } from './api.js';
 import { h, patch, replace } from './dom.js';
 import { draftOf, forgetDraft, keepDraft } from './drafts.js';
 import { focusWithin, jsonField, rootField, withParts } from './fields.js';
-import { HIDDEN, indented, isEqual, isObject, parse, pretty } from './json.js';
+import { asList, asObject, HIDDEN, indented, isEqual, isObject, parse, pretty } from './json.js';
 import { button, prose, segments, toast } from './widgets.js';
 
 const MODES = /** @type {const} */ ([
@@ -37,15 +37,22 @@ function unmark(element) {
   element.removeAttribute('aria-describedby');
 }
 
+/** Whether nothing of `part` is missing from `whole`. @type {(whole: unknown, part: unknown) => boolean} */
+function includes(whole, part) {
+  if (Array.isArray(part)) return part.every((item, at) => includes(asList(whole)[at], item));
+  if (isObject(part)) return Object.entries(part).every(([key, value]) => includes(asObject(whole)[key], value));
+  return isEqual(whole, part);
+}
+
 /**
- * The form for a draft, unless it cannot hold exactly those arguments.
- * @type {(schema: unknown, draft: Draft) => Field | undefined}
+ * The form for a draft, if what it would send `fits` those arguments.
+ * @type {(schema: unknown, draft: Draft, fits: typeof isEqual) => Field | undefined}
  */
-function formFor(schema, { text, unparsed }) {
+function formFor(schema, { text, unparsed }, fits) {
   const value = text.trim() === '' ? undefined : parse(text);
   const none = () => ({ element: h('p', { class: 'quiet' }, 'It names no arguments.'), read: () => ({}) });
   const form = rootField(schema, value, unparsed) ?? none();
-  return value === undefined || isEqual(value, {}) || isEqual(form.read(), value) ? form : undefined;
+  return value === undefined || isEqual(value, {}) || fits(form.read(), value) ? form : undefined;
 }
 
 /** @param {string} text */
@@ -70,8 +77,8 @@ export function editor(schema, key, recorded) {
   let root;
 
   /** @param {Draft} wanted */
-  function show(wanted) {
-    const form = wanted.mode === 'form' ? formFor(schema, wanted) : undefined;
+  function show(wanted, fits = isEqual) {
+    const form = wanted.mode === 'form' ? formFor(schema, wanted, fits) : undefined;
     [root, draft] = [form ?? jsonView(wanted.text), { ...wanted, mode: form ? 'form' : 'json' }];
     replace(holder, root.element);
     const reset = button('restart', 'Reset', { class: 'button plain', onclick: startOver });
@@ -135,6 +142,7 @@ export function editor(schema, key, recorded) {
     return first || violations.length > 0 ? undefined : json;
   }
 
-  show(draft);
+  // A half-filled form has parts that its JSON lacks, such as an empty item, so it may not come back exactly.
+  show(draft, draft === blank ? isEqual : includes);
   return { element: h('div', { class: 'stack' }, switcher, holder), checked };
 }

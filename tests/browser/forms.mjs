@@ -122,6 +122,13 @@ test('a form survives another page, another tool and a reload, until it is reset
   assert.deepEqual(await typed(), ['', '', '']);
 });
 
+test('a form with an empty item comes back as a form', async () => {
+  await fill('create-ticket', { title: 'T' });
+  await press(page, 'Add to labels');
+  await page.reload();
+  assert.equal(await field(page, 'title').inputValue(), 'T');
+});
+
 test('half-typed JSON survives a switch to the form and a reload', async () => {
   await press(page, 'JSON');
   await field(page, 'Arguments as JSON').fill('{"title": ');
