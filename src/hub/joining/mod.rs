@@ -111,7 +111,7 @@ impl<'a> Member<'a> {
                 Err(DialError::Unreachable(cause)) => format!("cannot reach the hub at {hub}: {cause}"),
             };
             if std::mem::replace(&mut last_cause, cause.clone()) != cause {
-                self.tell(false, format!("{cause}; trying again"));
+                self.tell(false, &format!("{cause}; trying again"));
             }
             tokio::time::sleep(pauses.next().unwrap_or(LONGEST_PAUSE)).await;
         }
@@ -168,13 +168,13 @@ impl<'a> Member<'a> {
             self.invite.remember(&self.engine.context)?;
         }
         let (hub, machine) = (origin(&self.invite.url), &self.invite.machine);
-        self.tell(true, format!("joined the hub at {hub} as `{machine}`, with {count}"));
+        self.tell(true, &format!("joined the hub at {hub} as `{machine}`, with {count}"));
         Ok(())
     }
 
-    fn tell(&self, is_up: bool, news: String) {
-        self.engine.report_hub_link(HubLink { is_up, news: news.clone() });
-        (self.report)(&news);
+    fn tell(&self, is_up: bool, news: &str) {
+        self.engine.report_hub_link(HubLink { is_up, news: news.to_owned() });
+        (self.report)(news);
     }
 
     fn dismissed(&self, why: Dismissal) -> Problem {
