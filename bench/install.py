@@ -37,7 +37,7 @@ def measure(home: Home, report: Report, way: str, mcpsel: Path) -> None:
     runs = [[float(time) for time in line.split()] for line in with_it.run("bash", "--norc", "-c", TIMES).splitlines()]
     bare = statistics.median(middle - start for start, middle, _ in runs)
     launch = statistics.median(end - middle for _, middle, end in runs)
-    report.row(f"Launch from the shell function, {way}", launch / bare, 2, f"{launch * 1000:.2f} ms against {bare * 1000:.2f} ms")
+    report.row(f"Launch from the shell function, {way}", launch / bare, 3, f"{launch * 1000:.2f} ms against {bare * 1000:.2f} ms")
 
 
 def main(static: str, plain: str | None = None) -> None:

@@ -93,8 +93,8 @@ def main(static: str, plain: str) -> None:
             (home.root / "bin" / agent).symlink_to(shutil.which("true") or "/usr/bin/true")
         claude_state(home, 200_000)
         home.write(".mcp-master.json", {"mcpServers": servers(50)})
-        compare(home, report, [("Launch, 50 servers, static", f"{static} run claude {words}", 1.5),
-                               ("Launch, 50 servers, `cargo install`", f"{plain} run claude {words}", 2),
+        compare(home, report, [("Launch, 50 servers, static", f"{static} run claude {words}", 3),
+                               ("Launch, 50 servers, `cargo install`", f"{plain} run claude {words}", 3),
                                ("Plain launch, no selector, static", f"{static} run claude -p hi", None)])
         forget = shlex.join(["rm", "-rf", str(home.root / ".cache/mcpsel"), str(home.root / ".local/state/mcpsel")])
         compare(home, report, [("First launch ever, `cargo install`", f"{plain} run claude {words}", None)],

@@ -1,58 +1,38 @@
-//! A sign of life during a wait. The usual crate for this calls the system's `pow`, and then every launch would
-//! have to load `libm`.
+//! A sign of life on stderr during a wait. It shows only on a terminal, and leaves nothing behind.
 
-use std::sync::Mutex;
-use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::time::{Duration, Instant};
+use std::io::IsTerminal;
+use std::time::Duration;
 
-use console::{Term, style};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::sync::lock;
+use super::note::note;
 use super::text::one_line;
 
-const FRAMES: &str = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
-const FRAME_TIME: Duration = Duration::from_millis(80);
+/// It spins until it is dropped.
+fn start(template: &str) -> ProgressBar {
+    let style = ProgressStyle::with_template(template).expect("the templates are in this file");
+    let spinner = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
+    spinner.set_style(style.tick_chars("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏ "));
+    spinner.enable_steady_tick(Duration::from_millis(80));
+    spinner
+}
 
-/// Shows a spinner on stderr while `work` runs, if that is a terminal, and leaves nothing behind. `line` is
-/// asked for the text beside each frame, and is given the seconds that have passed.
-pub fn showing<T>(line: impl Fn(u64) -> String + Send, work: impl FnOnce() -> T) -> T {
-    let (terminal, started) = (Term::stderr(), Instant::now());
-    if !terminal.is_term() {
-        return work();
-    }
-    std::thread::scope(|scope| {
-        let (_while_working, ended) = channel::<()>();
-        scope.spawn(move || {
-            for frame in FRAMES.chars().cycle() {
-                let (text, width) =
-                    (format!("{frame} {}", line(started.elapsed().as_secs())), terminal.size().1.max(2));
-                let _ = terminal.write_str(&format!(
-                    "\r\x1b[K{}",
-                    console::truncate_str(&text, usize::from(width) - 1, "…")
-                ));
-                if ended.recv_timeout(FRAME_TIME) != Err(RecvTimeoutError::Timeout) {
-                    break;
-                }
-            }
-            let _ = terminal.clear_line();
-        });
-        work()
-    })
+/// A spinner that shows its prefix, the time that has passed, and its message.
+pub fn timed() -> ProgressBar {
+    start("{spinner} {prefix}, {elapsed}  {wide_msg:.dim}")
 }
 
 pub fn during<T>(message: &str, work: impl FnOnce() -> T) -> T {
-    showing(|_| message.to_owned(), work)
+    let _spinner = start("{spinner} {wide_msg}").with_message(message.to_owned());
+    work()
 }
 
 /// For a long wait: `work` is given a function that shows its latest step. Without a terminal, only the title
 /// is printed.
 pub fn with_progress<T>(title: &str, work: impl FnOnce(&dyn Fn(&str)) -> T) -> T {
-    if !Term::stderr().is_term() {
-        crate::base::note::note(title);
+    if !std::io::stderr().is_terminal() {
+        note(title);
     }
-    let step = Mutex::new(String::new());
-    let line = |seconds| {
-        format!("{}, {seconds}s  {}", one_line(title), style(lock(&step).as_str()).for_stderr().dim())
-    };
-    showing(line, || work(&|latest| *lock(&step) = one_line(latest)))
+    let spinner = timed().with_prefix(one_line(title));
+    work(&|step| spinner.set_message(one_line(step)))
 }

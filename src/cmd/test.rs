@@ -1,9 +1,8 @@
 //! `test`: start each server, and report what it offers and costs, or why it fails.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::process::ExitCode;
-use std::sync::Mutex;
 
 use console::{Style, style};
 use futures::StreamExt;
@@ -12,7 +11,6 @@ use serde_json::{Value, json};
 use crate::base::paths::Context;
 use crate::base::problem::Result;
 use crate::base::spinner;
-use crate::base::sync::lock;
 use crate::base::text::{counted, pasteable, printable};
 use crate::config::entry::Entry;
 use crate::config::snapshot::Snapshot;
@@ -60,14 +58,7 @@ impl Args {
         {
             return Err(cancelled.clone());
         }
-        let waiting = Mutex::new(snapshots.iter().map(|(name, _)| *name).collect::<BTreeSet<_>>());
-        let progress = |seconds| {
-            let (waiting, total) = (lock(&waiting), snapshots.len());
-            let names: Vec<_> = waiting.iter().take(40).map(|name| printable(name)).collect();
-            format!("{} of {total} done, {seconds}s; waiting for {}", total - waiting.len(), names.join(", "))
-        };
-        let testing = || transport::block_on(async { Ok(self.all(context, &snapshots, &waiting).await) });
-        let results = spinner::showing(progress, testing)?;
+        let results = transport::block_on(async { Ok(self.all(context, &snapshots).await) })?;
         if self.json {
             ui::print_json(&json!({ "servers": results.iter().map(row_json).collect::<Vec<_>>() }))?;
         } else {
@@ -78,23 +69,24 @@ impl Args {
         Ok(ExitCode::from(u8::from(results.iter().any(|(_, result)| result.is_err()))))
     }
 
-    async fn all(
-        &self,
-        context: &Context,
-        snapshots: &[(&'static str, Result<Snapshot>)],
-        waiting: &Mutex<BTreeSet<&str>>,
-    ) -> Vec<Tested> {
+    async fn all(&self, context: &Context, snapshots: &[(&'static str, Result<Snapshot>)]) -> Vec<Tested> {
         let tests = snapshots.iter().enumerate().map(|(at, (name, snapshot))| async move {
             let result = match snapshot {
                 Ok(snapshot) => self.one(context, snapshot).await,
                 Err(problem) => Err(problem.to_string().replacen(&format!("server `{name}`: "), "", 1)),
             };
-            lock(waiting).remove(name);
             (at, (*name, result))
         });
-        let mut results: Vec<_> = futures::stream::iter(tests).buffer_unordered(AT_ONCE).collect().await;
-        results.sort_by_key(|(at, _)| *at);
-        results.into_iter().map(|(_, result)| result).collect()
+        let mut tests = futures::stream::iter(tests).buffer_unordered(AT_ONCE);
+        let (spinner, mut results) = (spinner::timed(), BTreeMap::new());
+        loop {
+            let waiting = snapshots.iter().enumerate().filter(|(at, _)| !results.contains_key(at));
+            let names: Vec<_> = waiting.take(40).map(|(_, (name, _))| printable(name)).collect();
+            spinner.set_prefix(format!("{} of {} done", results.len(), snapshots.len()));
+            spinner.set_message(format!("waiting for {}", names.join(", ")));
+            let Some((at, tested)) = tests.next().await else { return results.into_values().collect() };
+            results.insert(at, tested);
+        }
     }
 
     async fn one(&self, context: &Context, snapshot: &Snapshot) -> Result<Found, String> {

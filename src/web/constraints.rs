@@ -62,11 +62,3 @@ fn explained(error: &ValidationError) -> Vec<Violation> {
         _ => at(place.as_str(), format!("{}.", error.masked_with("This"))),
     }
 }
-
-/// The validator's big integers call `log2`. Without this, every launch would have to load `libm` for it.
-#[cfg(all(target_os = "linux", not(target_feature = "crt-static")))]
-#[expect(unsafe_code, reason = "it has the signature and the meaning of the C function whose name it takes")]
-#[unsafe(no_mangle)]
-extern "C" fn log2(number: f64) -> f64 {
-    libm::log2(number)
-}

@@ -1,6 +1,7 @@
 //! `top`: the overview live, with keys to act on it and a pane that follows the log.
 
 mod model;
+mod screen;
 mod view;
 
 use std::io::IsTerminal;
@@ -9,16 +10,16 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;
 
+use model::{Intent, Model, Update};
+use screen::Screen;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+
 use super::control;
 use super::survey::Surveyor;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::state::log::{Follower, Stream};
 use crate::wire::transport::block_on;
-use model::{Intent, Model, Update};
-use ratatui::DefaultTerminal;
-use ratatui::crossterm::event::{self, Event, KeyEventKind};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 /// How long the screen may lag behind the log, and behind the servers' states.
 const LOG_INTERVAL: Duration = Duration::from_millis(250);
@@ -33,33 +34,12 @@ pub fn run(context: &Context, configured: Vec<String>) -> Result<()> {
     for signal in [SIGHUP, SIGINT, SIGQUIT, SIGTERM] {
         signal_hook::flag::register(signal, Arc::clone(&is_signalled)).map_err(Problem::new)?;
     }
-    exit_when_terminal_goes();
-    // This also restores the terminal on a panic.
-    let shown = ratatui::try_init().and_then(|mut terminal| {
-        let outcome = show(&mut terminal, context, Model::new(configured), &is_signalled);
-        let _ = terminal.show_cursor();
-        outcome
-    });
-    let _ = ratatui::try_restore();
+    let shown = show(context, Model::new(configured), &is_signalled);
     shown.map_err(|error| Problem::new(format!("cannot use the terminal: {error}")))
 }
 
-/// Once the terminal has hung up, crossterm retries its read for ever and never returns to our loop.
-fn exit_when_terminal_goes() {
-    std::thread::spawn(|| {
-        while rustix::termios::tcgetattr(std::io::stdin()).is_ok() {
-            std::thread::sleep(LOG_INTERVAL);
-        }
-        std::process::exit(128 + SIGHUP);
-    });
-}
-
-fn show(
-    terminal: &mut DefaultTerminal,
-    context: &Context,
-    mut model: Model,
-    is_signalled: &AtomicBool,
-) -> std::io::Result<()> {
+fn show(context: &Context, mut model: Model, is_signalled: &AtomicBool) -> std::io::Result<()> {
+    let mut screen = Screen::open()?;
     let (updates, received) = mpsc::channel();
     let (look_now, asked_to_look) = mpsc::channel();
     survey_in_background(context.clone(), updates.clone(), asked_to_look);
@@ -73,16 +53,13 @@ fn show(
             model.update(update);
             is_stale = true;
         }
-        if std::mem::take(&mut is_stale) {
-            terminal.draw(|frame| view::draw(frame, &mut model))?;
+        if screen.measure() || is_stale {
+            screen.draw(view::lines(&mut model, screen.height, screen.width))?;
         }
         // The first survey is waited for more closely, so that the table appears at once.
-        if !event::poll(if model.has_surveyed { LOG_INTERVAL } else { LOG_INTERVAL / 25 })? {
-            continue;
-        }
-        is_stale = true;
-        let Event::Key(key) = event::read()? else { continue };
-        match (key.kind != KeyEventKind::Release).then(|| model.press(key)).flatten() {
+        let key = screen.key_within(if model.has_surveyed { LOG_INTERVAL } else { LOG_INTERVAL / 25 })?;
+        is_stale = key.is_some();
+        match key.and_then(|key| model.press(&key)) {
             Some(Intent::Quit) => break,
             Some(Intent::Act(target, verb)) => {
                 let (updates, look_now) = (updates.clone(), look_now.clone());

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use console::Key;
 
 use crate::base::problem::Result;
 use crate::base::text::pasteable;
@@ -109,7 +109,8 @@ impl Model {
                 // The cursor stays on its server when other rows come and go, so that a key hits the one meant.
                 let identity = |row: Row| (row.session().map(str::to_owned), row.name().to_owned());
                 let before = self.selected().map(identity);
-                (self.overview, self.has_surveyed) = (overview, true);
+                self.overview = overview;
+                self.has_surveyed = true;
                 if self.selected().map(identity) != before {
                     let rows = self.rows();
                     let same = rows.iter().position(|row| Some(identity(*row)) == before);
@@ -131,41 +132,45 @@ impl Model {
         }
     }
 
-    pub fn press(&mut self, key: KeyEvent) -> Option<Intent> {
+    pub fn press(&mut self, key: &Key) -> Option<Intent> {
         self.message = None;
-        if key.modifiers.contains(KeyModifiers::CONTROL) {
-            return (key.code == KeyCode::Char('c')).then_some(Intent::Quit);
-        }
-        match key.code {
-            KeyCode::PageUp => {
+        match key {
+            Key::CtrlC => return Some(Intent::Quit),
+            Key::Char(c) if c.is_control() => return None,
+            Key::PageUp => {
                 self.scrolled_back =
                     (self.scrolled_back + self.page).min(self.log().count().saturating_sub(self.page));
                 return None;
             }
-            KeyCode::PageDown => {
+            Key::PageDown => {
                 self.scrolled_back = self.scrolled_back.saturating_sub(self.page);
                 return None;
             }
             _ => self.scrolled_back = 0,
         }
-        match (key.code, self.is_typing) {
-            (KeyCode::Esc, _) => (self.search, self.is_typing) = (String::new(), false),
-            (KeyCode::Enter, true) => self.is_typing = false,
-            (KeyCode::Backspace, true) => _ = self.search.pop(),
-            (KeyCode::Char(c), true) => self.search.push(c),
-            (KeyCode::Down | KeyCode::Char('j'), _) => {
+        match (key, self.is_typing) {
+            (Key::Escape, _) => self.clear_search(false),
+            (Key::Enter, true) => self.is_typing = false,
+            (Key::Backspace, true) => _ = self.search.pop(),
+            (Key::Char(c), true) => self.search.push(*c),
+            (Key::ArrowDown | Key::Char('j'), _) => {
                 self.cursor = (self.cursor + 1).min(self.rows().len().saturating_sub(1))
             }
-            (KeyCode::Up | KeyCode::Char('k'), _) => self.cursor = self.cursor.saturating_sub(1),
-            (KeyCode::Char('/'), _) => (self.search, self.is_typing) = (String::new(), true),
-            (KeyCode::Char('a'), _) => self.shows_all = !self.shows_all,
-            (KeyCode::Char('q'), _) => return Some(Intent::Quit),
-            (KeyCode::Char('s'), _) => return self.act(Verb::Start, "starting"),
-            (KeyCode::Char('x'), _) => return self.act(Verb::Stop, "stopping"),
-            (KeyCode::Char('r'), _) => return self.act(Verb::Restart, "restarting"),
+            (Key::ArrowUp | Key::Char('k'), _) => self.cursor = self.cursor.saturating_sub(1),
+            (Key::Char('/'), _) => self.clear_search(true),
+            (Key::Char('a'), _) => self.shows_all = !self.shows_all,
+            (Key::Char('q'), _) => return Some(Intent::Quit),
+            (Key::Char('s'), _) => return self.act(Verb::Start, "starting"),
+            (Key::Char('x'), _) => return self.act(Verb::Stop, "stopping"),
+            (Key::Char('r'), _) => return self.act(Verb::Restart, "restarting"),
             _ => {}
         }
         None
+    }
+
+    fn clear_search(&mut self, is_typing: bool) {
+        self.search.clear();
+        self.is_typing = is_typing;
     }
 
     fn act(&mut self, verb: Verb, doing: &str) -> Option<Intent> {

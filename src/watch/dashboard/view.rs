@@ -1,10 +1,6 @@
-//! Drawing the dashboard. Nothing depends on colour alone, so it reads the same under `NO_COLOR`.
+//! The dashboard as lines of text. Nothing depends on colour alone, so it reads the same under `NO_COLOR`.
 
-use ratatui::Frame;
-use ratatui::layout::{Constraint, Layout, Rect};
-use ratatui::style::{Color, Style, Stylize};
-use ratatui::text::{Line, Span};
-use ratatui::widgets::{Block, Borders, Cell, Paragraph, Row as TableRow, Table, TableState};
+use console::{Alignment, Color, Style, measure_text_width, pad_str, truncate_str};
 
 use super::model::{Model, Row};
 use crate::base::text::{one_line, printable};
@@ -14,113 +10,127 @@ use crate::watch::overview::State;
 use crate::watch::text;
 
 const KEYS: &str = "↑↓ move  s start  x stop  r restart  / search  a all logs  PgUp back  q quit";
+const GAP: &str = "  ";
 
 /// From this width on, the table also has the pid, the project and the last error.
-const WIDE: u16 = 120;
+const WIDE: usize = 120;
 
-pub fn draw(frame: &mut Frame, model: &mut Model) {
-    let footer = footer(model, frame.area().width.into());
-    let height = |lines: usize| u16::try_from(lines).unwrap_or(u16::MAX);
-    let table_height = height(model.rows().len().max(1) + 1).min(frame.area().height * 11 / 20);
-    let heights = [
-        Constraint::Length(1),
-        Constraint::Length(table_height),
-        Constraint::Fill(1),
-        Constraint::Length(height(footer.len())),
-    ];
-    let [top, table, log, bottom] = Layout::vertical(heights).areas(frame.area());
-    model.page = usize::from(log.height.saturating_sub(1));
-
+/// One line for each row of the screen. It tells the model how long a page of the log is.
+pub fn lines(model: &mut Model, height: usize, width: usize) -> Vec<String> {
     let inferred = model.overview.servers().any(|(_, server)| server.inferred).then_some("  * inferred");
-    let title =
-        ["mcpsel top  ".bold(), text::total(&model.overview).into(), inferred.unwrap_or_default().dim()];
-    frame.render_widget(Line::from_iter(title), top);
-    draw_table(frame, model, table);
-    draw_log(frame, model, log);
-    frame.render_widget(Paragraph::new(footer), bottom);
+    let mut lines = vec![format!(
+        "{}{}{}",
+        plain().bold().apply_to("mcpsel top  "),
+        text::total(&model.overview),
+        plain().dim().apply_to(inferred.unwrap_or_default())
+    )];
+    lines.extend(table(model, height * 11 / 20, width));
+    lines.push(log_title(model, width));
+    let footer = footer(model, width);
+    let above_footer = height.saturating_sub(footer.len());
+    model.page = above_footer.saturating_sub(lines.len());
+    lines.extend(log(model));
+    lines.resize(above_footer, String::new());
+    lines.extend(footer);
+    lines.iter().take(height).map(|line| truncate_str(line, width, "").into_owned()).collect()
+}
+
+/// Bold, dim and reversed text show under `NO_COLOR` too.
+fn plain() -> Style {
+    Style::new().force_styling(true)
 }
 
 fn coloured(colour: Color) -> Style {
-    if console::colors_enabled() { Style::new().fg(colour) } else { Style::new() }
+    if console::colors_enabled() { plain().fg(colour) } else { plain() }
 }
 
-fn draw_table(frame: &mut Frame, model: &Model, area: Rect) {
-    let (rows, is_wide) = (model.rows(), area.width >= WIDE);
-    let widest_name = rows.iter().map(|row| row.name().chars().count()).max().unwrap_or(0).clamp(6, 30);
-    // Each column has its title, its width, whether it is for numbers, and whether it needs a wide screen.
+/// The titles and the rows, scrolled so that the cursor's row is among these `height` lines.
+fn table(model: &Model, height: usize, width: usize) -> Vec<String> {
+    use Alignment::{Left, Right};
+    let rows = model.rows();
+    // The pointer, the gaps and the columns of fixed width take this much.
+    let spare = width.saturating_sub(if width >= WIDE { 75 } else { 62 });
+    let name =
+        rows.iter().map(|row| measure_text_width(row.name())).max().unwrap_or(0).min(30).min(spare).max(6);
+    let if_wide = |columns: usize| if width >= WIDE { columns } else { 0 };
+    let rest = if_wide(spare.saturating_sub(name));
     let columns = [
-        ("SESSION", Constraint::Length(7), false, false),
-        ("AGENT", Constraint::Length(8), false, false),
-        ("SERVER", Constraint::Max(u16::try_from(widest_name).unwrap_or(30)), false, false),
-        ("ROUTE", Constraint::Length(9), false, false),
-        ("STATE", Constraint::Length(8), false, false),
-        ("PID", Constraint::Length(7), true, true),
-        ("MEMORY", Constraint::Length(6), true, false),
-        ("CALLS", Constraint::Length(5), true, false),
-        ("AGE", Constraint::Length(3), true, false),
-        ("PROJECT", Constraint::Fill(1), false, true),
-        ("LAST ERROR", Constraint::Fill(2), false, true),
+        ("SESSION", 7, Left),
+        ("AGENT", 8, Left),
+        ("SERVER", name, Left),
+        ("ROUTE", 9, Left),
+        ("STATE", 8, Left),
+        ("PID", if_wide(7), Right),
+        ("MEMORY", 6, Right),
+        ("CALLS", 5, Right),
+        ("AGE", 3, Right),
+        ("PROJECT", rest / 3, Left),
+        ("LAST ERROR", rest - rest / 3, Left),
     ];
-    let line = |texts: Vec<String>, state_style: Style| {
-        let shown = texts.into_iter().zip(columns).filter(|(_, (.., needs_wide))| is_wide || !needs_wide);
-        TableRow::new(shown.map(|(text, (title, _, is_number, _))| {
-            let cell =
-                Cell::from(if is_number { Line::from(text).right_aligned() } else { Line::from(text) });
-            if title == "STATE" { cell.style(state_style) } else { cell }
-        }))
+    let line = |texts: Vec<String>, style: Style, state_style: Style, is_selected: bool| {
+        let paint = |style: Style, text| if is_selected { style.reverse() } else { style }.apply_to(text);
+        let mut line = paint(style.clone(), if is_selected { "> " } else { GAP }.to_owned()).to_string();
+        for (text, (title, width, side)) in texts.iter().zip(columns).filter(|(_, column)| column.1 > 0) {
+            let cell = format!("{}{GAP}", pad_str(&truncate_str(text, width, ""), width, side, None));
+            line += &paint(if title == "STATE" { &state_style } else { &style }.clone(), cell).to_string();
+        }
+        line
     };
-    let lines = rows.iter().map(|row| match row {
+    let room = height.saturating_sub(1);
+    let shown = rows.iter().enumerate().skip((model.cursor + 1).saturating_sub(room)).take(room);
+    let shown = shown.map(|(at, row)| match row {
         Row::InSession(session, server) => {
             let error = one_line(server.last_error.as_deref().unwrap_or_default());
             let texts = [session.id.clone(), one_line(&session.agent)].into_iter().chain(text::cells(server));
+            let texts = texts.chain([one_line(&text::project(session)), error]).collect();
             let state_style = match server.state {
                 State::Running => coloured(Color::Green),
                 State::Starting => coloured(Color::Yellow),
                 State::Failed => coloured(Color::Red).bold(),
-                State::Off | State::Unknown => Style::new().dim(),
+                State::Off | State::Unknown => plain().dim(),
             };
-            line(texts.chain([text::project(session), error]).collect(), state_style)
+            line(texts, plain(), state_style, at == model.cursor)
         }
         Row::Unused(name) => {
-            line(["-", "-", &one_line(name), "-", "off"].map(String::from).into(), Style::new()).dim()
+            let texts = ["-", "-", &one_line(name), "-", "off", "", "", "", "", "", ""].map(String::from);
+            line(texts.into(), plain().dim(), plain().dim(), at == model.cursor)
         }
     });
-    let widths =
-        columns.iter().filter(|(.., needs_wide)| is_wide || !needs_wide).map(|(_, width, ..)| *width);
-    let table = Table::new(lines, widths)
-        .header(line(columns.map(|(title, ..)| title.to_owned()).into(), Style::new()).bold())
-        .column_spacing(2)
-        .highlight_symbol("> ")
-        .row_highlight_style(Style::new().reversed());
-    frame.render_stateful_widget(table, area, &mut TableState::new().with_selected(model.cursor));
+    let titles =
+        line(columns.map(|(title, ..)| title.to_owned()).into(), plain().bold(), plain().bold(), false);
+    [titles].into_iter().chain(shown).collect()
 }
 
-fn draw_log(frame: &mut Frame, model: &Model, area: Rect) {
+fn log_title(model: &Model, width: usize) -> String {
     let subject = match model.selected().filter(|_| !model.shows_all) {
         Some(Row::InSession(session, server)) => format!("{} in {}", server.name, text::project(session)),
         Some(Row::Unused(name)) => format!("{name} in earlier sessions"),
         None => "all servers".to_owned(),
     };
     let search = (model.is_typing || !model.search.is_empty()).then(|| format!(" · /{}", model.search));
-    let place = if model.scrolled_back > 0 {
-        format!("{} newer below", model.scrolled_back)
-    } else {
-        "following".to_owned()
+    let place = match model.scrolled_back {
+        0 => "following".to_owned(),
+        newer => format!("{newer} newer below"),
     };
-    let title = one_line(&format!("{subject} · {place}{}", search.unwrap_or_default()));
+    let title = format!("─ {} ", one_line(&format!("{subject} · {place}{}", search.unwrap_or_default())));
+    let rest = width.saturating_sub(measure_text_width(&title));
+    format!("{title}{:─>rest$}", " UTC ─")
+}
+
+fn log(model: &Model) -> Vec<String> {
     let line = |record: &Record| {
         let style = match record.event {
             Event::Exit { failed: true, .. } => coloured(Color::Red),
             Event::Call(_) => coloured(Color::Cyan),
-            _ => Style::new(),
+            _ => plain(),
         };
         let server = if model.shows_all { format!("{} ", one_line(&record.server)) } else { String::new() };
-        let time = format!("{} ", one_line(record.time.get(11..19).unwrap_or_default()));
-        Line::from_iter([
-            time.dim(),
-            server.bold(),
-            Span::styled(printable(&describe(&record.event)).into_owned(), style),
-        ])
+        format!(
+            "{} {}{}",
+            plain().dim().apply_to(one_line(record.time.get(11..19).unwrap_or_default())),
+            plain().bold().apply_to(server),
+            style.apply_to(printable(&describe(&record.event)).replace(['\n', '\t'], " "))
+        )
     };
     let mut lines: Vec<_> = model.log().rev().skip(model.scrolled_back).take(model.page).map(line).collect();
     lines.reverse();
@@ -132,17 +142,13 @@ fn draw_log(frame: &mut Frame, model: &Model, area: Rect) {
             }
             _ => "nothing is logged yet",
         };
-        lines.push(Line::from(why).dim());
+        lines.push(plain().dim().apply_to(why).to_string());
     }
-    let block = Block::new()
-        .borders(Borders::TOP)
-        .title(format!("─ {title} "))
-        .title(Line::from(" UTC ─").right_aligned());
-    frame.render_widget(Paragraph::new(lines).block(block), area);
+    lines
 }
 
 /// What the last action came to, else the selected server's last error where the table has no room, and the keys.
-fn footer(model: &Model, width: usize) -> Vec<Line<'static>> {
+fn footer(model: &Model, width: usize) -> Vec<String> {
     let last_error = match model.selected() {
         Some(Row::InSession(_, server)) => {
             server.last_error.as_ref().map(|error| (format!("last error: {}", one_line(error)), true))
@@ -153,5 +159,6 @@ fn footer(model: &Model, width: usize) -> Vec<Line<'static>> {
     let style = coloured(if is_failure { Color::Red } else { Color::Green });
     let wrapped = message.lines().flat_map(|line| textwrap::wrap(line, width.max(1))).take(4);
     let keys = if model.is_typing { "type to search the log  enter keeps it  esc clears it" } else { KEYS };
-    wrapped.map(|line| Line::styled(one_line(&line), style)).chain([Line::from(keys).dim()]).collect()
+    let lines = wrapped.map(|line| style.apply_to(one_line(&line)).to_string());
+    lines.chain([plain().dim().apply_to(keys).to_string()]).collect()
 }

@@ -79,8 +79,7 @@ pub fn document(server: &str, about: Option<&str>, tool: &Value) -> String {
         .join(" ")
 }
 
-/// Each document's BM25 score for one word. The crates for this call the system's `log`, and then every
-/// launch would have to load `libm`.
+/// Each document's BM25 score for one word.
 #[expect(clippy::cast_precision_loss, reason = "these are counts of words")]
 fn scores_for(word: &str, documents: &[Vec<String>]) -> Vec<f32> {
     const SATURATION: f32 = 1.2;
@@ -88,7 +87,7 @@ fn scores_for(word: &str, documents: &[Vec<String>]) -> Vec<f32> {
     let counts: Vec<_> =
         documents.iter().map(|words| words.iter().filter(|other| *other == word).count() as f32).collect();
     let (all, having) = (documents.len() as f32, counts.iter().filter(|count| **count > 0.0).count() as f32);
-    let rarity = libm::logf(1.0 + (all - having + 0.5) / (having + 0.5));
+    let rarity = ((all - having + 0.5) / (having + 0.5)).ln_1p();
     let usual_length = documents.iter().map(Vec::len).sum::<usize>().max(1) as f32 / all;
     let score = |(count, words): (&f32, &Vec<String>)| {
         let length = 1.0 - LENGTH_WEIGHT + LENGTH_WEIGHT * words.len() as f32 / usual_length;

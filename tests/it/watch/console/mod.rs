@@ -325,14 +325,6 @@ fn arguments_are_checked_against_schemas_as_servers_write_them() {
 }
 
 #[test]
-#[cfg(all(target_os = "linux", target_env = "gnu", not(target_feature = "crt-static")))]
-fn its_validator_adds_no_library_that_a_launch_would_load() {
-    let mut home = Home::new();
-    home.set("LD_TRACE_LOADED_OBJECTS", "1");
-    home.run("").succeeds().says(&["libc.so"]).hides("libm.so");
-}
-
-#[test]
 fn its_servers_end_with_it() {
     let home = crate::switchboard::home();
     let console = Console::start(&home);
