@@ -7,12 +7,14 @@ use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
+use rustix::fs::{AtFlags, CWD, linkat};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 
 use super::patience;
 use super::problem::{Problem, Result};
+use crate::base::os::system;
 
 pub const DAY: Duration = Duration::from_hours(24);
 
@@ -59,9 +61,7 @@ pub fn replace(path: &Path, bytes: &[u8], prepare: impl FnOnce(&File) -> io::Res
     names.prefix(UNSAVED);
     let fill = |mut file: &File| file.write_all(bytes).and_then(|()| prepare(file));
     let write = || -> io::Result<()> {
-        #[cfg(target_os = "linux")]
-        if let Some((file, handle)) = nameless_file(folder) {
-            use rustix::fs::{AtFlags, CWD, linkat};
+        if let Some((file, handle)) = system::nameless_file(folder) {
             fill(&file)?;
             let link = |name: &Path| Ok(linkat(CWD, &handle, CWD, name, AtFlags::SYMLINK_FOLLOW)?);
             return Ok(names.make_in(folder, link)?.persist(path)?);
@@ -72,18 +72,6 @@ pub fn replace(path: &Path, bytes: &[u8], prepare: impl FnOnce(&File) -> io::Res
         Ok(())
     };
     write().map_err(|error| Problem::io("write", path, error))
-}
-
-/// A file that vanishes if we are killed while writing it, and the path by which it can be given a name.
-#[cfg(target_os = "linux")]
-fn nameless_file(folder: &Path) -> Option<(File, String)> {
-    use std::os::fd::AsRawFd;
-
-    use rustix::fs::{Mode, OFlags, open};
-    let file =
-        open(folder, OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC, Mode::RUSR | Mode::WUSR).ok()?;
-    let handle = format!("/proc/self/fd/{}", file.as_raw_fd());
-    Path::new(&handle).exists().then(|| (file.into(), handle))
 }
 
 /// Deletes the copies that killed writes have left beside this file, where the system has no nameless

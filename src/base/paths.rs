@@ -5,10 +5,12 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 pub use crate::base::home::{abbreviated, expand_tilde};
+use crate::base::os::Os;
 use crate::base::problem::{Problem, Result};
 
 #[derive(Clone)]
 pub struct Context {
+    pub os: &'static Os,
     pub home: PathBuf,
     pub cwd: PathBuf,
     /// The enclosing git work tree, else the current directory.
@@ -46,7 +48,15 @@ impl Context {
                 .help("`cd` to a folder that exists")
         })?;
         let config = config.map(|path| cwd.join(expand_tilde(&path, &home)));
-        Ok(Self { project: project_of(&cwd), home, cwd, config, added_env: Vec::new(), agent: None })
+        Ok(Self {
+            os: Os::CURRENT,
+            project: project_of(&cwd),
+            home,
+            cwd,
+            config,
+            added_env: Vec::new(),
+            agent: None,
+        })
     }
 
     /// The same context as seen from the last of these directories, if there is any.
@@ -90,10 +100,10 @@ impl Context {
 
     /// Where desktop applications keep their settings.
     pub fn application_home(&self) -> PathBuf {
-        if cfg!(target_os = "macos") {
-            self.home.join("Library/Application Support")
-        } else {
+        if self.os.apps_follow_xdg {
             self.config_home()
+        } else {
+            self.home.join("Library/Application Support")
         }
     }
 
@@ -167,6 +177,12 @@ fn project_of(cwd: &Path) -> PathBuf {
     cwd.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(cwd).to_owned()
 }
 
+/// The one spelling that all of a file's have in common. On macOS, that also settles letter case and Unicode form,
+/// as far as the volume ignores them.
+pub fn real_path(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}
+
 /// The path as JSON and TOML need it.
 pub fn utf8(path: &Path) -> Result<&str> {
     path.to_str().ok_or_else(|| Problem::io("use", path, "the path is not valid UTF-8"))
@@ -178,8 +194,13 @@ pub fn own_program() -> Result<String> {
         Problem::new(format!("cannot find mcpsel itself: {error}"))
             .help("if it was moved or deleted, install it again")
     })?;
-    // Linux marks the path of a running program that an upgrade has replaced.
-    let path = PathBuf::from(utf8(&path)?.trim_end_matches(" (deleted)"));
+    program_reported_as(&path)
+}
+
+/// macOS reports the link that was run, which may have an agent's name and so stand for the agent. Linux marks the
+/// path of a running program that an upgrade has replaced.
+fn program_reported_as(path: &Path) -> Result<String> {
+    let path = real_path(utf8(path)?.trim_end_matches(" (deleted)").as_ref());
     if path.exists() {
         return utf8(&path).map(str::to_owned);
     }
@@ -215,10 +236,33 @@ pub fn lasting_program(context: &Context) -> Result<String> {
 }
 
 #[cfg(test)]
+impl Context {
+    /// A context with these rules, in a scratch home that is also the project.
+    pub fn scratch(os: &'static Os) -> (tempfile::TempDir, Self) {
+        let folder = tempfile::tempdir().unwrap();
+        let home = real_path(folder.path());
+        let unset = ["XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME", "MCPSEL_CONFIG"];
+        let added_env = unset.map(|name| (name.to_owned(), OsString::new())).into();
+        (
+            folder,
+            Self { os, cwd: home.clone(), project: home.clone(), home, config: None, added_env, agent: None },
+        )
+    }
+}
+
+#[cfg(test)]
 mod tests {
     use std::fs;
 
-    use super::main_work_tree_of;
+    use super::*;
+
+    #[test]
+    fn the_own_program_is_never_the_link_that_was_run() {
+        let (_folder, Context { home, .. }) = Context::scratch(Os::MACOS);
+        fs::write(home.join("mcpsel"), "").unwrap();
+        std::os::unix::fs::symlink("mcpsel", home.join("claude")).unwrap();
+        assert_eq!(program_reported_as(&home.join("claude")).unwrap(), home.join("mcpsel"));
+    }
 
     #[test]
     fn a_worktree_belongs_only_if_the_repository_points_back_at_it() {

@@ -9,7 +9,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::project::{ProjectStore, Selectors};
 use crate::base::files::{lock_folder_of, read_record, remove, write_record};
-use crate::base::paths::{abbreviated, utf8};
+use crate::base::paths::{abbreviated, real_path, utf8};
 use crate::base::problem::Result;
 
 /// What a default was saved for.
@@ -41,6 +41,11 @@ pub struct SavedDefault {
 
 /// The defaults of all folders. They share one file, so that a launch reads one however deep it is.
 type FolderDefaults = BTreeMap<PathBuf, Vec<String>>;
+
+/// Removes a folder's default, which is under its real path or, from an earlier version, under this spelling.
+fn take(all: &mut FolderDefaults, folder: &Path) -> Option<Vec<String>> {
+    if all.is_empty() { None } else { all.remove(&real_path(folder)).or(all.remove(folder)) }
+}
 
 impl ProjectStore<'_> {
     /// The selectors of the default that applies here.
@@ -74,7 +79,7 @@ impl ProjectStore<'_> {
         let mut of_folders = self.folder_defaults()?;
         Ok(reaches.into_iter().filter_map(move |reach| {
             let selectors = match &reach {
-                Reach::Folder(folder) => Ok(of_folders.remove(folder)),
+                Reach::Folder(folder) => Ok(take(&mut of_folders, folder)),
                 other => read_record::<Selectors>(&self.path_of(other)).map(|record| Some(record?.selectors)),
             };
             Some(selectors.transpose()?.map(|selectors| SavedDefault { selectors, reach }))
@@ -89,8 +94,8 @@ impl ProjectStore<'_> {
                 utf8(folder)?;
                 let _lock = lock_folder_of(&path)?;
                 let mut all = self.folder_defaults()?;
-                all.remove(folder);
-                all.extend(selectors.map(|selectors| (folder.clone(), selectors.to_vec())));
+                take(&mut all, folder);
+                all.extend(selectors.map(|selectors| (real_path(folder), selectors.to_vec())));
                 write_record(&path, &all)
             }
             (_, None) => remove(&path),
@@ -146,5 +151,35 @@ impl ProjectStore<'_> {
             Reach::WorkTree(root) | Reach::MainCheckout(root) => self.folder_of(root).join("default.json"),
             Reach::Everywhere => self.context.state_dir().join("default.json"),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::files::digest;
+    use crate::base::os::Os;
+    use crate::base::paths::Context;
+
+    /// Links stand for the other spellings, since `realpath` resolves those alike on macOS.
+    #[test]
+    fn a_folder_is_one_project_in_any_letter_case_and_unicode_form() {
+        let (_folder, context) = Context::scratch(Os::MACOS);
+        std::fs::create_dir(context.home.join("Caf\u{e9}")).unwrap();
+        let [real, lower, decomposed] = ["Caf\u{e9}", "caf\u{e9}", "Cafe\u{301}"].map(|name| {
+            let cwd = context.home.join(name);
+            let _ = std::os::unix::fs::symlink("Caf\u{e9}", &cwd);
+            Context { project: cwd.clone(), cwd, ..context.clone() }
+        });
+        let default = |context| ProjectStore::of(context).default().unwrap().unwrap_or_default();
+        let (store, words) = (ProjectStore::of(&lower), ["+a".to_owned()]);
+        for reach in [Reach::WorkTree(lower.cwd.clone()), Reach::Folder(lower.cwd.clone())] {
+            store.set_default(&reach, Some(&words)).unwrap();
+            assert_eq!([&real, &lower, &decomposed].map(default), [["+a"]; 3]);
+            store.set_default(&reach, None).unwrap();
+        }
+        let earlier = format!("projects/{}/default.json", digest(utf8(&lower.cwd).unwrap()));
+        write_record(&context.state_dir().join(earlier), &Selectors::new(&lower.cwd, &words)).unwrap();
+        assert_eq!(default(&lower), ["+a"]);
     }
 }

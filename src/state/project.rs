@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::base::files::{digest, lock_folder_of, read_record, write_record};
-use crate::base::paths::Context;
+use crate::base::paths::{Context, real_path};
 use crate::base::problem::Result;
 
 /// Saved selectors. Their folder is named by a digest, so the record names its project for people to read.
@@ -51,9 +51,13 @@ impl<'a> ProjectStore<'a> {
         Self { context }
     }
 
-    /// The folder with the records of one work tree.
-    pub fn folder_of(&self, work_tree: &Path) -> PathBuf {
-        self.context.state_dir().join("projects").join(digest(work_tree.as_os_str().as_bytes()))
+    /// The folder with the records of one work tree, however its path is spelt. Earlier versions went by the
+    /// spelling.
+    pub(super) fn folder_of(&self, work_tree: &Path) -> PathBuf {
+        let named_for =
+            |path: &Path| self.context.state_dir().join("projects").join(digest(path.as_os_str().as_bytes()));
+        let as_spelt = named_for(work_tree);
+        if as_spelt.exists() { as_spelt } else { named_for(&real_path(work_tree)) }
     }
 
     fn approvals_path(&self, work_tree: &Path) -> PathBuf {

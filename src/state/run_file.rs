@@ -3,7 +3,6 @@
 
 use std::collections::HashSet;
 use std::fs::{File, Metadata, Permissions};
-use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -34,14 +33,10 @@ impl RunFile {
 
     /// Whether the file is whole, private and marked as used today, so that a repeat launch writes nothing.
     fn is_fresh(&self) -> bool {
-        let Ok(mut file) = File::open(&self.path) else { return false };
-        let mut stored = vec![0; self.contents.len()];
-        file.metadata().is_ok_and(|metadata| {
-            metadata.len() == stored.len() as u64
-                && metadata.permissions().mode() & 0o777 == 0o600
-                && age(&metadata) < DAY
-        }) && file.read_exact(&mut stored).is_ok()
-            && stored == self.contents
+        let is_private_and_new =
+            |file: Metadata| file.permissions().mode() & 0o777 == 0o600 && age(&file) < DAY;
+        std::fs::metadata(&self.path).is_ok_and(is_private_and_new)
+            && std::fs::read(&self.path).is_ok_and(|stored| stored == self.contents)
     }
 }
 

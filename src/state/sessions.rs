@@ -3,15 +3,12 @@
 //! mcpsel becomes the agent, so nobody is left to remove a record. It counts only while its very process
 //! lives, and later launches sweep the others.
 
-use std::fs::File;
-use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::files::{DAY, age, digest, private_folder, read_record};
+use crate::base::files::{DAY, age, digest, read_record, write_private};
 use crate::base::os::processes::{self, Process};
 use crate::base::paths::Context;
 
@@ -79,13 +76,13 @@ pub enum Route {
 }
 
 impl Identity {
-    fn of(process: Process, boot: &str) -> Self {
-        Self { pid: process.pid, start: process.start, boot: boot.to_owned() }
+    fn of(pid: u32) -> Option<Self> {
+        Some(Self { pid, start: Process::with_pid(pid)?.start, boot: processes::boot() })
     }
 
     /// This process, which keeps its identity when it becomes the agent.
     pub fn own() -> Option<Self> {
-        Some(Self::of(Process::with_pid(std::process::id())?, &processes::boot()))
+        Self::of(std::process::id())
     }
 }
 
@@ -100,80 +97,99 @@ pub fn mark(word: &str) -> String {
     digest(word.rsplit('/').next().unwrap_or(word))[..4].to_owned()
 }
 
-/// The folder of records, in which a file is named `PLACE.PID`.
-struct Records {
-    folder: PathBuf,
-    place: String,
+/// A record's file, which is named `PLACE.PID`.
+struct RecordFile {
+    path: PathBuf,
+    pid: u32,
+    /// Whether it is from this machine and container.
+    is_local: bool,
 }
 
-impl Records {
-    fn of(context: &Context) -> Self {
-        let place = digest(processes::place().as_encoded_bytes())[..12].to_owned();
-        Self { folder: context.state_dir().join("sessions"), place }
-    }
+fn folder(context: &Context) -> PathBuf {
+    context.state_dir().join("sessions")
+}
 
-    fn path(&self, pid: u32) -> PathBuf {
-        self.folder.join(format!("{}.{pid}", self.place))
-    }
+fn own_place() -> String {
+    digest(processes::place())[..12].to_owned()
+}
 
-    /// Each record's path, with its pid unless it is from another machine or container.
-    fn all(&self) -> impl Iterator<Item = (PathBuf, Option<u32>)> {
-        self.folder.read_dir().into_iter().flatten().flatten().map(|file| {
-            let pid =
-                || file.file_name().to_str()?.strip_prefix(&self.place)?.strip_prefix('.')?.parse().ok();
-            (file.path(), pid())
+fn record_files(context: &Context) -> impl Iterator<Item = RecordFile> {
+    let place = own_place();
+    folder(context).read_dir().into_iter().flatten().flatten().filter_map(move |file| {
+        let path = file.path();
+        Some(RecordFile {
+            pid: path.extension()?.to_str()?.parse().ok()?,
+            is_local: *path.file_stem()? == *place,
+            path,
         })
-    }
-
-    fn live(&self, process: Process, boot: &str) -> Option<Session> {
-        read(&self.path(process.pid)).filter(|session| session.process == Identity::of(process, boot))
-    }
+    })
 }
 
-/// A record that is half written, or is another version's, counts as none.
+/// A record that is damaged, or is another version's, counts as none.
 fn read(path: &Path) -> Option<Session> {
     read_record(path).ok().flatten()
 }
 
 /// This is on the launch path, so it never waits for the disk. A session that cannot be recorded still runs.
 pub fn record(context: &Context, session: &Session) {
-    let records = Records::of(context);
-    for (path, pid) in records.all() {
-        let is_over = match pid.and_then(|pid| rustix::process::Pid::from_raw(pid.cast_signed())) {
-            Some(pid) => rustix::process::test_kill_process(pid) == Err(rustix::io::Errno::SRCH),
-            None => path.metadata().is_ok_and(|metadata| age(&metadata) > BELIEVED_ELSEWHERE),
+    for RecordFile { path, pid, is_local } in record_files(context) {
+        let is_over = if is_local {
+            processes::is_gone(pid)
+        } else {
+            path.metadata().is_ok_and(|metadata| age(&metadata) > BELIEVED_ELSEWHERE)
         };
         if is_over {
             let _ = std::fs::remove_file(path);
         }
     }
-    let path = records.path(session.process.pid);
-    let create = || File::options().write(true).create(true).truncate(true).mode(0o600).open(&path).ok();
-    let file = create().or_else(|| private_folder(&records.folder).ok().and_then(|()| create()));
-    if let (Some(mut file), Ok(bytes)) = (file, serde_json::to_vec(session)) {
-        let _ = file.write_all(&bytes);
-    }
+    let name = format!("{}.{}", own_place(), session.process.pid);
+    let _ = serde_json::to_vec(session).map(|bytes| write_private(&folder(context).join(name), &bytes));
 }
 
 /// The sessions that are running here, the oldest first.
 pub fn live(context: &Context) -> Vec<Session> {
-    let (records, boot) = (Records::of(context), processes::boot());
-    let mut found: Vec<_> =
-        records.all().filter_map(|(_, pid)| records.live(Process::with_pid(pid?)?, &boot)).collect();
-    found.sort_by_key(|session| session.started);
-    found
+    // A record may be under an earlier name of this machine. Only a date tells that from another machine's.
+    let files = record_files(context).filter(|file| file.is_local || context.os.dates_processes);
+    let sessions = files.filter_map(|file| {
+        read(&file.path).filter(|session| Identity::of(file.pid).as_ref() == Some(&session.process))
+    });
+    let mut sessions: Vec<_> = sessions.collect();
+    sessions.sort_by_key(|session| session.started);
+    sessions
 }
 
 /// The session that this process runs inside.
 pub fn enclosing(context: &Context) -> Option<Session> {
-    let (records, boot) = (Records::of(context), processes::boot());
-    processes::ancestors().find_map(|process| records.live(process, &boot))
+    let live = live(context);
+    processes::ancestors()
+        .find_map(|process| live.iter().find(|session| session.process.pid == process.pid))
+        .cloned()
 }
 
 /// The run files that a session here or on another machine may read again.
 pub fn run_files_in_use(context: &Context) -> impl Iterator<Item = PathBuf> {
-    let records = Records::of(context);
-    let elsewhere: Vec<_> =
-        records.all().filter(|(_, pid)| pid.is_none()).filter_map(|(path, _)| read(&path)).collect();
+    let elsewhere = record_files(context).filter(|file| !file.is_local).filter_map(|file| read(&file.path));
     live(context).into_iter().chain(elsewhere).flat_map(|session| session.run_files).map(PathBuf::from)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::os::Os;
+
+    #[test]
+    fn on_macos_a_session_is_found_under_any_name_that_the_machine_has_had() {
+        for (os, start_offset, expected) in [(Os::MACOS, 0, 1), (Os::MACOS, 1, 0), (Os::LINUX, 0, 0)] {
+            let (_folder, context) = Context::scratch(os);
+            let own = Identity::own().unwrap();
+            let session = serde_json::json!({
+                "process": Identity { start: own.start + start_offset, ..own }, "started": SystemTime::now(),
+                "agent": "claude", "project": "/", "selectors": [], "servers": [], "runFiles": [],
+                "origin": { "folder": "/", "flags": [] },
+            });
+            let path = folder(&context).join(format!("0123456789ab.{}", std::process::id()));
+            write_private(&path, session.to_string().as_bytes()).unwrap();
+            assert_eq!((live(&context).len(), enclosing(&context).iter().len()), (expected, expected));
+        }
+    }
 }

@@ -9,8 +9,8 @@ use crate::base::paths::Context;
 pub fn open(context: &Context, url: &str) {
     // An address may come from a server, and other schemes could start any application.
     if url.starts_with("https://") || url.starts_with("http://") {
-        let usual = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
-        let browser = context.var("BROWSER").filter(|browser| !browser.is_empty()).unwrap_or(usual.into());
+        let browser =
+            context.var("BROWSER").filter(|browser| !browser.is_empty()).unwrap_or(context.os.opener.into());
         let mut command = Command::new(browser);
         // In a group of its own, the browser outlives a Ctrl-C that is meant for mcpsel.
         command.arg(url).process_group(0).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());

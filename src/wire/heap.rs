@@ -3,6 +3,8 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use crate::base::os::system::trim_heap;
+
 /// Until then the memory is at hand for the next large message, which spares the kernel's page faults.
 const KEPT_FOR: Duration = Duration::from_secs(1);
 
@@ -13,22 +15,10 @@ pub fn trim_soon() {
         tokio::spawn(async {
             tokio::time::sleep(KEPT_FOR).await;
             IS_DUE.store(false, Ordering::Relaxed);
-            trim();
+            trim_heap();
             // A message that came just before the first time may still have been on its way.
             tokio::time::sleep(KEPT_FOR / 2).await;
-            trim();
+            trim_heap();
         });
-    }
-}
-
-#[cfg_attr(
-    all(target_os = "linux", target_env = "gnu"),
-    expect(unsafe_code, reason = "std cannot trim the heap")
-)]
-fn trim() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: it takes no pointer, and only releases pages that the allocator holds unused.
-    unsafe {
-        libc::malloc_trim(0);
     }
 }

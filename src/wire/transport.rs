@@ -4,12 +4,12 @@ use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
 use bytes::Bytes;
-use rustix::buffer::spare_capacity;
 use rustix::fs::FileType;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::unix::{OwnedWriteHalf, pipe};
 
 use super::frame::Frame;
+use crate::base::os::system::widen_pipe;
 use crate::base::problem::{Problem, Result};
 
 pub const LINE_LIMIT: usize = 128 << 20;
@@ -25,14 +25,6 @@ pub trait Stream: Send + Unpin + 'static {
     }
 }
 
-/// Lets a large message through in fewer turns. It is done only when one comes, since the kernel rations
-/// pipe memory among all of a user's programs.
-fn widen(pipe: BorrowedFd) {
-    #[cfg(target_os = "linux")]
-    let _ = rustix::pipe::fcntl_setpipe_size(pipe, 1 << 20);
-    let _ = pipe;
-}
-
 impl Stream for pipe::Sender {
     fn pipe(&self) -> Option<BorrowedFd<'_>> {
         Some(self.as_fd())
@@ -45,33 +37,6 @@ impl Stream for OwnedWriteHalf {}
 enum Input {
     Pipe(pipe::Receiver),
     Other(Box<dyn AsyncRead + Send + Unpin>),
-}
-
-impl Input {
-    /// Appends to the buffer, and returns how much. It is safe to cancel.
-    async fn read(&mut self, buffer: &mut Vec<u8>) -> io::Result<usize> {
-        let pipe = match self {
-            Self::Pipe(pipe) => pipe,
-            Self::Other(input) => return input.read_buf(buffer).await,
-        };
-        tokio::task::coop::consume_budget().await;
-        let (before, room) = (buffer.len(), buffer.capacity() - buffer.len());
-        loop {
-            pipe.readable().await?;
-            // A read that leaves room has emptied the pipe. Saying so spares the second read with which tokio
-            // would find that out, before the message is passed on.
-            let outcome = pipe.try_io(|| match rustix::io::read(&*pipe, spare_capacity(buffer))? {
-                count if (1..room).contains(&count) => Err(io::ErrorKind::WouldBlock.into()),
-                count => Ok(count),
-            });
-            match outcome {
-                _ if buffer.len() > before => return Ok(buffer.len() - before),
-                Err(error)
-                    if matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted) => {}
-                other => return other,
-            }
-        }
-    }
 }
 
 trait Output: Stream + AsyncWrite {}
@@ -114,11 +79,15 @@ impl Reader {
             if (USUAL_READ..=2 * USUAL_READ).contains(&self.buffer.len()) {
                 self.buffer.reserve(self.last_large);
                 if let Input::Pipe(pipe) = &self.input {
-                    widen(pipe.as_fd());
+                    widen_pipe(pipe.as_fd());
                 }
             }
             self.buffer.reserve(USUAL_READ);
-            self.input.read(&mut self.buffer).await.ok().filter(|count| *count > 0)?;
+            let read = match &mut self.input {
+                Input::Pipe(pipe) => pipe.read_buf(&mut self.buffer).await,
+                Input::Other(input) => input.read_buf(&mut self.buffer).await,
+            };
+            read.ok().filter(|count| *count > 0)?;
         }
     }
 
@@ -146,19 +115,23 @@ impl Reader {
         } else {
             self.buffer.drain(..self.start);
         }
-        (self.start, self.scanned) = (0, self.buffer.len());
+        self.start = 0;
+        self.scanned = self.buffer.len();
         is_too_long.then_some(Err(TooLong))
     }
 
     fn take_line(&mut self, end: usize) -> Bytes {
         let line = self.start..end;
         if line.len() < USUAL_READ {
-            (self.start, self.scanned) = (end, end);
+            self.start = end;
+            self.scanned = end;
             return Bytes::copy_from_slice(&self.buffer[line]);
         }
         // A large line takes the buffer with it, so it is not copied and does not stay in an idle process.
         let rest = self.buffer.split_off(end);
-        (self.start, self.scanned, self.last_large) = (0, 0, line.len());
+        self.start = 0;
+        self.scanned = 0;
+        self.last_large = line.len();
         super::heap::trim_soon();
         Bytes::from(std::mem::replace(&mut self.buffer, rest)).slice(line)
     }
@@ -178,7 +151,7 @@ impl Writer {
 
     pub async fn frame(&mut self, frame: Frame) -> io::Result<()> {
         if frame.size() > USUAL_READ {
-            self.0.pipe().into_iter().for_each(widen);
+            self.0.pipe().into_iter().for_each(widen_pipe);
         }
         self.0.write_all_buf(&mut frame.into_buf()).await?;
         self.0.flush().await

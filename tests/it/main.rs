@@ -17,6 +17,7 @@ mod launch;
 mod layout;
 mod listen;
 mod listing;
+mod macos;
 mod manual;
 mod messages;
 mod on_demand;
