@@ -14,7 +14,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use crate::base::paths::{Context, split_config};
 use crate::base::problem::Result;
 use crate::cmd;
-use crate::engine::cli_tools;
+use crate::engine::process::cli_tools;
 use crate::engine::shared::host;
 use crate::net::bridge;
 use crate::shell::call::linked_agent;

@@ -10,8 +10,8 @@ use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::base::text::{pasteable, printable, similar};
 use crate::config::document::{self, Format, SIZE_LIMIT};
-use crate::engine::visit::Visit;
-use crate::launch::visit::{self, Patience};
+use crate::engine::probe::Probe;
+use crate::launch::probe::{self, Timeouts};
 use crate::ui;
 use crate::wire::frame::Frame;
 use crate::wire::transport;
@@ -29,7 +29,7 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    patience: Patience,
+    timeouts: Timeouts,
 }
 
 impl Args {
@@ -40,22 +40,22 @@ impl Args {
             text => text.to_owned(),
         };
         let arguments = document::parse(source, text, Format::Jsonc)?.to_json();
-        let definition = self.patience.definition(context, visit::one(context, &self.name)?);
+        let definition = self.timeouts.definition(context, probe::one(context, &self.name)?);
         let answer = transport::block_on(async {
-            let failed = |failure| visit::finding(&definition, &failure);
-            let visit = Visit::open(&definition, json!({})).await.map_err(failed)?;
-            let tools = visit::offered_tools(&definition, &visit);
+            let failed = |failure| probe::finding(&definition, &failure);
+            let probe = Probe::open(&definition, json!({})).await.map_err(failed)?;
+            let tools = probe::offered_tools(&definition, &probe);
             let names = || tools.iter().map(|tool| tool.name.as_str());
             let answer = if names().any(|name| name == self.tool) {
                 let call =
                     Frame::request("tools/call", &json!({ "name": self.tool, "arguments": arguments }));
-                visit.request(call).await.map_err(failed)
+                probe.request(call).await.map_err(failed)
             } else {
                 Err(Problem::new(format!("`{}` has no tool `{}`", definition.snapshot.name, self.tool))
                     .suggest(&similar(&self.tool, names()))
                     .help(format!("`mcpsel tools {}` lists them", pasteable(&self.name))))
             };
-            visit.close().await;
+            probe.close().await;
             answer
         })?;
         let result = answer.value(&[]);

@@ -3,8 +3,8 @@
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::config::references::resolve::Resolver;
-use crate::engine::process::start::Address;
-use crate::launch::visit;
+use crate::engine::definition::ResolvedRemote;
+use crate::launch::probe;
 use crate::net::oauth::login::LoginRequest;
 use crate::net::oauth::stored::LoginFiles;
 use crate::ui;
@@ -24,13 +24,13 @@ pub struct Args {
 
 impl Args {
     pub fn run(&self, context: &Context) -> Result<()> {
-        let snapshot = visit::one(context, &self.name)?;
+        let snapshot = probe::one(context, &self.name)?;
         let name = &snapshot.name;
         let remote = snapshot.server.remote().ok_or_else(|| {
             Problem::new(format!("`{name}` is a local server, and has no login"))
                 .help("if it needs a token, put that in its `env` with `mcpsel edit`")
         })?;
-        let address = Address::of(name, remote, &Resolver::live(context, &snapshot.server))
+        let address = ResolvedRemote::of(name, remote, &Resolver::live(context, &snapshot.server))
             .map_err(|problem| problem.about_server(name))?;
         if self.forget {
             LoginFiles::of(context, name, &address.url).forget()?;

@@ -7,7 +7,7 @@ use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::config::references::resolve::Resolver;
 use crate::config::snapshot::Snapshot;
-use crate::engine::process::start::{self, Definition, Start};
+use crate::engine::definition::{self, Definition, ResolvedProcess};
 use crate::state::run_file;
 use crate::ui;
 
@@ -15,8 +15,8 @@ use crate::ui;
 pub fn exec(context: &Context, file: &Path) -> Result<()> {
     let snapshot: Snapshot = run_file::read(file)?;
     let name = snapshot.name.clone();
-    let problem = match Start::of(&Definition::inheriting(snapshot, context)) {
-        Ok(start) => start::cannot_run(&start.command().exec()),
+    let problem = match ResolvedProcess::of(&Definition::inheriting(snapshot, context)) {
+        Ok(start) => definition::cannot_run(&start.command().exec()),
         Err(problem) => problem,
     };
     Err(problem.about_server(&name))
@@ -26,6 +26,7 @@ pub fn exec(context: &Context, file: &Path) -> Result<()> {
 pub fn headers(context: &Context, file: &Path) -> Result<()> {
     let Snapshot { name, server, .. } = run_file::read(file)?;
     let remote = server.remote().ok_or_else(|| Problem::new("it is not a remote server"));
-    let headers = remote.and_then(|remote| start::headers(&name, remote, &Resolver::live(context, &server)));
+    let headers =
+        remote.and_then(|remote| definition::headers(&name, remote, &Resolver::live(context, &server)));
     ui::print(serde_json::json!(headers.map_err(|problem| problem.about_server(&name))?).to_string())
 }

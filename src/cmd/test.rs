@@ -14,9 +14,9 @@ use crate::base::spinner;
 use crate::base::text::{counted, pasteable, printable};
 use crate::config::entry::Entry;
 use crate::config::snapshot::Snapshot;
+use crate::launch::probe::{self, Timeouts};
 use crate::launch::selecting::approval;
 use crate::launch::selecting::choose::Chooser;
-use crate::launch::visit::{self, Patience};
 use crate::state::pins::install::Candidate;
 use crate::state::pins::store::Pins;
 use crate::ui;
@@ -36,7 +36,7 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    patience: Patience,
+    timeouts: Timeouts,
 }
 
 struct Found {
@@ -52,7 +52,7 @@ impl Args {
         let selection = Chooser::open(context)?.for_verb(&self.selectors)?;
         approval::require(context, selection.picks.iter().map(|pick| pick.entry))?;
         let snapshots: Vec<_> =
-            selection.picks.iter().map(|pick| (pick.entry.name, visit::snapshot(context, pick))).collect();
+            selection.picks.iter().map(|pick| (pick.entry.name, probe::snapshot(context, pick))).collect();
         if let Some(cancelled) =
             snapshots.iter().filter_map(|(_, s)| s.as_ref().err()).find(|problem| problem.is_cancelled())
         {
@@ -90,14 +90,14 @@ impl Args {
     }
 
     async fn one(&self, context: &Context, snapshot: &Snapshot) -> Result<Found, String> {
-        let definition = self.patience.definition(context, snapshot.clone());
-        let visit = visit::as_an_agent(&definition).await.map_err(|failure| failure.to_string())?;
+        let definition = self.timeouts.definition(context, snapshot.clone());
+        let probe = probe::as_an_agent(&definition).await.map_err(|failure| failure.to_string())?;
         let (resources, prompts) =
-            futures::future::join(visit.count(List::Resources), visit.count(List::Prompts)).await;
-        visit.close().await;
-        visit.correct_cache().await;
+            futures::future::join(probe.count(List::Resources), probe.count(List::Prompts)).await;
+        probe.close().await;
+        probe.correct_cache().await;
         Ok(Found {
-            cost: Cost::of(&visit.opened.summary(&visit.tools), &snapshot.server.options.filter),
+            cost: Cost::of(&probe.opened.summary(&probe.tools), &snapshot.server.options.filter),
             resources,
             prompts,
         })

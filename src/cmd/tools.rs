@@ -6,7 +6,7 @@ use crate::base::mask::Purpose;
 use crate::base::paths::Context;
 use crate::base::problem::Result;
 use crate::base::text::counted;
-use crate::launch::visit::{self, Patience};
+use crate::launch::probe::{self, Timeouts};
 use crate::state::seen::SeenTool;
 use crate::ui;
 use crate::ui::cost::{self, TOKENS_TITLE};
@@ -21,23 +21,23 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    patience: Patience,
+    timeouts: Timeouts,
 }
 
 impl Args {
     pub fn run(&self, context: &Context) -> Result<()> {
-        let definition = self.patience.definition(context, visit::one(context, &self.name)?);
-        let visit = transport::block_on(async {
-            let visit = visit::as_an_agent(&definition)
+        let definition = self.timeouts.definition(context, probe::one(context, &self.name)?);
+        let probe = transport::block_on(async {
+            let probe = probe::as_an_agent(&definition)
                 .await
-                .map_err(|failure| visit::finding(&definition, &failure))?;
-            visit.close().await;
-            visit.correct_cache().await;
-            Ok(visit)
+                .map_err(|failure| probe::finding(&definition, &failure))?;
+            probe.close().await;
+            probe.correct_cache().await;
+            Ok(probe)
         })?;
-        let offered = visit::offered_tools(&definition, &visit).into_iter();
+        let offered = probe::offered_tools(&definition, &probe).into_iter();
         let masked =
-            offered.map(|tool| visit.opened.mask.json(&tool.definition().to_string(), Purpose::Showing));
+            offered.map(|tool| probe.opened.mask.json(&tool.definition().to_string(), Purpose::Showing));
         let tools: Vec<_> = masked.map(|tool| json::tree(tool.as_bytes())).collect();
         if self.json {
             return ui::print_json(&serde_json::json!({ "tools": tools }));

@@ -33,7 +33,7 @@ pub enum Cause {
     HostSuspended(u32),
     MessageTooLong,
     MalformedAnswer,
-    Stopped(Stop),
+    Stopped(StopReason),
     /// It crashed between two calls, and the client has not been told yet.
     StateLost(Failure),
     KeepsFailing {
@@ -66,7 +66,7 @@ pub enum TunnelFault {
 
 /// Why mcpsel stopped a server that was working.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Stop {
+pub enum StopReason {
     Idle,
     OnlyListed,
     Asked,
@@ -152,13 +152,13 @@ impl Display for Cause {
             Self::MalformedAnswer => f.write_str(
                 "its answer has neither one `result` nor one `error`, which is a bug in the server",
             ),
-            Self::Stopped(Stop::Idle) => f.write_str("it was stopped, as it was idle"),
-            Self::Stopped(Stop::OnlyListed) => {
+            Self::Stopped(StopReason::Idle) => f.write_str("it was stopped, as it was idle"),
+            Self::Stopped(StopReason::OnlyListed) => {
                 f.write_str("it was stopped, as it had only been started to list its tools")
             }
-            Self::Stopped(Stop::Asked) => f.write_str("it was stopped on request"),
-            Self::Stopped(Stop::Restarted) => f.write_str("it was stopped for a restart"),
-            Self::Stopped(Stop::Unused) => f.write_str("it was stopped, as its clients have gone"),
+            Self::Stopped(StopReason::Asked) => f.write_str("it was stopped on request"),
+            Self::Stopped(StopReason::Restarted) => f.write_str("it was stopped for a restart"),
+            Self::Stopped(StopReason::Unused) => f.write_str("it was stopped, as its clients have gone"),
             Self::StateLost(crash) => write!(
                 f,
                 "this call was not sent, because the server has gone since the last one and its state was lost. \

@@ -20,8 +20,8 @@ const BETWEEN_WRITES: Duration = Duration::from_millis(2);
 
 /// The log of one engine. Records wait in it until the engine has nothing more urgent to do, so that writing
 /// them delays no answer.
-pub struct Journal {
-    log: Log,
+pub struct EngineLog {
+    files: Log,
     unwritten: Mutex<Vec<Record>>,
     is_writing: AtomicBool,
     /// Whether servers' stderr is also passed on to ours, where an agent would expect it.
@@ -33,10 +33,10 @@ pub struct Journal {
     mask: Mutex<Mask>,
 }
 
-impl Journal {
-    pub fn new(log: Log, shows_stderr: bool) -> Arc<Self> {
+impl EngineLog {
+    pub fn new(files: Log, shows_stderr: bool) -> Arc<Self> {
         let (unwritten, is_writing, recorder, call_watcher, mask) = Default::default();
-        Arc::new(Self { log, unwritten, is_writing, shows_stderr, recorder, call_watcher, mask })
+        Arc::new(Self { files, unwritten, is_writing, shows_stderr, recorder, call_watcher, mask })
     }
 
     pub fn mask(&self) -> Mask {
@@ -46,7 +46,7 @@ impl Journal {
     /// Says whether there was anything to write.
     fn write_unwritten(&self) -> bool {
         let records = std::mem::take(&mut *lock(&self.unwritten));
-        self.log.append(&records);
+        self.files.append(&records);
         !records.is_empty()
     }
 
@@ -59,21 +59,21 @@ impl Journal {
 /// Records the events of one server in one session.
 #[derive(Clone)]
 pub struct Events {
-    journal: Option<Arc<Journal>>,
+    log: Option<Arc<EngineLog>>,
     session: Arc<str>,
     server: Arc<str>,
 }
 
 impl Events {
     /// With no journal, nothing is recorded.
-    pub fn new(journal: Option<Arc<Journal>>, session: &str, server: &str) -> Self {
-        Self { journal, session: session.into(), server: server.into() }
+    pub fn new(log: Option<Arc<EngineLog>>, session: &str, server: &str) -> Self {
+        Self { log, session: session.into(), server: server.into() }
     }
 
     /// For an event that comes as the engine ends, when no task will run any more.
     pub fn record_at_once(&self, event: Event) {
         self.record(event);
-        self.journal.iter().for_each(|journal| _ = journal.write_unwritten());
+        self.log.iter().for_each(|log| _ = log.write_unwritten());
     }
 
     pub fn record(&self, event: Event) {
@@ -82,36 +82,36 @@ impl Events {
 
     /// Keeps the server's values out of recorded calls from now on.
     pub fn hide(&self, values: &Mask) {
-        if let Some(journal) = &self.journal {
-            let mut mask = lock(&journal.mask);
+        if let Some(log) = &self.log {
+            let mut mask = lock(&log.mask);
             *mask = mask.joined(values);
         }
     }
 
     fn record_at(&self, time: SystemTime, event: Event, exchange: Option<Exchange>) {
-        let Some(journal) = self.journal.clone() else { return };
+        let Some(log) = self.log.clone() else { return };
         let record = Record::new(time, &self.session, &self.server, event);
-        if let Some(recorder) = journal.recorder.get() {
+        if let Some(recorder) = log.recorder.get() {
             return recorder.write(record, exchange);
         }
-        lock(&journal.unwritten).push(record);
+        lock(&log.unwritten).push(record);
         if let Ok(runtime) = tokio::runtime::Handle::try_current()
-            && !journal.is_writing.swap(true, Ordering::Relaxed)
+            && !log.is_writing.swap(true, Ordering::Relaxed)
         {
             runtime.spawn(async move {
                 tokio::task::yield_now().await;
-                while journal.write_unwritten() || journal.log.has_backlog() {
-                    let pause = if journal.log.has_backlog() { RETRY_AFTER } else { BETWEEN_WRITES };
+                while log.write_unwritten() || log.files.has_backlog() {
+                    let pause = if log.files.has_backlog() { RETRY_AFTER } else { BETWEEN_WRITES };
                     tokio::time::sleep(pause).await;
                 }
-                journal.is_writing.store(false, Ordering::Relaxed);
+                log.is_writing.store(false, Ordering::Relaxed);
             });
         }
     }
 
     /// Takes a line that is masked already.
     pub async fn stderr(&self, line: String) {
-        let shown = self.journal.as_ref().filter(|journal| journal.shows_stderr).map(|_| format!("{line}\n"));
+        let shown = self.log.as_ref().filter(|log| log.shows_stderr).map(|_| format!("{line}\n"));
         self.record(Event::Stderr { line });
         if let Some(shown) = shown {
             let mut stderr = tokio::io::stderr();
@@ -150,8 +150,7 @@ pub struct CallRecord {
 
 impl CallRecord {
     pub fn with_request(mut self, request: &Frame) -> Self {
-        let is_recorded =
-            self.events.journal.as_ref().is_some_and(|journal| journal.recorder.get().is_some());
+        let is_recorded = self.events.log.as_ref().is_some_and(|log| log.recorder.get().is_some());
         self.request = is_recorded.then(|| request.clone());
         self
     }
@@ -174,7 +173,7 @@ impl CallRecord {
 
 impl Drop for CallRecord {
     fn drop(&mut self) {
-        let Some(journal) = &self.events.journal else { return };
+        let Some(log) = &self.events.log else { return };
         let taken = self.started.elapsed();
         let duration_ms = u64::try_from(taken.as_millis()).unwrap_or(u64::MAX);
         let call = Call {
@@ -184,11 +183,11 @@ impl Drop for CallRecord {
             outcome: self.outcome,
             recording: None,
         };
-        journal.call_watcher.get().inspect(|watcher| watcher(&self.events.server, &call, taken));
+        log.call_watcher.get().inspect(|watcher| watcher(&self.events.server, &call, taken));
         let exchange = self.request.take().map(|request| Exchange {
             request,
             answer: self.answer.take(),
-            mask: journal.mask(),
+            mask: log.mask(),
             is_logged_by_client: self.is_logged_by_client,
         });
         if exchange.is_some() || !self.is_logged_by_client {

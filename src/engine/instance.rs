@@ -8,17 +8,17 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::cache::known_values;
-use super::control;
-use super::events::{CallWatcher, Journal};
+use super::control::sockets::Listener;
+use super::control::{actions, endpoints};
+use super::definition::Definition;
+use super::events::{CallWatcher, EngineLog};
 use super::pool::{Clients, Pool};
-use super::process::start::Definition;
 use super::recorder::Recorder;
-use super::server::core::Terms;
-use super::servers::Reach;
+use super::server::state::Terms;
+use super::servers::ServerScope;
 use super::session::client::{Client, Output};
 use super::session::connection::Connection;
-use super::session::{Session, View, paths};
-use super::sockets::Listener;
+use super::session::{Session, View};
 use crate::base::mask::Mask;
 use crate::base::paths::Context;
 use crate::base::problem::Result;
@@ -32,7 +32,7 @@ use crate::wire::json;
 use crate::wire::transport::{self, OVER_THE_LIMIT, Reader, Writer};
 
 /// How long answers are still passed on after a client has closed its side.
-const LAST_CALL: Duration = Duration::from_secs(5);
+const LAST_ANSWERS_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// What an engine is made from.
 pub struct Setup {
@@ -50,7 +50,7 @@ pub struct Engine {
     pub pool: Arc<Pool>,
     role: Role,
     session: String,
-    journal: Arc<Journal>,
+    log: Arc<EngineLog>,
     sessions: Mutex<Vec<Weak<Session>>>,
     listener: OnceLock<(SocketAddr, View)>,
     hub: OnceLock<Box<dyn Fn() -> Hub + Send + Sync>>,
@@ -60,15 +60,15 @@ pub struct Engine {
 impl Engine {
     pub fn new(context: &Context, setup: Setup) -> Arc<Self> {
         let Setup { role, session, servers, groups, clients, terms } = setup;
-        let journal = Journal::new(Log::of(context), true);
-        let pool = Pool::new(servers, groups, clients, terms, &journal, &session);
+        let log = EngineLog::new(Log::of(context), true);
+        let pool = Pool::new(servers, groups, clients, terms, &log, &session);
         let (sessions, listener, hub, hub_link) = Default::default();
         Arc::new(Self {
             context: context.clone(),
             pool,
             role,
             session,
-            journal,
+            log,
             sessions,
             listener,
             hub,
@@ -79,7 +79,7 @@ impl Engine {
     /// Keeps each call's arguments and result from now on.
     pub fn record_calls(&self, limits: Limits) -> Result<()> {
         self.pool.everyone().keys().for_each(|name| self.hide_values_of(name));
-        let _ = self.journal.recorder.set(Recorder::start(&self.context, limits)?);
+        let _ = self.log.recorder.set(Recorder::start(&self.context, limits)?);
         Ok(())
     }
 
@@ -92,11 +92,11 @@ impl Engine {
 
     /// Hides the values of all its servers.
     pub fn mask(&self) -> Mask {
-        self.journal.mask()
+        self.log.mask()
     }
 
     pub fn watch_calls(&self, watcher: CallWatcher) {
-        let _ = self.journal.call_watcher.set(watcher);
+        let _ = self.log.call_watcher.set(watcher);
     }
 
     /// Puts the address at which it serves HTTP into its status.
@@ -128,18 +128,18 @@ impl Engine {
             session: self.session.clone(),
             pid: std::process::id(),
             role: self.role,
-            servers: control::statuses(&self.pool, &self.sessions()),
-            is_recording: self.journal.recorder.get().is_some(),
+            servers: actions::statuses(&self.pool, &self.sessions()),
+            is_recording: self.log.recorder.get().is_some(),
             listener,
             hub_link: lock(&self.hub_link).clone(),
         }
     }
 
     /// Opens a session for a client.
-    pub fn connect(&self, reach: Reach, view: View, answers_discover: bool) -> (Connection, Output) {
+    pub fn connect(&self, scope: ServerScope, view: View, answers_discover: bool) -> (Connection, Output) {
         let (client, output) = Client::new();
         let session =
-            Session::new(self.pool.clone(), client, reach, view, answers_discover, self.session.clone());
+            Session::new(self.pool.clone(), client, scope, view, answers_discover, self.session.clone());
         let mut sessions = lock(&self.sessions);
         sessions.retain(|session| session.strong_count() > 0);
         sessions.push(Arc::downgrade(&session));
@@ -155,7 +155,7 @@ impl Engine {
 
     pub async fn serve_stdio(&self, view: View, answers_discover: bool) -> Result<()> {
         self.serve(
-            self.pool.whole_reach(),
+            self.pool.whole_scope(),
             (transport::stdin(), transport::stdout()),
             view,
             answers_discover,
@@ -165,8 +165,14 @@ impl Engine {
     }
 
     /// Serves one client until it goes.
-    pub async fn serve(&self, reach: Reach, ends: (Reader, Writer), view: View, answers_discover: bool) {
-        Self::carry(self.connect(reach, view, answers_discover), ends).await;
+    pub async fn serve(
+        &self,
+        scope: ServerScope,
+        pipes: (Reader, Writer),
+        view: View,
+        answers_discover: bool,
+    ) {
+        Self::carry(self.connect(scope, view, answers_discover), pipes).await;
     }
 
     /// Passes an open session's frames both ways until its client goes.
@@ -190,11 +196,11 @@ impl Engine {
                 }
             }
             if connection.awaits_last_answers() {
-                let _ = tokio::time::timeout(LAST_CALL, connection.drained()).await;
+                let _ = tokio::time::timeout(LAST_ANSWERS_TIMEOUT, connection.drained()).await;
             }
             drop(connection);
             // The client may have gone without reading what is left.
-            tokio::time::sleep(LAST_CALL).await;
+            tokio::time::sleep(LAST_ANSWERS_TIMEOUT).await;
         };
         let writing = async move {
             while let Some(outgoing) = output.recv().await
@@ -220,7 +226,7 @@ impl Engine {
             outcome = work => outcome,
             () = self.answer_control_socket() => Ok(()),
         };
-        self.journal.flush();
+        self.log.flush();
         outcome
     }
 
@@ -245,7 +251,7 @@ impl Engine {
 
     /// The sentence says what was done, or why it was not.
     pub async fn act(&self, server: &str, action: Action) -> Result<String, String> {
-        control::act(&self.pool, &self.sessions(), server, action).await
+        actions::act(&self.pool, &self.sessions(), server, action).await
     }
 
     async fn respond(&self, request: Request) -> Response {
@@ -253,7 +259,7 @@ impl Engine {
             Request::Status => Response::Status(self.status()),
             Request::Paths => {
                 let served =
-                    self.listener.get().map(|(_, view)| paths::served(&self.pool, *view == View::Flat));
+                    self.listener.get().map(|(_, view)| endpoints::served(&self.pool, *view == View::Flat));
                 Response::Paths(served.unwrap_or_default())
             }
             Request::Act { server, action } => {
@@ -284,6 +290,6 @@ impl Engine {
     }
 
     pub fn connect_to_suite(self: &Arc<Self>) -> (Connection, Output) {
-        self.connect(self.pool.whole_reach(), View::Suite, false)
+        self.connect(self.pool.whole_scope(), View::Suite, false)
     }
 }

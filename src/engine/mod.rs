@@ -6,17 +6,15 @@
 
 pub mod cache;
 pub mod cause;
-pub mod cli_tools;
 pub mod control;
+pub mod definition;
 pub mod events;
 pub mod instance;
 pub mod pool;
+pub mod probe;
 pub mod process;
 pub mod recorder;
 pub mod server;
 pub mod servers;
 pub mod session;
 pub mod shared;
-pub mod sockets;
-pub mod tunnel;
-pub mod visit;

@@ -8,18 +8,18 @@ use std::time::Duration;
 use futures::future::join_all;
 use serde_json::json;
 
-use super::cause::{Cause, Stop, TunnelFault};
-use super::events::{Events, Journal};
-use super::process::start::Definition;
-use super::server::core::{Core, Terms};
-use super::server::survey::Surveys;
+use super::cause::{Cause, StopReason, TunnelFault};
+use super::definition::Definition;
+use super::events::{EngineLog, Events};
+use super::server::listing_queue::ListingQueue;
+use super::server::state::{ServerState, Terms};
 use super::server::upstream::Upstream;
-use super::servers::{AllowedServers, Reach, Server, Servers};
+use super::servers::{AllowedServers, Server, ServerScope, Servers};
 use super::session::client::{Client, NamedSession};
 use crate::base::sync::lock;
 use crate::config::filter::ToolFilter;
 use crate::config::snapshot::Groups;
-use crate::wire::revision::{Era, Hello};
+use crate::wire::revision::{Handshake, OpeningRequest};
 
 /// Some clients open a session for each task, and should not wait for a start each time.
 const KEPT_UNUSED: Duration = Duration::from_secs(30);
@@ -49,10 +49,10 @@ enum Owner {
 
 pub struct Pool {
     pub groups: Groups,
-    pub surveys: Surveys,
+    pub listings: ListingQueue,
     clients: Clients,
     terms: Terms,
-    journal: Arc<Journal>,
+    log: Arc<EngineLog>,
     session: String,
     is_hubs: AtomicBool,
     servers: Mutex<Servers>,
@@ -65,15 +65,15 @@ impl Pool {
         groups: Groups,
         clients: Clients,
         terms: Terms,
-        journal: &Arc<Journal>,
+        log: &Arc<EngineLog>,
         session: &str,
     ) -> Arc<Self> {
         let pool = Self {
             groups,
-            surveys: Surveys::new(),
+            listings: ListingQueue::new(),
             clients,
             terms,
-            journal: journal.clone(),
+            log: log.clone(),
             session: session.to_owned(),
             is_hubs: AtomicBool::new(false),
             servers: Mutex::default(),
@@ -84,7 +84,7 @@ impl Pool {
     }
 
     fn events_of(&self, name: &str) -> Events {
-        Events::new(Some(self.journal.clone()), &self.session, name)
+        Events::new(Some(self.log.clone()), &self.session, name)
     }
 
     /// Adds a server, or makes the one of that name run by this definition from its next process on.
@@ -105,12 +105,12 @@ impl Pool {
         may_have_changed: bool,
     ) {
         let before = lock(&self.servers).set_machines(machine, servers, |name| self.events_of(name));
-        let now = self.within(&Reach::Machine(machine.to_owned()));
+        let now = self.within(&ServerScope::Machine(machine.to_owned()));
         for ((name, _), upstream) in
             lock(&self.upstreams).iter().filter(|((name, _), _)| before.contains_key(name))
         {
             if may_have_changed {
-                upstream.core.memory.forget();
+                upstream.state.known_lists.forget();
             }
             if !now.contains_key(name) {
                 let (upstream, machine) = (upstream.clone(), machine.to_owned());
@@ -129,35 +129,39 @@ impl Pool {
         self.find(name).expect("a server's record is never removed")
     }
 
-    pub fn with_handle(&self, reach: &Reach, handle: &str) -> Option<&'static Server> {
-        lock(&self.servers).with_handle(reach, handle)
+    pub fn with_handle(&self, scope: &ServerScope, handle: &str) -> Option<&'static Server> {
+        lock(&self.servers).with_handle(scope, handle)
     }
 
-    pub fn within(&self, reach: &Reach) -> Arc<AllowedServers> {
-        lock(&self.servers).within(reach)
+    pub fn within(&self, scope: &ServerScope) -> Arc<AllowedServers> {
+        lock(&self.servers).within(scope)
     }
 
     pub fn everyone(&self) -> Arc<AllowedServers> {
-        self.within(&Reach::WholeHub)
+        self.within(&ServerScope::WholeHub)
     }
 
-    pub fn whole_reach(&self) -> Reach {
-        if self.is_hubs.load(Ordering::Relaxed) { Reach::WholeHub } else { Reach::Listed(self.everyone()) }
+    pub fn whole_scope(&self) -> ServerScope {
+        if self.is_hubs.load(Ordering::Relaxed) {
+            ServerScope::WholeHub
+        } else {
+            ServerScope::Listed(self.everyone())
+        }
     }
 
     /// What a client gets for the name of a server or a group, or for `@machine`. With no name it gets all.
-    pub fn reach(&self, name: Option<&str>) -> Option<Reach> {
-        let Some(name) = name else { return Some(self.whole_reach()) };
+    pub fn scope(&self, name: Option<&str>) -> Option<ServerScope> {
+        let Some(name) = name else { return Some(self.whole_scope()) };
         match name.strip_prefix('@').filter(|machine| lock(&self.servers).has_machine(machine)) {
-            Some(machine) => Some(Reach::Machine(machine.to_owned())),
-            None => Some(Reach::Listed(Arc::new(self.named(name, &Reach::WholeHub)?))),
+            Some(machine) => Some(ServerScope::Machine(machine.to_owned())),
+            None => Some(ServerScope::Listed(Arc::new(self.named(name, &ServerScope::WholeHub)?))),
         }
     }
 
     /// The server or group of that name, as far as it is within reach.
-    pub fn named(&self, name: &str, reach: &Reach) -> Option<AllowedServers> {
+    pub fn named(&self, name: &str, scope: &ServerScope) -> Option<AllowedServers> {
         let (server, within) =
-            (self.find(name).or_else(|| self.with_handle(reach, name)), self.within(reach));
+            (self.find(name).or_else(|| self.with_handle(scope, name)), self.within(scope));
         let alone = server.map(|server| [(server.name.clone(), ToolFilter::default())].into());
         let mut found = alone.or_else(|| self.groups.get(name).cloned())?;
         found.retain(|name, filter| within.get(name).inspect(|outer| filter.narrow(outer)).is_some());
@@ -165,25 +169,25 @@ impl Pool {
     }
 
     /// The upstream that this client is to use. `name` is one of the pool's.
-    pub fn upstream(&self, name: &str, client: &Client, hello: &Hello) -> Arc<Upstream> {
-        let named_session = client.named_session.get().filter(|_| hello.era == Era::Handshake);
-        let owner = match (self.clients, hello.era) {
-            (Clients::One, era) => {
-                Owner::Client(client.number, self.terms.translates && era == Era::Stateless)
+    pub fn upstream(&self, name: &str, client: &Client, opening: &OpeningRequest) -> Arc<Upstream> {
+        let named_session = client.named_session.get().filter(|_| opening.handshake == Handshake::Initialize);
+        let owner = match (self.clients, opening.handshake) {
+            (Clients::One, handshake) => {
+                Owner::Client(client.number, self.terms.translates && handshake == Handshake::Stateless)
             }
-            (Clients::Relays, _) | (Clients::Many, Era::Stateless) => Owner::Everyone,
+            (Clients::Relays, _) | (Clients::Many, Handshake::Stateless) => Owner::Everyone,
             // A server keeps one client's roots, and its other requests do not say which client they are for.
-            (Clients::Many, Era::Handshake) if hello.can_be_asked() || named_session.is_some() => {
+            (Clients::Many, Handshake::Initialize) if opening.can_be_asked() || named_session.is_some() => {
                 Owner::Client(client.number, false)
             }
-            (Clients::Many, Era::Handshake) => Owner::Alike(hello.identity()),
+            (Clients::Many, Handshake::Initialize) => Owner::Alike(opening.identity()),
         };
         let (server, is_exclusive) = (self.server(name), matches!(owner, Owner::Client(..)));
         let new = || {
-            let (terms, mut hello) = (Terms { is_exclusive, ..self.terms.clone() }, hello.clone());
+            let (terms, mut opening) = (Terms { is_exclusive, ..self.terms.clone() }, opening.clone());
             if self.clients == Clients::Relays && terms.root.is_none() {
                 // A server that all projects share belongs to none of them.
-                hello.capabilities.as_object_mut().map(|capabilities| capabilities.shift_remove("roots"));
+                opening.capabilities.as_object_mut().map(|capabilities| capabilities.shift_remove("roots"));
             }
             let in_session = |session: &NamedSession| {
                 let mut own = (*server.definition()).clone();
@@ -191,7 +195,7 @@ impl Pool {
                 Some(Arc::new(Mutex::new(Arc::new(own))))
             };
             let definition = named_session.and_then(in_session).unwrap_or_else(|| server.definition.clone());
-            Upstream::new(Core::new(terms, definition, hello, server.events.clone()))
+            Upstream::new(ServerState::new(terms, definition, opening, server.events.clone()))
         };
         let mut upstreams = lock(&self.upstreams);
         let unowned = upstreams.remove(&(name.to_owned(), Owner::Nobody));
@@ -204,8 +208,8 @@ impl Pool {
     pub fn unowned_upstream(&self, name: &str) -> Option<Arc<Upstream>> {
         let server = self.server(name);
         let new = || {
-            let (definition, hello) = (server.definition.clone(), Hello::own(json!({})));
-            Upstream::new(Core::new(self.terms.clone(), definition, hello, server.events.clone()))
+            let (definition, opening) = (server.definition.clone(), OpeningRequest::own(json!({})));
+            Upstream::new(ServerState::new(self.terms.clone(), definition, opening, server.events.clone()))
         };
         let key = (name.to_owned(), Owner::Nobody);
         self.terms.translates.then(|| lock(&self.upstreams).entry(key).or_insert_with(new).clone())
@@ -224,7 +228,7 @@ impl Pool {
     pub fn tidy_later(self: Arc<Self>) {
         let tidy = async move {
             let is_orphan = |(_, owner): &(String, Owner), upstream: &Upstream| {
-                matches!(owner, Owner::Client(..)) && upstream.core.audience.is_deserted_for(Duration::ZERO)
+                matches!(owner, Owner::Client(..)) && upstream.state.audience.is_deserted_for(Duration::ZERO)
             };
             let orphans: Vec<_> = lock(&self.upstreams)
                 .iter()
@@ -233,24 +237,24 @@ impl Pool {
                 .collect();
             // Each stays in the pool until it has ended, so that the engine's own end waits for it.
             let stop = async |(key, upstream): ((String, Owner), Arc<Upstream>)| {
-                upstream.stop(Stop::Unused).await;
+                upstream.stop(StopReason::Unused).await;
                 lock(&self.upstreams).remove(&key);
             };
             join_all(orphans.into_iter().map(stop)).await;
             tokio::time::sleep(KEPT_UNUSED).await;
             let is_unused = |(_, owner): &(String, Owner), upstream: &mut Arc<Upstream>| {
                 !matches!(owner, Owner::Everyone | Owner::Nobody)
-                    && upstream.core.audience.is_deserted_for(KEPT_UNUSED)
+                    && upstream.state.audience.is_deserted_for(KEPT_UNUSED)
             };
             let unused: Vec<_> = lock(&self.upstreams).extract_if(is_unused).collect();
-            join_all(unused.iter().map(|(_, upstream)| upstream.stop(Stop::Unused))).await;
+            join_all(unused.iter().map(|(_, upstream)| upstream.stop(StopReason::Unused))).await;
         };
         let _ = tokio::runtime::Handle::try_current().map(|runtime| runtime.spawn(tidy));
     }
 
     pub async fn stop_all(&self) {
-        self.surveys.close();
+        self.listings.close();
         let upstreams: Vec<_> = lock(&self.upstreams).values().cloned().collect();
-        join_all(upstreams.iter().map(|upstream| upstream.stop(Stop::Unused))).await;
+        join_all(upstreams.iter().map(|upstream| upstream.stop(StopReason::Unused))).await;
     }
 }

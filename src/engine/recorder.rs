@@ -81,7 +81,7 @@ pub struct Recorder {
 impl Recorder {
     pub fn start(context: &Context, limits: Limits) -> Result<Self> {
         let ((jobs, queue), waiting_bytes) = (mpsc::channel(), Arc::default());
-        let scribe = Scribe {
+        let recorder = RecorderThread {
             log: Log::of(context),
             writer: Writer::new(context, limits),
             limits,
@@ -89,7 +89,7 @@ impl Recorder {
             is_failing: false,
         };
         let thread = std::thread::Builder::new().name("recorder".to_owned());
-        thread.spawn(move || scribe.work(&queue)).map_err(Problem::new)?;
+        thread.spawn(move || recorder.work(&queue)).map_err(Problem::new)?;
         Ok(Self { jobs, waiting_bytes })
     }
 
@@ -113,7 +113,7 @@ impl Recorder {
 }
 
 /// The recorder's thread.
-struct Scribe {
+struct RecorderThread {
     log: Log,
     writer: Writer,
     limits: Limits,
@@ -122,7 +122,7 @@ struct Scribe {
     is_failing: bool,
 }
 
-impl Scribe {
+impl RecorderThread {
     fn work(mut self, queue: &Receiver<Job>) {
         loop {
             self.writer.prune(0);

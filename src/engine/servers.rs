@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 
 use indexmap::IndexMap;
 
+use super::definition::Definition;
 use super::events::Events;
-use super::process::start::Definition;
 use crate::base::files::digest;
 use crate::base::sync::lock;
 use crate::config::filter::ToolFilter;
@@ -21,7 +21,7 @@ pub type AllowedServers = IndexMap<String, ToolFilter>;
 
 /// Which servers a client can reach.
 #[derive(Clone)]
-pub enum Reach {
+pub enum ServerScope {
     Listed(Arc<AllowedServers>),
     /// All of a hub's, whichever they are at the moment.
     WholeHub,
@@ -29,7 +29,7 @@ pub enum Reach {
     Machine(String),
 }
 
-impl Reach {
+impl ServerScope {
     /// The name of the server's tool in a suite, and the prefix of its tools' flat names. It has the server's
     /// machine in front, unless the client has named that itself.
     pub fn handle(&self, server: &'static Server) -> &'static str {
@@ -129,11 +129,13 @@ impl Servers {
     }
 
     /// The server that goes by this handle for a client with this reach. It need not be within that reach.
-    pub fn with_handle(&self, reach: &Reach, handle: &str) -> Option<&'static Server> {
-        let machine = match reach {
-            Reach::Machine(machine) => Some(machine),
-            Reach::Listed(servers) => servers.first().and_then(|(name, _)| self.get(name)?.machine.as_ref()),
-            Reach::WholeHub => None,
+    pub fn with_handle(&self, scope: &ServerScope, handle: &str) -> Option<&'static Server> {
+        let machine = match scope {
+            ServerScope::Machine(machine) => Some(machine),
+            ServerScope::Listed(servers) => {
+                servers.first().and_then(|(name, _)| self.get(name)?.machine.as_ref())
+            }
+            ServerScope::WholeHub => None,
         };
         let whole = machine.map(|machine| format!("{machine}__{handle}"));
         self.by_handle.get(whole.as_deref().unwrap_or(handle)).copied()
@@ -143,11 +145,11 @@ impl Servers {
         self.by_machine.contains_key(machine)
     }
 
-    pub fn within(&self, reach: &Reach) -> Arc<AllowedServers> {
-        match reach {
-            Reach::Listed(servers) => servers.clone(),
-            Reach::WholeHub => self.present.clone(),
-            Reach::Machine(machine) => self.by_machine.get(machine).cloned().unwrap_or_default(),
+    pub fn within(&self, scope: &ServerScope) -> Arc<AllowedServers> {
+        match scope {
+            ServerScope::Listed(servers) => servers.clone(),
+            ServerScope::WholeHub => self.present.clone(),
+            ServerScope::Machine(machine) => self.by_machine.get(machine).cloned().unwrap_or_default(),
         }
     }
 }

@@ -15,9 +15,9 @@ use super::accepting::local::{self, Connected};
 use crate::base::patience::MOMENT;
 use crate::base::problem::{Problem, Result};
 use crate::base::sync::lock;
-use crate::engine::process::suspension::stays_suspended;
+use crate::engine::control::suspension::stays_suspended;
+use crate::engine::server::tunnel::SESSION_OUTLASTS_LINK;
 use crate::engine::session::client::NamedSession;
-use crate::engine::tunnel::SESSION_OUTLASTS_LINK;
 use crate::wire::frame::{Frame, INTERNAL_ERROR, Id, Kind};
 use crate::wire::revision::{INITIALIZED, LISTEN};
 use crate::wire::transport::{self, Reader, Writer};
@@ -33,7 +33,7 @@ pub fn carry_stdio(socket: &Path, name: &str) -> Result<()> {
         let mut client = Client { socket, name, session: NamedSession::new()?, stdin, stdout, said };
         let (mut hub, mut first_line) = (local::connect(socket, name, client.session).await?, Bytes::new());
         client.session.resumes = true;
-        while client.carry(hub, first_line).await == Gone::Hub {
+        while client.carry(hub, first_line).await == ClosedBy::Hub {
             // Without a call there is no state to keep, and the relay connects anew when it needs to.
             if !lock(&client.said).has_called {
                 return Err(Problem::new(HUB_HAS_GONE));
@@ -108,7 +108,7 @@ async fn fail_requests(said: &Mutex<Conversation>, stdout: &mut Writer, why: &st
 }
 
 #[derive(PartialEq)]
-enum Gone {
+enum ClosedBy {
     Client,
     Hub,
 }
@@ -124,14 +124,18 @@ struct Client<'a> {
 
 impl Client<'_> {
     /// Passes lines both ways until one end goes.
-    async fn carry(&mut self, Connected { mut reader, mut writer, pid }: Connected, mut line: Bytes) -> Gone {
+    async fn carry(
+        &mut self,
+        Connected { mut reader, mut writer, pid }: Connected,
+        mut line: Bytes,
+    ) -> ClosedBy {
         let to_hub = async {
             loop {
                 lock(&self.said).note_clients(&line);
                 if writer.line(&line).await.is_err() {
-                    return Gone::Hub;
+                    return ClosedBy::Hub;
                 }
-                let Some(Ok(next)) = self.stdin.line().await else { return Gone::Client };
+                let Some(Ok(next)) = self.stdin.line().await else { return ClosedBy::Client };
                 line = next;
             }
         };
@@ -139,10 +143,10 @@ impl Client<'_> {
             loop {
                 tokio::select! {
                     line = reader.line() => {
-                        let Some(Ok(line)) = line else { return Gone::Hub };
+                        let Some(Ok(line)) = line else { return ClosedBy::Hub };
                         lock(&self.said).note_hubs(&line);
                         if self.stdout.line(&line).await.is_err() {
-                            return Gone::Client;
+                            return ClosedBy::Client;
                         }
                     }
                     () = stays_suspended(pid, || !lock(&self.said).requests.is_empty()) => {

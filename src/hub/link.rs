@@ -103,7 +103,7 @@ impl Link {
 }
 
 /// Sends heartbeats on the control stream, and returns when that is broken.
-pub async fn beat(control: &mut Writer) {
+pub async fn send_heartbeats(control: &mut Writer) {
     loop {
         tokio::time::sleep(HEARTBEAT_EVERY).await;
         if control.record(&Control::Heartbeat).await.is_err() {

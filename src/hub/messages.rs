@@ -47,7 +47,7 @@ pub fn can_be_offered(name: &str) -> bool {
         && name.chars().all(|c| c.is_alphanumeric() || " ._-".contains(c))
 }
 
-/// The hub's first line on every other stream. After [`Opened::Ready`], the stream carries MCP.
+/// The hub's first line on every other stream. After [`OpenOutcome::Ready`], the stream carries MCP.
 #[derive(Serialize, Deserialize)]
 pub struct Open {
     /// The name of an offered server. The hub has no way to name a command.
@@ -60,7 +60,7 @@ pub struct Open {
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Opened {
+pub enum OpenOutcome {
     Ready,
     NotOffered,
     UnknownSession,

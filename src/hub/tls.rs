@@ -62,8 +62,11 @@ impl Identity {
 /// name, as it has to behind a reverse proxy.
 pub fn client_config(context: &Context, fingerprint: &str) -> Result<ClientConfig> {
     let (fingerprint, crypto) = (fingerprint.to_owned(), client::crypto());
-    let verifier =
-        Pinned { fingerprint, authorities: client::extra_authorities(context), crypto: crypto.clone() };
+    let verifier = PinnedCertificate {
+        fingerprint,
+        authorities: client::extra_authorities(context),
+        crypto: crypto.clone(),
+    };
     let builder = ClientConfig::builder_with_provider(crypto).with_safe_default_protocol_versions();
     let builder = builder.map_err(Problem::new)?.dangerous();
     Ok(builder.with_custom_certificate_verifier(Arc::new(verifier)).with_no_client_auth())
@@ -74,13 +77,13 @@ pub const WRONG_CERTIFICATE: &str =
     "its certificate is neither the invite's nor one that this machine trusts";
 
 #[derive(Debug)]
-struct Pinned {
+struct PinnedCertificate {
     fingerprint: String,
     authorities: Vec<CertificateDer<'static>>,
     crypto: Arc<CryptoProvider>,
 }
 
-impl ServerCertVerifier for Pinned {
+impl ServerCertVerifier for PinnedCertificate {
     fn verify_server_cert(
         &self,
         certificate: &CertificateDer<'_>,

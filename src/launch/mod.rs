@@ -4,9 +4,9 @@
 pub mod command_line;
 pub mod invocation;
 pub mod planning;
+pub mod probe;
 pub mod record;
 pub mod reread;
 pub mod selecting;
 pub mod serving;
 pub mod steps;
-pub mod visit;

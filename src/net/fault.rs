@@ -8,7 +8,7 @@ use super::client::root_cause;
 use crate::base::mask::Mask;
 use crate::base::text::{one_line, pasteable};
 use crate::config::server::origin;
-use crate::engine::process::start::Address;
+use crate::engine::definition::ResolvedRemote;
 use crate::wire::frame::Frame;
 use crate::wire::transport::OVER_THE_LIMIT;
 
@@ -67,7 +67,7 @@ impl Fault {
     }
 
     /// A sentence that is safe to show to a user or a model. Of the address, it has only the origin.
-    pub fn explain(&self, address: &Address) -> String {
+    pub fn explain(&self, address: &ResolvedRemote) -> String {
         let (origin, login) = (origin(&address.url), login_command(&address.name));
         let cause = match self {
             Self::Unauthorized | Self::Forbidden => {
@@ -100,7 +100,7 @@ pub fn login_command(name: &str) -> String {
 }
 
 /// Another program's text as one short line, without the entry's secrets.
-pub fn safe_to_show(address: &Address, text: &str) -> String {
+pub fn safe_to_show(address: &ResolvedRemote, text: &str) -> String {
     let headers = address.headers.values().cloned().map(Into::into);
     one_line(&Mask::of(headers.chain(address.values.iter().cloned())).apply(text)).chars().take(300).collect()
 }

@@ -14,7 +14,7 @@ use crate::base::problem::{Problem, Result};
 use crate::base::text::{name_as_word, pasteable, shell_word, similar};
 use crate::clients::agent::adapter::Agent;
 use crate::config::snapshot::Snapshot;
-use crate::engine::sockets::Socket;
+use crate::engine::control::sockets::Socket;
 use crate::launch::reread::{Answer, Question};
 use crate::state::sessions::{Route, Session};
 use crate::wire::control::{Action, Restart};

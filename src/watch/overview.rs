@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use crate::engine::sockets::Socket;
+use crate::engine::control::sockets::Socket;
 use crate::state::sessions::{Route, Session};
 use crate::wire::control;
 
@@ -74,13 +74,13 @@ pub enum State {
     Unknown,
 }
 
-impl From<control::State> for State {
-    fn from(state: control::State) -> Self {
+impl From<control::ProcessState> for State {
+    fn from(state: control::ProcessState) -> Self {
         match state {
-            control::State::Off => Self::Off,
-            control::State::Failed => Self::Failed,
-            control::State::Starting => Self::Starting,
-            control::State::Running => Self::Running,
+            control::ProcessState::Off => Self::Off,
+            control::ProcessState::Failed => Self::Failed,
+            control::ProcessState::Starting => Self::Starting,
+            control::ProcessState::Running => Self::Running,
         }
     }
 }

@@ -8,7 +8,7 @@ use super::recognise::{self, Recognised};
 use crate::base::os::processes::{self, Tree};
 use crate::base::paths::Context;
 use crate::base::text::pasteable;
-use crate::engine::sockets::{self, Socket};
+use crate::engine::control::sockets::{self, Socket};
 use crate::state::log::{Event, Follower, Record, Stream};
 use crate::state::sessions::{self, Route, Session};
 use crate::wire::control::{Role, ServerStatus, Status};

@@ -14,7 +14,7 @@ use crate::engine::session::client::Output;
 use crate::engine::session::connection::Connection;
 use crate::wire::frame::{Frame, INTERNAL_ERROR, Id, Kind};
 use crate::wire::list::{List, MOST_PAGES};
-use crate::wire::revision::{Era, Hello, INITIALIZED};
+use crate::wire::revision::{Handshake, INITIALIZED, OpeningRequest};
 
 type Waiting = Arc<Mutex<HashMap<Id, mpsc::UnboundedSender<Frame>>>>;
 
@@ -56,7 +56,7 @@ impl Client {
 
     /// This starts the server only if its lists are not cached.
     pub async fn open(&self) -> Result<()> {
-        succeeded(self.request(Hello::own(json!({})).opening(), None).await)?;
+        succeeded(self.request(OpeningRequest::own(json!({})).to_frame(), None).await)?;
         self.connection.send(Frame::notification(INITIALIZED, &json!({}))).await;
         Ok(())
     }
@@ -93,7 +93,7 @@ impl Client {
             let page = succeeded(self.request(list.request(&cursor), None).await)?;
             let objects = list.items(&page).into_iter().filter(|item| item.starts_with(b"{"));
             items.extend(objects.map(<[u8]>::to_vec));
-            let Some(next) = Era::Handshake.next_cursor(&page, &cursor) else { break };
+            let Some(next) = Handshake::Initialize.next_cursor(&page, &cursor) else { break };
             cursor = next;
         }
         Ok(items)

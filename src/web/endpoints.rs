@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::workbench;
 use crate::base::paths::{Context, abbreviated};
-use crate::engine::sockets::{self, Socket};
+use crate::engine::control::sockets::{self, Socket};
 use crate::net::listen::token_path;
 use crate::state::sessions;
 use crate::wire::control::{Hub, Role, ServedPath, Status};

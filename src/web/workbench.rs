@@ -21,9 +21,9 @@ use crate::base::problem::{Problem, Result};
 use crate::clients::agent::chosen::Chosen;
 use crate::config::entry::Entry;
 use crate::config::filter::ToolFilter;
+use crate::engine::definition::Definition;
 use crate::engine::instance::Engine;
-use crate::engine::process::start::Definition;
-use crate::engine::servers::Reach;
+use crate::engine::servers::ServerScope;
 use crate::engine::session::View;
 use crate::launch::record;
 use crate::wire::control::Action;
@@ -78,7 +78,7 @@ impl Workbench {
         }
         self.engine.pool.add(Definition::inheriting(snapshot, context));
         self.engine.hide_values_of(name);
-        let only = Reach::Listed(Arc::new([(name.to_owned(), ToolFilter::default())].into()));
+        let only = ServerScope::Listed(Arc::new([(name.to_owned(), ToolFilter::default())].into()));
         let client = Client::new(self.engine.connect(only, View::Flat, false));
         let copy =
             Arc::new(OwnServer { chosen, client, has_opened: OnceCell::new(), engine: self.engine.clone() });

@@ -134,20 +134,20 @@ pub struct ServerStatus {
     #[serde(default)]
     pub is_shared: bool,
     /// One for each kind of client that has used it. A server that none has used has none.
-    pub processes: Vec<ServerState>,
+    pub processes: Vec<ProcessStatus>,
 }
 
 impl ServerStatus {
     /// The state of its most active process.
-    pub fn state(&self) -> State {
-        self.processes.iter().map(|process| process.state).max().unwrap_or(State::Off)
+    pub fn state(&self) -> ProcessState {
+        self.processes.iter().map(|process| process.state).max().unwrap_or(ProcessState::Off)
     }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct ServerState {
-    pub state: State,
+pub struct ProcessStatus {
+    pub state: ProcessState,
     pub pid: Option<u32>,
     /// For a shared server, the engine that runs it. That engine's status has the server's pid.
     pub host: Option<u32>,
@@ -159,7 +159,7 @@ pub struct ServerState {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum State {
+pub enum ProcessState {
     Off,
     Failed,
     Starting,

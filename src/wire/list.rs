@@ -65,8 +65,8 @@ impl List {
     }
 
     /// Whether a server that opened with this answer has the list. Some have tools without saying so.
-    pub fn is_offered_by(self, opening: &Frame) -> bool {
-        self == Self::Tools || !opening.value(&["capabilities", self.capability()]).is_null()
+    pub fn is_offered_by(self, introduction: &Frame) -> bool {
+        self == Self::Tools || !introduction.value(&["capabilities", self.capability()]).is_null()
     }
 
     /// The request for a page. A null cursor means the first.

@@ -28,15 +28,18 @@ pub const TASKS: &str = "io.modelcontextprotocol/tasks";
 const APPS: &str = "io.modelcontextprotocol/ui";
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
-pub enum Era {
-    Handshake,
+pub enum Handshake {
+    /// The connection opens with `initialize`. The list cache has this name for it.
+    #[serde(rename = "Handshake")]
+    Initialize,
+    /// There is no handshake, and each request says who is asking.
     Stateless,
 }
 
-impl Era {
+impl Handshake {
     /// The era of a server that gave this answer to the opening request.
-    pub fn of_opening(opening: &Frame) -> Self {
-        if opening.get(&["supportedVersions"]).is_some() { Self::Stateless } else { Self::Handshake }
+    pub fn of_introduction(introduction: &Frame) -> Self {
+        if introduction.get(&["supportedVersions"]).is_some() { Self::Stateless } else { Self::Initialize }
     }
 
     /// The cursor of the page after the one that `cursor` asked for. An empty one goes on in the stateless era,
@@ -54,8 +57,9 @@ pub fn stateless_revision(message: &Frame) -> Option<String> {
 
 /// How a client introduces itself. A server may offer different things to different clients.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Hello {
-    pub era: Era,
+pub struct OpeningRequest {
+    #[serde(rename = "era")]
+    pub handshake: Handshake,
     pub version: Value,
     pub capabilities: Value,
     pub client: Value,
@@ -64,30 +68,30 @@ pub struct Hello {
     pub request: Option<Frame>,
 }
 
-impl Hello {
+impl OpeningRequest {
     /// mcpsel as a client in its own right.
     pub fn own(capabilities: Value) -> Self {
         let version = HANDSHAKE_REVISIONS[0].into();
-        Self { era: Era::Handshake, version, capabilities, client: own_info(), request: None }
+        Self { handshake: Handshake::Initialize, version, capabilities, client: own_info(), request: None }
     }
 
     /// What a request says of its client. It is `None` for a request that follows a handshake.
     pub fn of_request(request: &Frame) -> Option<Self> {
-        let (era, parts) = if request.method() == "initialize" {
+        let (handshake, parts) = if request.method() == "initialize" {
             (
-                Era::Handshake,
+                Handshake::Initialize,
                 ["protocolVersion", "capabilities", "clientInfo"].map(|key| request.value(&[key])),
             )
         } else {
             stateless_revision(request)?;
             (
-                Era::Stateless,
+                Handshake::Stateless,
                 [VERSION_KEY, CAPABILITIES_KEY, CLIENT_KEY].map(|key| request.value(&["_meta", key])),
             )
         };
         let [version, capabilities, client] = parts;
         let request = is_opening(request.method()).then(|| request.clone());
-        Some(Self { era, version, capabilities, client, request })
+        Some(Self { handshake, version, capabilities, client, request })
     }
 
     /// The same client as mcpsel can stand in for it: with a revision that mcpsel knows, and with only
@@ -95,11 +99,11 @@ impl Hello {
     pub fn relayable(&self) -> Self {
         let mut capabilities = self.capabilities.as_object().cloned().unwrap_or_default();
         capabilities.retain(|name, _| ["roots", "sampling", "elicitation"].contains(&name.as_str()));
-        let is_known =
-            self.era == Era::Stateless || HANDSHAKE_REVISIONS.iter().any(|known| self.version == *known);
+        let is_known = self.handshake == Handshake::Stateless
+            || HANDSHAKE_REVISIONS.iter().any(|known| self.version == *known);
         let version = if is_known { self.version.clone() } else { HANDSHAKE_REVISIONS[0].into() };
         Self {
-            era: self.era,
+            handshake: self.handshake,
             version,
             capabilities: capabilities.into(),
             client: self.client.clone(),
@@ -109,11 +113,11 @@ impl Hello {
 
     /// The same toward a client's only server. That one keeps its tools' names, so its apps can call them.
     pub fn relayable_with_apps(&self) -> Self {
-        let mut hello = self.relayable();
+        let mut opening = self.relayable();
         if self.shows_apps() {
-            hello.capabilities["extensions"][APPS] = self.capabilities["extensions"][APPS].clone();
+            opening.capabilities["extensions"][APPS] = self.capabilities["extensions"][APPS].clone();
         }
-        hello
+        opening
     }
 
     /// Whether the client shows MCP Apps. Such a client keeps their own tools from the model by itself.
@@ -123,18 +127,18 @@ impl Hello {
 
     /// The same client in the other era. A stateless client cannot be asked anything, so it claims no
     /// capability toward a server that would ask.
-    pub fn in_other_era(&self) -> Self {
-        match self.era {
-            Era::Handshake => Self {
-                era: Era::Stateless,
+    pub fn with_other_handshake(&self) -> Self {
+        match self.handshake {
+            Handshake::Initialize => Self {
+                handshake: Handshake::Stateless,
                 version: STATELESS_REVISION.into(),
                 request: None,
                 ..self.clone()
             },
-            Era::Stateless if self.shows_apps() => {
+            Handshake::Stateless if self.shows_apps() => {
                 Self::own(json!({ "extensions": { APPS: self.capabilities["extensions"][APPS] } }))
             }
-            Era::Stateless => Self::own(json!({})),
+            Handshake::Stateless => Self::own(json!({})),
         }
     }
 
@@ -144,10 +148,10 @@ impl Hello {
     }
 
     /// The request that opens a connection.
-    pub fn opening(&self) -> Frame {
-        self.request.clone().unwrap_or_else(|| match self.era {
-            Era::Stateless => self.sign(Frame::request("server/discover", &json!({}))),
-            Era::Handshake => Frame::request(
+    pub fn to_frame(&self) -> Frame {
+        self.request.clone().unwrap_or_else(|| match self.handshake {
+            Handshake::Stateless => self.sign(Frame::request("server/discover", &json!({}))),
+            Handshake::Initialize => Frame::request(
                 "initialize",
                 &json!({ "protocolVersion": self.version, "capabilities": self.capabilities, "clientInfo": self.client }),
             ),
@@ -157,12 +161,12 @@ impl Hello {
     /// The request as a server that was opened with this hello expects it.
     pub fn sign(&self, request: Frame) -> Frame {
         let keys = [VERSION_KEY, CAPABILITIES_KEY, CLIENT_KEY];
-        match (self.era, request.get(&["_meta", VERSION_KEY]).is_some()) {
-            (Era::Handshake, true) => keys
+        match (self.handshake, request.get(&["_meta", VERSION_KEY]).is_some()) {
+            (Handshake::Initialize, true) => keys
                 .into_iter()
                 .chain([LOG_LEVEL_KEY])
                 .fold(request, |request, key| request.without(&["_meta", key])),
-            (Era::Stateless, false) => {
+            (Handshake::Stateless, false) => {
                 let client = if self.client.is_null() { &own_info() } else { &self.client };
                 let pairs = keys.into_iter().zip([&self.version, &self.capabilities, client]);
                 pairs.fold(request, |request, (key, value)| request.with(&["_meta", key], &json::of(value)))
@@ -188,17 +192,22 @@ pub fn own_info() -> Value {
 }
 
 /// What a server says of itself in its answer to the opening request.
-pub fn server_info(opening: &Frame) -> Option<Value> {
-    opening.get(&["serverInfo"]).or_else(|| opening.get(&["_meta", SERVER_KEY])).map(json::tree)
+pub fn server_info(introduction: &Frame) -> Option<Value> {
+    introduction.get(&["serverInfo"]).or_else(|| introduction.get(&["_meta", SERVER_KEY])).map(json::tree)
 }
 
 /// mcpsel's answer to an opening request. `instructions` may be null.
-pub fn introduction(hello: &Hello, capabilities: &Value, info: &Value, instructions: &Value) -> Frame {
-    let mut result = match hello.era {
-        Era::Handshake => {
-            json!({ "protocolVersion": hello.version, "capabilities": capabilities, "serverInfo": info })
+pub fn own_introduction(
+    opening: &OpeningRequest,
+    capabilities: &Value,
+    info: &Value,
+    instructions: &Value,
+) -> Frame {
+    let mut result = match opening.handshake {
+        Handshake::Initialize => {
+            json!({ "protocolVersion": opening.version, "capabilities": capabilities, "serverInfo": info })
         }
-        Era::Stateless => {
+        Handshake::Stateless => {
             let versions = Vec::from_iter([STATELESS_REVISION].into_iter().chain(HANDSHAKE_REVISIONS));
             json!({ "supportedVersions": versions, "capabilities": capabilities, "_meta": { SERVER_KEY: info } })
         }

@@ -9,7 +9,7 @@ use crate::config::document::{read_limited, read_text};
 use crate::config::snapshot::Lineup;
 use crate::engine::pool::Clients;
 use crate::hub::invite::Invite;
-use crate::hub::joining::{Member, OFFER_LIMIT, can_be_offered};
+use crate::hub::joining::{JoinedMachine, OFFER_LIMIT, can_be_offered};
 use crate::launch::serving;
 use crate::ui;
 use crate::ui::prompt::Prompt;
@@ -37,8 +37,8 @@ impl Args {
                 .map_or_else(|| ask().map(|new| (new, false)), |old| Ok((old, true)))?,
         };
         let engine = serving::engine(context, lineup, Clients::Many);
-        let member = Member::new(&engine, &invite, is_remembered, |news| ui::note(news))?;
-        transport::block_on(engine.run(member.stay_joined()))
+        let machine = JoinedMachine::new(&engine, &invite, is_remembered, |news| ui::note(news))?;
+        transport::block_on(engine.run(machine.stay_joined()))
     }
 }
 

@@ -6,7 +6,7 @@ use crate::state::seen::SeenStore;
 /// The names that the entry's filter lets through. It is `None` for a server that has never run.
 pub fn of(pool: &Pool, name: &str) -> Option<Vec<String>> {
     let definition = pool.find(name)?.definition();
-    let remembered = pool.upstreams_of(name).iter().find_map(|upstream| upstream.core.memory.tools());
+    let remembered = pool.upstreams_of(name).iter().find_map(|upstream| upstream.state.known_lists.tools());
     let mut names: Vec<_> = if let Some(tools) = remembered {
         tools.all().iter().map(|tool| tool.name.clone()).collect()
     } else {

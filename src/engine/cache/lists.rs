@@ -80,30 +80,31 @@ impl Tools {
 #[derive(Clone)]
 pub struct Lists {
     /// It is an error if the server does not speak the client's era.
-    pub opening: Frame,
+    pub introduction: Frame,
     pub tools: Option<Arc<Tools>>,
     /// The other lists, as far as a client has asked for them and they fit on one page.
     pub others: BTreeMap<List, Frame>,
 }
 
 impl Lists {
-    pub fn opened_with(opening: Frame) -> Self {
-        Self { opening, tools: None, others: BTreeMap::new() }
+    pub fn opened_with(introduction: Frame) -> Self {
+        Self { introduction, tools: None, others: BTreeMap::new() }
     }
 
     pub fn page(&self, list: List, cursor: &Value) -> Option<Frame> {
         match list {
-            _ if self.opening.is_error() => None,
+            _ if self.introduction.is_error() => None,
             List::Tools => self.tools.as_ref()?.page(cursor),
-            _ if !list.is_offered_by(&self.opening) => Some(Frame::method_not_found()),
+            _ if !list.is_offered_by(&self.introduction) => Some(Frame::method_not_found()),
             _ => self.others.get(&list).filter(|_| cursor.is_null()).cloned(),
         }
     }
 }
 
 /// What listings show of a server, and what it costs.
-pub fn summary(opening: &Frame, tools: &Tools, start_time: Duration, mask: &Mask) -> Seen {
-    let (info, instructions) = (server_info(opening).unwrap_or_default(), opening.text(&["instructions"]));
+pub fn summary(introduction: &Frame, tools: &Tools, start_time: Duration, mask: &Mask) -> Seen {
+    let (info, instructions) =
+        (server_info(introduction).unwrap_or_default(), introduction.text(&["instructions"]));
     let is_prose = |line: &&str| line.starts_with(char::is_alphabetic);
     let first_line = instructions.as_ref().and_then(|text| text.lines().map(str::trim).find(is_prose));
     let about = info["description"].as_str().or(info["title"].as_str()).or(first_line);

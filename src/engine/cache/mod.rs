@@ -4,9 +4,9 @@
 //! introduces itself and the values that the definition refers to, except those that only a command can
 //! give. Lists that came out the same in two repositories are also kept under the repository `any`.
 
+pub mod known_lists;
 pub mod known_tools;
 pub mod lists;
-pub mod memory;
 
 use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsString;
@@ -17,7 +17,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::process::start::Start;
+use super::definition::ResolvedProcess;
 use crate::base::files::{self, DAY, digest};
 use crate::base::mask::ordinary::marks_a_credential;
 use crate::base::mask::{Configured, Mask};
@@ -30,7 +30,7 @@ use crate::config::snapshot::Snapshot;
 use crate::wire::frame::{Frame, Id};
 use crate::wire::json;
 use crate::wire::list::List;
-use crate::wire::revision::Hello;
+use crate::wire::revision::OpeningRequest;
 use lists::{Lists, Tools};
 
 /// A file is written only from a live server's answers, so its age is the time since they were confirmed.
@@ -41,7 +41,8 @@ const WORK_TREE: &str = "\u{3}";
 
 #[derive(Serialize, Deserialize)]
 struct Stored {
-    hello: Hello,
+    #[serde(rename = "hello")]
+    opening: OpeningRequest,
     /// The agent whose entry was the client, if any was.
     agent: Option<String>,
     /// A digest of the values that the server was started with.
@@ -52,14 +53,15 @@ struct Stored {
 /// Each is a whole message, with the secrets that a server may repeat taken out.
 #[derive(PartialEq, Serialize, Deserialize)]
 struct StoredAnswers {
-    opening: String,
+    #[serde(rename = "opening")]
+    introduction: String,
     tools: Option<Vec<(Value, String)>>,
     others: BTreeMap<List, String>,
 }
 
 /// A client that the cache had lists for.
 pub struct CachedClient {
-    pub hello: Hello,
+    pub opening: OpeningRequest,
     pub agent: Option<String>,
     pub other_lists: Vec<List>,
 }
@@ -117,7 +119,7 @@ impl Cache {
     }
 
     /// Takes note of the values that a real start has fetched, so that none of them is written.
-    pub fn hiding_values_of(mut self, start: &Start) -> Self {
+    pub fn hiding_values_of(mut self, start: &ResolvedProcess) -> Self {
         let fetched: Vec<_> =
             start.values.iter().filter(|value| !self.known_values.contains(&value.text)).collect();
         let is_composed =
@@ -127,8 +129,8 @@ impl Cache {
         self
     }
 
-    fn client_prefix(&self, hello: &Hello) -> String {
-        format!("{}-", digest(format!("{}{}", self.values, hello.identity())))
+    fn client_prefix(&self, opening: &OpeningRequest) -> String {
+        format!("{}-", digest(format!("{}{}", self.values, opening.identity())))
     }
 
     /// The files whose names start so, each with its repository.
@@ -154,8 +156,8 @@ impl Cache {
         counting.filter_map(|(path, _)| load(&path).map(|stored| (path, stored)))
     }
 
-    pub fn read(&self, hello: &Hello) -> Option<Lists> {
-        let stored = |repository: &str| load(&self.folder.join(self.client_prefix(hello) + repository));
+    pub fn read(&self, opening: &OpeningRequest) -> Option<Lists> {
+        let stored = |repository: &str| load(&self.folder.join(self.client_prefix(opening) + repository));
         self.revealed(&stored(&self.repository).or_else(|| stored(ANY_REPOSITORY))?.answers)
     }
 
@@ -166,14 +168,14 @@ impl Cache {
     }
 
     /// It is only a cache, so a failure to write is not an error.
-    pub fn write(&self, hello: &Hello, lists: &Lists) {
-        let prefix = self.client_prefix(hello);
+    pub fn write(&self, opening: &OpeningRequest, lists: &Lists) {
+        let prefix = self.client_prefix(opening);
         let [own, any] = [&self.repository, ANY_REPOSITORY]
             .map(|repository| self.folder.join(format!("{prefix}{repository}")));
         let is_intact = |answers: &StoredAnswers| {
             self.revealed(answers).is_some_and(|read| tool_names(&read) == tool_names(lists))
         };
-        let is_complete = lists.tools.is_some() || lists.opening.is_error();
+        let is_complete = lists.tools.is_some() || lists.introduction.is_error();
         let Some(answers) = self.concealed(lists).filter(|answers| is_complete && is_intact(answers)) else {
             return drop([own, any].map(|path| files::remove(&path)));
         };
@@ -184,7 +186,7 @@ impl Cache {
         let agreements: Vec<_> =
             others.filter_map(|(path, _)| load(&path)).map(|other| other.answers == answers).collect();
         let body = json::of(&Stored {
-            hello: hello.clone(),
+            opening: opening.clone(),
             agent: self.agent.clone(),
             values: self.values.clone(),
             answers,
@@ -211,8 +213,8 @@ impl Cache {
                 clients.extend(has_same_values.then(|| {
                     let other_lists = stored.answers.others.into_keys().collect();
                     (
-                        stored.hello.identity(),
-                        CachedClient { hello: stored.hello, agent: stored.agent, other_lists },
+                        stored.opening.identity(),
+                        CachedClient { opening: stored.opening, agent: stored.agent, other_lists },
                     )
                 }));
             }
@@ -231,7 +233,7 @@ impl Cache {
             tools.pages.iter().map(|(cursor, page)| Some((cursor.clone(), conceal(page)?))).collect()
         };
         Some(StoredAnswers {
-            opening: conceal(&lists.opening)?,
+            introduction: conceal(&lists.introduction)?,
             tools: match &lists.tools {
                 Some(tools) => Some(pages(tools)?),
                 None => None,
@@ -255,7 +257,7 @@ impl Cache {
         };
         let others =
             answers.others.iter().map(|(list, page)| Some((*list, reveal(page)?))).collect::<Option<_>>()?;
-        Some(Lists { opening: reveal(&answers.opening)?, tools: tools.map(Tools::new), others })
+        Some(Lists { introduction: reveal(&answers.introduction)?, tools: tools.map(Tools::new), others })
     }
 }
 

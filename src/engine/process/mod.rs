@@ -1,8 +1,7 @@
 //! A server's process, from its start to the end of its whole group.
 
+pub mod cli_tools;
 pub mod group;
-pub mod start;
-pub mod suspension;
 
 use std::collections::VecDeque;
 use std::process::{ExitStatus, Stdio};
@@ -15,6 +14,7 @@ use tokio::process::{Child, ChildStderr};
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::definition::{ResolvedProcess, cannot_run};
 use super::events::Events;
 use crate::base::mask::Mask;
 use crate::base::problem::{Problem, Result};
@@ -22,7 +22,6 @@ use crate::base::sync::lock;
 use crate::base::text::printable;
 use crate::wire::transport::{Reader, Writer};
 use group::Group;
-use start::{Start, cannot_run};
 
 const TAIL_LINES: usize = 12;
 /// The rest of a longer line of stderr is dropped.
@@ -42,7 +41,7 @@ pub struct Process {
 }
 
 impl Process {
-    pub fn spawn(start: &Start, mask: &Mask, events: &Events) -> Result<(Self, Reader, Writer)> {
+    pub fn spawn(start: &ResolvedProcess, mask: &Mask, events: &Events) -> Result<(Self, Reader, Writer)> {
         let mut command = tokio::process::Command::from(start.command());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let (group, mut child) =
@@ -97,14 +96,14 @@ async fn read_stderr(stderr: ChildStderr, mask: Mask, events: Events, tail: Arc<
             lines.extend([console::strip_ansi_codes(&String::from_utf8_lossy(&bytes)).trim_end(), "\n"]);
         }
         let wrapped = mask.wrapped_in(&lines);
-        let patience = match wrapped.begun {
+        let limit = match wrapped.begun {
             // Many a word ends with a letter that a secret starts with, so only a line that is there already counts.
             1..4 if !has_held => Some(Duration::ZERO),
             4.. => Some(WAIT_FOR_REST),
             _ => None,
         };
-        if let Some(patience) = patience.filter(|_| is_open && lines.len() < MOST_HELD)
-            && timeout(patience, stderr.fill_buf()).await.is_ok()
+        if let Some(limit) = limit.filter(|_| is_open && lines.len() < MOST_HELD)
+            && timeout(limit, stderr.fill_buf()).await.is_ok()
         {
             continue;
         }

@@ -12,9 +12,9 @@ use crate::wire::frame::Frame;
 /// A task that states no lifetime keeps its server running for at most this long.
 const LONGEST_TASK: Duration = Duration::from_hours(24);
 
-pub struct Activity(Mutex<State>);
+pub struct Activity(Mutex<Usage>);
 
-struct State {
+struct Usage {
     requests: usize,
     last_used: Instant,
     /// The tasks whose results a client has not fetched yet, each with the end of its lifetime.
@@ -33,7 +33,7 @@ impl Drop for InUse<'_> {
 
 impl Activity {
     pub fn new() -> Self {
-        Self(Mutex::new(State { requests: 0, last_used: Instant::now(), tasks: HashMap::new() }))
+        Self(Mutex::new(Usage { requests: 0, last_used: Instant::now(), tasks: HashMap::new() }))
     }
 
     pub fn begin(&self) -> InUse<'_> {

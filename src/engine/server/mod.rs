@@ -2,10 +2,11 @@
 
 pub mod activity;
 pub mod audience;
-pub mod core;
-pub mod ends;
+pub mod initialized;
 pub mod link;
-pub mod opened;
+pub mod listing_queue;
+pub mod pipes;
 pub mod run;
-pub mod survey;
+pub mod state;
+pub mod tunnel;
 pub mod upstream;

@@ -10,22 +10,24 @@ use tokio::sync::{SetOnce, watch};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::core::Core;
-use super::ends::{Ends, Far};
+use super::initialized::{Initialized, error_text};
 use super::link::{Link, Roots};
-use super::opened::{Opened, error_text};
+use super::pipes::{Peer, Pipes};
+use super::state::ServerState;
 use crate::base::mask::Mask;
-use crate::engine::cause::{Cause, Failure, Stop};
-use crate::engine::shared::join::Welcome;
+use crate::engine::cause::{Cause, Failure, StopReason};
+use crate::engine::shared::join::HostGreeting;
 use crate::state::log::Event;
 use crate::wire::frame::Frame;
 use crate::wire::list::List;
 use crate::wire::queue;
-use crate::wire::revision::{Era, Hello, INITIALIZED, LISTEN, as_stateless, introduction, own_info};
+use crate::wire::revision::{
+    Handshake, INITIALIZED, LISTEN, OpeningRequest, as_stateless, own_info, own_introduction,
+};
 use crate::wire::transport::Writer;
 
 /// An old server may leave `server/discover` unanswered, so `initialize` follows it after this long.
-const PROBE_PATIENCE: Duration = Duration::from_secs(2);
+const DISCOVER_TIMEOUT: Duration = Duration::from_secs(2);
 /// Under an agent, a server has long since had its roots, which may restrict it, when the first call comes.
 /// A call that has started a server waits up to this long for it to get there.
 const TIME_TO_SETTLE: Duration = Duration::from_secs(10);
@@ -37,7 +39,7 @@ const KEPT_AFTER_LISTING: Duration = Duration::from_secs(3);
 const PATIENT_GRACE: Duration = Duration::from_secs(5);
 const HURRIED_GRACE: Duration = Duration::from_secs(1);
 /// How long the rest of its output is read once it has gone. A process that left the group may hold the pipe.
-const LAST_WORDS: Duration = Duration::from_millis(250);
+const LAST_OUTPUT_TIMEOUT: Duration = Duration::from_millis(250);
 
 #[derive(Clone)]
 pub enum Stage {
@@ -49,9 +51,9 @@ pub enum Stage {
         text: String,
     },
     /// It can be listed.
-    Open(Arc<Opened>),
+    Open(Arc<Initialized>),
     /// It can be called too.
-    Ready(Arc<Opened>),
+    Ready(Arc<Initialized>),
     Ending,
     Ended(Failure, Instant),
 }
@@ -61,15 +63,15 @@ pub struct Run {
     pub started: SystemTime,
     pub pid: OnceLock<u32>,
     /// The host that runs the process, if the server is shared.
-    pub host: OnceLock<Welcome>,
+    pub host: OnceLock<HostGreeting>,
     /// This stays when the process has ended.
-    opened: OnceLock<Arc<Opened>>,
+    opened: OnceLock<Arc<Initialized>>,
     stop: SetOnce<Cause>,
 }
 
 impl Run {
     /// `client_waits` says that a client is opening the server just now, and has a time limit of its own.
-    pub fn spawn(core: Arc<Core>, is_first: bool, client_waits: bool) -> Arc<Self> {
+    pub fn spawn(state: Arc<ServerState>, is_first: bool, client_waits: bool) -> Arc<Self> {
         let (stage, started) = (watch::Sender::new(Stage::Starting), SystemTime::now());
         let run = Arc::new(Self {
             stage,
@@ -79,12 +81,12 @@ impl Run {
             opened: OnceLock::new(),
             stop: SetOnce::new(),
         });
-        let (living, ending, events) = (run.clone(), run.clone(), core.events.clone());
-        let life = tokio::spawn(async move { living.live(&core, is_first, client_waits).await });
+        let (living, ending, events) = (run.clone(), run.clone(), state.events.clone());
+        let life = tokio::spawn(async move { living.live(&state, is_first, client_waits).await });
         tokio::spawn(async move {
             // An engine that gets a signal ends at once, and drops this task.
             let unless_dropped = scopeguard::guard(&events, |events| {
-                let cause = Cause::Stopped(Stop::Unused).to_string();
+                let cause = Cause::Stopped(StopReason::Unused).to_string();
                 ending.pid.get().inspect(|_| events.record_at_once(Event::Exit { cause, failed: false }));
             });
             let failure = life.await.unwrap_or_else(|_| Cause::Panicked.into());
@@ -98,7 +100,7 @@ impl Run {
         run
     }
 
-    pub fn opened(&self) -> Option<Arc<Opened>> {
+    pub fn opened(&self) -> Option<Arc<Initialized>> {
         match &*self.stage.borrow() {
             Stage::Open(opened) | Stage::Ready(opened) => Some(opened.clone()),
             _ => None,
@@ -146,28 +148,28 @@ impl Run {
         }
     }
 
-    async fn live(&self, core: &Arc<Core>, is_first: bool, client_waits: bool) -> Failure {
-        let Ends { reader, writer, instructions, mask, mut far } = tokio::select! {
-            ends = Ends::reach(core) => match ends { Ok(ends) => ends, Err(failure) => return failure },
+    async fn live(&self, state: &Arc<ServerState>, is_first: bool, client_waits: bool) -> Failure {
+        let Pipes { reader, writer, instructions, mask, mut peer } = tokio::select! {
+            pipes = Pipes::reach(state) => match pipes { Ok(pipes) => pipes, Err(failure) => return failure },
             cause = self.stop.wait() => return cause.clone().into(),
         };
-        match &far {
-            Far::Process(process) => {
+        match &peer {
+            Peer::Process(process) => {
                 process.id().inspect(|pid| _ = self.pid.set(*pid));
-                core.events.record(Event::Start { pid: process.id() });
+                state.events.record(Event::Start { pid: process.id() });
             }
-            Far::Host(joined) => _ = self.host.set(joined.welcome.clone()),
-            Far::Machine(_) => {}
+            Peer::Host(joined) => _ = self.host.set(joined.greeting.clone()),
+            Peer::Machine(_) => {}
         }
 
-        let roots = core.terms.root.as_ref().and_then(|folder| url::Url::from_file_path(folder).ok());
+        let roots = state.terms.root.as_ref().and_then(|folder| url::Url::from_file_path(folder).ok());
         let roots = roots.map(|uri| Frame::result(&json!({ "roots": [{ "uri": uri.as_str() }] })));
         // Some servers ask though they were offered no roots. One session's must not become everybody's.
-        let roots = roots.or_else(|| core.terms.given_start.is_some().then(Frame::method_not_found));
-        let (link, input) = Link::new(core.audience.clone(), is_first && !core.terms.translates, roots);
+        let roots = roots.or_else(|| state.terms.given_start.is_some().then(Frame::method_not_found));
+        let (link, input) = Link::new(state.audience.clone(), is_first && !state.terms.translates, roots);
         // A panic must not leave callers waiting.
         let link = scopeguard::guard_on_unwind(link, |link| _ = link.end(&Cause::Panicked.into()));
-        let (writing, reading) = if let Far::Machine(session) = &far {
+        let (writing, reading) = if let Peer::Machine(session) = &peer {
             (None, tokio::spawn(session.clone().carry(link.clone(), input, (reader, writer))))
         } else {
             let (link, writing) = (link.clone(), tokio::spawn(write_input(writer, instructions, input)));
@@ -183,19 +185,20 @@ impl Run {
             biased;
             cause = self.stop.wait() => cause.clone(),
             cause = &mut reading => cause.unwrap_or(Cause::Panicked),
-            () = far.exited() => Cause::Exited(None),
-            cause = self.serve(core, &link, mask.clone(), client_waits) => cause,
+            () = peer.exited() => Cause::Exited(None),
+            cause = self.serve(state, &link, mask.clone(), client_waits) => cause,
         };
         self.advance(Stage::Ending);
         drop(writing);
-        let is_patient = matches!(cause, Cause::Stopped(Stop::Idle | Stop::Asked | Stop::Restarted));
+        let is_patient =
+            matches!(cause, Cause::Stopped(StopReason::Idle | StopReason::Asked | StopReason::Restarted));
         let (status, mut last_output) =
-            far.stop(if is_patient { PATIENT_GRACE } else { HURRIED_GRACE }).await;
+            peer.stop(if is_patient { PATIENT_GRACE } else { HURRIED_GRACE }).await;
         if !reading.is_finished() {
-            let _ = timeout(LAST_WORDS, reading).await;
+            let _ = timeout(LAST_OUTPUT_TIMEOUT, reading).await;
         }
         if self.opened.get().is_none() {
-            last_output.extend(link.noise(&mask));
+            last_output.extend(link.stray_output(&mask));
         }
         let failure = match cause {
             Cause::Stopped(_) => cause.into(),
@@ -206,31 +209,37 @@ impl Run {
             }
             other => Failure::new(other, last_output),
         };
-        core.audience.process_ended(&failure, &link.end(&failure));
-        core.activity.forget_tasks();
+        state.audience.process_ended(&failure, &link.end(&failure));
+        state.activity.forget_tasks();
         if link.has_changed_a_list()
             && self.opened.get().is_some_and(|opened| opened.is_used())
-            && core.memory.tools().is_some()
+            && state.known_lists.tools().is_some()
         {
             // What a call has changed has gone with the process.
-            core.announce(List::Tools);
+            state.announce(List::Tools);
         }
         failure
     }
 
     /// Opens the server and keeps it, until there is a cause to stop it.
-    async fn serve(&self, core: &Arc<Core>, link: &Arc<Link>, mask: Mask, client_waits: bool) -> Cause {
-        let (began, options) = (Instant::now(), core.definition().snapshot.server.options.clone());
+    async fn serve(
+        &self,
+        state: &Arc<ServerState>,
+        link: &Arc<Link>,
+        mask: Mask,
+        client_waits: bool,
+    ) -> Cause {
+        let (began, options) = (Instant::now(), state.definition().snapshot.server.options.clone());
         let limit = if client_waits && options.start_timeout_ms.is_none() {
             Duration::MAX
         } else {
             options.start_limit()
         };
         let greeting = async {
-            if core.terms.translates {
-                open_in_either_era(core, link, &mask).await
+            if state.terms.translates {
+                open_with_either_handshake(state, link, &mask).await
             } else {
-                self.open_as_client(core, link, &mask).await
+                self.open_as_client(state, link, &mask).await
             }
         };
         let greeted = match timeout(limit, greeting).await {
@@ -238,53 +247,53 @@ impl Run {
             Ok(Err(cause)) => return cause,
             Err(_) => return Cause::DidNotOpen(limit),
         };
-        core.memory.learn_opening(greeted.1.clone());
-        let opened = Arc::new(Opened::new(core.clone(), link.clone(), greeted, mask, began.elapsed()));
-        restore(core, &opened);
+        state.known_lists.learn_introduction(greeted.1.clone());
+        let opened = Arc::new(Initialized::new(state.clone(), link.clone(), greeted, mask, began.elapsed()));
+        restore(state, &opened);
         let _ = self.opened.set(opened.clone());
         self.advance(Stage::Open(opened.clone()));
-        core.has_opened.notify_waiters();
+        state.has_opened.notify_waiters();
 
-        let others = core.memory.other_lists().into_iter();
+        let others = state.known_lists.other_lists().into_iter();
         let listing = join_all(others.map(|list| opened.page(list, list.request(&Value::Null), None)));
         let watching = async {
             let _ = timeout(TIME_TO_SETTLE, settle(&opened)).await;
             self.advance(Stage::Ready(opened.clone()));
             tokio::select! {
-                () = only_listed(core, &opened) => Stop::OnlyListed,
-                () = idle(core, link, options.idle_limit()) => Stop::Idle,
+                () = only_listed(state, &opened) => StopReason::OnlyListed,
+                () = idle(state, link, options.idle_limit()) => StopReason::Idle,
             }
         };
-        let listing = async { join(listing, std::future::pending::<Stop>()).await.1 };
+        let listing = async { join(listing, std::future::pending::<StopReason>()).await.1 };
         Cause::Stopped(tokio::select! { biased; never = listing => never, stop = watching => stop })
     }
 
     /// Sends the client's own opening request, and its next one if it tries again.
     async fn open_as_client(
         &self,
-        core: &Core,
+        state: &ServerState,
         link: &Arc<Link>,
         mask: &Mask,
-    ) -> Result<(Hello, Frame), Cause> {
-        let mut hellos = core.hello.subscribe();
+    ) -> Result<(OpeningRequest, Frame), Cause> {
+        let mut openings = state.opening.subscribe();
         loop {
-            let hello = hellos.borrow_and_update().clone();
+            let opening = openings.borrow_and_update().clone();
             tokio::select! {
                 biased;
-                _ = hellos.changed() => {}
-                answer = link.send(hello.opening(), None) => match answer {
+                _ = openings.changed() => {}
+                answer = link.send(opening.to_frame(), None) => match answer {
                     // A stateless client need not open at all. If it has not, its requests get their own answers.
-                    Ok(refusal) if refusal.is_error() && hello.request.is_none() && hello.era == Era::Stateless => {
+                    Ok(refusal) if refusal.is_error() && opening.request.is_none() && opening.handshake == Handshake::Stateless => {
                         let capabilities = json!({ "tools": {}, "prompts": {}, "resources": {} });
-                        let opening = introduction(&hello, &capabilities, &own_info(), &Value::Null);
-                        return Ok((hello, as_stateless("server/discover", opening)));
+                        let introduction = own_introduction(&opening, &capabilities, &own_info(), &Value::Null);
+                        return Ok((opening, as_stateless("server/discover", introduction)));
                     }
                     Ok(refusal) if refusal.is_error() => {
-                        core.memory.note_refusal(&refusal);
-                        self.advance(Stage::Refused { client: hello.identity(), text: error_text(&refusal, mask), refusal });
-                        let _ = hellos.changed().await;
+                        state.known_lists.note_refusal(&refusal);
+                        self.advance(Stage::Refused { client: opening.identity(), text: error_text(&refusal, mask), refusal });
+                        let _ = openings.changed().await;
                     }
-                    Ok(opening) => return Ok((hello, opening)),
+                    Ok(introduction) => return Ok((opening, introduction)),
                     Err(failure) => return Err(failure.cause().clone()),
                 },
             }
@@ -303,18 +312,22 @@ async fn write_input(mut writer: Writer, instructions: Option<Value>, mut input:
 }
 
 /// Opens the server in the client's era if it can, and otherwise in the other.
-async fn open_in_either_era(core: &Core, link: &Arc<Link>, mask: &Mask) -> Result<(Hello, Frame), Cause> {
-    let hello = core.hello.borrow().clone();
-    let attempt = async |hello: Hello| match link.send(hello.opening(), None).await {
+async fn open_with_either_handshake(
+    state: &ServerState,
+    link: &Arc<Link>,
+    mask: &Mask,
+) -> Result<(OpeningRequest, Frame), Cause> {
+    let opening = state.opening.borrow().clone();
+    let attempt = async |opening: OpeningRequest| match link.send(opening.to_frame(), None).await {
         Ok(refusal) if refusal.is_error() => Err(Cause::RefusedToOpen(error_text(&refusal, mask))),
-        Ok(opening) => Ok((hello, opening)),
+        Ok(introduction) => Ok((opening, introduction)),
         Err(failure) => Err(failure.cause().clone()),
     };
-    let (first, second) = (attempt(hello.clone()), attempt(hello.in_other_era()));
+    let (first, second) = (attempt(opening.clone()), attempt(opening.with_other_handshake()));
     tokio::pin!(first, second);
-    let patience = if hello.era == Era::Stateless { PROBE_PATIENCE } else { Duration::MAX };
-    match timeout(patience, &mut first).await {
-        Ok(Err(refusal)) if hello.era == Era::Handshake => second.await.map_err(|_| refusal),
+    let limit = if opening.handshake == Handshake::Stateless { DISCOVER_TIMEOUT } else { Duration::MAX };
+    match timeout(limit, &mut first).await {
+        Ok(Err(refusal)) if opening.handshake == Handshake::Initialize => second.await.map_err(|_| refusal),
         Ok(Err(_)) => second.await,
         Ok(opened) => opened,
         Err(_) => tokio::select! {
@@ -326,17 +339,17 @@ async fn open_in_either_era(core: &Core, link: &Arc<Link>, mask: &Mask) -> Resul
 }
 
 /// Ends the handshake, and tells a new process what its clients have asked of the one before.
-fn restore(core: &Core, opened: &Opened) {
-    if opened.hello.era == Era::Handshake {
+fn restore(state: &ServerState, opened: &Initialized) {
+    if opened.opening.handshake == Handshake::Initialize {
         opened.link.tell(Frame::notification(INITIALIZED, &Value::Null));
         opened.apply_log_level();
-        for uri in core.audience.subscriptions() {
+        for uri in state.audience.subscriptions() {
             opened.ask_and_forget(Frame::request("resources/subscribe", &json!({ "uri": uri })));
         }
         return;
     }
     let may_change =
-        |list: &List| opened.opening.value(&["capabilities", list.capability(), "listChanged"]) == true;
+        |list: &List| opened.introduction.value(&["capabilities", list.capability(), "listChanged"]) == true;
     let wanted: Map<_, _> =
         List::ALL.into_iter().filter(may_change).map(|list| (list.subscription_key(), true.into())).collect();
     if !wanted.is_empty() {
@@ -345,7 +358,7 @@ fn restore(core: &Core, opened: &Opened) {
 }
 
 /// Returns when the server has listed its tools and, if it has asked for roots by then, has applied them.
-async fn settle(opened: &Opened) {
+async fn settle(opened: &Initialized) {
     let _ = opened.tools().await;
     let mut roots = opened.link.roots.subscribe();
     if *roots.borrow() != Roots::NotAsked {
@@ -356,11 +369,11 @@ async fn settle(opened: &Opened) {
 }
 
 /// Returns when the server has not been used for `limit`. With no limit it never does.
-async fn idle(core: &Core, link: &Link, limit: Option<Duration>) {
+async fn idle(state: &ServerState, link: &Link, limit: Option<Duration>) {
     let Some(limit) = limit else { return std::future::pending().await };
     loop {
-        let is_needed = link.has_open_questions() || !core.audience.subscriptions().is_empty();
-        match core.activity.idle_since().filter(|_| !is_needed).map(|since| since.elapsed()) {
+        let is_needed = link.has_open_questions() || !state.audience.subscriptions().is_empty();
+        match state.activity.idle_since().filter(|_| !is_needed).map(|since| since.elapsed()) {
             Some(idle) if idle >= limit => return,
             Some(idle) => sleep(limit.saturating_sub(idle)).await,
             None => sleep(limit.max(Duration::from_millis(20))).await,
@@ -369,15 +382,15 @@ async fn idle(core: &Core, link: &Link, limit: Option<Duration>) {
 }
 
 /// Returns when a lazy server has been listed and nothing more, and the memory can answer for it.
-async fn only_listed(core: &Core, opened: &Opened) {
-    if core.terms.is_lazy {
-        idle(core, &opened.link, Some(KEPT_AFTER_LISTING)).await;
+async fn only_listed(state: &ServerState, opened: &Initialized) {
+    if state.terms.is_lazy {
+        idle(state, &opened.link, Some(KEPT_AFTER_LISTING)).await;
         // Some servers add tools a while after they have started. Those would be lost.
         if !opened.is_used()
-            && let (Ok(now), Some(first)) = (opened.tools().await, core.memory.tools())
+            && let (Ok(now), Some(first)) = (opened.tools().await, state.known_lists.tools())
             && now.is_same_as(&first)
             && !opened.is_used()
-            && core.activity.idle_since().is_some()
+            && state.activity.idle_since().is_some()
         {
             return;
         }

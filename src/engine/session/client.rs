@@ -14,7 +14,7 @@ use crate::base::sync::lock;
 use crate::wire::frame::{Frame, INTERNAL_ERROR, Id};
 use crate::wire::list::List;
 use crate::wire::queue;
-use crate::wire::revision::{Era, SUBSCRIPTION_KEY};
+use crate::wire::revision::{Handshake, SUBSCRIPTION_KEY};
 
 /// A client that leaves this much unread is cut off. It is more than the largest message.
 const MOST_UNREAD: usize = 160 << 20;
@@ -49,7 +49,7 @@ impl Output {
 pub struct Caller {
     pub client: Arc<Client>,
     pub id: Id,
-    pub era: Era,
+    pub handshake: Handshake,
     /// A stateless client gets log messages only if its request asks for them.
     pub wants_logs: bool,
     /// The client's own notice, if it has cancelled the request.
@@ -81,11 +81,11 @@ pub struct Client {
     /// It is set for an mcpsel process on a hub's own computer. That process logs its calls itself.
     pub named_session: OnceLock<NamedSession>,
     queue: queue::Sender<Outgoing>,
-    state: Mutex<State>,
+    state: Mutex<ClientProtocolState>,
 }
 
 #[derive(Default)]
-struct State {
+struct ClientProtocolState {
     has_handshake: bool,
     log_level: Option<String>,
     /// A stateless client's open subscriptions, each with what it asked to hear of.

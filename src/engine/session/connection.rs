@@ -13,7 +13,7 @@ use super::client::{Caller, NamedSession};
 use super::{Request, Session, View, view};
 use crate::base::sync::lock;
 use crate::wire::frame::{CANCELLED, Frame, INTERNAL_ERROR, Id, Kind};
-use crate::wire::revision::{Era, INITIALIZED, LISTEN, LOG_LEVEL_KEY, is_opening};
+use crate::wire::revision::{Handshake, INITIALIZED, LISTEN, LOG_LEVEL_KEY, is_opening};
 
 /// A session's unanswered requests may have this many KiB together. Then the client has to wait.
 const ROOM_KIB: u32 = 256 << 10;
@@ -36,11 +36,11 @@ pub struct Connection {
 
 #[derive(Default)]
 struct InFlight {
-    requests: Mutex<HashMap<Id, Flight>>,
+    requests: Mutex<HashMap<Id, RequestInFlight>>,
     has_shrunk: Notify,
 }
 
-struct Flight {
+struct RequestInFlight {
     caller: Arc<Caller>,
     is_subscription: bool,
     task: AbortOnDropHandle<()>,
@@ -112,7 +112,7 @@ impl Connection {
             in_flight.has_shrunk.notify_waiters();
             drop(room);
         }));
-        let flight = Flight { caller: caller.clone(), is_subscription, task };
+        let flight = RequestInFlight { caller: caller.clone(), is_subscription, task };
         if let Some(earlier) = lock(&self.in_flight.requests).insert(caller.id.clone(), flight) {
             // The client has used an id twice. Both requests are answered, and only the later can be cancelled.
             earlier.task.detach();
@@ -120,19 +120,20 @@ impl Connection {
     }
 
     fn request_of(&self, frame: Frame) -> Request {
-        let (hello, client) = (self.session.hello_of(&frame), self.session.client.clone());
+        let (opening, client) = (self.session.opening_of(&frame), self.session.client.clone());
         if !is_opening(frame.method()) && frame.method() != "ping" {
             client.ready.cancel();
         }
-        let wants_logs = hello.era == Era::Handshake || frame.get(&["_meta", LOG_LEVEL_KEY]).is_some();
+        let wants_logs =
+            opening.handshake == Handshake::Initialize || frame.get(&["_meta", LOG_LEVEL_KEY]).is_some();
         let caller = Caller {
             client,
             id: frame.id().clone(),
-            era: hello.era,
+            handshake: opening.handshake,
             wants_logs,
             cancellation: OnceLock::new(),
         };
-        Request { frame, hello, caller: Arc::new(caller) }
+        Request { frame, opening, caller: Arc::new(caller) }
     }
 
     fn cancel(&self, notice: Frame) {

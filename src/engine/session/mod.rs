@@ -2,7 +2,6 @@
 
 pub mod client;
 pub mod connection;
-pub mod paths;
 pub mod view;
 
 use std::collections::HashMap;
@@ -16,13 +15,13 @@ use super::cache::lists::{Tool, Tools};
 use super::cause::{Cause, Failure};
 use super::pool::Pool;
 use super::server::upstream::Upstream;
-use super::servers::{AllowedServers, Reach, Server};
+use super::servers::{AllowedServers, Server, ServerScope};
 use crate::base::sync::lock;
 use crate::base::text::counted;
 use crate::state::log::Outcome;
 use crate::wire::frame::{Frame, INVALID_PARAMS};
 use crate::wire::list::List;
-use crate::wire::revision::{Era, Hello};
+use crate::wire::revision::{Handshake, OpeningRequest};
 use client::{Caller, Client};
 
 /// Claude takes in new tools only if it has listed them before it has the result of the call that added them.
@@ -57,14 +56,14 @@ impl View {
 /// A request of the client's.
 pub struct Request {
     pub frame: Frame,
-    pub hello: Arc<Hello>,
+    pub opening: Arc<OpeningRequest>,
     pub caller: Arc<Caller>,
 }
 
 pub struct Session {
     pub pool: Arc<Pool>,
     pub client: Arc<Client>,
-    pub reach: Reach,
+    pub scope: ServerScope,
     pub view: View,
     /// Without this, clients of both eras fall back to `initialize`, which a list that changes needs.
     pub answers_discover: bool,
@@ -72,13 +71,13 @@ pub struct Session {
     pub has_listed_tools: Notify,
     /// The id of the agent's session, by which a finder knows the entries beside it.
     pub id: String,
-    state: Mutex<State>,
+    state: Mutex<ServersInUse>,
 }
 
 #[derive(Default)]
-struct State {
+struct ServersInUse {
     /// How the client opened, if it has with a handshake.
-    hello: Option<Arc<Hello>>,
+    opening: Option<Arc<OpeningRequest>>,
     loaded: AllowedServers,
     /// By the server's name, and whether the request was stateless.
     upstreams: HashMap<(String, bool), Arc<Upstream>>,
@@ -88,7 +87,7 @@ impl Session {
     pub fn new(
         pool: Arc<Pool>,
         client: Arc<Client>,
-        reach: Reach,
+        scope: ServerScope,
         view: View,
         answers_discover: bool,
         id: String,
@@ -96,7 +95,7 @@ impl Session {
         Arc::new(Self {
             pool,
             client,
-            reach,
+            scope,
             view,
             answers_discover,
             has_listed_tools: Notify::new(),
@@ -106,23 +105,23 @@ impl Session {
     }
 
     /// Who is asking. For a view that translates, that is the client as far as mcpsel can stand in for it.
-    pub fn hello_of(&self, request: &Frame) -> Arc<Hello> {
-        let stated = Hello::of_request(request).map(|hello| match (self.view, self.only()) {
-            (View::Passthrough, _) => Arc::new(hello),
-            (_, Some(_)) => Arc::new(hello.relayable_with_apps()),
-            (_, None) => Arc::new(hello.relayable()),
+    pub fn opening_of(&self, request: &Frame) -> Arc<OpeningRequest> {
+        let stated = OpeningRequest::of_request(request).map(|opening| match (self.view, self.only()) {
+            (View::Passthrough, _) => Arc::new(opening),
+            (_, Some(_)) => Arc::new(opening.relayable_with_apps()),
+            (_, None) => Arc::new(opening.relayable()),
         });
-        let known = &mut lock(&self.state).hello;
+        let known = &mut lock(&self.state).opening;
         if request.method() == "initialize" {
             self.client.note_handshake();
             known.clone_from(&stated);
         }
-        stated.or_else(|| known.clone()).unwrap_or_else(|| Arc::new(Hello::own(json!({}))))
+        stated.or_else(|| known.clone()).unwrap_or_else(|| Arc::new(OpeningRequest::own(json!({}))))
     }
 
     /// How the client opened, if it has with a handshake.
-    pub fn handshake(&self) -> Option<Arc<Hello>> {
-        lock(&self.state).hello.clone()
+    pub fn opening(&self) -> Option<Arc<OpeningRequest>> {
+        lock(&self.state).opening.clone()
     }
 
     pub fn server(&self, name: &str) -> &'static Server {
@@ -131,7 +130,7 @@ impl Session {
 
     /// The servers within its reach at the moment.
     pub fn allowed(&self) -> Arc<AllowedServers> {
-        self.pool.within(&self.reach)
+        self.pool.within(&self.scope)
     }
 
     /// Their names.
@@ -139,20 +138,20 @@ impl Session {
         self.allowed().keys().map(|name| self.server(name).name.as_str()).collect()
     }
 
-    /// See [`Reach::handle`].
+    /// See [`ServerScope::handle`].
     pub fn handle(&self, name: &str) -> &'static str {
-        self.reach.handle(self.server(name))
+        self.scope.handle(self.server(name))
     }
 
     /// The name of the server within reach that has this handle.
     pub fn with_handle(&self, handle: &str) -> Option<&'static str> {
-        let name = self.pool.with_handle(&self.reach, handle)?.name.as_str();
+        let name = self.pool.with_handle(&self.scope, handle)?.name.as_str();
         self.allowed().contains_key(name).then_some(name)
     }
 
     /// The server that the session passes for, if it has just one and shows it under its own names.
     pub fn only(&self) -> Option<&str> {
-        let Reach::Listed(servers) = &self.reach else { return None };
+        let ServerScope::Listed(servers) = &self.scope else { return None };
         let is_single = servers.len() == 1 && (self.view.shows_all() || self.view == View::Folded);
         servers.first().filter(|_| is_single).map(|(name, _)| name.as_str())
     }
@@ -166,7 +165,7 @@ impl Session {
         self.shows_in(&lock(&self.state), name)
     }
 
-    fn shows_in(&self, state: &State, name: &str) -> bool {
+    fn shows_in(&self, state: &ServersInUse, name: &str) -> bool {
         if self.view.shows_all() {
             self.allowed().contains_key(name)
         } else {
@@ -177,10 +176,10 @@ impl Session {
     /// Tells the client that a machine's servers have come or gone, if they are within its reach.
     pub fn note_machines_change(&self, machine: &str) {
         let is_its = |name: &String| self.server(name).machine.as_deref() == Some(machine);
-        let is_concerned = match &self.reach {
-            Reach::WholeHub => true,
-            Reach::Machine(own) => own == machine,
-            Reach::Listed(servers) => servers.keys().any(is_its),
+        let is_concerned = match &self.scope {
+            ServerScope::WholeHub => true,
+            ServerScope::Machine(own) => own == machine,
+            ServerScope::Listed(servers) => servers.keys().any(is_its),
         };
         if is_concerned {
             List::ANNOUNCED.iter().for_each(|list| self.client.announce(*list, &list.change_notice()));
@@ -200,7 +199,7 @@ impl Session {
             }
             for ((name, _), upstream) in &state.upstreams {
                 upstream
-                    .core
+                    .state
                     .audience
                     .member(&self.client, |member| member.sees_lists = self.shows_in(state, name));
             }
@@ -215,27 +214,31 @@ impl Session {
     }
 
     /// Loads a folded server, and returns what the model needs to know of it.
-    pub async fn load(&self, name: &str, hello: &Hello) -> Result<String, Failure> {
-        let upstream = self.upstream(name, hello);
-        let (tools, opening) = (upstream.tools().await?, upstream.opening().await?);
+    pub async fn load(&self, name: &str, opening: &OpeningRequest) -> Result<String, Failure> {
+        let upstream = self.upstream(name, opening);
+        let (tools, introduction) = (upstream.tools().await?, upstream.introduction().await?);
         self.change_loaded(|loaded| loaded.clone_from(&self.allowed())).await;
         let names: Vec<_> = self.allowed_tools(name, &tools).iter().map(|tool| tool.name.as_str()).collect();
         let instructions =
-            opening.text(&["instructions"]).map(|text| format!("\n\n{text}")).unwrap_or_default();
+            introduction.text(&["instructions"]).map(|text| format!("\n\n{text}")).unwrap_or_default();
         Ok(format!("Loaded {}: {}.{instructions}", counted(names.len(), "tool"), names.join(", ")))
     }
 
     /// The upstream of one of the allowed servers.
-    pub fn upstream(&self, name: &str, hello: &Hello) -> Arc<Upstream> {
+    pub fn upstream(&self, name: &str, opening: &OpeningRequest) -> Arc<Upstream> {
         let mut state = lock(&self.state);
         let sees_lists = self.shows_in(&state, name);
         let join = || {
-            let upstream = self.pool.upstream(name, &self.client, hello);
+            let upstream = self.pool.upstream(name, &self.client, opening);
             upstream.succeed(&self.pool.upstreams_of(name));
-            upstream.core.audience.member(&self.client, |member| member.sees_lists = sees_lists);
+            upstream.state.audience.member(&self.client, |member| member.sees_lists = sees_lists);
             upstream
         };
-        state.upstreams.entry((name.to_owned(), hello.era == Era::Stateless)).or_insert_with(join).clone()
+        state
+            .upstreams
+            .entry((name.to_owned(), opening.handshake == Handshake::Stateless))
+            .or_insert_with(join)
+            .clone()
     }
 
     /// The upstreams that this session has used.
@@ -261,7 +264,7 @@ impl Session {
     /// Sends a request to a server, which is started if need be. A hidden tool is never called, and a tool
     /// call goes into the log however it ends.
     pub async fn forward(&self, name: &str, frame: Frame, request: &Request) -> Frame {
-        let upstream = self.upstream(name, &request.hello);
+        let upstream = self.upstream(name, &request.opening);
         // A relay has checked and recorded the call before its host gets it.
         if frame.method() != "tools/call" || self.view == View::Shared {
             return upstream
@@ -297,7 +300,7 @@ fn outcome_of(answer: Result<&Frame, &Failure>) -> Outcome {
 impl Drop for Session {
     fn drop(&mut self) {
         let upstreams = self.upstreams();
-        upstreams.iter().for_each(|upstream| upstream.core.audience.leave(&self.client));
+        upstreams.iter().for_each(|upstream| upstream.state.audience.leave(&self.client));
         if self.client.has_handshake() && !upstreams.is_empty() {
             self.pool.clone().tidy_later();
         }

@@ -9,19 +9,19 @@ use tokio::net::UnixStream;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
-use super::join::PATIENCE;
+use super::host_config::{HostConfig, HostGreeting};
+use super::join::JOIN_TIMEOUT;
 use super::locks::{Locks, RETRY_PAUSE};
-use super::terms::{Orders, Welcome};
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::config::snapshot::Groups;
+use crate::engine::control::sockets::Listener;
+use crate::engine::definition::Definition;
 use crate::engine::instance::{Engine, Setup};
 use crate::engine::pool::Clients;
-use crate::engine::process::start::Definition;
-use crate::engine::server::core::Terms;
+use crate::engine::server::state::Terms;
 use crate::engine::session::View;
-use crate::engine::sockets::Listener;
-use crate::wire::control::{Role, State, session_of_host};
+use crate::wire::control::{ProcessState, Role, session_of_host};
 use crate::wire::transport;
 
 /// The host outlives its last session by this long, in case the agent is only being started again.
@@ -32,13 +32,13 @@ pub fn run(context: &Context) -> Result<()> {
     rustix::process::setsid().map_err(Problem::new)?;
     close_inherited_descriptors();
     transport::block_on(async {
-        let Orders { snapshot, mut start, root, socket } =
+        let HostConfig { snapshot, mut start, root, socket } =
             transport::instructions(&mut transport::stdin()).await?;
         let locks = Locks::of(context, &socket);
-        let post = take_post(&locks, &socket).await;
+        let taken = take_socket(&locks, &socket).await;
         // The session that started this host may have gone, and others may need it all the same.
-        let _ = transport::stdout().record(&post.as_ref().map(drop).map_err(Problem::message)).await;
-        let Some((listener, life)) = post? else { return Ok(()) };
+        let _ = transport::stdout().record(&taken.as_ref().map(drop).map_err(Problem::message)).await;
+        let Some((listener, life)) = taken? else { return Ok(()) };
         start.lock = Some(Arc::new(life));
 
         let (session, name) = (session_of_host(std::process::id()), snapshot.name.clone());
@@ -63,7 +63,7 @@ pub fn run(context: &Context) -> Result<()> {
                     connection = listener.accept() => connection,
                     Some(_) = sessions.join_next() => {
                         let upstream = engine.pool.upstreams_of(&name).pop();
-                        let is_stopped = upstream.is_some_and(|upstream| upstream.state().state == State::Off);
+                        let is_stopped = upstream.is_some_and(|upstream| upstream.status().state == ProcessState::Off);
                         linger = if is_stopped { Duration::ZERO } else { LINGER };
                         continue;
                     }
@@ -74,8 +74,8 @@ pub fn run(context: &Context) -> Result<()> {
                     .as_ref()
                     .and_then(|upstream| upstream.opened())
                     .is_some_and(|opened| opened.is_used());
-                let (welcome, engine) = (
-                    Welcome {
+                let (greeting, engine) = (
+                    HostGreeting {
                         pid: std::process::id(),
                         was_running: upstream.is_some(),
                         was_used,
@@ -84,8 +84,8 @@ pub fn run(context: &Context) -> Result<()> {
                     engine.clone(),
                 );
                 sessions.spawn(async move {
-                    if writer.record(&welcome).await.is_ok() {
-                        engine.serve(engine.pool.whole_reach(), (reader, writer), View::Shared, false).await;
+                    if writer.record(&greeting).await.is_ok() {
+                        engine.serve(engine.pool.whole_scope(), (reader, writer), View::Shared, false).await;
                     }
                 });
             }
@@ -99,7 +99,7 @@ pub fn run(context: &Context) -> Result<()> {
 
 /// The host's socket and its life lock, or `None` if another host has them. A host that is ending, or whose socket
 /// was removed and is about to be bound again, is waited for.
-async fn take_post(locks: &Locks, socket: &Path) -> Result<Option<(Listener, File)>> {
+async fn take_socket(locks: &Locks, socket: &Path) -> Result<Option<(Listener, File)>> {
     let taking = async {
         while UnixStream::connect(socket).await.is_err() {
             match locks.try_life()? {
@@ -109,7 +109,7 @@ async fn take_post(locks: &Locks, socket: &Path) -> Result<Option<(Listener, Fil
         }
         Ok(None)
     };
-    timeout(PATIENCE, taking).await.map_err(|_| Problem::new("the one before it has not ended"))?
+    timeout(JOIN_TIMEOUT, taking).await.map_err(|_| Problem::new("the one before it has not ended"))?
 }
 
 /// The host outlives its first session, so it must not keep that one's files, pipes and locks open.

@@ -8,29 +8,29 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::terms::{Orders, UNCOMPARED, is_among};
+use super::host_config::{HostConfig, UNCOMPARED, is_among};
 use crate::base::files::digest;
 use crate::base::os::processes;
 use crate::config::server::Transport;
-use crate::engine::process::start::Start;
+use crate::engine::definition::ResolvedProcess;
 use crate::wire::json;
-use crate::wire::revision::{Era, Hello};
+use crate::wire::revision::{Handshake, OpeningRequest};
 
 /// The name of the host for these orders and this client, in two parts: `SERVER-PROCESS` and `CLIENT`.
-pub fn host_name(orders: &Orders, hello: &Hello, salt: &str) -> (String, String) {
-    let server = digest(json::of(&(salt, &orders.snapshot.name)));
-    let client = digest(offers(hello, orders.root.is_some()).to_string());
-    (format!("{}-{}", &server[..8], process(orders, salt)), client[..8].to_owned())
+pub fn host_name(config: &HostConfig, opening: &OpeningRequest, salt: &str) -> (String, String) {
+    let server = digest(json::of(&(salt, &config.snapshot.name)));
+    let client = digest(offers(opening, config.root.is_some()).to_string());
+    (format!("{}-{}", &server[..8], process(config, salt)), client[..8].to_owned())
 }
 
 /// Equal only for the same programs with the same values, in the same folder, under the same version of mcpsel.
-fn process(orders: &Orders, salt: &str) -> String {
-    let Start { program, args, inherited, own_variables, folder, instructions, .. } = &orders.start;
+fn process(config: &HostConfig, salt: &str) -> String {
+    let ResolvedProcess { program, args, inherited, own_variables, folder, instructions, .. } = &config.start;
     // A helper's program is mcpsel itself, wherever that is installed.
     let program = instructions.is_none().then_some(program);
     let compared = inherited.iter().filter(|(name, _)| !is_among(UNCOMPARED, name));
     let variables = Vec::from_iter(compared.chain(own_variables).cloned().collect::<BTreeMap<_, _>>());
-    let folders = [Some(folder), orders.root.as_ref()].map(|folder| folder.map(|folder| identity(folder)));
+    let folders = [Some(folder), config.root.as_ref()].map(|folder| folder.map(|folder| identity(folder)));
     // Machines and containers may have one home between them, and cannot reach each other's sockets.
     let machine = (processes::boot(), identity(Path::new("/tmp")));
     let version = env!("CARGO_PKG_VERSION");
@@ -40,7 +40,7 @@ fn process(orders: &Orders, salt: &str) -> String {
         machine,
         program,
         args,
-        programs(orders),
+        programs(config),
         variables,
         folders,
         instructions,
@@ -55,8 +55,8 @@ fn identity(folder: &Path) -> (&OsStr, Option<(u64, u64)>) {
 /// Where PATH finds each word of the command line, and of a script's `#!` line. Any of them may be run, as in
 /// `sh -c "tool"` or `#!/usr/bin/env node`. PATH itself is not compared, since agents and version managers put a
 /// folder for each session on it.
-fn programs(orders: &Orders) -> Vec<OsString> {
-    let Start { program, args, inherited, own_variables, folder, .. } = &orders.start;
+fn programs(config: &HostConfig) -> Vec<OsString> {
+    let ResolvedProcess { program, args, inherited, own_variables, folder, .. } = &config.start;
     let path = inherited.iter().chain(own_variables).rfind(|(name, _)| name == "PATH").map(|(_, path)| path);
     let find = |word: &str| {
         let folders = path.into_iter().flat_map(std::env::split_paths).map(|entry| folder.join(entry));
@@ -68,7 +68,7 @@ fn programs(orders: &Orders) -> Vec<OsString> {
         let words = line.split(|c: char| c.is_whitespace() || ";&|()'\"`".contains(c));
         [line].into_iter().chain(words).filter_map(find).collect()
     };
-    let line: Vec<_> = match &orders.snapshot.server.transport {
+    let line: Vec<_> = match &config.snapshot.server.transport {
         Transport::Stdio { .. } => {
             [program].into_iter().chain(args).map(|arg| arg.to_string_lossy()).collect()
         }
@@ -87,9 +87,9 @@ fn interpreter_line(program: &Path) -> Option<String> {
 }
 
 /// What the client lets the server ask for. A server is told this once, and picks its tools and its ways by it.
-fn offers(hello: &Hello, has_root: bool) -> Value {
+fn offers(opening: &OpeningRequest, has_root: bool) -> Value {
     // A stateless client cannot be asked anything, so its relay offers the host nothing.
-    let offered = hello.capabilities.as_object().filter(|_| hello.era == Era::Handshake);
+    let offered = opening.capabilities.as_object().filter(|_| opening.handshake == Handshake::Initialize);
     let mut offers = Value::Object(offered.cloned().unwrap_or_default());
     // The host answers for the roots itself, so it only counts whether there are any.
     offers["roots"] = (has_root && !offers["roots"].is_null()).into();

@@ -2,7 +2,7 @@
 //! relay is a client of it over a Unix socket.
 
 pub mod host;
+pub mod host_config;
 pub mod join;
 mod key;
 mod locks;
-mod terms;

@@ -11,12 +11,12 @@ use crate::base::paths::Context;
 use crate::base::patience::MOMENT;
 use crate::base::problem::{Problem, Result};
 use crate::engine::cause::{Cause, TunnelFault};
+use crate::engine::control::sockets::{self, Listener};
+use crate::engine::control::suspension::peer_of;
 use crate::engine::instance::Engine;
-use crate::engine::process::suspension::peer_of;
 use crate::engine::session::View;
 use crate::engine::session::client::{NamedSession, Output};
 use crate::engine::session::connection::Connection;
-use crate::engine::sockets::{self, Listener};
 use crate::wire::control;
 use crate::wire::transport::{self, Reader, Writer};
 
@@ -70,7 +70,7 @@ async fn open(
     }
     let no_server = || format!("the hub has no server `{name}` now; see `mcpsel hub list`");
     let (connection, output) =
-        engine.connect(engine.pool.reach(Some(name)).ok_or_else(no_server)?, View::Flat, true);
+        engine.connect(engine.pool.scope(Some(name)).ok_or_else(no_server)?, View::Flat, true);
     connection.name_session(session);
     Ok((connection, output))
 }

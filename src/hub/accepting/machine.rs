@@ -8,9 +8,9 @@ use futures::future::BoxFuture;
 use tokio::sync::{SetOnce, watch};
 
 use crate::engine::cause::TunnelFault;
-use crate::engine::tunnel::{Stream, Tunnel};
+use crate::engine::server::tunnel::{Stream, Tunnel};
 use crate::hub::link::{CannotOpen, Link, Traffic};
-use crate::hub::messages::{Dismissal, Open, Opened};
+use crate::hub::messages::{Dismissal, Open, OpenOutcome};
 use crate::wire::transport::{Reader, Writer};
 
 /// A machine answers a new stream before it starts anything, so only a faulty one takes this long.
@@ -19,11 +19,11 @@ const TIME_TO_ANSWER: Duration = Duration::from_secs(30);
 pub struct Machine {
     pub name: String,
     pub traffic: Arc<Traffic>,
-    pub current: watch::Sender<Option<Arc<Online>>>,
+    pub current: watch::Sender<Option<Arc<MachineLink>>>,
 }
 
 /// A machine's present link.
-pub struct Online {
+pub struct MachineLink {
     pub link: Link,
     /// Setting it tells the machine, and ends the link.
     pub dismissal: SetOnce<Dismissal>,
@@ -54,10 +54,10 @@ impl Machine {
         writer.record(&open).await.map_err(|_| TunnelFault::Offline)?;
         let answer = tokio::time::timeout(TIME_TO_ANSWER, reader.record()).await;
         match answer.ok().flatten().ok_or(TunnelFault::Offline)? {
-            Opened::Ready => Ok((reader, writer)),
-            Opened::NotOffered => Err(TunnelFault::NotOffered),
-            Opened::UnknownSession => Err(TunnelFault::SessionLost),
-            Opened::TooManySessions => Err(TunnelFault::TooManySessions),
+            OpenOutcome::Ready => Ok((reader, writer)),
+            OpenOutcome::NotOffered => Err(TunnelFault::NotOffered),
+            OpenOutcome::UnknownSession => Err(TunnelFault::SessionLost),
+            OpenOutcome::TooManySessions => Err(TunnelFault::TooManySessions),
         }
     }
 }

@@ -11,16 +11,16 @@ use tokio::sync::SetOnce;
 use tokio::time::{Instant, timeout, timeout_at};
 use tokio_tungstenite::WebSocketStream;
 
-use super::machine::{Machine, Online};
+use super::machine::{Machine, MachineLink};
 use super::roster::{Invited, Roster};
 use crate::base::files::random_key;
 use crate::base::problem::Result;
 use crate::base::sync::lock;
 use crate::base::text::{counted, one_line};
+use crate::engine::definition::Definition;
 use crate::engine::instance::Engine;
-use crate::engine::process::start::Definition;
-use crate::engine::tunnel::{OnMachine, Tunnel};
-use crate::hub::link::{Link, beat};
+use crate::engine::server::tunnel::{OnMachine, Tunnel};
+use crate::hub::link::{Link, send_heartbeats};
 use crate::hub::messages::{Control, Dismissal, OFFER_LIMIT, Offered, can_be_offered};
 use crate::state::machines::MachineFile;
 use crate::wire::control;
@@ -28,7 +28,7 @@ use crate::wire::transport::{Reader, Writer};
 
 const TIME_TO_OFFER: Duration = Duration::from_secs(10);
 /// How long a dismissed machine's link stays open, so that the reason reaches it.
-const LAST_WORD: Duration = Duration::from_secs(1);
+const TIME_TO_SEND_REASON: Duration = Duration::from_secs(1);
 /// `invite` and `revoke` tell a running hub at once. This is for a change that was made in another way.
 const RELOAD_EVERY: Duration = Duration::from_secs(5);
 /// After the hub's start, a machine that is not online yet is waited for this long.
@@ -40,12 +40,12 @@ pub struct Machines {
     socket: PathBuf,
     instance: String,
     started: Instant,
-    known: Mutex<BTreeMap<String, Known>>,
+    known: Mutex<BTreeMap<String, KnownMachine>>,
     /// Gets a sentence for each change.
     report: fn(String),
 }
 
-struct Known {
+struct KnownMachine {
     machine: Arc<Machine>,
     /// It is `None` once the machine is revoked.
     invited: Option<Invited>,
@@ -83,7 +83,7 @@ impl Machines {
     pub fn reload(&self) -> Result<()> {
         let (roster, mut all) = (Roster::read(&self.engine.context)?, lock(&self.known));
         for name in roster.machines.keys() {
-            let new = || Known {
+            let new = || KnownMachine {
                 machine: Machine::new(name),
                 invited: None,
                 instance: String::new(),
@@ -122,7 +122,7 @@ impl Machines {
 
     pub fn admit(&self, name: &str, token: &str) -> Option<Admitted> {
         let all = lock(&self.known);
-        let Known { machine, invited, .. } = all.get(name)?;
+        let KnownMachine { machine, invited, .. } = all.get(name)?;
         invited.clone().filter(|it| it.has_token(token)).map(|invited| Admitted(machine.clone(), invited))
     }
 
@@ -135,7 +135,7 @@ impl Machines {
         // Only the hub opens streams, so those of the machine are dropped.
         let (link, _) = Link::start(socket, yamux::Mode::Server, admitted.0.traffic.clone());
         let (_closes, online) =
-            (link.ended.clone().drop_guard(), Arc::new(Online { link, dismissal: SetOnce::new() }));
+            (link.ended.clone().drop_guard(), Arc::new(MachineLink { link, dismissal: SetOnce::new() }));
         let Ok(Some((mut reader, mut writer))) = timeout(TIME_TO_OFFER, self.greet(&admitted, &online)).await
         else {
             return self.note_leaving(&admitted.0, &online);
@@ -143,7 +143,7 @@ impl Machines {
         let listening = async { while reader.record::<Control>().await.is_some() {} };
         tokio::select! {
             () = listening => {}
-            () = beat(&mut writer) => {}
+            () = send_heartbeats(&mut writer) => {}
             () = online.link.ended.cancelled() => {}
             _ = online.dismissal.wait() => {}
         }
@@ -153,7 +153,7 @@ impl Machines {
                 let _ = writer.record(&Control::Dismissed(*why)).await;
                 online.link.ended.cancelled().await;
             };
-            let _ = timeout(LAST_WORD, parting).await;
+            let _ = timeout(TIME_TO_SEND_REASON, parting).await;
         }
     }
 
@@ -161,7 +161,7 @@ impl Machines {
     async fn greet(
         &self,
         Admitted(machine, invited): &Admitted,
-        online: &Arc<Online>,
+        online: &Arc<MachineLink>,
     ) -> Option<(Reader, Writer)> {
         let (mut reader, mut writer) = online.link.open().await.ok()?;
         writer.record(&Control::Welcome { instance: self.instance.clone() }).await.ok()?;
@@ -185,7 +185,7 @@ impl Machines {
         Some((reader, writer))
     }
 
-    fn note_leaving(&self, machine: &Machine, online: &Arc<Online>) {
+    fn note_leaving(&self, machine: &Machine, online: &Arc<MachineLink>) {
         if machine.current.send_if_modified(|current| current.take_if(|it| Arc::ptr_eq(it, online)).is_some())
         {
             lock(&self.known).get(&machine.name).inspect(|known| self.write_file(known));
@@ -194,7 +194,7 @@ impl Machines {
     }
 
     /// `may_have_changed` says that what the engine remembers of the servers' lists is not to be trusted.
-    fn publish(&self, known: &Known, may_have_changed: bool) {
+    fn publish(&self, known: &KnownMachine, may_have_changed: bool) {
         let servers = known.servers.iter().map(|offered| {
             let on_machine = OnMachine::new(known.machine.clone(), offered.name.clone());
             Definition::on_machine(on_machine, offered.description.clone(), &self.engine.context)
@@ -204,7 +204,7 @@ impl Machines {
     }
 
     /// The file makes the machine a source for launches here.
-    fn write_file(&self, Known { machine, servers, .. }: &Known) {
+    fn write_file(&self, KnownMachine { machine, servers, .. }: &KnownMachine) {
         let servers = servers.iter().map(|offered| (offered.name.clone(), offered.description.clone()));
         let file = MachineFile { is_online: machine.is_online(), servers: servers.collect() };
         if let Err(problem) = file.write(&self.engine.context, &machine.name, &self.socket) {
@@ -213,7 +213,7 @@ impl Machines {
     }
 
     pub fn statuses(&self) -> Vec<control::Machine> {
-        let status = |Known { machine, servers, .. }: &Known| control::Machine {
+        let status = |KnownMachine { machine, servers, .. }: &KnownMachine| control::Machine {
             name: machine.name.clone(),
             is_online: machine.is_online(),
             servers: servers.iter().map(|offered| offered.name.clone()).collect(),

@@ -17,7 +17,7 @@ use crate::hub::messages::{MACHINE_HEADER, PROTOCOL, REFUSAL_HEADER};
 use crate::hub::tls::{WRONG_CERTIFICATE, client_config};
 use crate::net::client::{self, root_cause};
 
-const PATIENCE: Duration = Duration::from_secs(10);
+const DIAL_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub enum DialError {
     /// The hub does not know the token.
@@ -41,8 +41,9 @@ impl<'a> Dialler<'a> {
     }
 
     pub async fn dial(&self) -> Result<WebSocketStream<Upgraded>, DialError> {
-        let late = |_| DialError::Unreachable(format!("it did not answer within {} s", PATIENCE.as_secs()));
-        let socket = tokio::time::timeout(PATIENCE, self.upgrade()).await.map_err(late)??;
+        let late =
+            |_| DialError::Unreachable(format!("it did not answer within {} s", DIAL_TIMEOUT.as_secs()));
+        let socket = tokio::time::timeout(DIAL_TIMEOUT, self.upgrade()).await.map_err(late)??;
         Ok(WebSocketStream::from_raw_socket(socket, Role::Client, Some(websocket_config())).await)
     }
 

@@ -12,8 +12,8 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
 use super::invite::Invite;
-use super::link::{Link, SESSION_LIMIT, beat};
-use super::messages::{Control, Dismissal, Offered, Open, Opened};
+use super::link::{Link, SESSION_LIMIT, send_heartbeats};
+use super::messages::{Control, Dismissal, Offered, Open, OpenOutcome};
 pub use super::messages::{OFFER_LIMIT, can_be_offered};
 use super::tls::WRONG_CERTIFICATE;
 use crate::base::files::random_key;
@@ -26,7 +26,7 @@ use crate::engine::session::client::NamedSession;
 use crate::wire::control::HubLink;
 use crate::wire::transport::{Reader, Writer};
 use dial::{DialError, Dialler};
-use session::{Session, Stream, Undecided};
+use session::{ClosingSessions, Session, Stream};
 
 /// The pause before another try doubles between these. Jitter makes each up to twice as long.
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
@@ -35,7 +35,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 const TIME_TO_TAKE_UP: Duration = Duration::from_secs(15);
 const ASK_FOR_AN_INVITE: &str = "if you have no newer invite, run `mcpsel hub invite` on the hub; then add `--invite -` here, and paste it";
 
-pub struct Member<'a> {
+pub struct JoinedMachine<'a> {
     engine: &'a Engine,
     invite: &'a Invite,
     report: fn(&str),
@@ -46,15 +46,15 @@ pub struct Member<'a> {
     sessions: HashMap<(u64, String), mpsc::Sender<Stream>>,
     /// The named sessions of an earlier hub, which their clients may yet take up.
     left_over: HashMap<(u64, String), mpsc::Sender<Stream>>,
-    undecided: Undecided,
+    closing: ClosingSessions,
     /// Whether the invite has worked. Until then it is not remembered, and a wrong certificate is the end.
     is_proven: bool,
 }
 
-impl<'a> Member<'a> {
+impl<'a> JoinedMachine<'a> {
     /// `report` gets a sentence for each change.
     pub fn new(engine: &'a Engine, invite: &'a Invite, is_proven: bool, report: fn(&str)) -> Result<Self> {
-        let (hub, sessions, left_over, undecided) = Default::default();
+        let (hub, sessions, left_over, closing) = Default::default();
         Ok(Self {
             engine,
             invite,
@@ -63,7 +63,7 @@ impl<'a> Member<'a> {
             hub,
             sessions,
             left_over,
-            undecided,
+            closing,
             is_proven,
         })
     }
@@ -129,7 +129,7 @@ impl<'a> Member<'a> {
         let servers = self.offer();
         let count = counted(servers.len(), "server");
         let _ = writer.record(&Control::Offer { instance: self.instance.clone(), servers }).await;
-        let (mut beating, mut opening) = (std::pin::pin!(beat(&mut writer)), JoinSet::new());
+        let (mut beating, mut opening) = (std::pin::pin!(send_heartbeats(&mut writer)), JoinSet::new());
         loop {
             tokio::select! {
                 biased;
@@ -194,18 +194,18 @@ impl<'a> Member<'a> {
         self.sessions.extend(self.left_over.remove_entry(&key));
         self.sessions.retain(|_, session| !session.is_closed());
         let is_offered = pool.everyone().contains_key(&server);
-        let refusal = match (self.sessions.get(&key), pool.reach(Some(&server)).filter(|_| is_offered)) {
-            (_, None) => Opened::NotOffered,
+        let refusal = match (self.sessions.get(&key), pool.scope(Some(&server)).filter(|_| is_offered)) {
+            (_, None) => OpenOutcome::NotOffered,
             (Some(known), _) => return drop(known.try_send(stream)),
-            (None, _) if resumes => Opened::UnknownSession,
-            (None, _) if self.sessions.len() >= SESSION_LIMIT => Opened::TooManySessions,
-            (None, Some(reach)) => {
+            (None, _) if resumes => OpenOutcome::UnknownSession,
+            (None, _) if self.sessions.len() >= SESSION_LIMIT => OpenOutcome::TooManySessions,
+            (None, Some(scope)) => {
                 let (sender, streams) = mpsc::channel(1);
                 let _ = sender.try_send(stream);
                 tokio::spawn(Session::run(
-                    self.engine.connect(reach, View::Flat, true),
+                    self.engine.connect(scope, View::Flat, true),
                     streams,
-                    self.undecided.clone(),
+                    self.closing.clone(),
                 ));
                 return drop(self.sessions.insert(key, sender));
             }

@@ -10,10 +10,10 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use crate::base::sync::lock;
+use crate::engine::server::tunnel::SESSION_OUTLASTS_LINK;
 use crate::engine::session::client::Output;
 use crate::engine::session::connection::Connection;
-use crate::engine::tunnel::SESSION_OUTLASTS_LINK;
-use crate::hub::messages::Opened;
+use crate::hub::messages::OpenOutcome;
 use crate::wire::frame::{CANCELLED, Frame, INTERNAL_ERROR, INVALID_PARAMS, Id, Kind};
 use crate::wire::json::{self, Scanner};
 use crate::wire::list::List;
@@ -33,10 +33,10 @@ pub struct Stream {
 
 /// Each of a machine's sessions holds this for reading from the end of a stream until it knows whether the hub has
 /// closed it. A session that opens waits for them, so that the server of one that is over ends before its own starts.
-pub type Undecided = Arc<RwLock<()>>;
+pub type ClosingSessions = Arc<RwLock<()>>;
 
 pub struct Session {
-    undecided: Undecided,
+    closing: ClosingSessions,
     connection: Connection,
     /// The requests that the hub waits for. A subscription is not among them, since it outlives a link.
     in_flight: Mutex<HashSet<Id>>,
@@ -49,11 +49,11 @@ impl Session {
     pub async fn run(
         (connection, mut output): (Connection, Output),
         mut streams: mpsc::Receiver<Stream>,
-        undecided: Undecided,
+        closing: ClosingSessions,
     ) {
         let (session, mut missed) = (
             Self {
-                undecided: undecided.clone(),
+                closing: closing.clone(),
                 connection,
                 in_flight: Mutex::default(),
                 questions: Mutex::default(),
@@ -72,7 +72,7 @@ impl Session {
                 () = session.take_input(reader) => {}
                 _ = session.give_output(writer, &mut output, std::mem::take(&mut missed)) => {}
             }
-            let _undecided = undecided.read().await;
+            let _closing = closing.read().await;
             session.cancel_requests().await;
             if timeout(TIME_TO_TELL, link_ended.cancelled()).await.is_err() {
                 return drop(session);
@@ -92,7 +92,7 @@ impl Session {
                     continue;
                 }
                 if is_opening(frame.method()) {
-                    drop(self.undecided.write().await);
+                    drop(self.closing.write().await);
                 }
                 if frame.kind() == Kind::Request && frame.method() != LISTEN {
                     lock(&self.in_flight).insert(frame.id().clone());
@@ -105,7 +105,7 @@ impl Session {
     }
 
     async fn give_output(&self, mut writer: Writer, output: &mut Output, missed: Missed) -> Option<()> {
-        writer.record(&Opened::Ready).await.ok()?;
+        writer.record(&OpenOutcome::Ready).await.ok()?;
         for notice in missed.into_values() {
             writer.frame(notice).await.ok()?;
         }
@@ -185,7 +185,7 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_session_without_a_stream_lasts_longer_than_the_hub_waits_for_it() {
         let ((_hub, streams), began) = (mpsc::channel(1), Instant::now());
-        Session::run(Engine::empty().connect_to_suite(), streams, Undecided::default()).await;
+        Session::run(Engine::empty().connect_to_suite(), streams, ClosingSessions::default()).await;
         assert_eq!(began.elapsed(), Duration::from_secs(150));
     }
 }

@@ -14,7 +14,7 @@ use crate::config::entry::Entry;
 use crate::config::references::resolve::Resolver;
 use crate::config::references::template::{Part, Template};
 use crate::config::server::Transport;
-use crate::engine::sockets;
+use crate::engine::control::sockets;
 use crate::select::{Broken, Pick};
 use crate::state::seen::SeenStore;
 use crate::ui::prompt::Prompt;

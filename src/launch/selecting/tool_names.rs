@@ -10,8 +10,8 @@ use crate::base::spinner;
 use crate::base::text::pasteable;
 use crate::config::snapshot::Snapshot;
 use crate::engine::cause::Cause;
-use crate::engine::process::start::Definition;
-use crate::launch::visit;
+use crate::engine::definition::Definition;
+use crate::launch::probe;
 use crate::select::{Broken, Pick};
 use crate::state::seen::SeenStore;
 use crate::wire::transport;
@@ -23,7 +23,7 @@ type Reason = String;
 
 /// How a server is started for its names, which is as `mcpsel tools` does it.
 pub fn definition(context: &Context, snapshot: Snapshot) -> Definition {
-    visit::Patience::default().definition(context, Snapshot { agent: None, ..snapshot })
+    probe::Timeouts::default().definition(context, Snapshot { agent: None, ..snapshot })
 }
 
 /// Checks each pick's names, and adds those with a wrong one to `broken`. A server that mcpsel cannot list may
@@ -65,13 +65,13 @@ async fn list(definition: &Definition) -> Result<Vec<String>, Reason> {
     if seen.was_too_slow(&snapshot.key) {
         return Err("it was too slow when it was last asked".to_owned());
     }
-    let visit = visit::as_an_agent(definition).await.map_err(|failure| {
+    let probe = probe::as_an_agent(definition).await.map_err(|failure| {
         if matches!(failure.cause(), Cause::DidNotOpen(_) | Cause::DidNotList(_)) {
             seen.note_too_slow(&snapshot.key);
         }
         failure.cause().to_string()
     })?;
-    visit.close().await;
-    let names: Vec<_> = visit.tools.all().iter().map(|tool| tool.name.clone()).collect();
+    probe.close().await;
+    let names: Vec<_> = probe.tools.all().iter().map(|tool| tool.name.clone()).collect();
     if names.is_empty() { Err("it offers no tools at the moment".to_owned()) } else { Ok(names) }
 }

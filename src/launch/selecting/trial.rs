@@ -13,7 +13,7 @@ use crate::clients::agent::plan::{Plan, Planned, Route};
 use crate::config::references::resolve::Resolver;
 use crate::config::server::Remote;
 use crate::config::snapshot::Snapshot;
-use crate::engine::process::start;
+use crate::engine::definition;
 use crate::select::{Broken, Pick, Selection};
 use crate::ui::terminal::SavedModes;
 
@@ -92,5 +92,5 @@ fn try_helper(context: &Context, chosen: &Chosen, remote: &Remote, commands: Sec
     let mut helper_only = remote.clone();
     helper_only.headers.clear();
     let resolver = Resolver::running_commands(context, &chosen.server, commands);
-    start::headers(full_name.as_deref().unwrap_or(chosen.name()), &helper_only, &resolver).map(drop)
+    definition::headers(full_name.as_deref().unwrap_or(chosen.name()), &helper_only, &resolver).map(drop)
 }

@@ -19,7 +19,7 @@ use super::fault::Fault;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::config::server::Kind as Protocol;
-use crate::engine::process::start::Address;
+use crate::engine::definition::ResolvedRemote;
 use crate::wire::frame::{Frame, INVALID_REQUEST, Kind};
 use crate::wire::transport;
 use legacy::LegacySse;
@@ -32,7 +32,7 @@ pub fn run(context: &Context) -> Result<()> {
     signal_hook::flag::register(signal_hook::consts::SIGTERM, Arc::default()).map_err(Problem::new)?;
     transport::block_on(async {
         let mut stdin = transport::stdin();
-        let address: Address = transport::instructions(&mut stdin).await?;
+        let address: ResolvedRemote = transport::instructions(&mut stdin).await?;
         let (sender, input) = mpsc::channel(1);
         tokio::spawn(async move {
             while let Some(line) = stdin.line().await {
@@ -88,7 +88,7 @@ async fn carry(server: &Arc<RemoteServer>, pending: &Arc<Pending>, mut input: mp
 /// VS Code tries legacy SSE even for `"type": "http"`, so entries of that type can name such a server.
 async fn try_legacy(server: &Arc<RemoteServer>, pending: &Arc<Pending>, fault: &Fault) -> Option<LegacySse> {
     // A Streamable HTTP server may answer the GET with a stream that stays silent.
-    const PATIENCE: std::time::Duration = std::time::Duration::from_secs(10);
+    const TIMEOUT: std::time::Duration = std::time::Duration::from_secs(10);
     matches!(fault, Fault::Status(..) | Fault::NotMcp(_)).then_some(())?;
-    tokio::time::timeout(PATIENCE, LegacySse::open(server, pending)).await.ok()?.ok()
+    tokio::time::timeout(TIMEOUT, LegacySse::open(server, pending)).await.ok()?.ok()
 }

@@ -11,7 +11,7 @@ use rmcp::transport::auth::WWWAuthenticateParams;
 use crate::base::mask::Mask;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
-use crate::engine::process::start::Address;
+use crate::engine::definition::ResolvedRemote;
 use crate::net::client;
 use crate::net::fault::Fault;
 use crate::net::oauth::token::Tokens;
@@ -19,14 +19,14 @@ use crate::wire::transport::LINE_LIMIT;
 
 pub struct RemoteServer {
     pub client: Client,
-    pub address: Address,
+    pub address: ResolvedRemote,
     pub tokens: Tokens,
     /// An entry's own `Authorization` header takes the place of a login.
     uses_login: bool,
 }
 
 impl RemoteServer {
-    pub fn new(context: &Context, address: Address) -> Result<Self> {
+    pub fn new(context: &Context, address: ResolvedRemote) -> Result<Self> {
         let header = |(name, value): (&String, &String)| {
             let pair = HeaderName::try_from(name).ok().zip(HeaderValue::from_bytes(value.as_bytes()).ok());
             pair.ok_or_else(|| {

@@ -17,7 +17,7 @@ use crate::net::headers::{self, HEADER_MISMATCH, JSON, PROTOCOL_VERSION, SESSION
 use crate::wire::frame::{Frame, Id, Kind};
 use crate::wire::list::MOST_PAGES;
 use crate::wire::revision::stateless_revision;
-use crate::wire::revision::{CAPABILITIES_KEY, Era, INITIALIZED, VERSION_KEY};
+use crate::wire::revision::{CAPABILITIES_KEY, Handshake, INITIALIZED, VERSION_KEY};
 
 /// A call's broken stream is tried again this often: after 1, 2 and 4 s, unless the server names a pause.
 const TRIES_FOR_A_CALL: u32 = 3;
@@ -131,7 +131,7 @@ impl Streamable {
             let list = Frame::request("tools/list", &params).with_id(call.id());
             let body = Body::of(self.server.send(self.post(&list)).await.ok()?).await.ok()?;
             let page = self.tool_headers.learn(body.result().await?);
-            let Some(cursor) = Era::Stateless.next_cursor(&page, &params["cursor"]) else { break };
+            let Some(cursor) = Handshake::Stateless.next_cursor(&page, &params["cursor"]) else { break };
             params["cursor"] = cursor;
         }
         Some(())

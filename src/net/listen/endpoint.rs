@@ -16,7 +16,7 @@ use super::stateless;
 use crate::base::files::random_key;
 use crate::base::sync::lock;
 use crate::engine::instance::Engine;
-use crate::engine::servers::Reach;
+use crate::engine::servers::ServerScope;
 use crate::engine::session::View;
 use crate::net::client::has_media_type;
 use crate::net::headers::{EVENT_STREAM, JSON, PROTOCOL_VERSION, SESSION_ID};
@@ -141,8 +141,8 @@ fn check_accepts(headers: &HeaderMap, media_types: &[&str]) -> Result<(), Refusa
 }
 
 impl Endpoint {
-    fn servers(&self, name: Option<&str>) -> Result<Reach, Refusal> {
-        self.engine.pool.reach(name).ok_or_else(|| Refusal::new(StatusCode::NOT_FOUND, PATHS))
+    fn servers(&self, name: Option<&str>) -> Result<ServerScope, Refusal> {
+        self.engine.pool.scope(name).ok_or_else(|| Refusal::new(StatusCode::NOT_FOUND, PATHS))
     }
 
     async fn initialize(self: Arc<Self>, name: Option<String>, request: Frame) -> Result<Response, Refusal> {

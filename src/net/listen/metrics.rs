@@ -21,7 +21,7 @@ use crate::base::sync::lock;
 use crate::engine::cache::known_tools;
 use crate::engine::instance::Engine;
 use crate::state::log::Call;
-use crate::wire::control::{Hub, State};
+use crate::wire::control::{Hub, ProcessState};
 
 const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 /// A call through mcpsel takes from a fraction of a millisecond to minutes.
@@ -30,11 +30,11 @@ const BUCKETS: [f64; 13] = [0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0
 const MOST_LABELLED: usize = 2000;
 /// The label of the rest. No tool can be named so.
 const OTHER: &str = "(other)";
-const STATES: [(State, &str); 4] = [
-    (State::Off, "off"),
-    (State::Starting, "starting"),
-    (State::Running, "running"),
-    (State::Failed, "failed"),
+const STATES: [(ProcessState, &str); 4] = [
+    (ProcessState::Off, "off"),
+    (ProcessState::Starting, "starting"),
+    (ProcessState::Running, "running"),
+    (ProcessState::Failed, "failed"),
 ];
 
 type Labels = Vec<(&'static str, String)>;

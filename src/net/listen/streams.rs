@@ -38,7 +38,7 @@ impl Outlet {
     }
 }
 
-struct Kept {
+struct KeptMessage {
     number: u64,
     /// It is `None` while the message has found no open response.
     stream: Option<StreamId>,
@@ -46,7 +46,7 @@ struct Kept {
     since: Instant,
 }
 
-impl Kept {
+impl KeptMessage {
     fn event(&self) -> Event {
         let id = self.stream.map(|stream| format!("{stream}-{}", self.number));
         Event { id, message: Some(self.message.clone()) }
@@ -58,7 +58,7 @@ pub struct Streams {
     /// The requests that wait for an answer.
     requests: HashMap<Id, StreamId>,
     outlets: HashMap<StreamId, Outlet>,
-    kept: VecDeque<Kept>,
+    kept: VecDeque<KeptMessage>,
     kept_bytes: usize,
     /// Streams and events take their numbers from it.
     count: u64,
@@ -95,7 +95,8 @@ impl Streams {
     /// Gives the stream a new response in the place of any other. It starts with the stream's events after
     /// that number, and with the messages that had found no response.
     fn attach(&mut self, stream: StreamId, after: u64) -> impl Stream<Item = Event> + use<> {
-        let is_due = |kept: &&mut Kept| kept.stream.is_none_or(|it| it == stream && kept.number > after);
+        let is_due =
+            |kept: &&mut KeptMessage| kept.stream.is_none_or(|it| it == stream && kept.number > after);
         let due = self.kept.iter_mut().filter(is_due).map(|kept| {
             kept.stream = Some(stream);
             kept.event()
@@ -118,7 +119,7 @@ impl Streams {
             about.and_then(|id| self.requests.get(id).copied()).or_else(|| self.any_open())
         };
         self.count += 1;
-        let kept = Kept { number: self.count, stream, message, since: Instant::now() };
+        let kept = KeptMessage { number: self.count, stream, message, since: Instant::now() };
         let event = kept.event();
         self.keep(kept);
         let outlet = self.outlets.get(&stream?).cloned();
@@ -152,7 +153,7 @@ impl Streams {
         self.any_open().is_some()
     }
 
-    fn keep(&mut self, kept: Kept) {
+    fn keep(&mut self, kept: KeptMessage) {
         self.kept_bytes += kept.message.size();
         self.kept.push_back(kept);
         while self.kept.len() > KEPT_MESSAGES || (self.kept_bytes > KEPT_BYTES && self.kept.len() > 1) {
@@ -169,7 +170,7 @@ impl Streams {
         self.retain(|kept| now.duration_since(kept.since) < KEPT_FOR);
     }
 
-    fn retain(&mut self, is_kept: impl Fn(&Kept) -> bool) {
+    fn retain(&mut self, is_kept: impl Fn(&KeptMessage) -> bool) {
         self.kept.retain(is_kept);
         self.kept_bytes = self.kept.iter().map(|kept| kept.message.size()).sum();
     }

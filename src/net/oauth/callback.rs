@@ -13,13 +13,13 @@ use crate::base::problem::{Problem, Result};
 
 pub struct Callback {
     pub redirect_uri: String,
-    visits: mpsc::Receiver<Visit>,
+    requests: mpsc::Receiver<BrowserRequest>,
     stop: oneshot::Sender<()>,
     server: JoinHandle<std::io::Result<()>>,
 }
 
 /// A browser's request for the callback, which waits for its page.
-pub struct Visit {
+pub struct BrowserRequest {
     pub query: String,
     page: oneshot::Sender<&'static str>,
 }
@@ -34,29 +34,32 @@ impl Callback {
         })?;
         let host = if port == 0 { "127.0.0.1" } else { "localhost" };
         let port = listener.local_addr().map_err(Problem::new)?.port();
-        let ((sender, visits), (stop, stopped)) = (mpsc::channel(1), oneshot::channel());
+        let ((sender, requests), (stop, stopped)) = (mpsc::channel(1), oneshot::channel());
         let router = Router::new().route("/callback", get(receive)).with_state(sender);
         let server = axum::serve(listener, router).with_graceful_shutdown(async { drop(stopped.await) });
         let server = tokio::spawn(server.into_future());
-        Ok(Self { redirect_uri: format!("http://{host}:{port}/callback"), visits, stop, server })
+        Ok(Self { redirect_uri: format!("http://{host}:{port}/callback"), requests, stop, server })
     }
 
     /// The next visit, unless it takes longer than `patience`.
-    pub async fn visit(&mut self, patience: Duration) -> Option<Visit> {
-        tokio::time::timeout(patience, self.visits.recv()).await.ok()?
+    pub async fn browser_request(&mut self, limit: Duration) -> Option<BrowserRequest> {
+        tokio::time::timeout(limit, self.requests.recv()).await.ok()?
     }
 
     /// Shows the page, and gives it a moment to reach the browser before the program ends.
-    pub async fn finish(self, visit: Visit, page: &'static str) {
-        let _ = (visit.page.send(page), self.stop.send(()));
+    pub async fn finish(self, browser_request: BrowserRequest, page: &'static str) {
+        let _ = (browser_request.page.send(page), self.stop.send(()));
         // Browsers also open connections that they never use, and those would hold up the end.
         let _ = tokio::time::timeout(Duration::from_secs(1), self.server).await;
     }
 }
 
-async fn receive(State(visits): State<mpsc::Sender<Visit>>, RawQuery(query): RawQuery) -> &'static str {
+async fn receive(
+    State(requests): State<mpsc::Sender<BrowserRequest>>,
+    RawQuery(query): RawQuery,
+) -> &'static str {
     let Some(query) = query else { return "This page is for the provider's answer to a login." };
     let (page, shown) = oneshot::channel();
-    let _ = visits.send(Visit { query, page }).await;
+    let _ = requests.send(BrowserRequest { query, page }).await;
     shown.await.unwrap_or("This login is over.")
 }

@@ -15,11 +15,11 @@ use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::base::text::shell_word;
 use crate::config::server::OAuth;
-use crate::engine::process::start::Address;
+use crate::engine::definition::ResolvedRemote;
 use crate::net::client::root_cause;
 use crate::net::fault::{Fault, login_command, safe_to_show};
 
-const PATIENCE: Duration = Duration::from_mins(5);
+const LOGIN_TIMEOUT: Duration = Duration::from_mins(5);
 const USE_LOCALHOST: &str = "if the provider refuses the redirect to 127.0.0.1, add \
     `\"oauth\": {\"callbackPort\": 8976}` to the entry; mcpsel then uses http://localhost:8976/callback";
 const USE_CLIENT_ID: &str = "if the provider does not register clients, set `oauth.clientId` in the entry";
@@ -27,7 +27,7 @@ const USE_TOKEN: &str = "or give the entry a token in an `Authorization` header,
 
 pub struct LoginRequest<'a> {
     pub context: &'a Context,
-    pub address: &'a Address,
+    pub address: &'a ResolvedRemote,
     pub settings: &'a OAuth,
     /// A name that the provider may go by, though it is not the provider's address.
     pub accepted_issuer: Option<&'a str>,
@@ -60,12 +60,12 @@ impl LoginRequest<'_> {
         page.set_query(Some(&query));
         show(page.as_str());
 
-        let visit = callback.visit(PATIENCE).await.ok_or_else(|| {
+        let browser_request = callback.browser_request(LOGIN_TIMEOUT).await.ok_or_else(|| {
             Problem::new("the login was not finished within five minutes").help_lines(self.redirect_help())
         })?;
         let outcome = async {
-            self.check_not_refused(&visit.query)?;
-            let url = format!("{}?{}", callback.redirect_uri, visit.query);
+            self.check_not_refused(&browser_request.query)?;
+            let url = format!("{}?{}", callback.redirect_uri, browser_request.query);
             session.handle_callback_url(&url).await.map_err(failed)?;
             let credentials = memory.load().await.map_err(failed)?;
             let credentials = credentials.ok_or_else(|| failed(AuthError::AuthorizationRequired))?;
@@ -79,7 +79,7 @@ impl LoginRequest<'_> {
             Ok(()) => "Logged in. You can close this page.",
             Err(_) => "The login failed; see the terminal.",
         };
-        callback.finish(visit, page).await;
+        callback.finish(browser_request, page).await;
         outcome
     }
 

@@ -16,10 +16,10 @@ use serde_json::json;
 
 use super::issuer::{BODY_LIMIT, Issuer};
 use crate::base::paths::Context;
-use crate::engine::process::start::Address;
+use crate::engine::definition::ResolvedRemote;
 use crate::net::client;
 use crate::wire::frame::Id;
-use crate::wire::revision::Hello;
+use crate::wire::revision::OpeningRequest;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const PROXY_VARIABLES: [&str; 6] =
@@ -42,7 +42,7 @@ pub struct Provider {
 }
 
 impl Provider {
-    pub async fn of(context: &Context, address: &Address) -> Result<Self, AuthError> {
+    pub async fn of(context: &Context, address: &ResolvedRemote) -> Result<Self, AuthError> {
         let server = Url::parse(&address.url)?;
         let host = server.host_str().unwrap_or_default();
         // Behind a proxy the name may not resolve here. The server then counts as public.
@@ -94,7 +94,7 @@ impl Provider {
     /// `accepted_issuer` is a name that the user allows the provider to go by, besides its address.
     pub async fn discover(
         &self,
-        address: &Address,
+        address: &ResolvedRemote,
         accepted_issuer: Option<&str>,
     ) -> Result<Discovered, AuthError> {
         let (mut manager, challenge) = (self.finder().await?, self.challenge(address).await);
@@ -129,8 +129,8 @@ impl Provider {
     }
 
     /// What the server says to a client with no login. Some say it only to a POST, and rmcp asks by GET.
-    async fn challenge(&self, address: &Address) -> Option<String> {
-        let opening = Hello::own(json!({})).opening().with_id(&Id::from(0));
+    async fn challenge(&self, address: &ResolvedRemote) -> Option<String> {
+        let opening = OpeningRequest::own(json!({})).to_frame().with_id(&Id::from(0));
         let post = self.client.post(self.server.clone()).body(opening.into_line());
         let post = address.headers.iter().fold(post, |post, (name, value)| post.header(name, value));
         let post = post.header(CONTENT_TYPE, "application/json");

@@ -10,7 +10,7 @@ use super::provider::Provider;
 use super::stored::{Login, LoginFiles};
 use crate::base::paths::Context;
 use crate::base::problem::Problem;
-use crate::engine::process::start::Address;
+use crate::engine::definition::ResolvedRemote;
 use crate::net::fault::Fault;
 
 /// A token is refreshed this many seconds before it runs out, so that it lasts through a request.
@@ -21,7 +21,7 @@ const MARGIN: u64 = 30;
 pub struct Tokens {
     pub files: LoginFiles,
     context: Arc<Context>,
-    address: Arc<Address>,
+    address: Arc<ResolvedRemote>,
     /// Lets one task at a time wait for the file's lock, which takes a thread.
     turn: Arc<tokio::sync::Mutex<()>>,
 }
@@ -56,7 +56,7 @@ fn file_fault(problem: Problem) -> Fault {
 }
 
 impl Tokens {
-    pub fn of(context: &Context, address: &Address) -> Self {
+    pub fn of(context: &Context, address: &ResolvedRemote) -> Self {
         Self {
             files: LoginFiles::of(context, &address.name, &address.url),
             context: Arc::new(context.clone()),

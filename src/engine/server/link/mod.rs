@@ -1,8 +1,8 @@
 //! The conversation with one server process: which answer belongs to which request.
 
-mod noise;
 mod requests;
 mod routing;
+pub mod stray_output;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
@@ -14,7 +14,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::audience::Audience;
 use crate::base::sync::lock;
 use crate::engine::cause::{Cause, Failure};
-use crate::engine::process::suspension::stays_suspended;
+use crate::engine::control::suspension::stays_suspended;
 use crate::engine::session::client::Caller;
 use crate::wire::frame::{CANCELLED, Frame, Id, Kind};
 use crate::wire::queue;
@@ -27,7 +27,7 @@ const FIRST_OWN_ID: u64 = 1_000_000_000;
 const PROGRESS_TOKEN: [&str; 2] = ["_meta", "progressToken"];
 
 #[derive(Default)]
-struct State {
+struct Conversation {
     sent: u64,
     requests: Requests,
     /// The server's own requests that a client is working on.
@@ -35,7 +35,7 @@ struct State {
     tool_changes: u64,
     has_changed_a_list: bool,
     /// The first of its output that was no message.
-    noise: Vec<u8>,
+    stray_output: Vec<u8>,
 }
 
 /// How far the server has got with its first request for the client's roots.
@@ -49,7 +49,7 @@ pub enum Roots {
 pub struct Link {
     audience: Arc<Audience>,
     input: queue::Sender<Frame>,
-    state: Mutex<State>,
+    state: Mutex<Conversation>,
     ended: SetOnce<Failure>,
     pub roots: watch::Sender<Roots>,
     /// Whether the ids of the server's own requests can reach the client unchanged.
@@ -224,7 +224,7 @@ impl Link {
                 tokio::task::coop::consume_budget().await;
             }
         }
-        self.keep_noise(output.unfinished_line());
+        self.keep_stray_output(output.unfinished_line());
         Cause::Exited(None)
     }
 

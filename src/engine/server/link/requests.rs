@@ -156,13 +156,18 @@ impl Requests {
 mod tests {
     use super::*;
     use crate::engine::session::client::Client;
-    use crate::wire::revision::Era;
+    use crate::wire::revision::Handshake;
 
     fn call(client: &Arc<Client>, order: u64) -> Pending {
         let (id, cancellation) = (Id::from(order), std::sync::OnceLock::new());
         let progress = Some((id.clone(), Id::from(order + 1)));
-        let caller =
-            Caller { client: client.clone(), id, era: Era::Handshake, wants_logs: true, cancellation };
+        let caller = Caller {
+            client: client.clone(),
+            id,
+            handshake: Handshake::Initialize,
+            wants_logs: true,
+            cancellation,
+        };
         let (answer, method) = (oneshot::channel().0, "tools/call".to_owned());
         Pending { answer, caller: Some(Arc::new(caller)), progress, method, order }
     }

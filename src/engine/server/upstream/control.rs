@@ -10,15 +10,15 @@ use tokio::time::Instant;
 use super::Upstream;
 use crate::base::problem::Problem;
 use crate::base::sync::lock;
-use crate::engine::cause::{Cause, Failure, Stop};
-use crate::engine::process::start::Definition;
-use crate::engine::server::opened::Opened;
+use crate::engine::cause::{Cause, Failure, StopReason};
+use crate::engine::definition::Definition;
+use crate::engine::server::initialized::Initialized;
 use crate::engine::server::run::Stage;
 use crate::engine::session::client::Caller;
-use crate::engine::shared::join::{IN_USE, Orders, RESTART, START, STOP, Welcome, socket_of};
-use crate::wire::control::{ServerState, State};
+use crate::engine::shared::join::{HostConfig, HostGreeting, IN_USE, RESTART, START, STOP, socket_of};
+use crate::wire::control::{ProcessState, ProcessStatus};
 use crate::wire::frame::Frame;
-use crate::wire::revision::Era;
+use crate::wire::revision::Handshake;
 
 /// How long a restart waits for other clients' calls.
 const WAIT_FOR_OTHERS: Duration = Duration::from_secs(10);
@@ -29,7 +29,7 @@ const WAIT_FOR_FALLBACK: Duration = Duration::from_secs(10);
 impl Upstream {
     /// Starts the server on somebody's word, however often it has failed, and keeps it running.
     pub async fn start(&self) -> Result<(), Failure> {
-        let _in_use = self.core.activity.begin();
+        let _in_use = self.state.activity.begin();
         lock(&self.runs).failures = 0;
         self.await_fallback().await?;
         let opened = self.open().await?;
@@ -39,7 +39,7 @@ impl Upstream {
         }
         let _ = opened.tools().await;
         // A host keeps its server anyway, and its relays may cache the lists until there has been a call.
-        if self.core.terms.given_start.is_none() {
+        if self.state.terms.given_start.is_none() {
             opened.mark_used();
         }
         Ok(())
@@ -50,7 +50,7 @@ impl Upstream {
     pub fn take_over_from(self: &Arc<Self>, unowned: &Self) {
         let Some(run) = unowned.latest() else { return };
         let was_running = !run.is_going();
-        run.stop(Cause::Stopped(Stop::Asked));
+        run.stop(Cause::Stopped(StopReason::Asked));
         lock(&self.runs).latest.get_or_insert(run);
         if was_running {
             let upstream = self.clone();
@@ -61,17 +61,17 @@ impl Upstream {
     /// An agent first tries the stateless era, which most servers refuse, and then falls back to `initialize`.
     /// A start by hand that comes in between must not take that refusal for the server's failure.
     async fn await_fallback(&self) -> Result<(), Failure> {
-        let mut hellos = self.core.hello.subscribe();
-        let is_trying = !self.core.terms.translates && hellos.borrow().era == Era::Stateless;
-        if is_trying && self.opening().await?.is_error() {
-            let _ = tokio::time::timeout(WAIT_FOR_FALLBACK, hellos.changed()).await;
+        let mut openings = self.state.opening.subscribe();
+        let is_trying = !self.state.terms.translates && openings.borrow().handshake == Handshake::Stateless;
+        if is_trying && self.introduction().await?.is_error() {
+            let _ = tokio::time::timeout(WAIT_FOR_FALLBACK, openings.changed()).await;
         }
         Ok(())
     }
 
     fn is_relay_to_host(&self) -> bool {
-        self.core.terms.given_start.is_none()
-            && self.core.definition().snapshot.server.options.share.is_some()
+        self.state.terms.given_start.is_none()
+            && self.state.definition().snapshot.server.options.share.is_some()
     }
 
     /// Stops the server and starts it again. Calls in flight fail, and later ones wait for the new process.
@@ -83,13 +83,13 @@ impl Upstream {
         is_to_be_spared: impl Fn(&Caller) -> bool,
     ) -> Result<(), Failure> {
         self.await_calls(is_to_be_spared).await?;
-        let restarted = self.restart_in_host(self.core.definition(), restarted_hosts).await?;
+        let restarted = self.restart_in_host(self.state.definition(), restarted_hosts).await?;
         self.replace(&[restarted_hosts, restarted.as_slice()].concat()).await
     }
 
     /// Holds back new calls until these are over, and fails if they go on.
     pub async fn await_calls(&self, is_awaited: impl Fn(&Caller) -> bool) -> Result<(), Failure> {
-        let _in_use = self.core.activity.begin();
+        let _in_use = self.state.activity.begin();
         let has_calls = || {
             self.opened().is_some_and(|opened| opened.link.callers().iter().any(|caller| is_awaited(caller)))
         };
@@ -113,15 +113,15 @@ impl Upstream {
         restarted_hosts: &[u32],
     ) -> Result<Option<u32>, Failure> {
         // A relay that waits for its host is not idle.
-        let _in_use = self.core.activity.begin();
+        let _in_use = self.state.activity.begin();
         let host = self.host().filter(|host| !restarted_hosts.contains(&host.pid));
         let (Some(host), Some(opened), Some(share)) =
             (host, self.opened(), next.snapshot.server.options.share)
         else {
             return Ok(None);
         };
-        let hello = self.core.hello.borrow().clone();
-        let find = move || socket_of(&next.context, &Orders::of(&next, share)?, &hello);
+        let opening = self.state.opening.borrow().clone();
+        let find = move || socket_of(&next.context, &HostConfig::of(&next, share)?, &opening);
         if tokio::task::spawn_blocking(find).await.map_err(Problem::new).flatten()? != host.socket {
             return Ok(None);
         }
@@ -130,12 +130,12 @@ impl Upstream {
 
     /// The rest of a restart: the process is replaced by one of the present definition.
     pub async fn replace(&self, restarted_hosts: &[u32]) -> Result<(), Failure> {
-        let _in_use = self.core.activity.begin();
+        let _in_use = self.state.activity.begin();
         let left = self.opened().and(self.host()).filter(|host| !restarted_hosts.contains(&host.pid));
         if left.is_some() {
-            let _ = self.leave(Stop::Restarted).await;
+            let _ = self.leave(StopReason::Restarted).await;
         } else {
-            self.stop(Stop::Restarted).await;
+            self.stop(StopReason::Restarted).await;
         }
         self.paused_until.send_replace(None);
         if self.is_relay_to_host() && left.is_none() {
@@ -144,7 +144,7 @@ impl Upstream {
             if self.host().is_some_and(|host| host.was_running && !restarted_hosts.contains(&host.pid)) {
                 let restarted = tell_host(&opened, RESTART).await;
                 // The new process may have other tools, which are fetched on joining.
-                self.stop(Stop::Restarted).await;
+                self.stop(StopReason::Restarted).await;
                 restarted?;
             }
         }
@@ -155,7 +155,7 @@ impl Upstream {
     /// first, the old process has gone before any of them starts the new one.
     pub async fn pause(&self) {
         self.paused_until.send_replace(Some(Instant::now() + LONGEST_WAIT_FOR_RESTART));
-        let _ = self.leave(Stop::Restarted).await;
+        let _ = self.leave(StopReason::Restarted).await;
     }
 
     pub(super) async fn await_end_of_pause(&self) {
@@ -164,16 +164,16 @@ impl Upstream {
         let _ = tokio::time::timeout_at(until, pauses.wait_for(Option::is_none)).await;
     }
 
-    fn host(&self) -> Option<Welcome> {
+    fn host(&self) -> Option<HostGreeting> {
         self.latest().filter(|run| !run.is_going())?.host.get().cloned()
     }
 
     /// Stops the server on somebody's word. A shared one goes on for its other sessions, whose number this returns.
     pub async fn let_go(&self) -> Result<u64, Failure> {
-        self.leave(Stop::Asked).await
+        self.leave(StopReason::Asked).await
     }
 
-    async fn leave(&self, stop: Stop) -> Result<u64, Failure> {
+    async fn leave(&self, stop: StopReason) -> Result<u64, Failure> {
         let mut others = Ok(0);
         if let Some(opened) = self.opened().filter(|_| self.host().is_some()) {
             others = match opened.ask(Frame::request(STOP, &json!({}))).await {
@@ -186,17 +186,17 @@ impl Upstream {
         others
     }
 
-    pub fn state(&self) -> ServerState {
+    pub fn status(&self) -> ProcessStatus {
         let run = self.latest();
-        let state = run.as_ref().map_or(State::Off, |run| match &*run.stage.borrow() {
-            Stage::Starting | Stage::Refused { .. } => State::Starting,
-            Stage::Ending if !run.has_opened() => State::Starting,
-            Stage::Open(_) | Stage::Ready(_) | Stage::Ending => State::Running,
-            Stage::Ended(failure, _) if failure.is_fault() => State::Failed,
-            Stage::Ended(..) => State::Off,
+        let state = run.as_ref().map_or(ProcessState::Off, |run| match &*run.stage.borrow() {
+            Stage::Starting | Stage::Refused { .. } => ProcessState::Starting,
+            Stage::Ending if !run.has_opened() => ProcessState::Starting,
+            Stage::Open(_) | Stage::Ready(_) | Stage::Ending => ProcessState::Running,
+            Stage::Ended(failure, _) if failure.is_fault() => ProcessState::Failed,
+            Stage::Ended(..) => ProcessState::Off,
         });
-        let run = run.filter(|_| matches!(state, State::Starting | State::Running));
-        ServerState {
+        let run = run.filter(|_| matches!(state, ProcessState::Starting | ProcessState::Running));
+        ProcessStatus {
             state,
             pid: run.as_ref().and_then(|run| run.pid.get().copied()),
             host: self.host().map(|host| host.pid),
@@ -208,7 +208,7 @@ impl Upstream {
 }
 
 /// Has the host of a shared server start or restart it.
-async fn tell_host(host: &Opened, method: &str) -> Result<(), Failure> {
+async fn tell_host(host: &Initialized, method: &str) -> Result<(), Failure> {
     let answer = host.ask(Frame::request(method, &json!({}))).await?;
     match answer.is_error() {
         true if answer.value(&["code"]) == IN_USE => Err(Cause::InUse.into()),

@@ -11,24 +11,24 @@ use serde_json::Value;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
-use super::core::Core;
-use super::opened::Opened;
+use super::initialized::Initialized;
 use super::run::{Run, Stage};
+use super::state::ServerState;
 use crate::base::sync::lock;
 use crate::engine::cache::Cache;
 use crate::engine::cache::lists::Tools;
-use crate::engine::cause::{Cause, Failure, Stop};
+use crate::engine::cause::{Cause, Failure, StopReason};
 use crate::engine::session::client::Caller;
 use crate::wire::frame::Frame;
 use crate::wire::list::List;
-use crate::wire::revision::{Era, Hello};
+use crate::wire::revision::{Handshake, OpeningRequest};
 
 /// After this many processes in a row have failed without answering a call, starts are spaced out.
 const FAILURES_BEFORE_PAUSE: u32 = 5;
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
 pub struct Upstream {
-    pub core: Arc<Core>,
+    pub state: Arc<ServerState>,
     runs: Mutex<Runs>,
     /// Calls take this in the order in which they came, so they reach a starting server in that order.
     turn: tokio::sync::Mutex<()>,
@@ -59,7 +59,7 @@ impl Runs {
 
 /// How far a request needs the server to be.
 #[derive(Clone, Copy, PartialEq)]
-enum Need {
+enum Readiness {
     /// It is the client's opening request, which gets the server's refusal as it is.
     Opening,
     Listing,
@@ -67,14 +67,14 @@ enum Need {
 }
 
 enum Reached {
-    Opened(Arc<Opened>),
+    Initialized(Arc<Initialized>),
     Refusal(Frame),
 }
 
 impl Upstream {
-    pub fn new(core: Core) -> Arc<Self> {
+    pub fn new(state: ServerState) -> Arc<Self> {
         let (runs, turn, calls, paused_until, predecessors) = Default::default();
-        Arc::new(Self { core: Arc::new(core), runs, turn, calls, paused_until, predecessors })
+        Arc::new(Self { state: Arc::new(state), runs, turn, calls, paused_until, predecessors })
     }
 
     fn latest(&self) -> Option<Arc<Run>> {
@@ -82,7 +82,7 @@ impl Upstream {
     }
 
     /// The process, if one is open now.
-    pub fn opened(&self) -> Option<Arc<Opened>> {
+    pub fn opened(&self) -> Option<Arc<Initialized>> {
         self.latest()?.opened()
     }
 
@@ -96,52 +96,57 @@ impl Upstream {
     }
 
     /// Says how the server is to be opened from now on.
-    pub fn introduce(&self, hello: Hello) {
-        if let Some(run) =
-            self.latest().filter(|run| run.opened().is_some_and(|opened| opened.hello.era != hello.era))
+    pub fn introduce(&self, opening: OpeningRequest) {
+        if let Some(run) = self
+            .latest()
+            .filter(|run| run.opened().is_some_and(|opened| opened.opening.handshake != opening.handshake))
         {
-            run.stop(Cause::Stopped(Stop::Restarted));
+            run.stop(Cause::Stopped(StopReason::Restarted));
         }
-        self.core.hello.send_replace(hello);
+        self.state.opening.send_replace(opening);
         self.recall();
     }
 
     /// Makes the memory hold what this kind of client was told before.
     pub fn recall(&self) {
-        let (hello, definition) = (self.core.hello.borrow().clone(), self.core.definition());
-        if !self.core.memory.is_for(&hello) {
-            let cache = self.core.terms.is_lazy.then(|| Cache::of(&definition.context, &definition.snapshot));
+        let (opening, definition) = (self.state.opening.borrow().clone(), self.state.definition());
+        if !self.state.known_lists.is_for(&opening) {
+            let cache =
+                self.state.terms.is_lazy.then(|| Cache::of(&definition.context, &definition.snapshot));
             // A view that translates cannot use a refusal, and one that does not cannot use the other era.
-            let fits = |opening: &Frame| {
-                if self.core.terms.translates {
-                    !opening.is_error()
+            let fits = |introduction: &Frame| {
+                if self.state.terms.translates {
+                    !introduction.is_error()
                 } else {
-                    opening.is_error() || Era::of_opening(opening) == hello.era
+                    introduction.is_error() || Handshake::of_introduction(introduction) == opening.handshake
                 }
             };
-            let cached =
-                cache.flatten().and_then(|cache| cache.read(&hello)).filter(|lists| fits(&lists.opening));
-            self.core.memory.turn_to(hello, cached);
+            let cached = cache
+                .flatten()
+                .and_then(|cache| cache.read(&opening))
+                .filter(|lists| fits(&lists.introduction));
+            self.state.known_lists.switch_client(opening, cached);
         }
     }
 
     /// Names the same server's other upstreams. Those whose clients have all gone end before this one starts.
     pub fn succeed(&self, others: &[Arc<Self>]) {
         // Stateless clients come and go with each request, and their process is not left behind by that.
-        let has_sessions = |other: &&Arc<Self>| other.core.hello.borrow().era == Era::Handshake;
+        let has_sessions =
+            |other: &&Arc<Self>| other.state.opening.borrow().handshake == Handshake::Initialize;
         *lock(&self.predecessors) = others.iter().filter(has_sessions).map(Arc::downgrade).collect();
     }
 
     async fn end_predecessors(&self) {
         let mut left: Vec<_> = lock(&self.predecessors).iter().filter_map(Weak::upgrade).collect();
         left.retain(|other| {
-            !std::ptr::eq(&raw const **other, self) && other.core.audience.clients().is_empty()
+            !std::ptr::eq(&raw const **other, self) && other.state.audience.clients().is_empty()
         });
-        join_all(left.iter().map(|other| other.stop(Stop::Unused))).await;
+        join_all(left.iter().map(|other| other.stop(StopReason::Unused))).await;
     }
 
     /// The live run, which is started if need be.
-    async fn run(&self, need: Need) -> Result<Arc<Run>, Failure> {
+    async fn run(&self, need: Readiness) -> Result<Arc<Run>, Failure> {
         loop {
             let going = match self.latest() {
                 Some(run) if !run.is_going() => return Ok(run),
@@ -173,30 +178,30 @@ impl Upstream {
                 }
                 None => 0,
             };
-            let client_waits = need == Need::Opening && !self.core.terms.translates;
+            let client_waits = need == Readiness::Opening && !self.state.terms.translates;
             return Ok(runs
                 .latest
-                .insert(Run::spawn(self.core.clone(), going.is_none(), client_waits))
+                .insert(Run::spawn(self.state.clone(), going.is_none(), client_waits))
                 .clone());
         }
     }
 
-    async fn reach(&self, need: Need) -> Result<Reached, Failure> {
+    async fn reach(&self, need: Readiness) -> Result<Reached, Failure> {
         loop {
-            let (run, client) = (self.run(need).await?, || self.core.hello.borrow().identity());
+            let (run, client) = (self.run(need).await?, || self.state.opening.borrow().identity());
             let is_decided = |stage: &Stage| match stage {
                 Stage::Starting | Stage::Ending => false,
                 Stage::Refused { client: refused, .. } => *refused == client(),
-                Stage::Open(_) => need != Need::Calling,
+                Stage::Open(_) => need != Readiness::Calling,
                 Stage::Ready(_) | Stage::Ended(..) => true,
             };
             match run.reaches(|stage| is_decided(stage).then(|| stage.clone())).await {
-                Stage::Open(opened) | Stage::Ready(opened) => return Ok(Reached::Opened(opened)),
-                Stage::Refused { refusal, .. } if need == Need::Opening => {
+                Stage::Open(opened) | Stage::Ready(opened) => return Ok(Reached::Initialized(opened)),
+                Stage::Refused { refusal, .. } if need == Readiness::Opening => {
                     return Ok(Reached::Refusal(refusal));
                 }
                 Stage::Refused { text, .. } => {
-                    self.core.memory.forget();
+                    self.state.known_lists.forget();
                     run.stop(Cause::RefusedToOpen(text));
                     return Err(run.ended().await);
                 }
@@ -204,7 +209,7 @@ impl Upstream {
                 Stage::Ended(end, _)
                     if !matches!(
                         end.cause(),
-                        Cause::Stopped(Stop::Restarted | Stop::Idle | Stop::OnlyListed)
+                        Cause::Stopped(StopReason::Restarted | StopReason::Idle | StopReason::OnlyListed)
                     ) =>
                 {
                     return Err(end);
@@ -214,27 +219,27 @@ impl Upstream {
         }
     }
 
-    async fn reach_opened(&self, need: Need) -> Result<Arc<Opened>, Failure> {
+    async fn reach_opened(&self, need: Readiness) -> Result<Arc<Initialized>, Failure> {
         match self.reach(need).await? {
-            Reached::Opened(opened) => Ok(opened),
+            Reached::Initialized(opened) => Ok(opened),
             Reached::Refusal(_) => Err(Cause::Panicked.into()),
         }
     }
 
     /// The open process, which is started if need be.
-    pub async fn open(&self) -> Result<Arc<Opened>, Failure> {
-        let _in_use = self.core.activity.begin();
-        self.reach_opened(Need::Listing).await
+    pub async fn open(&self) -> Result<Arc<Initialized>, Failure> {
+        let _in_use = self.state.activity.begin();
+        self.reach_opened(Readiness::Listing).await
     }
 
     /// The server's answer to the opening request. It is started only if nothing is remembered.
-    pub async fn opening(&self) -> Result<Frame, Failure> {
-        let _in_use = self.core.activity.begin();
+    pub async fn introduction(&self) -> Result<Frame, Failure> {
+        let _in_use = self.state.activity.begin();
         self.recall();
-        match self.core.memory.opening() {
-            Some(opening) => Ok(opening),
-            None => match self.reach(Need::Opening).await? {
-                Reached::Opened(opened) => Ok(opened.opening.clone()),
+        match self.state.known_lists.introduction() {
+            Some(introduction) => Ok(introduction),
+            None => match self.reach(Readiness::Opening).await? {
+                Reached::Initialized(opened) => Ok(opened.introduction.clone()),
                 Reached::Refusal(refusal) => Ok(refusal),
             },
         }
@@ -242,12 +247,12 @@ impl Upstream {
 
     pub fn remembered_tools(&self) -> Option<Arc<Tools>> {
         self.recall();
-        self.core.memory.tools()
+        self.state.known_lists.tools()
     }
 
     /// The tools: the live ones if it runs, else the remembered ones, else those of a new process.
     pub async fn tools(&self) -> Result<Arc<Tools>, Failure> {
-        let _in_use = self.core.activity.begin();
+        let _in_use = self.state.activity.begin();
         match self.remembered_tools().filter(|_| self.opened().is_none()) {
             Some(tools) => Ok(tools),
             None => self.open().await?.tools().await,
@@ -256,14 +261,14 @@ impl Upstream {
 
     /// The same for one page of any list. With no request, it is the first page.
     pub async fn page(&self, list: List, request: Option<(Frame, &Arc<Caller>)>) -> Result<Frame, Failure> {
-        let _in_use = self.core.activity.begin();
+        let _in_use = self.state.activity.begin();
         self.recall();
         let (request, caller) = request
             .map_or_else(|| (list.request(&Value::Null), None), |(request, caller)| (request, Some(caller)));
         match self
             .opened()
             .is_none()
-            .then(|| self.core.memory.page(list, &request.value(&["cursor"])))
+            .then(|| self.state.known_lists.page(list, &request.value(&["cursor"])))
             .flatten()
         {
             Some(page) => Ok(page),
@@ -273,14 +278,14 @@ impl Upstream {
 
     /// Sends a client's request, and returns the answer. Dropping the future cancels the request.
     pub async fn call(&self, request: Frame, caller: &Arc<Caller>) -> Result<Frame, Failure> {
-        let (_in_use, came) = (self.core.activity.begin(), Instant::now());
+        let (_in_use, came) = (self.state.activity.begin(), Instant::now());
         let (turn, is_tool_call) = (self.turn.lock().await, request.method() == "tools/call");
         let opened = loop {
             if let Some(run) = self.latest().filter(|run| run.is_going()) {
                 run.ended().await;
             }
             if let Some(crash) = self
-                .core
+                .state
                 .audience
                 .member(&caller.client, |member| member.unreported_crash.take_if(|_| is_tool_call))
             {
@@ -290,14 +295,14 @@ impl Upstream {
             if let Some((failure, _)) = lock(&self.runs).fault().filter(|(_, at)| *at > came) {
                 return Err(failure);
             }
-            let opened = self.reach_opened(Need::Calling).await?;
+            let opened = self.reach_opened(Readiness::Calling).await?;
             opened.link.room().await;
             if self.opened().is_some_and(|now| Arc::ptr_eq(&now, &opened)) {
                 break opened;
             }
         };
         self.calls.fetch_add(is_tool_call.into(), Ordering::Relaxed);
-        self.core.audience.member(&caller.client, |member| member.has_called |= is_tool_call);
+        self.state.audience.member(&caller.client, |member| member.has_called |= is_tool_call);
         let answer = opened.call(request, caller.clone());
         drop(turn);
         answer.await
@@ -315,12 +320,12 @@ impl Upstream {
     /// Returns when a process is open. It starts none.
     pub async fn next_process(&self) {
         if self.opened().is_none() {
-            self.core.has_opened.notified().await;
+            self.state.has_opened.notified().await;
         }
     }
 
     /// Returns when the server's whole group has ended. Calls in flight fail.
-    pub async fn stop(&self, stop: Stop) {
+    pub async fn stop(&self, stop: StopReason) {
         if let Some(run) = self.latest() {
             run.stop(Cause::Stopped(stop));
             run.ended().await;

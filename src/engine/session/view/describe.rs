@@ -73,11 +73,12 @@ pub fn about(session: &Session, name: &str) -> String {
 }
 
 async fn tools_to_search(session: &Session, name: &str, request: &Request) -> Result<Arc<Tools>, Failure> {
-    let (upstream, definition) = (session.upstream(name, &request.hello), session.server(name).definition());
+    let (upstream, definition) =
+        (session.upstream(name, &request.opening), session.server(name).definition());
     let cached = || Cache::of(&definition.context, &definition.snapshot)?.tools_for_any_client();
     match (upstream.is_off() && upstream.remembered_tools().is_none()).then(cached).flatten() {
         Some(tools) => Ok(tools),
-        None => session.pool.surveys.tools(&upstream, false).await,
+        None => session.pool.listings.tools(&upstream, false).await,
     }
 }
 
@@ -145,7 +146,7 @@ impl Management {
             "restart" => Self::Restart,
             _ => return Err(correction("`action` is one of list, load, unload, restart.")),
         };
-        session.pool.named(&name, &session.reach).map(management).ok_or_else(|| {
+        session.pool.named(&name, &session.scope).map(management).ok_or_else(|| {
             let servers = session.names().into_iter().map(label);
             let names: Vec<_> = servers.chain(groups(session).map(|(group, _)| group)).collect();
             correction(&format!("`name` must be a server or group.{}", choices(&name, names)))
@@ -158,14 +159,14 @@ fn groups(session: &Session) -> impl Iterator<Item = (&str, AllowedServers)> {
         .pool
         .groups
         .keys()
-        .filter_map(|group| Some((group.as_str(), session.pool.named(group, &session.reach)?)))
+        .filter_map(|group| Some((group.as_str(), session.pool.named(group, &session.scope)?)))
 }
 
 /// The answer to `servers` with `list`. `state` gives a server's state, and whether it is loaded.
 pub fn server_list<'s>(
     session: &'s Session,
     label: impl Fn(&'s str) -> &'s str,
-    state: impl Fn(&str) -> (crate::wire::control::State, bool),
+    state: impl Fn(&str) -> (crate::wire::control::ProcessState, bool),
 ) -> Frame {
     let servers = session.names().into_iter().map(|name| {
         let (state, is_loaded) = state(name);

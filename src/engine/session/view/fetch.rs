@@ -6,29 +6,29 @@ use serde_json::Value;
 
 use crate::engine::cache::lists::Tools;
 use crate::engine::cause::Failure;
-use crate::engine::server::survey::PATIENCE_FOR_OTHER_LISTS;
+use crate::engine::server::listing_queue::OTHER_LISTS_TIMEOUT;
 use crate::engine::session::{Request, Session};
 use crate::wire::frame::Frame;
 use crate::wire::list::List;
 
 pub async fn tools_of(session: &Session, name: &str, request: &Request) -> Result<Arc<Tools>, Failure> {
-    let upstream = session.upstream(name, &request.hello);
+    let upstream = session.upstream(name, &request.opening);
     if session.only().is_some() {
         upstream.tools().await
     } else {
-        session.pool.surveys.tools(&upstream, true).await
+        session.pool.listings.tools(&upstream, true).await
     }
 }
 
 /// The server's instructions for the model, unless it has none, fails or is slow.
 pub async fn instructions_of(session: &Session, name: &str, request: &Request) -> Option<String> {
-    let upstream = session.upstream(name, &request.hello);
+    let upstream = session.upstream(name, &request.opening);
     // It may not list its tools before it has the roots, which a client that is still opening cannot give.
     tokio::select! {
         _ = tools_of(session, name, request) => {}
         () = upstream.next_process() => {}
     }
-    upstream.core.memory.opening()?.text(&["instructions"]).filter(|text| !text.trim().is_empty())
+    upstream.state.known_lists.introduction()?.text(&["instructions"]).filter(|text| !text.trim().is_empty())
 }
 
 /// One page of one server's list, or `None` if it fails or is slow.
@@ -39,7 +39,7 @@ pub async fn page_of(
     cursor: &Value,
     request: &Request,
 ) -> Option<Frame> {
-    let upstream = session.upstream(name, &request.hello);
+    let upstream = session.upstream(name, &request.opening);
     if upstream.opened().is_none() {
         tools_of(session, name, request).await.ok()?;
     }
@@ -50,6 +50,6 @@ pub async fn page_of(
         }
     };
     // A server that is off has to start first, which has a limit of its own.
-    let patience = if upstream.is_off() { std::time::Duration::MAX } else { PATIENCE_FOR_OTHER_LISTS };
-    tokio::time::timeout(patience, page).await.ok()?.ok()
+    let limit = if upstream.is_off() { std::time::Duration::MAX } else { OTHER_LISTS_TIMEOUT };
+    tokio::time::timeout(limit, page).await.ok()?.ok()
 }

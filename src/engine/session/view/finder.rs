@@ -5,19 +5,19 @@ use futures::future::join_all;
 use serde_json::{Value, json};
 
 use super::describe::{self, Management};
+use crate::engine::control::sockets::{self, Socket};
 use crate::engine::servers::OWN_TOOLS;
 use crate::engine::session::{Request, Session};
-use crate::engine::sockets::{self, Socket};
-use crate::wire::control::{Action, Restart, Role, ServerStatus, State};
+use crate::wire::control::{Action, ProcessState, Restart, Role, ServerStatus};
 use crate::wire::frame::{Frame, INVALID_PARAMS};
 use crate::wire::list::List;
-use crate::wire::revision::{introduction, is_opening, own_info};
+use crate::wire::revision::{is_opening, own_info, own_introduction};
 
 pub async fn answer(session: &Session, request: &Request) -> Frame {
     let called = request.frame.text(&["name"]).unwrap_or_default();
     match request.frame.method() {
         method if is_opening(method) => {
-            introduction(&request.hello, &json!({ "tools": {} }), &own_info(), &Value::Null)
+            own_introduction(&request.opening, &json!({ "tools": {} }), &own_info(), &Value::Null)
         }
         "tools/list" => List::Tools.page(describe::own_tools().iter().map(crate::wire::json::of), None),
         "tools/call" if called == OWN_TOOLS[0] => {
@@ -45,7 +45,8 @@ async fn manage(session: &Session, request: &Request) -> Frame {
         Err(correction) => return correction,
         Ok(Management::List) => {
             let state = |name: &str| {
-                relay(name).map_or((State::Off, false), |(_, server)| (server.state(), server.is_loaded))
+                relay(name)
+                    .map_or((ProcessState::Off, false), |(_, server)| (server.state(), server.is_loaded))
             };
             return describe::server_list(session, |name| name, state);
         }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{describe, merged};
 use crate::engine::session::{Request, Session};
 use crate::wire::frame::Frame;
-use crate::wire::revision::{introduction, is_opening, own_info};
+use crate::wire::revision::{is_opening, own_info, own_introduction};
 
 const LOAD_TOOL: &str = "load_tools";
 
@@ -16,14 +16,14 @@ pub async fn answer(session: &Session, request: &Request) -> Frame {
             // Claude adds tools of its own to every request as soon as any server has resources.
             let capabilities =
                 json!({ "tools": { "listChanged": true }, "prompts": { "listChanged": true } });
-            introduction(&request.hello, &capabilities, &own_info(), &Value::Null)
+            own_introduction(&request.opening, &capabilities, &own_info(), &Value::Null)
         }
         "tools/list" if !session.shows(name) => {
             let description = format!("{} Loads its tools.", describe::about(session, name));
             merged::answer(session, request, vec![describe::tool(LOAD_TOOL, &description, json!({}), &[])])
                 .await
         }
-        "tools/call" if is_load(session, name, request) => match session.load(name, &request.hello).await {
+        "tools/call" if is_load(session, name, request) => match session.load(name, &request.opening).await {
             Ok(said) => Frame::text_result(&said, false),
             Err(failure) => Frame::text_result(&format!("`{name}` could not be loaded: {failure}"), true),
         },
@@ -34,7 +34,7 @@ pub async fn answer(session: &Session, request: &Request) -> Frame {
 /// A client may still offer the tool after it has gone, and a server may have one of that name.
 fn is_load(session: &Session, name: &str, request: &Request) -> bool {
     let is_servers_own = || {
-        let tools = session.upstream(name, &request.hello).remembered_tools();
+        let tools = session.upstream(name, &request.opening).remembered_tools();
         tools.is_some_and(|tools| tools.all().iter().any(|tool| tool.name == LOAD_TOOL))
     };
     request.frame.text(&["name"]).as_deref() == Some(LOAD_TOOL) && !(session.shows(name) && is_servers_own())

@@ -13,15 +13,15 @@ use crate::state::log::Outcome;
 use crate::wire::frame::{Frame, INVALID_PARAMS};
 use crate::wire::json;
 use crate::wire::list::{List, name_of};
-use crate::wire::revision::{Era, TASKS, introduction, is_opening, own_info, server_info};
+use crate::wire::revision::{Handshake, TASKS, is_opening, own_info, own_introduction, server_info};
 
 /// Some clients never ask for a second page, so a page is large.
 const TOOLS_ON_A_PAGE: usize = 1000;
 
-pub fn own_capabilities(era: Era) -> Value {
+pub fn own_capabilities(handshake: Handshake) -> Value {
     let changing = json!({ "listChanged": true });
     let mut capabilities = json!({ "tools": changing, "prompts": changing, "resources": changing, "completions": {}, "logging": {} });
-    if era == Era::Stateless {
+    if handshake == Handshake::Stateless {
         capabilities["extensions"] = json!({ TASKS: {} });
     }
     capabilities
@@ -69,28 +69,35 @@ async fn introduce_all(session: &Session, request: &Request) -> Frame {
     };
     let sections = Vec::from_iter(join_all(session.shown().keys().map(&section)).await.into_iter().flatten());
     let instructions = (!sections.is_empty()).then(|| sections.join("\n\n"));
-    introduction(&request.hello, &own_capabilities(request.hello.era), &own_info(), &instructions.into())
+    own_introduction(
+        &request.opening,
+        &own_capabilities(request.opening.handshake),
+        &own_info(),
+        &instructions.into(),
+    )
 }
 
 /// With one server, mcpsel passes for that server.
 async fn introduce_as(session: &Session, name: &str, request: &Request) -> Frame {
-    let opening = match session.upstream(name, &request.hello).opening().await {
-        Ok(opening) => opening,
+    let introduction = match session.upstream(name, &request.opening).introduction().await {
+        Ok(introduction) => introduction,
         Err(failure) => return failure.as_answer(name),
     };
-    let theirs = opening.value(&["capabilities"]);
+    let theirs = introduction.value(&["capabilities"]);
     let mut capabilities: Map<_, _> =
-        own_capabilities(request.hello.era).as_object().cloned().unwrap_or_default();
+        own_capabilities(request.opening.handshake).as_object().cloned().unwrap_or_default();
     capabilities.retain(|name, _| name == "tools" || !theirs[name].is_null());
     if theirs["extensions"][TASKS].is_null() {
         capabilities.shift_remove("extensions");
     }
     // The two eras subscribe to resources in ways that do not translate.
-    if theirs["resources"]["subscribe"] == true && Era::of_opening(&opening) == request.hello.era {
+    if theirs["resources"]["subscribe"] == true
+        && Handshake::of_introduction(&introduction) == request.opening.handshake
+    {
         capabilities["resources"]["subscribe"] = true.into();
     }
-    let info = server_info(&opening).unwrap_or_else(own_info);
-    introduction(&request.hello, &capabilities.into(), &info, &opening.value(&["instructions"]))
+    let info = server_info(&introduction).unwrap_or_else(own_info);
+    own_introduction(&request.opening, &capabilities.into(), &info, &introduction.value(&["instructions"]))
 }
 
 /// The item under its flat name.
@@ -123,8 +130,8 @@ async fn list_tools(session: &Session, request: &Request, own_tools: Vec<Value>)
     {
         match tools {
             Ok(tools) => {
-                let hides_app_tools = session.upstream(name, &request.hello).core.terms.hides_app_tools
-                    && !request.hello.shows_apps();
+                let hides_app_tools = session.upstream(name, &request.opening).state.terms.hides_app_tools
+                    && !request.opening.shows_apps();
                 let offered = tools.all().iter().filter(|tool| {
                     let is_allowed = session.allows(name, &tool.name) && filter.allows(&tool.name);
                     is_allowed && (!hides_app_tools || tool.is_for_the_model())
@@ -147,7 +154,7 @@ async fn list_tools(session: &Session, request: &Request, own_tools: Vec<Value>)
 
 async fn list_of_one(session: &Session, name: &str, list: List, request: &Request) -> Frame {
     match session
-        .upstream(name, &request.hello)
+        .upstream(name, &request.opening)
         .page(list, Some((request.frame.clone(), &request.caller)))
         .await
     {
@@ -179,9 +186,11 @@ async fn list_of_many(session: &Session, list: List, request: &Request) -> Frame
         } else {
             items.extend(owners::with_own_addresses(session, name, (list, page), &mut taken, request));
         }
-        let era =
-            session.upstream(name, &request.hello).opened().map_or(Era::Handshake, |opened| opened.hello.era);
-        rest.extend(era.next_cursor(page, cursor).map(|next| (name, next)));
+        let handshake = session
+            .upstream(name, &request.opening)
+            .opened()
+            .map_or(Handshake::Initialize, |opened| opened.opening.handshake);
+        rest.extend(handshake.next_cursor(page, cursor).map(|next| (name, next)));
     }
     list.page(items, (!rest.is_empty()).then(|| json!(rest).to_string()))
 }
@@ -210,7 +219,7 @@ pub async fn input_schema(session: &Session, call: &Frame) -> Option<Vec<u8>> {
         Some(name) => (name, full.as_str()),
         None => split_prefix(session, &full).filter(|(name, own)| is_shown(session, name, own))?,
     };
-    let tools = session.upstream(name, &session.hello_of(call)).tools().await.ok()?;
+    let tools = session.upstream(name, &session.opening_of(call)).tools().await.ok()?;
     let tool = tools.all().iter().find(|tool| tool.name == own && session.allows(name, own))?;
     json::get(&tool.json, &["inputSchema"]).map(<[u8]>::to_vec)
 }

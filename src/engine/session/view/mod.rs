@@ -17,11 +17,11 @@ use serde_json::json;
 
 use super::{Request, Session, View};
 use crate::wire::frame::{Frame, INVALID_PARAMS};
-use crate::wire::revision::{Era, LISTEN, as_stateless};
+use crate::wire::revision::{Handshake, LISTEN, as_stateless};
 pub use merged::input_schema;
 
 pub async fn answer(session: &Session, request: &Request) -> Frame {
-    let (method, era) = (request.frame.method(), request.hello.era);
+    let (method, handshake) = (request.frame.method(), request.opening.handshake);
     let answer = match (session.view, method) {
         #[cfg(test)]
         (_, "test/panic") => panic!("this stands for a bug"),
@@ -29,7 +29,7 @@ pub async fn answer(session: &Session, request: &Request) -> Frame {
         (_, "server/discover") if !session.answers_discover => Frame::method_not_found(),
         // The stateless revision has none of these.
         (_, "ping" | "logging/setLevel" | "resources/subscribe" | "resources/unsubscribe")
-            if era == Era::Stateless =>
+            if handshake == Handshake::Stateless =>
         {
             Frame::method_not_found()
         }
@@ -45,7 +45,7 @@ pub async fn answer(session: &Session, request: &Request) -> Frame {
         (View::Suite, _) => suite::answer(session, request).await,
         (View::Finder, _) => finder::answer(session, request).await,
     };
-    if era == Era::Stateless { as_stateless(method, answer) } else { answer }
+    if handshake == Handshake::Stateless { as_stateless(method, answer) } else { answer }
 }
 
 /// Passes a client's notification on to the running servers that it concerns.
@@ -56,7 +56,7 @@ pub async fn notify(session: &Session, notification: Frame) {
         _ => notification.method() == "notifications/roots/list_changed",
     };
     let mut upstreams = session.upstreams();
-    upstreams.retain(|upstream| is_passed && upstream.core.terms.is_exclusive);
+    upstreams.retain(|upstream| is_passed && upstream.state.terms.is_exclusive);
     upstreams.dedup_by(|a, b| std::sync::Arc::ptr_eq(a, b));
     futures::future::join_all(upstreams.iter().map(|upstream| upstream.notify(notification.clone()))).await;
 }

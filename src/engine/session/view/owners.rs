@@ -13,7 +13,7 @@ use crate::engine::session::{Request, Session};
 use crate::wire::frame::{Frame, INVALID_PARAMS};
 use crate::wire::json;
 use crate::wire::list::List;
-use crate::wire::revision::Era;
+use crate::wire::revision::Handshake;
 
 const RESOURCE_NOT_FOUND: i32 = -32002;
 /// An address that an earlier server lists too is listed as `mcpsel://HANDLE/ADDRESS`.
@@ -28,7 +28,7 @@ pub async fn forward(session: &Session, name: &str, frame: Frame, request: &Requ
     }
     let linked = links_in(&answer);
     if !linked.is_empty() {
-        session.upstream(name, &request.hello).core.memory.note_addresses(linked);
+        session.upstream(name, &request.opening).state.known_lists.note_addresses(linked);
     }
     let is_task = request.frame.method().starts_with("tasks/") || answer.value(&["resultType"]) == "task";
     match answer.text(&TASK_ID).filter(|_| is_task) {
@@ -76,7 +76,7 @@ pub fn with_own_addresses(
     };
     let items = list.items(page).into_iter().map(listed).collect();
     taken.extend(kept.iter().cloned());
-    session.upstream(name, &request.hello).core.memory.note_addresses(kept);
+    session.upstream(name, &request.opening).state.known_lists.note_addresses(kept);
     items
 }
 
@@ -92,7 +92,11 @@ pub async fn by_address(session: &Session, request: &Request, path: &[&str]) -> 
         return session.forward(name, request.frame.clone().with(path, &json::of(own)), request).await;
     }
     let Some(name) = owner(session, &uri, request).await else {
-        let code = if request.hello.era == Era::Stateless { INVALID_PARAMS } else { RESOURCE_NOT_FOUND };
+        let code = if request.opening.handshake == Handshake::Stateless {
+            INVALID_PARAMS
+        } else {
+            RESOURCE_NOT_FOUND
+        };
         return Frame::error(code, "Resource not found").with(&["data", "uri"], &json::of(&uri));
     };
     session.forward(name, request.frame.clone(), request).await
@@ -100,8 +104,9 @@ pub async fn by_address(session: &Session, request: &Request, path: &[&str]) -> 
 
 /// The server that has last listed the address or linked to it, or else the first that it fits best.
 async fn owner(session: &Session, uri: &str, request: &Request) -> Option<&'static str> {
-    let (names, upstream) = (session.names(), |name| session.upstream(name, &request.hello));
-    let givers = names.iter().filter_map(|name| Some((upstream(name).core.memory.gave_address(uri)?, *name)));
+    let (names, upstream) = (session.names(), |name| session.upstream(name, &request.opening));
+    let givers =
+        names.iter().filter_map(|name| Some((upstream(name).state.known_lists.gave_address(uri)?, *name)));
     if let Some((_, name)) = givers.max() {
         return Some(name);
     }
@@ -113,7 +118,7 @@ async fn owner(session: &Session, uri: &str, request: &Request) -> Option<&'stat
 /// How sure it is that the server has the address: it is a tool's app, or the server lists it, has a template
 /// for it, or knows its scheme. A server that is not in use is not started to find out.
 async fn fit(session: &Session, name: &str, uri: &str, request: &Request) -> usize {
-    let upstream = session.upstream(name, &request.hello);
+    let upstream = session.upstream(name, &request.opening);
     let is_in_use = session.shows(name) || upstream.opened().is_some();
     if uri.starts_with("ui://")
         && (is_in_use || upstream.remembered_tools().is_some())

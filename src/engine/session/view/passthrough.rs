@@ -12,14 +12,14 @@ use crate::wire::revision::LISTEN;
 
 pub async fn answer(session: &Session, request: &Request) -> Frame {
     let (Some(name), frame) = (session.only(), &request.frame) else { return Frame::method_not_found() };
-    let upstream = session.upstream(name, &request.hello);
+    let upstream = session.upstream(name, &request.opening);
     let answer = match frame.method() {
         "server/discover" if session.client.has_handshake() => {
             upstream.call(frame.clone(), &request.caller).await
         }
         "initialize" | "server/discover" => {
-            upstream.introduce((*request.hello).clone());
-            upstream.opening().await
+            upstream.introduce((*request.opening).clone());
+            upstream.introduction().await
         }
         "ping" => Ok(Frame::result(&json!({}))),
         LISTEN => Ok(subscriptions::listen(session, request).await),
@@ -28,11 +28,12 @@ pub async fn answer(session: &Session, request: &Request) -> Frame {
         }
         "logging/setLevel" => {
             session.client.set_log_level(frame.text(&["level"]));
-            let has_logging = |opening: Frame| !opening.value(&["capabilities", "logging"]).is_null();
+            let has_logging =
+                |introduction: Frame| !introduction.value(&["capabilities", "logging"]).is_null();
             match upstream.opened() {
                 Some(opened) => opened.link.send(frame.clone(), Some(&request.caller)).await,
                 // The next process is told the level when it opens.
-                None if upstream.core.memory.opening().is_some_and(has_logging) => {
+                None if upstream.state.known_lists.introduction().is_some_and(has_logging) => {
                     Ok(Frame::result(&json!({})))
                 }
                 None => Ok(Frame::method_not_found()),

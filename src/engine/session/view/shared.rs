@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::merged;
-use crate::engine::cause::{Cause, Stop};
+use crate::engine::cause::{Cause, StopReason};
 use crate::engine::session::{Request, Session};
 use crate::engine::shared::join::{IN_USE, RESTART, START, STOP};
 use crate::wire::frame::{Frame, INTERNAL_ERROR};
@@ -12,19 +12,24 @@ pub async fn answer(session: &Session, request: &Request) -> Frame {
     let (Some(name), method @ (START | STOP | RESTART)) = (session.only(), request.frame.method()) else {
         return merged::answer(session, request, Vec::new()).await;
     };
-    let upstream = session.upstream(name, &request.hello);
+    let upstream = session.upstream(name, &request.opening);
     if method == STOP {
         // Of sessions that leave together, the last must find itself alone.
-        upstream.core.audience.leave(&session.client);
+        upstream.state.audience.leave(&session.client);
     }
-    let others =
-        upstream.core.audience.clients().iter().filter(|other| other.number != session.client.number).count();
+    let others = upstream
+        .state
+        .audience
+        .clients()
+        .iter()
+        .filter(|other| other.number != session.client.number)
+        .count();
     let outcome = match method {
         START => upstream.start().await,
         RESTART => upstream.restart(&[], |caller| caller.client.number != session.client.number).await,
         _ => {
             if others == 0 {
-                upstream.stop(Stop::Asked).await;
+                upstream.stop(StopReason::Asked).await;
             }
             Ok(())
         }

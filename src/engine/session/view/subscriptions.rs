@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 use crate::engine::session::{Request, Session, View};
 use crate::wire::frame::Frame;
 use crate::wire::list::List;
-use crate::wire::revision::{Era, SUBSCRIPTION_KEY};
+use crate::wire::revision::{Handshake, SUBSCRIPTION_KEY};
 
 /// A stateless client's `subscriptions/listen`, which stays open until the client cancels it. One that is only
 /// about the lists needs no server, since those cannot change while it is off.
@@ -14,18 +14,18 @@ pub async fn listen(session: &Session, request: &Request) -> Frame {
     client.subscribe(id, wanted.clone());
     let _until_the_end = scopeguard::guard((), |()| client.unsubscribe(id));
     // Only a server that the session has joined tells it of changes.
-    session.shown().keys().for_each(|name| drop(session.upstream(name, &request.hello)));
+    session.shown().keys().for_each(|name| drop(session.upstream(name, &request.opening)));
 
     let mut may_change = Vec::from(List::ALL);
     if let Some(name) = session.only() {
-        let upstream = session.upstream(name, &request.hello);
-        let opening = match upstream.opening().await {
-            Ok(opening) if !opening.is_error() => opening,
+        let upstream = session.upstream(name, &request.opening);
+        let introduction = match upstream.introduction().await {
+            Ok(introduction) if !introduction.is_error() => introduction,
             other => return other.unwrap_or_else(|failure| failure.as_answer(name)),
         };
         let is_about_more =
             |(key, value): (&String, &Value)| !key.ends_with("ListChanged") && *value != json!([]);
-        if Era::of_opening(&opening) == Era::Stateless
+        if Handshake::of_introduction(&introduction) == Handshake::Stateless
             && wanted.as_object().into_iter().flatten().any(is_about_more)
         {
             if let Err(failure) = upstream.open().await {
@@ -38,7 +38,7 @@ pub async fn listen(session: &Session, request: &Request) -> Frame {
                 }
             }
         }
-        let capabilities = opening.value(&["capabilities"]);
+        let capabilities = introduction.value(&["capabilities"]);
         may_change.retain(|list| {
             session.view != View::Passthrough || capabilities[list.capability()]["listChanged"] == true
         });
@@ -54,8 +54,8 @@ pub async fn listen(session: &Session, request: &Request) -> Frame {
 /// `resources/subscribe` and `resources/unsubscribe`.
 pub async fn to_resource(session: &Session, name: &str, request: &Request) -> Frame {
     let (upstream, uri) =
-        (session.upstream(name, &request.hello), request.frame.text(&["uri"]).unwrap_or_default());
-    let audience = &upstream.core.audience;
+        (session.upstream(name, &request.opening), request.frame.text(&["uri"]).unwrap_or_default());
+    let audience = &upstream.state.audience;
     if request.frame.method() == "resources/subscribe" {
         let answer = session.forward(name, request.frame.clone(), request).await;
         audience.member(&session.client, |member| {

@@ -6,13 +6,13 @@ use serde_json::{Value, json};
 use super::describe::{self, Management, correction};
 use super::{arguments, merged, owners};
 use crate::base::text::counted;
-use crate::engine::cause::Stop;
+use crate::engine::cause::StopReason;
 use crate::engine::servers::{AllowedServers, OWN_TOOLS};
 use crate::engine::session::{Request, Session};
 use crate::state::log::Outcome;
 use crate::wire::frame::Frame;
 use crate::wire::json::{self, Scanner};
-use crate::wire::revision::{Era, introduction, is_opening, own_info};
+use crate::wire::revision::{Handshake, is_opening, own_info, own_introduction};
 
 const INSTRUCTIONS: &str = "More tools are within reach. `find_tools` searches them all. Call one through the tool \
     named after its server, with `tool` and `arguments`.";
@@ -25,9 +25,9 @@ pub async fn answer(session: &Session, request: &Request) -> Frame {
         return through_server(session, name, request).await;
     }
     match request.frame.method() {
-        method if is_opening(method) => introduction(
-            &request.hello,
-            &merged::own_capabilities(request.hello.era),
+        method if is_opening(method) => own_introduction(
+            &request.opening,
+            &merged::own_capabilities(request.opening.handshake),
             &own_info(),
             &INSTRUCTIONS.into(),
         ),
@@ -77,9 +77,9 @@ fn wanted_tool(call: &Frame) -> Result<Option<String>, Frame> {
 }
 
 async fn through_server(session: &Session, name: &str, request: &Request) -> Frame {
-    let upstream = session.upstream(name, &request.hello);
+    let upstream = session.upstream(name, &request.opening);
     let (_in_use, wanted) = match wanted_tool(&request.frame) {
-        Ok(wanted) => (upstream.core.activity.begin(), wanted),
+        Ok(wanted) => (upstream.state.activity.begin(), wanted),
         Err(correction) => return correction,
     };
     let tools = async {
@@ -97,7 +97,11 @@ async fn through_server(session: &Session, name: &str, request: &Request) -> Fra
         }
     };
     let Some(wanted) = wanted else {
-        let instructions = upstream.core.memory.opening().map(|opening| opening.value(&["instructions"]));
+        let instructions = upstream
+            .state
+            .known_lists
+            .introduction()
+            .map(|introduction| introduction.value(&["instructions"]));
         let tools: Vec<_> =
             session.allowed_tools(name, &tools).into_iter().map(describe::for_calling).collect();
         return Frame::text_result(
@@ -140,7 +144,7 @@ async fn manage(session: &Session, request: &Request) -> Frame {
         Err(correction) => return correction,
         Ok(Management::List) => {
             let state =
-                |name: &str| (session.upstream(name, &request.hello).state().state, session.shows(name));
+                |name: &str| (session.upstream(name, &request.opening).status().state, session.shows(name));
             return describe::server_list(session, handle, state);
         }
         Ok(Management::Load(servers)) => {
@@ -157,7 +161,7 @@ async fn manage(session: &Session, request: &Request) -> Frame {
                 let is_anothers = |caller: &crate::engine::session::client::Caller| {
                     caller.client.number != session.client.number
                 };
-                let restarted = session.upstream(name, &request.hello).restart(&[], is_anothers).await;
+                let restarted = session.upstream(name, &request.opening).restart(&[], is_anothers).await;
                 restarted.map(|()| "restarted".to_owned()).map_err(|failure| failure.to_string())
             };
             let outcomes = join_all(servers.keys().map(&restart)).await;
@@ -168,10 +172,10 @@ async fn manage(session: &Session, request: &Request) -> Frame {
 }
 
 async fn load(session: &Session, servers: &AllowedServers, request: &Request) -> Vec<Result<String, String>> {
-    let upstreams: Vec<_> = servers.keys().map(|name| session.upstream(name, &request.hello)).collect();
+    let upstreams: Vec<_> = servers.keys().map(|name| session.upstream(name, &request.opening)).collect();
     let lists = join_all(upstreams.iter().map(|upstream| upstream.tools())).await;
     // The stateless revision forbids a list that changes as a side effect.
-    let can_load = request.hello.era == Era::Handshake;
+    let can_load = request.opening.handshake == Handshake::Initialize;
     let listed = servers.iter().zip(&lists).filter(|(_, list)| can_load && list.is_ok());
     let listed: Vec<_> = listed.map(|((name, filter), _)| (name.clone(), filter.clone())).collect();
     session.change_loaded(|loaded| loaded.extend(listed)).await;
@@ -181,7 +185,11 @@ async fn load(session: &Session, servers: &AllowedServers, request: &Request) ->
             session.allowed_tools(name, &list).iter().filter(|tool| filter.allows(&tool.name)).count(),
             "tool",
         );
-        let instructions = upstream.core.memory.opening().and_then(|opening| opening.text(&["instructions"]));
+        let instructions = upstream
+            .state
+            .known_lists
+            .introduction()
+            .and_then(|introduction| introduction.text(&["instructions"]));
         let said = if can_load {
             format!("loaded {count}, as {handle}__TOOL; if you do not see them, call them through `{handle}`")
         } else {
@@ -193,10 +201,10 @@ async fn load(session: &Session, servers: &AllowedServers, request: &Request) ->
 }
 
 async fn stop_if_unused(session: &Session, name: &str, request: &Request) -> Result<String, String> {
-    let upstream = session.upstream(name, &request.hello);
-    if upstream.core.activity.idle_since().is_none() || upstream.core.audience.only_client().is_none() {
+    let upstream = session.upstream(name, &request.opening);
+    if upstream.state.activity.idle_since().is_none() || upstream.state.audience.only_client().is_none() {
         return Ok("unloaded; it is in use, and keeps running".to_owned());
     }
-    upstream.stop(Stop::Asked).await;
+    upstream.stop(StopReason::Asked).await;
     Ok("unloaded".to_owned())
 }

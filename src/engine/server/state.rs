@@ -8,11 +8,11 @@ use tokio::sync::{Notify, watch};
 use super::activity::Activity;
 use super::audience::Audience;
 use crate::base::sync::lock;
-use crate::engine::cache::memory::Memory;
+use crate::engine::cache::known_lists::KnownLists;
+use crate::engine::definition::{Definition, ResolvedProcess};
 use crate::engine::events::Events;
-use crate::engine::process::start::{Definition, Start};
 use crate::wire::list::List;
-use crate::wire::revision::Hello;
+use crate::wire::revision::OpeningRequest;
 
 /// How a server is run, whatever its definition says.
 #[derive(Clone, Default)]
@@ -30,32 +30,37 @@ pub struct Terms {
     /// It is only being looked at, so it gets a process of its own even if it is shared.
     pub is_visit: bool,
     /// For the host of a shared server, the process that its first session described.
-    pub given_start: Option<Start>,
+    pub given_start: Option<ResolvedProcess>,
     /// For the same, the folder that is the server's one root.
     pub root: Option<PathBuf>,
 }
 
-pub struct Core {
+pub struct ServerState {
     pub terms: Terms,
     /// A restart may replace it.
     definition: Arc<Mutex<Arc<Definition>>>,
     /// How the server is to be opened.
-    pub hello: watch::Sender<Hello>,
+    pub opening: watch::Sender<OpeningRequest>,
     pub audience: Arc<Audience>,
-    pub memory: Memory,
+    pub known_lists: KnownLists,
     pub activity: Activity,
     pub events: Events,
     /// Notified each time that a process has opened.
     pub has_opened: Notify,
 }
 
-impl Core {
-    pub fn new(terms: Terms, definition: Arc<Mutex<Arc<Definition>>>, hello: Hello, events: Events) -> Self {
+impl ServerState {
+    pub fn new(
+        terms: Terms,
+        definition: Arc<Mutex<Arc<Definition>>>,
+        opening: OpeningRequest,
+        events: Events,
+    ) -> Self {
         Self {
             definition,
-            hello: watch::Sender::new(hello),
+            opening: watch::Sender::new(opening),
             audience: Arc::new(Audience::new(terms.is_exclusive)),
-            memory: Memory::default(),
+            known_lists: KnownLists::default(),
             activity: Activity::new(),
             events,
             has_opened: Notify::new(),

@@ -13,17 +13,17 @@ use crate::base::files::digest;
 use crate::base::sync::lock;
 use crate::wire::frame::Frame;
 use crate::wire::list::List;
-use crate::wire::revision::{Era, Hello};
+use crate::wire::revision::{Handshake, OpeningRequest};
 
 /// When a server has given more addresses than this, the older half is forgotten.
 const MOST_ADDRESSES: usize = 20_000;
 
 #[derive(Default)]
-pub struct Memory(Mutex<State>);
+pub struct KnownLists(Mutex<ListsForClient>);
 
 #[derive(Default)]
-struct State {
-    hello: Option<Hello>,
+struct ListsForClient {
+    opening: Option<OpeningRequest>,
     lists: Option<Lists>,
     /// Where a live server's answers are saved.
     cache: Option<Cache>,
@@ -32,40 +32,40 @@ struct State {
     confirmed: BTreeSet<List>,
     /// A `server/discover` that failed or went unanswered. That is the server's lasting answer only if an
     /// `initialize` then works.
-    refused_probe: Option<(Hello, Frame)>,
+    refused_probe: Option<(OpeningRequest, Frame)>,
     /// When it last gave each resource's address to a client. They are digests, since an address may be huge.
     addresses: IndexMap<String, Instant>,
 }
 
-impl State {
+impl ListsForClient {
     fn save(&self) {
-        if let (Some(cache), Some(hello), Some(lists)) = (&self.cache, &self.hello, &self.lists)
+        if let (Some(cache), Some(opening), Some(lists)) = (&self.cache, &self.opening, &self.lists)
             && self.confirmed.contains(&List::Tools)
         {
             let mut lists = lists.clone();
             lists.others.retain(|list, _| self.confirmed.contains(list));
-            cache.write(hello, &lists);
+            cache.write(opening, &lists);
         }
     }
 }
 
-impl Memory {
+impl KnownLists {
     /// Whether the lists are those for this client.
-    pub fn is_for(&self, hello: &Hello) -> bool {
-        lock(&self.0).hello.as_ref().is_some_and(|known| known.identity() == hello.identity())
+    pub fn is_for(&self, opening: &OpeningRequest) -> bool {
+        lock(&self.0).opening.as_ref().is_some_and(|known| known.identity() == opening.identity())
     }
 
     /// Turns to another client, with what the cache has for it.
-    pub fn turn_to(&self, hello: Hello, cached: Option<Lists>) {
+    pub fn switch_client(&self, opening: OpeningRequest, cached: Option<Lists>) {
         let mut state = lock(&self.0);
-        if hello.era == Era::Stateless {
-            state.refused_probe = cached.is_none().then(|| (hello.clone(), Frame::method_not_found()));
+        if opening.handshake == Handshake::Stateless {
+            state.refused_probe = cached.is_none().then(|| (opening.clone(), Frame::method_not_found()));
         }
-        (state.hello, state.lists) = (Some(hello), cached);
+        (state.opening, state.lists) = (Some(opening), cached);
     }
 
-    pub fn opening(&self) -> Option<Frame> {
-        Some(lock(&self.0).lists.as_ref()?.opening.clone())
+    pub fn introduction(&self) -> Option<Frame> {
+        Some(lock(&self.0).lists.as_ref()?.introduction.clone())
     }
 
     pub fn tools(&self) -> Option<Arc<Tools>> {
@@ -107,18 +107,19 @@ impl Memory {
     }
 
     /// The live server has opened. Its lists follow, and the cache is written with them.
-    pub fn learn_opening(&self, opening: Frame) {
+    pub fn learn_introduction(&self, introduction: Frame) {
         let state = &mut *lock(&self.0);
         state.confirmed.clear();
-        let has_handshake = state.hello.as_ref().is_some_and(|hello| hello.era == Era::Handshake);
+        let has_handshake =
+            state.opening.as_ref().is_some_and(|opening| opening.handshake == Handshake::Initialize);
         if let (Some((probe, refusal)), Some(cache), true) =
             (state.refused_probe.take(), &state.cache, has_handshake)
         {
             cache.write(&probe, &Lists::opened_with(refusal));
         }
-        let lists = state.lists.get_or_insert_with(|| Lists::opened_with(opening.clone()));
-        lists.others.retain(|list, _| list.is_offered_by(&opening));
-        lists.opening = opening;
+        let lists = state.lists.get_or_insert_with(|| Lists::opened_with(introduction.clone()));
+        lists.others.retain(|list, _| list.is_offered_by(&introduction));
+        lists.introduction = introduction;
     }
 
     /// Takes in the server's first list of tools, or with `None` its failure. It returns whether a client

@@ -11,33 +11,33 @@ use tokio::time::{Instant, timeout, timeout_at};
 use super::upstream::Upstream;
 use crate::base::sync::lock;
 use crate::engine::cache::lists::Tools;
-use crate::engine::cause::{Cause, Failure, Stop};
+use crate::engine::cause::{Cause, Failure, StopReason};
 use crate::wire::list::List;
 
 const AT_ONCE: usize = 6;
 /// A server that takes longer than this goes on beside the next ones, so that hung servers keep none waiting.
 const LONGEST_TURN: Duration = Duration::from_secs(1);
 /// How long a list of several servers waits for one of them. Its survey goes on after that.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TOOLS_TIMEOUT: Duration = Duration::from_secs(10);
 /// A slow list of prompts or resources must not cost the tools.
-pub const PATIENCE_FOR_OTHER_LISTS: Duration = Duration::from_secs(3);
+pub const OTHER_LISTS_TIMEOUT: Duration = Duration::from_secs(3);
 
 type Outcome = Result<Arc<Tools>, Failure>;
 
 #[derive(Clone)]
-struct Survey {
+struct Listing {
     deadline: Instant,
     outcome: Arc<SetOnce<Outcome>>,
 }
 
 #[derive(Clone)]
-pub struct Surveys {
+pub struct ListingQueue {
     turns: Arc<Semaphore>,
     /// By the address of the upstream.
-    unfinished: Arc<Mutex<HashMap<usize, Survey>>>,
+    unfinished: Arc<Mutex<HashMap<usize, Listing>>>,
 }
 
-impl Surveys {
+impl ListingQueue {
     pub fn new() -> Self {
         Self { turns: Arc::new(Semaphore::new(AT_ONCE)), unfinished: Arc::default() }
     }
@@ -54,23 +54,24 @@ impl Surveys {
             return Ok(tools);
         }
         let begin = || {
-            let survey = Survey { deadline: Instant::now() + PATIENCE, outcome: Arc::default() };
-            tokio::spawn(self.clone().carry_out(survey.clone(), upstream.clone(), wants_all));
-            survey
+            let pending = Listing { deadline: Instant::now() + TOOLS_TIMEOUT, outcome: Arc::default() };
+            tokio::spawn(self.clone().carry_out(pending.clone(), upstream.clone(), wants_all));
+            pending
         };
-        let survey = lock(&self.unfinished).entry(Arc::as_ptr(upstream).addr()).or_insert_with(begin).clone();
-        match timeout_at(survey.deadline, survey.outcome.wait()).await {
+        let pending =
+            lock(&self.unfinished).entry(Arc::as_ptr(upstream).addr()).or_insert_with(begin).clone();
+        match timeout_at(pending.deadline, pending.outcome.wait()).await {
             Ok(outcome) => outcome.clone(),
             Err(_) => Err(Cause::StillStarting { last: upstream.last_fault() }.into()),
         }
     }
 
-    async fn carry_out(self, survey: Survey, upstream: Arc<Upstream>, wants_all: bool) {
+    async fn carry_out(self, pending: Listing, upstream: Arc<Upstream>, wants_all: bool) {
         let turn = if upstream.is_off() { Some(self.turns.acquire().await) } else { None };
         if matches!(turn, Some(Err(_))) {
             return;
         }
-        let listing = self.list_and_stop(survey, &upstream, wants_all);
+        let listing = self.list_and_stop(pending, &upstream, wants_all);
         tokio::pin!(listing);
         if timeout(LONGEST_TURN, &mut listing).await.is_err() {
             drop(turn);
@@ -78,26 +79,25 @@ impl Surveys {
         }
     }
 
-    async fn list_and_stop(&self, survey: Survey, upstream: &Arc<Upstream>, wants_all: bool) {
+    async fn list_and_stop(&self, pending: Listing, upstream: &Arc<Upstream>, wants_all: bool) {
         let was_off = upstream.is_off();
         let outcome = upstream.tools().await;
         if was_off && wants_all && outcome.is_ok() {
-            let others = List::ALL[1..]
-                .iter()
-                .filter(|list| upstream.opened().is_some_and(|opened| list.is_offered_by(&opened.opening)));
+            let others = List::ALL[1..].iter().filter(|list| {
+                upstream.opened().is_some_and(|opened| list.is_offered_by(&opened.introduction))
+            });
             let _ =
-                timeout(PATIENCE_FOR_OTHER_LISTS, join_all(others.map(|list| upstream.page(*list, None))))
-                    .await;
+                timeout(OTHER_LISTS_TIMEOUT, join_all(others.map(|list| upstream.page(*list, None)))).await;
         }
-        if outcome.is_ok() && Instant::now() >= survey.deadline {
-            List::ANNOUNCED.iter().for_each(|list| upstream.core.announce(*list));
+        if outcome.is_ok() && Instant::now() >= pending.deadline {
+            List::ANNOUNCED.iter().for_each(|list| upstream.state.announce(*list));
         }
         lock(&self.unfinished).remove(&Arc::as_ptr(upstream).addr());
-        let _ = survey.outcome.set(outcome);
-        let is_unused = upstream.core.activity.idle_since().is_some()
+        let _ = pending.outcome.set(outcome);
+        let is_unused = upstream.state.activity.idle_since().is_some()
             && upstream.opened().is_some_and(|opened| !opened.is_used());
         if was_off && is_unused {
-            upstream.stop(Stop::OnlyListed).await;
+            upstream.stop(StopReason::OnlyListed).await;
         }
     }
 }

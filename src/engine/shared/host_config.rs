@@ -10,7 +10,7 @@ use crate::config::filter::{ToolFilter, matches};
 use crate::config::references::template::Template;
 use crate::config::server::{Share, Transport};
 use crate::config::snapshot::Snapshot;
-use crate::engine::process::start::{Definition, Start};
+use crate::engine::definition::{Definition, ResolvedProcess};
 
 /// All that a shared server inherits. Any other variable could carry one session's account into another.
 const INHERITED: &str = "HOME USER LOGNAME PATH XDG_*_HOME LANG LANGUAGE LC_* TZ \
@@ -23,9 +23,9 @@ pub const UNCOMPARED: &str = "USER LOGNAME PATH LANG LANGUAGE LC_*";
 
 /// What the first session tells a new host, on its stdin.
 #[derive(Serialize, Deserialize)]
-pub struct Orders {
+pub struct HostConfig {
     pub snapshot: Snapshot,
-    pub start: Start,
+    pub start: ResolvedProcess,
     /// The work tree, for a server that is shared within one.
     pub root: Option<PathBuf>,
     pub socket: PathBuf,
@@ -33,7 +33,7 @@ pub struct Orders {
 
 /// What a host says first to each relay that joins it.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Welcome {
+pub struct HostGreeting {
     pub pid: u32,
     /// Whether the server's process was there before this relay came.
     pub was_running: bool,
@@ -51,7 +51,7 @@ pub const RESTART: &str = "mcpsel/restart";
 /// The code of the error with which a host refuses to cut another session's call.
 pub const IN_USE: i32 = -32050;
 
-impl Orders {
+impl HostConfig {
     /// This reads the entry's files and runs its commands. The socket is not chosen yet.
     pub fn of(definition: &Definition, share: Share) -> Result<Self> {
         let mut shared = definition.clone();
@@ -66,8 +66,10 @@ impl Orders {
         options.supplied.inherited.clear();
         options.filter = ToolFilter::default();
 
-        let (mut start, root) =
-            (Start::of(&shared)?, (share == Share::Project).then(|| shared.snapshot.project.clone()));
+        let (mut start, root) = (
+            ResolvedProcess::of(&shared)?,
+            (share == Share::Project).then(|| shared.snapshot.project.clone()),
+        );
         if Path::new(&start.program).components().count() > 1 {
             start.program = start.folder.join(&start.program).into();
         }

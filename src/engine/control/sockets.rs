@@ -12,7 +12,7 @@ use std::time::Duration;
 use futures::future::join_all;
 use tokio::net::{UnixListener, UnixStream};
 
-use super::process::suspension::{peer_of, stays_suspended};
+use super::suspension::{peer_of, stays_suspended};
 use crate::base::files::digest;
 use crate::base::paths::Context;
 use crate::base::patience;
@@ -22,7 +22,7 @@ use crate::wire::control::{Action, Request, Response, ServedPath, Status};
 use crate::wire::transport::{self, Reader, Writer};
 
 /// An engine that does not give its status within this time, as when it is suspended, is passed over.
-const STATUS_PATIENCE: Duration = Duration::from_secs(2);
+const STATUS_TIMEOUT: Duration = Duration::from_secs(2);
 /// How often a listener looks whether its socket's file is still there.
 const CHECK_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -161,14 +161,14 @@ impl Socket {
 
     /// An engine with no listener has none.
     pub async fn paths(&self) -> Vec<ServedPath> {
-        match tokio::time::timeout(STATUS_PATIENCE, self.ask(&Request::Paths)).await {
+        match tokio::time::timeout(STATUS_TIMEOUT, self.ask(&Request::Paths)).await {
             Ok(Some(Response::Paths(paths))) => paths,
             _ => Vec::new(),
         }
     }
 
     pub async fn status(&self) -> Option<Status> {
-        match tokio::time::timeout(STATUS_PATIENCE, self.ask(&Request::Status)).await {
+        match tokio::time::timeout(STATUS_TIMEOUT, self.ask(&Request::Status)).await {
             Ok(Some(Response::Status(status))) => Some(status),
             _ => None,
         }

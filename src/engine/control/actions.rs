@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use futures::future::{join_all, try_join_all};
 
-use super::cause::{Cause, Failure};
-use super::pool::Pool;
-use super::process::start::Definition;
-use super::server::upstream::Upstream;
-use super::servers::Server;
-use super::session::{Session, View};
 use crate::base::text::counted;
+use crate::engine::cause::{Cause, Failure};
+use crate::engine::definition::Definition;
+use crate::engine::pool::Pool;
+use crate::engine::server::upstream::Upstream;
+use crate::engine::servers::Server;
+use crate::engine::session::{Session, View};
 use crate::wire::control::{Action, Restart, ServerStatus};
 
 pub fn statuses(pool: &Pool, sessions: &[Arc<Session>]) -> Vec<ServerStatus> {
@@ -20,7 +20,7 @@ pub fn statuses(pool: &Pool, sessions: &[Arc<Session>]) -> Vec<ServerStatus> {
         key: pool.server(name).definition().snapshot.key.clone(),
         is_loaded: sessions.iter().any(|session| session.shows(name)),
         is_shared: pool.server(name).definition().snapshot.server.options.share.is_some(),
-        processes: pool.upstreams_of(name).iter().map(|upstream| upstream.state()).collect(),
+        processes: pool.upstreams_of(name).iter().map(|upstream| upstream.status()).collect(),
     });
     each.collect()
 }
@@ -37,11 +37,11 @@ pub async fn act(
     let folded = sessions
         .iter()
         .find(|session| session.view == View::Folded)
-        .and_then(|session| Some((session, session.handshake()?)));
+        .and_then(|session| Some((session, session.opening()?)));
     let explain = |failure: Failure| failure.to_string();
     match action {
         Action::Load => match folded {
-            Some((session, hello)) => session.load(name, &hello).await.map_err(explain),
+            Some((session, opening)) => session.load(name, &opening).await.map_err(explain),
             None => Ok("its tools are loaded already".to_owned()),
         },
         Action::Start => {
@@ -49,9 +49,11 @@ pub async fn act(
                 .await
                 .map_err(explain)?;
             match folded {
-                Some((session, hello)) => {
-                    session.load(name, &hello).await.map(|_| "started and loaded".to_owned()).map_err(explain)
-                }
+                Some((session, opening)) => session
+                    .load(name, &opening)
+                    .await
+                    .map(|_| "started and loaded".to_owned())
+                    .map_err(explain),
                 None => Ok("started".to_owned()),
             }
         }
@@ -91,7 +93,7 @@ pub async fn act(
 
 /// A hung call is the usual reason for a restart, so one is refused only for the calls of several clients.
 fn has_several_clients(upstream: &Upstream) -> bool {
-    upstream.core.audience.only_client().is_none()
+    upstream.state.audience.only_client().is_none()
 }
 
 async fn pause(upstream: &Upstream) {
@@ -129,10 +131,10 @@ fn startable(
     name: &str,
 ) -> Result<Vec<Arc<Upstream>>, &'static str> {
     for session in sessions {
-        session.handshake().inspect(|hello| drop(session.upstream(name, hello)));
+        session.opening().inspect(|opening| drop(session.upstream(name, opening)));
     }
     let mut upstreams = pool.upstreams_of(name);
-    upstreams.retain(|upstream| !upstream.is_off() || !upstream.core.audience.clients().is_empty());
+    upstreams.retain(|upstream| !upstream.is_off() || !upstream.state.audience.clients().is_empty());
     if upstreams.is_empty() {
         upstreams.push(pool.unowned_upstream(name).ok_or("no client has connected to it yet")?);
     }

@@ -29,16 +29,16 @@ impl Link {
         {
             let _ = pending.answer.send(Err(Cause::MalformedAnswer.into()));
         }
-        let message = self.message_after_noise(line);
+        let message = self.message_after_stray_output(line);
         if message.is_none() {
-            self.keep_noise(line);
+            self.keep_stray_output(line);
         }
         message
     }
 
     /// A log line may quote a message that was not meant for us. So text may stand only before the opening
     /// answer, as a banner with no newline does. A terminal's control sequences may stand before any message.
-    fn message_after_noise(&self, line: &Bytes) -> Option<Frame> {
+    fn message_after_stray_output(&self, line: &Bytes) -> Option<Frame> {
         let mut starts = memchr::memchr_iter(b'{', line).take(STARTS_TRIED);
         let (start, message) = starts.find_map(|start| Some((start, Frame::read(line.slice(start..))?)))?;
         let is_invisible = console::strip_ansi_codes(&String::from_utf8_lossy(&line[..start]))
@@ -50,21 +50,22 @@ impl Link {
     }
 
     /// A line is kept whole or not at all, since half a secret could not be masked.
-    pub(super) fn keep_noise(&self, line: &[u8]) {
-        let noise = &mut lock(&self.state).noise;
-        if noise.len() + line.len() <= KEPT {
-            noise.extend(line);
+    pub(super) fn keep_stray_output(&self, line: &[u8]) {
+        let stray_output = &mut lock(&self.state).stray_output;
+        if stray_output.len() + line.len() <= KEPT {
+            stray_output.extend(line);
         }
     }
 
     /// Whether it has printed what looks like a message, in a form that cannot be read.
     pub fn has_garbled_a_message(&self) -> bool {
-        memchr::memmem::find(&lock(&self.state).noise, br#""jsonrpc""#).is_some()
+        memchr::memmem::find(&lock(&self.state).stray_output, br#""jsonrpc""#).is_some()
     }
 
     /// The first lines that were no messages, as an error can quote them.
-    pub fn noise(&self, mask: &Mask) -> Vec<String> {
-        let text = mask.apply(&console::strip_ansi_codes(&String::from_utf8_lossy(&lock(&self.state).noise)));
+    pub fn stray_output(&self, mask: &Mask) -> Vec<String> {
+        let text =
+            mask.apply(&console::strip_ansi_codes(&String::from_utf8_lossy(&lock(&self.state).stray_output)));
         let lines = text.lines().map(str::trim_end).filter(|line| !line.is_empty()).take(LINES_SHOWN);
         lines.map(|line| printable(line).chars().take(LINE_SHOWN).collect()).collect()
     }

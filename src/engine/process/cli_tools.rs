@@ -15,13 +15,15 @@ use tokio::process::Command;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::process::group::Group;
+use super::group::Group;
 use crate::base::problem::Result;
 use crate::base::text::guess;
 use crate::config::cli_tool::{CliTool, Parameter, ParameterKind, Piece};
 use crate::config::references::syntax::script_index;
 use crate::wire::frame::{Frame, INVALID_PARAMS, Kind};
-use crate::wire::revision::{Era, Hello, as_stateless, introduction, is_opening, own_info};
+use crate::wire::revision::{
+    Handshake, OpeningRequest, as_stateless, is_opening, own_info, own_introduction,
+};
 use crate::wire::transport;
 
 const DEFAULT_TIMEOUT_MS: u64 = 60_000;
@@ -57,10 +59,10 @@ pub fn serve() -> Result<()> {
 }
 
 async fn answer(tools: &CliTools, request: &Frame) -> Frame {
-    let (hello, name) = (Hello::of_request(request), request.text(&["name"]).unwrap_or_default());
-    let answer = match (request.method(), &hello, tools.get(&name)) {
-        (method, Some(hello), _) if is_opening(method) => {
-            introduction(&hello.relayable(), &json!({ "tools": {} }), &own_info(), &Value::Null)
+    let (opening, name) = (OpeningRequest::of_request(request), request.text(&["name"]).unwrap_or_default());
+    let answer = match (request.method(), &opening, tools.get(&name)) {
+        (method, Some(opening), _) if is_opening(method) => {
+            own_introduction(&opening.relayable(), &json!({ "tools": {} }), &own_info(), &Value::Null)
         }
         ("ping", ..) => Frame::result(&json!({})),
         ("tools/list", ..) => {
@@ -75,7 +77,7 @@ async fn answer(tools: &CliTools, request: &Frame) -> Frame {
         ("tools/call", ..) => Frame::error(INVALID_PARAMS, &format!("Unknown tool: {name}")),
         _ => Frame::method_not_found(),
     };
-    if hello.is_some_and(|hello| hello.era == Era::Stateless) {
+    if opening.is_some_and(|opening| opening.handshake == Handshake::Stateless) {
         as_stateless(request.method(), answer)
     } else {
         answer
@@ -198,7 +200,7 @@ async fn run(words: &[String], tool: &CliTool) -> Frame {
     let (group, mut child) = match Group::spawn(&mut command) {
         Ok(started) => started,
         Err(error) => {
-            return Frame::text_result(&super::process::start::cannot_run(&error).to_string(), true);
+            return Frame::text_result(&crate::engine::definition::cannot_run(&error).to_string(), true);
         }
     };
     let outputs = [

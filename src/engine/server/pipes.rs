@@ -6,34 +6,34 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::core::Core;
+use super::state::ServerState;
+use super::tunnel::MachineSession;
 use crate::base::mask::Mask;
 use crate::base::problem::{Problem, Result};
 use crate::engine::cache::Cache;
 use crate::engine::cause::Failure;
+use crate::engine::definition::{Definition, ResolvedProcess};
 use crate::engine::process::Process;
-use crate::engine::process::start::{Definition, Start};
-use crate::engine::shared::join::{Joined, Orders, join, socket_of};
-use crate::engine::tunnel::FarSession;
+use crate::engine::shared::join::{HostConfig, HostConnection, join, socket_of};
 use crate::wire::transport::{Reader, Writer};
 
-pub struct Ends {
+pub struct Pipes {
     pub reader: Reader,
     pub writer: Writer,
     /// What a helper process must be sent before any message.
     pub instructions: Option<Value>,
     pub mask: Mask,
-    pub far: Far,
+    pub peer: Peer,
 }
 
 /// What is at the far end.
-pub enum Far {
+pub enum Peer {
     Process(Box<Process>),
-    Host(Joined),
-    Machine(FarSession),
+    Host(HostConnection),
+    Machine(MachineSession),
 }
 
-impl Far {
+impl Peer {
     /// Returns when a process of ours has exited. A host's end shows only in its output.
     pub async fn exited(&mut self) {
         match self {
@@ -51,51 +51,52 @@ impl Far {
     }
 }
 
-impl Ends {
-    pub async fn reach(core: &Core) -> Result<Self, Failure> {
-        if let Some(place) = core.definition().on_machine.clone() {
-            let (session, reader, writer) = FarSession::open(place).await?;
+impl Pipes {
+    pub async fn reach(state: &ServerState) -> Result<Self, Failure> {
+        if let Some(place) = state.definition().on_machine.clone() {
+            let (session, reader, writer) = MachineSession::open(place).await?;
             return Ok(Self {
                 reader,
                 writer,
                 instructions: None,
                 mask: Mask::default(),
-                far: Far::Machine(session),
+                peer: Peer::Machine(session),
             });
         }
-        if let Some(start) = &core.terms.given_start {
-            return Self::of_process(core, start.clone());
+        if let Some(start) = &state.terms.given_start {
+            return Self::of_process(state, start.clone());
         }
-        let Some(share) = core.definition().snapshot.server.options.share else {
-            let (start, cache) = resolve(core, Start::of, |start| start).await?;
-            core.memory.save_to(cache);
-            return Self::of_process(core, start);
+        let Some(share) = state.definition().snapshot.server.options.share else {
+            let (start, cache) = resolve(state, ResolvedProcess::of, |start| start).await?;
+            state.known_lists.save_to(cache);
+            return Self::of_process(state, start);
         };
-        let (mut orders, cache) =
-            resolve(core, move |definition| Orders::of(definition, share), |orders| &orders.start).await?;
-        if core.terms.is_visit {
-            core.memory.save_to(cache);
-            return Self::of_process(core, orders.start);
+        let (mut config, cache) =
+            resolve(state, move |definition| HostConfig::of(definition, share), |config| &config.start)
+                .await?;
+        if state.terms.is_visit {
+            state.known_lists.save_to(cache);
+            return Self::of_process(state, config.start);
         }
-        orders.socket = socket_of(&core.definition().context, &orders, &core.hello.borrow())?;
-        let mask = orders.start.mask();
-        core.events.hide(&mask);
-        let (reader, writer, joined) = join(&core.definition().context, &orders).await?;
+        config.socket = socket_of(&state.definition().context, &config, &state.opening.borrow())?;
+        let mask = config.start.mask();
+        state.events.hide(&mask);
+        let (reader, writer, joined) = join(&state.definition().context, &config).await?;
         // Only a server's first lists are cached, and another session may have called it already.
-        core.memory.save_to(cache.filter(|_| !joined.welcome.was_used));
-        Ok(Self { reader, writer, instructions: None, mask, far: Far::Host(joined) })
+        state.known_lists.save_to(cache.filter(|_| !joined.greeting.was_used));
+        Ok(Self { reader, writer, instructions: None, mask, peer: Peer::Host(joined) })
     }
 
-    fn of_process(core: &Core, start: Start) -> Result<Self, Failure> {
+    fn of_process(state: &ServerState, start: ResolvedProcess) -> Result<Self, Failure> {
         let mask = start.mask();
-        core.events.hide(&mask);
-        let (process, reader, writer) = Process::spawn(&start, &mask, &core.events)?;
+        state.events.hide(&mask);
+        let (process, reader, writer) = Process::spawn(&start, &mask, &state.events)?;
         Ok(Self {
             reader,
             writer,
             instructions: start.instructions,
             mask,
-            far: Far::Process(Box::new(process)),
+            peer: Peer::Process(Box::new(process)),
         })
     }
 }
@@ -103,11 +104,11 @@ impl Ends {
 /// Fills in the definition's references, off the runtime's thread since commands may take long. It also gives
 /// the cache that the server's lists go to.
 async fn resolve<T: Send + 'static>(
-    core: &Core,
+    state: &ServerState,
     describe: impl FnOnce(&Definition) -> Result<T> + Send + 'static,
-    start_in: fn(&T) -> &Start,
+    start_in: fn(&T) -> &ResolvedProcess,
 ) -> Result<(T, Option<Cache>)> {
-    let definition = core.definition();
+    let definition = state.definition();
     let work = move || {
         let described = describe(&definition)?;
         let cache = Cache::of(&definition.context, &definition.snapshot)

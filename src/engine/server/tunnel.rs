@@ -12,9 +12,9 @@ use futures::future::BoxFuture;
 use tokio::task::coop::unconstrained;
 use tokio::time::{sleep, timeout};
 
-use super::cause::{Cause, TunnelFault};
-use super::server::link::Link;
-use super::session::client::NamedSession;
+use super::link::Link;
+use crate::engine::cause::{Cause, TunnelFault};
+use crate::engine::session::client::NamedSession;
 use crate::wire::frame::{Frame, Kind};
 use crate::wire::queue;
 use crate::wire::revision::LISTEN;
@@ -62,12 +62,12 @@ impl OnMachine {
 }
 
 #[derive(Clone)]
-pub struct FarSession {
+pub struct MachineSession {
     place: OnMachine,
     number: u64,
 }
 
-impl FarSession {
+impl MachineSession {
     pub async fn open(place: OnMachine) -> Result<(Self, Reader, Writer), Cause> {
         static COUNT: AtomicU64 = AtomicU64::new(0);
         let (number, resumes) = match &place.named {
@@ -203,7 +203,7 @@ mod tests {
         let (link, input) = Link::new(Arc::new(Audience::new(true)), true, None);
         let (_, unused) = transport::socket(tokio::net::UnixStream::pair().unwrap().0);
         let (lost_stream, began) = ((Reader::new(tokio::io::empty()), unused), Instant::now());
-        let cause = FarSession { place, number: 0 }.carry(link, input, lost_stream).await;
+        let cause = MachineSession { place, number: 0 }.carry(link, input, lost_stream).await;
         assert_eq!(cause.to_string(), "the machine `laptop` is offline");
         assert_eq!(began.elapsed(), Duration::from_mins(2));
     }

@@ -12,6 +12,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use super::server::tunnel::OnMachine;
 use crate::base::files::digest;
 use crate::base::mask::ordinary::marks_a_credential;
 use crate::base::mask::{Configured, Mask};
@@ -21,7 +22,6 @@ use crate::config::references::resolve::Resolver;
 use crate::config::references::template::Template;
 use crate::config::server::{Field, Kind, Options, Process, Remote, Server, Transport};
 use crate::config::snapshot::Snapshot;
-use crate::engine::tunnel::OnMachine;
 use crate::state::machines;
 
 pub type Environment = Vec<(OsString, OsString)>;
@@ -63,7 +63,7 @@ impl Definition {
 
 /// A process, with every reference filled in. It holds secrets, and is never written to a file.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Start {
+pub struct ResolvedProcess {
     pub program: OsString,
     pub args: Vec<OsString>,
     pub inherited: Environment,
@@ -79,7 +79,7 @@ pub struct Start {
     pub lock: Option<Arc<File>>,
 }
 
-impl Start {
+impl ResolvedProcess {
     /// This reads the entry's files and runs its commands.
     pub fn of(Definition { snapshot, context, inherited, .. }: &Definition) -> Result<Self> {
         let server = &snapshot.server;
@@ -93,7 +93,7 @@ impl Start {
                 (resolver.value(Field::Command, command)?, args.collect::<Result<_>>()?, None)
             }
             Transport::Remote(remote) => {
-                helper("bridge", serde_json::json!(Address::of(&snapshot.name, remote, &resolver)?))?
+                helper("bridge", serde_json::json!(ResolvedRemote::of(&snapshot.name, remote, &resolver)?))?
             }
             Transport::Cli { tools, .. } => helper("cli-tools", serde_json::json!(tools))?,
         };
@@ -135,7 +135,7 @@ pub fn cannot_run(error: &std::io::Error) -> Problem {
 
 /// A remote server with its references filled in.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Address {
+pub struct ResolvedRemote {
     pub name: String,
     pub url: String,
     pub protocol: Option<Kind>,
@@ -147,7 +147,7 @@ pub struct Address {
     pub values: Vec<Configured>,
 }
 
-impl Address {
+impl ResolvedRemote {
     pub fn of(name: &str, remote: &Remote, resolver: &Resolver) -> Result<Self> {
         if remote.kind() == Kind::Ws {
             return Err(Problem::new("mcpsel itself does not speak WebSocket")

@@ -2,7 +2,7 @@
 
 use crate::engine::cache::known_tools;
 use crate::engine::pool::Pool;
-use crate::engine::servers::{OWN_TOOLS, Reach};
+use crate::engine::servers::{OWN_TOOLS, ServerScope};
 use crate::wire::control::ServedPath;
 
 /// A hub can have thousands of servers, and each example may take a file to be read.
@@ -19,7 +19,7 @@ pub fn served(pool: &Pool, is_flat: bool) -> Vec<ServedPath> {
         pool.groups.keys().cloned().chain(machines).chain(everyone.keys().cloned()).collect();
     let paths = [None].into_iter().chain(names.iter().map(|name| Some(name.as_str()))).take(MOST_PATHS);
     let each = paths.filter_map(|name| {
-        let (mut tools, has_more_servers) = examples(pool, &pool.reach(name)?, is_flat);
+        let (mut tools, has_more_servers) = examples(pool, &pool.scope(name)?, is_flat);
         let has_more = has_more_servers || tools.len() > EXAMPLES;
         tools.truncate(EXAMPLES);
         Some(ServedPath { name: name.map(str::to_owned), tools, has_more })
@@ -28,16 +28,16 @@ pub fn served(pool: &Pool, is_flat: bool) -> Vec<ServedPath> {
 }
 
 /// The tools of the first few servers, and whether there are other servers whose tools are not among them.
-fn examples(pool: &Pool, reach: &Reach, is_flat: bool) -> (Vec<String>, bool) {
-    let servers = pool.within(reach);
-    let handle = |name| reach.handle(pool.server(name));
+fn examples(pool: &Pool, scope: &ServerScope, is_flat: bool) -> (Vec<String>, bool) {
+    let servers = pool.within(scope);
+    let handle = |name| scope.handle(pool.server(name));
     if !is_flat {
         return (
             servers.keys().map(|name| handle(name)).chain(OWN_TOOLS).map(str::to_owned).collect(),
             false,
         );
     }
-    let is_alone = matches!(reach, Reach::Listed(_)) && servers.len() == 1;
+    let is_alone = matches!(scope, ServerScope::Listed(_)) && servers.len() == 1;
     let (mut tools, mut known) = (Vec::new(), 0);
     for (name, filter) in servers.iter().take(SERVERS_LOOKED_AT) {
         let Some(own) = known_tools::of(pool, name) else { continue };

@@ -7,29 +7,29 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::core::Core;
 use super::link::Link;
+use super::state::ServerState;
 use crate::base::mask::Mask;
 use crate::base::sync::lock;
+use crate::engine::cache::known_lists::is_lasting;
 use crate::engine::cache::lists::{Tools, summary};
-use crate::engine::cache::memory::is_lasting;
 use crate::engine::cause::{Cause, Failure};
 use crate::engine::session::client::Caller;
 use crate::state::seen::{Seen, SeenStore};
 use crate::wire::frame::{Frame, INVALID_PARAMS};
 use crate::wire::json;
 use crate::wire::list::{List, MOST_PAGES};
-use crate::wire::revision::{Era, Hello, LOG_LEVEL_KEY};
+use crate::wire::revision::{Handshake, LOG_LEVEL_KEY, OpeningRequest};
 
 /// A server that answers each reply with another question is cut off after this many.
 const MOST_ROUNDS: usize = 16;
 
-pub struct Opened {
-    core: Arc<Core>,
+pub struct Initialized {
+    state: Arc<ServerState>,
     pub link: Arc<Link>,
     /// How it was opened, in the era that it took.
-    pub hello: Hello,
-    pub opening: Frame,
+    pub opening: OpeningRequest,
+    pub introduction: Frame,
     pub mask: Mask,
     start_time: Duration,
     /// The latest tools, with the number of changes that the server had announced by then.
@@ -43,20 +43,20 @@ pub struct Opened {
     has_answered_a_call: AtomicBool,
 }
 
-impl Opened {
+impl Initialized {
     pub fn new(
-        core: Arc<Core>,
+        state: Arc<ServerState>,
         link: Arc<Link>,
-        (hello, opening): (Hello, Frame),
+        (opening, introduction): (OpeningRequest, Frame),
         mask: Mask,
         start_time: Duration,
     ) -> Self {
         let (tools, app_tools, listed, is_used, has_answered_a_call) = Default::default();
         Self {
-            core,
+            state,
             link,
-            hello,
             opening,
+            introduction,
             mask,
             start_time,
             tools,
@@ -81,7 +81,7 @@ impl Opened {
 
     /// Sends a request of mcpsel's own at once.
     pub fn ask(&self, request: Frame) -> impl Future<Output = Result<Frame, Failure>> + use<> {
-        self.link.send(self.hello.sign(request), None)
+        self.link.send(self.opening.sign(request), None)
     }
 
     /// The same for one whose answer does not matter.
@@ -91,8 +91,10 @@ impl Opened {
 
     /// Tells the server the log level that its clients want.
     pub fn apply_log_level(&self) {
-        if self.hello.era == Era::Handshake && !self.opening.value(&["capabilities", "logging"]).is_null() {
-            self.core
+        if self.opening.handshake == Handshake::Initialize
+            && !self.introduction.value(&["capabilities", "logging"]).is_null()
+        {
+            self.state
                 .audience
                 .log_level_request()
                 .into_iter()
@@ -112,7 +114,7 @@ impl Opened {
             if pages.last().is_some_and(|(_, before)| before.get(&[]) == page.get(&[])) {
                 return Ok(pages);
             }
-            let next = self.hello.era.next_cursor(&page, &cursor);
+            let next = self.opening.handshake.next_cursor(&page, &cursor);
             pages.push((cursor, page));
             let Some(next) = next else { return Ok(pages) };
             cursor = next;
@@ -133,20 +135,20 @@ impl Opened {
         {
             return Ok(tools.clone());
         }
-        let definition = self.core.definition();
+        let definition = self.state.definition();
         let (is_first, limit) =
             (known.is_none() && !self.is_used(), definition.snapshot.server.options.start_limit());
         let pages = tokio::time::timeout(limit, self.walk(List::Tools)).await;
         let tools = pages.unwrap_or_else(|_| Err(Cause::DidNotList(limit).into())).map(Tools::new);
         let is_cut_short = tools.as_ref().is_err_and(|failure| !failure.is_fault());
-        if is_first && !is_cut_short && self.core.memory.learn_tools(tools.clone().ok()) {
-            self.core.announce(List::Tools);
+        if is_first && !is_cut_short && self.state.known_lists.learn_tools(tools.clone().ok()) {
+            self.state.announce(List::Tools);
         }
         let tools = tools?;
         if is_first && !tools.is_empty_list() {
             SeenStore::of(&definition.context).set(&definition.snapshot.key, &self.summary(&tools));
         }
-        if self.core.terms.hides_app_tools {
+        if self.state.terms.hides_app_tools {
             let for_apps = tools.all().iter().filter(|tool| !tool.is_for_the_model());
             *lock(&self.app_tools) = for_apps.map(|tool| tool.name.clone()).collect();
         }
@@ -155,7 +157,7 @@ impl Opened {
     }
 
     pub fn summary(&self, tools: &Tools) -> Seen {
-        summary(&self.opening, tools, self.start_time, &self.mask)
+        summary(&self.introduction, tools, self.start_time, &self.mask)
     }
 
     /// Sends a request for one page of a list, and remembers the answer if it is the server's first.
@@ -172,14 +174,14 @@ impl Opened {
                 return Ok(page);
             }
         }
-        if self.core.terms.translates && !list.is_offered_by(&self.opening) {
+        if self.state.terms.translates && !list.is_offered_by(&self.introduction) {
             return Ok(Frame::method_not_found());
         }
         let is_first =
             list != List::Tools && cursor.is_null() && !self.is_used() && lock(&self.listed).insert(list);
-        let page = self.link.send(self.hello.sign(request), caller).await?;
-        if is_first && self.core.memory.learn_first_page(list, &page) && caller.is_none() {
-            self.core.announce(list);
+        let page = self.link.send(self.opening.sign(request), caller).await?;
+        if is_first && self.state.known_lists.learn_first_page(list, &page) && caller.is_none() {
+            self.state.announce(list);
         }
         Ok(page)
     }
@@ -189,7 +191,7 @@ impl Opened {
         let tool = call
             .text(&["name"])
             .filter(|tool| call.method() == "tools/call" && lock(&self.app_tools).contains(tool))?;
-        let shows_apps = Hello::of_request(call).as_ref().unwrap_or(&self.hello).shows_apps();
+        let shows_apps = OpeningRequest::of_request(call).as_ref().unwrap_or(&self.opening).shows_apps();
         (!shows_apps).then(|| Frame::error(INVALID_PARAMS, &format!("Unknown tool: {tool}")))
     }
 
@@ -200,10 +202,11 @@ impl Opened {
         caller: Arc<Caller>,
     ) -> impl Future<Output = Result<Frame, Failure>> {
         let refusal = self.refusal_of_app_tool(&request);
-        let is_translated =
-            self.core.terms.translates && caller.era == Era::Handshake && self.hello.era == Era::Stateless;
-        if self.core.terms.translates {
-            request = self.hello.sign(request);
+        let is_translated = self.state.terms.translates
+            && caller.handshake == Handshake::Initialize
+            && self.opening.handshake == Handshake::Stateless;
+        if self.state.terms.translates {
+            request = self.opening.sign(request);
         }
         if let Some(level) = caller.client.log_level().filter(|_| is_translated) {
             request = request.with(&["_meta", LOG_LEVEL_KEY], &json::of(&level));
@@ -219,7 +222,7 @@ impl Opened {
                 answer = self.answer_questions(&request, answer, &caller).await?;
             }
             self.has_answered_a_call.store(true, Ordering::Relaxed);
-            self.core.activity.note_tasks(&request, &answer);
+            self.state.activity.note_tasks(&request, &answer);
             Ok(answer)
         }
     }

@@ -9,20 +9,20 @@ use crate::base::problem::{Problem, Result};
 use crate::config::snapshot::Snapshot;
 use crate::engine::cache::lists::Tool;
 use crate::engine::cause::Failure;
-use crate::engine::process::start::Definition;
-use crate::engine::visit::Visit;
+use crate::engine::definition::Definition;
+use crate::engine::probe::Probe;
 use crate::select::Pick;
 
 const USUAL_TIMEOUT_MS: u64 = 30_000;
 
 #[derive(clap::Args, Default)]
-pub struct Patience {
+pub struct Timeouts {
     /// How long to wait for each server to start and list [default: its startTimeout, else 30]
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]
     timeout: Option<u32>,
 }
 
-impl Patience {
+impl Timeouts {
     /// The server's definition with this limit on its start.
     pub fn definition(&self, context: &Context, mut snapshot: Snapshot) -> Definition {
         let limit = &mut snapshot.server.options.start_timeout_ms;
@@ -46,13 +46,13 @@ pub fn one(context: &Context, name: &str) -> Result<Snapshot> {
 }
 
 /// Opens the server as an agent sees it. Some offer more tools to a client that they can ask things.
-pub async fn as_an_agent(definition: &Definition) -> Result<Visit, Failure> {
-    Visit::open(definition, json!({ "roots": {}, "sampling": {}, "elicitation": {} })).await
+pub async fn as_an_agent(definition: &Definition) -> Result<Probe, Failure> {
+    Probe::open(definition, json!({ "roots": {}, "sampling": {}, "elicitation": {} })).await
 }
 
 /// The tools that the entry's filter lets through.
-pub fn offered_tools<'v>(definition: &Definition, visit: &'v Visit) -> Vec<&'v Tool> {
-    visit
+pub fn offered_tools<'v>(definition: &Definition, probe: &'v Probe) -> Vec<&'v Tool> {
+    probe
         .tools
         .all()
         .iter()

@@ -7,41 +7,41 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::cache::Cache;
 use super::cache::lists::Tools;
-use super::cause::{Failure, Stop};
+use super::cause::{Failure, StopReason};
+use super::definition::Definition;
 use super::events::Events;
-use super::process::start::Definition;
-use super::server::core::{Core, Terms};
-use super::server::opened::Opened;
-use super::server::survey::PATIENCE_FOR_OTHER_LISTS;
+use super::server::initialized::Initialized;
+use super::server::listing_queue::OTHER_LISTS_TIMEOUT;
+use super::server::state::{ServerState, Terms};
 use super::server::upstream::Upstream;
 use super::session::client::{Caller, Client};
 use crate::wire::frame::{Frame, Id, Kind};
 use crate::wire::list::List;
-use crate::wire::revision::Hello;
+use crate::wire::revision::OpeningRequest;
 
-pub struct Visit {
-    pub opened: Arc<Opened>,
+pub struct Probe {
+    pub opened: Arc<Initialized>,
     pub tools: Arc<Tools>,
     upstream: Arc<Upstream>,
     client: Arc<Client>,
     _answering: AbortOnDropHandle<()>,
 }
 
-impl Visit {
+impl Probe {
     /// `capabilities` are those that mcpsel claims as a client. It has no roots, and refuses other requests.
     pub async fn open(definition: &Definition, capabilities: Value) -> Result<Self, Failure> {
-        Self::open_as(definition, Hello::own(capabilities)).await
+        Self::open_as(definition, OpeningRequest::own(capabilities)).await
     }
 
-    async fn open_as(definition: &Definition, hello: Hello) -> Result<Self, Failure> {
+    async fn open_as(definition: &Definition, opening: OpeningRequest) -> Result<Self, Failure> {
         let terms = Terms { is_exclusive: true, translates: true, is_visit: true, ..Terms::default() };
         let (events, definition) =
             (Events::new(None, "", ""), Arc::new(Mutex::new(Arc::new(definition.clone()))));
         let (upstream, (client, mut output)) =
-            (Upstream::new(Core::new(terms, definition, hello, events)), Client::new());
+            (Upstream::new(ServerState::new(terms, definition, opening, events)), Client::new());
         client.note_handshake();
         client.ready.cancel();
-        upstream.core.audience.member(&client, |_| ());
+        upstream.state.audience.member(&client, |_| ());
         let answerer = client.clone();
         let answering = AbortOnDropHandle::new(tokio::spawn(async move {
             while let Some(asked) = output.recv().await.map(|outgoing| outgoing.frame) {
@@ -67,20 +67,20 @@ impl Visit {
 
     /// How many items another list has. One that fails or is slow has none.
     pub async fn count(&self, list: List) -> usize {
-        if !list.is_offered_by(&self.opened.opening) {
+        if !list.is_offered_by(&self.opened.introduction) {
             return 0;
         }
-        let pages = tokio::time::timeout(PATIENCE_FOR_OTHER_LISTS, self.opened.walk(list)).await;
+        let pages = tokio::time::timeout(OTHER_LISTS_TIMEOUT, self.opened.walk(list)).await;
         pages.into_iter().flatten().flatten().map(|(_, page)| list.items(&page).len()).sum()
     }
 
     /// Sends one request. The server's error is a failure, less the configured values that it repeats.
     pub async fn request(&self, request: Frame) -> Result<Frame, Failure> {
-        let era = crate::wire::revision::Era::Handshake;
+        let handshake = crate::wire::revision::Handshake::Initialize;
         let caller = Caller {
             client: self.client.clone(),
             id: Id::from(1),
-            era,
+            handshake,
             wants_logs: false,
             cancellation: OnceLock::new(),
         };
@@ -92,22 +92,21 @@ impl Visit {
 
     /// Returns when the server's whole group has ended.
     pub async fn close(&self) {
-        self.upstream.stop(Stop::OnlyListed).await;
+        self.upstream.stop(StopReason::OnlyListed).await;
     }
 
     /// Lists the server anew for each client whose cached tools are not those of this visit, which is closed.
     pub async fn correct_cache(&self) {
-        let definition = self.upstream.core.definition();
+        let definition = self.upstream.state.definition();
         let Some(cache) = Cache::of(&definition.context, &definition.snapshot) else { return };
         for client in cache.remove_differing(&self.tools).into_iter().filter(|_| !self.tools.is_empty_list())
         {
             let mut definition = (*definition).clone();
             definition.snapshot.agent = client.agent;
-            if let Ok(visit) = Self::open_as(&definition, client.hello).await {
-                let pages = client.other_lists.into_iter().map(|list| visit.upstream.page(list, None));
-                let _ =
-                    tokio::time::timeout(PATIENCE_FOR_OTHER_LISTS, futures::future::join_all(pages)).await;
-                visit.close().await;
+            if let Ok(probe) = Self::open_as(&definition, client.opening).await {
+                let pages = client.other_lists.into_iter().map(|list| probe.upstream.page(list, None));
+                let _ = tokio::time::timeout(OTHER_LISTS_TIMEOUT, futures::future::join_all(pages)).await;
+                probe.close().await;
             }
         }
     }

@@ -1,0 +1,6 @@
+//! Watching and steering engines from outside, through the control socket that each has.
+
+pub mod actions;
+pub mod endpoints;
+pub mod sockets;
+pub mod suspension;
