@@ -316,6 +316,13 @@ fn arguments_are_checked_against_schemas_as_servers_write_them() {
         (json!({ "$ref": unknown, "minimum": 1 }), json!(0), too_small("/a", 1)),
         (json!({ "$ref": "#/properties/a", "minimum": 1 }), json!(1), json!([])),
         (json!({ "anyOf": [{ "$ref": "#/properties/a" }] }), json!(1), json!([])),
+        (json!({ "pattern": r"^[\w-.]$", "minimum": 1 }), json!(0), too_small("/a", 1)),
+        (json!({ "required": true, "minimum": 1 }), json!(0), too_small("/a", 1)),
+        (
+            json!({ "allOf": [{ "$ref": "#/properties/a" }], "unevaluatedProperties": false }),
+            json!({ "b": 1 }),
+            json!([]),
+        ),
         (json!({ "multipleOf": 0.01 }), json!(19.99), json!([])),
         (json!({ "type": "no such type" }), json!(0), json!([])),
     ] {
