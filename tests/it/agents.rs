@@ -302,10 +302,12 @@ fn a_name_that_the_agent_skips_is_neither_exported_nor_left_to_its_own_entry() {
 fn a_default_that_cannot_be_launched_is_named_and_spares_help() {
     let home = home();
     home.run("use +jira").succeeds();
-    home.run("run gemini").fails(2, &["mcpsel use --clear"]);
     home.run("via claude env -v claude --mcpsel-args -p hi").succeeds();
     assert_eq!(home.call().servers(), "jira");
-    for line in ["gemini --version", "codex exec --help", "claude --safe-mode"] {
+    assert_eq!(launch(&home, "claude --safe-mode").args(), ["--safe-mode"]);
+    home.servers(json!({ "jira": { "command": "no-such-program" } }));
+    home.run("run codex").fails(2, &["mcpsel use --clear"]);
+    for line in ["gemini --version", "codex exec --help"] {
         assert_eq!(launch(&home, line).args().join(" "), line.split_once(' ').unwrap().1);
     }
 }

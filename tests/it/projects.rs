@@ -310,6 +310,10 @@ fn every_line_of_the_readmes_table_works_on_day_one() {
         ".cursor/mcp.json",
         json!({ "mcpServers": { "slack": home.tagged("slack"), "miro": home.tagged("miro") } }),
     );
+    let github = home.server("github", &["--extra", home.write("tool", "get_issue").to_str().unwrap()]);
+    let claudes =
+        json!({ "jira": home.tagged("jira"), "github": github, "playwright": home.tagged("playwright") });
+    home.write(".claude.json", json!({ "mcpServers": claudes }));
     let readme = include_str!("../../README.md");
     let cells = readme.lines().filter_map(|line| line.strip_prefix("| `")?.split(" | ").next());
     let commands = cells.flat_map(|cell| cell.split('`').step_by(2));

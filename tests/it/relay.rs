@@ -330,7 +330,7 @@ fn a_log_of_20_mb_gives_only_its_latest_records() {
         r#"{"time":"2020-01-01T00:00:00Z","server":"a","tool":"t","durationMs":1,"bytes":1,"outcome":"ok"}"#;
     home.write(".local/state/mcpsel/log/calls.jsonl", format!("{record}\n").repeat(210_000));
     let log: Value = serde_json::from_str(&home.run("log --json").succeeds().stdout).unwrap();
-    assert_eq!(log["calls"].as_array().unwrap().len(), 30_000);
+    assert_eq!(log["calls"].as_array().unwrap().len(), 100_000);
 }
 
 #[test]
