@@ -65,7 +65,8 @@ fn run(command: &mut Command, limit: Duration) -> Result<Vec<u8>> {
         command.process_group(0);
     }
     open_files::keep_original_limit(command);
-    let spawned = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let spawned = open_files::one_spawn_at_a_time(|| command.spawn());
     let mut child =
         spawned.map_err(|error| Problem::new(format!("its command could not be run: {error}")))?;
     let (mut stdout, mut stderr) = (Pipe::of(child.stdout.take()), Pipe::of(child.stderr.take()));

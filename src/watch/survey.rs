@@ -83,7 +83,8 @@ impl Surveyor {
                 if let Some(Record { event: Event::Exit { cause, failed: true }, .. }) = latest {
                     let name = pasteable(&server.name);
                     let error = format!("{cause}; `mcpsel log {name} --stderr` shows its output");
-                    (server.state, server.last_error) = (State::Failed, Some(error));
+                    server.state = State::Failed;
+                    server.last_error = Some(error);
                 }
             }
         }

@@ -32,9 +32,11 @@ impl Group {
         let mut watchdog = Command::new("/bin/sh");
         watchdog.args(["-c", WATCHDOG]).current_dir("/").env_clear().process_group(0);
         let lock = lock.map(File::try_clone).transpose()?.map_or_else(Stdio::null, Stdio::from);
-        let leader = watchdog.stdin(Stdio::piped()).stdout(lock).stderr(Stdio::null()).spawn()?;
+        watchdog.stdin(Stdio::piped()).stdout(lock).stderr(Stdio::null());
+        let leader = open_files::one_spawn_at_a_time(|| watchdog.spawn())?;
         let id = leader.id().and_then(|id| Pid::from_raw(id.cast_signed())).ok_or(io::ErrorKind::NotFound)?;
-        Ok((Self { id, _leader: leader }, command.process_group(id.as_raw_nonzero().get()).spawn()?))
+        command.process_group(id.as_raw_nonzero().get());
+        Ok((Self { id, _leader: leader }, open_files::one_spawn_at_a_time(|| command.spawn())?))
     }
 
     pub fn terminate(&self) {

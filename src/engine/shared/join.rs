@@ -83,7 +83,8 @@ async fn start_host(context: &Context, config: &HostConfig) -> std::io::Result<(
         .arg(own_program().map_err(std::io::Error::other)?);
     shell.env_clear().envs(config.start.inherited.iter().cloned()).current_dir(&context.home);
     open_files::keep_original_limit(shell.as_std_mut());
-    let mut shell = shell.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+    shell.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+    let mut shell = open_files::one_spawn_at_a_time(|| shell.spawn())?;
     if let (Some(mut input), Some(output)) = (shell.stdin.take(), shell.stdout.take()) {
         input.write_all(&[&json::of(config)[..], b"\n"].concat()).await?;
         let report = BufReader::new(output).lines().next_line().await?;

@@ -1,10 +1,13 @@
-//! The limit of open files. Each running server takes several of an engine's, and macOS allows only 256.
+//! Open files: their limit, and what a child inherits. Each running server takes several of an engine's, and macOS
+//! allows only 256.
 
 use std::os::unix::process::CommandExt;
 use std::process::Command;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+use crate::base::sync::lock;
 
 /// macOS refuses more than this, even if the hard limit is higher.
 const WANTED: u64 = 10_240;
@@ -30,4 +33,12 @@ pub fn keep_original_limit(command: &mut Command) {
         // SAFETY: the closure makes one system call, and neither allocates nor takes a lock.
         unsafe { command.pre_exec(move || Ok(setrlimit(Resource::Nofile, original)?)) };
     }
+}
+
+/// macOS makes a pipe and hides it from children in two steps. A child that another thread started in between would
+/// keep it open, so that its reader never saw the end.
+pub fn one_spawn_at_a_time<T>(spawn: impl FnOnce() -> T) -> T {
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = lock(&TURN);
+    spawn()
 }
