@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -16,22 +17,22 @@ use crate::config::source::{Scope, Source};
 use crate::state::project::{ProjectStore, StoredApprovals};
 
 /// Something in a project's file that takes effect only once it is approved.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub enum Proposal {
-    Server(&'static Entry),
+    Server(Arc<Entry>),
     /// A team's group, with each way in which it may be read. Agents can differ on what a name means.
-    Group(Group, &'static [Reading]),
+    Group(Box<Group>, Vec<Reading>),
 }
 
 /// What each of a group's words names, or `None` where that is no one server or group.
 pub type Reading = Vec<Option<Meaning>>;
 
 /// The definition that a word of a group names. A commit can change it without touching the group.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Meaning {
-    pub name: &'static str,
+    pub name: String,
     pub kind: Kind,
-    pub source: &'static Source,
+    pub source: Arc<Source>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -43,26 +44,26 @@ pub enum Kind {
 impl Meaning {
     /// The same in every worktree. It leaves out the definition itself, which is either the user's own or
     /// has an approval of its own.
-    fn key(self) -> Value {
+    fn key(&self) -> Value {
         json!([self.name, self.kind, self.source.label()])
     }
 }
 
 impl PartialEq for Meaning {
     fn eq(&self, other: &Self) -> bool {
-        (self.name, self.kind) == (other.name, other.kind) && std::ptr::eq(self.source, other.source)
+        self.name == other.name && self.kind == other.kind && self.source.is(&other.source)
     }
 }
 
 impl Proposal {
-    pub fn member(self) -> Member {
+    pub fn member(&self) -> &Member {
         match self {
-            Self::Server(entry) => *entry.member,
-            Self::Group(group, _) => group.member,
+            Self::Server(entry) => &entry.member,
+            Self::Group(group, _) => &group.member,
         }
     }
 
-    fn needs_approval(self) -> bool {
+    fn needs_approval(&self) -> bool {
         match self {
             Self::Server(entry) => entry.is_projects(),
             Self::Group(group, _) => group.is_teams(),
@@ -71,10 +72,10 @@ impl Proposal {
 
     /// What an approval is bound to: the definition as its file has it, and where that file is. It does not
     /// depend on mcpsel's own model, so approvals outlast upgrades.
-    fn digest(self, file: &Path) -> String {
+    fn digest(&self, file: &Path) -> String {
         let mut value = self.member().value.to_json();
         value.sort_all_objects();
-        digest(json!([file.to_string_lossy(), self.member().name, value]).to_string())
+        digest(json!([file.to_string_lossy(), self.member().name(), value]).to_string())
     }
 }
 
@@ -93,7 +94,7 @@ impl<'a> Approvals<'a> {
     }
 
     /// Whether it comes from a project's file, and is new or has changed since it was approved.
-    pub fn awaits(&self, proposal: Proposal) -> bool {
+    pub fn awaits(&self, proposal: &Proposal) -> bool {
         if !proposal.needs_approval() {
             return false;
         }
@@ -115,7 +116,7 @@ impl<'a> Approvals<'a> {
     /// exactly if the project has had that name approved, so that none has passed between the team and the user.
     fn has_kept_its_owners(&self, reading: &Reading) -> bool {
         let mut meanings = reading.iter().flatten();
-        meanings.all(|meaning| (meaning.source.scope == Scope::Project) == self.knows_name(meaning.name))
+        meanings.all(|meaning| (meaning.source.scope == Scope::Project) == self.knows_name(&meaning.name))
     }
 
     /// Whether some definition of this name has been approved.
@@ -124,7 +125,7 @@ impl<'a> Approvals<'a> {
     }
 
     pub fn grant(&self, proposals: &[Proposal]) -> Result<()> {
-        let pairs = proposals.iter().flat_map(|&proposal| {
+        let pairs = proposals.iter().flat_map(|proposal| {
             let as_written = self.repository_digest(proposal);
             let digests = match proposal {
                 Proposal::Server(_) => vec![as_written],
@@ -132,13 +133,13 @@ impl<'a> Approvals<'a> {
                     readings.iter().map(|reading| digest_of_reading(&as_written, reading)).collect()
                 }
             };
-            digests.into_iter().map(move |digest| (digest, proposal.member().name.to_owned()))
+            digests.into_iter().map(move |digest| (digest, proposal.member().name().to_owned()))
         });
         ProjectStore::of(self.context).approve(pairs)
     }
 
     /// The file counts as the main checkout's of the same relative path, so all worktrees agree.
-    fn repository_digest(&self, proposal: Proposal) -> String {
+    fn repository_digest(&self, proposal: &Proposal) -> String {
         let file = &proposal.member().value.source.path;
         let in_main =
             file.strip_prefix(&self.context.project).map(|relative| self.main_work_tree.join(relative));
@@ -147,6 +148,6 @@ impl<'a> Approvals<'a> {
 }
 
 fn digest_of_reading(as_written: &str, reading: &Reading) -> String {
-    let keys: Vec<_> = reading.iter().map(|meaning| meaning.map(Meaning::key)).collect();
+    let keys: Vec<_> = reading.iter().map(|meaning| meaning.as_ref().map(Meaning::key)).collect();
     digest(json!([as_written, keys]).to_string())
 }

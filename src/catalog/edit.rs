@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode};
 use serde_json::Value;
 
-use super::{Catalog, master};
+use super::{Catalog, Group, master};
 use crate::base::files;
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
@@ -61,10 +61,10 @@ impl Editor {
     }
 
     fn of(context: &Context, source: Source, target: PathBuf, lock: File) -> Result<Self> {
-        let root = CstRootNode::parse(source.root.source.text, &Format::Jsonc.json_options())
+        let root = CstRootNode::parse(&source.root.source.text, &Format::Jsonc.json_options())
             .map_err(|error| Problem::io("edit", source.path(), error.kind()))?;
         let is_teams = source.dialect.is(&team::DIALECT);
-        let is_bare_map = master_dialect::is_bare_map(source.root);
+        let is_bare_map = master_dialect::is_bare_map(&source.root);
         Ok(Self {
             catalog: Catalog::of_source(source).in_place_of_master(context),
             target,
@@ -86,7 +86,7 @@ impl Editor {
     }
 
     fn set(&self, key: &str, name: &str, value: &Value) -> Result<()> {
-        let (maps, root) = (self.maps(key), self.catalog.master.map(|master| master.root));
+        let (maps, root) = (self.maps(key), self.catalog.master.as_ref().map(|master| &master.root));
         if let Some(other) = root.and_then(|root| root.get(key)).filter(|_| maps.is_empty()) {
             return Err(other.expected(key, "a map, { … }"));
         }
@@ -213,14 +213,15 @@ impl Editor {
 
     /// Puts new JSON in the place of each of these spans of the file as it was opened.
     pub fn with_replacements(self, mut replacements: Vec<(Range<usize>, String)>) -> Result<Self> {
-        let old = self.catalog.master.map_or("", |master| master.root.source.text);
+        let old = self.catalog.master.as_ref().map_or("", |master| &master.root.source.text);
         let (mut text, mut copied) = (String::new(), 0);
         replacements.sort_by_key(|(span, _)| span.start);
         for (span, json) in &replacements {
             text.extend([&old[copied..span.start], json]);
             copied = span.end;
         }
-        self.with_text(&(text + &old[copied..]))
+        text += &old[copied..];
+        self.with_text(&text)
     }
 
     pub fn check_is_writable(&self) -> Result<()> {
@@ -229,18 +230,20 @@ impl Editor {
 
     /// Returns a line for each secret's file that the edit has left unused.
     pub fn save(self) -> Result<Vec<String>> {
-        let (old, new) =
-            (self.catalog.master.map_or("", |master| master.root.source.text), self.root.to_string());
+        let (old, new) = (
+            self.catalog.master.as_ref().map_or("", |master| &master.root.source.text),
+            self.root.to_string(),
+        );
         write(&self.target, &new, self.is_teams)?;
         Ok(crate::state::old_copies::remove_after_edit(&self.context, old, &new))
     }
 
     /// The name of the file's server or group that the user means.
-    pub fn find(&self, typed: &str, context: &Context) -> Result<&'static str> {
+    pub fn find(&self, typed: &str, context: &Context) -> Result<&str> {
         let master = &self.catalog;
         let typed = typed.strip_prefix('+').unwrap_or(typed);
         let exact =
-            master.named(typed).first().map(|entry| entry.name).or(master.group(typed).map(|it| it.name));
+            master.named(typed).first().map(|entry| entry.name()).or(master.group(typed).map(Group::name));
         exact.or_else(|| master.names().find(|name| name_as_word(name) == typed)).ok_or_else(|| {
             let elsewhere = Catalog::of_everything(context).ok().and_then(|all| where_else(&all, typed));
             Problem::new(format!("the master file has no `{typed}`"))
@@ -252,9 +255,9 @@ impl Editor {
 
 /// A line that says which other file has this name.
 fn where_else(all: &Catalog, name: &str) -> Option<String> {
-    let server = all.named(name).first().map(|entry| (entry.source, entry.place()));
+    let server = all.named(name).first().map(|entry| (&entry.source, entry.place()));
     let (source, place) =
-        server.or_else(|| all.group(name).map(|group| (group.source, group.member.place())))?;
+        server.or_else(|| all.group(name).map(|group| (&group.source, group.member.place())))?;
     Some(if source.dialect.is(&team::DIALECT) {
         format!("it is the team's, at {place}; change that file in your editor")
     } else {
@@ -319,7 +322,7 @@ pub fn teams_source(context: &Context, text: String) -> Result<Source> {
     let root = document::parse(&team::path(context), text, Format::Jsonc)?;
     Ok(Source {
         workspace: Some(context.project.clone()),
-        ..Source::new(&team::DIALECT, Scope::Project, root)?
+        ..Source::new(&team::DIALECT, Scope::Project, &root)?
     })
 }
 
@@ -350,7 +353,7 @@ fn input(value: &Value) -> CstInputValue {
 pub fn for_master(entry: &Entry, server: &Server) -> Result<Value> {
     let written = crate::config::dialect::write::write(
         &master_dialect::DIALECT,
-        entry.name,
+        entry.name(),
         server,
         entry.source.dialect,
     );

@@ -9,13 +9,13 @@ use crate::config::server::Field;
 /// Keys that have no effect.
 pub fn ignored_keys(entry: &Entry) -> Vec<Problem> {
     let known = || DOCUMENTED.iter().chain(DIALECT.own_keys()).map(|(name, _)| *name);
-    let misspelt = entry.member.value.members().filter_map(|key| misspelt(&key, known()));
+    let misspelt = entry.member.value.members().filter_map(|key| misspelt(key, known()));
     let timeout = entry.options().foreign.contains_key("timeout").then(|| {
         entry
             .problem("`timeout` is in milliseconds, and under 1000 it is ignored")
             .help("if you meant seconds, multiply it by 1000")
     });
-    misspelt.map(|problem| problem.about_server(entry.name)).chain(timeout).collect()
+    misspelt.map(|problem| problem.about_server(entry.name())).chain(timeout).collect()
 }
 
 /// Variables and headers with a `$VAR` or `$(COMMAND)` that no shell will fill in. The text is not quoted, since it

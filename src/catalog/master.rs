@@ -8,7 +8,7 @@ use crate::base::text::similar;
 use crate::clients::claude;
 use crate::clients::known::CLIENTS;
 use crate::config::dialect::{Dialect, master};
-use crate::config::document::{self, Format, Node, SIZE_LIMIT};
+use crate::config::document::{self, Format, Member, Node, SIZE_LIMIT};
 use crate::config::references::syntax::{Syntax, script_index};
 use crate::config::references::template::Template;
 use crate::config::source::{Scope, Source};
@@ -16,10 +16,10 @@ use crate::config::source::{Scope, Source};
 /// An entry under `agents`.
 pub struct Profile {
     pub place: Place,
-    pub like: Option<&'static str>,
+    pub like: Option<String>,
     pub command: Option<Template>,
     pub args: Vec<Template>,
-    pub env: Vec<(&'static str, Template)>,
+    pub env: Vec<(String, Template)>,
 }
 
 pub const PROFILE_KEYS: [&str; 5] = ["like", "command", "args", "env", "description"];
@@ -59,20 +59,21 @@ pub fn load_file(context: &Context, path: &Path) -> Result<Option<Source>> {
 pub fn from_text(context: &Context, path: &Path, text: String) -> Result<Source> {
     let root = document::parse(path, text, Format::of(path)).or_else(|problem| {
         // OpenClaw's files are JSON5 under a `.json` name.
-        let source = problem.place().map(|place| place.source).filter(|source| source.is_json);
-        let lenient = source.and_then(|source| document::parse_json(source, source.text, Format::Json5).ok());
+        let source = problem.place().map(|place| &place.source).filter(|source| source.is_json);
+        let lenient =
+            source.and_then(|source| document::parse_json(source, &source.text, Format::Json5).ok());
         lenient.filter(|root| root.at(&["mcp", "servers"]).is_some()).ok_or(problem)
     })?;
-    let (dialect, workspace) = dialect_of(context, root);
-    let source = Source { workspace, ..Source::new(dialect, Scope::Master, root)? };
+    let (dialect, workspace) = dialect_of(context, &root);
+    let source = Source { workspace, ..Source::new(dialect, Scope::Master, &root)? };
     let is_misspelt =
         |name: &str| name != "mcpServers" && strsim::osa_distance(&name.to_lowercase(), "mcpservers") <= 2;
     match root
         .members()
-        .find(|member| source.entries.is_empty() && member.name.len() < 20 && is_misspelt(member.name))
+        .find(|member| source.entries.is_empty() && member.name().len() < 20 && is_misspelt(member.name()))
     {
         Some(key) if dialect.is(&master::DIALECT) => {
-            Err(Problem::new(format!("`{}` is not a key that holds servers", key.name))
+            Err(Problem::new(format!("`{}` is not a key that holds servers", key.name()))
                 .at(key.place())
                 .suggest(&["mcpServers"]))
         }
@@ -81,7 +82,7 @@ pub fn from_text(context: &Context, path: &Path, text: String) -> Result<Source>
 }
 
 /// The dialect, by the file's place or else by its keys, and the folder whose project file it is.
-fn dialect_of(context: &Context, root: Node) -> (&'static Dialect, Option<PathBuf>) {
+fn dialect_of(context: &Context, root: &Node) -> (&'static Dialect, Option<PathBuf>) {
     let path = root.source.path.as_path();
     let has_settings = ["groups", "agents", "defaultAgent"].iter().any(|key| root.get(key).is_some());
     let is_in_usual_place = || context.named_master().is_none() && path == context.master_path();
@@ -104,41 +105,49 @@ fn dialect_of(context: &Context, root: Node) -> (&'static Dialect, Option<PathBu
 }
 
 /// The settings beside the servers. Only a file in the master dialect has any.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub struct Settings(Option<Node>);
 
 impl Settings {
     pub fn of(source: &Source) -> Self {
-        Self(source.dialect.is(&master::DIALECT).then_some(source.root))
+        Self(source.dialect.is(&master::DIALECT).then(|| source.root.clone()))
     }
 
-    pub fn lazy(self) -> Result<bool> {
-        self.0.and_then(|root| root.get("lazy")).map_or(Ok(false), |lazy| lazy.flag("lazy"))
+    pub fn lazy(&self) -> Result<bool> {
+        self.0.as_ref().and_then(|root| root.get("lazy")).map_or(Ok(false), |lazy| lazy.flag("lazy"))
     }
 
-    pub fn default_agent(self) -> Result<Option<&'static str>> {
-        self.0.and_then(|root| root.get("defaultAgent")).map(|name| name.string("defaultAgent")).transpose()
+    pub fn default_agent(&self) -> Result<Option<&str>> {
+        self.0
+            .as_ref()
+            .and_then(|root| root.get("defaultAgent"))
+            .map(|name| name.string("defaultAgent"))
+            .transpose()
     }
 
-    pub fn profile_names(self) -> Vec<&'static str> {
-        let profiles = self.0.into_iter().flat_map(|root| root.members_at(&["agents"]));
-        profiles.filter(|profile| profile.value.is_object()).map(|profile| profile.name).collect()
+    pub fn profile_names(&self) -> Vec<&str> {
+        let profiles = self.0.iter().flat_map(|root| root.members_at(&["agents"]));
+        profiles.filter(|profile| profile.value.is_object()).map(Member::name).collect()
     }
 
-    pub fn profile(self, name: &str) -> Result<Option<Profile>> {
-        let agents =
-            self.0.and_then(|root| root.get("agents")).map(|agents| agents.map("agents")).transpose()?;
-        let Some(member) = agents.into_iter().flatten().find(|member| member.name == name) else {
+    pub fn profile(&self, name: &str) -> Result<Option<Profile>> {
+        let agents = self
+            .0
+            .as_ref()
+            .and_then(|root| root.get("agents"))
+            .map(|agents| agents.map("agents"))
+            .transpose()?;
+        let Some(member) = agents.into_iter().flatten().find(|member| member.name() == name) else {
             return Ok(None);
         };
-        read_profile(member.value, member.place())
+        read_profile(&member.value, member.place())
             .map(Some)
             .map_err(|problem| problem.about(format_args!("agent `{name}`")))
     }
 }
 
-fn read_profile(node: Node, place: Place) -> Result<Profile> {
-    let template = |field: &str, value: Node, in_script: bool| {
+fn read_profile(node: &Node, place: Place) -> Result<Profile> {
+    let template = |field: &str, value: &Node, in_script: bool| {
         let text = value.as_text().ok_or_else(|| value.expected(field, "a string"))?;
         let template = Syntax::MASTER.parse(text, in_script).map_err(|problem| problem.at(value.place()))?;
         if template.is_deferred() {
@@ -150,9 +159,9 @@ fn read_profile(node: Node, place: Place) -> Result<Profile> {
     };
     let mut profile = Profile { place, like: None, command: None, args: Vec::new(), env: Vec::new() };
     for member in node.map("the agent")? {
-        let value = member.value;
-        match member.name {
-            "like" => profile.like = Some(value.string("like")?),
+        let value = &member.value;
+        match member.name() {
+            "like" => profile.like = Some(value.string("like")?.to_owned()),
             "command" => profile.command = Some(template("command", value, false)?),
             "args" if !value.is_array() => return Err(value.expected("args", "a list of strings")),
             "args" => {
@@ -167,7 +176,7 @@ fn read_profile(node: Node, place: Place) -> Result<Profile> {
                 let pairs = value
                     .map("env")?
                     .into_iter()
-                    .map(|pair| Ok((pair.name, template("env", pair.value, false)?)));
+                    .map(|pair| Ok((pair.name().to_owned(), template("env", &pair.value, false)?)));
                 profile.env = pairs.collect::<Result<_>>()?;
             }
             other if other == "description" || other.starts_with(['_', '/', '#']) => {}

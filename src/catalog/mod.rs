@@ -7,37 +7,41 @@ pub mod master;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use crate::base::paths::Context;
 use crate::base::problem::{Place, Result};
 use crate::clients::known::{self, CLIENTS};
 use crate::config::dialect::team;
-use crate::config::document::{Member, leak, written_twice};
+use crate::config::document::{Member, written_twice};
 use crate::config::entry::Entry;
 use crate::config::source::{Broken, Found, Scope, Source, is_comment};
 use crate::state::machines;
 use master::Settings;
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Group {
-    pub name: &'static str,
-    pub source: &'static Source,
+    pub source: Arc<Source>,
     pub member: Member,
     twin: Option<Member>,
 }
 
 impl Group {
+    pub fn name(&self) -> &str {
+        self.member.name()
+    }
+
     /// Whether it is from the project's `.mcpsel.json`. It can name the user's own servers, so it needs approval.
     pub fn is_teams(&self) -> bool {
         self.source.dialect.is(&team::DIALECT)
     }
 
     /// The selectors that the group stands for, each with its place.
-    pub fn members(&self) -> Result<Vec<(&'static str, Place)>> {
+    pub fn members(&self) -> Result<Vec<(&str, Place)>> {
         if let Some(twin) = &self.twin {
             return Err(written_twice(&self.member, twin));
         }
-        let (field, list) = (format!("groups.{}", self.name), self.member.value);
+        let (field, list) = (format!("groups.{}", self.name()), &self.member.value);
         if !list.is_array() {
             return Err(list.expected(&field, r#"a list of names, such as ["jira", "slack"]"#));
         }
@@ -50,21 +54,21 @@ impl Group {
 #[derive(Default)]
 pub struct Catalog {
     /// The master file's entries first, each source in its file's order.
-    pub entries: Vec<&'static Entry>,
+    pub entries: Vec<Arc<Entry>>,
     pub groups: Vec<Group>,
     pub broken: Vec<Broken>,
-    pub master: Option<&'static Source>,
+    pub master: Option<Arc<Source>>,
     pub master_path: PathBuf,
     pub settings: Settings,
     /// Servers of the launching agent that are in no source, such as its plugins'. They can only be taken out.
-    pub agents_others: Vec<&'static str>,
+    pub agents_others: Vec<String>,
     /// Whether the other clients' files have been read.
     pub has_sources: bool,
     /// Whether the master file is the one that mcpsel finds without `--config` or `MCPSEL_CONFIG`.
     is_usual_master: bool,
-    by_name: HashMap<&'static str, Vec<&'static Entry>>,
-    in_master: HashMap<&'static str, usize>,
-    group_by_name: HashMap<&'static str, usize>,
+    by_name: HashMap<String, Vec<Arc<Entry>>>,
+    in_master: HashMap<String, usize>,
+    group_by_name: HashMap<String, usize>,
 }
 
 impl Catalog {
@@ -127,7 +131,7 @@ impl Catalog {
 
     /// Whether the user has yet to put servers into a master file. A file that was asked for by name stands by itself.
     pub fn lacks_master_servers(&self) -> bool {
-        self.master.is_none_or(|master| {
+        self.master.as_ref().is_none_or(|master| {
             master.entries.is_empty()
                 && (self.is_usual_master
                     || (master.root.get("mcpServers").is_none() && master.root.get("groups").is_some()))
@@ -144,34 +148,34 @@ impl Catalog {
         }
     }
 
-    fn add(&mut self, source: Source) -> &'static Source {
-        let source = leak(Source { ordinal: self.ordinal_for(&source), ..source });
+    fn add(&mut self, source: Source) -> Arc<Source> {
+        let source = Arc::new(Source { ordinal: self.ordinal_for(&source), ..source });
         let mut entries: Vec<Entry> = Vec::with_capacity(source.entries.len());
         let mut positions = HashMap::with_capacity(source.entries.len());
         for member in &source.entries {
-            let position = *positions.entry(member.name).or_insert(entries.len());
+            let position = *positions.entry(member.name().to_owned()).or_insert(entries.len());
             match entries.get_mut(position) {
-                Some(first) => first.twin = Some(member),
-                None => entries.push(Entry::new(source, member)),
+                Some(first) => first.twin = Some(member.clone()),
+                None => entries.push(Entry::new(&source, member)),
             }
         }
-        let entries = &*entries.leak();
+        let entries: Vec<_> = entries.into_iter().map(Arc::new).collect();
         if source.scope == Scope::Master {
             self.in_master = positions;
         } else {
-            for entry in entries {
-                self.by_name.entry(entry.name).or_default().push(entry);
+            for entry in &entries {
+                self.by_name.entry(entry.name().to_owned()).or_default().push(entry.clone());
             }
         }
         self.entries.extend(entries);
-        self.add_groups(source);
+        self.add_groups(&source);
         source
     }
 
     /// Keeps `name@label` to one definition.
     fn ordinal_for(&self, source: &Source) -> usize {
-        let namesakes = source.entries.iter().filter_map(|member| self.by_name.get(member.name)).flatten();
-        let alike = namesakes.map(|entry| entry.source).filter(|other| {
+        let namesakes = source.entries.iter().filter_map(|member| self.by_name.get(member.name())).flatten();
+        let alike = namesakes.map(|entry| &entry.source).filter(|other| {
             other.plugin.is_none()
                 && (other.client(), other.scope, &other.subfolder)
                     == (source.client(), source.scope, &source.subfolder)
@@ -179,36 +183,61 @@ impl Catalog {
         alike.map(|other| other.ordinal).max().unwrap_or(0) + 1
     }
 
-    fn add_groups(&mut self, source: &'static Source) {
+    fn add_groups(&mut self, source: &Arc<Source>) {
         let has_groups = ["master", "team", "mcp-switch"].contains(&source.dialect.name);
-        let maps = source.root.members().filter(|member| has_groups && member.name == "groups");
-        let is_note = |member: &Member| is_comment(member) && !member.name.starts_with(char::is_alphanumeric);
+        let maps = source.root.members().filter(|member| has_groups && member.name() == "groups");
+        let is_note =
+            |member: &Member| is_comment(member) && !member.name().starts_with(char::is_alphanumeric);
         for member in maps.flat_map(|map| map.value.members()).filter(|member| !is_note(member)) {
-            let position = *self.group_by_name.entry(member.name).or_insert(self.groups.len());
+            let position = *self.group_by_name.entry(member.name().to_owned()).or_insert(self.groups.len());
             match self.groups.get_mut(position) {
-                Some(first) if std::ptr::eq(first.source, source) => first.twin = Some(member),
+                Some(first) if first.source.is(source) => first.twin = Some(member.clone()),
                 Some(_) => {}
-                None => self.groups.push(Group { name: member.name, source, member, twin: None }),
+                None => {
+                    self.groups.push(Group { source: source.clone(), member: member.clone(), twin: None })
+                }
             }
         }
     }
 
     /// Every definition of the name, the master file's first.
-    pub fn named(&self, name: &str) -> Vec<&'static Entry> {
-        let in_master = self.in_master.get(name).map(|&position| self.entries[position]);
-        in_master.into_iter().chain(self.by_name.get(name).into_iter().flatten().copied()).collect()
+    pub fn named(&self, name: &str) -> Vec<&Arc<Entry>> {
+        let in_master = self.in_master.get(name).map(|&position| &self.entries[position]);
+        in_master.into_iter().chain(self.by_name.get(name).into_iter().flatten()).collect()
     }
 
     pub fn group(&self, name: &str) -> Option<&Group> {
         self.group_by_name.get(name).map(|&position| &self.groups[position])
     }
 
-    pub fn in_scope(&self, scope: Scope) -> impl Iterator<Item = &'static Entry> {
-        self.entries.iter().copied().filter(move |entry| entry.source.scope == scope)
+    pub fn in_scope(&self, scope: Scope) -> impl Iterator<Item = &Arc<Entry>> {
+        self.entries.iter().filter(move |entry| entry.source.scope == scope)
     }
 
     /// Each server's and group's name; a name with several definitions comes several times.
-    pub fn names(&self) -> impl Iterator<Item = &'static str> {
-        self.entries.iter().map(|entry| entry.name).chain(self.groups.iter().map(|group| group.name))
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.entries.iter().map(|entry| entry.name()).chain(self.groups.iter().map(Group::name))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::dialect::master::DIALECT;
+    use crate::config::document::{Format, parse};
+
+    #[test]
+    fn a_file_is_freed_with_the_last_entry_that_is_from_it() {
+        let text = r#"{"mcpServers": {"sound": {"command": "x"}, "broken": {}}, "groups": {"g": ["sound"]}}"#;
+        let root = parse("mcp.json".as_ref(), text.to_owned(), Format::Jsonc).unwrap();
+        let file = Arc::downgrade(&root.source);
+        let catalog = Catalog::of_source(Source::new(&DIALECT, Scope::Master, &root).unwrap());
+        // An entry keeps what it has read, and that points into the file.
+        assert_eq!(Vec::from_iter(catalog.entries.iter().map(|entry| entry.server().is_ok())), [true, false]);
+        let kept = catalog.entries[0].clone();
+        drop((root, catalog));
+        assert_eq!(kept.place().to_string(), "mcp.json:1");
+        drop(kept);
+        assert!(file.upgrade().is_none());
     }
 }

@@ -16,7 +16,7 @@ pub static DIALECT: Dialect = Dialect {
     project_files: &[".amp/settings.json", ".amp/settings.jsonc"],
     recognises: |root| root.get("amp.mcpServers").is_some(),
     adjust: |root, entry, server| {
-        let prefix = format!("mcp__{}__", entry.name);
+        let prefix = format!("mcp__{}__", entry.name());
         let hidden = root.strings_at(&["amp.tools.disable"]).filter_map(|tool| tool.strip_prefix(&prefix));
         server.options.filter.exclude.extend(hidden.map(str::to_owned));
     },

@@ -63,11 +63,11 @@ fn folder(context: &Context) -> PathBuf {
 fn variables(Occasion { context, .. }: Occasion) -> Variables {
     let secrets = document::read_found(&folder(context).join("secrets.yaml"), Format::Yaml).ok().flatten();
     let mut variables = Variables { is_inherited: |_| false, ..Variables::default() };
-    variables.fill(context, Level::User, in_map(secrets));
+    variables.fill(context, Level::User, in_map(secrets.as_ref()));
     variables
 }
 
-fn adjust(_: Node, entry: &Member, server: &mut Server) {
+fn adjust(_: &Node, entry: &Member, server: &mut Server) {
     // To Goose an empty list means every tool.
     server.options.filter.include.take_if(|include| include.is_empty());
     // A remote entry's references are filled from its own `envs` first.

@@ -34,7 +34,7 @@ pub static DIALECT: Dialect = Dialect {
     tool_globs: true,
     user_files: |context| vec![home(context).join("config.yaml")],
     variables,
-    recognises: |root| root.members().any(|member| member.name == "mcp_servers"),
+    recognises: |root| root.members().any(|member| member.name() == "mcp_servers"),
     // It ignores `exclude` beside `include`.
     adjust: |_, _, server| {
         let filter = &mut server.options.filter;

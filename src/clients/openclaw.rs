@@ -52,7 +52,7 @@ fn variables(Occasion { context, .. }: Occasion) -> Variables {
     let mut variables = Variables { is_inherited: |_| false, ..Variables::default() };
     variables.fill(context, Level::User, in_dotenv(&state_folder(context).join(".env")));
     for path in [&["env"][..], &["env", "vars"]] {
-        variables.fill(context, Level::User, in_map(config.and_then(|root| root.at(path))));
+        variables.fill(context, Level::User, in_map(config.as_ref().and_then(|root| root.at(path))));
     }
     variables
 }

@@ -25,7 +25,7 @@ pub static DIALECT: Dialect = Dialect {
     user_files,
     project_files: &[".vscode/mcp.json", ".vscode/settings.json"],
     recognises: |root| {
-        let is_settings = root.members().any(|setting| setting.name.contains('.'));
+        let is_settings = root.members().any(|setting| setting.name().contains('.'));
         let in_settings =
             root.at(&["mcp", "servers"]).is_some() && (is_settings || inputs(root).next().is_some());
         root.get("mcpServers").is_none()
@@ -51,12 +51,12 @@ fn user_files(context: &Context) -> Vec<PathBuf> {
     folders.iter().flat_map(|folder| files.iter().flat_map(|file| glob::expand(folder, file))).collect()
 }
 
-fn inputs(root: Node) -> impl Iterator<Item = Node> {
+fn inputs(root: &Node) -> impl Iterator<Item = &Node> {
     root.get("inputs").or(root.at(&["mcp", "inputs"])).into_iter().flat_map(Node::items)
 }
 
 /// The file's declaration of `${input:id}`.
-pub fn input(root: Node, id: &str) -> Option<Node> {
+pub fn input<'a>(root: &'a Node, id: &str) -> Option<&'a Node> {
     inputs(root).find(|input| input.get("id").and_then(Node::as_str) == Some(id))
 }
 

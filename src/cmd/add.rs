@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::io::IsTerminal;
 use std::path::Path;
+use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
@@ -97,22 +98,25 @@ impl Args {
         let entries: Map<_, _> = entries.into_iter().collect();
         let text = json!({ "mcpServers": entries }).to_string();
         let (alone, mut editor) = if self.project {
-            (teams_source(context, text)?, Editor::open_teams(context)?)
+            (Catalog::of_source(teams_source(context, text)?), Editor::open_teams(context)?)
         } else {
-            (master::from_text(context, &context.master_path(), text)?, Editor::open(context)?)
+            (
+                Catalog::of_source(master::from_text(context, &context.master_path(), text)?),
+                Editor::open(context)?,
+            )
         };
         let existing: HashMap<_, _> =
-            editor.catalog.entries.iter().rev().map(|old| (old.word(), *old)).collect();
+            editor.catalog.entries.iter().rev().map(|old| (old.word(), old.clone())).collect();
         let (mut added, mut appended) = (Vec::new(), Vec::new());
-        for new in Catalog::of_source(alone).entries {
-            let server = situated(&new, context).map_err(Problem::without_places)?;
+        for new in &alone.entries {
+            let server = situated(new, context).map_err(Problem::without_places)?;
             if self.project {
                 check_shareable(new)?;
             }
             // A program or a variable may still be on its way, but an address will not get better.
             match Resolver::checking(context)
                 .check(&server, true)
-                .map_err(|problem| problem.without_places().about_server(new.name))
+                .map_err(|problem| problem.without_places().about_server(new.name()))
             {
                 Err(problem)
                     if server.remote().is_some()
@@ -125,30 +129,30 @@ impl Args {
                 }
                 Ok(()) => {}
             }
-            match (existing.get(&new.word()), editor.catalog.group(new.name)) {
+            match (existing.get(&new.word()), editor.catalog.group(new.name())) {
                 (None, None) => {
-                    appended.push((new.name, entries[new.name].clone()));
-                    added.push(new);
+                    appended.push((new.name(), entries[new.name()].clone()));
+                    added.push(new.clone());
                 }
                 (Some(old), None) if self.force => {
-                    if old.name != new.name {
-                        editor.remove(&HashSet::from([old.name]));
+                    if old.name() != new.name() {
+                        editor.remove(&HashSet::from([old.name()]));
                     }
-                    editor.set_server(new.name, &entries[new.name])?;
-                    ui::note(format_args!("replacing the earlier `{}`", old.name));
-                    added.push(new);
+                    editor.set_server(new.name(), &entries[new.name()])?;
+                    ui::note(format_args!("replacing the earlier `{}`", old.name()));
+                    added.push(new.clone());
                 }
                 (Some(old), _) if old.is_same_as(new) => {
-                    ui::note(format_args!("`{}` is there already", new.name));
+                    ui::note(format_args!("`{}` is there already", new.name()));
                 }
                 (old, group) => {
                     let file = if self.project { "the team's file" } else { "the master file" };
                     let fix = match (group, self.project) {
                         (None, _) => "replace it with --force".to_owned(),
                         (Some(_), true) => "edit .mcpsel.json".to_owned(),
-                        (Some(_), false) => format!("first run `mcpsel remove {}`", pasteable(new.name)),
+                        (Some(_), false) => format!("first run `mcpsel remove {}`", pasteable(new.name())),
                     };
-                    return Err(Problem::new(format!("{file} has another `{}`", new.name))
+                    return Err(Problem::new(format!("{file} has another `{}`", new.name()))
                         .at(old.map(|old| old.place()).or(group.map(|group| group.member.place())))
                         .help(format!("choose a new name, or {fix}")));
                 }
@@ -166,7 +170,7 @@ impl Args {
             (abbreviated(&editor.catalog.master_path), editor.catalog.lacks_master_servers());
         let left_behind = editor.save()?;
         secret_files.keep();
-        let words: Vec<_> = added.iter().map(|entry| pasteable(format!("+{}", entry.name))).collect();
+        let words: Vec<_> = added.iter().map(|entry| pasteable(format!("+{}", entry.name()))).collect();
         ui::note(format_args!("added {} to {file}", words.join(" ")));
         left_behind.iter().for_each(ui::note);
         added.iter().for_each(|entry| self.note_slips(entry));
@@ -255,19 +259,19 @@ impl Args {
             )));
         }
         let converted = catalog.entries.iter().map(|entry| {
-            Ok((name.unwrap_or(entry.name).to_owned(), self.described(for_master(entry, entry.server()?)?)))
+            Ok((name.unwrap_or(entry.name()).to_owned(), self.described(for_master(entry, entry.server()?)?)))
         });
         converted.collect()
     }
 }
 
 /// Says which of the team's new servers the master file hides.
-fn note_hidden(context: &Context, added: &[&Entry]) {
+fn note_hidden(context: &Context, added: &[Arc<Entry>]) {
     let master = Catalog::of_master(context).unwrap_or_default();
     for entry in
-        added.iter().filter(|it| !master.named(it.name).is_empty() || master.group(it.name).is_some())
+        added.iter().filter(|it| !master.named(it.name()).is_empty() || master.group(it.name()).is_some())
     {
-        let [yours, teams] = ["", "@team"].map(|source| pasteable(format!("+{}{source}", entry.name)));
+        let [yours, teams] = ["", "@team"].map(|source| pasteable(format!("+{}{source}", entry.name())));
         ui::note(format_args!("for you, `{yours}` is still the master file's; the team's is `{teams}`"));
     }
 }
@@ -276,7 +280,7 @@ fn note_hidden(context: &Context, added: &[&Entry]) {
 fn check_shareable(entry: &Entry) -> Result<()> {
     let Some(fields) = credential::fields_with_literals(entry.server()?) else { return Ok(()) };
     Err(Problem::new(format!("{fields} would put a credential into a file that is meant to be committed"))
-        .about_server(entry.name)
+        .about_server(entry.name())
         .help("write a variable in its place, such as '${TOKEN}', for each teammate to set"))
 }
 
@@ -298,7 +302,7 @@ fn read_snippet(context: &Context, name: Option<&str>, text: &str) -> Result<Cat
         text = format!("{{{text}\n}}");
     }
     let root = document::parse(Path::new(PASTED), text.clone(), Format::Jsonc)?;
-    if is_entry(root) {
+    if is_entry(&root) {
         let name =
             name.ok_or_else(|| usage("the JSON is one entry with no name, so put a NAME before it"))?;
         // OpenCode's entries have references of their own.

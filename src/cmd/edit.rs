@@ -149,7 +149,7 @@ fn checked_text(context: &Context, draft: &Path, old_faults: &HashSet<&str>) -> 
 /// What is wrong in the text itself. A program that is not installed yet is no reason to refuse it.
 fn faults(context: &Context, mut catalog: Catalog) -> Vec<Problem> {
     let mut faults: Vec<_> = catalog.entries.iter().filter_map(|entry| entry.server().err()).collect();
-    let settings = catalog.settings;
+    let settings = &catalog.settings;
     faults.extend([settings.lazy().err(), settings.default_agent().err()].into_iter().flatten());
     faults.extend(settings.profile_names().into_iter().filter_map(|name| settings.profile(name).err()));
     let own_groups = catalog.groups.clone();

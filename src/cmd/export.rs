@@ -45,7 +45,7 @@ impl Args {
     pub fn run(&self, context: &Context) -> Result<()> {
         let dialect = Dialect::named(&self.client).unwrap_or(&master::DIALECT);
         let selection = Chooser::open(context)?.for_verb(&self.selectors)?;
-        approval::require(context, selection.picks.iter().map(|pick| pick.entry))?;
+        approval::require(context, selection.picks.iter().map(|pick| &pick.entry))?;
         if let Some(file) = (dialect.user_files)(context).first().filter(|_| std::io::stdout().is_terminal())
         {
             ui::note(format_args!(
@@ -58,7 +58,7 @@ impl Args {
             for pick in selection.picks.iter().filter(|pick| pick.entry.is_projects()) {
                 ui::note(format_args!(
                     "`{}` is this project's, so the entry works only where the client starts it in this project",
-                    pick.entry.name
+                    pick.entry.name()
                 ));
             }
             let words = if self.selectors.is_empty() { &[][..] } else { &selection.words };
@@ -72,7 +72,7 @@ impl Args {
         for pick in selection.picks.iter() {
             prepare::check_tool_names(context, pick)?;
             let Some(entry) = entry(context, dialect, pick, &selection, &mut inputs)? else { continue };
-            let own = pick.entry.name;
+            let own = pick.entry.name();
             let name = Agent::named(dialect.name).map_or_else(|| own.to_owned(), |agent| agent.name_for(own));
             if name != own {
                 ui::note(format_args!(
@@ -122,7 +122,7 @@ fn entry(
     selection: &Selection,
     inputs: &mut indexmap::IndexMap<String, Value>,
 ) -> Result<Option<Value>> {
-    let (name, source) = (pick.entry.name, pick.entry.source);
+    let (name, source) = (pick.entry.name(), &pick.entry.source);
     let mut server = pick.entry.pinned()?;
     server.options.filter.narrow(&pick.tools);
     server.options.disabled = false;
@@ -180,7 +180,7 @@ fn entry(
     for part in server.values().iter().flat_map(|(_, value)| value.all_parts()) {
         if let Part::Input(id) = part {
             let asked = || serde_json::json!({ "id": id, "type": "promptString", "password": true });
-            inputs.insert(id.clone(), vscode::input(source.root, id).map_or_else(asked, Node::to_json));
+            inputs.insert(id.clone(), vscode::input(&source.root, id).map_or_else(asked, Node::to_json));
         }
     }
     Ok(Some(written.entry.into()))

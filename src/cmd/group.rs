@@ -44,8 +44,8 @@ impl Args {
                 .help("give the group another name"));
         }
         let mut members: Vec<_> = words.iter().map(|word| word[1..].to_owned()).collect();
-        let old = editor.catalog.group(name).copied();
-        let extended = old.filter(|_| members.first().is_some_and(|first| first == name));
+        let old = editor.catalog.group(name).cloned();
+        let extended = old.as_ref().filter(|_| members.first().is_some_and(|first| first == name));
         if let Some(old) = extended {
             members.splice(..1, old.members()?.into_iter().map(|(member, _)| member.to_owned()));
         }
@@ -54,7 +54,7 @@ impl Args {
             return Err(Problem::new(format!("the group `{name}` cannot hold itself"))
                 .help(format!("to add to it, name it first and once: {to_add}")));
         }
-        let mut unedited = old.and_then(|_| editor.edited(context).ok());
+        let mut unedited = old.as_ref().and_then(|_| editor.edited(context).ok());
         let before = unedited.as_mut().and_then(|catalog| members_of(catalog, context, name).ok());
         editor.set_group(name, &members)?;
         let mut edited = editor.edited(context)?;
@@ -69,7 +69,7 @@ impl Args {
         ui::note(format_args!("+{name} is now {}", members_line(&picks)));
         let before = before.iter().flat_map(|(_, before)| before.iter()).filter(|_| extended.is_none());
         let gone: Vec<_> =
-            before.filter(|pick| !picks.contains(pick.entry.name)).map(|pick| pick.entry.word()).collect();
+            before.filter(|pick| !picks.contains(pick.entry.name())).map(|pick| pick.entry.word()).collect();
         if !gone.is_empty() {
             let gone = gone.join(" ");
             ui::note(format_args!("it no longer has {gone}; to add to a group, name it first: {to_add}"));
@@ -78,30 +78,30 @@ impl Args {
             return Ok(());
         }
         let kept = unedited.filter(|_| extended.is_some());
-        let kept = kept.and_then(|catalog| Some(for_any_agent(&catalog, *catalog.group(name)?)));
-        finish_teams(context, for_any_agent(&edited, group), kept, &picks)
+        let kept = kept.and_then(|catalog| Some(for_any_agent(&catalog, catalog.group(name)?)));
+        finish_teams(context, for_any_agent(&edited, &group), kept, &picks)
     }
 }
 
 /// The group of this name, and the servers that it stands for.
 fn members_of(catalog: &mut Catalog, context: &Context, name: &str) -> Result<(Group, Rc<Picks>)> {
     catalog.read_sources(context);
-    let group = *catalog
+    let group = catalog
         .group(name)
         .ok_or_else(|| Problem::new("that cannot be a group's name").help("choose another name"))?;
-    Ok((group, group_members(catalog, None, &[group]).remove(0)?))
+    Ok((group.clone(), group_members(catalog, None, std::slice::from_ref(group)).remove(0)?))
 }
 
 /// Says what teammates will lack, and approves the group unless it holds words that the user has not seen.
 fn finish_teams(context: &Context, group: Proposal, extended: Option<Proposal>, picks: &Picks) -> Result<()> {
     for pick in picks.iter().filter(|pick| !pick.entry.is_projects()) {
-        let name = pick.entry.name;
+        let name = pick.entry.name();
         ui::note(format_args!(
             "`{name}` is not in this project's files, so each teammate needs a server of that name"
         ));
     }
     let approvals = Approvals::read(context)?;
-    if extended.is_some_and(|old| approvals.awaits(old)) {
+    if extended.is_some_and(|old| approvals.awaits(&old)) {
         return Ok(());
     }
     approvals.grant(&[group])

@@ -1,5 +1,7 @@
 //! `import`: copy other clients' servers into the master file.
 
+use std::sync::Arc;
+
 use indexmap::IndexMap;
 use serde_json::Value;
 
@@ -39,12 +41,13 @@ impl Args {
         // A machine's entry is only a way to the hub, and is rewritten as that changes.
         found.read_sources_where(context, |scope| scope != Scope::Machine);
         let mut by_name: IndexMap<_, Vec<_>> = IndexMap::new();
-        for entry in self.entries(context, &found)? {
-            by_name.entry(entry.name).or_default().push(entry);
+        let entries = self.entries(context, &found)?;
+        for entry in &entries {
+            by_name.entry(entry.name()).or_default().push(entry);
         }
         let mut table = Table::new(vec![Column::new("SERVER"), Column::new("FROM"), Column::new("RESULT")]);
         let approvals = Approvals::read(context)?;
-        let is_pending = |entry| approvals.awaits(Proposal::Server(entry));
+        let is_pending = |entry: &Arc<Entry>| approvals.awaits(&Proposal::Server(entry.clone()));
         let (mut added, mut definitions) = (Vec::new(), Vec::new());
         for (name, entries) in &by_name {
             let sets = precedence::distinct(entries, None);
@@ -88,13 +91,13 @@ impl Args {
         }
     }
 
-    fn entries(&self, context: &Context, found: &Catalog) -> Result<Vec<&'static Entry>> {
+    fn entries(&self, context: &Context, found: &Catalog) -> Result<Vec<Arc<Entry>>> {
         if self.sources.is_empty() {
             found
                 .broken
                 .iter()
                 .for_each(|broken| ui::note(format_args!("skipped a file: {}", broken.problem)));
-            return Ok(found.entries.iter().copied().filter(|entry| is_outside_plugins(entry)).collect());
+            return Ok(found.entries.iter().filter(|entry| is_outside_plugins(entry)).cloned().collect());
         }
         let clients = CLIENTS.map(|dialect| dialect.name);
         let mut entries = Vec::new();
@@ -125,7 +128,7 @@ impl Args {
                 if let Some(entry) = known.first().filter(|_| word.starts_with("plugin")) {
                     return Err(of_plugin(entry));
                 }
-                entries.extend(known.into_iter().copied().filter(|entry| is_outside_plugins(entry)));
+                entries.extend(known.into_iter().filter(|entry| is_outside_plugins(entry)).cloned());
                 continue;
             }
             if let Some((name, label)) = word.rsplit_once('@').filter(|_| !path.exists()) {
@@ -133,7 +136,7 @@ impl Args {
                 continue;
             }
             let unknown = || {
-                let servers = found.named(word).into_iter().map(Entry::qualified);
+                let servers = found.named(word).into_iter().map(|entry| entry.qualified());
                 Problem::new(format!("`{word}` is neither a source nor a file"))
                     .suggest_names(servers.chain(similar(word, clients).into_iter().map(String::from)))
             };
@@ -154,18 +157,18 @@ fn of_plugin(entry: &Entry) -> Problem {
         .problem(
             "it belongs to a plugin, and a copy would miss the plugin's updates and Claude's rules for it",
         )
-        .help(format!("`{}` selects it where it is", pasteable(format!("+{}", entry.name))))
+        .help(format!("`{}` selects it where it is", pasteable(format!("+{}", entry.name()))))
 }
 
 /// What `NAME@SOURCE` names, as it would in a launch.
-fn one_server(found: &Catalog, name: &str, label: &str) -> Result<Vec<&'static Entry>> {
+fn one_server(found: &Catalog, name: &str, label: &str) -> Result<Vec<Arc<Entry>>> {
     let named: Vec<_> =
-        found.entries.iter().copied().filter(|entry| entry.name == name || entry.word() == name).collect();
+        found.entries.iter().filter(|entry| entry.name() == name || entry.word() == name).cloned().collect();
     // `@cursor` is the user's own file, when that has the name as well as the project's.
     let is_exact = named.iter().any(|entry| entry.source.has_label(label));
     let is_meant =
         |source: &Source| if is_exact { source.has_label(label) } else { source.answers_to(label) };
-    let meant: Vec<_> = named.iter().copied().filter(|entry| is_meant(entry.source)).collect();
+    let meant: Vec<_> = named.iter().filter(|entry| is_meant(&entry.source)).cloned().collect();
     if let Some(entry) = meant.iter().find(|entry| !is_outside_plugins(entry)) {
         return Err(of_plugin(entry));
     }
@@ -177,12 +180,12 @@ fn one_server(found: &Catalog, name: &str, label: &str) -> Result<Vec<&'static E
     }
     let similar = similar(name, found.names()).into_iter().flat_map(|name| found.named(name));
     Err(Problem::new(format!("there is no `{name}` in `{label}`"))
-        .suggest_names(similar.map(Entry::qualified)))
+        .suggest_names(similar.map(|entry| entry.qualified())))
 }
 
-fn warn_of_credentials(added: impl Iterator<Item = &'static Entry>) {
+fn warn_of_credentials<'a>(added: impl Iterator<Item = &'a Arc<Entry>>) {
     let found: Vec<_> =
-        added.filter_map(|entry| Some((entry.name, fields_with_literals(entry.server().ok()?)?))).collect();
+        added.filter_map(|entry| Some((entry.name(), fields_with_literals(entry.server().ok()?)?))).collect();
     for (name, fields) in &found {
         ui::note(format_args!("`{name}` has a plain-text credential in {fields}"));
     }
@@ -208,10 +211,10 @@ fn outcome(
 ) -> Result<(Value, String), String> {
     let skipped = |problem: Problem| format!("skipped: {problem}");
     let mut server = entry.pinned().map_err(skipped)?;
-    let reason = match master.named(entry.name).first() {
+    let reason = match master.named(entry.name()).first() {
         Some(old) if old.is_same_as(entry) => "there already",
         Some(_) => "skipped: the master file has a different server of this name",
-        None if master.group(entry.name).is_some() => "skipped: the master file has a group of this name",
+        None if master.group(entry.name()).is_some() => "skipped: the master file has a group of this name",
         None if is_pending => "skipped: not approved; see `mcpsel trust`",
         None if has_rivals => {
             return Err(format!(

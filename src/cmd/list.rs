@@ -32,8 +32,8 @@ impl Args {
         let inventory = Inventory::of(&catalog, None, context);
         let groups = inventory.groups.iter().map(|(group, picks)| {
             let names: Vec<_> =
-                picks.iter().flat_map(|picks| picks.iter()).map(|pick| pick.entry.name).collect();
-            (group.name.to_owned(), names.into())
+                picks.iter().flat_map(|picks| picks.iter()).map(|pick| pick.entry.name()).collect();
+            (group.name().to_owned(), names.into())
         });
         ui::print_json(&json!({
             "servers": inventory.rows.iter().map(row_json).collect::<Vec<_>>(),
@@ -49,9 +49,9 @@ impl Args {
         let inventory = Inventory::of(&catalog, None, context);
         let picks = &selection.picks;
         let named = name_in(&catalog, &selector).and_then(|name| picks.get(name));
-        let Some(entry) = named.map(|pick| pick.entry) else {
+        let Some(entry) = named.map(|pick| &pick.entry) else {
             let is_picked =
-                |row: &&Row| picks.get(row.entry.name).is_some_and(|pick| row.stands_for(pick.entry));
+                |row: &&Row| picks.get(row.entry.name()).is_some_and(|pick| row.stands_for(&pick.entry));
             let rows: Vec<_> = inventory.rows.iter().filter(is_picked).collect();
             if self.json {
                 return ui::print_json(
@@ -60,7 +60,7 @@ impl Args {
             }
             return ui::print(details::of_group(&selector, picks, &rows));
         };
-        let unlisted = Row::alone(entry);
+        let unlisted = Row::alone(entry.clone());
         let row = inventory.rows.iter().find(|row| row.stands_for(entry)).unwrap_or(&unlisted);
         let definition = details::masked_definition(entry, entry.server()?);
         let routes = routes::of(context, &format!("+{}", unambiguous_name(&catalog, entry)));
@@ -79,9 +79,9 @@ impl Args {
 }
 
 fn row_json(row: &Row) -> Value {
-    let entry = row.entry;
+    let entry = &row.entry;
     json!({
-        "name": entry.name,
+        "name": entry.name(),
         "transport": entry.kind(),
         "source": entry.source.client(),
         "disabled": entry.is_disabled(),

@@ -69,7 +69,7 @@ impl Args {
         let selection = Chooser::open(context)?.for_verb(&self.selectors)?;
         let is_concerned = |pick: &&Pick| match pick.entry.server() {
             _ if pick.is_named => true,
-            _ if self.update || self.undo => pins.status(pick.entry).is_some(),
+            _ if self.update || self.undo => pins.status(&pick.entry).is_some(),
             server => server.is_ok_and(|server| Runner::of(server).is_some()),
         };
         Ok(selection.picks.iter().filter(is_concerned).cloned().collect())
@@ -77,7 +77,7 @@ impl Args {
 
     /// Reports on one server. It returns false if that failed, or if a server that was named is left alone.
     fn pin(&self, context: &Context, pins: &Pins, pick: &Pick) -> Result<bool> {
-        let name = pick.entry.name;
+        let name = pick.entry.name();
         let (is_pinned, text) = match self.try_to_pin(context, pins, pick) {
             Ok(Outcome::AlreadyPinned(pin)) => (true, format!("already pinned at {}", pin.version())),
             Ok(Outcome::Installed { pin, before }) => match (before, pin.version()) {
@@ -90,7 +90,7 @@ impl Args {
             Err(problem) => {
                 let is_about_it = problem.message().starts_with("server `");
                 let problem = if is_about_it { problem } else { problem.about_server(name) };
-                let kept = pins.find(pick.entry).map(|pin| format!("it stays pinned at {}", pin.version()));
+                let kept = pins.find(&pick.entry).map(|pin| format!("it stays pinned at {}", pin.version()));
                 problem.help_lines(kept).print();
                 return Ok(false);
             }
@@ -101,14 +101,14 @@ impl Args {
 
     fn try_to_pin(&self, context: &Context, pins: &Pins, pick: &Pick) -> Result<Outcome> {
         pick.entry.server()?;
-        let candidate = match Candidate::of(context, pick.entry) {
+        let candidate = match Candidate::of(context, &pick.entry) {
             Ok(candidate) => candidate,
             Err(reason) => return Ok(Outcome::LeftAlone(reason)),
         };
         // Installing runs the package's scripts, so it needs the same approval as a launch.
         let preparation = Preparation::for_own_start(context);
         let chosen = preparation.all([&Pick { is_named: true, ..pick.clone() }])?.remove(0);
-        let outcome = candidate.pin(context, chosen.entry, chosen.server, self.update)?;
+        let outcome = candidate.pin(context, &chosen.entry, chosen.server, self.update)?;
         pins.drop_lapsed(&candidate.slot)?;
         Ok(outcome)
     }
@@ -116,12 +116,12 @@ impl Args {
 
 fn undo(pins: &Pins, pick: &Pick) -> Result<()> {
     let mut was_pinned = false;
-    if let Some(slot) = pins.slot(pick.entry) {
+    if let Some(slot) = pins.slot(&pick.entry) {
         let pin = Pin::read(&slot.folder);
         pin.iter().try_for_each(Pin::forget)?;
         was_pinned = pins.drop_lapsed(&slot)? || pin.is_some();
     }
-    report(was_pinned, pick.entry.name, if was_pinned { "no longer pinned" } else { "was not pinned" })
+    report(was_pinned, pick.entry.name(), if was_pinned { "no longer pinned" } else { "was not pinned" })
 }
 
 fn report(is_changed: bool, name: &str, text: &str) -> Result<()> {

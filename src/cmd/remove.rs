@@ -61,17 +61,17 @@ impl Args {
 fn check_none_grows(before: &Catalog, after: &Catalog) -> Result<()> {
     let old = before.groups.iter().zip(group_members(before, None, &before.groups));
     let old: HashMap<_, _> =
-        old.filter_map(|(group, picks)| Some((group.name, (group, picks.ok()?)))).collect();
+        old.filter_map(|(group, picks)| Some((group.name(), (group, picks.ok()?)))).collect();
     for (group, picks) in after.groups.iter().zip(group_members(after, None, &after.groups)) {
         if let Some((group, _)) =
-            old.get(group.name).filter(|(_, old)| picks.is_ok_and(|picks| picks.exceeds(old)))
+            old.get(group.name()).filter(|(_, old)| picks.is_ok_and(|picks| picks.exceeds(old)))
         {
             return Err(Problem::new(format!(
                 "the group `{}` takes it out with a `-`, and would load more once it is gone",
-                group.name
+                group.name()
             ))
             .at(group.member.place())
-            .help(format!("redefine it first, with `mcpsel group {} …`", pasteable(group.name))));
+            .help(format!("redefine it first, with `mcpsel group {} …`", pasteable(group.name()))));
         }
     }
     Ok(())

@@ -31,11 +31,12 @@ impl Args {
         let new = self.new.strip_prefix('+').unwrap_or(&self.new);
         check_name(new)?;
         let editor = Editor::open(context)?;
-        let old = editor.find(&self.old, context)?;
+        let old = &editor.find(&self.old, context)?.to_owned();
         let everything = Catalog::of_everything(context)?;
         check_is_free(&editor.catalog, &everything, new)?;
         check_captures_no_default(context, &everything, new)?;
-        let server = editor.catalog.named(old).first().copied();
+        let server = editor.catalog.named(old).first().copied().cloned();
+        let server = server.as_deref();
         if let Some(entry) = server.filter(|_| !self.force) {
             check_loses_no_rule(context, entry, new)?;
         }
@@ -56,7 +57,9 @@ impl Args {
                     respelt_member(&everything, member, old, new).map(|member| (place.span, json(&member))),
                 );
             }
-            done.extend((replacements.len() > before).then(|| format!("and in the group `{}`", group.name)));
+            done.extend(
+                (replacements.len() > before).then(|| format!("and in the group `{}`", group.name())),
+            );
         }
         let editor = editor.with_replacements(replacements)?;
         if !editor.edited(context).is_ok_and(|edited| edited.names().any(|name| name == new)) {
@@ -82,7 +85,7 @@ impl Args {
 
 /// Agents' rules go by the server's name, and mcpsel does not write their files.
 fn check_loses_no_rule(context: &Context, entry: &Entry, new: &str) -> Result<()> {
-    let old = entry.name;
+    let old = entry.name();
     let mut files = Vec::new();
     for agent in AGENTS {
         let file =
@@ -113,7 +116,7 @@ fn check_is_free(master: &Catalog, everything: &Catalog, new: &str) -> Result<()
         {
             return Err(Problem::new(format!(
                 "the group `{}` names another program's `{new}`, which the renamed one would replace",
-                group.name
+                group.name()
             ))
             .at(place)
             .help(format!("choose another name, or write `{new}@SOURCE` there")));
@@ -165,8 +168,8 @@ fn logins(context: &Context, entry: &Entry, new: &str) -> Result<Option<(LoginFi
     let url = Resolver::live(context, &server).text(Field::Url, &remote.url);
     let url = url.map_err(|problem| {
         problem
-            .about_server(entry.name)
+            .about_server(entry.name())
             .help("mcpsel needs the server's address to move its login; correct that, and rename it again")
     })?;
-    Ok(Some((LoginFiles::of(context, entry.name, &url), LoginFiles::of(context, new, &url))))
+    Ok(Some((LoginFiles::of(context, entry.name(), &url), LoginFiles::of(context, new, &url))))
 }

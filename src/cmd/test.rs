@@ -45,14 +45,14 @@ struct Found {
     prompts: usize,
 }
 
-type Tested = (&'static str, Result<Found, String>);
+type Tested<'a> = (&'a str, Result<Found, String>);
 
 impl Args {
     pub fn run(&self, context: &Context) -> Result<ExitCode> {
         let selection = Chooser::open(context)?.for_verb(&self.selectors)?;
-        approval::require(context, selection.picks.iter().map(|pick| pick.entry))?;
+        approval::require(context, selection.picks.iter().map(|pick| &pick.entry))?;
         let snapshots: Vec<_> =
-            selection.picks.iter().map(|pick| (pick.entry.name, probe::snapshot(context, pick))).collect();
+            selection.picks.iter().map(|pick| (pick.entry.name(), probe::snapshot(context, pick))).collect();
         if let Some(cancelled) =
             snapshots.iter().filter_map(|(_, s)| s.as_ref().err()).find(|problem| problem.is_cancelled())
         {
@@ -64,12 +64,12 @@ impl Args {
         } else {
             ui::print(report(&results))?;
             let works = selection.picks.iter().zip(&results).filter(|(_, (_, result))| result.is_ok());
-            suggest_pinning(context, works.map(|(pick, _)| pick.entry));
+            suggest_pinning(context, works.map(|(pick, _)| &*pick.entry));
         }
         Ok(ExitCode::from(u8::from(results.iter().any(|(_, result)| result.is_err()))))
     }
 
-    async fn all(&self, context: &Context, snapshots: &[(&'static str, Result<Snapshot>)]) -> Vec<Tested> {
+    async fn all<'a>(&self, context: &Context, snapshots: &[(&'a str, Result<Snapshot>)]) -> Vec<Tested<'a>> {
         let tests = snapshots.iter().enumerate().map(|(at, (name, snapshot))| async move {
             let result = match snapshot {
                 Ok(snapshot) => self.one(context, snapshot).await,
@@ -109,7 +109,7 @@ fn suggest_pinning<'a>(context: &Context, entries: impl Iterator<Item = &'a Entr
     let pins = Pins::of(context);
     let is_pinned = |entry| pins.find(entry).is_some_and(|pin| pin.damage().is_none());
     let would_gain = entries.filter(|entry| !is_pinned(entry) && Candidate::of(context, entry).is_ok());
-    let names: Vec<_> = would_gain.map(|entry| pasteable(entry.name)).collect();
+    let names: Vec<_> = would_gain.map(|entry| pasteable(entry.name())).collect();
     if !names.is_empty() {
         let them = if names.len() == 1 { "it" } else { "them" };
         let names = names.join(" ");

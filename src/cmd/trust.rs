@@ -40,7 +40,7 @@ impl Args {
         broken_files.for_each(|broken| ui::note(&broken.problem));
         let approvals = Approvals::read(context)?;
         let mut pending = self.named(&catalog, &project)?;
-        pending.retain(|&proposal| is_sound(proposal) && approvals.awaits(proposal));
+        pending.retain(|proposal| is_sound(proposal) && approvals.awaits(proposal));
         if pending.is_empty() {
             ui::note(format_args!("no server of {project} awaits approval"));
             return Ok(());
@@ -55,10 +55,10 @@ impl Args {
             .collect();
         let share = if approved == pending.len() { String::new() } else { format!("{approved} of the ") };
         ui::note(format_args!("approved {share}{} in {project}", counts.join(" and ")));
-        let mut others = catalog.in_scope(Scope::Project).map(Proposal::Server);
+        let mut others = catalog.in_scope(Scope::Project).cloned().map(Proposal::Server);
         if !self.names.is_empty() && groups > 0 {
             let approvals = Approvals::read(context)?;
-            if others.any(|proposal| approvals.awaits(proposal)) {
+            if others.any(|proposal| approvals.awaits(&proposal)) {
                 ui::note("approving a group does not approve its servers; `mcpsel trust` reviews those");
             }
         }
@@ -71,17 +71,18 @@ impl Args {
             .groups
             .iter()
             .filter(|group| group.is_teams())
-            .map(|group| approval::for_any_agent(catalog, *group));
-        let mut all: Vec<_> = catalog.in_scope(Scope::Project).map(Proposal::Server).chain(groups).collect();
+            .map(|group| approval::for_any_agent(catalog, group));
+        let mut all: Vec<_> =
+            catalog.in_scope(Scope::Project).cloned().map(Proposal::Server).chain(groups).collect();
         let typed: Vec<_> =
             self.names.iter().map(|name| name_as_word(name.trim_start_matches('+'))).collect();
-        let known: HashSet<_> = all.iter().flat_map(|&proposal| spellings(proposal)).collect();
+        let known: HashSet<_> = all.iter().flat_map(spellings).collect();
         if let Some(name) = typed.iter().find(|name| !known.contains(*name)) {
             return Err(Problem::new(format!("the files of {project} define no server `{name}`"))
-                .suggest_names(similar(name, all.iter().map(|proposal| proposal.member().name))));
+                .suggest_names(similar(name, all.iter().map(|proposal| proposal.member().name()))));
         }
         let typed: HashSet<_> = typed.into_iter().collect();
-        all.retain(|&proposal| {
+        all.retain(|proposal| {
             typed.is_empty() || spellings(proposal).iter().any(|word| typed.contains(word))
         });
         Ok(all)
@@ -99,7 +100,7 @@ impl Args {
         };
         let teams_file = team::path(context);
         let (teams, others): (Vec<Proposal>, Vec<_>) =
-            pending.iter().partition(|proposal| proposal.member().value.source.path == teams_file);
+            pending.iter().cloned().partition(|proposal| proposal.member().value.source.path == teams_file);
         let mut approved = 0;
         for batch in [teams.as_slice()].into_iter().chain(others.chunks(1)).filter(|batch| !batch.is_empty())
         {
@@ -111,15 +112,15 @@ impl Args {
     }
 }
 
-fn spellings(proposal: Proposal) -> Vec<String> {
+fn spellings(proposal: &Proposal) -> Vec<String> {
     match proposal {
         Proposal::Server(entry) => vec![entry.word(), entry.qualified()],
-        Proposal::Group(group, _) => vec![name_as_word(group.name)],
+        Proposal::Group(group, _) => vec![name_as_word(group.name())],
     }
 }
 
 /// Says what is wrong with a broken one, which cannot be approved.
-fn is_sound(proposal: Proposal) -> bool {
+fn is_sound(proposal: &Proposal) -> bool {
     let read = match proposal {
         Proposal::Server(entry) => entry.server().map(drop),
         Proposal::Group(group, _) => group.members().map(drop),

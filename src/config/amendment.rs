@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::dialect::has_command_or_url;
-use super::document::{self, Format, Member, Node};
+use super::document::{self, Format, Member};
 use super::source::{Scope, Source};
 use crate::base::paths::Context;
 use crate::base::problem::Result;
@@ -21,16 +21,16 @@ pub fn amended(source: &Source, entry: &Member, context: &Context) -> Result<Opt
         files.split_off(own_position.map_or(0, |position| position + 1))
     });
     let entries =
-        files.iter().filter_map(|file| file.at(source.dialect.servers_at.first()?)?.get(entry.name));
-    let amendments: Vec<Node> =
-        entries.filter(|entry| entry.is_object() && !has_command_or_url(*entry)).collect();
+        files.iter().filter_map(|file| file.at(source.dialect.servers_at.first()?)?.get(entry.name()));
+    let amendments: Vec<_> =
+        entries.filter(|entry| entry.is_object() && !has_command_or_url(entry)).collect();
     if amendments.is_empty() {
         return Ok(None);
     }
     let mut merged = entry.value.to_json();
     amendments.into_iter().for_each(|amendment| merge(&mut merged, amendment.to_json()));
-    let text = format!("{:#}", json!({ entry.name: merged }));
-    Ok(document::parse(Path::new("the merged entry"), text, Format::Jsonc)?.members().next())
+    let text = format!("{:#}", json!({ entry.name(): merged }));
+    Ok(document::parse(Path::new("the merged entry"), text, Format::Jsonc)?.members().next().cloned())
 }
 
 /// Maps are merged key by key, and any other value is replaced.

@@ -117,7 +117,7 @@ impl CliTool {
         })
     }
 
-    pub fn read(name: &str, node: Node) -> Result<Self> {
+    pub fn read(name: &str, node: &Node) -> Result<Self> {
         let field = |key: &str| format!("tools.{name}.{key}");
         node.map(&format!("tools.{name}"))?;
         let command = node.get("command").ok_or_else(|| {
@@ -127,8 +127,8 @@ impl CliTool {
         })?;
         let declared = node.get("parameters").map(|map| map.map(&field("parameters"))).transpose()?;
         let parameters = declared.into_iter().flatten().map(|member| {
-            let parameter = Parameter::read(&field(&format!("parameters.{}", member.name)), member.value)?;
-            Ok((member.name.to_owned(), parameter))
+            let parameter = Parameter::read(&field(&format!("parameters.{}", member.name())), &member.value)?;
+            Ok((member.name().to_owned(), parameter))
         });
         let timeout = node.get("timeout").map(|value| value.duration(&field("timeout"), 1.0));
         let tool = Self {
@@ -187,7 +187,7 @@ impl CliTool {
 }
 
 impl Parameter {
-    fn read(field: &str, node: Node) -> Result<Self> {
+    fn read(field: &str, node: &Node) -> Result<Self> {
         node.map(field)?;
         let kind = match node.get("type") {
             None => ParameterKind::String,

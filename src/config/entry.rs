@@ -1,11 +1,11 @@
 //! One named server in one source.
 
 use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use super::amendment::amended;
 use super::dialect::read::{Reading, read};
-use super::document::{Member, leak, written_twice};
+use super::document::{Member, written_twice};
 use super::references::template::{Part, Template};
 use super::server::{Field, Kind, Options, Server, Transport};
 use super::source::{Scope, Source};
@@ -17,25 +17,28 @@ use crate::base::text::{name_as_word, shell_word};
 /// An entry is read when first needed, so that a fault in one stops no other, and a launch pays only for
 /// those that it selects.
 pub struct Entry {
-    pub name: &'static str,
-    pub source: &'static Source,
-    pub member: &'static Member,
+    pub source: Arc<Source>,
+    pub member: Member,
     /// A later entry of the same name in the same file.
-    pub twin: Option<&'static Member>,
+    pub twin: Option<Member>,
     reading: OnceLock<Box<Reading>>,
 }
 
 impl Entry {
-    pub fn new(source: &'static Source, member: &'static Member) -> Self {
-        Self { name: member.name, source, member, twin: None, reading: OnceLock::new() }
+    pub fn new(source: &Arc<Source>, member: &Member) -> Self {
+        Self { source: source.clone(), member: member.clone(), twin: None, reading: OnceLock::new() }
+    }
+
+    pub fn name(&self) -> &str {
+        self.member.name()
     }
 
     fn reading(&self) -> &Reading {
         self.reading.get_or_init(|| {
-            let mut reading = read(self.source.dialect, self.member);
+            let mut reading = read(self.source.dialect, &self.member);
             if let Reading::Sound(server) = &mut reading {
-                (self.source.dialect.adjust)(self.source.root, self.member, server);
-                if let Some(plugin) = self.source.plugin {
+                (self.source.dialect.adjust)(&self.source.root, &self.member, server);
+                if let Some(plugin) = &self.source.plugin {
                     plugin.fill_in_folders(server);
                 }
                 self.anchor_files(server);
@@ -59,12 +62,12 @@ impl Entry {
 
     /// The definition as written.
     pub fn server(&self) -> Result<&Server> {
-        let problem = match (self.twin, self.reading()) {
-            (Some(twin), _) => return Err(written_twice(self.member, twin)),
+        let problem = match (&self.twin, self.reading()) {
+            (Some(twin), _) => return Err(written_twice(&self.member, twin)),
             (None, Reading::Sound(server)) => return Ok(server),
             (None, Reading::Broken { problem, .. }) => problem.clone(),
         };
-        Err(problem.about_server(self.name))
+        Err(problem.about_server(self.name()))
     }
 
     pub fn kind(&self) -> Kind {
@@ -81,7 +84,7 @@ impl Entry {
     }
 
     pub fn is_disabled(&self) -> bool {
-        self.options().disabled || self.source.switched_off.iter().any(|name| name == self.name)
+        self.options().disabled || self.source.switched_off.iter().any(|name| name == self.name())
     }
 
     pub fn is_projects(&self) -> bool {
@@ -102,11 +105,11 @@ impl Entry {
     }
 
     pub fn problem(&self, message: impl std::fmt::Display) -> Problem {
-        Problem::new(message).about_server(self.name).at(self.place())
+        Problem::new(message).about_server(self.name()).at(self.place())
     }
 
     pub fn is(&self, other: &Self) -> bool {
-        std::ptr::eq(self.member, other.member)
+        std::ptr::eq(self, other)
     }
 
     pub fn is_same_as(&self, other: &Self) -> bool {
@@ -124,7 +127,7 @@ impl Entry {
 
     /// The name as a selector spells it.
     pub fn word(&self) -> String {
-        name_as_word(self.name)
+        name_as_word(self.name())
     }
 
     /// The selector, less its `+`, that means this definition and no other.
@@ -173,8 +176,8 @@ impl Entry {
     /// The definition as amended, and with `~` and the workspace filled in. Its variables are still to be supplied.
     pub fn placed(&self, context: &Context) -> Result<Server> {
         self.server()?;
-        match amended(self.source, self.member, context)? {
-            Some(member) => Self::new(self.source, leak(member)).with_folders(context),
+        match amended(&self.source, &self.member, context)? {
+            Some(member) => Self::new(&self.source, &member).with_folders(context),
             None => self.with_folders(context),
         }
     }
@@ -182,10 +185,10 @@ impl Entry {
     fn with_folders(&self, context: &Context) -> Result<Server> {
         let mut server = self.in_workspace()?;
         self.move_helper(&mut server, |_, _| true)?;
-        if let Some(plugin) = self.source.plugin {
+        if let Some(plugin) = &self.source.plugin {
             plugin
                 .fill_in_options(&mut server, context)
-                .map_err(|problem| problem.about_server(self.name))?;
+                .map_err(|problem| problem.about_server(self.name()))?;
         }
         fill_workspace(&mut server, &context.project);
         expand_tildes(&mut server, context);

@@ -1,7 +1,7 @@
 //! One file of servers, and finding the files that the clients keep.
 
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use super::dialect::{Dialect, master};
 use super::document::{self, Member, Node};
@@ -51,7 +51,7 @@ pub struct Source {
     /// Where the client runs a `headersHelper`, if not in the current folder.
     pub helper_folder: Option<PathBuf>,
     /// The plugin that the file belongs to.
-    pub plugin: Option<&'static dyn Plugin>,
+    pub plugin: Option<Arc<dyn Plugin>>,
     /// The variables for its entries, once they are needed: after a quick reading, and after a thorough one.
     pub variables: [OnceLock<Known>; 2],
     /// The files that may amend its entries, once they are needed.
@@ -59,7 +59,7 @@ pub struct Source {
 }
 
 /// An agent's plugin, as far as it bears on the servers that it defines.
-pub trait Plugin: Sync {
+pub trait Plugin: Send + Sync {
     fn name(&self) -> &str;
 
     /// Whether it comes from a marketplace, and not from a folder that somebody pointed the agent to.
@@ -76,10 +76,10 @@ pub trait Plugin: Sync {
 }
 
 /// The variables of an entry's own client, and those of the launching agent. They may be one and the same.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Known {
-    pub own: &'static Variables,
-    pub agents: Option<&'static Variables>,
+    pub own: Arc<Variables>,
+    pub agents: Option<Arc<Variables>>,
 }
 
 /// A file that could not be read.
@@ -93,7 +93,7 @@ pub struct Broken {
 impl Broken {
     /// Whether the file might define `name`.
     pub fn mentions(&self, name: &str) -> bool {
-        let Some(text) = self.problem.place().map(|place| place.source.text) else { return false };
+        let Some(text) = self.problem.place().map(|place| &place.source.text) else { return false };
         let continues_name = |c: char| c.is_alphanumeric() || "-_/".contains(c);
         text.match_indices(name).any(|(at, _)| {
             !text[..at].ends_with(continues_name) && !text[at + name.len()..].starts_with(continues_name)
@@ -104,29 +104,34 @@ impl Broken {
 pub type Found = Result<Source, Broken>;
 
 impl Source {
-    pub fn new(dialect: &'static Dialect, scope: Scope, root: Node) -> Result<Self> {
+    pub fn new(dialect: &'static Dialect, scope: Scope, root: &Node) -> Result<Self> {
         let mut entries = Vec::new();
         for (last, parents) in dialect.servers_at.iter().filter_map(|path| path.split_last()) {
             // A file that was pasted together may have the key twice.
             for map in
-                root.members_at(parents).filter(|member| member.name == *last && !member.value.is_null())
+                root.members_at(parents).filter(|member| member.name() == *last && !member.value.is_null())
             {
                 let is_empty_list = map.value.is_array() && map.value.items().next().is_none();
                 if !map.value.is_object() && !is_empty_list {
                     return Err(map.value.expected(last, "a map of names to servers"));
                 }
-                entries.extend(map.value.members());
+                entries.extend(map.value.members().cloned());
             }
         }
         Ok(Self::of_entries(dialect, scope, root, (dialect.entries)(root, entries)))
     }
 
-    pub fn of_entries(dialect: &'static Dialect, scope: Scope, root: Node, mut entries: Vec<Member>) -> Self {
+    pub fn of_entries(
+        dialect: &'static Dialect,
+        scope: Scope,
+        root: &Node,
+        mut entries: Vec<Member>,
+    ) -> Self {
         entries.retain(|entry| !is_comment(entry));
         Self {
             dialect,
             scope,
-            root,
+            root: root.clone(),
             entries,
             workspace: None,
             switched_off: Vec::new(),
@@ -139,16 +144,20 @@ impl Source {
         }
     }
 
-    pub fn path(&self) -> &'static Path {
+    pub fn is(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+
+    pub fn path(&self) -> &Path {
         &self.root.source.path
     }
 
-    pub fn folder(&self) -> &'static Path {
+    pub fn folder(&self) -> &Path {
         self.root.folder()
     }
 
     /// The name of the client or the machine, or `master`.
-    pub fn client(&self) -> &'static str {
+    pub fn client(&self) -> &str {
         match self.scope {
             Scope::Master => "master",
             Scope::Machine => self.path().file_stem().and_then(|name| name.to_str()).unwrap_or_default(),
@@ -183,7 +192,7 @@ impl Source {
 
     /// What follows `@` to name exactly this source.
     pub fn label(&self) -> String {
-        if let Some(plugin) = self.plugin {
+        if let Some(plugin) = &self.plugin {
             return format!("plugin/{}", plugin.name().replace([':', '@', ' '], "-"));
         }
         let label = match self.scope {
@@ -201,7 +210,7 @@ impl Source {
         let (client, scope) = (self.client(), self.scope.name());
         [client, scope, &format!("{client}-{scope}"), &self.label()]
             .into_iter()
-            .chain(self.plugin.map(|_| "plugin"))
+            .chain(self.plugin.as_ref().map(|_| "plugin"))
             .any(|name| name.eq_ignore_ascii_case(label))
     }
 
@@ -213,9 +222,9 @@ impl Source {
 
 /// JSON has no comments, so people write them as entries: `"_comment": "…"`.
 pub fn is_comment(member: &Member) -> bool {
-    let value = member.value;
+    let value = &member.value;
     let is_marked =
-        || member.name.starts_with(['_', '/', '#']) && value.items().all(|item| item.as_str().is_some());
+        || member.name().starts_with(['_', '/', '#']) && value.items().all(|item| item.as_str().is_some());
     value.is_null() || value.as_str().is_some() || (value.is_array() && is_marked())
 }
 
@@ -259,7 +268,7 @@ fn label_of_folder(folder: &Path, project: &Path) -> String {
 
 pub fn read(dialect: &'static Dialect, scope: Scope, path: &Path) -> Option<Found> {
     let root = document::read_found(path, dialect.format).transpose()?;
-    let source = root.and_then(|root| Source::new(dialect, scope, root)).and_then(check_key);
+    let source = root.and_then(|root| Source::new(dialect, scope, &root)).and_then(check_key);
     Some(source.map_err(|problem| Broken { dialect, scope, path: path.to_owned(), problem }))
 }
 
@@ -267,15 +276,16 @@ pub fn read(dialect: &'static Dialect, scope: Scope, path: &Path) -> Option<Foun
 fn check_key(source: Source) -> Result<Source> {
     let is_for_servers = source.path().file_name().is_some_and(|name| name.to_string_lossy().contains("mcp"));
     let wanted = source.dialect.servers_at.first().map(|path| path.join(".")).unwrap_or_default();
-    let is_misplaced = |key: &Member| {
-        ["mcpServers", "servers"].contains(&key.name)
-            && key.name != wanted
-            && key.value.members().any(|entry| master::is_entry(entry.value))
+    let is_misplaced = |key: &&Member| {
+        ["mcpServers", "servers"].contains(&key.name())
+            && key.name() != wanted
+            && key.value.members().any(|entry| master::is_entry(&entry.value))
     };
     match source.root.members().find(is_misplaced).filter(|_| is_for_servers && source.entries.is_empty()) {
         Some(key) => Err(Problem::new(format!(
             "{} does not look for servers under `{}`",
-            source.dialect.name, key.name
+            source.dialect.name,
+            key.name()
         ))
         .at(key.place())
         .suggest(&[wanted])),

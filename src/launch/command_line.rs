@@ -71,7 +71,7 @@ impl CommandLine {
         };
         let Invocation { agent, program, args, env } = match Invocation::known(&request.agent) {
             Some(known) if split(known.agent).0.is_empty() => known,
-            _ => Invocation::configured(&request.agent, master.read(&context)?.settings, &context)?,
+            _ => Invocation::configured(&request.agent, &master.read(&context)?.settings, &context)?,
         };
         let (selectors, is_dry, trailing) = split(agent);
         let (program, mut leading) = match request.through.split_first() {

@@ -33,7 +33,7 @@ impl Invocation {
         Some(Self { agent: Some(agent), program: word.to_owned(), args: Vec::new(), env: Vec::new() })
     }
 
-    pub fn configured(word: &OsStr, settings: Settings, context: &Context) -> Result<Self> {
+    pub fn configured(word: &OsStr, settings: &Settings, context: &Context) -> Result<Self> {
         let name = file_name(word);
         match (Self::known(word), settings.profile(name)?) {
             (Some(known), None) => Ok(known),
@@ -72,7 +72,7 @@ impl Invocation {
             let known = AGENTS.map(|agent| agent.name);
             Agent::named(name).ok_or_else(|| fault(format!("`like` must be one of {}", known.join(", "))))
         };
-        let agent = profile.like.map(like).transpose()?;
+        let agent = profile.like.as_deref().map(like).transpose()?;
         let value = |field: Field, template: &Template| {
             let mut template = template.clone();
             template.expand_tilde(&context.home.to_string_lossy());
@@ -89,10 +89,8 @@ impl Invocation {
                 .help(format!(r#""like": "claude" launches as that agent does; {CONFIG_SLOT} in `args` gets the file's path"#)));
         }
         let args = profile.args.iter().enumerate().map(|(at, arg)| value(Field::Arg(at), arg));
-        let env = profile
-            .env
-            .iter()
-            .map(|(name, template)| Ok(((*name).to_owned(), value(Field::Env(name), template)?)));
+        let env =
+            profile.env.iter().map(|(name, template)| Ok((name.clone(), value(Field::Env(name), template)?)));
         Ok(Self { agent, program, args: args.collect::<Result<_>>()?, env: env.collect::<Result<_>>()? })
     }
 }

@@ -1,7 +1,7 @@
 //! Recording a session, so that `ps` finds it and its run files are kept.
 
 use std::collections::HashSet;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 use std::time::SystemTime;
 
 use super::command_line::CommandLine;
@@ -11,7 +11,6 @@ use crate::clients::agent::chosen::Chosen;
 use crate::clients::agent::grammar::Flag;
 use crate::clients::agent::plan::{Plan, Route};
 use crate::clients::known;
-use crate::config::document::leak;
 use crate::config::entry::Entry;
 use crate::config::references::template::Template;
 use crate::config::server::Transport;
@@ -52,18 +51,20 @@ pub(super) fn launch(command: &CommandLine, plan: &Plan, selectors: Option<&[Str
 /// The servers that the agent loads from its own files under `++own`, beside the selected ones.
 fn kept_own(command: &CommandLine, plan: &Plan, selectors: &[String]) -> Vec<Chosen> {
     let Some(agent) = command.agent.filter(|_| Keyword::Own.is_in(selectors)) else { return Vec::new() };
-    let sources = known::find(agent.dialect, &command.context).into_iter().flatten().map(leak);
-    let mut entries: Vec<&Entry> = sources
-        .flat_map(|source| source.entries.iter().map(move |member| leak(Entry::new(source, member))))
-        .collect();
+    let mut entries = Vec::new();
+    for source in known::find(agent.dialect, &command.context).into_iter().flatten().map(Arc::new) {
+        entries.extend(source.entries.iter().map(|member| Arc::new(Entry::new(&source, member))));
+    }
     // Of several definitions, agents take the one that is nearest to the project.
     entries.sort_by_key(|entry| (entry.source.plugin.is_some(), entry.source.scope == Scope::User));
-    let mut taken: HashSet<_> = plan.servers.iter().map(|planned| planned.chosen.name()).collect();
+    let mut taken: HashSet<_> = plan.servers.iter().map(|planned| planned.chosen.name().to_owned()).collect();
     entries.retain(|entry| {
-        taken.insert(entry.name) && !entry.is_disabled() && !selectors.contains(&format!("+-{}", entry.name))
+        taken.insert(entry.name().to_owned())
+            && !entry.is_disabled()
+            && !selectors.contains(&format!("+-{}", entry.name()))
     });
-    let as_written = |entry: &'static Entry| {
-        Some(Chosen { entry, server: entry.server().ok()?.clone(), is_named: false, pin: None })
+    let as_written = |entry: Arc<Entry>| {
+        Some(Chosen { server: entry.server().ok()?.clone(), entry, is_named: false, pin: None })
     };
     entries.into_iter().filter_map(as_written).collect()
 }

@@ -32,7 +32,7 @@ pub fn lineup(context: &Context, verb: &str, selectors: &[String]) -> Result<Lin
     }
     let mut chooser = Chooser::open(context)?;
     let selection = chooser.for_verb(selectors)?;
-    approval::require(context, selection.picks.iter().map(|pick| pick.entry))?;
+    approval::require(context, selection.picks.iter().map(|pick| &pick.entry))?;
     let preparation = Preparation::for_own_start(context);
     let (mut chosen, mut left_out) = (Vec::new(), Vec::new());
     for pick in selection.picks.iter().filter(|pick| !pick.entry.is_switchboard()) {

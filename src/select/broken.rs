@@ -6,7 +6,8 @@ use crate::base::text::shell_line;
 use crate::config::entry::Entry;
 
 pub struct Broken {
-    servers: Vec<(&'static Entry, Problem)>,
+    /// Each server's name as a selector spells it, and the cause.
+    servers: Vec<(String, Problem)>,
     /// Whether the user asked for just one server, by name. Going on without it would then be no advice.
     is_only_choice: bool,
 }
@@ -22,13 +23,13 @@ impl Broken {
     }
 
     /// Keeps the problem, if there is one.
-    pub fn unless<T>(&mut self, entry: &'static Entry, result: Result<T>) -> Option<T> {
-        result.map_err(|problem| self.servers.push((entry, problem))).ok()
+    pub fn unless<T>(&mut self, entry: &Entry, result: Result<T>) -> Option<T> {
+        result.map_err(|problem| self.servers.push((entry.word(), problem))).ok()
     }
 
     /// Fails with one problem that names every broken server, and the words that skip them.
     pub fn check(&self) -> Result<()> {
-        let skips = shell_line(self.servers.iter().map(|(entry, _)| format!("+-{}", entry.word())));
+        let skips = shell_line(self.servers.iter().map(|(word, _)| format!("+-{word}")));
         match self.servers.as_slice() {
             [] => Ok(()),
             [(_, problem)] if self.is_only_choice || problem.advice().contains(&skips) => {

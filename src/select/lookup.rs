@@ -1,6 +1,7 @@
 //! What one selector names.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::precedence;
 use super::words::{KEYWORDS, Keyword};
@@ -19,13 +20,13 @@ pub struct Lookup<'a> {
     pub catalog: &'a Catalog,
     pub viewer: Option<&'a Dialect>,
     /// The one file whose servers may be named, if there is such a limit.
-    pub within: Option<&'static Source>,
+    pub within: Option<&'a Source>,
     /// The file whose own server a bare name means first, if there is one.
-    pub preferred: Option<&'static Source>,
+    pub preferred: Option<&'a Source>,
 }
 
 pub enum Target<'a> {
-    Server(&'static str),
+    Server(&'a str),
     Group(&'a Group),
 }
 
@@ -68,13 +69,14 @@ impl<'a> Lookup<'a> {
                 }
             }
         }
-        let own = self.catalog.agents_others.iter().find(|name| body.strip_prefix('-') == Some(name));
+        let own =
+            self.catalog.agents_others.iter().find(|name| body.strip_prefix('-') == Some(name.as_str()));
         own.map(|name| Found { removes: true, target: Target::Server(name), source: None, tools: None })
             .ok_or_else(|| self.unknown(body))
     }
 
     /// The name of the server that a selector, less its `+`, would add, whether or not there is one.
-    pub fn server_added_by<'w>(&self, body: &'w str) -> Option<&'w str> {
+    pub fn server_added_by(&self, body: &'a str) -> Option<&'a str> {
         match self.find(body) {
             Ok(Found { removes: false, target: Target::Server(name), .. }) => Some(name),
             Err(_) if !body.starts_with('-') => Some(bare_name(body)),
@@ -84,39 +86,42 @@ impl<'a> Lookup<'a> {
 
     /// How names are looked up in the group. Another program's group, perhaps a cloned repository's, reaches
     /// only its own file's servers. A team's group reaches further, since it is approved.
-    pub fn inside(self, group: &Group) -> Self {
-        let within = (group.source.scope != Scope::Master && !group.is_teams()).then_some(group.source);
-        Self { within, preferred: group.is_teams().then_some(group.source), ..self }
+    pub fn inside(self, group: &'a Group) -> Self {
+        let within = (group.source.scope != Scope::Master && !group.is_teams()).then_some(&*group.source);
+        Self { within, preferred: group.is_teams().then_some(&*group.source), ..self }
     }
 
     /// The one definition that a selector, less its `+`, is about.
     pub fn meaning(&self, body: &str) -> Option<Meaning> {
         let found = self.find(body).ok()?;
         Some(match found.target {
-            Target::Group(group) => Meaning { name: group.name, kind: Kind::Group, source: group.source },
+            Target::Group(group) => {
+                Meaning { name: group.name().to_owned(), kind: Kind::Group, source: group.source.clone() }
+            }
             Target::Server(name) => {
-                Meaning { name, kind: Kind::Server, source: self.definition(name, found.source).ok()?.source }
+                let source = self.definition(name, found.source).ok()?.source.clone();
+                Meaning { name: name.to_owned(), kind: Kind::Server, source }
             }
         })
     }
 
     #[expect(clippy::unnecessary_wraps, reason = "it stands in a list with the looser spellings")]
-    fn exact(&self, typed: &str) -> Result<Option<&'static str>> {
-        let server = self.catalog.named(typed).first().map(|entry| entry.name);
-        Ok(server.or_else(|| self.catalog.group(typed).map(|group| group.name)))
+    fn exact(&self, typed: &str) -> Result<Option<&'a str>> {
+        let server = self.catalog.named(typed).first().map(|entry| entry.name());
+        Ok(server.or_else(|| self.catalog.group(typed).map(Group::name)))
     }
 
-    fn with_dashes(&self, typed: &str) -> Result<Option<&'static str>> {
+    fn with_dashes(&self, typed: &str) -> Result<Option<&'a str>> {
         self.only_fit(typed, |name| name.len() >= typed.len() && name_as_word(name) == typed)
     }
 
-    fn in_any_case(&self, typed: &str) -> Result<Option<&'static str>> {
+    fn in_any_case(&self, typed: &str) -> Result<Option<&'a str>> {
         // Another client's file may have the name exactly as typed.
         let lower = typed.to_lowercase();
         self.only_fit(typed, |name| self.catalog.has_sources && name_as_word(&name.to_lowercase()) == lower)
     }
 
-    fn only_fit(&self, typed: &str, fits: impl Fn(&str) -> bool) -> Result<Option<&'static str>> {
+    fn only_fit(&self, typed: &str, fits: impl Fn(&str) -> bool) -> Result<Option<&'a str>> {
         let fitting: BTreeSet<_> = self.catalog.names().filter(|name| fits(name)).collect();
         if fitting.len() > 1 {
             let choices = fitting.iter().map(|name| format!("+{name}"));
@@ -125,7 +130,7 @@ impl<'a> Lookup<'a> {
         Ok(fitting.first().copied())
     }
 
-    fn found<'w>(&self, removes: bool, name: &'static str, rest: &'w str) -> Result<Found<'a, 'w>> {
+    fn found<'w>(&self, removes: bool, name: &'a str, rest: &'w str) -> Result<Found<'a, 'w>> {
         let (source, tools) =
             rest.split_once(':').map_or((rest, None), |(source, tools)| (source, Some(tools)));
         let source = source.strip_prefix('@');
@@ -137,16 +142,16 @@ impl<'a> Lookup<'a> {
         }
         let servers = self.candidates(name, None);
         let group = self.catalog.group(name).filter(|_| source.is_none() || servers.is_empty());
-        let is_preferred = |source| self.preferred.is_some_and(|preferred| std::ptr::eq(preferred, source));
+        let is_preferred = |source: &Source| self.preferred.is_some_and(|preferred| preferred.is(source));
         let target = match group {
-            Some(group) if servers.iter().any(|server| std::ptr::eq(server.source, group.source)) => {
-                let server = servers.iter().find(|server| std::ptr::eq(server.source, group.source));
+            Some(group) if servers.iter().any(|server| server.source.is(&group.source)) => {
+                let server = servers.iter().find(|server| server.source.is(&group.source));
                 return Err(Problem::new(format!("`{name}` is both a server and a group"))
                     .at(server.map(|server| server.place()))
                     .at(group.member.place())
                     .help("rename one of them"));
             }
-            Some(_) if servers.iter().any(|server| is_preferred(server.source)) => Target::Server(name),
+            Some(_) if servers.iter().any(|server| is_preferred(&server.source)) => Target::Server(name),
             Some(group) if self.hides_preferred(group) => {
                 return Err(Problem::new(format!(
                     "this group means the team's group `{name}`, but you have a group of that name too"
@@ -159,7 +164,7 @@ impl<'a> Lookup<'a> {
             }
             Some(group)
                 if servers.is_empty()
-                    || is_preferred(group.source)
+                    || is_preferred(&group.source)
                     || (group.source.scope == Scope::Master && self.within.is_none()) =>
             {
                 if !rest.is_empty() {
@@ -182,29 +187,29 @@ impl<'a> Lookup<'a> {
 
     fn hides_preferred(&self, group: &Group) -> bool {
         self.preferred.is_some_and(|source| {
-            !std::ptr::eq(source, group.source) && source.root.at(&["groups", group.name]).is_some()
+            !source.is(&group.source) && source.root.at(&["groups", group.name()]).is_some()
         })
     }
 
-    fn candidates(&self, name: &str, label: Option<&str>) -> Vec<&'static Entry> {
+    fn candidates(&self, name: &str, label: Option<&str>) -> Vec<&'a Arc<Entry>> {
         let mut entries = self.catalog.named(name);
         entries.retain(|entry| {
             label.is_none_or(|label| entry.source.answers_to(label))
-                && self.within.is_none_or(|source| std::ptr::eq(source, entry.source))
+                && self.within.is_none_or(|source| source.is(&entry.source))
         });
         entries
     }
 
     /// The one definition that the name, with or without `@label`, stands for.
-    pub fn definition(&self, name: &str, label: Option<&str>) -> Result<&'static Entry> {
+    pub fn definition(&self, name: &str, label: Option<&str>) -> Result<&'a Arc<Entry>> {
         let mut candidates = self.candidates(name, label);
         let is_preferred =
-            |entry: &&&Entry| self.preferred.is_some_and(|source| std::ptr::eq(source, entry.source));
+            |entry: &&&Arc<Entry>| self.preferred.is_some_and(|source| source.is(&entry.source));
         if let Some(preferred) = candidates.iter().find(is_preferred).filter(|_| label.is_none()) {
             return Ok(preferred);
         }
         // `@cursor` is the user's own file, when that has the name as well as the project's.
-        let is_exact = |entry: &&Entry| label.is_some_and(|label| entry.source.has_label(label));
+        let is_exact = |entry: &&Arc<Entry>| label.is_some_and(|label| entry.source.has_label(label));
         if candidates.iter().any(is_exact) {
             candidates.retain(is_exact);
         }
@@ -215,8 +220,8 @@ impl<'a> Lookup<'a> {
         &self,
         name: &str,
         label: Option<&str>,
-        mut candidates: Vec<&'static Entry>,
-    ) -> Result<&'static Entry> {
+        mut candidates: Vec<&'a Arc<Entry>>,
+    ) -> Result<&'a Arc<Entry>> {
         if let Some(label) = label {
             if !self.catalog.has_sources && label != "master" {
                 return Err(Problem::new("the sources have not been read"));
@@ -244,7 +249,7 @@ impl<'a> Lookup<'a> {
 
     /// One definition for each name in the clients' user-level files. Where they differ it is the launching
     /// agent's, else that of the first client which has it switched on.
-    pub fn user_level(&self) -> Result<Vec<&'static Entry>> {
+    pub fn user_level(&self) -> Result<Vec<&'a Arc<Entry>>> {
         let catalog = self.catalog;
         if !catalog.has_sources {
             return Err(Problem::new("the sources have not been read"));
@@ -255,7 +260,7 @@ impl<'a> Lookup<'a> {
                 .clone()
                 .help("with no master file, `++all` takes this file's servers too"));
         }
-        let names: indexmap::IndexSet<_> = catalog.in_scope(Scope::User).map(|entry| entry.name).collect();
+        let names: indexmap::IndexSet<_> = catalog.in_scope(Scope::User).map(|entry| entry.name()).collect();
         if names.is_empty() {
             return Err(self.no_user_servers());
         }
@@ -275,7 +280,8 @@ impl<'a> Lookup<'a> {
     fn no_user_servers(&self) -> Problem {
         let entries = &self.catalog.entries;
         let Some(first) = entries.first() else { return no_config(&self.catalog.master_path) };
-        let names: indexmap::IndexSet<_> = entries.iter().map(|entry| format!("`{}`", entry.name)).collect();
+        let names: indexmap::IndexSet<_> =
+            entries.iter().map(|entry| format!("`{}`", entry.name())).collect();
         let names = Vec::from_iter(names).join(", ");
         let problem = Problem::new(format!(
             "`++all` means your own servers for every project, and you have none; here there are only {names}"
@@ -285,13 +291,13 @@ impl<'a> Lookup<'a> {
         } else {
             problem.help(format!(
                 "name the ones that you want, as in `{}`",
-                pasteable(format!("+{}", first.name))
+                pasteable(format!("+{}", first.name()))
             ))
         }
     }
 
     /// The definition that the agent would load by itself.
-    pub fn own_definition(&self, name: &str) -> Result<&'static Entry> {
+    pub fn own_definition(&self, name: &str) -> Result<&'a Arc<Entry>> {
         let client = self.viewer.map(|viewer| viewer.name);
         self.winner(name, client, self.candidates(name, client)).map_err(|_| {
             Problem::new(format!("`{name}` is not selected, so there is nothing to take its tools from"))
@@ -311,7 +317,7 @@ impl<'a> Lookup<'a> {
     fn unknown(&self, body: &str) -> Problem {
         let (sign, text) = body.strip_prefix('-').map_or(("+", body), |text| ("+-", text));
         let name = bare_name(text);
-        if self.catalog.agents_others.contains(&name) {
+        if self.catalog.agents_others.iter().any(|other| other == name) {
             return Problem::new(format!(
                 "`{name}` comes from one of the agent's extensions, plugins or managed settings, so it cannot be selected by name"
             ))

@@ -92,7 +92,7 @@ pub fn select(
     }
     for (name, filter) in selection.picks.hidden_elsewhere().into_iter().filter(|_| selection.keeps_own) {
         // The agent cannot filter what it loads by itself, so its own entry is launched instead.
-        match lookup.own_definition(name) {
+        match lookup.own_definition(&name) {
             Ok(own) => selection.picks.add_if_enabled(Pick { tools: filter, ..Pick::of(own) }),
             Err(problem) if selection.more.is_none() || !catalog.has_sources => return Err(problem),
             Err(_) => {}
@@ -105,8 +105,8 @@ pub fn select(
         selection.more = Some(rest.iter().cloned().collect());
     }
     let used =
-        catalog.groups.iter().filter(|group| group.is_teams() && selector.groups.contains_key(group.name));
-    selection.team_groups = used.map(|group| proposal(catalog, [viewer], *group)).collect();
+        catalog.groups.iter().filter(|group| group.is_teams() && selector.groups.contains_key(group.name()));
+    selection.team_groups = used.map(|group| proposal(catalog, [viewer], group)).collect();
     Ok(selection)
 }
 
@@ -114,17 +114,17 @@ pub fn select(
 pub fn proposal<'a>(
     catalog: &'a Catalog,
     viewers: impl IntoIterator<Item = Option<&'a Dialect>>,
-    group: Group,
+    group: &'a Group,
 ) -> Proposal {
     let members = group.members().unwrap_or_default();
     let mut readings: Vec<Reading> = Vec::new();
-    for lookup in viewers.into_iter().map(|viewer| Lookup::new(catalog, viewer).inside(&group)) {
+    for lookup in viewers.into_iter().map(|viewer| Lookup::new(catalog, viewer).inside(group)) {
         let reading = members.iter().map(|(word, _)| lookup.meaning(word.trim_start_matches('+'))).collect();
         if !readings.contains(&reading) {
             readings.push(reading);
         }
     }
-    Proposal::Group(group, readings.leak())
+    Proposal::Group(Box::new(group.clone()), readings)
 }
 
 /// The servers that a group stands for.
@@ -143,11 +143,11 @@ struct Selector<'a> {
     lookup: Lookup<'a>,
     saved: &'a Saved,
     /// Each group is worked out once, however many others hold it.
-    groups: HashMap<&'static str, Rc<Picks>>,
-    open_groups: Vec<&'static str>,
+    groups: HashMap<&'a str, Rc<Picks>>,
+    open_groups: Vec<&'a str>,
 }
 
-impl Selector<'_> {
+impl<'a> Selector<'a> {
     fn apply(&mut self, word: &str, selection: &mut Selection) -> Result<()> {
         match Keyword::parse(word)? {
             None => {
@@ -211,7 +211,7 @@ impl Selector<'_> {
         }
         let mut picks = Picks::default();
         for entry in catalog.in_scope(Scope::Project) {
-            picks.add_if_enabled(Pick::of(self.lookup.definition(entry.name, Some("project"))?));
+            picks.add_if_enabled(Pick::of(self.lookup.definition(entry.name(), Some("project"))?));
         }
         if picks.is_empty() && picks.disabled.is_empty() {
             return Err(
@@ -231,10 +231,8 @@ impl Selector<'_> {
         };
         let is_typed = self.open_groups.is_empty();
         match (found.target, found.removes) {
-            (Target::Group(group), _)
-                if self.lookup.within.is_some_and(|file| !std::ptr::eq(file, group.source)) =>
-            {
-                return Err(Problem::new(format!("this file has no server or group `{}`", group.name)).help("a group in another program's file can name only what that file defines; define the group in the master file"));
+            (Target::Group(group), _) if self.lookup.within.is_some_and(|file| !file.is(&group.source)) => {
+                return Err(Problem::new(format!("this file has no server or group `{}`", group.name())).help("a group in another program's file can name only what that file defines; define the group in the master file"));
             }
             (Target::Group(group), false) => picks.add_all(&*self.group(group)?),
             (Target::Group(group), true) => picks.remove_all(&*self.whole_group(group)?),
@@ -260,18 +258,18 @@ impl Selector<'_> {
     }
 
     /// The group, if every member names a server.
-    fn whole_group(&mut self, group: &Group) -> Result<Rc<Picks>> {
+    fn whole_group(&mut self, group: &'a Group) -> Result<Rc<Picks>> {
         let picks = self.group(group)?;
         picks.first_unresolved().map_or(Ok(()), |(_, cause)| Err(cause.clone()))?;
         Ok(picks)
     }
 
-    fn group(&mut self, group: &Group) -> Result<Rc<Picks>> {
-        if let Some(known) = self.groups.get(group.name) {
+    fn group(&mut self, group: &'a Group) -> Result<Rc<Picks>> {
+        if let Some(known) = self.groups.get(group.name()) {
             return Ok(known.clone());
         }
-        if let Some(start) = self.open_groups.iter().position(|open| *open == group.name) {
-            let cycle = [&self.open_groups[start..], &[group.name]].concat().join(" → ");
+        if let Some(start) = self.open_groups.iter().position(|open| *open == group.name()) {
+            let cycle = [&self.open_groups[start..], &[group.name()]].concat().join(" → ");
             return Err(Problem::new(format!("groups hold each other in a cycle: {cycle}"))
                 .at(group.member.place())
                 .help("take one of them out of the other"));
@@ -283,14 +281,14 @@ impl Selector<'_> {
         }
         let inner = self.lookup.inside(group);
         let outer = std::mem::replace(&mut self.lookup, inner);
-        self.open_groups.push(group.name);
+        self.open_groups.push(group.name());
         let picks = self.members(group).map(Rc::new);
         self.open_groups.pop();
         self.lookup = outer;
-        picks.inspect(|picks| drop(self.groups.insert(group.name, picks.clone())))
+        picks.inspect(|picks| drop(self.groups.insert(group.name(), picks.clone())))
     }
 
-    fn members(&mut self, group: &Group) -> Result<Picks> {
+    fn members(&mut self, group: &'a Group) -> Result<Picks> {
         let mut picks = Picks::default();
         for (member, place) in group.members()? {
             let body = member.trim_start_matches('+');
@@ -304,7 +302,7 @@ impl Selector<'_> {
             let Err(problem) = applied else { continue };
             let problem = match problem.place() {
                 Some(_) => problem,
-                None => problem.about(format_args!("group `{}`", group.name)).at(place),
+                None => problem.about(format_args!("group `{}`", group.name())).at(place),
             };
             // Until the sources are read, the fault may just be that they are needed.
             match self
@@ -323,34 +321,34 @@ impl Selector<'_> {
 /// The selector, less its `+`, that is sure to mean this definition.
 pub fn unambiguous_name(catalog: &Catalog, entry: &Entry) -> String {
     if entry.source.scope == Scope::Master
-        || catalog.named(entry.name).iter().all(|other| other.is_same_as(entry))
+        || catalog.named(entry.name()).iter().all(|other| other.is_same_as(entry))
     {
-        return entry.name.to_owned();
+        return entry.name().to_owned();
     }
-    format!("{}@{}", entry.name, entry.source.label())
+    format!("{}@{}", entry.name(), entry.source.label())
 }
 
 /// The server or group that a group's member is about, when it is one of this catalog's.
-pub fn name_in(catalog: &Catalog, member: &str) -> Option<&'static str> {
+pub fn name_in<'a>(catalog: &'a Catalog, member: &str) -> Option<&'a str> {
     let found = Lookup::new(catalog, None).find(member.trim_start_matches('+')).ok()?;
     Some(match found.target {
         Target::Server(name) => name,
-        Target::Group(group) => group.name,
+        Target::Group(group) => group.name(),
     })
 }
 
 /// The catalog's groups, as far as they hold these servers.
 pub fn groups_within(catalog: &Catalog, chosen: &[Chosen]) -> Groups {
-    let is_chosen = |pick: &&Pick| chosen.iter().any(|chosen| chosen.entry.is(pick.entry));
+    let is_chosen = |pick: &&Pick| chosen.iter().any(|chosen| chosen.entry.is(&pick.entry));
     let groups = catalog.groups.iter().zip(group_members(catalog, None, &catalog.groups)).filter_map(
         |(group, picks)| {
             let members = picks
                 .ok()?
                 .iter()
                 .filter(is_chosen)
-                .map(|pick| (pick.entry.name.to_owned(), pick.tools.clone()))
+                .map(|pick| (pick.entry.name().to_owned(), pick.tools.clone()))
                 .collect();
-            Some((group.name.to_owned(), members))
+            Some((group.name().to_owned(), members))
         },
     );
     groups.collect()

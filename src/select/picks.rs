@@ -1,6 +1,7 @@
 //! A set of servers, each with the tools that were asked for.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 
@@ -14,7 +15,7 @@ use crate::config::source::Scope;
 
 #[derive(Clone)]
 pub struct Pick {
-    pub entry: &'static Entry,
+    pub entry: Arc<Entry>,
     /// Exact names, on top of the entry's own filter.
     pub tools: ToolFilter,
     /// Whether it was asked for by its own name, rather than through a group.
@@ -22,11 +23,11 @@ pub struct Pick {
 }
 
 impl Pick {
-    pub fn of(entry: &'static Entry) -> Self {
-        Self { entry, tools: ToolFilter::default(), is_named: false }
+    pub fn of(entry: &Arc<Entry>) -> Self {
+        Self { entry: entry.clone(), tools: ToolFilter::default(), is_named: false }
     }
 
-    pub fn with_tools(entry: &'static Entry, tools: Option<BTreeSet<String>>) -> Result<Self> {
+    pub fn with_tools(entry: &Arc<Entry>, tools: Option<BTreeSet<String>>) -> Result<Self> {
         for tool in tools.iter().flatten() {
             if is_glob(tool) {
                 return Err(Problem::new(format!("`{tool}` is a pattern, and selectors take whole names"))
@@ -42,7 +43,7 @@ impl Pick {
     }
 
     pub fn chosen(&self, context: &Context, lazy_by_default: bool) -> Result<Chosen> {
-        Chosen::new(self.entry, &self.tools, self.is_named, context, lazy_by_default)
+        Chosen::new(self.entry.clone(), &self.tools, self.is_named, context, lazy_by_default)
     }
 
     /// Adds the tools of another pick of the same server.
@@ -69,13 +70,13 @@ impl Pick {
 
 #[derive(Default)]
 pub struct Picks {
-    picks: IndexMap<&'static str, Pick>,
+    picks: IndexMap<String, Pick>,
     /// Servers that a group or `++all` would have brought, but that are marked disabled.
-    pub disabled: IndexSet<&'static str>,
+    pub disabled: IndexSet<String>,
     /// Servers taken out, which matters where others come in unnamed: `++own` and `++more`.
-    pub removed: IndexSet<&'static str>,
+    pub removed: IndexSet<String>,
     /// Tools taken from servers that are not picked.
-    hidden: Vec<(&'static str, ToolFilter)>,
+    hidden: Vec<(String, ToolFilter)>,
     /// Members of groups that name no one server, each with the cause. A later `+-name` may still take one out.
     unresolved: IndexMap<String, Problem>,
 }
@@ -96,7 +97,7 @@ impl Picks {
     /// Whether it has a server or a tool that the other lacks.
     pub fn exceeds(&self, other: &Self) -> bool {
         self.iter().any(|pick| {
-            other.get(pick.entry.name).is_none_or(|before| {
+            other.get(pick.entry.name()).is_none_or(|before| {
                 let mut within = pick.tools.clone();
                 within.narrow(&before.tools);
                 within != pick.tools
@@ -113,25 +114,25 @@ impl Picks {
     }
 
     fn add(&mut self, pick: Pick) {
-        let name = pick.entry.name;
+        let name = pick.entry.name();
         self.removed.shift_remove(name);
         self.disabled.shift_remove(name);
         match self.picks.get_mut(name) {
-            Some(before) if before.entry.is_same_as(pick.entry) => before.widen(&pick),
+            Some(before) if before.entry.is_same_as(&pick.entry) => before.widen(&pick),
             // One name is one server, and the definition that was asked for by name stays.
             Some(before) if before.is_named => {}
-            _ => drop(self.picks.insert(name, pick)),
+            _ => drop(self.picks.insert(name.to_owned(), pick)),
         }
     }
 
     pub fn add_named(&mut self, pick: Pick) -> Result<()> {
-        let entry = pick.entry;
+        let entry = &pick.entry;
         if let Some(before) =
-            self.get(entry.name).filter(|before| before.is_named && !before.entry.is_same_as(entry))
+            self.get(entry.name()).filter(|before| before.is_named && !before.entry.is_same_as(entry))
         {
             let (first, second) = (before.entry.qualified(), entry.qualified());
             let on_machine =
-                [entry, before.entry].into_iter().find(|entry| entry.source.scope == Scope::Machine);
+                [entry, &before.entry].into_iter().find(|entry| entry.source.scope == Scope::Machine);
             let example = on_machine.map(|entry| {
                 let selector = entry.qualified();
                 let [name, selector] = [selector.replace('@', "-"), format!("+{selector}")].map(pasteable);
@@ -150,17 +151,17 @@ impl Picks {
     pub fn add_if_enabled(&mut self, pick: Pick) {
         if !pick.entry.is_disabled() {
             self.add(pick);
-        } else if !self.contains(pick.entry.name) {
-            self.disabled.insert(pick.entry.name);
+        } else if !self.contains(pick.entry.name()) {
+            self.disabled.insert(pick.entry.name().to_owned());
         }
     }
 
     pub fn add_all(&mut self, other: &Self) {
         other.iter().for_each(|pick| self.add(pick.clone()));
-        self.removed.extend(other.removed.iter().filter(|name| !self.picks.contains_key(*name)));
+        self.removed.extend(other.removed.iter().filter(|name| !self.picks.contains_key(*name)).cloned());
         self.hidden.extend(other.hidden_elsewhere());
         self.unresolved.extend(other.unresolved.clone());
-        self.disabled.extend(other.disabled.iter().filter(|name| !self.picks.contains_key(*name)));
+        self.disabled.extend(other.disabled.iter().filter(|name| !self.picks.contains_key(*name)).cloned());
     }
 
     pub fn add_unresolved(&mut self, name: &str, cause: Problem) {
@@ -176,11 +177,11 @@ impl Picks {
         self.unresolved.first()
     }
 
-    pub fn remove(&mut self, name: &'static str) {
+    pub fn remove(&mut self, name: &str) {
         self.remove_unresolved(name);
         self.picks.shift_remove(name);
         self.disabled.shift_remove(name);
-        self.removed.insert(name);
+        self.removed.insert(name.to_owned());
     }
 
     /// Takes out a group's servers, or just the tools that it has of them.
@@ -190,7 +191,7 @@ impl Picks {
         };
         self.picks.retain(|name, _| !is_whole(name));
         self.disabled.retain(|name| !is_whole(name));
-        self.removed.extend(group.picks.keys().chain(&group.disabled).filter(|name| is_whole(name)));
+        self.removed.extend(group.picks.keys().chain(&group.disabled).filter(|name| is_whole(name)).cloned());
         for (name, pick) in &group.picks {
             if let Some(tools) = &pick.tools.include {
                 self.hide(name, &ToolFilter { include: None, exclude: tools.clone() });
@@ -198,20 +199,20 @@ impl Picks {
         }
     }
 
-    pub fn hide(&mut self, name: &'static str, filter: &ToolFilter) {
+    pub fn hide(&mut self, name: &str, filter: &ToolFilter) {
         match self.picks.get_mut(name) {
             Some(pick) => pick.tools.narrow(filter),
-            None => self.hidden.push((name, filter.clone())),
+            None => self.hidden.push((name.to_owned(), filter.clone())),
         }
     }
 
     /// The servers that are neither picked nor taken out, but have had tools taken from them.
-    pub fn hidden_elsewhere(&self) -> IndexMap<&'static str, ToolFilter> {
+    pub fn hidden_elsewhere(&self) -> IndexMap<String, ToolFilter> {
         let mut filters: IndexMap<_, ToolFilter> = IndexMap::new();
         for (name, filter) in
             self.hidden.iter().filter(|(name, _)| !self.contains(name) && !self.removed.contains(name))
         {
-            filters.entry(*name).or_default().narrow(filter);
+            filters.entry(name.clone()).or_default().narrow(filter);
         }
         filters
     }

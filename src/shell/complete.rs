@@ -33,9 +33,10 @@ pub fn keywords(typed: &str) -> Vec<(String, String)> {
 pub fn names(typed: &str, catalog: &Catalog, seen: impl Fn(&Entry) -> Option<Seen>) -> Vec<(String, String)> {
     let (sign, body) = typed.split_at(if typed.starts_with("+-") { 2 } else { 1 });
     let mut found = Vec::new();
-    for group in catalog.groups.iter().filter(|group| name_as_word(group.name).starts_with(body)) {
+    for group in catalog.groups.iter().filter(|group| name_as_word(group.name()).starts_with(body)) {
         let members: Vec<_> = group.members().into_iter().flatten().map(|(member, _)| member).collect();
-        found.push((format!("{sign}{}", name_as_word(group.name)), format!("group: {}", members.join(" "))));
+        found
+            .push((format!("{sign}{}", name_as_word(group.name())), format!("group: {}", members.join(" "))));
     }
     let fitting = catalog.entries.iter().filter(|entry| entry.word().starts_with(body));
     let is_short_list = fitting.count() <= SCREENFUL;
@@ -48,7 +49,7 @@ pub fn names(typed: &str, catalog: &Catalog, seen: impl Fn(&Entry) -> Option<See
         };
         let Some(rest) = body.strip_prefix(&word).filter(|rest| rest.starts_with(['@', ':'])) else {
             if word.starts_with(body) {
-                found.push(match precedence::winner(&catalog.named(entry.name), None) {
+                found.push(match precedence::winner(&catalog.named(entry.name()), None) {
                     Some(_) => (format!("{sign}{word}"), about()),
                     None => (format!("{sign}{}", entry.qualified()), from()),
                 });

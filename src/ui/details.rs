@@ -59,7 +59,7 @@ pub fn masked_definition(entry: &Entry, server: &Server) -> Map<String, Value> {
     if let Transport::Remote(remote) = &mut server.transport {
         remote.headers_helper = remote.headers_helper.as_ref().map(|_| HIDDEN.to_owned());
     }
-    let mut definition = write(&master::DIALECT, entry.name, &server, entry.source.dialect).entry;
+    let mut definition = write(&master::DIALECT, entry.name(), &server, entry.source.dialect).entry;
     if let Transport::Cli { tools, .. } = &server.transport {
         // A command's words are its arguments.
         definition.insert("tools".to_owned(), tools.keys().cloned().collect());

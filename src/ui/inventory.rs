@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use super::cost::Cost;
 use crate::base::files::digest;
@@ -29,12 +30,12 @@ pub enum Standing {
 }
 
 pub struct Row {
-    pub entry: &'static Entry,
+    pub entry: Arc<Entry>,
     /// Other sources with an equal definition.
-    pub also: Vec<&'static Entry>,
+    pub also: Vec<Arc<Entry>>,
     pub standing: Standing,
     pub awaits_approval: bool,
-    pub groups: Vec<&'static str>,
+    pub groups: Vec<String>,
     pub cost: Option<Cost>,
     pub pin: Option<Status>,
     seen: Option<Seen>,
@@ -42,7 +43,7 @@ pub struct Row {
 
 impl Row {
     /// For a definition that listings leave out.
-    pub fn alone(entry: &'static Entry) -> Self {
+    pub fn alone(entry: Arc<Entry>) -> Self {
         Self {
             entry,
             also: Vec::new(),
@@ -73,7 +74,7 @@ impl Row {
 
     pub fn sources(&self) -> String {
         let mut labels: Vec<_> =
-            [self.entry].iter().chain(&self.also).map(|entry| entry.source.label()).collect();
+            [&self.entry].into_iter().chain(&self.also).map(|entry| entry.source.label()).collect();
         labels.dedup();
         labels.join(", ")
     }
@@ -119,7 +120,7 @@ pub struct Inventory<'a> {
     pub rows: Vec<Row>,
     pub groups: Vec<(&'a Group, Result<Rc<Picks>>)>,
     /// The names of the team's groups that await approval.
-    pub unapproved_groups: HashSet<&'static str>,
+    pub unapproved_groups: HashSet<String>,
 }
 
 impl<'a> Inventory<'a> {
@@ -129,12 +130,13 @@ impl<'a> Inventory<'a> {
         let mut groups_of: HashMap<&str, Vec<_>> = HashMap::new();
         for (group, picks) in &groups {
             for pick in picks.iter().flat_map(|picks| picks.iter()) {
-                groups_of.entry(pick.entry.name).or_default().push((pick.entry, group.name));
+                groups_of.entry(pick.entry.name()).or_default().push((&pick.entry, group.name()));
             }
         }
         let approvals = Approvals::read(context).ok();
         // A damaged record approves nothing, and a launch will say so.
-        let awaits = |proposal| approvals.as_ref().is_none_or(|approvals| approvals.awaits(proposal));
+        let awaits =
+            |proposal: Proposal| approvals.as_ref().is_none_or(|approvals| approvals.awaits(&proposal));
         let seen = SeenStore::of(context);
         let seen_keys = seen.keys();
         let seen_of = |entry: &Entry| {
@@ -147,13 +149,14 @@ impl<'a> Inventory<'a> {
         let imported = imported::read(context);
         let mut listed = HashSet::new();
         let mut rows = Vec::new();
-        for name in catalog.entries.iter().map(|entry| entry.name).filter(|name| listed.insert(*name)) {
+        for name in catalog.entries.iter().map(|entry| entry.name()).filter(|name| listed.insert(*name)) {
             let named = catalog.named(name);
             let winner = precedence::winner(&named, viewer);
             let is_hidden = catalog.group(name).is_some_and(|group| {
-                catalog.master.is_some_and(|master| {
-                    std::ptr::eq(master, group.source) && !std::ptr::eq(master, named[0].source)
-                })
+                catalog
+                    .master
+                    .as_ref()
+                    .is_some_and(|master| master.is(&group.source) && !master.is(&named[0].source))
             });
             for mut same in precedence::distinct(&named, viewer) {
                 let standing = match winner {
@@ -161,8 +164,9 @@ impl<'a> Inventory<'a> {
                     None if !is_hidden => Standing::Contested,
                     _ => Standing::Shadowed,
                 };
-                let is_imported =
-                    |entry: &&Entry| import_digest(entry).is_some_and(|digest| imported.contains(&digest));
+                let is_imported = |entry: &&Arc<Entry>| {
+                    import_digest(entry).is_some_and(|digest| imported.contains(&digest))
+                };
                 let has_masters_copy =
                     standing == Standing::Shadowed && named[0].source.scope == Scope::Master;
                 if has_masters_copy && !imported.is_empty() && same.iter().any(is_imported) {
@@ -173,19 +177,28 @@ impl<'a> Inventory<'a> {
                     .into_iter()
                     .flatten()
                     .filter(|(held, _)| same.iter().any(|e| e.is(held)));
-                let groups = holding.map(|(_, group)| *group).collect();
+                let groups = holding.map(|(_, group)| (*group).to_owned()).collect();
                 let entry = same.remove(0);
-                let awaits_approval = entry.is_projects() && awaits(Proposal::Server(entry));
+                let awaits_approval = entry.is_projects() && awaits(Proposal::Server(entry.clone()));
                 let (seen, pin) = (seen_of(entry), pins.status(entry));
                 let cost = seen.as_ref().map(|seen| Cost::of(seen, &entry.options().filter));
-                rows.push(Row { entry, also: same, standing, awaits_approval, groups, cost, pin, seen });
+                rows.push(Row {
+                    entry: entry.clone(),
+                    also: same.into_iter().cloned().collect(),
+                    standing,
+                    awaits_approval,
+                    groups,
+                    cost,
+                    pin,
+                    seen,
+                });
             }
         }
         let unapproved = catalog
             .groups
             .iter()
-            .filter(|group| group.is_teams() && awaits(crate::select::proposal(catalog, [viewer], **group)));
-        Self { rows, groups, unapproved_groups: unapproved.map(|group| group.name).collect() }
+            .filter(|group| group.is_teams() && awaits(crate::select::proposal(catalog, [viewer], group)));
+        Self { rows, groups, unapproved_groups: unapproved.map(|group| group.name().to_owned()).collect() }
     }
 
     /// The highest token count, which fills the bar.
@@ -202,5 +215,5 @@ pub fn members_line(picks: &Picks) -> String {
 
 /// What a client's definition is known by once it has been imported.
 pub fn import_digest(entry: &Entry) -> Option<String> {
-    Some(digest(format!("{}\n{}", entry.name, entry.cache_key().ok()?)))
+    Some(digest(format!("{}\n{}", entry.name(), entry.cache_key().ok()?)))
 }

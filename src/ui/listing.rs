@@ -85,9 +85,9 @@ fn groups(inventory: &Inventory) -> String {
     let mut table = Table::new(vec![name, Column::new("SERVERS").yielding(0, 8)]);
     for (group, picks) in &inventory.groups {
         let members = picks.as_ref().map_or_else(|_| "(broken)".to_owned(), |picks| members_line(picks));
-        let mark = if inventory.unapproved_groups.contains(group.name) { "(needs approval) " } else { "" };
+        let mark = if inventory.unapproved_groups.contains(group.name()) { "(needs approval) " } else { "" };
         let members = format!("{mark}{members}");
-        table.row([format!("+{}", name_as_word(group.name)), members], false);
+        table.row([format!("+{}", name_as_word(group.name())), members], false);
     }
     format!("\n{}", table.render())
 }
@@ -96,7 +96,7 @@ fn groups(inventory: &Inventory) -> String {
 pub fn note_new_meaning_of_all(context: &Context) -> Result<()> {
     let catalog = Catalog::of_everything(context)?;
     let is_copied = |name| catalog.named(name).iter().any(|entry| entry.source.scope == Scope::Master);
-    if catalog.in_scope(Scope::User).any(|entry| !is_copied(entry.name)) {
+    if catalog.in_scope(Scope::User).any(|entry| !is_copied(entry.name())) {
         super::note(
             "`++all` and `++more` now mean this file's servers; `mcpsel import` copies in those of your clients",
         );

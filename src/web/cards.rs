@@ -31,7 +31,7 @@ struct Card<'a> {
     description: &'a str,
     transport: Value,
     source: Option<String>,
-    groups: &'a [&'static str],
+    groups: &'a [String],
     is_disabled: bool,
     /// It runs at a URL or on a hub's machine, so mcpsel sees only its connection and not its process.
     is_far: bool,
@@ -62,7 +62,7 @@ impl<'a> Card<'a> {
     fn of(row: &'a Row) -> Self {
         Self {
             id: row.entry.qualified(),
-            name: row.entry.name,
+            name: row.entry.name(),
             selector: Some(row.word()),
             qualified: Some(row.entry.qualified()),
             definition: row.entry.server().ok().map(|server| digest(json!(server).to_string())),
@@ -119,11 +119,12 @@ fn is_source_of(entry: &Entry, context: &Context, session: &SessionView, server:
 fn row_of(rows: &[Row], context: &Context, session: &SessionView, server: &ServerView) -> Option<usize> {
     let find = |fits: &dyn Fn(&Entry) -> bool| {
         rows.iter().position(|row| {
-            server.name.starts_with(row.entry.name) && (fits(row.entry) || row.also.iter().any(|it| fits(it)))
+            server.name.starts_with(row.entry.name())
+                && (fits(&row.entry) || row.also.iter().any(|it| fits(it)))
         })
     };
     find(&|entry| is_source_of(entry, context, session, server))
-        .or_else(|| find(&|entry| entry.name == server.name && runs_the_same(entry, server)))
+        .or_else(|| find(&|entry| entry.name() == server.name && runs_the_same(entry, server)))
 }
 
 pub fn overview(context: &Context, config: &Config, running: &Overview) -> Value {

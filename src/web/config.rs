@@ -39,7 +39,7 @@ impl Config {
         }
         let words = [format!("+{}", row.entry.qualified())];
         let selection = select(&words, &self.catalog, None, &Saved::default())?;
-        let pick = selection.picks.iter().find(|pick| pick.entry.is(row.entry)).ok_or_else(unknown)?;
+        let pick = selection.picks.iter().find(|pick| pick.entry.is(&row.entry)).ok_or_else(unknown)?;
         let chosen = pick.chosen(context, false)?;
         Resolver::checking(context)
             .check(&chosen.server, true)
@@ -52,7 +52,7 @@ impl Config {
 pub fn obstacle(row: &Row) -> Option<(&'static str, Problem)> {
     if let Err(problem) = row.entry.server() {
         Some(("broken", problem))
-    } else if let Err(problem) = machines::check_online(row.entry.source) {
+    } else if let Err(problem) = machines::check_online(&row.entry.source) {
         Some(("offline", problem))
     } else if row.awaits_approval {
         Some((

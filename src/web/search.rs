@@ -35,7 +35,7 @@ impl Index {
                 let name = tool["name"].as_str().unwrap_or_default();
                 if row.entry.options().filter.allows(name) {
                     index.tools.push(Match { server: row.word(), tool: name.to_owned() });
-                    index.documents.push(document(row.entry.name, Some(row.description()), &tool));
+                    index.documents.push(document(row.entry.name(), Some(row.description()), &tool));
                 }
             }
         }
@@ -57,8 +57,8 @@ impl Index {
 
 /// Opening the cache reads the files that an entry names, which one that lacks approval must not cause.
 fn cached_tools(context: &Context, row: &Row) -> Option<Vec<Value>> {
-    let entry = obstacle(row).is_none().then_some(row.entry)?;
-    let (server, pin) = (situated(entry, context).ok()?, Pins::of(context).find(entry));
+    let entry = obstacle(row).is_none().then(|| row.entry.clone())?;
+    let (server, pin) = (situated(&entry, context).ok()?, Pins::of(context).find(&entry));
     let snapshot = Chosen { entry, server, is_named: false, pin }.snapshot(context).ok()?;
     let tools = Cache::of(context, &snapshot)?.tools_for_any_client()?;
     Some(tools.all().iter().map(|tool| tool.definition().clone()).collect())

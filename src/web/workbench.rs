@@ -39,7 +39,7 @@ const PATIENCE_FOR_OTHER_LISTS: Duration = Duration::from_secs(10);
 pub struct Workbench {
     pub engine: Arc<Engine>,
     /// By the server's name. If two sources define a name, the console runs the one that was opened last.
-    copies: tokio::sync::Mutex<IndexMap<&'static str, Arc<OwnServer>>>,
+    copies: tokio::sync::Mutex<IndexMap<String, Arc<OwnServer>>>,
 }
 
 pub struct OwnServer {
@@ -58,7 +58,7 @@ impl Workbench {
     /// Stops the copy that a card's selector names. This needs no entry, since that may have gone.
     pub(super) async fn stop(&self, selector: &str) -> Result<String> {
         let is_named = |entry: &Entry| entry.word() == selector || entry.qualified() == selector;
-        let copy = self.copies.lock().await.values().find(|copy| is_named(copy.chosen.entry)).cloned();
+        let copy = self.copies.lock().await.values().find(|copy| is_named(&copy.chosen.entry)).cloned();
         let not_running = || Problem::new(format!("the console is not running `{selector}`"));
         copy.ok_or_else(not_running)?.act(Action::Stop).await
     }
@@ -80,9 +80,13 @@ impl Workbench {
         self.engine.hide_values_of(name);
         let only = ServerScope::Listed(Arc::new([(name.to_owned(), ToolFilter::default())].into()));
         let client = Client::new(self.engine.connect(only, View::Flat, false));
-        let copy =
-            Arc::new(OwnServer { chosen, client, has_opened: OnceCell::new(), engine: self.engine.clone() });
-        copies.insert(name, copy.clone());
+        let copy = Arc::new(OwnServer {
+            chosen: chosen.clone(),
+            client,
+            has_opened: OnceCell::new(),
+            engine: self.engine.clone(),
+        });
+        copies.insert(name.to_owned(), copy.clone());
         let all: Vec<_> = copies.values().map(|copy| copy.chosen.clone()).collect();
         record::serving(context, AGENT, &[], &all);
         Ok(copy)

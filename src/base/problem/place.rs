@@ -3,14 +3,14 @@
 use std::fmt::{self, Display};
 use std::ops::Range;
 use std::path::PathBuf;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use crate::base::home::abbreviated;
 
 /// A file's text, kept so that a problem can point into it.
 pub struct SourceText {
     pub path: PathBuf,
-    pub text: &'static str,
+    pub text: String,
     /// Only JSON can be masked safely when it is malformed, so only JSON is quoted.
     pub is_json: bool,
     /// Where each line ends. A report may ask for thousands of places' lines, and a launch asks for none.
@@ -18,14 +18,14 @@ pub struct SourceText {
 }
 
 impl SourceText {
-    pub fn new(path: PathBuf, text: &'static str, is_json: bool) -> Self {
+    pub fn new(path: PathBuf, text: String, is_json: bool) -> Self {
         Self { path, text, is_json, line_ends: OnceLock::new() }
     }
 }
 
 #[derive(Clone)]
 pub struct Place {
-    pub source: &'static SourceText,
+    pub source: Arc<SourceText>,
     pub span: Range<usize>,
 }
 

@@ -1,6 +1,7 @@
 //! Quoting a JSON file in an error with no value in it, but for the ordinary ones that the error is about.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use miette::{LabeledSpan, MietteError, MietteSpanContents, SourceCode, SourceSpan, SpanContents};
 
@@ -22,10 +23,10 @@ pub struct Snippet {
 
 impl Snippet {
     pub fn of(places: &[Place]) -> Option<Self> {
-        let source = places.first()?.source;
+        let source = &places.first()?.source;
         let last = source.text.trim_end().len().checked_sub(1).filter(|_| source.is_json)?;
-        let places = places.iter().filter(|place| std::ptr::eq(place.source, source));
-        let masked = masked(source.text, &Vec::from_iter(places.clone().map(|place| place.span.clone())));
+        let places = places.iter().filter(|place| Arc::ptr_eq(&place.source, source));
+        let masked = masked(&source.text, &Vec::from_iter(places.clone().map(|place| place.span.clone())));
         let spans = places.map(|place| {
             let start =
                 (0..=place.span.start.min(last)).rfind(|&at| masked.is_char_boundary(at)).unwrap_or(0);

@@ -76,7 +76,7 @@ impl Agent {
     };
 
     /// The names of the servers that it would load by itself, as far as its files tell.
-    pub fn own_names(&self, context: &Context, line: &Line) -> Vec<&'static str> {
+    pub fn own_names(&self, context: &Context, line: &Line) -> Vec<String> {
         let launch =
             Launch { context, line, chosen: &[], own_less: Some(&[]), more: None, groups: &Groups::new() };
         (self.read)(&launch).map(|adapter| adapter.removable_names()).unwrap_or_default()
@@ -117,7 +117,7 @@ pub struct Entry {
     /// The name under which the agent will know it.
     pub name: String,
     /// Its name in the selection, which differs if the agent could not take that.
-    pub own_name: &'static str,
+    pub own_name: String,
     /// Its real definition, whatever the route.
     pub server: Server,
     pub route: Route,
@@ -135,12 +135,12 @@ pub trait Adapter {
     }
 
     /// The names under which the agent would load servers by itself.
-    fn own_names(&self) -> Vec<&'static str> {
-        self.own().map(|own| own.names().into_iter().collect()).unwrap_or_default()
+    fn own_names(&self) -> Vec<String> {
+        self.own().map(|own| own.names().into_iter().map(str::to_owned).collect()).unwrap_or_default()
     }
 
     /// The names that `+-name` can take out even though no source has them.
-    fn removable_names(&self) -> Vec<&'static str> {
+    fn removable_names(&self) -> Vec<String> {
         self.own_names()
     }
 

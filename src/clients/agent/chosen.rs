@@ -1,5 +1,7 @@
 //! A picked server, as it is to run.
 
+use std::sync::Arc;
+
 use super::client_env::situated;
 use crate::base::paths::Context;
 use crate::base::problem::Result;
@@ -12,7 +14,7 @@ use crate::state::pins::store::{Pins, started_from};
 
 #[derive(Clone)]
 pub struct Chosen {
-    pub entry: &'static Entry,
+    pub entry: Arc<Entry>,
     /// The definition with the selector's tool filter, and with `lazy` decided.
     pub server: Server,
     pub is_named: bool,
@@ -22,20 +24,20 @@ pub struct Chosen {
 
 impl Chosen {
     pub fn new(
-        entry: &'static Entry,
+        entry: Arc<Entry>,
         tools: &ToolFilter,
         is_named: bool,
         context: &Context,
         lazy_by_default: bool,
     ) -> Result<Self> {
-        let mut server = situated(entry, context)?;
+        let mut server = situated(&entry, context)?;
         let is_stdio = server.kind() == Kind::Stdio;
         let options = &mut server.options;
         options.filter.narrow(tools);
         options.disabled = false;
         options.lazy = (options.share.is_some() || (is_stdio && options.lazy.unwrap_or(lazy_by_default)))
             .then_some(true);
-        let pin = Pins::of(context).find(entry);
+        let pin = Pins::of(context).find(&entry);
         Ok(Self { entry, server, is_named, pin })
     }
 
@@ -44,8 +46,8 @@ impl Chosen {
         self.pin.as_ref().map_or_else(|| Ok(self.server.clone()), |pin| started_from(pin, &self.server))
     }
 
-    pub fn name(&self) -> &'static str {
-        self.entry.name
+    pub fn name(&self) -> &str {
+        self.entry.name()
     }
 
     pub fn snapshot(&self, context: &Context) -> Result<Snapshot> {

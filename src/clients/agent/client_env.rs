@@ -5,16 +5,16 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
+use std::sync::Arc;
 
 use crate::base::paths::Context;
 use crate::base::problem::Result;
 use crate::clients::claude;
 use crate::config::dialect::Dialect;
-use crate::config::document::leak;
 use crate::config::entry::Entry;
 use crate::config::references::supplied::{Supplied, over_shell};
 use crate::config::references::template::{Part, Template};
-use crate::config::references::variables::{Occasion, Variables};
+use crate::config::references::variables::Occasion;
 use crate::config::server::{Field, Server, Transport};
 use crate::config::source::{Known, Scope, Source};
 use crate::state::machines;
@@ -22,9 +22,9 @@ use crate::state::machines;
 /// The definition as it is to run from here: placed, and with the variables that its client would give it.
 pub fn situated(entry: &Entry, context: &Context) -> Result<Server> {
     entry.server()?;
-    machines::check_online(entry.source).map_err(|problem| problem.about_server(entry.name))?;
+    machines::check_online(&entry.source).map_err(|problem| problem.about_server(entry.name()))?;
     let mut server = entry.placed(context)?;
-    supply(entry.source, context, &mut server);
+    supply(&entry.source, context, &mut server);
     Ok(server)
 }
 
@@ -50,24 +50,31 @@ fn supply(source: &Source, context: &Context, server: &mut Server) {
 }
 
 /// Reads the clients' files once for all the entries of a source.
-fn read(source: &Source, context: &Context, is_thorough: bool) -> Known {
-    *source.variables[usize::from(is_thorough)].get_or_init(|| {
+fn read<'a>(source: &'a Source, context: &Context, is_thorough: bool) -> &'a Known {
+    source.variables[usize::from(is_thorough)].get_or_init(|| {
         let agent = context.agent.as_ref().and_then(|launch| Some((Dialect::named(launch.client)?, launch)));
         // `--config` may name a client's file, whose entries then are still that client's.
         let is_agents =
             agent.is_some_and(|(agent, _)| source.dialect.syntax.master || agent.is(source.dialect));
         let read = |dialect: &Dialect, launch| {
-            leak((dialect.variables)(Occasion { context, launch, is_thorough: is_thorough || !is_agents }))
+            Arc::new((dialect.variables)(Occasion {
+                context,
+                launch,
+                is_thorough: is_thorough || !is_agents,
+            }))
         };
         let agents = agent.map(|(dialect, launch)| read(dialect, Some(launch)));
-        Known { own: agents.filter(|_| is_agents).unwrap_or_else(|| read(source.dialect, None)), agents }
+        Known {
+            own: agents.clone().filter(|_| is_agents).unwrap_or_else(|| read(source.dialect, None)),
+            agents,
+        }
     })
 }
 
-fn work_out(Known { own, agents }: Known, context: &Context, server: &Server) -> Supplied {
-    let mut supplied = Supplied { agents, ..Supplied::default() };
+fn work_out(Known { own, agents }: &Known, context: &Context, server: &Server) -> Supplied {
+    let mut supplied = Supplied { agents: agents.clone(), ..Supplied::default() };
     let text = |value: OsString| value.to_string_lossy().into_owned();
-    let agent_changes = |name: &str| agents.is_some_and(|agents| agents.process.contains_key(name));
+    let agent_changes = |name: &str| agents.as_ref().is_some_and(|agents| agents.process.contains_key(name));
 
     let for_references = own.for_own_files.as_ref().unwrap_or(&own.process);
     for name in server.values().iter().flat_map(|(_, value)| value.variables()) {
@@ -87,7 +94,7 @@ fn work_out(Known { own, agents }: Known, context: &Context, server: &Server) ->
     }
     if server.runs_commands() {
         // mcpsel runs commands before the agent has had the chance to ask whether the project is trusted.
-        let is_launching = agents.is_some_and(|agents: &Variables| std::ptr::eq(agents, own));
+        let is_launching = agents.as_ref().is_some_and(|agents| Arc::ptr_eq(agents, own));
         supplied.commands.clone_from(if is_launching { &own.users } else { &own.process });
     }
     supplied
@@ -101,7 +108,8 @@ fn leave_own_variables(server: &mut Server, value_of: &dyn Fn(&str) -> Option<Os
     let defined: BTreeSet<_> = defined.map(|(name, _)| name.clone()).collect();
     let is_passed_on = |(field, _): &(Field, _)| matches!(field, Field::Arg(_) | Field::Env(_));
     for (_, value) in server.values_mut().into_iter().filter(is_passed_on) {
-        let written = value.place.as_ref().and_then(|place| place.source.text.get(place.span.clone()));
+        let place = value.place.clone();
+        let written = place.as_ref().and_then(|place| place.source.text.get(place.span.clone()));
         value.replace(&mut |part| match part {
             Part::Var { name, default: None } if defined.contains(name) && value_of(name).is_none() => {
                 let mut spellings = [format!("${{{name}}}"), format!("${name}")].into_iter();
@@ -140,7 +148,7 @@ fn hide_credentials_from_helper(context: &Context, server: &mut Server) {
     let Some(helper) = &mut remote.headers_helper else { return };
     let shell = std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value)));
     let from_files =
-        supplied.commands.iter().chain(supplied.agents.into_iter().flat_map(|agents| &agents.process));
+        supplied.commands.iter().chain(supplied.agents.iter().flat_map(|agents| &agents.process));
     let all = shell
         .chain(context.added_env.iter().cloned())
         .chain(from_files.map(|(name, value)| (name.clone(), value.into())));

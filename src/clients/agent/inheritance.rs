@@ -84,7 +84,7 @@ impl Inheritance<'_> {
             rest.inherited.insert(name.clone());
         }
         let is_agents = |name: &String, value: &String| {
-            whole.agents.is_some_and(|agents| agents.users.get(name) == Some(value))
+            whole.agents.as_ref().is_some_and(|agents| agents.users.get(name) == Some(value))
         };
         rest.commands.retain(|name, value| !(arrives(name) && is_agents(name, value)));
         rest

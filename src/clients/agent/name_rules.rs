@@ -54,8 +54,8 @@ impl ToolPrefixes {
         })
     }
 
-    fn escapes_node(&self, node: Node) -> bool {
-        let mut inner = node.items().chain(node.members().map(|member| member.value));
+    fn escapes_node(&self, node: &Node) -> bool {
+        let mut inner = node.items().chain(node.members().map(|member| &member.value));
         node.as_str().is_some_and(|text| self.escapes_text(text)) || inner.any(|node| self.escapes_node(node))
     }
 

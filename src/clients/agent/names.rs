@@ -17,18 +17,18 @@ pub fn normalised(name: &str) -> String {
 pub struct TakenNames {
     in_tools: fn(&str) -> String,
     /// Each name as it stands in tools' names, with the server that has it.
-    owners: HashMap<String, &'static str>,
+    owners: HashMap<String, String>,
 }
 
 impl TakenNames {
     /// `kept` are the agent's own servers that stay.
-    pub fn new(in_tools: fn(&str) -> String, kept: &[&'static str]) -> Self {
-        Self { in_tools, owners: kept.iter().map(|name| (in_tools(name), *name)).collect() }
+    pub fn new(in_tools: fn(&str) -> String, kept: &[String]) -> Self {
+        Self { in_tools, owners: kept.iter().map(|name| (in_tools(name), name.clone())).collect() }
     }
 
     pub fn claim(&mut self, chosen: &Chosen, as_launched: &str) -> Result<()> {
         let in_tools = (self.in_tools)(as_launched);
-        let owner = *self.owners.entry(in_tools.clone()).or_insert(chosen.name());
+        let owner = self.owners.entry(in_tools.clone()).or_insert_with(|| chosen.name().to_owned());
         if owner == chosen.name() {
             return Ok(());
         }

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::Arc;
 
 use super::chosen::Chosen;
 use crate::base::problem::{Place, Problem, Result};
 use crate::base::text::pasteable;
 use crate::config::dialect::write::{Gap, write};
 use crate::config::dialect::{Dialect, has_command_or_url, master};
-use crate::config::document::{self, Member, Node, leak};
+use crate::config::document::{self, Member, Node};
 use crate::config::entry::Entry;
 use crate::config::filter::ToolFilter;
 use crate::config::server::Transport;
@@ -23,7 +24,7 @@ pub enum Owner {
 }
 
 /// One of an agent's settings files.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Layer {
     pub root: Node,
     pub owner: Owner,
@@ -37,18 +38,18 @@ pub struct OwnServer {
 }
 
 impl OwnServer {
-    pub fn node(&self) -> Node {
-        self.entry.member.value
+    pub fn node(&self) -> &Node {
+        &self.entry.member.value
     }
 
     /// Whether the agent makes of it what mcpsel does, which reads its own keys and references in any file.
     fn is_understood(&self) -> bool {
         let dialect = self.entry.source.dialect;
-        let is_borrowed = |key: Member| {
-            !dialect.own_keys().any(|(name, _)| *name == key.name)
+        let is_borrowed = |key: &Member| {
+            !dialect.own_keys().any(|(name, _)| *name == key.name())
                 && master::DIALECT
                     .own_keys()
-                    .any(|(name, meaning)| *name == key.name && meaning.changes_what_runs())
+                    .any(|(name, meaning)| *name == key.name() && meaning.changes_what_runs())
         };
         let text = self.node().to_json().to_string();
         !self.node().members().any(is_borrowed)
@@ -56,7 +57,7 @@ impl OwnServer {
                 .iter()
                 .any(|spelling| text.contains(spelling))
             && self.entry.server().is_ok_and(|server| {
-                !write(dialect, self.entry.name, server, dialect)
+                !write(dialect, self.entry.name(), server, dialect)
                     .gaps
                     .iter()
                     .any(|gap| matches!(gap, Gap::Value(_)))
@@ -84,7 +85,7 @@ impl OwnServer {
             "oauth",
         ];
         self.node().members().any(|key| {
-            keys.contains(&key.name) || key.name.contains("http_") || key.name.starts_with("bearer")
+            keys.contains(&key.name()) || key.name().contains("http_") || key.name().starts_with("bearer")
         })
     }
 }
@@ -107,7 +108,7 @@ pub struct OwnServers {
     pub layers: Vec<Layer>,
     servers: Vec<OwnServer>,
     /// Servers of plugins and the like, of which only the name matters.
-    pub other_names: BTreeSet<&'static str>,
+    pub other_names: BTreeSet<String>,
 }
 
 impl OwnServers {
@@ -120,12 +121,12 @@ impl OwnServers {
     }
 
     /// For an agent that looks into a file before it decides to load it.
-    pub fn read_where(&mut self, path: &Path, owner: Owner, is_active: impl Fn(Node) -> bool) -> Result<()> {
+    pub fn read_where(&mut self, path: &Path, owner: Owner, is_active: impl Fn(&Node) -> bool) -> Result<()> {
         let unknown = |problem: Problem| {
             problem.help("mcpsel has to read this file to know which servers the agent would load")
         };
         if let Some(root) = document::read_found(path, self.dialect.format).map_err(unknown)? {
-            self.add(Layer { root, owner, is_active: is_active(root) });
+            self.add(Layer { is_active: is_active(&root), root, owner });
         }
         Ok(())
     }
@@ -137,26 +138,33 @@ impl OwnServers {
 
     pub fn add(&mut self, layer: Layer) {
         let members = self.dialect.servers_at.iter().flat_map(|path| layer.root.members_at(path));
-        let members = members.filter(|member| member.value.is_object()).collect();
+        let members = members.filter(|member| member.value.is_object()).cloned().collect();
         let may_be_bare = layer.root.source.path.to_string_lossy().ends_with("mcp.json");
-        let members = if may_be_bare { master::or_bare_map(layer.root, members) } else { members };
-        let source = leak(Source::of_entries(self.dialect, Scope::User, layer.root, members));
+        let members = if may_be_bare { master::or_bare_map(&layer.root, members) } else { members };
+        let source = Arc::new(Source::of_entries(self.dialect, Scope::User, &layer.root, members));
         self.servers.extend(
-            source.entries.iter().map(|member| OwnServer { entry: Entry::new(source, member), layer }),
+            source
+                .entries
+                .iter()
+                .map(|member| OwnServer { entry: Entry::new(&source, member), layer: layer.clone() }),
         );
         self.layers.push(layer);
     }
 
     pub fn named(&self, name: &str) -> impl DoubleEndedIterator<Item = &OwnServer> {
-        self.servers.iter().filter(move |server| server.entry.name == name)
+        self.servers.iter().filter(move |server| server.entry.name() == name)
     }
 
     pub fn has(&self, name: &str) -> bool {
         self.other_names.contains(name) || self.named(name).next().is_some()
     }
 
-    pub fn names(&self) -> BTreeSet<&'static str> {
-        self.servers.iter().map(|server| server.entry.name).chain(self.other_names.iter().copied()).collect()
+    pub fn names(&self) -> BTreeSet<&str> {
+        self.servers
+            .iter()
+            .map(|server| server.entry.name())
+            .chain(self.other_names.iter().map(String::as_str))
+            .collect()
     }
 
     pub fn clash(&self, chosen: &Chosen) -> Clash {
@@ -196,11 +204,10 @@ impl OwnServers {
 
     /// Where an entry's `enabled` switches the name off: an administrator's anywhere, else the last word.
     pub fn switched_off(&self, name: &str) -> Option<Exclusion> {
-        let switch = |own: &OwnServer| {
-            own.node().get("enabled").filter(|_| own.layer.is_active).map(|node| (own.layer.owner, node))
-        };
-        let switches: Vec<_> = self.named(name).filter_map(switch).collect();
-        let is_off = |(_, node): &&(Owner, Node)| node.as_bool() == Some(false);
+        let active = self.named(name).filter(|own| own.layer.is_active);
+        let switches: Vec<_> =
+            active.filter_map(|own| Some((own.layer.owner, own.node().get("enabled")?))).collect();
+        let is_off = |(_, node): &&(Owner, &Node)| node.as_bool() == Some(false);
         let by_administrator =
             switches.iter().filter(is_off).find(|(owner, _)| *owner == Owner::Administrator);
         by_administrator
@@ -225,8 +232,9 @@ impl OwnServers {
         self.other_names.extend(super::plugins::plugin_servers(folder));
     }
 
-    pub fn add_names(&mut self, members: impl Iterator<Item = Member>) {
-        self.other_names.extend(members.filter(|member| !is_comment(member)).map(|member| member.name));
+    pub fn add_names<'a>(&mut self, members: impl Iterator<Item = &'a Member>) {
+        self.other_names
+            .extend(members.filter(|member| !is_comment(member)).map(|member| member.name().to_owned()));
     }
 }
 

@@ -29,7 +29,7 @@ pub struct Plan {
     pub last_step: Option<Box<dyn Fn() -> Result<()>>>,
     pub servers: Vec<Planned>,
     /// Servers that were asked for in passing and do not load, each with the reason.
-    pub left_out: Vec<(&'static str, String)>,
+    pub left_out: Vec<(String, String)>,
     /// What the user should know before the agent takes over the terminal.
     pub notes: Vec<String>,
     /// Why the agent would not get all that was selected. The user may choose to go on.

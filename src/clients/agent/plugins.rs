@@ -8,17 +8,17 @@ use crate::config::document::{Node, SIZE_LIMIT, read_or_skip, read_text};
 use crate::config::source::is_comment;
 
 /// The names of a plugin's servers, wherever a plugin may declare them.
-pub fn plugin_servers(folder: &Path) -> Vec<&'static str> {
+pub fn plugin_servers(folder: &Path) -> Vec<String> {
     let manifests = ["", ".plugin", ".codex-plugin", ".claude-plugin", ".cursor-plugin", ".github/plugin"];
-    let declared = manifests
-        .iter()
-        .filter_map(|inner| read_or_skip(folder.join(inner).join("plugin.json"))?.get("mcpServers"));
+    let manifests = manifests.map(|inner| read_or_skip(folder.join(inner).join("plugin.json")));
+    let declared = manifests.iter().flatten().filter_map(|manifest| manifest.get("mcpServers"));
     let declared: Vec<_> = declared.flat_map(|node| node.items().chain([node])).collect();
     let paths =
         declared.iter().filter_map(|node| node.as_str()).chain([".mcp.json", "mcp.json", ".github/mcp.json"]);
-    let roots = paths.filter_map(|path| read_or_skip(folder.join(path))).chain(declared.iter().copied());
-    let members = roots.flat_map(|root| root.get("mcpServers").unwrap_or(root).members());
-    members.filter(|member| !is_comment(member)).map(|member| member.name).collect()
+    let files: Vec<_> = paths.filter_map(|path| read_or_skip(folder.join(path))).collect();
+    let members =
+        files.iter().chain(declared).flat_map(|root| root.get("mcpServers").unwrap_or(root).members());
+    members.filter(|member| !is_comment(member)).map(|member| member.name().to_owned()).collect()
 }
 
 /// Each Markdown file in the folder or below it, with its front matter.

@@ -97,17 +97,21 @@ fn spelt(Entry { name, server, route, mut keys, .. }: Entry) -> (String, Value) 
 }
 
 impl Adapter for Claude {
-    fn own_names(&self) -> Vec<&'static str> {
+    fn own_names(&self) -> Vec<String> {
         self.own_names.clone()
     }
 
-    fn removable_names(&self) -> Vec<&'static str> {
-        self.plugin_servers.iter().map(|(_, server)| *server).chain(self.managed_names.clone()).collect()
+    fn removable_names(&self) -> Vec<String> {
+        self.plugin_servers
+            .iter()
+            .map(|(_, server)| server.clone())
+            .chain(self.managed_names.clone())
+            .collect()
     }
 
     /// Under this name a plugin's server has its usual tool names, and every rule for it holds.
     fn fixed_name(&self, chosen: &Chosen) -> Option<String> {
-        chosen.entry.source.plugin.map(|plugin| plugin.full_name(chosen.name()))
+        chosen.entry.source.plugin.as_ref().map(|plugin| plugin.full_name(chosen.name()))
     }
 
     fn adapt(&self, server: &mut Server) {
@@ -121,8 +125,10 @@ impl Adapter for Claude {
     }
 
     fn check(&self, chosen: &Chosen, name: &str) -> Result<()> {
-        let plugin = chosen.entry.source.plugin;
-        if let Some(rule) = self.plugins_only.filter(|_| !plugin.is_some_and(source::Plugin::is_installed)) {
+        let plugin = chosen.entry.source.plugin.as_deref();
+        if let Some(rule) =
+            self.plugins_only.as_ref().filter(|_| !plugin.is_some_and(source::Plugin::is_installed))
+        {
             return Err(Problem::new(
                 "the agent's policy does not allow servers other than those of plugins",
             )

@@ -144,7 +144,8 @@ pub fn settings_files(
 /// servers once the user has trusted the folder, and never in a config that is given with `--mcp-config`.
 fn variables(Occasion { context, launch, is_thorough }: Occasion) -> Variables {
     let state = is_thorough.then(|| State::read(context).ok().flatten()).flatten();
-    let mut layers = vec![(Level::User, Vec::from_iter(in_map(state.as_ref().and_then(State::env))))];
+    let mut layers =
+        vec![(Level::User, Vec::from_iter(in_map(state.as_ref().and_then(|state| state.env.as_ref()))))];
     let with_project = launch.is_some() || state.is_some_and(|state| state.is_trusted);
     for SettingsFile { of, root } in settings_files(context, launch, with_project) {
         let level = if of == SettingsOf::Project { Level::Project } else { Level::User };
@@ -187,8 +188,8 @@ pub fn is_credential(name: &str, value: &str) -> bool {
 
 /// The servers of `.mcp.json` that the user turned down at Claude's own prompt.
 pub fn rejected(context: &Context, state: Option<&State>) -> Vec<String> {
-    let settings = settings_files(context, None, true).into_iter();
+    let settings = settings_files(context, None, true);
     let in_settings =
-        settings.flat_map(|file| file.root.strings_at(&["disabledMcpjsonServers"]).map(str::to_owned));
-    in_settings.chain(state.into_iter().flat_map(State::rejected)).collect()
+        settings.iter().flat_map(|file| file.root.strings_at(&["disabledMcpjsonServers"]).map(str::to_owned));
+    in_settings.chain(state.into_iter().flat_map(|state| state.rejected.clone())).collect()
 }

@@ -31,10 +31,10 @@ pub enum EnabledBy {
     Project,
 }
 
-pub enum Declaration {
+pub enum Declaration<'a> {
     File(PathBuf),
     /// A map of servers inside the manifest.
-    Inline(Node),
+    Inline(&'a Node),
 }
 
 pub struct Plugin {
@@ -72,8 +72,8 @@ impl Plugin {
     }
 
     /// Where it defines servers, the weakest first.
-    pub fn declarations(&self) -> Vec<Declaration> {
-        let declared = self.manifest.and_then(|manifest| manifest.get("mcpServers"));
+    pub fn declarations(&self) -> Vec<Declaration<'_>> {
+        let declared = self.manifest.as_ref().and_then(|manifest| manifest.get("mcpServers"));
         let declared = declared.into_iter().flat_map(|node| node.items().chain([node]));
         let declared = declared.filter_map(|node| match node.as_str() {
             // A bundle is an archive, which only Claude unpacks.
@@ -85,14 +85,14 @@ impl Plugin {
     }
 
     fn option(&self, key: &str, context: &Context) -> Result<Template> {
-        let schema = self.manifest.and_then(|manifest| manifest.at(&["userConfig", key]));
+        let schema = self.manifest.as_ref().and_then(|manifest| manifest.at(&["userConfig", key]));
         let is = |flag| schema.and_then(|schema| schema.get(flag)?.as_bool()) == Some(true);
         let stored_secret = || {
             let secrets = read_or_skip(claude::config_folder(context).join(".credentials.json"))?;
-            secrets.at(&["pluginSecrets", &self.id, key])
+            secrets.at(&["pluginSecrets", &self.id, key]).cloned()
         };
-        let chosen = is("sensitive").then(stored_secret).flatten();
-        let chosen = chosen.or_else(|| self.options.iter().find_map(|options| options.get(key)));
+        let secret = is("sensitive").then(stored_secret).flatten();
+        let chosen = secret.as_ref().or_else(|| self.options.iter().find_map(|options| options.get(key)));
         if chosen.is_none() && is("sensitive") && cfg!(target_os = "macos") {
             return Err(Problem::new(format!(
                 "Claude keeps the plugin's option `{key}` in the Keychain, which mcpsel does not read"
@@ -160,7 +160,7 @@ impl source::Plugin for Plugin {
     }
 
     fn fill_in_options(&self, server: &mut Server, context: &Context) -> Result<()> {
-        if let Some(rule) = self.barred_by {
+        if let Some(rule) = &self.barred_by {
             return Err(Problem::new(format!(
                 "an administrator's settings do not allow the plugin {}",
                 self.id
@@ -207,12 +207,15 @@ impl Finder<'_> {
 
     fn plugin(&self, id: String, root: PathBuf, enabled_by: EnabledBy) -> Plugin {
         let manifest = read_or_skip(root.join(MANIFEST));
-        let name = manifest.and_then(|manifest| manifest.get("name")?.as_str());
+        let name = manifest.as_ref().and_then(|manifest| manifest.get("name")?.as_str());
         let own_files = self.settings.iter().rev().filter(|file| file.of != SettingsOf::Project);
         let data = id.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
         Plugin {
             name: name.or(id.split('@').next()).unwrap_or_default().to_owned(),
-            options: own_files.filter_map(|file| file.root.at(&["pluginConfigs", &id, "options"])).collect(),
+            options: own_files
+                .filter_map(|file| file.root.at(&["pluginConfigs", &id, "options"]))
+                .cloned()
+                .collect(),
             data: self.plugins_folder().join("data").join(data),
             is_installed: false,
             barred_by: None,
@@ -225,7 +228,8 @@ impl Finder<'_> {
 
     /// A plugin that is on by being in this folder. `origin` stands in the place of its marketplace.
     fn in_folder(&self, folder: &Path, origin: &str, enabled_by: EnabledBy) -> Option<Plugin> {
-        let named = read_or_skip(folder.join(MANIFEST)).and_then(|manifest| manifest.get("name")?.as_str());
+        let manifest = read_or_skip(folder.join(MANIFEST));
+        let named = manifest.as_ref().and_then(|manifest| manifest.get("name")?.as_str());
         let id = format!("{}@{origin}", named.or(folder.file_name()?.to_str())?);
         let is_on = self.switch(&id, true) != Some(false);
         is_on.then(|| Plugin {
@@ -252,32 +256,32 @@ impl Finder<'_> {
         let folder = self.plugins_folder();
         let Some(index) = read_or_skip(folder.join("installed_plugins.json")) else { return Vec::new() };
         let (known, mut catalogs) = (read_or_skip(folder.join("known_marketplaces.json")), HashMap::new());
-        let enabled = index.members_at(&["plugins"]).filter(|it| self.switch(it.name, true) == Some(true));
+        let enabled = index.members_at(&["plugins"]).filter(|it| self.switch(it.name(), true) == Some(true));
         let plugins = enabled.filter_map(|record| {
-            let (name, market_name) = record.name.rsplit_once('@')?;
-            let market = known.and_then(|known| known.get(market_name));
+            let (name, market_name) = record.name().rsplit_once('@')?;
+            let market = known.as_ref().and_then(|known| known.get(market_name));
             let location = market.and_then(|market| market.get("installLocation")?.as_str()).map(Path::new);
             let mut listing = || {
                 let catalog = catalogs.entry(market_name).or_insert_with(|| read_catalog(location?));
                 let mut listed = catalog.as_ref()?.get("plugins")?.items();
-                listed.find(|listed| listed.get("name").and_then(Node::as_str) == Some(name))
+                listed.find(|listed| text(listed, "name") == Some(name)).cloned()
             };
-            let install = self.install_for_here(record.value)?;
+            let install = self.install_for_here(&record.value)?;
             // A plugin of a marketplace on this machine runs from where it is, and not from its copy.
             let kind = market.and_then(|market| market.at(&["source", "source"])?.as_str());
             let in_place = matches!(kind, Some("directory" | "file"))
-                .then(|| Some(market_folder(location?).join(listing()?.get("source")?.as_str()?)));
+                .then(|| Some(market_folder(location?).join(text(&listing()?, "source")?)));
             let root = match in_place.flatten() {
                 Some(root) => root.components().collect(),
                 None => PathBuf::from(install.get("installPath")?.as_str()?),
             };
-            let is_local = install.get("scope").and_then(Node::as_str) == Some("local");
-            let enabled_by = match self.switch(record.name, false) {
+            let is_local = text(install, "scope") == Some("local");
+            let enabled_by = match self.switch(record.name(), false) {
                 Some(true) => EnabledBy::User,
                 _ if is_local && self.is_for_this_project(install) => EnabledBy::UserHere,
                 _ => EnabledBy::Project,
             };
-            let plugin = self.plugin(record.name.to_owned(), root, enabled_by);
+            let plugin = self.plugin(record.name().to_owned(), root, enabled_by);
             Some(Plugin {
                 // The marketplace's listing stands in for a missing manifest.
                 manifest: plugin.manifest.or_else(listing),
@@ -290,25 +294,25 @@ impl Finder<'_> {
     }
 
     /// A plugin may be installed for the user and for several projects, in different versions.
-    fn install_for_here(&self, installs: Node) -> Option<Node> {
+    fn install_for_here<'a>(&self, installs: &'a Node) -> Option<&'a Node> {
         let all = installs.items().chain(installs.is_object().then_some(installs));
-        all.min_by_key(|install| (!self.is_for_this_project(*install), install.get("projectPath").is_some()))
+        all.min_by_key(|install| (!self.is_for_this_project(install), install.get("projectPath").is_some()))
     }
 
-    fn is_for_this_project(&self, install: Node) -> bool {
-        let Some(path) = install.get("projectPath").and_then(Node::as_str).map(Path::new) else {
+    fn is_for_this_project(&self, install: &Node) -> bool {
+        let Some(path) = text(install, "projectPath").map(Path::new) else {
             return false;
         };
         self.context.project_folders().any(|folder| folder == path) || self.context.main_work_tree() == path
     }
 
     /// An administrator's list that does not clearly let in a marketplace with this source.
-    fn barring_list(&self, source: Option<Node>) -> Option<Node> {
+    fn barring_list(&self, source: Option<&Node>) -> Option<Node> {
         let managed = || self.settings.iter().filter(|file| file.of == SettingsOf::Administrator);
-        let text = |node: Node, key: &str| node.get(key).and_then(Node::as_str);
-        let is_allowed = |rule: Node| source.is_some_and(|source| source.to_json() == rule.to_json());
+
+        let is_allowed = |rule: &Node| source.is_some_and(|source| source.to_json() == rule.to_json());
         // Only two plain repositories, or two plain folders, can be told apart for certain.
-        let is_clearly_another = |rule: Node| {
+        let is_clearly_another = |rule: &Node| {
             let differs = |key| match (source.and_then(|source| text(source, key)), text(rule, key)) {
                 (Some(ours), Some(theirs)) => !theirs.contains('*') && !ours.eq_ignore_ascii_case(theirs),
                 _ => false,
@@ -328,12 +332,17 @@ impl Finder<'_> {
         allow_lists
             .find(|list| !list.items().any(is_allowed))
             .or_else(|| lists("blockedMarketplaces").find(|list| !list.items().all(is_clearly_another)))
+            .cloned()
     }
 }
 
 /// A marketplace is known by its folder, or by the path of its catalog.
 fn read_catalog(location: &Path) -> Option<Node> {
     read_or_skip(location).or_else(|| read_or_skip(location.join(".claude-plugin/marketplace.json")))
+}
+
+fn text<'a>(node: &'a Node, key: &str) -> Option<&'a str> {
+    node.get(key)?.as_str()
 }
 
 fn market_folder(location: &Path) -> &Path {

@@ -1,6 +1,7 @@
 //! What Claude's own files say about servers.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
@@ -10,7 +11,7 @@ use crate::base::problem::{Problem, Result};
 use crate::clients::agent::launch::{Launch, is_truthy};
 use crate::clients::agent::policy::lists::{Reading, ServerLists};
 use crate::clients::claude;
-use crate::config::document::{self, Format, Node, SIZE_LIMIT, leak, read_or_skip};
+use crate::config::document::{self, Format, Node, SIZE_LIMIT, read_or_skip};
 use crate::config::source::Plugin as _;
 
 const MANAGED_SERVERS: &str = "managed-mcp.json";
@@ -27,11 +28,11 @@ pub struct Claude {
     /// The project's servers that the user turned down at Claude's own prompt.
     pub rejected: Vec<String>,
     /// The servers that Claude loads by itself; read only for `++own`.
-    pub own_names: Vec<&'static str>,
+    pub own_names: Vec<String>,
     /// The full and the short name of each plugin's server; read only for `++own`.
-    pub plugin_servers: Vec<(String, &'static str)>,
+    pub plugin_servers: Vec<(String, String)>,
     /// The servers that an administrator provides; read only for `++own`.
-    pub managed_names: Vec<&'static str>,
+    pub managed_names: Vec<String>,
     switched_off: Vec<String>,
     /// The user's `--settings`.
     given: Option<Node>,
@@ -43,12 +44,13 @@ impl Claude {
         let context = launch.context;
         let files = claude::settings_files(context, context.agent.as_ref(), true);
         let of = |kinds: &[SettingsOf]| {
-            Vec::from_iter(files.iter().filter(|file| kinds.contains(&file.of)).map(|file| file.root))
+            Vec::from_iter(files.iter().filter(|file| kinds.contains(&file.of)).map(|file| file.root.clone()))
         };
         let (managed, given) = (of(&[SettingsOf::Administrator]), given_settings(launch)?);
         // `given` stands for the flag's file, since it may have come through a pipe.
         let all =
-            [of(&[SettingsOf::User, SettingsOf::Project]), Vec::from_iter(given), managed.clone()].concat();
+            [of(&[SettingsOf::User, SettingsOf::Project]), Vec::from_iter(given.clone()), managed.clone()]
+                .concat();
         // Claude takes a value that it cannot read for `true`.
         let only_managed = managed
             .iter()
@@ -62,7 +64,7 @@ impl Claude {
         if has_servers {
             check_safe_mode(
                 launch,
-                &[of(&[SettingsOf::User]), Vec::from_iter(given), managed.clone()].concat(),
+                &[of(&[SettingsOf::User]), Vec::from_iter(given.clone()), managed.clone()].concat(),
             )?;
         }
         let has_projects = launch.servers().any(|chosen| chosen.entry.is_projects());
@@ -72,8 +74,8 @@ impl Claude {
         let managed_servers =
             launch.own_less.and_then(|_| read_or_skip(Path::new(MANAGED_FOLDER).join(MANAGED_SERVERS)));
         Ok(Self {
-            plugin_servers: plugins.into_iter().flat_map(|plugin| server_names(leak(plugin))).collect(),
-            plugins_only,
+            plugin_servers: plugins.into_iter().flat_map(|plugin| server_names(&Arc::new(plugin))).collect(),
+            plugins_only: plugins_only.cloned(),
             policy: ServerLists::new(context, READING, &all, if only_managed { &managed } else { &all }),
             rejected: if has_projects {
                 claude::rejected(context, State::read(context).ok().flatten().as_ref())
@@ -81,16 +83,16 @@ impl Claude {
                 Vec::new()
             },
             managed_names: managed_servers
-                .into_iter()
+                .iter()
                 .flat_map(|root| root.members_at(&["mcpServers"]))
-                .map(|server| server.name)
+                .map(|server| server.name().to_owned())
                 .collect(),
             own_names: own
                 .iter()
                 .flatten()
                 .filter(|source| source.plugin.is_none())
                 .flat_map(|source| &source.entries)
-                .map(|entry| entry.name)
+                .map(|entry| entry.name().to_owned())
                 .collect(),
             switched_off: if has_servers { claude::switched_off(context) } else { Vec::new() },
             given,
@@ -104,13 +106,14 @@ impl Claude {
     /// The user's `--settings`, with these servers denied as well.
     pub fn settings_denying(&self, names: &[&str]) -> Value {
         let mut settings =
-            self.given.filter(|given| given.is_object()).map_or_else(|| json!({}), Node::to_json);
+            self.given.as_ref().filter(|given| given.is_object()).map_or_else(|| json!({}), Node::to_json);
         let mut denied = settings["deniedMcpServers"].as_array().cloned().unwrap_or_default();
-        let of_plugins = self.plugin_servers.iter().filter(|(_, server)| names.contains(server));
+        let of_plugins = self.plugin_servers.iter().filter(|(_, server)| names.contains(&server.as_str()));
         denied.extend(names.iter().map(|name| json!({ "serverName": name })));
         denied.extend(of_plugins.map(|(full_name, _)| json!({ "serverName": full_name })));
         settings["deniedMcpServers"] = denied.into();
-        let folder = self.given.and_then(|given| given.source.path.parent()).unwrap_or(Path::new("/"));
+        let folder =
+            self.given.as_ref().and_then(|given| given.source.path.parent()).unwrap_or(Path::new("/"));
         let lists = settings.get_mut("permissions").and_then(Value::as_object_mut).into_iter().flatten();
         for rule in lists.filter_map(|(_, list)| list.as_array_mut()).flatten() {
             // In a rule, `/path` is under the settings file's folder, and this copy is in another one.
@@ -125,9 +128,12 @@ impl Claude {
     }
 }
 
-fn server_names(plugin: &'static Plugin) -> impl Iterator<Item = (String, &'static str)> {
+fn server_names(plugin: &Arc<Plugin>) -> Vec<(String, String)> {
     let sources = sources::find_in_plugin(plugin, &[]).into_iter().flatten();
-    sources.flat_map(|source| source.entries).map(|entry| (plugin.full_name(entry.name), entry.name))
+    sources
+        .flat_map(|source| source.entries)
+        .map(|entry| (plugin.full_name(entry.name()), entry.name().to_owned()))
+        .collect()
 }
 
 /// The problem that an administrator has fixed Claude's servers, if that is so.

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::base::paths::Context;
-use crate::base::problem::{Place, Problem, Result, SourceText};
+use crate::base::problem::{Place, Problem, Result};
 use crate::config::document::{self, Format, Node};
 
 /// `.claude.json` also holds history, and grows far past the limit for configs.
@@ -23,10 +23,16 @@ pub fn state_path(context: &Context) -> PathBuf {
 
 /// The parts of `.claude.json` that concern servers. The rest is skipped over, never built into a tree.
 pub struct State {
-    source: &'static SourceText,
-    servers: Option<&'static RawValue>,
-    env: Option<&'static RawValue>,
-    project: Project<'static>,
+    /// The map of the user's servers for every project.
+    pub user_servers: Option<Result<Node>>,
+    /// The map of the user's servers for this one project.
+    pub local_servers: Option<Result<Node>>,
+    /// The map of variables.
+    pub env: Option<Node>,
+    /// The servers of `.mcp.json` that the user turned down in this project.
+    pub rejected: Vec<String>,
+    /// The servers that `/mcp disable` has switched off in this project.
+    pub switched_off: Vec<String>,
     /// Whether the user has accepted Claude's question about trusting this project.
     pub is_trusted: bool,
 }
@@ -62,7 +68,7 @@ impl State {
                 source.text.split_inclusive('\n').take(error.line().max(1) - 1).map(str::len).sum();
             let start = line + error.column().saturating_sub(1);
             Problem::new("invalid JSON")
-                .at(Place { source, span: start..start + 1 })
+                .at(Place { source: source.clone(), span: start..start + 1 })
                 .help("run `claude doctor`")
         })?;
         let key = context.main_work_tree();
@@ -76,32 +82,15 @@ impl State {
                 .is_some_and(|flag| flag.get() == "true")
         });
         let project = projects.remove(&*key.to_string_lossy()).flatten().unwrap_or_default();
-        Ok(Some(Self { source, servers: outline.mcp_servers, env: outline.env, project, is_trusted }))
-    }
-
-    /// The servers of `.mcp.json` that the user turned down in this project.
-    pub fn rejected(&self) -> Vec<String> {
-        names(self.project.disabled_mcpjson_servers)
-    }
-
-    /// The map of variables.
-    pub fn env(&self) -> Option<Node> {
-        document::parse_json(self.source, self.env?.get(), Format::Jsonc).ok()
-    }
-
-    /// The servers that `/mcp disable` has switched off in this project.
-    pub fn switched_off(&self) -> Vec<String> {
-        names(self.project.disabled_mcp_servers)
-    }
-
-    /// The map of the user's servers for this one project.
-    pub fn local_servers(&self) -> Option<Result<Node>> {
-        self.project.mcp_servers.map(|map| document::parse_json(self.source, map.get(), Format::Jsonc))
-    }
-
-    /// The map of the user's servers for every project.
-    pub fn user_servers(&self) -> Option<Result<Node>> {
-        self.servers.map(|map| document::parse_json(self.source, map.get(), Format::Jsonc))
+        let tree = |map: &RawValue| document::parse_json(&source, map.get(), Format::Jsonc);
+        Ok(Some(Self {
+            user_servers: outline.mcp_servers.map(tree),
+            local_servers: project.mcp_servers.map(tree),
+            env: outline.env.and_then(|map| tree(map).ok()),
+            rejected: names(project.disabled_mcpjson_servers),
+            switched_off: names(project.disabled_mcp_servers),
+            is_trusted,
+        }))
     }
 }
 
@@ -117,7 +106,7 @@ pub fn switched_off(context: &Context) -> Vec<String> {
     let key = serde_json::Value::from(context.main_work_tree().to_string_lossy()).to_string();
     if !key.is_ascii() || key.len() > WINDOW / 2 {
         // JSON has more than one spelling for such a key.
-        return State::read(context).ok().flatten().as_ref().map(State::switched_off).unwrap_or_default();
+        return State::read(context).ok().flatten().map(|state| state.switched_off).unwrap_or_default();
     }
     let Ok(file) = File::open(state_path(context)) else { return Vec::new() };
     let (finder, mut window, mut start, mut off) = (Finder::new(&key), vec![0; WINDOW], 0, Vec::new());

@@ -96,7 +96,7 @@ impl Adapter for Codex {
     fn write(&self, launch: &Launch, entries: Vec<Entry>, plan: &mut Plan) -> Result<()> {
         let mut table = Map::new();
         for Entry { name, own_name, mut keys, .. } in entries {
-            keys.extend(self.asks(own_name));
+            keys.extend(self.asks(&own_name));
             keys.insert("enabled".to_owned(), true.into());
             table.insert(name, keys.into());
         }
@@ -115,7 +115,7 @@ impl Adapter for Codex {
 
     fn rule_lost_by(&self, renaming: Renaming, launch: &Launch) -> Option<PathBuf> {
         let tools = renaming.in_tools(|name| format!("mcp__{}__", normalised(name).replace('-', "_")));
-        let files = self.own.layers.iter().map(|layer| layer.root);
+        let files = self.own.layers.iter().map(|layer| layer.root.clone());
         let folders = launch
             .context
             .project_folders()
@@ -124,8 +124,8 @@ impl Adapter for Codex {
         let hooks = folders.filter_map(|folder| read_or_skip(folder.join("hooks.json")));
         let has_limits = !self.asks(renaming.old).is_empty() || !self.filter(renaming.old).is_open();
         let names_it = |root: &Node| {
-            let plugins = root.members_at(&["plugins"]).map(|plugin| plugin.value);
-            plugins.chain([*root]).any(|holder| holder.at(&["mcp_servers", renaming.old]).is_some())
+            let plugins = root.members_at(&["plugins"]).map(|plugin| &plugin.value);
+            plugins.chain([root]).any(|holder| holder.at(&["mcp_servers", renaming.old]).is_some())
         };
         let limiting = files.clone().find(names_it).filter(|_| has_limits);
         limiting.map(|root| root.source.path.clone()).or_else(|| tools.in_settings(files.chain(hooks)))

@@ -78,10 +78,8 @@ pub static DIALECT: Dialect = Dialect {
     recognises: |root| Format::of(&root.source.path) == Format::Toml && root.get("mcpServers").is_none(),
     project_folders: |context| {
         let files = [Path::new(SYSTEM_FOLDER).join("config.toml"), home(context).join("config.toml")];
-        project_folders(
-            &context.cwd,
-            files.iter().filter_map(|file| document::read_found(file, Format::Toml).ok()?),
-        )
+        let settings = files.map(|file| document::read_found(&file, Format::Toml).ok().flatten());
+        project_folders(&context.cwd, settings.iter().flatten())
     },
     starts_servers_where_launched: true,
     amending_files,
@@ -94,7 +92,7 @@ pub const SYSTEM_FOLDER: &str = "/etc/codex";
 
 /// The folders from `cwd` up to the nearest with one of the `project_root_markers`. The last of the settings
 /// that has such a list counts.
-pub fn project_folders(cwd: &Path, settings: impl Iterator<Item = Node>) -> Vec<&Path> {
+pub fn project_folders<'a, 'n>(cwd: &'a Path, settings: impl Iterator<Item = &'n Node>) -> Vec<&'a Path> {
     let markers = settings.filter_map(|file| file.get("project_root_markers")).last();
     let markers = markers.map_or(vec![".git"], |markers| markers.items().filter_map(Node::as_str).collect());
     let root = cwd.ancestors().position(|folder| markers.iter().any(|marker| folder.join(marker).exists()));
@@ -109,8 +107,11 @@ fn amending_files(context: &Context) -> Vec<Node> {
     let read_users = |name: String| has_users.then(|| read(home(context).join(name))).flatten();
     let profile = launch.and_then(|launch| launch.flag("--profile").or(launch.flag("-p"))?.last());
     let profile = profile.and_then(|name| read_users(format!("{}.config.toml", name.display())));
-    let layers =
-        [profile, read_users("config.toml".to_owned()), read(Path::new(SYSTEM_FOLDER).join("config.toml"))];
+    let layers = [
+        profile.clone(),
+        read_users("config.toml".to_owned()),
+        read(Path::new(SYSTEM_FOLDER).join("config.toml")),
+    ];
     let level = |folder: &Path| {
         layers
             .iter()

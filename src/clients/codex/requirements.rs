@@ -13,8 +13,8 @@ pub struct Requirements {
 }
 
 impl Requirements {
-    fn identity(&self, name: &str) -> Option<Node> {
-        self.list?.at(&[name, "identity"])
+    fn identity(&self, name: &str) -> Option<&Node> {
+        self.list.as_ref()?.at(&[name, "identity"])
     }
 
     /// Whether the list itself spells out this value. Everyone can read the list, so the value is no secret
@@ -31,7 +31,7 @@ impl Requirements {
 
 impl Policy for Requirements {
     fn verdict(&self, name: &str, server: &Server) -> Verdict {
-        let Some(list) = self.list else { return Verdict::Allowed };
+        let Some(list) = &self.list else { return Verdict::Allowed };
         let Some(rule) = list.get(name) else { return Verdict::Blocked(list.place()) };
         let listed = |key| self.identity(name)?.get(key);
         let matched = match (Identity::of(server, &self.context), listed("command"), listed("url")) {
@@ -49,7 +49,7 @@ impl Policy for Requirements {
 }
 
 /// A string names the program alone. A table names the program and has a rule for each argument.
-fn command_matches(rule: Node, words: &[Option<String>]) -> Match {
+fn command_matches(rule: &Node, words: &[Option<String>]) -> Match {
     let Some((program, args)) = words.split_first() else { return Match::No };
     match (rule.get("executable"), rule.get("args")) {
         (Some(_), Some(rules)) if rules.items().count() != args.len() => Match::No,
@@ -61,7 +61,7 @@ fn command_matches(rule: Node, words: &[Option<String>]) -> Match {
     }
 }
 
-fn value_matches(rule: Node, value: Option<&str>) -> Match {
+fn value_matches(rule: &Node, value: Option<&str>) -> Match {
     let text = |key| rule.get(key)?.as_str();
     let matches = |value: &str| match (rule.as_str(), text("match")) {
         (Some(exact), _) => Some(value == exact),

@@ -45,13 +45,11 @@ impl Codex {
         let managed =
             document::read_found(&Path::new(SYSTEM_FOLDER).join("managed_config.toml"), Format::Toml)?;
         let profiles = Profile::all(context, PREFERENCES)?;
-        let managed =
-            [managed, Profile::encoded_toml(&profiles, "config_toml_base64")?].into_iter().flatten();
-        let active = own.layers.iter().filter(|layer| layer.is_active).map(|layer| layer.root);
-        let folders = codex::project_folders(
-            &context.cwd,
-            active.chain(overrides.iter().copied()).chain(managed.clone()),
+        let managed = Vec::from_iter(
+            managed.into_iter().chain(Profile::encoded_toml(&profiles, "config_toml_base64")?),
         );
+        let active = own.layers.iter().filter(|layer| layer.is_active).map(|layer| &layer.root);
+        let folders = codex::project_folders(&context.cwd, active.chain(&overrides).chain(&managed));
         let root = folders.last().copied().unwrap_or(&context.cwd);
         let main = context.main_work_tree();
         let is_trusted = |folder: &Path| {
@@ -65,14 +63,16 @@ impl Codex {
                 .or_else(|problem| if *is_trusted { Err(problem) } else { Ok(()) })?;
         }
         overrides
-            .iter()
-            .for_each(|root| own.add(Layer { root: *root, owner: Owner::Project, is_active: true }));
-        managed.for_each(|root| own.add(Layer { root, owner: Owner::Administrator, is_active: true }));
+            .into_iter()
+            .for_each(|root| own.add(Layer { root, owner: Owner::Project, is_active: true }));
+        managed
+            .into_iter()
+            .for_each(|root| own.add(Layer { root, owner: Owner::Administrator, is_active: true }));
         source::expand(&home, "plugins/cache/*/*/*").iter().for_each(|plugin| own.add_plugin(plugin));
         let requirements =
             document::read_found(&Path::new(SYSTEM_FOLDER).join("requirements.toml"), Format::Toml)?;
         let requirements = [Profile::encoded_toml(&profiles, "requirements_toml_base64")?, requirements];
-        let list = requirements.into_iter().flatten().find_map(|root| root.get("mcp_servers"));
+        let list = requirements.into_iter().flatten().find_map(|root| root.get("mcp_servers").cloned());
         Ok(Self { own, requirements: Requirements { context: context.clone(), list } })
     }
 
@@ -84,7 +84,7 @@ impl Codex {
     }
 
     /// The settings for a plugin's server of this name. Our entry would escape them.
-    fn for_plugins(&self, name: &str) -> impl Iterator<Item = (Owner, Node)> {
+    fn for_plugins(&self, name: &str) -> impl Iterator<Item = (Owner, &Node)> {
         let layers = self.own.layers.iter().filter(|layer| layer.is_active);
         layers.flat_map(move |layer| {
             layer
@@ -117,18 +117,19 @@ impl Codex {
 
     /// The settings that make Codex ask before a tool of this name's server runs. Approvals are not among them.
     pub fn asks(&self, name: &str) -> Map<String, Value> {
-        let asking = |mode: Option<Node>| mode?.as_str().filter(|mode| ["prompt", "writes"].contains(mode));
+        let asking =
+            |mode: Option<&Node>| mode.map(Node::to_json).filter(|mode| mode == "prompt" || mode == "writes");
         let mut keys = Map::new();
         for node in
             self.own.named(name).map(OwnServer::node).chain(self.for_plugins(name).map(|(_, node)| node))
         {
             keys.extend(
                 asking(node.get("default_tools_approval_mode"))
-                    .map(|mode| ("default_tools_approval_mode".to_owned(), mode.into())),
+                    .map(|mode| ("default_tools_approval_mode".to_owned(), mode)),
             );
             for tool in node.members_at(&["tools"]) {
                 if let Some(mode) = asking(tool.value.get("approval_mode")) {
-                    keys.entry("tools").or_insert(json!({}))[tool.name] = json!({ "approval_mode": mode });
+                    keys.entry("tools").or_insert(json!({}))[tool.name()] = json!({ "approval_mode": mode });
                 }
             }
         }

@@ -80,7 +80,7 @@ const BUNDLED_PLUGINS: [&str; 2] = ["browser-use", "computer-use"];
 struct Copilot {
     own: OwnServers,
     /// The servers of the other folders that `--resume` may move Copilot to.
-    where_resumed: BTreeSet<&'static str>,
+    where_resumed: BTreeSet<String>,
     settings: Vec<(Owner, Node)>,
     policy: ServerLists,
     disabled_on_the_line: Vec<String>,
@@ -112,19 +112,19 @@ impl Copilot {
             agent_folders.extend([".github/agents", ".claude/agents"].map(|inner| folder.join(inner)));
         }
         let managed = Vec::from_iter(read_or_skip(Path::new(MANAGED).join("managed-settings.json")));
-        settings.extend(managed.iter().map(|root| (Owner::Administrator, *root)));
+        settings.extend(managed.iter().map(|root| (Owner::Administrator, root.clone())));
         let given = line.values("--plugin-dir").map(|folder| context.path(folder));
-        for plugin in settings.iter().flat_map(|(_, root)| plugins(*root, launch)).chain(given) {
+        for plugin in settings.iter().flat_map(|(_, root)| plugins(root, launch)).chain(given) {
             own.add_plugin(&plugin);
         }
         let heads = agent_folders.iter().flat_map(|folder| front_matters(folder));
         for (path, head) in heads.filter(|(_, head)| head.contains("mcp-servers")) {
             let root = document::parse(&path, head, Format::Yaml);
-            own.add_names(root.into_iter().flat_map(|root| root.members_at(&["mcp-servers"])));
+            own.add_names(root.iter().flat_map(|root| root.members_at(&["mcp-servers"])));
         }
-        own.other_names.extend(BUNDLED_PLUGINS);
+        own.other_names.extend(BUNDLED_PLUGINS.map(str::to_owned));
         // Without `++own`, one flag switches them all off.
-        own.other_names.extend(BUILT_IN.iter().filter(|_| launch.own_less.is_some()));
+        own.other_names.extend(BUILT_IN.into_iter().filter(|_| launch.own_less.is_some()).map(str::to_owned));
         let secret = line.listed("--secret-env-vars");
         Ok(Self {
             own,
@@ -188,7 +188,8 @@ impl Adapter for Copilot {
     }
 
     fn write(&self, launch: &Launch, entries: Vec<Entry>, plan: &mut Plan) -> Result<()> {
-        let (mut servers, mut dropped) = (Map::new(), &self.own.names() | &self.where_resumed);
+        let (mut servers, mut dropped) = (Map::new(), self.own.names());
+        dropped.extend(self.where_resumed.iter().map(String::as_str));
         dropped.retain(|name| launch.drops_own(name));
         for Entry { name, route, keys, lifts_exclusion, .. } in entries {
             dropped.remove(name.as_str());
@@ -212,12 +213,12 @@ impl Adapter for Copilot {
         let hooks = folders
             .flat_map(|folder| crate::config::source::expand(&folder, "hooks/*.json"))
             .filter_map(read_or_skip);
-        tools.in_settings(self.settings.iter().map(|(_, root)| *root).chain(hooks))
+        tools.in_settings(self.settings.iter().map(|(_, root)| root.clone()).chain(hooks))
     }
 }
 
 /// A resumed session runs in the folder that it began in. Which one that is may not be known until the user picks it.
-fn servers_where_resumed(launch: &Launch) -> BTreeSet<&'static str> {
+fn servers_where_resumed(launch: &Launch) -> BTreeSet<String> {
     if !launch.line.has("-r --resume") {
         return BTreeSet::new();
     }
@@ -225,7 +226,7 @@ fn servers_where_resumed(launch: &Launch) -> BTreeSet<&'static str> {
         crate::config::source::expand(&copilot::home(launch.context), "session-state/*/workspace.yaml");
     let sessions: Vec<_> =
         records.iter().filter_map(|path| document::read_found(path, Format::Yaml).ok()?).collect();
-    let text = |session: &Node, key| session.get(key).and_then(Node::as_text).unwrap_or_default();
+    let text = |session: &Node, key| session.get(key).and_then(Node::as_text).unwrap_or_default().to_owned();
     let wanted =
         launch.line.values("-r --resume").next_back().map(|value| value.to_string_lossy().to_lowercase());
     let is_wanted = |session: &&Node| {
@@ -240,13 +241,13 @@ fn servers_where_resumed(launch: &Launch) -> BTreeSet<&'static str> {
     let others = contexts.filter(|context| context.cwd != launch.context.cwd);
     others
         .filter_map(|context| Copilot::read(&Launch { context: &context, ..*launch }).ok())
-        .flat_map(|there| there.own.names())
+        .flat_map(|there| Vec::from_iter(there.own.names().into_iter().map(str::to_owned)))
         .collect()
 }
 
 /// Installed plugins, and those that are loaded in place from a local marketplace.
-fn plugins(settings: Node, launch: &Launch) -> Vec<PathBuf> {
-    let path = |node: Node, keys: &[&str]| node.at(keys).and_then(Node::as_str);
+fn plugins(settings: &Node, launch: &Launch) -> Vec<PathBuf> {
+    let path = |node: &Node, keys: &[&str]| node.at(keys)?.as_str().map(PathBuf::from);
     let installed = settings
         .get("installedPlugins")
         .into_iter()
@@ -255,13 +256,12 @@ fn plugins(settings: Node, launch: &Launch) -> Vec<PathBuf> {
     let mut folders: Vec<_> = installed.map(|folder| launch.context.path(folder)).collect();
     for market in settings
         .members_at(&["extraKnownMarketplaces"])
-        .filter_map(|market| path(market.value, &["source", "path"]))
+        .filter_map(|market| path(&market.value, &["source", "path"]))
     {
         let market = launch.context.path(market);
         let indexes = ["", ".github/plugin", ".plugin", ".claude-plugin"]
             .map(|inner| read_or_skip(market.join(inner).join("marketplace.json")));
-        let listed =
-            indexes.into_iter().flatten().filter_map(|index| index.get("plugins")).flat_map(Node::items);
+        let listed = indexes.iter().flatten().filter_map(|index| index.get("plugins")).flat_map(Node::items);
         folders.extend(listed.filter_map(|plugin| Some(market.join(path(plugin, &["source"])?))));
     }
     folders

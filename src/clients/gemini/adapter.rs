@@ -69,13 +69,14 @@ impl Gemini {
         let blocked = settings.own.layers.iter().flat_map(|layer| {
             layer.root.strings_at(&["security", "environmentVariableRedaction", "blocked"])
         });
-        let blocked: Vec<_> = blocked.collect();
+        let blocked: Vec<_> = blocked.map(str::to_owned).collect();
         let is_strict =
             launch.is_set("GITHUB_SHA") || context.var("SURFACE").is_some_and(|name| name == "Github");
-        let agents = launch.servers().find_map(|chosen| chosen.server.options.supplied.agents);
+        let agents = launch.servers().find_map(|chosen| chosen.server.options.supplied.agents.clone());
         let is_inherited = Box::new(move |name: &str| {
-            let value = over_shell(agents.map(|agents| &agents.process), &context, name).unwrap_or_default();
-            let is_plain = !is_strict && agents.is_some_and(|agents| (agents.is_inherited)(name));
+            let value =
+                over_shell(agents.as_ref().map(|agents| &agents.process), &context, name).unwrap_or_default();
+            let is_plain = !is_strict && agents.as_ref().is_some_and(|agents| (agents.is_inherited)(name));
             (is_plain || is_among(ALWAYS_INHERITED, name))
                 && !blocked.iter().any(|blocked| blocked.eq_ignore_ascii_case(name))
                 && !is_among(SECRET_VALUES, &value.to_string_lossy())
@@ -84,7 +85,7 @@ impl Gemini {
     }
 
     /// Gemini's own servers that would load and must not.
-    fn to_switch_off(&self, launch: &Launch, entries: &[Entry]) -> Vec<&'static str> {
+    fn to_switch_off(&self, launch: &Launch, entries: &[Entry]) -> Vec<&str> {
         let is_used =
             |name: &str| entries.iter().any(|entry| entry.route == Route::Own && entry.name == name);
         let own = self.settings.own.names().into_iter();
@@ -101,20 +102,21 @@ impl Gemini {
     ) -> Result<()> {
         self.settings.check_extension_is_allowed(&installed.folder)?;
         let context = launch.context;
-        let agents = launch.servers().find_map(|chosen| chosen.server.options.supplied.agents);
-        let value_of =
-            |name: &str| over_shell(agents.map(|agents| &agents.process), context, name)?.into_string().ok();
+        let agents = launch.servers().find_map(|chosen| chosen.server.options.supplied.agents.clone());
+        let value_of = |name: &str| {
+            over_shell(agents.as_ref().map(|agents| &agents.process), context, name)?.into_string().ok()
+        };
         for entry in entries {
             let variables = Slot::new(&installed.prefix, &entry.name).fill(&entry.keys, value_of);
             plan.env.extend(variables.into_iter().map(|(name, value)| (name, value.into())));
         }
         // The flag replaces the set of active extensions, so it has to name the others too.
-        let others = self.settings.extensions.iter().map(|extension| extension.name);
+        let others = self.settings.extensions.iter().map(|extension| extension.name.as_str());
         let others = others
             .filter(|name| !launch.line.has("-e --extensions") && extensions::is_enabled(context, name));
         plan.flags.extend([OURS].into_iter().chain(others).map(|name| format!("--extensions={name}").into()));
         // An empty slot would hide the server of that name in an extension that was installed later.
-        let unwanted = Vec::from_iter(self.settings.own.other_names.iter().copied());
+        let unwanted = Vec::from_iter(self.settings.own.other_names.iter().cloned());
         let wanted: Vec<_> = entries.iter().map(|entry| entry.name.clone()).collect();
         plan.last_step = Some(Box::new(move || installed.provide_slots(&wanted, &unwanted)));
         Ok(())
@@ -214,7 +216,7 @@ pasteable(format!("+{}@gemini", chosen.name()))
             inherited.filter(|name| name.starts_with(&installed.prefix)).map(|name| (name, "".into())),
         );
         plan.env.extend(
-            placeholders.into_iter().zip(off).map(|(variable, name)| (variable.to_owned(), name.into())),
+            placeholders.into_iter().zip(off).map(|(variable, name)| (variable.clone(), name.into())),
         );
         if ours.is_empty() { Ok(()) } else { self.fill_slots(launch, installed, &ours, plan) }
     }

@@ -15,7 +15,7 @@ pub const MANIFEST: &str = "gemini-extension.json";
 pub const OURS: &str = "mcpsel";
 
 pub struct Extension {
-    pub name: &'static str,
+    pub name: String,
     pub folder: PathBuf,
     pub manifest: Node,
 }
@@ -36,7 +36,7 @@ pub fn others(context: &Context) -> Vec<Extension> {
     let read = |installed: PathBuf| {
         let folder = link_target(&installed).unwrap_or(installed);
         let manifest = read_or_skip(folder.join(MANIFEST))?;
-        Some(Extension { name: manifest.get("name")?.as_str()?, folder, manifest })
+        Some(Extension { name: manifest.get("name")?.as_str()?.to_owned(), folder, manifest })
     };
     installed.filter_map(read).collect()
 }
@@ -45,7 +45,7 @@ pub fn others(context: &Context) -> Vec<Extension> {
 pub fn is_enabled(context: &Context, name: &str) -> bool {
     let here = format!("{}/", context.cwd.to_string_lossy().trim_end_matches('/'));
     let rules = read_or_skip(folder(context).join("extension-enablement.json"));
-    let rules = rules.into_iter().flat_map(|root| root.strings_at(&[name, "overrides"]));
+    let rules = rules.iter().flat_map(|root| root.strings_at(&[name, "overrides"]));
     rules
         .filter(|rule| matches(rule.trim_start_matches('!'), &here))
         .last()

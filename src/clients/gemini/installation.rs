@@ -81,12 +81,12 @@ impl Installation {
 
     /// Makes sure that the manifest has a slot for each `wanted` name and none for an `unwanted` one. Other
     /// slots stay, since a Gemini that is starting at this moment may need them.
-    pub fn provide_slots(&self, wanted: &[String], unwanted: &[&str]) -> Result<()> {
+    pub fn provide_slots(&self, wanted: &[String], unwanted: &[String]) -> Result<()> {
         let path = self.folder.join(MANIFEST);
         let _lock = files::lock_folder_of(&path)?;
         let before: Value = files::read_record(&path).ok().flatten().unwrap_or_default();
         let present = before["mcpServers"].as_object().into_iter().flat_map(Map::keys);
-        let names = present.filter(|name| !unwanted.contains(&name.as_str())).chain(wanted);
+        let names = present.filter(|name| !unwanted.contains(name)).chain(wanted);
         let slots: Map<_, _> =
             names.map(|name| (name.clone(), Slot::new(&self.prefix, name).definition())).collect();
         let description = "Carries the servers that mcpsel selects for one run";
@@ -96,9 +96,10 @@ impl Installation {
     }
 
     /// The variables of this installation's placeholders in Gemini's settings.
-    pub fn placeholders(&self, context: &Context) -> Vec<&'static str> {
-        let all = read_or_skip(settings_path(context)).into_iter().flat_map(placeholders::variables);
-        all.filter(|variable| variable.starts_with(&self.prefix)).collect()
+    pub fn placeholders(&self, context: &Context) -> Vec<String> {
+        let settings = read_or_skip(settings_path(context));
+        let all = settings.iter().flat_map(placeholders::variables);
+        all.filter(|variable| variable.starts_with(&self.prefix)).map(str::to_owned).collect()
     }
 }
 
@@ -111,7 +112,7 @@ pub enum State {
 pub fn state(context: &Context) -> State {
     let (link, settings) = (link_path(context), settings_path(context));
     let has_placeholders =
-        || read_or_skip(&settings).is_some_and(|root| placeholders::variables(root).next().is_some());
+        || read_or_skip(&settings).is_some_and(|root| placeholders::variables(&root).next().is_some());
     let gone = |what: &str, path: &Path| format!("{what} {} is gone", abbreviated(path));
     let fault = match (Installation::linked(context), link_target(&link)) {
         (Some(found), _) if !found.folder.join(MANIFEST).exists() => {

@@ -67,7 +67,7 @@ const WITHHELD: &str = "*TOKEN* *SECRET* *PASSWORD* *PASSWD* *KEY* *AUTH* *CREDE
 fn variables(Occasion { context, launch, .. }: Occasion) -> Variables {
     let own = home(context);
     let settings = document::read_or_skip(own.join("settings.json"));
-    let setting = |path: &[&str]| settings?.at(path);
+    let setting = |path: &[&str]| settings.as_ref()?.at(path);
     let has_flag = |name| launch.is_some_and(|launch| launch.flag(name).is_some());
     let skips_question = setting(&["security", "folderTrust", "enabled"]).and_then(Node::as_bool)
         == Some(false)
@@ -89,7 +89,7 @@ fn variables(Occasion { context, launch, .. }: Occasion) -> Variables {
         nearer.chain(users.clone()).find(|file| file.exists()).filter(|_| is_trusted || launch.is_none())
     {
         let mut pairs = in_dotenv(&file);
-        let excluded = excluded_from_plain_dotenv(settings);
+        let excluded = excluded_from_plain_dotenv(settings.as_ref());
         pairs.retain(|name, _| {
             context.var(name).is_none()
                 && (file.ends_with(".gemini/.env") || !excluded.contains(&name.as_str()))
@@ -100,34 +100,34 @@ fn variables(Occasion { context, launch, .. }: Occasion) -> Variables {
 }
 
 /// The variables that are not taken from a `.env` that the project's own programs may read too.
-pub fn excluded_from_plain_dotenv(settings: Option<Node>) -> Vec<&'static str> {
+pub fn excluded_from_plain_dotenv(settings: Option<&Node>) -> Vec<&str> {
     let list = settings.and_then(|root| root.at(&["advanced", "excludedEnvVars"]));
     list.map_or_else(|| vec!["DEBUG", "DEBUG_MODE"], |list| list.items().filter_map(Node::as_str).collect())
 }
 
 /// Whether the most specific rule in a `trustedFolders.json` trusts the folder.
 pub fn is_listed_as_trusted(rules: &Path, folder: &Path) -> bool {
-    let rules = document::read_or_skip(rules).into_iter().flat_map(Node::members);
-    let applying = rules.filter_map(|rule| {
-        let (path, level) = (Path::new(rule.name), rule.value.as_str()?);
+    let rules = document::read_or_skip(rules);
+    let applying = rules.iter().flat_map(Node::members).filter_map(|rule| {
+        let (path, level) = (Path::new(rule.name()), rule.value.as_str()?);
         let reach = if level == "TRUST_PARENT" { path.parent()? } else { path };
-        folder.starts_with(reach).then_some((rule.name.len(), level))
+        folder.starts_with(reach).then_some((rule.name().len(), level))
     });
     applying.max().is_some_and(|(_, level)| level.starts_with("TRUST_"))
 }
 
 /// Whether a settings file keeps the server from loading.
-pub fn excludes(settings: Node, name: &str) -> bool {
+pub fn excludes(settings: &Node, name: &str) -> bool {
     let is_listed = |path: &[&str]| settings.strings_at(path).any(|pattern| matches(pattern, name));
     let has_allow_list = settings.strings_at(&["mcp", "allowed"]).next().is_some();
     is_listed(&["mcp", "excluded"]) || (has_allow_list && !is_listed(&["mcp", "allowed"]))
 }
 
-pub fn adjust(root: Node, entry: &Member, server: &mut Server) {
+pub fn adjust(root: &Node, entry: &Member, server: &mut Server) {
     let switches = root.source.path.with_file_name("mcp-server-enablement.json");
     let switches = document::read_or_skip(switches);
-    let switch = switches.and_then(|root| root.at(&[&entry.name.to_lowercase(), "enabled"])?.as_bool());
-    server.options.disabled |= switch == Some(false) || excludes(root, entry.name);
+    let switch = switches.and_then(|root| root.at(&[&entry.name().to_lowercase(), "enabled"])?.as_bool());
+    server.options.disabled |= switch == Some(false) || excludes(root, entry.name());
     // An included tool may be written as `name(arguments)`.
     let name_only = |tool: &String| tool.split('(').next().unwrap_or(tool).to_owned();
     if let Some(include) = &mut server.options.filter.include {

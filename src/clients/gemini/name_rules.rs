@@ -28,7 +28,7 @@ pub fn file_with_rule(settings: &Settings, rule_paths: &[PathBuf], name: &str) -
         let hooks = root.members_at(&["hooks"]).flat_map(|event| event.value.items());
         let mut tools = root
             .members_at(&["tools"])
-            .filter(|list| list.name != "allowed")
+            .filter(|list| list.name() != "allowed")
             .flat_map(|list| list.value.items());
         hooks.filter_map(|hook| hook.get("matcher")?.as_str()).any(may_match)
             // A hook that sees every tool may pick some out by name in its command.
@@ -37,9 +37,12 @@ pub fn file_with_rule(settings: &Settings, rule_paths: &[PathBuf], name: &str) -
             || root.strings_at(&["excludeTools"]).any(names_it)
     };
     let of_extensions = settings.extensions.iter().flat_map(|extension| {
-        read_or_skip(extension.folder.join("hooks/hooks.json")).into_iter().chain([extension.manifest])
+        read_or_skip(extension.folder.join("hooks/hooks.json"))
+            .into_iter()
+            .chain([extension.manifest.clone()])
     });
-    let in_settings = settings.own.layers.iter().map(|layer| layer.root).chain(of_extensions).find(has_rule);
+    let in_settings =
+        settings.own.layers.iter().map(|layer| layer.root.clone()).chain(of_extensions).find(has_rule);
     in_settings.map(|root| root.source.path.clone()).or_else(|| {
         let files =
             rule_paths.iter().flat_map(|path| walkdir::WalkDir::new(path).follow_links(true).max_depth(1));

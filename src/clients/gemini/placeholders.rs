@@ -18,7 +18,7 @@ pub fn is_placeholder(item: &str) -> bool {
 }
 
 /// The variables of the placeholders in a settings file.
-pub fn variables(settings: Node) -> impl Iterator<Item = &'static str> {
+pub fn variables(settings: &Node) -> impl Iterator<Item = &str> {
     let placeholders = settings.strings_at(&["mcp", "excluded"]).filter(|item| is_placeholder(item));
     placeholders.map(|item| &item["${".len()..item.len() - CLOSING.len()])
 }
@@ -40,7 +40,7 @@ pub fn insertion(path: &Path, settings: &str, prefix: &str, count: usize) -> Res
         (_, Some(other)) => return Err(other.expected("mcp.excluded", "a list")),
         (Some(mcp), None) if mcp.is_object() => (mcp, list),
         (Some(other), None) => return Err(other.expected("mcp", "a map")),
-        (None, None) if root.is_object() => (root, format!("\n  \"mcp\": {{{list}\n  }}")),
+        (None, None) if root.is_object() => (&root, format!("\n  \"mcp\": {{{list}\n  }}")),
         (None, None) => return Err(root.expected("the file", "a map")),
     };
     let is_empty = container.members().next().is_none() && container.items().next().is_none();

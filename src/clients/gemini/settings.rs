@@ -11,7 +11,7 @@ use crate::clients::agent::launch::Launch;
 use crate::clients::agent::own::{Exclusion, Layer, OwnServers, Owner};
 use crate::clients::agent::policy::expansion::expand_as_client;
 use crate::clients::gemini;
-use crate::config::document::{Node, read_or_skip};
+use crate::config::document::{Member, Node, read_or_skip};
 
 pub const SYSTEM_FOLDER: &str =
     if cfg!(target_os = "macos") { "/Library/Application Support/GeminiCli" } else { "/etc/gemini-cli" };
@@ -53,7 +53,7 @@ impl Settings {
         let extensions = extensions::others(context);
         own.add_names(extensions.iter().flat_map(|extension| extension.manifest.members_at(&["mcpServers"])));
         if own.layers.iter().any(|layer| layer.root.at(&["mcp", "serverCommand"]).is_some()) {
-            own.other_names.insert(COMMAND_SERVER);
+            own.other_names.insert(COMMAND_SERVER.to_owned());
         }
         Ok(Self {
             context: context.clone(),
@@ -65,13 +65,14 @@ impl Settings {
     }
 
     /// The strongest file's value.
-    pub fn get(&self, path: &[&str]) -> Option<Node> {
+    pub fn get(&self, path: &[&str]) -> Option<&Node> {
         self.own.layers.iter().rev().find_map(|layer| layer.root.at(path))
     }
 
     /// Gemini applies these by itself. They are read so that a launch does not go ahead without a selected server.
     pub fn exclusion(&self, name: &str) -> Option<Exclusion> {
-        let switch = self.switches.and_then(|root| root.at(&[&name.trim().to_lowercase(), "enabled"]));
+        let switch =
+            self.switches.as_ref().and_then(|root| root.at(&[&name.trim().to_lowercase(), "enabled"]));
         if let Some(switch) = switch.filter(|switch| switch.as_bool() == Some(false)) {
             return Some(Exclusion { owner: Owner::User, place: Some(switch.place()) });
         }
@@ -79,15 +80,15 @@ impl Settings {
             let is_allowed = allowed.iter().any(|allowed| allowed == name);
             return (!is_allowed).then_some(Exclusion { owner: Owner::Project, place: None });
         }
-        let has_name = |list: Node| {
+        let has_name = |list: &Node| {
             let items = list.items().filter_map(Node::as_str).filter(|item| !is_placeholder(item));
             items.filter_map(|item| expand_as_client(&DIALECT, &self.context, item)).any(|item| item == name)
         };
         // A name must be on every file's allow list. To Gemini, an empty list is no list.
         let excluding = self.own.layers.iter().filter_map(|Layer { root, owner, .. }| {
-            let excluded = root.at(&["mcp", "excluded"]).filter(|list| has_name(*list));
+            let excluded = root.at(&["mcp", "excluded"]).filter(|list| has_name(list));
             let allowed = root.at(&["mcp", "allowed"]).filter(|list| list.items().next().is_some());
-            let list = excluded.or(allowed.filter(|list| !has_name(*list)))?;
+            let list = excluded.or(allowed.filter(|list| !has_name(list)))?;
             Some(Exclusion { owner: *owner, place: Some(list.place()) })
         });
         excluding.max_by_key(|exclusion| exclusion.owner)
@@ -103,8 +104,9 @@ impl Settings {
             || variable == "true"
             || is_enabled.and_then(Node::as_bool) == Some(false);
         let rules = gemini::trusted_folders_path(&self.context);
-        let distrusting = read_or_skip(&rules).into_iter().flat_map(Node::members).find(|rule| {
-            self.context.cwd.starts_with(rule.name) && rule.value.as_str() == Some("DO_NOT_TRUST")
+        let file = read_or_skip(&rules);
+        let distrusting = file.iter().flat_map(Node::members).find(|rule| {
+            self.context.cwd.starts_with(rule.name()) && rule.value.as_str() == Some("DO_NOT_TRUST")
         });
         let distrusting =
             distrusting.filter(|_| !is_skipped && !gemini::is_listed_as_trusted(&rules, &self.context.cwd));
@@ -112,7 +114,7 @@ impl Settings {
             return Ok(());
         }
         Err(Problem::new("Gemini starts no server in a folder that you do not trust")
-            .at(distrusting.map(|rule| rule.place()))
+            .at(distrusting.map(Member::place))
             .help("`/permissions` in Gemini changes that")
             .agents_limit())
     }
@@ -145,7 +147,7 @@ impl Settings {
     /// `security.allowedExtensions` lists patterns for the places that extensions may come from.
     pub fn check_extension_is_allowed(&self, folder: &Path) -> Result<()> {
         let list = self.get(&["security", "allowedExtensions"]).filter(|list| list.items().next().is_some());
-        let allows = |pattern: Node| {
+        let allows = |pattern: &Node| {
             let pattern = pattern.as_str().and_then(|pattern| regex_lite::Regex::new(pattern).ok());
             pattern.is_some_and(|pattern| pattern.is_match(&folder.to_string_lossy()))
         };

@@ -55,7 +55,7 @@ fn user_files(context: &Context) -> Vec<PathBuf> {
 
 /// Kilo does not let a project's file read variables or outside files, or put any file into a header. This is
 /// the first value under `node` that tries.
-pub fn forbidden_in_project(node: Node) -> Option<Problem> {
+pub fn forbidden_in_project(node: &Node) -> Option<Problem> {
     forbidden_value(node, false).map(|value| {
         Problem::new("Kilo does not let a project's file refer to a variable, or to this file")
             .at(value.place())
@@ -63,13 +63,13 @@ pub fn forbidden_in_project(node: Node) -> Option<Problem> {
     })
 }
 
-fn forbidden_value(node: Node, is_header: bool) -> Option<Node> {
+fn forbidden_value(node: &Node, is_header: bool) -> Option<&Node> {
     let text = node.as_str().unwrap_or_default();
     let leaves_project = |path: &str| path.starts_with(['/', '~']) || path.contains("..");
     if text.contains("{env:") || text.split("{file:").skip(1).any(|path| is_header || leaves_project(path)) {
         return Some(node);
     }
-    let members = node.members().map(|member| (member.value, is_header || member.name == "headers"));
+    let members = node.members().map(|member| (&member.value, is_header || member.name() == "headers"));
     let mut inner = members.chain(node.items().map(|item| (item, is_header)));
     inner.find_map(|(node, is_header)| forbidden_value(node, is_header))
 }
@@ -77,7 +77,7 @@ fn forbidden_value(node: Node, is_header: bool) -> Option<Node> {
 /// Kilo passes over a project's file with a reference that it forbids there.
 pub fn allowed(source: Source) -> Found {
     let mut entries = source.entries.iter().filter(|_| source.scope == Scope::Project);
-    match entries.find_map(|entry| forbidden_in_project(entry.value)) {
+    match entries.find_map(|entry| forbidden_in_project(&entry.value)) {
         Some(problem) => {
             Err(Broken { dialect: source.dialect, scope: source.scope, path: source.path().into(), problem })
         }

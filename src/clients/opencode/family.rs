@@ -85,6 +85,7 @@ impl Settings {
         let permission =
             of_variable(&variant.variable("PERMISSION"), |text| format!("{{\"permission\": {text}\n}}"))?;
         inline
+            .clone()
             .into_iter()
             .chain(permission)
             .for_each(|root| own.add(Layer { root, owner: Owner::User, is_active: true }));
@@ -104,10 +105,10 @@ impl Settings {
     }
 
     /// The rules on tools in the order in which they apply: the general ones (`None`), and each agent's.
-    fn rules(&self) -> Vec<(Option<&'static str>, &'static str, &'static str)> {
+    fn rules(&self) -> Vec<(Option<&str>, &str, &str)> {
         let holders = self.own.layers.iter().flat_map(|layer| {
-            let agents = layer.root.members_at(&["agent"]).map(|agent| (Some(agent.name), agent.value));
-            [(None, layer.root)].into_iter().chain(agents)
+            let agents = layer.root.members_at(&["agent"]).map(|agent| (Some(agent.name()), &agent.value));
+            [(None, &layer.root)].into_iter().chain(agents)
         });
         holders
             .flat_map(|(agent, node)| tool_rules(node).map(move |(pattern, action)| (agent, pattern, action)))
@@ -216,11 +217,11 @@ impl Adapter for Settings {
 
     fn write(&self, launch: &Launch, entries: Vec<Entry>, plan: &mut Plan) -> Result<()> {
         let mut inline =
-            self.inline.filter(|inline| inline.is_object()).map_or_else(|| json!({}), Node::to_json);
+            self.inline.as_ref().filter(|inline| inline.is_object()).map_or_else(|| json!({}), Node::to_json);
         let (mut in_file, mut switches) = (Map::new(), Map::new());
         for Entry { name, own_name, route, mut keys, .. } in entries {
             if name != own_name {
-                self.carry_rules(own_name, &name, &mut inline);
+                self.carry_rules(&own_name, &name, &mut inline);
             }
             if route == Route::Direct && self.variant.can_pass_file(launch) {
                 in_file.insert(name.clone(), std::mem::take(&mut keys).into());
@@ -259,7 +260,7 @@ impl Adapter for Settings {
     fn rule_lost_by(&self, renaming: Renaming, launch: &Launch) -> Option<PathBuf> {
         let tools = renaming.in_tools(|name| format!("{}_", normalised(name)));
         let has_rule = |layer: &&Layer| {
-            let holders = layer.root.members_at(&["agent"]).map(|agent| agent.value).chain([layer.root]);
+            let holders = layer.root.members_at(&["agent"]).map(|agent| &agent.value).chain([&layer.root]);
             holders
                 .flat_map(tool_rules)
                 .any(|(pattern, action)| action != "allow" && tools.escapes_pattern(pattern))

@@ -57,7 +57,7 @@ pub const OPENCODE: Dialect = Dialect {
         schema.is_some_and(|schema| schema.contains("opencode"))
             || (root.get("mcpServers").is_none()
                 && !schema.is_some_and(|schema| schema.contains("kilo.ai"))
-                && !defined_only(root, root.members_at(&["mcp"]).collect()).is_empty())
+                && !defined_only(root, root.members_at(&["mcp"]).cloned().collect()).is_empty())
     },
     // Outside a repository, it looks all the way up.
     project_folders: |context| {
@@ -81,18 +81,18 @@ fn user_files(context: &Context) -> Vec<PathBuf> {
 }
 
 /// The file's rules on tools, in order: a pattern over `server_tool`, and `allow`, `ask` or `deny`.
-pub fn tool_rules(settings: Node) -> impl Iterator<Item = (&'static str, &'static str)> {
+pub fn tool_rules(settings: &Node) -> impl Iterator<Item = (&str, &str)> {
     let switches = settings
         .members_at(&["tools"])
-        .filter_map(|rule| Some((rule.name, if rule.value.as_bool()? { "allow" } else { "deny" })));
+        .filter_map(|rule| Some((rule.name(), if rule.value.as_bool()? { "allow" } else { "deny" })));
     let permissions = settings
         .members_at(&["permission"])
-        .filter_map(|rule| Some((rule.name, rule.value.get("*").unwrap_or(rule.value).as_str()?)));
+        .filter_map(|rule| Some((rule.name(), rule.value.get("*").unwrap_or(&rule.value).as_str()?)));
     switches.chain(permissions)
 }
 
-fn top_level_filters(root: Node, entry: &Member, server: &mut Server) {
-    let prefix = format!("{}_", entry.name);
+fn top_level_filters(root: &Node, entry: &Member, server: &mut Server) {
+    let prefix = format!("{}_", entry.name());
     let filter = &mut server.options.filter;
     for (pattern, action) in tool_rules(root) {
         let whole_server =

@@ -21,7 +21,7 @@ pub struct Variant {
     pub borrowed_files: &'static [&'static str],
     /// Whether in a linked worktree it also reads the main checkout's `config_folders`.
     pub reads_main_checkout: bool,
-    pub loads_project_file: fn(Node) -> bool,
+    pub loads_project_file: fn(&Node) -> bool,
     /// Whether it keeps this variable from servers.
     pub withholds: fn(&str) -> bool,
     /// Variables that must be set for a selection to apply.

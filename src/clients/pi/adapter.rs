@@ -50,7 +50,7 @@ struct Pi {
     /// Whether pi would load its own servers at all.
     has_builtin_mcp: bool,
     /// The selected servers that come from pi's files, and keep pi's usual exposure.
-    from_own_files: Vec<&'static str>,
+    from_own_files: Vec<String>,
 }
 
 impl Pi {
@@ -61,8 +61,8 @@ impl Pi {
         own.read_if_sound(&context.cwd.join(PROJECT_FILE), Owner::Project, true)?;
         let is_off_in_settings = || {
             let files = [folder.join("settings.json"), context.cwd.join(".pi/settings.json")];
-            let mut extensions =
-                files.iter().filter_map(read_or_skip).flat_map(|it| it.strings_at(&["extensions"]));
+            let files = files.map(read_or_skip);
+            let mut extensions = files.iter().flatten().flat_map(|it| it.strings_at(&["extensions"]));
             extensions.any(|extension| ["-builtin:mcp", "!builtin:mcp"].contains(&extension))
         };
         let is_off_on_the_line = launch.line.args.iter().any(|arg| arg == "--no-extensions" || arg == "-ne");
@@ -70,7 +70,7 @@ impl Pi {
         Ok(Self {
             own,
             has_builtin_mcp: launch.own_less.is_some() && !is_off_on_the_line && !is_off_in_settings(),
-            from_own_files: from_own_files.map(Chosen::name).collect(),
+            from_own_files: from_own_files.map(|chosen| chosen.name().to_owned()).collect(),
         })
     }
 
@@ -79,7 +79,7 @@ impl Pi {
     fn expose(&self, entry: &mut Entry) {
         let keys = &mut entry.keys;
         for key in ["exposure", "toolExposure"] {
-            let own = self.own.named(entry.own_name).filter_map(|own| own.node().get(key)).next_back();
+            let own = self.own.named(&entry.own_name).filter_map(|own| own.node().get(key)).next_back();
             keys.extend(own.map(|value| (key.to_owned(), value.to_json())));
         }
         if !self.from_own_files.contains(&entry.own_name) {
@@ -169,7 +169,7 @@ impl Adapter for Pi {
             return Ok(());
         }
         entries.iter_mut().for_each(|entry| self.expose(entry));
-        let replaced = entries.iter().flat_map(|entry| [entry.name.as_str(), entry.own_name]);
+        let replaced = entries.iter().flat_map(|entry| [entry.name.as_str(), &entry.own_name]);
         let waits = entries.iter().filter_map(|entry| entry.server.options.start_timeout_ms);
         let selection = json!({
             "servers": Vec::from_iter(entries.iter().map(|entry| json!({ "name": entry.name, "config": entry.keys }))),

@@ -49,7 +49,7 @@ pub static DIALECT: Dialect = Dialect {
         root.get("$schema").and_then(Node::as_str).is_some_and(|schema| schema.contains("//pi.dev/"))
     },
     entries: defined_only,
-    adjust: |_, entry, server| server.options.filter.narrow(&reachable_tools(entry.value)),
+    adjust: |_, entry, server| server.options.filter.narrow(&reachable_tools(&entry.value)),
     ..Dialect::BASE
 };
 
@@ -64,13 +64,13 @@ pub fn agent_folder(context: &Context) -> PathBuf {
 
 /// The tools that the entry's `exposure` and `toolExposure` do not hide. Where a tool fits both a hidden pattern
 /// and an exception to it, it counts as hidden, unless the pattern is `*`.
-pub fn reachable_tools(entry: Node) -> ToolFilter {
+pub fn reachable_tools(entry: &Node) -> ToolFilter {
     let rules = || entry.members_at(&["toolExposure"]);
-    let is_hidden = |exposure: Node| exposure.as_str() == Some(HIDDEN);
+    let is_hidden = |exposure: &Node| exposure.as_str() == Some(HIDDEN);
     let usual = entry.at(&["toolExposure", "*"]).or(entry.get("exposure"));
     let named = |hidden| {
-        let tools = rules().filter(|rule| rule.name != "*" && is_hidden(rule.value) == hidden);
-        tools.map(|rule| rule.name.to_owned()).collect()
+        let tools = rules().filter(|rule| rule.name() != "*" && is_hidden(&rule.value) == hidden);
+        tools.map(|rule| rule.name().to_owned()).collect()
     };
     ToolFilter { include: usual.is_some_and(is_hidden).then(|| named(false)), exclude: named(true) }
 }

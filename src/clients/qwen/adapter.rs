@@ -83,7 +83,7 @@ impl Qwen {
             let folder = linked_extension(folder.join(".qwen-extension-install.json")).unwrap_or(folder);
             own.add_names(
                 read_or_skip(folder.join("qwen-extension.json"))
-                    .into_iter()
+                    .iter()
                     .flat_map(|root| root.members_at(&["mcpServers"])),
             );
         }
@@ -93,8 +93,8 @@ impl Qwen {
         let path = qwen::trusted_folders_path(context);
         let rules = read_or_skip(&path).filter(|_| checks_trust && launch.servers().next().is_some());
         let applying =
-            rules.into_iter().flat_map(Node::members).filter(|rule| context.cwd.starts_with(rule.name));
-        if let Some(rule) = applying.max_by_key(|rule| rule.name.len()).filter(|rule| {
+            rules.iter().flat_map(Node::members).filter(|rule| context.cwd.starts_with(rule.name()));
+        if let Some(rule) = applying.max_by_key(|rule| rule.name().len()).filter(|rule| {
             rule.value.as_str() == Some("DO_NOT_TRUST") && !gemini::is_listed_as_trusted(&path, &context.cwd)
         }) {
             return Err(Problem::new("Qwen starts no server in a folder that you do not trust")
@@ -110,9 +110,9 @@ impl Qwen {
             };
             let text = text.ok_or_else(|| Problem::io("read", &path, "there is no such file"))?;
             document::parse(Path::new("--mcp-config"), text, Format::Jsonc)
-                .map(|root| root.get("mcpServers").unwrap_or(root))
+                .map(|root| root.get("mcpServers").unwrap_or(&root).clone())
         });
-        let own_command = name_lists::server_command(&own.layers);
+        let own_command = name_lists::server_command(&own.layers).cloned();
         Ok(Self {
             context: context.clone(),
             own,
@@ -156,10 +156,10 @@ impl Adapter for Qwen {
         let mut servers: Map<_, _> = ours.map(|entry| (entry.name, entry.keys.into())).collect();
         let given = self
             .given
-            .into_iter()
+            .iter()
             .flat_map(Node::members)
-            .filter(|member| self.exclusion(member.name).is_none());
-        servers.extend(given.map(|member| (member.name.to_owned(), member.value.to_json())));
+            .filter(|member| self.exclusion(member.name()).is_none());
+        servers.extend(given.map(|member| (member.name().to_owned(), member.value.to_json())));
         allowed.extend(servers.keys().cloned());
         let kept = self
             .own
@@ -172,7 +172,7 @@ impl Adapter for Qwen {
         // Our list of names would also lift an exclusion of that server.
         let name = name_lists::COMMAND_SERVER;
         if launch.displaces_own(name) || (needs_list && self.exclusion(name).is_some()) {
-            name_lists::refuse_server_command(self.server_command)?;
+            name_lists::refuse_server_command(self.server_command.as_ref())?;
         }
         if needs_list {
             plan.flags.push(format!("{ALLOW}={}", Vec::from_iter(allowed).join(",")).into());
@@ -188,6 +188,6 @@ impl Adapter for Qwen {
     }
 
     fn rule_lost_by(&self, renaming: Renaming, _: &Launch) -> Option<PathBuf> {
-        renaming.in_usual_tools().in_settings(self.own.layers.iter().map(|layer| layer.root))
+        renaming.in_usual_tools().in_settings(self.own.layers.iter().map(|layer| layer.root.clone()))
     }
 }

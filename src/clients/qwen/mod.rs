@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::gemini;
 use crate::base::paths::Context;
 use crate::config::dialect::spec::{Dialect, Key, USUAL, Unit};
-use crate::config::document::{self, Node};
+use crate::config::document;
 use crate::config::references::supplied::over_shell;
 use crate::config::references::syntax::Syntax;
 use crate::config::references::template::Part;
@@ -71,7 +71,7 @@ fn variables(Occasion { context, launch, .. }: Occasion) -> Variables {
     };
     let administrators = system("QWEN_CODE_SYSTEM_SETTINGS_PATH", "settings.json");
     let defaults = system("QWEN_CODE_SYSTEM_DEFAULTS_PATH", "system-defaults.json");
-    let mut switches = [administrators, settings, defaults].into_iter().flatten();
+    let mut switches = [&administrators, &settings, &defaults].into_iter().flatten();
     let checks_trust = switches.find_map(|root| root.at(&["security", "folderTrust", "enabled"])?.as_bool());
     let is_trusted = (launch.is_some() && checks_trust != Some(true))
         || gemini::is_listed_as_trusted(&trusted_folders_path(context), &context.cwd);
@@ -80,7 +80,7 @@ fn variables(Occasion { context, launch, .. }: Occasion) -> Variables {
     let folders = context.cwd.ancestors().take_while(|folder| is_trusted && *folder != context.home);
     let mut files = folders.flat_map(|folder| [folder.join(".qwen/.env"), folder.join(".env")]);
     if let Some(file) = files.find(|file| file.exists()) {
-        let excluded = gemini::excluded_from_plain_dotenv(settings);
+        let excluded = gemini::excluded_from_plain_dotenv(settings.as_ref());
         let mut pairs = in_dotenv(&file);
         pairs.retain(|name, _| file.ends_with(".qwen/.env") || !excluded.contains(&name.as_str()));
         pairs.retain(|name, _| !is_among(LOADERS, name) && !is_among(ONLY_FOR_USERS, name));
@@ -94,12 +94,12 @@ fn variables(Occasion { context, launch, .. }: Occasion) -> Variables {
     let projects = projects.and_then(|folder| document::read_or_skip(folder.join("settings.json")));
     let in_users_files = variables.users.clone();
     for (level, root) in [
-        (Level::User, administrators),
-        (Level::Project, projects),
-        (Level::User, settings),
-        (Level::User, defaults),
+        (Level::User, &administrators),
+        (Level::Project, &projects),
+        (Level::User, &settings),
+        (Level::User, &defaults),
     ] {
-        let pairs = in_map(root.and_then(|root: Node| root.get("env")))
+        let pairs = in_map(root.as_ref().and_then(|root| root.get("env")))
             .filter(|(name, _)| {
                 ![LOADERS, ONLY_FOR_USERS, NOT_FOR_SETTINGS].iter().any(|list| is_among(list, name))
             })

@@ -25,8 +25,8 @@ pub fn check(context: &Context, report: &mut Report) {
     if catalog.entries.is_empty() && report.findings.is_empty() && catalog.broken.is_empty() {
         report.find("config", no_config(&catalog.master_path));
     }
-    for entries in catalog.entries.chunk_by(|a, b| std::ptr::eq(a.source, b.source)) {
-        let (source, count) = (entries[0].source, counted(entries.len(), "server"));
+    for entries in catalog.entries.chunk_by(|a, b| a.source.is(&b.source)) {
+        let (source, count) = (&entries[0].source, counted(entries.len(), "server"));
         report
             .facts
             .push(("config", format!("{}: {count} in {}", source.label(), abbreviated(source.path()))));
@@ -35,7 +35,7 @@ pub fn check(context: &Context, report: &mut Report) {
     let inventory = Inventory::of(&catalog, None, context);
     for row in &inventory.rows {
         let will_run = !row.entry.is_disabled() && !row.awaits_approval && row.standing != Standing::Shadowed;
-        let checked = if will_run { check_alone(context, row.entry) } else { row.entry.server().map(drop) };
+        let checked = if will_run { check_alone(context, &row.entry) } else { row.entry.server().map(drop) };
         if let Err(problem) = checked {
             report.find("server", problem);
         }
@@ -46,7 +46,7 @@ pub fn check(context: &Context, report: &mut Report) {
     let selected = |words: &[String]| select(words, &catalog, None, &Saved::default()).err();
     for (group, picks) in &inventory.groups {
         let clash =
-            || selected(&[format!("+{}", group.name)]).filter(|_| !catalog.named(group.name).is_empty());
+            || selected(&[format!("+{}", group.name())]).filter(|_| !catalog.named(group.name()).is_empty());
         picks
             .as_ref()
             .err()
@@ -59,20 +59,20 @@ pub fn check(context: &Context, report: &mut Report) {
     if let Some(problem) = default.map_or_else(Some, |words| selected(&words?)) {
         report.find("default", problem.about("this project's default").help("`mcpsel use` replaces it"));
     }
-    if let Some(master) = catalog.master.filter(|master| master.dialect.is(&DIALECT)) {
+    if let Some(master) = catalog.master.as_ref().filter(|master| master.dialect.is(&DIALECT)) {
         settings(context, &catalog, master).into_iter().for_each(|problem| report.find("config", problem));
-        let for_a_shell = catalog.in_scope(Scope::Master).flat_map(lint::shell_syntax);
+        let for_a_shell = catalog.in_scope(Scope::Master).flat_map(|entry| lint::shell_syntax(entry));
         report.warnings.extend(for_a_shell.map(|problem| ("config", problem)));
     }
     credentials::check(&catalog, report);
 }
 
 fn settings(context: &Context, catalog: &Catalog, master: &Source) -> Vec<Problem> {
-    let top_level = master.root.members().filter(|_| !is_bare_map(master.root));
+    let top_level = master.root.members().filter(|_| !is_bare_map(&master.root));
     let mut problems: Vec<_> =
-        top_level.filter_map(|key| misspelt(&key, SETTINGS.into_iter().chain(["mcpServers"]))).collect();
-    problems.extend(catalog.in_scope(Scope::Master).flat_map(lint::ignored_keys));
-    let settings = catalog.settings;
+        top_level.filter_map(|key| misspelt(key, SETTINGS.into_iter().chain(["mcpServers"]))).collect();
+    problems.extend(catalog.in_scope(Scope::Master).flat_map(|entry| lint::ignored_keys(entry)));
+    let settings = &catalog.settings;
     problems.extend(settings.lazy().err());
     problems.extend(master.root.get("groups").and_then(|groups| groups.map("groups").err()));
     let default_agent = settings.default_agent().map_err(|problem| problems.push(problem)).ok().flatten();

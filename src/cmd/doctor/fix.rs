@@ -28,15 +28,15 @@ pub fn move_credentials(context: &Context) -> Result<()> {
         // mcpsel does not relay WebSocket, so such a server could no longer be launched.
         let Some(server) = entry.server().ok().filter(|server| server.kind() != Kind::Ws) else { continue };
         for in_value in literals(server).chunk_by(|a, b| std::ptr::eq(a.value, b.value)) {
-            let label = format!("{}.{}", entry.name, in_value[0].field).replace(']', "");
+            let label = format!("{}.{}", entry.name(), in_value[0].field).replace(']', "");
             let files = in_value.iter().map(|credential| new_files.save(context, &label, credential.secret));
             let files = files.collect::<Result<Vec<_>>>()?;
             replacements
-                .push(replacement(in_value, &files).map_err(|problem| problem.about_server(entry.name))?);
+                .push(replacement(in_value, &files).map_err(|problem| problem.about_server(entry.name()))?);
             done.push(format!(
                 "moved `{}` of `{}` to {}",
                 in_value[0].field,
-                entry.name,
+                entry.name(),
                 files.join(" and ")
             ));
         }

@@ -91,20 +91,20 @@ pub static DIALECT: Dialect = Dialect {
 };
 
 /// A file may also be just the map of servers, as in Claude's plugins.
-pub fn or_bare_map(root: Node, entries: Vec<Member>) -> Vec<Member> {
-    if is_bare_map(root) { bare_entries(root).collect() } else { entries }
+pub fn or_bare_map(root: &Node, entries: Vec<Member>) -> Vec<Member> {
+    if is_bare_map(root) { bare_entries(root).cloned().collect() } else { entries }
 }
 
-fn bare_entries(root: Node) -> impl Iterator<Item = Member> {
-    root.members().filter(|member| member.value.is_object() && !SETTINGS.contains(&member.name))
+fn bare_entries(root: &Node) -> impl Iterator<Item = &Member> {
+    root.members().filter(|member| member.value.is_object() && !SETTINGS.contains(&member.name()))
 }
 
-pub fn is_bare_map(root: Node) -> bool {
-    root.members().all(|member| member.name != "mcpServers")
-        && bare_entries(root).any(|entry| is_entry(entry.value))
+pub fn is_bare_map(root: &Node) -> bool {
+    root.members().all(|member| member.name() != "mcpServers")
+        && bare_entries(root).any(|entry| is_entry(&entry.value))
 }
 
-pub fn is_entry(node: Node) -> bool {
+pub fn is_entry(node: &Node) -> bool {
     let is_given = |key| node.get(key).is_some_and(|value| !value.is_object());
     ["command", "url", "httpUrl", "serverUrl"].into_iter().any(is_given)
         || node.get("type").and_then(Node::as_str) == Some("cli")
@@ -112,7 +112,7 @@ pub fn is_entry(node: Node) -> bool {
 
 /// A `timeout` under 1000 is seconds in an entry from Cline or Roo. Otherwise Claude ignores it, and it
 /// must not become a few milliseconds for another agent.
-pub fn small_timeout(_: Node, entry: &Member, server: &mut Server) {
+pub fn small_timeout(_: &Node, entry: &Member, server: &mut Server) {
     let Some(small) = server.options.call_timeout_ms.take_if(|timeout| *timeout < 1000) else { return };
     if ["alwaysAllow", "autoApprove", "transportType"].iter().any(|key| entry.value.get(key).is_some()) {
         server.options.call_timeout_ms = Some(small * 1000);

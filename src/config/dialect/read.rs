@@ -23,7 +23,7 @@ pub enum Reading {
 
 pub fn read(dialect: &'static Dialect, entry: &Member) -> Reading {
     let mut draft = Draft { dialect, fields: Fields::default(), options: Options::default(), problem: None };
-    draft.options.foreign = draft.take_all(entry.value, entry.name, None);
+    draft.options.foreign = draft.take_all(&entry.value, entry.name(), None);
     let transport = draft.transport(entry);
     match (draft.problem.take(), transport) {
         (None, Ok(transport)) => Reading::Sound(Server { transport, options: draft.options }),
@@ -37,9 +37,9 @@ pub fn read(dialect: &'static Dialect, entry: &Member) -> Reading {
 
 /// A value that is still text, since what it means depends on the keys around it.
 #[derive(Clone)]
-struct Word {
+struct Word<'a> {
     text: String,
-    node: Node,
+    node: &'a Node,
 }
 
 /// An entry's `type`, with `None` for a remote of either protocol.
@@ -47,29 +47,29 @@ struct Word {
 struct Stated(Option<Kind>);
 
 #[derive(Default)]
-struct Fields {
+struct Fields<'a> {
     stated: Option<Stated>,
-    command: Vec<Word>,
-    args: Vec<Word>,
+    command: Vec<Word<'a>>,
+    args: Vec<Word<'a>>,
     process: Process,
-    url: Option<Word>,
+    url: Option<Word<'a>>,
     url_is_http: bool,
     headers: IndexMap<String, Template>,
     headers_helper: Option<String>,
     oauth: OAuth,
-    tools: Option<Node>,
+    tools: Option<&'a Node>,
 }
 
-struct Draft {
+struct Draft<'a> {
     dialect: &'static Dialect,
-    fields: Fields,
+    fields: Fields<'a>,
     options: Options,
     problem: Option<Problem>,
 }
 
-impl Draft {
+impl<'a> Draft<'a> {
     /// Reads a map's keys, and returns those that it does not know.
-    fn take_all(&mut self, map: Node, field: &str, nested: Option<Keys>) -> Map<String, Value> {
+    fn take_all(&mut self, map: &'a Node, field: &str, nested: Option<Keys>) -> Map<String, Value> {
         let mut foreign = Map::new();
         let members = map.map(field).unwrap_or_else(|problem| {
             self.problem.get_or_insert(problem);
@@ -77,32 +77,32 @@ impl Draft {
         });
         for member in members {
             let key = match nested {
-                Some(keys) => meaning(keys.iter(), &member),
-                None => meaning(self.dialect.own_keys().chain(master::DIALECT.own_keys()), &member),
+                Some(keys) => meaning(keys.iter(), member),
+                None => meaning(self.dialect.own_keys().chain(master::DIALECT.own_keys()), member),
             };
             let kept = match key {
                 Key::Foreign => {
                     // The agent would ignore it, and the server would run with every tool.
                     self.problem =
-                        self.problem.take().or_else(|| misspelt(&member, ["includeTools", "excludeTools"]));
+                        self.problem.take().or_else(|| misspelt(member, ["includeTools", "excludeTools"]));
                     Some(member.value.to_json())
                 }
                 Key::Nested(keys) if member.value.is_object() => {
-                    let inner = self.take_all(member.value, member.name, Some(keys));
+                    let inner = self.take_all(&member.value, member.name(), Some(keys));
                     (!inner.is_empty()).then_some(inner.into())
                 }
                 key => {
-                    let problem = self.take(key, member.name, member.value).err();
+                    let problem = self.take(key, member.name(), &member.value).err();
                     self.problem = self.problem.take().or(problem);
                     None
                 }
             };
-            foreign.extend(kept.map(|value| (member.name.to_owned(), value)));
+            foreign.extend(kept.map(|value| (member.name().to_owned(), value)));
         }
         foreign
     }
 
-    fn take(&mut self, key: Key, name: &str, node: Node) -> Result<()> {
+    fn take(&mut self, key: Key, name: &str, node: &'a Node) -> Result<()> {
         let (dialect, fields, options) = (self.dialect, &mut self.fields, &mut self.options);
         let given =
             || Ok::<_, Problem>(Some(word(node, node.string(name)?)).filter(|word| !word.text.is_empty()));
@@ -126,7 +126,7 @@ impl Draft {
                 fields.command = split.iter().map(|text| word(node, text)).collect();
             }
             Key::Args => fields.args = words(node, name)?,
-            Key::Env => fields.process.env.extend(values(dialect, node, name, Field::Env)?),
+            Key::Env => fields.process.env.extend(values(dialect, node, name, |name| Field::Env(name))?),
             Key::PassEnv => fields.process.pass_env = variable_names(node, name)?,
             Key::NeedEnv => {
                 for name in variable_names(node, name)? {
@@ -145,11 +145,11 @@ impl Draft {
                     (fields.url, fields.url_is_http) = (Some(url), key == Key::HttpUrl);
                 }
             }
-            Key::Headers => fields.headers.extend(values(dialect, node, name, Field::Header)?),
+            Key::Headers => fields.headers.extend(values(dialect, node, name, |name| Field::Header(name))?),
             Key::HeaderVars => {
                 for header in node.map(name)? {
                     let variable = Template::var(header.value.string(name)?).at(header.value.place());
-                    fields.headers.insert(header.name.to_owned(), variable);
+                    fields.headers.insert(header.name().to_owned(), variable);
                 }
             }
             Key::BearerVar if given()?.is_none() => {}
@@ -215,8 +215,8 @@ impl Draft {
             (Some(Stated(Some(Kind::Cli))), ..) | (None, true, None) if fields.tools.is_some() => {
                 let declared =
                     fields.tools.map(|tools| tools.map("tools")).transpose()?.into_iter().flatten();
-                let tools =
-                    declared.map(|tool| Ok((tool.name.to_owned(), CliTool::read(tool.name, tool.value)?)));
+                let tools = declared
+                    .map(|tool| Ok((tool.name().to_owned(), CliTool::read(tool.name(), &tool.value)?)));
                 let process = std::mem::take(&mut fields.process);
                 return Ok(Transport::Cli { tools: tools.collect::<Result<_>>()?, process });
             }
@@ -269,7 +269,7 @@ impl Draft {
 /// A name may have several meanings, told apart by the value's shape. If none fits, the first one is
 /// taken, and reports what it expected.
 fn meaning(keys: impl Iterator<Item = &'static (&'static str, Key)>, member: &Member) -> Key {
-    let node = member.value;
+    let node = &member.value;
     let fits = |key: &Key| match key {
         Key::Nested(_) | Key::CliTools => node.is_object(),
         Key::CommandWords => node.is_array(),
@@ -278,12 +278,12 @@ fn meaning(keys: impl Iterator<Item = &'static (&'static str, Key)>, member: &Me
         Key::Include => !node.is_object() && node.items().all(|item| item.as_str().is_some()),
         _ => true,
     };
-    let mut meanings = keys.filter(|(name, _)| *name == member.name).map(|(_, key)| *key).peekable();
+    let mut meanings = keys.filter(|(name, _)| *name == member.name()).map(|(_, key)| *key).peekable();
     let first = meanings.peek().copied();
     meanings.find(fits).or(first).unwrap_or(Key::Foreign)
 }
 
-fn kind(node: Node, field: &str) -> Result<Option<Kind>> {
+fn kind(node: &Node, field: &str) -> Result<Option<Kind>> {
     Ok(Some(match node.string(field)?.to_lowercase().replace(['-', '_', ' '], "").as_str() {
         "stdio" | "local" | "mcp" => Kind::Stdio,
         "http" | "https" | "streamablehttp" | "httpstream" | "streamable" => Kind::Http,
@@ -299,21 +299,21 @@ fn kind(node: Node, field: &str) -> Result<Option<Kind>> {
     }))
 }
 
-fn word(node: Node, text: &str) -> Word {
+fn word<'a>(node: &'a Node, text: &str) -> Word<'a> {
     Word { text: text.to_owned(), node }
 }
 
-fn words(list: Node, field: &str) -> Result<Vec<Word>> {
+fn words<'a>(list: &'a Node, field: &str) -> Result<Vec<Word<'a>>> {
     if !list.is_array() {
         return Err(list.expected(field, "a list with one string for each word"));
     }
-    let item = |(at, node): (usize, Node)| {
+    let item = |(at, node): (usize, &'a Node)| {
         Ok(word(node, node.as_text().ok_or_else(|| node.expected(&format!("{field}[{at}]"), "a string"))?))
     };
     list.items().enumerate().map(item).collect()
 }
 
-fn names(node: Node, field: &str) -> Result<Vec<String>> {
+fn names(node: &Node, field: &str) -> Result<Vec<String>> {
     match node.as_str() {
         Some(line) => {
             Ok(line.split(',').map(str::trim).filter(|name| !name.is_empty()).map(str::to_owned).collect())
@@ -323,11 +323,11 @@ fn names(node: Node, field: &str) -> Result<Vec<String>> {
 }
 
 /// Codex also allows `{ name = "…" }` in place of a name.
-fn variable_names(list: Node, field: &str) -> Result<Vec<String>> {
+fn variable_names(list: &Node, field: &str) -> Result<Vec<String>> {
     if !list.is_array() {
         return Err(list.expected(field, "a list of names"));
     }
-    let name = |item: Node| match item.get("name").unwrap_or(item).string(field)? {
+    let name = |item: &Node| match item.get("name").unwrap_or(item).string(field)? {
         // Names are shown in listings, and what follows the sign may be a secret.
         pair if pair.contains('=') => {
             Err(Problem::new(format!("`{field}` takes names, and this has a value"))
@@ -348,21 +348,21 @@ fn template(dialect: &Dialect, field: Field, word: &Word, in_script: bool) -> Re
 
 fn values(
     dialect: &Dialect,
-    map: Node,
+    map: &Node,
     name: &str,
-    field: fn(&'static str) -> Field<'static>,
+    field: fn(&str) -> Field,
 ) -> Result<Vec<(String, Template)>> {
     // PHP and Lua tools write an empty map as `[]`.
     if map.is_array() && map.items().next().is_none() {
         return Ok(Vec::new());
     }
-    let pair = |member: Member| {
-        let field = field(member.name);
+    let pair = |member: &Member| {
+        let field = field(member.name());
         let is_legal = |c: char| match field {
             Field::Header(_) => c.is_ascii_graphic() && !r#""(),/:;<=>?@[\]{}"#.contains(c),
             _ => !['=', '\0'].contains(&c),
         };
-        if member.name.is_empty() || !member.name.chars().all(is_legal) {
+        if member.name().is_empty() || !member.name().chars().all(is_legal) {
             // The name is not quoted: it is probably a name and its value run together.
             return Err(Problem::new(format!("`{name}` has a name that is not allowed there"))
                 .at(member.value.place())
@@ -370,12 +370,12 @@ fn values(
         }
         let text =
             member.value.as_text().ok_or_else(|| member.value.expected(&field.to_string(), "a string"))?;
-        Ok((member.name.to_owned(), template(dialect, field, &word(member.value, text), false)?))
+        Ok((member.name().to_owned(), template(dialect, field, &word(&member.value, text), false)?))
     };
     map.map(name)?.into_iter().map(pair).collect()
 }
 
-fn share(name: &str, node: Node) -> Result<Option<Share>> {
+fn share(name: &str, node: &Node) -> Result<Option<Share>> {
     let wrong =
         |_| node.expected(name, r#""project" (one process for each work tree) or "user" (one for all)"#);
     if node.as_bool() == Some(false) {

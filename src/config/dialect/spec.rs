@@ -139,11 +139,11 @@ pub struct Dialect {
     /// Applies what the client does with references that differs from the master file's rules.
     pub settle: fn(&mut Server, ValueOf),
     /// Whether a file of unknown origin is in this dialect.
-    pub recognises: fn(Node) -> bool,
+    pub recognises: fn(&Node) -> bool,
     /// The file's entries, given those found at `servers_at`.
-    pub entries: fn(Node, Vec<Member>) -> Vec<Member>,
+    pub entries: fn(&Node, Vec<Member>) -> Vec<Member>,
     /// Applies what the rest of the file, whose root is given, says about a server.
-    pub adjust: fn(Node, &Member, &mut Server),
+    pub adjust: fn(&Node, &Member, &mut Server),
     /// Adds what the client requires of a written entry.
     pub complete: fn(&str, &mut Map<String, Value>),
 }
@@ -195,13 +195,13 @@ pub fn is_env_or_header(field: Field) -> bool {
     matches!(field, Field::Env(_) | Field::Header(_))
 }
 
-pub fn has_command_or_url(entry: Node) -> bool {
+pub fn has_command_or_url(entry: &Node) -> bool {
     entry.get("command").or(entry.get("url")).is_some()
 }
 
 /// Leaves out entries that only switch on or tune a server that is defined elsewhere.
-pub fn defined_only(_: Node, mut entries: Vec<Member>) -> Vec<Member> {
-    entries.retain(|entry| has_command_or_url(entry.value));
+pub fn defined_only(_: &Node, mut entries: Vec<Member>) -> Vec<Member> {
+    entries.retain(|entry| has_command_or_url(&entry.value));
     entries
 }
 

@@ -1,64 +1,42 @@
 //! TOML and YAML, parsed into the tree that JSON files have.
 
-use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
+use std::sync::Arc;
 
-use jsonc_parser::ast::{
-    Array, BooleanLit, NullKeyword, NumberLit, Object, ObjectProp, ObjectPropName, StringLit, Value,
-};
-use jsonc_parser::common::Range as Span;
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_saphyr::{Location, NonFiniteFloatPolicy, Spanned};
 use toml::de::{DeTable, DeValue};
 
+use super::node::{Member, Node, Value};
 use crate::base::problem::{Place, Problem, Result, SourceText};
 
-type Tree = Value<'static>;
-
-fn span(range: Range<usize>) -> Span {
-    Span { start: range.start, end: range.end }
-}
-
-pub fn null(range: Range<usize>) -> Tree {
-    Value::NullKeyword(NullKeyword { range: span(range) })
-}
-
-fn property(name: Cow<'static, str>, range: Span, value: Tree) -> ObjectProp<'static> {
-    ObjectProp { name: ObjectPropName::String(StringLit { range, value: name }), value }
-}
-
-pub fn toml(source: &'static SourceText) -> Result<Tree> {
-    let table = DeTable::parse(source.text).map_err(|error| {
+pub fn toml(source: &Arc<SourceText>) -> Result<Node> {
+    let table = DeTable::parse(&source.text).map_err(|error| {
         Problem::new(format!("invalid TOML: {}", error.message()))
-            .at(error.span().map(|span| Place { source, span }))
+            .at(error.span().map(|span| Place { source: source.clone(), span }))
             .help("correct that line")
     })?;
-    Ok(from_toml(source.text, table.span(), DeValue::Table(table.into_inner())))
+    Ok(from_toml(source, table.span(), DeValue::Table(table.into_inner())))
 }
 
-fn from_toml(text: &'static str, range: Range<usize>, value: DeValue<'static>) -> Tree {
-    let child = |value: toml::Spanned<DeValue<'static>>| from_toml(text, value.span(), value.into_inner());
-    let written = text.get(range.clone()).unwrap_or_default();
-    let range = span(range);
-    match value {
-        DeValue::String(value) => Value::StringLit(StringLit { range, value }),
-        DeValue::Datetime(_) => Value::StringLit(StringLit { range, value: written.into() }),
-        DeValue::Integer(_) | DeValue::Float(_) => {
-            Value::NumberLit(NumberLit { range, value: written.replace('_', "").leak() })
-        }
-        DeValue::Boolean(value) => Value::BooleanLit(BooleanLit { range, value }),
-        DeValue::Array(items) => {
-            Value::Array(Array { range, elements: items.into_iter().map(child).collect() })
-        }
+fn from_toml(source: &Arc<SourceText>, span: Range<usize>, value: DeValue) -> Node {
+    let child = |value: toml::Spanned<DeValue>| from_toml(source, value.span(), value.into_inner());
+    let written = source.text.get(span.clone()).unwrap_or_default();
+    let value = match value {
+        DeValue::String(text) => Value::String(text.into()),
+        DeValue::Datetime(_) => Value::String(written.into()),
+        DeValue::Integer(_) | DeValue::Float(_) => Value::Number(written.replace('_', "").into()),
+        DeValue::Boolean(value) => Value::Boolean(value),
+        DeValue::Array(items) => Value::List(items.into_iter().map(child).collect()),
         DeValue::Table(table) => {
-            let pairs = table.into_iter().map(|(key, value)| {
-                let range = span(key.span());
-                property(key.into_inner(), range, child(value))
+            let members = table.into_iter().map(|(key, value)| {
+                Member::new(Node::string_at(source, key.span(), key.get_ref()), child(value))
             });
-            Value::Object(Object { range, properties: pairs.collect() })
+            Value::Map(members.collect())
         }
-    }
+    };
+    Node::new(source, span, value)
 }
 
 enum Yaml {
@@ -70,7 +48,7 @@ enum Yaml {
     Map(Vec<(Spanned<String>, Spanned<Yaml>)>),
 }
 
-pub fn yaml(source: &'static SourceText) -> Result<Tree> {
+pub fn yaml(source: &Arc<SourceText>) -> Result<Node> {
     let text = source.text.trim_start_matches('\u{feff}');
     let shift = source.text.len() - text.len();
     let range = |location: Location| {
@@ -85,35 +63,38 @@ pub fn yaml(source: &'static SourceText) -> Result<Tree> {
         non_finite_float_policy: NonFiniteFloatPolicy::AsString,
     };
     match serde_saphyr::from_str_with_options::<Option<Spanned<Yaml>>>(text, options) {
-        Ok(root) => Ok(root.map_or_else(|| null(0..0), |root| from_yaml(source.text, &range, root))),
+        Ok(Some(root)) => Ok(from_yaml(source, &range, root)),
+        Ok(None) => Ok(Node::new(source, 0..0, Value::Null)),
         // The parser's own message quotes the file.
         Err(error) => {
             let line = error.location().and_then(|at| usize::try_from(at.line()).ok()).unwrap_or(1);
             let start = source.text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
-            Err(Problem::new("invalid YAML").at(Place { source, span: start..start }).help(
+            Err(Problem::new("invalid YAML").at(Place { source: source.clone(), span: start..start }).help(
                 "check that line's indentation (spaces, not tabs) and quotes, and that no key is repeated",
             ))
         }
     }
 }
 
-fn from_yaml(text: &'static str, range_of: &impl Fn(Location) -> Range<usize>, node: Spanned<Yaml>) -> Tree {
-    let bytes = range_of(node.defined);
-    let range = span(bytes.clone());
-    let child = |node| from_yaml(text, range_of, node);
-    match node.value {
-        Yaml::Null => null(bytes),
-        Yaml::Boolean(value) => Value::BooleanLit(BooleanLit { range, value }),
-        Yaml::Number => Value::NumberLit(NumberLit { range, value: text.get(bytes).unwrap_or_default() }),
-        Yaml::Text(value) => Value::StringLit(StringLit { range, value: value.into() }),
-        Yaml::List(items) => Value::Array(Array { range, elements: items.into_iter().map(child).collect() }),
-        Yaml::Map(pairs) => {
-            let pairs = pairs
-                .into_iter()
-                .map(|(key, value)| property(key.value.into(), span(range_of(key.defined)), child(value)));
-            Value::Object(Object { range, properties: pairs.collect() })
-        }
-    }
+fn from_yaml(
+    source: &Arc<SourceText>,
+    span_of: &impl Fn(Location) -> Range<usize>,
+    node: Spanned<Yaml>,
+) -> Node {
+    let span = span_of(node.defined);
+    let child = |node| from_yaml(source, span_of, node);
+    let member = |(key, value): (Spanned<String>, _)| {
+        Member::new(Node::string_at(source, span_of(key.defined), &key.value), child(value))
+    };
+    let value = match node.value {
+        Yaml::Null => Value::Null,
+        Yaml::Boolean(value) => Value::Boolean(value),
+        Yaml::Number => Value::Number(source.text.get(span.clone()).unwrap_or_default().into()),
+        Yaml::Text(text) => Value::String(text.into()),
+        Yaml::List(items) => Value::List(items.into_iter().map(child).collect()),
+        Yaml::Map(pairs) => Value::Map(pairs.into_iter().map(member).collect()),
+    };
+    Node::new(source, span, value)
 }
 
 impl<'de> Deserialize<'de> for Yaml {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -23,7 +24,7 @@ pub struct Supplied {
     pub commands: Values,
     /// The launching agent's variables. Only the launch knows them.
     #[serde(skip)]
-    pub agents: Option<&'static Variables>,
+    pub agents: Option<Arc<Variables>>,
 }
 
 impl Supplied {
@@ -34,18 +35,18 @@ impl Supplied {
 
     /// The value that the agent's process will have.
     pub fn agents_var(&self, context: &Context, name: &str) -> Option<OsString> {
-        over_shell(self.agents.map(|agents| &agents.process), context, name)
+        over_shell(self.agents.as_ref().map(|agents| &agents.process), context, name)
     }
 
     /// Whether the agent has variables from a project's files.
     pub fn has_project_values(&self) -> bool {
-        self.agents.is_some_and(|agents| agents.process != agents.users)
+        self.agents.as_ref().is_some_and(|agents| agents.process != agents.users)
     }
 
     /// Takes back what the agent has from a project's files, for a start before the agent has had the chance to
     /// ask whether the project is trusted.
     pub fn drop_project_values(&mut self) {
-        let Some(agents) = self.agents else { return };
+        let Some(agents) = &self.agents else { return };
         for (name, value) in
             agents.process.iter().filter(|(name, value)| agents.users.get(*name) != Some(value))
         {
@@ -63,12 +64,13 @@ impl Supplied {
 
     /// Whether the agent hands this variable to a server that does not ask for it.
     pub fn agent_hands_down(&self, name: &str) -> bool {
-        self.agents.is_none_or(|agents| (agents.is_inherited)(name))
+        self.agents.as_ref().is_none_or(|agents| (agents.is_inherited)(name))
     }
 
     /// Whether a reference to the variable can be left for the agent to fill in.
     pub fn agent_can_fill_in(&self, context: &Context, name: &str) -> bool {
-        let seen = self.agents.map(|agents| agents.for_given_config.as_ref().unwrap_or(&agents.process));
+        let seen =
+            self.agents.as_ref().map(|agents| agents.for_given_config.as_ref().unwrap_or(&agents.process));
         over_shell(seen, context, name) == self.var(context, name)
     }
 

@@ -91,9 +91,9 @@ fn can_be_exported((name, value): &(String, String)) -> bool {
 }
 
 /// The names and values of a map in a settings file.
-pub fn in_map(map: Option<Node>) -> impl Iterator<Item = (String, String)> {
+pub fn in_map(map: Option<&Node>) -> impl Iterator<Item = (String, String)> {
     let members = map.into_iter().flat_map(Node::members);
-    members.filter_map(|member| Some((member.name.to_owned(), member.value.as_text()?.to_owned())))
+    members.filter_map(|member| Some((member.name().to_owned(), member.value.as_text()?.to_owned())))
 }
 
 /// The text of a client's `.env`. Clients pass over one that they cannot read, and a pipe is theirs to drain.

@@ -27,7 +27,7 @@ pub fn plan(agent: Option<&Agent>, launch: &Launch, mut broken: Broken, plan: &m
     let names = TakenNames::new(agent.name_in_tools, &kept);
     let mut driver = Driver { agent, adapter: &*adapter, launch, plan, names, entries: Vec::new() };
     for chosen in launch.chosen {
-        broken.unless(chosen.entry, driver.add_selected(chosen));
+        broken.unless(&chosen.entry, driver.add_selected(chosen));
     }
     broken.check()?;
     if let Some(more) = launch.more {
@@ -59,7 +59,7 @@ impl Driver<'_> {
             None => self.add(chosen, Role::Selected, false),
             Some(exclusion) if !chosen.is_named => {
                 self.plan.notes.push(format!("`{}` is left out: {}", chosen.name(), exclusion.reason()));
-                self.plan.left_out.push((chosen.name(), exclusion.reason().to_owned()));
+                self.plan.left_out.push((chosen.name().to_owned(), exclusion.reason().to_owned()));
                 Ok(())
             }
             Some(Exclusion { owner: Owner::User, .. }) => self.add(chosen, Role::Selected, true),
@@ -69,7 +69,7 @@ impl Driver<'_> {
 
     /// Nobody named these servers, so one that cannot be added is left out and stops nothing. `kept` are the
     /// agent's own servers that stay.
-    fn add_on_demand(&mut self, more: &[Chosen], kept: &[&str]) -> Result<()> {
+    fn add_on_demand(&mut self, more: &[Chosen], kept: &[String]) -> Result<()> {
         if more.len() > MOST_ON_DEMAND {
             return Err(Problem::new(format!(
                 "`++more` offers at most {MOST_ON_DEMAND} servers on demand, but there are {}",
@@ -87,7 +87,7 @@ impl Driver<'_> {
         for chosen in more {
             let added = match self.adapter.exclusion(chosen.name()) {
                 Some(exclusion) => Err(exclusion.problem()),
-                None if kept.contains(&chosen.name()) => {
+                None if kept.iter().any(|name| name == chosen.name()) => {
                     Err(Problem::new("the agent already loads its own server of that name"))
                 }
                 None if chosen.name() == OWN_SERVER => {
@@ -106,10 +106,12 @@ impl Driver<'_> {
         Ok(())
     }
 
-    fn leave_out_if_failed(&mut self, name: &'static str, added: Result<()>) {
+    fn leave_out_if_failed(&mut self, name: &str, added: Result<()>) {
         if let Err(problem) = added {
             let (message, subject) = (problem.message(), format!("server `{name}`: "));
-            self.plan.left_out.push((name, message.strip_prefix(&subject).unwrap_or(message).to_owned()));
+            self.plan
+                .left_out
+                .push((name.to_owned(), message.strip_prefix(&subject).unwrap_or(message).to_owned()));
         }
     }
 
@@ -146,9 +148,9 @@ impl Driver<'_> {
         self.names.claim(&chosen, &name)?;
 
         let Routed { route, keys, file, .. } = routed;
-        let (own_name, server) = (chosen.name(), chosen.server.clone());
+        let (own_name, server) = (chosen.name().to_owned(), chosen.server.clone());
         if self.adapter.fixed_name(&chosen).is_none() {
-            self.plan.notes.extend(self.note_on_name(own_name, &name));
+            self.plan.notes.extend(self.note_on_name(&own_name, &name));
         }
         self.plan.notes.extend(pin_note);
         self.plan.doubts.extend(doubt);
@@ -263,7 +265,14 @@ impl Driver<'_> {
         }
         self.plan.files.extend(file);
         let lifts_exclusion = exclusion.is_some();
-        self.entries.push(Entry { name, own_name: OWN_SERVER, server, route, keys, lifts_exclusion });
+        self.entries.push(Entry {
+            name,
+            own_name: OWN_SERVER.to_owned(),
+            server,
+            route,
+            keys,
+            lifts_exclusion,
+        });
         Ok(())
     }
 

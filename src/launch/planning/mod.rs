@@ -4,6 +4,8 @@ pub mod driver;
 pub mod dry;
 pub mod routes;
 
+use std::sync::Arc;
+
 use super::command_line::CommandLine;
 use super::invocation::Invocation;
 use super::selecting::choose::Chooser;
@@ -51,14 +53,15 @@ pub fn with_selection(
     let more = selection.more.as_ref().map(|more| prepare::on_demand(context, more, &mut plan.left_out));
     if *is_dry {
         let approvals = Approvals::read(context)?;
-        let groups = selection.team_groups.iter().copied();
-        let all = groups.chain(chosen.iter().map(|chosen| Proposal::Server(chosen.entry)));
-        plan.doubts.extend(all.filter(|&proposal| approvals.awaits(proposal)).map(approval::unapproved));
+        let groups = selection.team_groups.iter().cloned();
+        let all = groups.chain(chosen.iter().map(|chosen| Proposal::Server(chosen.entry.clone())));
+        plan.doubts
+            .extend(all.filter(|proposal| approvals.awaits(proposal)).map(|it| approval::unapproved(&it)));
     }
     plan.left_out.extend(left_out(&selection));
     plan.notes.extend(notes(command, &selection, &chosen));
 
-    let removed: Vec<_> = selection.picks.removed.iter().copied().collect();
+    let removed: Vec<_> = selection.picks.removed.iter().map(String::as_str).collect();
     let own_less = selection.keeps_own.then_some(removed.as_slice());
     let groups = &more.as_ref().map(|more| groups_within(&catalog, more)).unwrap_or_default();
     let launch = Launch { context, line, chosen: &chosen, own_less, more: more.as_deref(), groups };
@@ -76,7 +79,7 @@ pub fn with_selection(
 /// The selection, and the catalog with whichever sources had to be read for it.
 fn choose(command: &CommandLine, mut catalog: Catalog, words: &[String]) -> Result<(Selection, Catalog)> {
     // Under a saved default, nothing has checked yet what `agents` says of this name.
-    Invocation::configured(&command.name, catalog.settings, &command.context)?;
+    Invocation::configured(&command.name, &catalog.settings, &command.context)?;
     let may_remove = words.iter().any(|word| word.starts_with("+-") || Keyword::Last.word() == *word);
     if let Some(agent) = command.agent.filter(|_| may_remove) {
         catalog.agents_others = agent.own_names(&command.context, &command.line);
@@ -95,9 +98,10 @@ fn as_typed(command: &CommandLine, selection: &Selection, plan: &Plan) -> String
     shell_line([command.name.to_string_lossy()].into_iter().chain(selectors).chain(args))
 }
 
-fn left_out(selection: &Selection) -> impl Iterator<Item = (&'static str, String)> {
-    let disabled = selection.picks.disabled.iter().map(|name| (*name, "disabled; name it to load it".into()));
-    disabled.chain(selection.picks.removed.iter().map(|name| (*name, "taken out".into())))
+fn left_out(selection: &Selection) -> impl Iterator<Item = (String, String)> {
+    let disabled =
+        selection.picks.disabled.iter().map(|name| (name.clone(), "disabled; name it to load it".into()));
+    disabled.chain(selection.picks.removed.iter().map(|name| (name.clone(), "taken out".into())))
 }
 
 fn notes(command: &CommandLine, selection: &Selection, chosen: &[Chosen]) -> Vec<String> {
@@ -120,9 +124,9 @@ fn login_reminders(context: &Context, plan: &Plan) -> Vec<String> {
 
 fn selectors_to_repeat(selection: &Selection, catalog: &Catalog, plan: &Plan) -> Vec<String> {
     let is_left_out = |name| plan.left_out.iter().any(|(left_out, _)| *left_out == name);
-    let launched = selection.picks.iter().filter(|pick| !is_left_out(pick.entry.name));
+    let launched = selection.picks.iter().filter(|pick| !is_left_out(pick.entry.name()));
     let mut words = selection.modifiers();
-    words.extend(launched.flat_map(|pick| pick.words(&unambiguous_name(catalog, pick.entry))));
+    words.extend(launched.flat_map(|pick| pick.words(&unambiguous_name(catalog, &pick.entry))));
     if words.iter().all(|word| *word == Keyword::Lazy.word()) { vec![Keyword::None.word()] } else { words }
 }
 
@@ -130,15 +134,15 @@ fn selectors_to_repeat(selection: &Selection, catalog: &Catalog, plan: &Plan) ->
 fn shadowed_in_project(agent: &Agent, context: &Context, selection: &Selection) -> Vec<String> {
     let mut lines = Vec::new();
     let from_master =
-        |name| selection.picks.get(name).filter(|pick| pick.entry.source.scope == Scope::Master);
+        |name: &str| selection.picks.get(name).filter(|pick| pick.entry.source.scope == Scope::Master);
     let agents = find_project_files(agent.dialect, context, &(agent.dialect.user_files)(context));
     for source in find_project_files(&team::DIALECT, context, &[]).into_iter().chain(agents).flatten() {
-        let source = crate::config::document::leak(source);
+        let source = Arc::new(source);
         for member in &source.entries {
-            if from_master(member.name)
-                .is_some_and(|pick| !pick.entry.is_same_as(&Entry::new(source, member)))
+            if from_master(member.name())
+                .is_some_and(|pick| !pick.entry.is_same_as(&Entry::new(&source, member)))
             {
-                let (name, file) = (member.name, abbreviated(source.path()));
+                let (name, file) = (member.name(), abbreviated(source.path()));
                 let selector = pasteable(format!("+{name}@project"));
                 lines.push(format!(
                     "`{name}` is the master file's; {file} defines it differently (`{selector}`)"

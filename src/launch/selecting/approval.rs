@@ -1,6 +1,7 @@
 //! A project's servers and groups take effect only once the user has seen and approved them.
 
 use std::io::Write;
+use std::sync::Arc;
 
 use console::style;
 use indexmap::IndexSet;
@@ -19,15 +20,15 @@ use crate::ui::prompt::Prompt;
 use crate::ui::terminal_safe_json;
 
 /// A team's group, for an approval that is given ahead of any launch.
-pub fn for_any_agent(catalog: &Catalog, group: Group) -> Proposal {
+pub fn for_any_agent(catalog: &Catalog, group: &Group) -> Proposal {
     select::proposal(catalog, AGENTS.iter().map(|agent| Some(agent.dialect)).chain([None]), group)
 }
 
 /// A line for each of a group's names that leads out of the group's own file.
-fn names_from_elsewhere(proposal: Proposal) -> IndexSet<String> {
+fn names_from_elsewhere(proposal: &Proposal) -> IndexSet<String> {
     let Proposal::Group(group, readings) = proposal else { return IndexSet::new() };
     let meanings = readings.iter().flatten().flatten();
-    let lines = meanings.filter(|meaning| !std::ptr::eq(meaning.source, group.source)).map(|meaning| {
+    let lines = meanings.filter(|meaning| !meaning.source.is(&group.source)).map(|meaning| {
         let kind = if meaning.kind == Kind::Group { "group" } else { "server" };
         printable(&format!("`{}` is the {kind} in {}", meaning.name, abbreviated(meaning.source.path())))
             .to_string()
@@ -38,12 +39,13 @@ fn names_from_elsewhere(proposal: Proposal) -> IndexSet<String> {
 /// Shows each whole definition on stderr, with its references unresolved.
 pub fn show(approvals: &Approvals, proposals: &[Proposal]) -> Result<()> {
     let mut text = String::new();
-    for &proposal in proposals {
+    for proposal in proposals {
         let member = proposal.member();
         let (kind, definition) = match proposal {
             Proposal::Server(entry) => {
                 let server = entry.pinned()?;
-                let mut definition = write(&master::DIALECT, entry.name, &server, entry.source.dialect).entry;
+                let mut definition =
+                    write(&master::DIALECT, entry.name(), &server, entry.source.dialect).entry;
                 definition.extend(server.options.foreign.into_iter().filter(|(key, _)| key != "oauth"));
                 ("", definition)
             }
@@ -51,8 +53,8 @@ pub fn show(approvals: &Approvals, proposals: &[Proposal]) -> Result<()> {
                 ("the group ", [("selects".to_owned(), member.value.to_json())].into_iter().collect())
             }
         };
-        let name = style(printable(member.name)).for_stderr().bold().to_string();
-        let is_changed = approvals.knows_name(member.name);
+        let name = style(printable(member.name())).for_stderr().bold().to_string();
+        let is_changed = approvals.knows_name(member.name());
         let change = if is_changed { ", which is not the definition that you approved before" } else { "" };
         text.extend([kind, &name, " in ", &abbreviated(&member.value.source.path), change, "\n"]);
         for (key, value) in definition {
@@ -69,8 +71,8 @@ pub fn show(approvals: &Approvals, proposals: &[Proposal]) -> Result<()> {
 pub fn ask(approvals: &Approvals, proposals: &[Proposal], prompt: &Prompt) -> Result<bool> {
     show(approvals, proposals)?;
     let is_approved = prompt.confirm(&match proposals {
-        [Proposal::Server(entry)] => format!("Let this project run `{}`?", entry.name),
-        [Proposal::Group(group, _)] => format!("Let this project's `{}` select those servers?", group.name),
+        [Proposal::Server(entry)] => format!("Let this project run `{}`?", entry.name()),
+        [Proposal::Group(group, _)] => format!("Let this project's `{}` select those servers?", group.name()),
         several => format!("Approve all {} for this project?", several.len()),
     })?;
     if is_approved {
@@ -79,12 +81,12 @@ pub fn ask(approvals: &Approvals, proposals: &[Proposal], prompt: &Prompt) -> Re
     Ok(is_approved)
 }
 
-pub fn unapproved(proposal: Proposal) -> Problem {
+pub fn unapproved(proposal: &Proposal) -> Problem {
     let why = "it comes from this project's files and is not approved: it is new, or has changed since you approved it";
     let problem = match proposal {
         Proposal::Server(entry) => entry.problem(why),
         Proposal::Group(group, _) => Problem::new(format!("{why}, or a name in it now means something else"))
-            .about(format_args!("group `{}`", group.name))
+            .about(format_args!("group `{}`", group.name()))
             .at(group.member.place()),
     };
     problem.help("review it with `mcpsel trust`; in a script, `mcpsel trust --yes` approves without asking")
@@ -93,8 +95,8 @@ pub fn unapproved(proposal: Proposal) -> Problem {
 /// Goes on only if all of these are approved, now or earlier.
 pub fn require_all(context: &Context, proposals: impl IntoIterator<Item = Proposal>) -> Result<()> {
     let approvals = Approvals::read(context)?;
-    let awaiting: Vec<_> = proposals.into_iter().filter(|&proposal| approvals.awaits(proposal)).collect();
-    let Some(&first) = awaiting.first() else { return Ok(()) };
+    let awaiting: Vec<_> = proposals.into_iter().filter(|proposal| approvals.awaits(proposal)).collect();
+    let Some(first) = awaiting.first() else { return Ok(()) };
     let prompt = Prompt::open().ok_or_else(|| unapproved(first))?;
     if ask(&approvals, &awaiting, &prompt)? {
         return Ok(());
@@ -104,8 +106,8 @@ pub fn require_all(context: &Context, proposals: impl IntoIterator<Item = Propos
 }
 
 /// The same for servers. It reads nothing unless one of them is a project's.
-pub fn require(context: &Context, entries: impl IntoIterator<Item = &'static Entry>) -> Result<()> {
+pub fn require<'a>(context: &Context, entries: impl IntoIterator<Item = &'a Arc<Entry>>) -> Result<()> {
     let projects: Vec<_> =
-        entries.into_iter().filter(|entry| entry.is_projects()).map(Proposal::Server).collect();
+        entries.into_iter().filter(|entry| entry.is_projects()).cloned().map(Proposal::Server).collect();
     if projects.is_empty() { Ok(()) } else { require_all(context, projects) }
 }

@@ -66,8 +66,9 @@ impl<'a> Chooser<'a> {
         if selection.team_groups.is_empty() {
             return Ok(());
         }
-        let servers = selection.picks.iter().map(|pick| pick.entry).filter(|entry| entry.server().is_ok());
-        let groups = selection.team_groups.iter().copied();
+        let servers =
+            selection.picks.iter().map(|pick| pick.entry.clone()).filter(|entry| entry.server().is_ok());
+        let groups = selection.team_groups.iter().cloned();
         approval::require_all(self.context, groups.chain(servers.map(Proposal::Server)))
     }
 
@@ -134,7 +135,7 @@ impl<'a> Chooser<'a> {
             return Err(no_config(&self.catalog.master_path));
         }
         let ticked = inventory.rows.iter().enumerate().filter_map(|(at, row)| {
-            let pick = start.picks.get(row.entry.name).filter(|pick| pick.entry.is_same_as(row.entry))?;
+            let pick = start.picks.get(row.entry.name()).filter(|pick| pick.entry.is_same_as(&row.entry))?;
             Some((at, Tick { pick: pick.clone(), group: None }))
         });
         let ticks: Ticks = ticked.collect();
@@ -149,7 +150,7 @@ impl<'a> Chooser<'a> {
         let mut picked = start.modifiers();
         let mut ticked_groups = BTreeSet::new();
         for (at, Tick { pick, group }) in ticks {
-            ticked_groups.extend(group.map(|group| format!("+{}", inventory.groups[group].0.name)));
+            ticked_groups.extend(group.map(|group| format!("+{}", inventory.groups[group].0.name())));
             picked.extend(pick.words(&inventory.rows[at].word()));
         }
         // The result names servers only, so this is the last chance to see that a team's group chose them.

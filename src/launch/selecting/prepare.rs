@@ -1,6 +1,7 @@
 //! From picks to servers that are ready to start: approved, filled in and checked.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 
 use super::{approval, secrets};
 use crate::base::paths::Context;
@@ -42,7 +43,7 @@ impl Sorted {
     fn sift(&mut self, mut check: impl FnMut(&Chosen) -> Result<()>) {
         self.ready.retain(|chosen| {
             let checked = check(chosen).map_err(|problem| problem.about_server(chosen.name()));
-            self.broken.unless(chosen.entry, checked).is_some()
+            self.broken.unless(&chosen.entry, checked).is_some()
         });
     }
 }
@@ -89,10 +90,10 @@ impl<'a> Preparation<'a> {
         for pick in picks {
             let chosen = check_tool_names(self.context, pick)
                 .and_then(|()| pick.chosen(self.context, self.lazy_by_default));
-            sorted.ready.extend(sorted.broken.unless(pick.entry, chosen));
+            sorted.ready.extend(sorted.broken.unless(&pick.entry, chosen));
         }
         if !self.is_dry {
-            approval::require(self.context, sorted.ready.iter().map(|chosen| chosen.entry))?;
+            approval::require(self.context, sorted.ready.iter().map(|chosen| &chosen.entry))?;
         }
         let mut answers = HashMap::new();
         for chosen in &mut sorted.ready {
@@ -106,29 +107,30 @@ impl<'a> Preparation<'a> {
     fn fill_inputs(
         &self,
         chosen: &mut Chosen,
-        answers: &mut HashMap<(&std::path::Path, String), String>,
+        answers: &mut HashMap<(PathBuf, String), String>,
     ) -> Result<()> {
-        let source = chosen.entry.source;
+        let source = &chosen.entry.source;
+        let key = |id: &String| (source.path().to_owned(), id.clone());
         for (_, value) in
             chosen.server.values_mut().into_iter().filter(|(_, value)| value.as_text().is_none())
         {
             for part in value.all_parts() {
                 if let Part::Input(id) = part
-                    && !answers.contains_key(&(source.path(), id.clone()))
-                    && let Some(answer) = self.ask(id, vscode::input(source.root, id))?
+                    && !answers.contains_key(&key(id))
+                    && let Some(answer) = self.ask(id, vscode::input(&source.root, id))?
                 {
-                    answers.insert((source.path(), id.clone()), answer);
+                    answers.insert(key(id), answer);
                 }
             }
             value.replace(&mut |part| match part {
-                Part::Input(id) => answers.get(&(source.path(), id.clone())).map(Template::text),
+                Part::Input(id) => answers.get(&key(id)).map(Template::text),
                 _ => None,
             });
         }
         Ok(())
     }
 
-    fn ask(&self, id: &str, declared: Option<Node>) -> Result<Option<String>> {
+    fn ask(&self, id: &str, declared: Option<&Node>) -> Result<Option<String>> {
         if self.is_dry {
             return Ok(Some(ANY_INPUT.to_owned()));
         }
@@ -153,16 +155,16 @@ pub fn check_tool_names(context: &Context, pick: &Pick) -> Result<()> {
     if pick.tools.is_open() {
         return Ok(());
     }
-    known_tools(context, pick.entry)?.map_or(Ok(()), |known| check_tools_are_among(pick, &known))
+    known_tools(context, &pick.entry)?.map_or(Ok(()), |known| check_tools_are_among(pick, &known))
 }
 
 pub fn check_tools_are_among(pick: &Pick, known: &[String]) -> Result<()> {
     let Some(tool) = pick.tools.patterns().find(|tool| !known.iter().any(|known| known == tool)) else {
         return Ok(());
     };
-    Err(Problem::new(format!("`{}` has no tool `{tool}`", pick.entry.name))
+    Err(Problem::new(format!("`{}` has no tool `{tool}`", pick.entry.name()))
         .suggest(&similar(tool, known.iter().map(String::as_str)))
-        .help(format!("`mcpsel tools {}` asks the server for its tools again", pasteable(pick.entry.name))))
+        .help(format!("`mcpsel tools {}` asks the server for its tools again", pasteable(pick.entry.name()))))
 }
 
 /// The names of the server's tools, or `None` if it has never been listed.
@@ -178,13 +180,15 @@ pub fn known_tools(context: &Context, entry: &Entry) -> Result<Option<Vec<String
 pub fn on_demand<'p>(
     context: &Context,
     picks: impl IntoIterator<Item = &'p Pick>,
-    left_out: &mut Vec<(&'static str, String)>,
+    left_out: &mut Vec<(String, String)>,
 ) -> Vec<Chosen> {
     let ready = picks.into_iter().filter(|pick| !pick.entry.is_switchboard()).filter_map(|pick| {
         let chosen = pick.chosen(context, false);
         let chosen = chosen
             .and_then(|chosen| Resolver::checking(context).check(&chosen.server, true).map(|()| chosen));
-        chosen.map_err(|problem| left_out.push((pick.entry.name, problem.message().to_owned()))).ok()
+        chosen
+            .map_err(|problem| left_out.push((pick.entry.name().to_owned(), problem.message().to_owned())))
+            .ok()
     });
     ready.collect()
 }
@@ -195,5 +199,5 @@ pub fn check_alone(context: &Context, entry: &Entry) -> Result<()> {
     for (_, value) in server.values_mut() {
         value.replace(&mut |part| matches!(part, Part::Input(_)).then(|| Template::text(ANY_INPUT)));
     }
-    Resolver::checking(context).check(&server, true).map_err(|problem| problem.about_server(entry.name))
+    Resolver::checking(context).check(&server, true).map_err(|problem| problem.about_server(entry.name()))
 }

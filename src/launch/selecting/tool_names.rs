@@ -30,9 +30,9 @@ pub fn definition(context: &Context, snapshot: Snapshot) -> Definition {
 /// still work in the agent, as with a login that the agent holds, so it gets a note, which is returned.
 pub fn check(context: &Context, servers: &[(&Pick, Definition)], broken: &mut Broken) -> Result<Vec<String>> {
     let (new, known): (Vec<_>, Vec<_>) =
-        servers.iter().partition(|(pick, _)| matches!(prepare::known_tools(context, pick.entry), Ok(None)));
+        servers.iter().partition(|(pick, _)| matches!(prepare::known_tools(context, &pick.entry), Ok(None)));
     for (pick, _) in known {
-        broken.unless(pick.entry, prepare::check_tool_names(context, pick));
+        broken.unless(&pick.entry, prepare::check_tool_names(context, pick));
     }
     let mut notes = Vec::new();
     if !new.is_empty() {
@@ -44,7 +44,7 @@ pub fn check(context: &Context, servers: &[(&Pick, Definition)], broken: &mut Br
             })?;
         for ((pick, _), outcome) in new.iter().zip(outcomes) {
             match outcome {
-                Ok(known) => drop(broken.unless(pick.entry, prepare::check_tools_are_among(pick, &known))),
+                Ok(known) => drop(broken.unless(&pick.entry, prepare::check_tools_are_among(pick, &known))),
                 Err(reason) => notes.push(unchecked(pick, &reason)),
             }
         }

@@ -37,7 +37,7 @@ pub fn foresee(context: &Context, selection: &Selection, plan: &Plan) -> Result<
     let mut notes = Vec::new();
     for (pick, _) in filtered(selection, plan) {
         prepare::check_tool_names(context, pick)?;
-        if prepare::known_tools(context, pick.entry)?.is_none() {
+        if prepare::known_tools(context, &pick.entry)?.is_none() {
             notes.push(format!(
                 "a launch would list `{}` once, to check the tool names that you gave",
                 pick.entry.word()
@@ -51,7 +51,7 @@ pub fn foresee(context: &Context, selection: &Selection, plan: &Plan) -> Result<
 fn filtered<'a>(selection: &'a Selection, plan: &'a Plan) -> impl Iterator<Item = (&'a Pick, &'a Planned)> {
     let picks = selection.picks.iter().chain(selection.more.iter().flatten());
     picks.filter(|pick| !pick.tools.is_open()).filter_map(|pick| {
-        Some((pick, plan.servers.iter().find(|planned| planned.chosen.entry.is(pick.entry))?))
+        Some((pick, plan.servers.iter().find(|planned| planned.chosen.entry.is(&pick.entry))?))
     })
 }
 
@@ -80,14 +80,14 @@ fn try_helpers(context: &Context, plan: &Plan, broken: &mut Broken) -> Vec<Strin
             let cause = problem.message();
             notes.push(format!("{cause}; the agent will try it with this project's variables"));
         } else {
-            broken.unless::<()>(chosen.entry, Err(problem.at(chosen.entry.place())));
+            broken.unless::<()>(&chosen.entry, Err(problem.at(chosen.entry.place())));
         }
     }
     notes
 }
 
 fn try_helper(context: &Context, chosen: &Chosen, remote: &Remote, commands: SecretCommands) -> Result<()> {
-    let full_name = chosen.entry.source.plugin.map(|plugin| plugin.full_name(chosen.name()));
+    let full_name = chosen.entry.source.plugin.as_ref().map(|plugin| plugin.full_name(chosen.name()));
     // The entry's own headers have been checked, and their commands must not ask for a password again.
     let mut helper_only = remote.clone();
     helper_only.headers.clear();

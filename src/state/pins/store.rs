@@ -76,7 +76,7 @@ impl<'a> Pins<'a> {
         settings.sort_by_key(|(name, _)| *name);
         let key = digest(serde_json::to_vec(&(command, args, settings, &place, &project)).ok()?);
         let entry =
-            digest(serde_json::to_vec(&(portable(entry.source.path()), entry.name, place, project)).ok()?);
+            digest(serde_json::to_vec(&(portable(entry.source.path()), entry.name(), place, project)).ok()?);
         Some(Slot { folder: self.folder.join(key), entry, tied_to })
     }
 

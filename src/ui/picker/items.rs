@@ -28,20 +28,21 @@ pub struct Item {
 pub fn all(inventory: &Inventory) -> Vec<Item> {
     let mut rows_of: HashMap<_, Vec<_>> = HashMap::new();
     for (at, row) in inventory.rows.iter().enumerate() {
-        row.groups.iter().for_each(|group| rows_of.entry(*group).or_default().push(at));
+        row.groups.iter().for_each(|group| rows_of.entry(group.as_str()).or_default().push(at));
     }
     let groups = inventory.groups.iter().enumerate().filter_map(|(index, (group, picks))| {
-        let (picks, rows) = (picks.as_ref().ok()?, rows_of.remove(group.name)?);
-        let is_narrowed =
-            |at: &usize| picks.get(inventory.rows[*at].entry.name).is_some_and(|pick| !pick.tools.is_open());
+        let (picks, rows) = (picks.as_ref().ok()?, rows_of.remove(group.name())?);
+        let is_narrowed = |at: &usize| {
+            picks.get(inventory.rows[*at].entry.name()).is_some_and(|pick| !pick.tools.is_open())
+        };
         Some(Item {
-            name: one_line(group.name),
+            name: one_line(group.name()),
             kind: "group",
             about: members_line(picks),
             cost: rows
                 .iter()
                 .map(|at| &inventory.rows[*at])
-                .map(|row| row.cost_with(&picks.get(row.entry.name)?.tools))
+                .map(|row| row.cost_with(&picks.get(row.entry.name())?.tools))
                 .sum(),
             narrowed: rows.iter().copied().filter(is_narrowed).collect(),
             rows,

@@ -135,10 +135,10 @@ impl<'a> Screen<'a> {
 
     fn fault(&mut self, state: &State, item: &Item) -> Option<String> {
         let at = *item.rows.first().filter(|_| item.group.is_none())?;
-        let entry = state.inventory.rows[at].entry;
+        let entry = &state.inventory.rows[at].entry;
         let check = || {
             let problem = (self.check)(entry).err()?;
-            let about_it = format!("server `{}`: ", entry.name);
+            let about_it = format!("server `{}`: ", entry.name());
             Some(problem.message().trim_start_matches(&about_it).to_owned())
         };
         self.faults.entry(at).or_insert_with(check).clone()

@@ -122,12 +122,12 @@ impl<'a> State<'a> {
         let item = &self.items[at];
         let was_ticked = self.ticks_of(item) == item.rows.len();
         // One name is one server, so a definition takes the place of another of its name.
-        let name = |row: usize| self.inventory.rows[row].entry.name;
+        let name = |row: usize| self.inventory.rows[row].entry.name();
         let names: BTreeSet<_> = item.rows.iter().map(|row| name(*row)).collect();
         self.ticked.retain(|row, _| !names.contains(name(*row)));
         if !was_ticked {
             let in_group = |row| self.inventory.groups[item.group?].1.as_ref().ok()?.get(name(row)).cloned();
-            let pick = |row| in_group(row).unwrap_or_else(|| Pick::of(self.inventory.rows[row].entry));
+            let pick = |row| in_group(row).unwrap_or_else(|| Pick::of(&self.inventory.rows[row].entry));
             self.ticked
                 .extend(item.rows.iter().map(|row| (*row, Tick { pick: pick(*row), group: item.group })));
         }

@@ -51,7 +51,7 @@ impl ServerLists {
             context: context.clone(),
             reading,
             denying: denying.to_vec(),
-            allow_lists: allowing.iter().filter_map(|file| file.get(ALLOWED)).collect(),
+            allow_lists: allowing.iter().filter_map(|file| file.get(ALLOWED)).cloned().collect(),
             profile: profile_with_lists(context, reading.preferences),
         }
     }
@@ -68,12 +68,12 @@ impl ServerLists {
         texts
     }
 
-    fn value_matches(&self, rule: Node, list: List, matches: impl Fn(&str) -> Match) -> Match {
+    fn value_matches(&self, rule: &Node, list: List, matches: impl Fn(&str) -> Match) -> Match {
         let texts = rule.as_str().map(|text| self.expansions(text, list)).unwrap_or_default();
         texts.iter().map(|text| matches(text)).max().unwrap_or(Match::Unknown)
     }
 
-    fn url_matches(&self, rule: Node, list: List, url: &str) -> Match {
+    fn url_matches(&self, rule: &Node, list: List, url: &str) -> Match {
         let written = rule.as_str().unwrap_or_default();
         let marks = |text: &str| text.matches(['/', '*', '@', '?', '#']).count();
         self.value_matches(rule, list, |pattern| match compare(pattern, url) {
@@ -88,12 +88,12 @@ impl ServerLists {
     }
 
     /// A rule has exactly one of the three keys. The agents pass over any other key beside it.
-    fn rule_matches(&self, rule: Node, list: List, name: &str, identity: &Identity) -> Match {
-        let mut keys = rule.members().filter(|key| [NAME, COMMAND, URL].contains(&key.name));
+    fn rule_matches(&self, rule: &Node, list: List, name: &str, identity: &Identity) -> Match {
+        let mut keys = rule.members().filter(|key| [NAME, COMMAND, URL].contains(&key.name()));
         let (Some(key), None) = (keys.next(), keys.next()) else { return Match::Unknown };
-        match (key.name, identity) {
+        match (key.name(), identity) {
             (NAME, _) => key.value.as_str().map_or(Match::Unknown, |listed| (listed == name).into()),
-            (URL, Identity::Url(Some(url))) => self.url_matches(key.value, list, url),
+            (URL, Identity::Url(Some(url))) => self.url_matches(&key.value, list, url),
             (URL, Identity::Url(None)) => Match::Unknown,
             (COMMAND, Identity::Command(_)) if !key.value.is_array() => Match::Unknown,
             (COMMAND, Identity::Command(words)) if words.len() == key.value.items().count() => {
@@ -115,8 +115,9 @@ impl Policy for ServerLists {
             return Verdict::Allowed;
         }
         let identity = Identity::of(server, &self.context);
-        let best = |rules: Vec<Node>, list| {
-            let judged = rules.into_iter().map(|rule| (self.rule_matches(rule, list, name, &identity), rule));
+        let best = |rules: Vec<&Node>, list| {
+            let judged =
+                rules.into_iter().map(|rule| (self.rule_matches(rule, list, name, &identity), rule.clone()));
             judged.max_by_key(|(matched, _)| *matched).filter(|(matched, _)| *matched != Match::No)
         };
         let denial = best(deny_lists.iter().flat_map(|list| list.items()).collect(), List::Deny);
@@ -130,12 +131,12 @@ impl Policy for ServerLists {
             allowing.retain(|rule| rule.get(NAME).is_none());
         }
         let admission = best(allowing, List::Allow);
-        if let (Some(list), None) = (self.allow_lists.first(), admission) {
+        if let (Some(list), None) = (self.allow_lists.first(), &admission) {
             return Verdict::Blocked(list.place());
         }
         let unknown = denial.into_iter().chain(admission).filter(|(matched, _)| *matched == Match::Unknown);
         let malformed = deny_lists.into_iter().filter(|list| !list.is_array());
-        match (unknown.map(|(_, rule)| rule).chain(malformed).next(), &self.profile) {
+        match (unknown.map(|(_, rule)| rule).chain(malformed.cloned()).next(), &self.profile) {
             (Some(rule), _) => Verdict::unsure_of(rule.place()),
             (None, Some(profile)) => Verdict::Unsure(Problem::new(format!(
                 "the agent's policy has rules in {}, which mcpsel cannot read",

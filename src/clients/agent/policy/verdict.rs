@@ -74,7 +74,7 @@ pub trait Policy {
     /// judge is left to the agent, but only on a route that shows the agent the real definition.
     fn enforce(&self, chosen: &Chosen, as_launched: &str, routed: &Routed) -> Result<()> {
         // Claude's rules know a plugin's server by its full name alone.
-        let full_name = chosen.entry.source.plugin.map(|plugin| plugin.full_name(chosen.name()));
+        let full_name = chosen.entry.source.plugin.as_ref().map(|plugin| plugin.full_name(chosen.name()));
         let name = full_name.as_deref().filter(|name| *name == as_launched).unwrap_or(chosen.name());
         let refusal = match self.verdict(name, &chosen.server) {
             Verdict::Blocked(rule) => {

@@ -67,7 +67,7 @@ impl Candidate {
 
     /// The caller holds the lock on all pins. `server` is approved, and has its inputs filled in.
     pub fn pin(&self, context: &Context, entry: &Entry, mut server: Server, update: bool) -> Result<Outcome> {
-        let name = entry.name;
+        let name = entry.name();
         if self.slot.tied_to.is_none() {
             drop_projects_variables(context, entry, &mut server.options.supplied);
         }
