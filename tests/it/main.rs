@@ -44,6 +44,7 @@ mod sources;
 mod switchboard;
 mod teams;
 mod trust;
+mod upgrade;
 mod values;
 mod visit;
 mod watch;

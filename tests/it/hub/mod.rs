@@ -5,5 +5,5 @@ mod links;
 #[cfg(target_os = "linux")]
 mod namespaces;
 mod relaunch;
-mod rig;
+pub mod rig;
 mod using;

@@ -3,6 +3,6 @@
 mod lifecycle;
 mod like_npx;
 mod npm;
-mod packages;
+pub mod packages;
 mod routes;
 mod uv;

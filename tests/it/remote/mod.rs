@@ -2,7 +2,7 @@
 
 mod login;
 pub mod network;
-mod provider;
+pub mod provider;
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
