@@ -67,6 +67,29 @@ fn it_shows_a_shared_server_as_such_while_it_is_off_and_then_its_stderr() {
 }
 
 #[test]
+fn a_long_table_follows_the_cursor_and_leaves_room_for_the_log_and_the_keys() {
+    let home =
+        Home::with_servers((10..40).map(|at| (format!("s{at}"), json!({ "command": "cat" }))).collect());
+    let mut terminal = Terminal::sh(&home, "stty rows 10; mcpsel top", 80);
+    terminal.shows("s10").press("jjjj\x1b[B").shows("s15 in earlier sessions · following ─");
+    let screen = terminal.screen();
+    let lines: Vec<_> = screen.trim_end().lines().map(str::trim_end).collect();
+    let expected = [
+        "mcpsel top  0 sessions, 0 of 0 servers running, 0.0 MB",
+        "  SESSION  AGENT     SERVER  ROUTE      STATE     MEMORY  CALLS  AGE",
+        "  -        -         s12     -          off",
+        "  -        -         s13     -          off",
+        "  -        -         s14     -          off",
+        "> -        -         s15     -          off",
+        &format!("{:─<74} UTC ─", "─ s15 in earlier sessions · following "),
+        "nothing is logged yet",
+        "",
+        "↑↓ move  s start  x stop  r restart  / search  a all logs  PgUp back  q quit",
+    ];
+    assert_eq!(lines, expected);
+}
+
+#[test]
 fn it_has_no_colour_under_no_color() {
     let home = Home::new();
     let mut mcp = with_session(&home);
