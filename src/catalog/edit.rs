@@ -20,6 +20,7 @@ use crate::config::dialect::write::Gap;
 use crate::config::document::{self, Format, SIZE_LIMIT, read_text};
 use crate::config::entry::Entry;
 use crate::config::server::Server;
+use crate::config::server_settings::ServerSettings;
 use crate::config::source::{Scope, Source};
 
 /// The master file or the team's, locked against other edits until this is dropped.
@@ -228,8 +229,18 @@ impl Editor {
         check_is_writable(&self.target)
     }
 
+    /// Without this, the file's first server would take the clients' servers out of `++all`.
+    fn keep_clients_in_all(&self) {
+        let (root, key) = (self.root.object_value_or_set(), master_dialect::INCLUDE_CLIENTS);
+        let has_server = || self.edited(&self.context).is_ok_and(|edited| !edited.entries.is_empty());
+        if !self.is_teams && self.catalog.lacks_master_servers() && root.get(key).is_none() && has_server() {
+            root.append(key, true.into());
+        }
+    }
+
     /// Returns a line for each secret's file that the edit has left unused.
     pub fn save(self) -> Result<Vec<String>> {
+        self.keep_clients_in_all();
         let (old, new) = (
             self.catalog.master.as_ref().map_or("", |master| &master.root.source.text),
             self.root.to_string(),
@@ -238,16 +249,18 @@ impl Editor {
         Ok(crate::state::old_copies::remove_after_edit(&self.context, old, &new))
     }
 
-    /// The name of the file's server or group that the user means.
+    /// The name of the file's server, settings or group that the user means.
     pub fn find(&self, typed: &str, context: &Context) -> Result<&str> {
         let master = &self.catalog;
         let typed = typed.strip_prefix('+').unwrap_or(typed);
         let exact =
             master.named(typed).first().map(|entry| entry.name()).or(master.group(typed).map(Group::name));
-        exact.or_else(|| master.names().find(|name| name_as_word(name) == typed)).ok_or_else(|| {
+        let names = || master.names().chain(master.server_settings.keys().map(String::as_str));
+        let exact = exact.or(master.server_settings.get(typed).map(ServerSettings::name));
+        exact.or_else(|| names().find(|name| name_as_word(name) == typed)).ok_or_else(|| {
             let elsewhere = Catalog::of_everything(context).ok().and_then(|all| where_else(&all, typed));
             Problem::new(format!("the master file has no `{typed}`"))
-                .suggest_names(similar(typed, master.names()))
+                .suggest_names(similar(typed, names()))
                 .help_lines(elsewhere)
         })
     }

@@ -84,7 +84,9 @@ pub fn from_text(context: &Context, path: &Path, text: String) -> Result<Source>
 /// The dialect, by the file's place or else by its keys, and the folder whose project file it is.
 fn dialect_of(context: &Context, root: &Node) -> (&'static Dialect, Option<PathBuf>) {
     let path = root.source.path.as_path();
-    let has_settings = ["groups", "agents", "defaultAgent"].iter().any(|key| root.get(key).is_some());
+    let has_settings = ["groups", "agents", "defaultAgent", master::INCLUDE_CLIENTS]
+        .iter()
+        .any(|key| root.get(key).is_some());
     let is_in_usual_place = || context.named_master().is_none() && path == context.master_path();
     if root.get("mcpServers").is_some() && (has_settings || is_in_usual_place()) {
         return (&master::DIALECT, None);
@@ -115,6 +117,12 @@ impl Settings {
 
     pub fn lazy(&self) -> Result<bool> {
         self.0.as_ref().and_then(|root| root.get("lazy")).map_or(Ok(false), |lazy| lazy.flag("lazy"))
+    }
+
+    /// `None` if the file does not say.
+    pub fn include_clients(&self) -> Result<Option<bool>> {
+        let given = self.0.as_ref().and_then(|root| root.get(master::INCLUDE_CLIENTS));
+        given.map(|flag| flag.flag(master::INCLUDE_CLIENTS)).transpose()
     }
 
     pub fn default_agent(&self) -> Result<Option<&str>> {

@@ -5,16 +5,19 @@ pub mod edit;
 pub mod lint;
 pub mod master;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
+
+use indexmap::IndexMap;
 
 use crate::base::paths::Context;
 use crate::base::problem::{Place, Result};
 use crate::clients::known::{self, CLIENTS};
-use crate::config::dialect::team;
+use crate::config::dialect::{self, team};
 use crate::config::document::{Member, written_twice};
 use crate::config::entry::Entry;
+use crate::config::server_settings::ServerSettings;
 use crate::config::source::{Broken, Found, Scope, Source, is_comment};
 use crate::state::machines;
 use master::Settings;
@@ -60,6 +63,8 @@ pub struct Catalog {
     pub master: Option<Arc<Source>>,
     pub master_path: PathBuf,
     pub settings: Settings,
+    /// The master file's entries that define no server, by the name of the server that they are for.
+    pub server_settings: IndexMap<String, ServerSettings>,
     /// Servers of the launching agent that are in no source, such as its plugins'. They can only be taken out.
     pub agents_others: Vec<String>,
     /// Whether the other clients' files have been read.
@@ -88,8 +93,9 @@ impl Catalog {
         Self { master_path: context.master_path(), ..Self::default() }
     }
 
-    pub fn of_source(master: Source) -> Self {
+    pub fn of_source(mut master: Source) -> Self {
         let mut catalog = Self {
+            server_settings: take_server_settings(&mut master),
             settings: Settings::of(&master),
             master_path: master.path().to_owned(),
             ..Self::default()
@@ -134,8 +140,14 @@ impl Catalog {
         self.master.as_ref().is_none_or(|master| {
             master.entries.is_empty()
                 && (self.is_usual_master
+                    || !self.server_settings.is_empty()
                     || (master.root.get("mcpServers").is_none() && master.root.get("groups").is_some()))
         })
+    }
+
+    /// Whether `++all` has the clients' user-level servers.
+    pub fn includes_clients(&self) -> Result<bool> {
+        Ok(self.settings.include_clients()?.unwrap_or_else(|| self.lacks_master_servers()))
     }
 
     pub fn add_found(&mut self, found: impl IntoIterator<Item = Found>) {
@@ -156,7 +168,11 @@ impl Catalog {
             let position = *positions.entry(member.name().to_owned()).or_insert(entries.len());
             match entries.get_mut(position) {
                 Some(first) => first.twin = Some(member.clone()),
-                None => entries.push(Entry::new(&source, member)),
+                None => {
+                    let mut entry = Entry::new(&source, member);
+                    entry.settings = self.server_settings.get(member.name()).cloned();
+                    entries.push(entry);
+                }
             }
         }
         let entries: Vec<_> = entries.into_iter().map(Arc::new).collect();
@@ -220,6 +236,21 @@ impl Catalog {
     }
 }
 
+/// Takes out the entries that are only settings. A name that is written twice stays, to be reported as that.
+fn take_server_settings(master: &mut Source) -> IndexMap<String, ServerSettings> {
+    let candidates = master.entries.iter().filter(|_| master.dialect.is(&dialect::master::DIALECT));
+    let mut all: IndexMap<_, _> =
+        candidates.filter_map(ServerSettings::of).map(|it| (it.name().to_owned(), it)).collect();
+    if !all.is_empty() {
+        let mut seen = HashSet::new();
+        let repeated: HashSet<_> =
+            master.entries.iter().map(Member::name).filter(|name| !seen.insert(*name)).collect();
+        all.retain(|name, _| !repeated.contains(name.as_str()));
+        master.entries.retain(|member| !all.contains_key(member.name()));
+    }
+    all
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -228,7 +259,7 @@ mod tests {
 
     #[test]
     fn a_file_is_freed_with_the_last_entry_that_is_from_it() {
-        let text = r#"{"mcpServers": {"sound": {"command": "x"}, "broken": {}}, "groups": {"g": ["sound"]}}"#;
+        let text = r#"{"mcpServers": {"sound": {"command": "x"}, "broken": {"args": []}}, "groups": {"g": ["sound"]}}"#;
         let root = parse("mcp.json".as_ref(), text.to_owned(), Format::Jsonc).unwrap();
         let file = Arc::downgrade(&root.source);
         let catalog = Catalog::of_source(Source::new(&DIALECT, Scope::Master, &root).unwrap());

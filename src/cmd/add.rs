@@ -20,24 +20,21 @@ use crate::config::document::{self, Format, Node, SIZE_LIMIT};
 use crate::config::entry::Entry;
 use crate::config::references::resolve::Resolver;
 use crate::config::server::Kind;
+use crate::config::server_settings::ServerSettings;
 use crate::net::registry::listing::Via;
 use crate::state::secret_file::NewSecretFiles;
 use crate::ui;
 use crate::ui::from_registry::FromRegistry;
-use crate::ui::listing;
 
 const ENV_HELP: &str =
     "A variable for the server; '${VAR}', '${file:PATH}' or '${cmd:COMMAND}' keeps a secret out";
-const MORE_KEYS: &str = r#"With `mcpsel edit`, you can give the entry more keys, such as:
-  "lazy": true        start the server at its first use
-  "share": "project"  run one process for all sessions in a work tree"#;
 const PASTED: &str = "the pasted JSON";
 
 #[derive(clap::Args)]
 #[command(override_usage = "mcpsel add NAME [-e KEY=VALUE]... -- COMMAND [ARG]...\n       \
     mcpsel add NAME URL [-H 'KEY: VALUE']...\n       \
     mcpsel add NAME --from REGISTRY_NAME [-e INPUT=VALUE]... [--yes]\n       \
-    mcpsel add [NAME] JSON   (a README's snippet; `-` or nothing reads stdin)", after_help = MORE_KEYS)]
+    mcpsel add [NAME] JSON   (a README's snippet; `-` or nothing reads stdin)")]
 pub struct Args {
     /// The server's name, and its URL or JSON
     #[arg(num_args = 0.., value_names = ["NAME", "URL|JSON"])]
@@ -53,6 +50,13 @@ pub struct Args {
     /// What the server is for
     #[arg(short, long, value_name = "TEXT")]
     description: Option<String>,
+    /// Start the server at its first use
+    #[arg(long)]
+    lazy: bool,
+    /// Run one process for all sessions in a work tree, or with `--share=user` for all of yours
+    #[arg(long, value_name = "WHO", value_parser = ["project", "user"])]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "project")]
+    share: Option<String>,
     /// Write it to the project's .mcpsel.json, for the whole team
     #[arg(long)]
     project: bool,
@@ -95,21 +99,31 @@ impl Args {
             _ => return Err(usage("a name and a command, a URL or JSON are needed")),
         };
         entries.iter().try_for_each(|(name, _)| check_name(name))?;
-        let entries: Map<_, _> = entries.into_iter().collect();
-        let text = json!({ "mcpServers": entries }).to_string();
-        let (alone, mut editor) = if self.project {
-            (Catalog::of_source(teams_source(context, text)?), Editor::open_teams(context)?)
-        } else {
-            (
-                Catalog::of_source(master::from_text(context, &context.master_path(), text)?),
-                Editor::open(context)?,
-            )
+        let mut editor = if self.project { Editor::open_teams(context)? } else { Editor::open(context)? };
+        let completed = |(name, entry): (String, Value)| {
+            let entry = self.completed(entry, editor.catalog.server_settings.get(&name));
+            (name, entry)
         };
+        let entries: Map<_, _> = entries.into_iter().map(completed).collect();
+        let text = json!({ "mcpServers": entries }).to_string();
+        let alone = Catalog::of_source(if self.project {
+            teams_source(context, text)?
+        } else {
+            master::from_text(context, &context.master_path(), text)?
+        });
+        if let Some(name) = alone.server_settings.keys().next() {
+            return Err(nothing_to_add(name));
+        }
         let existing: HashMap<_, _> =
             editor.catalog.entries.iter().rev().map(|old| (old.word(), old.clone())).collect();
         let (mut added, mut appended) = (Vec::new(), Vec::new());
         for new in &alone.entries {
             let server = situated(new, context).map_err(Problem::without_places)?;
+            if self.lazy && server.kind() != Kind::Stdio {
+                return Err(Problem::new("--lazy is for a server that a command starts")
+                    .about_server(new.name())
+                    .help("leave out --lazy"));
+            }
             if self.project {
                 check_shareable(new)?;
             }
@@ -130,6 +144,11 @@ impl Args {
                 Ok(()) => {}
             }
             match (existing.get(&new.word()), editor.catalog.group(new.name())) {
+                (None, None) if editor.catalog.server_settings.contains_key(new.name()) => {
+                    editor.set_server(new.name(), &entries[new.name()])?;
+                    ui::note(format_args!("`{}` keeps the settings that it had", new.name()));
+                    added.push(new.clone());
+                }
                 (None, None) => {
                     appended.push((new.name(), entries[new.name()].clone()));
                     added.push(new.clone());
@@ -142,7 +161,7 @@ impl Args {
                     ui::note(format_args!("replacing the earlier `{}`", old.name()));
                     added.push(new.clone());
                 }
-                (Some(old), _) if old.is_same_as(new) => {
+                (Some(old), _) if old.is_same_as(new) && self.is_started_as(old, new) => {
                     ui::note(format_args!("`{}` is there already", new.name()));
                 }
                 (old, group) => {
@@ -166,8 +185,7 @@ impl Args {
             [(name, entry)] => editor.set_server(name, entry)?,
             several => editor = editor.with_new_servers(several)?,
         }
-        let (file, is_first) =
-            (abbreviated(&editor.catalog.master_path), editor.catalog.lacks_master_servers());
+        let file = abbreviated(&editor.catalog.master_path);
         let left_behind = editor.save()?;
         secret_files.keep();
         let words: Vec<_> = added.iter().map(|entry| pasteable(format!("+{}", entry.name()))).collect();
@@ -179,7 +197,13 @@ impl Args {
             // The user has just written it, which is as good as having seen it.
             return Approvals::read(context)?.grant(&Vec::from_iter(added.into_iter().map(Proposal::Server)));
         }
-        if is_first { listing::note_new_meaning_of_all(context) } else { Ok(()) }
+        Ok(())
+    }
+
+    /// Whether the old entry already does what `--lazy` and `--share` ask for.
+    fn is_started_as(&self, old: &Entry, new: &Entry) -> bool {
+        (!self.lazy || old.options().lazy == Some(true))
+            && (self.share.is_none() || old.options().share == new.options().share)
     }
 
     fn note_slips(&self, entry: &Entry) {
@@ -190,7 +214,19 @@ impl Args {
         }
     }
 
-    fn described(&self, mut entry: Value) -> Value {
+    /// The entry with the flags' keys, and with those of the settings whose place it takes.
+    fn completed(&self, mut entry: Value, settings: Option<&ServerSettings>) -> Value {
+        for key in settings.into_iter().flat_map(|settings| settings.member.value.members()) {
+            if entry.get(key.name()).is_none() {
+                entry[key.name()] = key.value.to_json();
+            }
+        }
+        if self.lazy {
+            entry["lazy"] = true.into();
+        }
+        if let Some(share) = &self.share {
+            entry["share"] = share.as_str().into();
+        }
         if let Some(description) = &self.description {
             entry["description"] = description.as_str().into();
         }
@@ -215,7 +251,7 @@ impl Args {
             may_replace: self.force,
             is_for_team: self.project,
         };
-        Ok((name.clone(), self.described(request.entry(context, secret_files)?)))
+        Ok((name.clone(), request.entry(context, secret_files)?))
     }
 
     fn local(&self) -> Result<Value> {
@@ -229,7 +265,7 @@ impl Args {
         if !self.env.is_empty() {
             entry["env"] = pairs(&self.env, '=', "-e takes KEY=VALUE")?.into();
         }
-        Ok(self.described(entry))
+        Ok(entry)
     }
 
     fn remote(&self, url: &str) -> Result<Value> {
@@ -241,7 +277,7 @@ impl Args {
         if !self.header.is_empty() {
             entry["headers"] = pairs(&self.header, ':', "-H takes 'KEY: VALUE'")?.into();
         }
-        Ok(self.described(entry))
+        Ok(entry)
     }
 
     fn pasted(&self, context: &Context, name: Option<&str>, text: &str) -> Result<Vec<(String, Value)>> {
@@ -258,9 +294,10 @@ impl Args {
                 if catalog.entries.is_empty() { "" } else { ", and a NAME is for one; leave the name out" }
             )));
         }
-        let converted = catalog.entries.iter().map(|entry| {
-            Ok((name.unwrap_or(entry.name()).to_owned(), self.described(for_master(entry, entry.server()?)?)))
-        });
+        let converted = catalog
+            .entries
+            .iter()
+            .map(|entry| Ok((name.unwrap_or(entry.name()).to_owned(), for_master(entry, entry.server()?)?)));
         converted.collect()
     }
 }

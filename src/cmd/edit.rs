@@ -22,7 +22,8 @@ const NEW_FILE: &str = r#"{
   "mcpServers": {
     // "memory": { "command": "npx", "args": ["-y", "@modelcontextprotocol/server-memory"] }
   },
-  "groups": {}
+  "groups": {},
+  "includeClients": true
 }
 "#;
 
@@ -149,8 +150,13 @@ fn checked_text(context: &Context, draft: &Path, old_faults: &HashSet<&str>) -> 
 /// What is wrong in the text itself. A program that is not installed yet is no reason to refuse it.
 fn faults(context: &Context, mut catalog: Catalog) -> Vec<Problem> {
     let mut faults: Vec<_> = catalog.entries.iter().filter_map(|entry| entry.server().err()).collect();
+    faults.extend(catalog.server_settings.values().filter_map(|settings| settings.options().err()));
     let settings = &catalog.settings;
-    faults.extend([settings.lazy().err(), settings.default_agent().err()].into_iter().flatten());
+    faults.extend(
+        [settings.lazy().err(), settings.include_clients().err(), settings.default_agent().err()]
+            .into_iter()
+            .flatten(),
+    );
     faults.extend(settings.profile_names().into_iter().filter_map(|name| settings.profile(name).err()));
     let own_groups = catalog.groups.clone();
     catalog.read_sources(context);

@@ -124,6 +124,7 @@ fn entry(
 ) -> Result<Option<Value>> {
     let (name, source) = (pick.entry.name(), &pick.entry.source);
     let mut server = pick.entry.pinned()?;
+    pick.entry.apply_settings(&mut server.options)?;
     server.options.filter.narrow(&pick.tools);
     server.options.disabled = false;
     server.options.lazy = server.options.lazy.or(selection.is_lazy.then_some(true));

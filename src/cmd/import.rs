@@ -69,9 +69,12 @@ impl Args {
             ui::note("found no server to import");
             return Ok(());
         }
-        let is_first = !self.dry_run && !added.is_empty() && master.lacks_master_servers();
         if let Some(editor) = editor.filter(|_| !added.is_empty()) {
-            let editor = editor.with_new_servers(&definitions)?;
+            let (in_place, new): (Vec<_>, Vec<_>) = definitions
+                .into_iter()
+                .partition(|(name, _)| editor.catalog.server_settings.contains_key(*name));
+            in_place.iter().try_for_each(|(name, entry)| editor.set_server(name, entry))?;
+            let editor = if new.is_empty() { editor } else { editor.with_new_servers(&new)? };
             editor.check_is_writable()?;
             imported::add(context, added.iter().flatten().filter_map(|entry| import_digest(entry)))?;
             editor.save()?;
@@ -84,11 +87,7 @@ impl Args {
             abbreviated(&context.master_path())
         ));
         warn_of_credentials(added.iter().map(|same| same[0]));
-        if is_first && !self.sources.is_empty() {
-            ui::listing::note_new_meaning_of_all(context)
-        } else {
-            Ok(())
-        }
+        Ok(())
     }
 
     fn entries(&self, context: &Context, found: &Catalog) -> Result<Vec<Arc<Entry>>> {
@@ -226,6 +225,9 @@ fn outcome(
         None => {
             // A switch for this one project must not take a user's server out of every project.
             server.options.disabled |= entry.source.scope != Scope::User && entry.is_disabled();
+            if let Some(settings) = master.server_settings.get(entry.name()) {
+                settings.apply(&entry.source, &mut server.options).map_err(skipped)?;
+            }
             let is_foreign = !master_dialect::DIALECT.takes_keys_of(entry.source.dialect);
             let lost: Vec<_> =
                 server.options.foreign.keys().filter(|_| is_foreign).map(String::as_str).collect();

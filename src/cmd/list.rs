@@ -90,6 +90,7 @@ fn row_json(row: &Row) -> Value {
         "scope": entry.source.scope.name(),
         "file": entry.source.path().to_string_lossy(),
         "alsoIn": row.also.iter().map(|other| other.source.label()).collect::<Vec<_>>(),
+        "settings": entry.settings.as_ref().map(|settings| settings.member.value.to_json()),
         "groups": row.groups,
         "shadowed": row.standing == Standing::Shadowed,
         "ambiguous": row.standing == Standing::Contested,

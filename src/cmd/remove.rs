@@ -14,7 +14,7 @@ use crate::ui;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Servers or groups; they are also taken out of the groups that hold them
+    /// Servers, settings or groups; servers and groups are also taken out of the groups that hold them
     #[arg(required = true)]
     names: Vec<String>,
 }
@@ -25,9 +25,19 @@ impl Args {
         let catalog = &editor.catalog;
         let names = self.names.iter().map(|typed| editor.find(typed, context)).collect::<Result<Vec<_>>>()?;
         let file = abbreviated(&catalog.master_path);
-        let mut done: Vec<_> = names.iter().map(|name| format!("removed `{name}` from {file}")).collect();
-        let names = HashSet::from_iter(names);
+        let is_settings =
+            |name: &str| catalog.server_settings.contains_key(name) && catalog.group(name).is_none();
+        let mut done: Vec<_> = names
+            .iter()
+            .map(|name| {
+                let what = if is_settings(name) { "the settings for " } else { "" };
+                format!("removed {what}`{name}` from {file}")
+            })
+            .collect();
+        let mut names = HashSet::from_iter(names);
         editor.remove(&names);
+        // A server outlasts its settings, and so stays in its groups.
+        names.retain(|name| !is_settings(name));
         // In a group, these two are `++all` and `++project`, whatever servers there are.
         let is_gone = |member: &str| {
             !["+all", "+project"].contains(&member)
@@ -41,9 +51,16 @@ impl Args {
         let before = Catalog::of_everything(context)?;
         check_none_grows(&before, &after)?;
         let has_clients = after.in_scope(Scope::User).next().is_some();
-        if has_clients && after.lacks_master_servers() && !before.lacks_master_servers() {
+        let includes_clients = |catalog: &Catalog| catalog.includes_clients().unwrap_or_default();
+        if has_clients && includes_clients(&after) && !includes_clients(&before) {
             done.push("the file has no server left, so `++all` means those of your clients again".to_owned());
         }
+        let uncovered = after
+            .in_scope(Scope::User)
+            .filter(|entry| includes_clients(&after) && names.contains(entry.name()));
+        done.extend(
+            uncovered.map(|entry| format!("`++all` still has the `{}` at {}", entry.name(), entry.place())),
+        );
         let default = Saved { default: ProjectStore::of(context).default().ok().flatten(), last: None };
         if default.default.is_some() && select::select(&[], &after, None, &default).is_err() {
             done.push(

@@ -33,6 +33,9 @@ impl Args {
         let editor = Editor::open(context)?;
         let old = &editor.find(&self.old, context)?.to_owned();
         let everything = Catalog::of_everything(context)?;
+        if editor.catalog.server_settings.contains_key(old) && editor.catalog.group(old).is_none() {
+            return Err(only_settings(&everything, old));
+        }
         check_is_free(&editor.catalog, &everything, new)?;
         check_captures_no_default(context, &everything, new)?;
         let server = editor.catalog.named(old).first().copied().cloned();
@@ -83,6 +86,14 @@ impl Args {
     }
 }
 
+fn only_settings(everything: &Catalog, name: &str) -> Problem {
+    let places =
+        everything.named(name).into_iter().map(|entry| format!("the server is defined at {}", entry.place()));
+    Problem::new(format!("the master file has only settings for `{name}`, and they go by the server's name"))
+        .help_lines(places)
+        .help("rename the server where it is defined, and then its settings with `mcpsel edit`")
+}
+
 /// Agents' rules go by the server's name, and mcpsel does not write their files.
 fn check_loses_no_rule(context: &Context, entry: &Entry, new: &str) -> Result<()> {
     let old = entry.name();
@@ -103,7 +114,8 @@ fn check_loses_no_rule(context: &Context, entry: &Entry, new: &str) -> Result<()
 }
 
 fn check_is_free(master: &Catalog, everything: &Catalog, new: &str) -> Result<()> {
-    if master.names().any(|name| name_as_word(name) == name_as_word(new)) {
+    let mut names = master.names().chain(master.server_settings.keys().map(String::as_str));
+    if names.any(|name| name_as_word(name) == name_as_word(new)) {
         return Err(
             Problem::new(format!("the master file has a `{new}` already")).help("choose another name")
         );

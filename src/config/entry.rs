@@ -8,6 +8,7 @@ use super::dialect::read::{Reading, read};
 use super::document::{Member, written_twice};
 use super::references::template::{Part, Template};
 use super::server::{Field, Kind, Options, Server, Transport};
+use super::server_settings::ServerSettings;
 use super::source::{Scope, Source};
 use crate::base::files::digest;
 use crate::base::paths::{Context, utf8};
@@ -21,12 +22,22 @@ pub struct Entry {
     pub member: Member,
     /// A later entry of the same name in the same file.
     pub twin: Option<Member>,
+    /// What the master file says of every server of this name.
+    pub settings: Option<ServerSettings>,
     reading: OnceLock<Box<Reading>>,
+    options_with_settings: OnceLock<Result<Box<Options>>>,
 }
 
 impl Entry {
     pub fn new(source: &Arc<Source>, member: &Member) -> Self {
-        Self { source: source.clone(), member: member.clone(), twin: None, reading: OnceLock::new() }
+        Self {
+            source: source.clone(),
+            member: member.clone(),
+            twin: None,
+            settings: None,
+            reading: OnceLock::new(),
+            options_with_settings: OnceLock::new(),
+        }
     }
 
     pub fn name(&self) -> &str {
@@ -60,8 +71,15 @@ impl Entry {
         }
     }
 
-    /// The definition as written.
+    /// The definition as written, unless it or its settings have a fault.
     pub fn server(&self) -> Result<&Server> {
+        match self.options_with_settings() {
+            Some(Err(problem)) => Err(problem.clone()),
+            _ => self.written(),
+        }
+    }
+
+    fn written(&self) -> Result<&Server> {
         let problem = match (&self.twin, self.reading()) {
             (Some(twin), _) => return Err(written_twice(&self.member, twin)),
             (None, Reading::Sound(server)) => return Ok(server),
@@ -77,7 +95,28 @@ impl Entry {
         }
     }
 
+    /// Its options, with the master file's settings over them.
     pub fn options(&self) -> &Options {
+        match self.options_with_settings() {
+            Some(Ok(options)) => options,
+            _ => self.written_options(),
+        }
+    }
+
+    fn options_with_settings(&self) -> Option<&Result<Box<Options>>> {
+        self.settings.as_ref()?;
+        Some(self.options_with_settings.get_or_init(|| {
+            let mut options = Box::new(self.written_options().clone());
+            self.apply_settings(&mut options).map(|()| options)
+        }))
+    }
+
+    /// Lays the master file's settings over the options of a copy of this definition.
+    pub fn apply_settings(&self, options: &mut Options) -> Result<()> {
+        self.settings.as_ref().map_or(Ok(()), |settings| settings.apply(&self.source, options))
+    }
+
+    fn written_options(&self) -> &Options {
         match self.reading() {
             Reading::Sound(Server { options, .. }) | Reading::Broken { options, .. } => options,
         }
@@ -120,7 +159,7 @@ impl Entry {
                 && a.pinned().is_ok_and(|a| same(Ok(&a), b.server()))
         };
         self.is(other)
-            || same(self.server(), other.server())
+            || same(self.written(), other.written())
             || same_pinned(self, other)
             || same_pinned(other, self)
     }
@@ -173,13 +212,15 @@ impl Entry {
         Ok(server)
     }
 
-    /// The definition as amended, and with `~` and the workspace filled in. Its variables are still to be supplied.
+    /// The definition as amended, with its settings, and with `~` and the workspace filled in. Its variables are still to be supplied.
     pub fn placed(&self, context: &Context) -> Result<Server> {
         self.server()?;
-        match amended(&self.source, &self.member, context)? {
-            Some(member) => Self::new(&self.source, &member).with_folders(context),
-            None => self.with_folders(context),
-        }
+        let mut server = match amended(&self.source, &self.member, context)? {
+            Some(member) => Self::new(&self.source, &member).with_folders(context)?,
+            None => self.with_folders(context)?,
+        };
+        self.apply_settings(&mut server.options)?;
+        Ok(server)
     }
 
     fn with_folders(&self, context: &Context) -> Result<Server> {

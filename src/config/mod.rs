@@ -10,5 +10,6 @@ pub mod filter;
 pub mod references;
 pub mod runner_grammar;
 pub mod server;
+pub mod server_settings;
 pub mod snapshot;
 pub mod source;

@@ -247,21 +247,18 @@ impl<'a> Lookup<'a> {
         Ok(winner)
     }
 
-    /// One definition for each name in the clients' user-level files. Where they differ it is the launching
-    /// agent's, else that of the first client which has it switched on.
+    /// One definition for each name in the clients' user-level files that the master file does not define.
+    /// Where they differ it is the launching agent's, else that of the first client which has it switched on.
     pub fn user_level(&self) -> Result<Vec<&'a Arc<Entry>>> {
         let catalog = self.catalog;
         if !catalog.has_sources {
             return Err(Problem::new("the sources have not been read"));
         }
         if let Some(broken) = catalog.broken.iter().find(|broken| broken.scope == Scope::User) {
-            return Err(broken
-                .problem
-                .clone()
-                .help("with no master file, `++all` takes this file's servers too"));
+            return Err(broken.problem.clone().help("`++all` takes this file's servers too"));
         }
         let names: indexmap::IndexSet<_> = catalog.in_scope(Scope::User).map(|entry| entry.name()).collect();
-        if names.is_empty() {
+        if names.is_empty() && catalog.in_scope(Scope::Master).next().is_none() {
             return Err(self.no_user_servers());
         }
         let best = |name| {
@@ -271,10 +268,34 @@ impl<'a> Lookup<'a> {
                 .filter(|entry| !entry.is_projects() && entry.source.scope != Scope::Machine)
                 .min_by_key(|entry| {
                     let is_viewers = self.viewer.is_some_and(|viewer| viewer.is(entry.source.dialect));
-                    (entry.source.plugin.is_some(), !is_viewers, entry.is_disabled())
+                    (
+                        entry.source.scope != Scope::Master,
+                        entry.source.plugin.is_some(),
+                        !is_viewers,
+                        entry.is_disabled(),
+                    )
                 })
         };
-        Ok(names.into_iter().filter_map(best).filter(|entry| !entry.is_switchboard()).collect())
+        let is_wanted = |entry: &&Arc<Entry>| entry.source.scope != Scope::Master && !entry.is_switchboard();
+        Ok(names.into_iter().filter_map(best).filter(is_wanted).collect())
+    }
+
+    /// The sound definitions that the agent would load from the user's own files. A name that the project or a
+    /// plugin defines is left to the agent, which knows whether it may load that.
+    pub fn own_at_user_level(&self) -> Result<Vec<&'a Arc<Entry>>> {
+        let Some(viewer) = self.viewer else { return Ok(Vec::new()) };
+        if !self.catalog.has_sources {
+            return Err(Problem::new("the sources have not been read"));
+        }
+        let is_viewers =
+            |entry: &Entry| entry.source.client() == viewer.name && entry.source.plugin.is_none();
+        let stands = |entry: &&Arc<Entry>| {
+            let mut rivals = self.catalog.named(entry.name()).into_iter().filter(|rival| is_viewers(rival));
+            !rivals.any(|rival| rival.is_projects())
+                && self.own_definition(entry.name()).is_ok_and(|own| own.is(entry))
+                && (entry.settings.is_some() || entry.server().is_ok())
+        };
+        Ok(self.catalog.entries.iter().filter(|entry| is_viewers(entry)).filter(stands).collect())
     }
 
     fn no_user_servers(&self) -> Problem {
@@ -325,6 +346,13 @@ impl<'a> Lookup<'a> {
         }
         if let Err(problem) = self.check_broken(name, |_| !name.is_empty()) {
             return problem;
+        }
+        if let Some(settings) = self.catalog.server_settings.get(name) {
+            return Problem::new(format!(
+                "the master file has settings for `{name}`, but no file defines it here"
+            ))
+            .at(settings.member.place())
+            .help(r#"to define it there, give it a "command" or a "url""#);
         }
         if self.catalog.master.is_none() && self.catalog.entries.is_empty() && self.catalog.broken.is_empty()
         {

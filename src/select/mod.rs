@@ -17,6 +17,7 @@ use crate::clients::agent::chosen::Chosen;
 use crate::config::dialect::Dialect;
 use crate::config::entry::Entry;
 use crate::config::filter::ToolFilter;
+use crate::config::server::Kind;
 use crate::config::snapshot::Groups;
 use crate::config::source::Scope;
 pub use broken::Broken;
@@ -75,7 +76,8 @@ pub fn select(
     let mut selector = Selector { lookup, saved, groups: HashMap::new(), open_groups: Vec::new() };
     let mut selection = Selection::default();
     if !words.iter().any(|word| lookup.adds(word)) {
-        if words.iter().all(|word| word.starts_with("++")) && words.contains(&Keyword::Lazy.word()) {
+        let has_no_servers = viewer.is_none() && saved.default.is_none();
+        if has_no_servers && words.iter().all(|word| word.starts_with("++")) && Keyword::Lazy.is_in(words) {
             return Err(Problem::new("`++lazy` says how servers start, but none is selected")
                 .suggest(&["++all ++lazy"]));
         }
@@ -96,6 +98,20 @@ pub fn select(
             Ok(own) => selection.picks.add_if_enabled(Pick { tools: filter, ..Pick::of(own) }),
             Err(problem) if selection.more.is_none() || !catalog.has_sources => return Err(problem),
             Err(_) => {}
+        }
+    }
+    if selection.keeps_own && (selection.is_lazy || !catalog.server_settings.is_empty()) {
+        // Nor can it start them lazily, or apply the master file's settings to them.
+        for own in lookup.own_at_user_level()? {
+            let is_wanted = own.settings.is_some() || (selection.is_lazy && own.kind() == Kind::Stdio);
+            let picks = &mut selection.picks;
+            if is_wanted
+                && !own.is_disabled()
+                && !picks.contains(own.name())
+                && !picks.removed.contains(own.name())
+            {
+                picks.add_if_enabled(Pick::of(own));
+            }
         }
     }
     if selection.more.is_some() {
@@ -192,11 +208,10 @@ impl<'a> Selector<'a> {
 
     fn all(&self) -> Result<Picks> {
         let catalog = self.lookup.catalog;
-        let entries = if catalog.lacks_master_servers() {
-            self.lookup.user_level()?
-        } else {
-            catalog.in_scope(Scope::Master).collect()
-        };
+        let mut entries: Vec<_> = catalog.in_scope(Scope::Master).collect();
+        if catalog.includes_clients()? {
+            entries.extend(self.lookup.user_level()?);
+        }
         let mut picks = Picks::default();
         for entry in entries {
             picks.add_if_enabled(Pick::of(entry));

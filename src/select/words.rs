@@ -21,7 +21,7 @@ pub enum Keyword {
 }
 
 pub const KEYWORDS: [(Keyword, &str, &str); 9] = [
-    (Keyword::All, "all", "every enabled server in the master file, else in your clients"),
+    (Keyword::All, "all", "all of your own enabled servers"),
     (Keyword::None, "none", "no server"),
     (Keyword::Project, "project", "the servers in this project's files"),
     (Keyword::Own, "own", "also keep what the agent loads by itself"),

@@ -78,13 +78,13 @@ pub fn names(typed: &str, catalog: &Catalog, seen: impl Fn(&Entry) -> Option<See
 /// The entry's description, else what is known of its tools, else where it runs and where it is from.
 fn about(entry: &Entry, seen: &dyn Fn() -> Option<Seen>) -> String {
     let Ok(server) = entry.server() else { return "broken; see `mcpsel doctor`".to_owned() };
-    if let Some(description) = &server.options.description {
+    if let Some(description) = &entry.options().description {
         return description.clone();
     }
     let with_tools = |names: Vec<&str>| format!("{}: {}", counted(names.len(), "tool"), names.join(", "));
     if let Some(seen) = seen() {
         let names = seen.tools.iter().map(|tool| tool.name.as_str());
-        return with_tools(names.filter(|name| server.options.filter.allows(name)).collect());
+        return with_tools(names.filter(|name| entry.options().filter.allows(name)).collect());
     }
     let place = match &server.transport {
         Transport::Cli { tools, .. } => return with_tools(tools.keys().map(String::as_str).collect()),

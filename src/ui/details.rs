@@ -19,6 +19,8 @@ use crate::select::Picks;
 
 pub fn of_server(row: &Row, definition: &Map<String, Value>, routes: &[(&str, String)]) -> String {
     let mut facts = vec![("from", format!("{} ({})", row.entry.place(), row.sources()))];
+    let settings = row.entry.settings.as_ref().map(|settings| &settings.member);
+    facts.extend(settings.map(|it| ("set", format!("{} at {}", it.value.to_json(), it.place()))));
     facts.extend((!row.groups.is_empty()).then(|| ("groups", row.groups.join(" "))));
     facts.extend(row.pin_summary().map(|summary| ("pinned", summary.to_owned())));
     let unmeasured = || format!("not measured yet; run `mcpsel test {}`", pasteable(row.word()));

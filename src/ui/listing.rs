@@ -91,15 +91,3 @@ fn groups(inventory: &Inventory) -> String {
     }
     format!("\n{}", table.render())
 }
-
-/// For when the master file has got its first servers, and `++all` has stopped meaning those of other programs.
-pub fn note_new_meaning_of_all(context: &Context) -> Result<()> {
-    let catalog = Catalog::of_everything(context)?;
-    let is_copied = |name| catalog.named(name).iter().any(|entry| entry.source.scope == Scope::Master);
-    if catalog.in_scope(Scope::User).any(|entry| !is_copied(entry.name())) {
-        super::note(
-            "`++all` and `++more` now mean this file's servers; `mcpsel import` copies in those of your clients",
-        );
-    }
-    Ok(())
-}

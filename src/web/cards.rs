@@ -65,7 +65,11 @@ impl<'a> Card<'a> {
             name: row.entry.name(),
             selector: Some(row.word()),
             qualified: Some(row.entry.qualified()),
-            definition: row.entry.server().ok().map(|server| digest(json!(server).to_string())),
+            definition: row
+                .entry
+                .server()
+                .ok()
+                .map(|server| digest(json!([server.transport, row.entry.options()]).to_string())),
             description: row.description(),
             transport: json!(row.entry.kind()),
             source: Some(row.sources()),

@@ -37,6 +37,7 @@ mod secret_commands;
 mod secret_files;
 mod secrets;
 mod selectors;
+mod server_settings;
 mod sessions;
 mod shells;
 mod slips;

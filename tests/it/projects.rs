@@ -255,12 +255,12 @@ fn with_no_master_file_all_means_the_clients_user_level_servers() {
 }
 
 #[test]
-fn a_master_file_takes_over_all_once_it_has_servers() {
+fn the_first_server_of_a_master_file_takes_none_out_of_all() {
     let home = on_day_one();
     home.run("group work +jira +slack").succeeds();
     assert_eq!(home.claude("++all").servers(), "jira github playwright slack miro");
-    home.run("add mine -- cat").succeeds().says(&["mcpsel import"]);
-    assert_eq!(home.claude("++all").servers(), "mine");
+    home.run("add mine -- cat").succeeds();
+    assert_eq!(home.claude("++all").servers(), "mine jira github playwright slack miro");
 }
 
 #[test]
@@ -270,7 +270,7 @@ fn a_master_file_with_no_server_leaves_all_to_the_clients() {
         home.write(".config/mcpsel/config.json", text);
         assert_eq!(home.claude("++all").servers(), "jira github playwright slack miro", "{text}");
     }
-    home.run("add mine -- cat").succeeds().says(&["mcpsel import"]);
+    home.write(".config/mcpsel/config.json", r#"{"mcpServers": {"mine": {"command": "cat"}}}"#);
     home.run("remove mine").succeeds().says(&["those of your clients again"]);
     home.write("project/empty.json", r#"{"mcpServers": {}}"#);
     home.run("--config empty.json run claude ++all").succeeds();

@@ -37,7 +37,6 @@ fn a_typo_suggests_and_launches_nothing() {
         ("++all +-mior", "`+-miro`"),
         ("++al", "`++all`"),
         ("+jira,slack", "`+jira +slack`"),
-        ("++lazy", "`++all ++lazy`"),
         ("+j*", "mcpsel ++"),
     ] {
         home.refuses(line, &[suggestion]);

@@ -85,13 +85,6 @@ fn with_two_clients() -> Home {
 }
 
 #[test]
-fn a_first_import_of_one_server_says_that_all_and_more_have_shrunk() {
-    let home = with_two_clients();
-    home.run("import docs@claude").succeeds().says(&["`++all` and `++more` now mean this file's servers"]);
-    home.run("run claude +docs ++more").succeeds().says(&["`++more` adds nothing"]);
-}
-
-#[test]
 fn the_listing_gives_names_that_every_verb_takes() {
     let home = with_two_clients();
     let listing = home.run("++").succeeds().says(&["+db@claude", "+db@cursor"]);

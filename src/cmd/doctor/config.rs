@@ -4,7 +4,7 @@ use super::credentials;
 use super::report::Report;
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::Problem;
-use crate::base::text::counted;
+use crate::base::text::{counted, pasteable};
 use crate::catalog::master::no_config;
 use crate::catalog::{Catalog, lint};
 use crate::config::dialect::master::{DIALECT, SETTINGS, is_bare_map};
@@ -64,7 +64,22 @@ pub fn check(context: &Context, report: &mut Report) {
         let for_a_shell = catalog.in_scope(Scope::Master).flat_map(|entry| lint::shell_syntax(entry));
         report.warnings.extend(for_a_shell.map(|problem| ("config", problem)));
     }
+    unused_settings(&catalog, report);
     credentials::check(&catalog, report);
+}
+
+/// Settings with no server are only a warning, since another project may define it.
+fn unused_settings(catalog: &Catalog, report: &mut Report) {
+    for (name, settings) in catalog.server_settings.iter().filter(|(name, _)| catalog.named(name).is_empty())
+    {
+        if let Err(problem) = settings.options() {
+            report.find("server", problem);
+        }
+        let problem = Problem::new(format!("there are settings for `{name}`, but no file defines it here"))
+            .at(settings.member.place())
+            .help(format!("unless another project does, run `mcpsel remove {}`", pasteable(name)));
+        report.warnings.push(("config", problem));
+    }
 }
 
 fn settings(context: &Context, catalog: &Catalog, master: &Source) -> Vec<Problem> {
@@ -74,6 +89,7 @@ fn settings(context: &Context, catalog: &Catalog, master: &Source) -> Vec<Proble
     problems.extend(catalog.in_scope(Scope::Master).flat_map(|entry| lint::ignored_keys(entry)));
     let settings = &catalog.settings;
     problems.extend(settings.lazy().err());
+    problems.extend(settings.include_clients().err());
     problems.extend(master.root.get("groups").and_then(|groups| groups.map("groups").err()));
     let default_agent = settings.default_agent().map_err(|problem| problems.push(problem)).ok().flatten();
     for name in settings.profile_names().into_iter().chain(default_agent) {

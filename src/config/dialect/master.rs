@@ -6,7 +6,10 @@ use crate::config::references::syntax::Syntax;
 use crate::config::server::{Kind, Server};
 
 /// The keys beside `mcpServers`.
-pub const SETTINGS: [&str; 5] = ["$schema", "groups", "lazy", "defaultAgent", "agents"];
+pub const SETTINGS: [&str; 6] = ["$schema", "groups", "lazy", INCLUDE_CLIENTS, "defaultAgent", "agents"];
+
+/// The key that puts the clients' user-level servers in `++all`.
+pub const INCLUDE_CLIENTS: &str = "includeClients";
 
 const OAUTH: Keys = &[
     ("clientId", Key::ClientId),

@@ -22,7 +22,7 @@ pub enum Reading {
 }
 
 pub fn read(dialect: &'static Dialect, entry: &Member) -> Reading {
-    let mut draft = Draft { dialect, fields: Fields::default(), options: Options::default(), problem: None };
+    let mut draft = Draft::new(dialect);
     draft.options.foreign = draft.take_all(&entry.value, entry.name(), None);
     let transport = draft.transport(entry);
     match (draft.problem.take(), transport) {
@@ -33,6 +33,33 @@ pub fn read(dialect: &'static Dialect, entry: &Member) -> Reading {
             Reading::Broken { problem, kind, options: draft.options }
         }
     }
+}
+
+/// The options of a master entry that has nothing else.
+pub fn read_options(entry: &Member) -> Result<Options> {
+    let mut draft = Draft::new(&master::DIALECT);
+    draft.take_all(&entry.value, entry.name(), None);
+    // Claude ignores a shorter one, which was probably meant as seconds.
+    draft.options.call_timeout_ms.take_if(|timeout| *timeout < 1000);
+    draft.problem.map_or(Ok(draft.options), Err)
+}
+
+/// Whether this key of a master entry says how a server is offered, and nothing about what it runs.
+pub fn is_setting(key: &Member) -> bool {
+    key.name().starts_with(['_', '/', '#'])
+        || matches!(
+            meaning(master::DIALECT.own_keys(), key),
+            Key::Lazy
+                | Key::IdleTtl
+                | Key::Share
+                | Key::Include
+                | Key::Exclude
+                | Key::StartTimeout(_)
+                | Key::CallTimeout(_)
+                | Key::Description
+                | Key::Disabled
+                | Key::Enabled
+        )
 }
 
 /// A value that is still text, since what it means depends on the keys around it.
@@ -68,6 +95,10 @@ struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
+    fn new(dialect: &'static Dialect) -> Self {
+        Self { dialect, fields: Fields::default(), options: Options::default(), problem: None }
+    }
+
     /// Reads a map's keys, and returns those that it does not know.
     fn take_all(&mut self, map: &'a Node, field: &str, nested: Option<Keys>) -> Map<String, Value> {
         let mut foreign = Map::new();
@@ -240,7 +271,10 @@ impl<'a> Draft<'a> {
                 .help("to filter a server's tools, use `includeTools` or `excludeTools`"));
         }
         if is_local {
-            let (command, first_args) = fields.command.split_first().ok_or_else(|| missing("command", ""))?;
+            let (command, first_args) = fields.command.split_first().ok_or_else(|| {
+                missing("command", "")
+                    .help_lines(why_not_settings(entry).filter(|_| dialect.is(&master::DIALECT)))
+            })?;
             let args: Vec<_> = first_args.iter().chain(&fields.args).collect();
             let texts: Vec<_> = args.iter().map(|arg| arg.text.as_str()).collect();
             let script = script_index(&command.text, &texts);
@@ -264,6 +298,17 @@ impl<'a> Draft<'a> {
             oauth: std::mem::take(&mut fields.oauth),
         }))
     }
+}
+
+/// Says which key keeps a master entry with no command from being settings for a server that is defined elsewhere.
+fn why_not_settings(entry: &Member) -> Option<String> {
+    let known = || master::DIALECT.own_keys().map(|(name, _)| *name);
+    if let Some(slip) = entry.value.members().find_map(|key| misspelt(key, known())) {
+        return Some(format!("{}; {}", slip.message(), slip.advice()));
+    }
+    let key = entry.value.members().find(|key| !is_setting(key))?;
+    let name = known().find(|name| *name == key.name() && *name != "command")?;
+    Some(format!("settings for a server that another file defines cannot have `{name}`"))
 }
 
 /// A name may have several meanings, told apart by the value's shape. If none fits, the first one is

@@ -108,10 +108,13 @@ fn notes(command: &CommandLine, selection: &Selection, chosen: &[Chosen]) -> Vec
     let shadowed = command.agent.map(|agent| shadowed_in_project(agent, &command.context, selection));
     let mut notes = shadowed.unwrap_or_default();
     if selection.is_lazy && selection.keeps_own && chosen.is_empty() {
-        notes.push("`++lazy` applies to selected servers, and not to the agent's own".to_owned());
+        notes.push(
+            "`++lazy` changes nothing, since your own config of this agent has no local server to start"
+                .to_owned(),
+        );
     }
     if selection.more.as_ref().is_some_and(Vec::is_empty) && selection.picks.removed.is_empty() {
-        notes.push("`++more` adds nothing, since `++all` has no other server; `mcpsel import` copies in those of other programs".to_owned());
+        notes.push("`++more` adds nothing, since `++all` has no other server".to_owned());
     }
     notes
 }
