@@ -121,6 +121,7 @@ pub fn run(program: &OsStr, args: Vec<OsString>) -> Result<ExitCode> {
         ("run", [agent, rest @ ..]) if !agent.as_bytes().starts_with(b"-") => {
             cmd::run::named(context()?, agent, rest)?;
         }
+        ("run", [dashes, agent, rest @ ..]) if dashes == "--" => cmd::run::named(context()?, agent, rest)?,
         ("via", [agent, rest @ ..]) => cmd::run::via(context()?, agent, rest)?,
         ("complete", line) => cmd::complete::run(line),
         ("rewrap", [shell, name, alias, function]) => cmd::wrapper::rewrap([shell, name, alias, function])?,
@@ -138,7 +139,6 @@ pub fn run(program: &OsStr, args: Vec<OsString>) -> Result<ExitCode> {
         ("headers", [file]) => cmd::shim::headers(&context()?, Path::new(file))?,
         ("relay", [file]) => cmd::relay::relay(&context()?, Path::new(file))?,
         ("finder", [file]) => cmd::relay::finder(&context()?, Path::new(file))?,
-
         ("host", []) => host::run(&context()?)?,
         (machines::CLIENT_VERB, [socket, name]) => {
             crate::hub::client::carry_stdio(Path::new(socket), &name.to_string_lossy())?
@@ -158,7 +158,7 @@ fn verb_by_clap(args: Vec<OsString>) -> Result<ExitCode> {
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let context = || Context::new(cli.config.clone());
     match &cli.verb {
-        Verb::Run(args) => cmd::run::named(context()?, &args.agent, &args.words)?,
+        Verb::Run(args) => cmd::run::named(context()?, args.agent.as_ref(), &args.words)?,
         Verb::List(args) => args.run(&context()?)?,
         Verb::Init(args) => args.run(command())?,
         Verb::Use(args) => args.run(&context()?)?,
@@ -193,8 +193,7 @@ fn verb_by_clap(args: Vec<OsString>) -> Result<ExitCode> {
 
 #[cfg(test)]
 mod tests {
-    use crate::cmd::init::verb_completion;
-    use crate::shell::Shell;
+    use crate::shell::{Shell, verbs};
 
     #[test]
     fn every_verb_is_in_one_group() {
@@ -220,7 +219,7 @@ mod tests {
             (Shell::Powershell, "_mcpsel.ps1"),
         ] {
             let path = format!("{}/completions/{file}", env!("CARGO_MANIFEST_DIR"));
-            let current = verb_completion(shell, super::command());
+            let current = verbs::script(shell, super::command());
             if std::env::var_os("UPDATE_COMPLETIONS").is_some() {
                 std::fs::write(&path, &current).unwrap();
             }

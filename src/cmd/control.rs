@@ -1,11 +1,11 @@
-//! `start`, `stop` and `restart`, and the hidden verb that reads an entry anew for `restart`.
+//! `start`, `stop` and `restart`, and the hidden verb that reads an entry again for `restart`.
 
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::launch::reread::Question;
 use crate::state::sessions;
 use crate::ui;
-use crate::watch::control::{self, Among, Order, Verb};
+use crate::watch::control::{self, Controller, Sessions, Verb};
 use crate::watch::survey::Surveyor;
 use crate::wire::transport::block_on;
 
@@ -25,13 +25,14 @@ impl Args {
     pub fn run(&self, context: &Context, verb: Verb) -> Result<()> {
         let session =
             || self.session.clone().or_else(|| sessions::enclosing(context).map(|session| session.id()));
-        let among = if self.all { Among::All } else { session().map_or(Among::TheOnlyOne, Among::Session) };
+        let among =
+            if self.all { Sessions::All } else { session().map_or(Sessions::TheOnlyOne, Sessions::WithId) };
         block_on(async {
             let overview = Surveyor::default().look(context).await;
-            let (mut order, mut failures) = (Order::new(verb, true), Vec::new());
+            let (mut controller, mut failures) = (Controller::new(verb, true), Vec::new());
             let report =
                 |outcome: Result<String>| outcome.map_or_else(|problem| failures.push(problem), ui::note);
-            order.carry_out_in_all(&control::find(&overview, &self.name, &among)?, report).await?;
+            controller.carry_out_in_all(&control::find(&overview, &self.name, &among)?, report).await?;
             failures.pop().map_or(Ok(()), |last| Err(last.caused_by(failures)))
         })
     }

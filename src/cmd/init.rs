@@ -4,7 +4,7 @@ use clap::ValueEnum;
 
 use crate::base::problem::{Problem, Result};
 use crate::clients::known::AGENTS;
-use crate::shell::{Shell, is_plain_name};
+use crate::shell::{Shell, is_plain_name, verbs};
 use crate::ui;
 
 #[derive(clap::Args)]
@@ -34,38 +34,9 @@ impl Args {
         let named: Vec<_> = self.agents.iter().map(String::as_str).collect();
         let agents = if named.is_empty() { AGENTS.map(|agent| agent.name).into() } else { named };
         ui::print(self.shell.init_script(
-            &verb_completion(self.shell, command),
+            &verbs::script(self.shell, command),
             &agents,
             self.agents.is_empty(),
         ))
     }
-}
-
-pub fn verb_completion(shell: Shell, mut command: clap::Command) -> String {
-    let generator = match shell {
-        Shell::Bash => clap_complete::Shell::Bash,
-        Shell::Zsh => clap_complete::Shell::Zsh,
-        Shell::Fish => clap_complete::Shell::Fish,
-        Shell::Powershell => clap_complete::Shell::PowerShell,
-        // Nushell would check each call against a static definition, and reject `mcpsel +jira -p hi`.
-        Shell::Nushell => return String::new(),
-    };
-    let mut script = Vec::new();
-    clap_complete::generate(generator, &mut command, "mcpsel", &mut script);
-    let script = String::from_utf8_lossy(&script).into_owned();
-    if shell == Shell::Fish { script + &fish_choices(&command) } else { script }
-}
-
-/// `clap_complete` leaves out the choices for a positional argument in fish.
-fn fish_choices(command: &clap::Command) -> String {
-    let lines = command.get_subcommands().filter_map(|verb| {
-        let choices = verb.get_positionals().next()?.get_possible_values();
-        let choices = Vec::from_iter(choices.iter().map(clap::builder::PossibleValue::get_name)).join(" ");
-        let when = format!(
-            "__fish_mcpsel_using_subcommand {}; and not __fish_seen_subcommand_from {choices}",
-            verb.get_name()
-        );
-        (!choices.is_empty()).then(|| format!("complete -c mcpsel -n \"{when}\" -f -a \"{choices}\"\n"))
-    });
-    lines.collect()
 }

@@ -1,6 +1,6 @@
 //! `++` and `list`.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, json};
 
 use crate::base::paths::Context;
 use crate::base::problem::Result;
@@ -8,7 +8,8 @@ use crate::catalog::Catalog;
 use crate::launch::planning::routes;
 use crate::select::{Saved, name_in, select, unambiguous_name};
 use crate::ui;
-use crate::ui::inventory::{Inventory, Row, Standing};
+use crate::ui::inventory::{Inventory, Row};
+use crate::ui::listing::row_json;
 use crate::ui::{details, listing};
 
 #[derive(clap::Args)]
@@ -76,27 +77,4 @@ impl Args {
         json["routes"] = routes.into_iter().collect();
         ui::print_json(&json)
     }
-}
-
-fn row_json(row: &Row) -> Value {
-    let entry = &row.entry;
-    json!({
-        "name": entry.name(),
-        "transport": entry.kind(),
-        "source": entry.source.client(),
-        "disabled": entry.is_disabled(),
-        "description": Some(row.description()).filter(|text| !text.is_empty()),
-        "selector": format!("+{}", row.word()),
-        "scope": entry.source.scope.name(),
-        "file": entry.source.path().to_string_lossy(),
-        "alsoIn": row.also.iter().map(|other| other.source.label()).collect::<Vec<_>>(),
-        "settings": entry.settings.as_ref().map(|settings| settings.member.value.to_json()),
-        "groups": row.groups,
-        "shadowed": row.standing == Standing::Shadowed,
-        "ambiguous": row.standing == Standing::Contested,
-        "needsApproval": row.awaits_approval,
-        "pinned": row.pinned_version(),
-        "error": entry.server().err().map(|problem| problem.to_string()),
-        "cost": row.cost.map(|cost| json!({ "tools": cost.tools, "startMs": cost.start_ms, "estimatedTokens": cost.tokens })),
-    })
 }

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::time::Duration;
 
-use console::{Style, style};
+use console::Style;
 
 use crate::base::paths::Context;
 use crate::base::problem::Result;
-use crate::base::text::{name_as_word, pasteable, printable};
+use crate::base::text::{name_as_word, pasteable};
 use crate::state::log::{Event, Follower, Record, Stream};
 use crate::state::recordings::{self, Recording};
 use crate::ui;
-use crate::ui::log_line::describe;
+use crate::ui::log_line::{cells, line};
 use crate::ui::table::{Column, Table};
 
 /// More than the log's own files can hold, so that a file that has grown by other means costs no more memory.
@@ -139,25 +139,4 @@ impl Args {
         records.iter().for_each(|entry| table.row(cells(&entry.record), false));
         ui::print(table.render())
     }
-}
-
-fn cells(record: &Record) -> [String; 4] {
-    let what = describe(&record.event);
-    let time = record.time.get(..19).unwrap_or_default().replace('T', " ");
-    [time, record.session.clone().unwrap_or_else(|| "-".to_owned()), record.server.clone(), what]
-}
-
-fn line(entry: &Recording) -> String {
-    let parts = [("arguments", &entry.arguments), ("result", &entry.result), ("error", &entry.error)];
-    let kept = parts.iter().filter_map(|(part, value)| Some((part, value.as_ref()?)));
-    let kept = kept.map(|(part, value)| format!("  {part}: {}\n", ui::terminal_safe_json(value.get())));
-    let more: String =
-        kept.chain(entry.omitted.iter().map(|part| format!("  {part}: too large to keep\n"))).collect();
-    let [time, session, server, what] = cells(&entry.record).map(|cell| printable(&cell).into_owned());
-    format!(
-        "{}  {}  {}  {what}\n{more}",
-        style(time).dim(),
-        style(session).dim(),
-        style(server).bold().cyan()
-    )
 }

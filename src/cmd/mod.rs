@@ -1,4 +1,4 @@
-//! One file for each verb.
+//! One file for each verb, with its arguments and the calls that carry it out. The work is done in the folders above.
 
 pub mod add;
 pub mod call;

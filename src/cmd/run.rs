@@ -11,35 +11,15 @@ use crate::shell::call;
 use crate::shell::rewrap::END_OF_PROGRAM;
 use crate::ui::listing;
 
+// `cli` matches a launch by hand, so this serves only help, completion and errors.
 #[derive(clap::Args)]
 pub struct Args {
     /// A known agent, a path to one, or a name under `agents` in the master file
-    #[arg(value_parser = AgentName)]
-    pub agent: OsString,
+    #[arg(value_parser = AGENTS.map(|agent| agent.name))]
+    pub agent: String,
     /// Selectors, and the agent's own arguments
     #[arg(trailing_var_arg = true, allow_hyphen_values = true, value_hint = clap::ValueHint::AnyPath)]
     pub words: Vec<OsString>,
-}
-
-/// Takes any word, and offers the known agents in help and completion.
-#[derive(Clone)]
-struct AgentName;
-
-impl clap::builder::TypedValueParser for AgentName {
-    type Value = OsString;
-
-    fn parse_ref(
-        &self,
-        _: &clap::Command,
-        _: Option<&clap::Arg>,
-        word: &OsStr,
-    ) -> Result<OsString, clap::Error> {
-        Ok(word.to_owned())
-    }
-
-    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = clap::builder::PossibleValue> + '_>> {
-        Some(Box::new(AGENTS.iter().map(|agent| agent.name.into())))
-    }
 }
 
 pub fn named(context: Context, agent: &OsStr, args: &[OsString]) -> Result<()> {

@@ -1,27 +1,24 @@
 //! `test`: start each server, and report what it offers and costs, or why it fails.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 use std::process::ExitCode;
 
-use console::{Style, style};
 use futures::StreamExt;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::base::paths::Context;
 use crate::base::problem::Result;
 use crate::base::spinner;
-use crate::base::text::{counted, pasteable, printable};
+use crate::base::text::{pasteable, printable};
 use crate::config::entry::Entry;
 use crate::config::snapshot::Snapshot;
 use crate::launch::probe::{self, Timeouts};
-use crate::launch::selecting::approval;
 use crate::launch::selecting::choose::Chooser;
 use crate::state::pins::install::Candidate;
 use crate::state::pins::store::Pins;
 use crate::ui;
-use crate::ui::cost::{self, Cost};
-use crate::ui::table::{Column, Table};
+use crate::ui::cost::Cost;
+use crate::ui::test_report::{Found, Tested, report, row_json};
 use crate::wire::list::List;
 use crate::wire::transport;
 
@@ -39,18 +36,9 @@ pub struct Args {
     timeouts: Timeouts,
 }
 
-struct Found {
-    cost: Cost,
-    resources: usize,
-    prompts: usize,
-}
-
-type Tested<'a> = (&'a str, Result<Found, String>);
-
 impl Args {
     pub fn run(&self, context: &Context) -> Result<ExitCode> {
-        let selection = Chooser::open(context)?.for_verb(&self.selectors)?;
-        approval::require(context, selection.picks.iter().map(|pick| &pick.entry))?;
+        let selection = Chooser::open(context)?.approved_for_verb(&self.selectors)?;
         let snapshots: Vec<_> =
             selection.picks.iter().map(|pick| (pick.entry.name(), probe::snapshot(context, pick))).collect();
         if let Some(cancelled) =
@@ -115,59 +103,4 @@ fn suggest_pinning<'a>(context: &Context, entries: impl Iterator<Item = &'a Entr
         let names = names.join(" ");
         ui::note(format_args!("`mcpsel pin {names}` would start {them} sooner, in less memory and offline"));
     }
-}
-
-fn row_json((name, result): &Tested) -> Value {
-    match result {
-        Ok(Found { cost, resources, prompts }) => json!({
-            "name": name, "ok": true, "startMs": cost.start_ms, "tools": cost.tools, "resources": resources,
-            "prompts": prompts, "estimatedTokens": cost.tokens,
-        }),
-        Err(cause) => json!({ "name": name, "ok": false, "error": cause }),
-    }
-}
-
-fn report(results: &[Tested]) -> String {
-    let passed = || results.iter().filter_map(|(name, result)| Some((*name, result.as_ref().ok()?)));
-    let most = passed().map(|(_, found)| found.cost.tokens).max().unwrap_or(0);
-    let [tools, start, tokens, bar] = Cost::columns();
-    let (mark, name) =
-        (Column::new("").styled(Style::new().green()), Column::new("SERVER").styled(Style::new().bold()));
-    let others = ["RESOURCES", "PROMPTS"].map(|title| Column::number(title).yielding(6, usize::MAX));
-    let mut table =
-        Table::new([mark, name, start, tools].into_iter().chain(others).chain([tokens, bar]).collect());
-    for (name, Found { cost, resources, prompts }) in passed() {
-        let [tools, start, tokens, bar] = Cost::cells(Some(*cost), most);
-        table.row(
-            [
-                "✓".to_owned(),
-                name.to_owned(),
-                start,
-                tools,
-                resources.to_string(),
-                prompts.to_string(),
-                tokens,
-                bar,
-            ],
-            false,
-        );
-    }
-    let mut out = if passed().next().is_some() { table.render() } else { String::new() };
-    for (name, cause) in results.iter().filter_map(|(name, result)| Some((name, result.as_ref().err()?))) {
-        let lines: Vec<_> = cause.lines().map(printable).collect();
-        let _ = writeln!(
-            out,
-            "{}  {}: {}",
-            style("✗").red(),
-            style(printable(name)).bold(),
-            lines.join("\n     ")
-        );
-    }
-    let sum: Cost = passed().map(|(_, found)| found.cost).sum();
-    let (count, tools) = (counted(results.len(), "server"), counted(sum.tools, "tool"));
-    format!(
-        "{out}\n{} of {count} working: {tools}, {} tokens (estimate)\n",
-        passed().count(),
-        cost::tokens(sum.tokens)
-    )
 }

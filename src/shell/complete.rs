@@ -1,5 +1,9 @@
-//! The candidates for a word that starts with `+`.
+//! What TAB offers for a selector, or for a server's name after one of mcpsel's verbs.
 
+use std::ffi::OsString;
+
+use crate::base::paths::{Context, split_config};
+use crate::base::problem::Result;
 use crate::base::text::{counted, is_unprintable, name_as_word, one_line, without_secret};
 use crate::catalog::Catalog;
 use crate::config::entry::Entry;
@@ -7,7 +11,7 @@ use crate::config::server::{Transport, abridged};
 use crate::config::source::Scope;
 use crate::select::precedence;
 use crate::select::words::KEYWORDS;
-use crate::state::seen::Seen;
+use crate::state::seen::{Seen, SeenStore};
 
 /// What servers said of themselves takes a file read for each, so it is left out of a longer list.
 const SCREENFUL: usize = 24;
@@ -25,12 +29,12 @@ pub fn lines(candidates: impl IntoIterator<Item = (String, String)>) -> String {
         .collect()
 }
 
-pub fn keywords(typed: &str) -> Vec<(String, String)> {
+fn keywords(typed: &str) -> Vec<(String, String)> {
     let all = KEYWORDS.iter().map(|(keyword, _, about)| (keyword.word(), (*about).to_owned()));
     all.filter(|(word, _)| word.starts_with(typed)).collect()
 }
 
-pub fn names(typed: &str, catalog: &Catalog, seen: impl Fn(&Entry) -> Option<Seen>) -> Vec<(String, String)> {
+fn names(typed: &str, catalog: &Catalog, seen: impl Fn(&Entry) -> Option<Seen>) -> Vec<(String, String)> {
     let (sign, body) = typed.split_at(if typed.starts_with("+-") { 2 } else { 1 });
     let mut found = Vec::new();
     for group in catalog.groups.iter().filter(|group| name_as_word(group.name()).starts_with(body)) {
@@ -99,5 +103,38 @@ fn about(entry: &Entry, seen: &dyn Fn() -> Option<Seen>) -> String {
         place
     } else {
         format!("{place}, from {}", entry.source.label())
+    }
+}
+
+/// `line` has the command line's words, the one being typed last.
+pub fn candidates(line: &[OsString]) -> Result<Vec<(String, String)>> {
+    let [program, before @ .., typed] = line else { return Ok(Vec::new()) };
+    let typed = typed.to_string_lossy();
+    if typed.starts_with("++") {
+        return Ok(keywords(&typed));
+    }
+    let is_mcpsel = program.to_string_lossy().ends_with("mcpsel");
+    let (config, before) = if is_mcpsel { split_config(before) } else { (None, &[][..]) };
+    let implied = if typed.starts_with('+') { Some(String::new()) } else { implied_start(before) };
+    let Some(implied) = implied.filter(|_| !typed.starts_with('-')) else { return Ok(Vec::new()) };
+    let context = Context::new(config)?;
+    let (seen, catalog) = (SeenStore::of(&context), Catalog::of_everything(&context)?);
+    let found = names(&format!("{implied}{typed}"), &catalog, |entry| seen.get(&entry.cache_key().ok()?));
+    Ok(found.into_iter().map(|(word, about)| (word[implied.len()..].to_owned(), about)).collect())
+}
+
+/// Where one of mcpsel's verbs takes a name with no `+`, what a selector would have in front of it.
+fn implied_start(words: &[OsString]) -> Option<String> {
+    let words: Vec<_> = words.iter().map(|word| word.to_str()).collect::<Option<_>>()?;
+    match words[..] {
+        [.., "--timeout" | "--listen" | "--tunnel" | "--invite"] => None,
+        ["use" | "test" | "serve" | "remove" | "rm", ..]
+        | ["hub", "start" | "join", ..]
+        | ["group" | "export", _, ..]
+        | ["tools" | "call" | "login" | "list" | "ls" | "rename" | "start" | "stop" | "restart" | "log"] => {
+            Some("+".to_owned())
+        }
+        ["call", server] => Some(format!("+{}:", server.trim_start_matches('+'))),
+        _ => None,
     }
 }

@@ -63,10 +63,11 @@ pub struct SessionServer {
     pub marks: Vec<String>,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Route {
     /// The agent runs it or connects to it by itself.
+    #[default]
     Direct,
     /// The agent runs it, once mcpsel has filled in its values.
     Shim,

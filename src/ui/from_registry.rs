@@ -163,8 +163,15 @@ impl Answers for Interview<'_> {
 
 impl<'a> Interview<'a> {
     fn new(request: &'a FromRegistry, prompt: Option<&'a Prompt>) -> Self {
-        let (answered, left_out, missing, secrets) = Default::default();
-        Self { request, prompt, answered, left_out, missing, secrets, has_chosen_remote: false }
+        Self {
+            request,
+            prompt,
+            answered: IndexMap::new(),
+            left_out: Vec::new(),
+            missing: Vec::new(),
+            secrets: Vec::new(),
+            has_chosen_remote: false,
+        }
     }
 
     /// The index of the remote that the user wants, which they name by its number or its address.

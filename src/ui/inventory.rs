@@ -1,4 +1,4 @@
-//! Every server and group with its standing: what `++`, the picker and completion show.
+//! Every server and group as `++`, the picker and `doctor` see it, with its cost and whatever keeps it from loading.
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;

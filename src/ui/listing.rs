@@ -1,9 +1,10 @@
-//! The table of servers and groups that `++` and `list` print.
+//! The servers and groups as `++` and `list` print them, in a table or as JSON.
 
 use console::Style;
+use serde_json::{Value, json};
 
 use super::cost::Cost;
-use super::inventory::{Inventory, Standing, members_line};
+use super::inventory::{Inventory, Row, Standing, members_line};
 use super::table::{Column, Table};
 use crate::base::paths::Context;
 use crate::base::problem::Result;
@@ -90,4 +91,27 @@ fn groups(inventory: &Inventory) -> String {
         table.row([format!("+{}", name_as_word(group.name())), members], false);
     }
     format!("\n{}", table.render())
+}
+
+pub fn row_json(row: &Row) -> Value {
+    let entry = &row.entry;
+    json!({
+        "name": entry.name(),
+        "transport": entry.kind(),
+        "source": entry.source.client(),
+        "disabled": entry.is_disabled(),
+        "description": Some(row.description()).filter(|text| !text.is_empty()),
+        "selector": format!("+{}", row.word()),
+        "scope": entry.source.scope.name(),
+        "file": entry.source.path().to_string_lossy(),
+        "alsoIn": row.also.iter().map(|other| other.source.label()).collect::<Vec<_>>(),
+        "settings": entry.settings.as_ref().map(|settings| settings.member.value.to_json()),
+        "groups": row.groups,
+        "shadowed": row.standing == Standing::Shadowed,
+        "ambiguous": row.standing == Standing::Contested,
+        "needsApproval": row.awaits_approval,
+        "pinned": row.pinned_version(),
+        "error": entry.server().err().map(|problem| problem.to_string()),
+        "cost": row.cost.map(|cost| json!({ "tools": cost.tools, "startMs": cost.start_ms, "estimatedTokens": cost.tokens })),
+    })
 }

@@ -1,8 +1,9 @@
-//! What a person sees: tables, the picker and prompts.
+//! What a person sees: reports, tables, the picker and prompts.
 
 pub mod browser;
 pub mod cost;
 pub mod details;
+pub mod export;
 pub mod from_registry;
 pub mod inventory;
 pub mod listing;
@@ -12,6 +13,7 @@ pub mod prompt;
 pub mod record_flags;
 pub mod table;
 pub mod terminal;
+pub mod test_report;
 
 use std::fmt::Display;
 use std::io::{self, Write};

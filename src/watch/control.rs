@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use futures::future::join_all;
 
-use super::overview::{Overview, ServerView, SessionView, State};
+use super::overview::{Liveness, Overview, ServerView, SessionView};
 use super::text;
 use crate::base::os::processes;
 use crate::base::paths::own_program;
@@ -28,9 +28,9 @@ pub enum Verb {
 }
 
 /// Which sessions a command means.
-pub enum Among {
+pub enum Sessions {
     All,
-    Session(String),
+    WithId(String),
     /// The only one that has the server.
     TheOnlyOne,
 }
@@ -39,10 +39,10 @@ pub enum Among {
 pub fn find<'a>(
     overview: &'a Overview,
     name: &str,
-    among: &Among,
+    among: &Sessions,
 ) -> Result<Vec<(&'a SessionView, &'a ServerView)>> {
     let name = name.strip_prefix('+').unwrap_or(name);
-    let only = if let Among::Session(id) = among { Some(id) } else { None };
+    let only = if let Sessions::WithId(id) = among { Some(id) } else { None };
     if let Some(id) = only.filter(|id| !overview.sessions.iter().any(|session| session.id == **id)) {
         return Err(
             Problem::new(format!("no session {id} is running")).help("`mcpsel ps` lists those that are")
@@ -65,7 +65,7 @@ pub fn find<'a>(
                 "in a session that you launch with `++more`, `mcpsel start` can load any of your servers",
             ));
     }
-    if sessions.len() > 1 && matches!(among, Among::TheOnlyOne) {
+    if sessions.len() > 1 && matches!(among, Sessions::TheOnlyOne) {
         let choice = |session: &&SessionView| {
             format!("--session {}  {} {}", session.id, session.agent, text::project(session))
         };
@@ -92,8 +92,8 @@ fn how_to_add(name: &str, sessions: &[&SessionView]) -> String {
     format!("to add it, quit the agent and resume with it: {program} {selectors} {}", agent.resume)
 }
 
-/// One command, which may be for several sessions.
-pub struct Order {
+/// Carries out one command, which may be for several sessions.
+pub struct Controller {
     verb: Verb,
     /// Whether a changed project server can be approved at the terminal.
     may_ask: bool,
@@ -101,16 +101,16 @@ pub struct Order {
     restarted_hosts: Vec<u32>,
 }
 
-/// An order's part in one session.
+/// The command's part in one session.
 struct Step<'a> {
     subject: String,
     server: &'a ServerView,
     socket: &'a Socket,
     /// For a restart, the entry as it is now.
-    anew: Option<Box<Snapshot>>,
+    reread: Option<Box<Snapshot>>,
 }
 
-impl Order {
+impl Controller {
     pub fn new(verb: Verb, may_ask: bool) -> Self {
         Self { verb, may_ask, restarted_hosts: Vec::new() }
     }
@@ -154,13 +154,13 @@ impl Order {
         let record = session.record.as_ref().filter(|record| {
             self.verb == Verb::Restart && record.servers.iter().any(|it| it.name == server.name)
         });
-        let anew = record.map(|record| read_anew(record, server, self.may_ask)).transpose();
-        let anew = anew.map_err(|problem| problem.help(format!("{subject} was left as it is")))?;
-        Ok(Step { subject, server, socket, anew })
+        let reread = record.map(|record| read_again(record, server, self.may_ask)).transpose();
+        let reread = reread.map_err(|problem| problem.help(format!("{subject} was left as it is")))?;
+        Ok(Step { subject, server, socket, reread })
     }
 
-    async fn take(&mut self, Step { subject, server, socket, anew }: Step<'_>) -> Result<String> {
-        let remark = match (self.verb, &anew) {
+    async fn take(&mut self, Step { subject, server, socket, reread }: Step<'_>) -> Result<String> {
+        let remark = match (self.verb, &reread) {
             (Verb::Stop, _) => "; the next call starts it again",
             (Verb::Restart, None) => " as it was defined at launch, since mcpsel has no record of its launch",
             _ => "",
@@ -169,7 +169,7 @@ impl Order {
             Verb::Start => Action::Start,
             Verb::Stop => Action::Stop,
             Verb::Restart => {
-                Action::Restart(Restart { definition: anew, restarted_hosts: self.restarted_hosts.clone() })
+                Action::Restart(Restart { definition: reread, restarted_hosts: self.restarted_hosts.clone() })
             }
         };
         let done = socket
@@ -186,7 +186,7 @@ impl Order {
 }
 
 fn out_of_reach(server: &ServerView) -> Problem {
-    if server.state == State::Failed {
+    if server.state == Liveness::Failed {
         return Problem::new("it failed to start, and the agent has dropped it")
             .help(format!("`mcpsel log {} --stderr` shows why", pasteable(&server.name)))
             .help("once that is fixed, reconnect it from the agent, as with /mcp in Claude Code");
@@ -205,15 +205,15 @@ fn out_of_reach(server: &ServerView) -> Problem {
 }
 
 /// The server's entry as it is now, if it passes a launch's checks. Those depend on the session's variables.
-fn read_anew(session: &Session, server: &ServerView, may_ask: bool) -> Result<Box<Snapshot>> {
+fn read_again(session: &Session, server: &ServerView, may_ask: bool) -> Result<Box<Snapshot>> {
     if let Some(variables) = processes::variables(session.process.pid) {
         return read_with(variables, session, &server.name, may_ask);
     }
     // An agent may hide its variables. Those that it gave the engine may be too few to find its policy, so
     // they serve only for an entry that runs what it did before.
     let variables = server.engine.and_then(processes::variables);
-    let anew = variables.map(|variables| read_with(variables, session, &server.name, false)).transpose()?;
-    anew.filter(|anew| anew.key == server.key).ok_or_else(|| {
+    let reread = variables.map(|variables| read_with(variables, session, &server.name, false)).transpose()?;
+    reread.filter(|reread| reread.key == server.key).ok_or_else(|| {
         Problem::new("the agent's variables cannot be read, so a changed entry cannot be checked")
             .help("launch the agent again to use the entry as it is now")
     })

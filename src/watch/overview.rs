@@ -14,7 +14,7 @@ pub struct Overview {
     pub sessions: Vec<SessionView>,
 }
 
-#[derive(Clone, Serialize)]
+#[derive(Clone, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct SessionView {
     pub id: String,
@@ -29,12 +29,12 @@ pub struct SessionView {
     pub record: Option<Session>,
 }
 
-#[derive(Clone, Serialize)]
+#[derive(Clone, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ServerView {
     pub name: String,
     pub route: Route,
-    pub state: State,
+    pub state: Liveness,
     /// Whether the state is a guess from the agent's processes, since mcpsel does not run the server.
     pub inferred: bool,
     /// Whether its process also serves other sessions, or may.
@@ -63,18 +63,19 @@ pub struct ServerView {
     pub marks: Vec<String>,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum State {
+pub enum Liveness {
     Off,
     Starting,
     Running,
     Failed,
     /// The agent connects to it by itself, its process cannot be told, or its engine does not answer.
+    #[default]
     Unknown,
 }
 
-impl From<control::ProcessState> for State {
+impl From<control::ProcessState> for Liveness {
     fn from(state: control::ProcessState) -> Self {
         match state {
             control::ProcessState::Off => Self::Off,
@@ -88,23 +89,7 @@ impl From<control::ProcessState> for State {
 impl ServerView {
     /// A server of which only the name and the route are known so far.
     pub fn new(name: &str, route: Route) -> Self {
-        Self {
-            name: name.to_owned(),
-            route,
-            state: State::Unknown,
-            inferred: false,
-            shared: false,
-            pid: None,
-            memory: None,
-            calls: None,
-            age_seconds: None,
-            last_error: None,
-            socket: None,
-            engine: None,
-            key: String::new(),
-            host: None,
-            marks: Vec::new(),
-        }
+        Self { name: name.to_owned(), route, ..Self::default() }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant, SystemTime};
 
-use super::overview::{Overview, ServerView, SessionView, State};
+use super::overview::{Liveness, Overview, ServerView, SessionView};
 use super::recognise::{self, Recognised};
 use crate::base::os::processes::{self, Tree};
 use crate::base::paths::Context;
@@ -83,7 +83,7 @@ impl Surveyor {
                 if let Some(Record { event: Event::Exit { cause, failed: true }, .. }) = latest {
                     let name = pasteable(&server.name);
                     let error = format!("{cause}; `mcpsel log {name} --stderr` shows its output");
-                    server.state = State::Failed;
+                    server.state = Liveness::Failed;
                     server.last_error = Some(error);
                 }
             }
@@ -115,14 +115,14 @@ fn recorded(record: Session, tree: &Tree, others: &HashSet<u32>) -> SessionView 
         let view = ServerView { marks: server.marks.clone(), ..ServerView::new(&server.name, server.route) };
         match found.get(server.name.as_str()) {
             Some(process) => ServerView {
-                state: State::Running,
+                state: Liveness::Running,
                 inferred: true,
                 pid: Some(process.pid),
                 age_seconds: process.age().map(|age| age.as_secs()),
                 ..view
             },
             None if is_agents(server.route) && !server.marks.is_empty() && !has_stranger => {
-                ServerView { state: State::Off, inferred: true, ..view }
+                ServerView { state: Liveness::Off, inferred: true, ..view }
             }
             None => view,
         }
@@ -145,11 +145,7 @@ fn unrecorded(engine: &Status) -> SessionView {
         id: engine.session.clone(),
         agent: "unknown".to_owned(),
         pid: engine.session.parse().unwrap_or(engine.pid),
-        project: None,
-        selectors: Vec::new(),
-        age_seconds: None,
-        servers: Vec::new(),
-        record: None,
+        ..SessionView::default()
     }
 }
 
@@ -170,8 +166,8 @@ fn add_status(
         hosts.get(&host)?.servers.first()?.processes.iter().max_by_key(|process| process.state)
     });
     let busiest = hosted.or(busiest);
-    let state = busiest.map_or(State::Off, |process| process.state.into());
-    let is_up = matches!(state, State::Running | State::Starting);
+    let state = busiest.map_or(Liveness::Off, |process| process.state.into());
+    let is_up = matches!(state, Liveness::Running | Liveness::Starting);
     let view = ServerView {
         state,
         inferred: false,

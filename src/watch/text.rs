@@ -5,7 +5,7 @@ use std::path::Path;
 
 use console::{Style, style, truncate_str};
 
-use super::overview::{Duplicate, Overview, ServerView, SessionView, State};
+use super::overview::{Duplicate, Liveness, Overview, ServerView, SessionView};
 use crate::base::paths::abbreviated;
 use crate::base::text::{counted, one_line};
 use crate::state::sessions::Route;
@@ -47,11 +47,11 @@ pub fn cells(server: &ServerView) -> [String; 7] {
         Route::Serve => "serve",
     };
     let state = match server.state {
-        State::Off => "off",
-        State::Starting => "starting",
-        State::Running => "running",
-        State::Failed => "failed",
-        State::Unknown => "unknown",
+        Liveness::Off => "off",
+        Liveness::Starting => "starting",
+        Liveness::Running => "running",
+        Liveness::Failed => "failed",
+        Liveness::Unknown => "unknown",
     };
     let or_dash = |text: Option<String>| text.unwrap_or_else(|| "-".to_owned());
     [
@@ -66,7 +66,7 @@ pub fn cells(server: &ServerView) -> [String; 7] {
 }
 
 pub fn total(overview: &Overview) -> String {
-    let running = overview.servers().filter(|(_, server)| server.state == State::Running).count();
+    let running = overview.servers().filter(|(_, server)| server.state == Liveness::Running).count();
     let (sessions, all) =
         (counted(overview.sessions.len(), "session"), counted(overview.servers().count(), "server"));
     format!("{sessions}, {running} of {all} running, {}", bytes(overview.memory()))
@@ -91,7 +91,7 @@ pub fn report(overview: &Overview) -> String {
     ];
     let mut table =
         Table::new(names.into_iter().chain(["PID", "MEMORY", "CALLS", "AGE"].map(Column::number)).collect());
-    overview.servers().for_each(|(_, server)| table.row(cells(server), server.state == State::Off));
+    overview.servers().for_each(|(_, server)| table.row(cells(server), server.state == Liveness::Off));
     let width = terminal_width();
     let mut lines =
         table.lines(width.map(|width| width.saturating_sub(2)), console::colors_enabled()).into_iter();

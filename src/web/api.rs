@@ -27,7 +27,7 @@ use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::base::sync::lock;
 use crate::state::recordings;
-use crate::watch::control::{self, Among, Verb};
+use crate::watch::control::{self, Sessions, Verb};
 use crate::watch::overview::Overview;
 use crate::watch::survey::Surveyor;
 use crate::wire::control::{Action, Restart};
@@ -232,8 +232,8 @@ impl Console {
             };
         };
         let (running, mut said) = (self.running().await, Vec::new());
-        for (session, server) in control::find(&running, server, &Among::Session(session))? {
-            said.push(control::Order::new(verb, false).carry_out(session, server).await?);
+        for (session, server) in control::find(&running, server, &Sessions::WithId(session))? {
+            said.push(control::Controller::new(verb, false).carry_out(session, server).await?);
         }
         Ok(said.join("\n"))
     }

@@ -87,6 +87,13 @@ impl<'a> Chooser<'a> {
         }
     }
 
+    /// The same, once the user has approved the project's servers in it.
+    pub fn approved_for_verb(&mut self, typed: &[String]) -> Result<Selection> {
+        let selection = self.for_verb(typed)?;
+        approval::require(self.context, selection.picks.iter().map(|pick| &pick.entry))?;
+        Ok(selection)
+    }
+
     fn select(&mut self, words: &[String]) -> Result<Selection> {
         let store = ProjectStore::of(self.context);
         let is_add = |word: &String| !word.starts_with("+-") && !word.starts_with("++");

@@ -1,12 +1,12 @@
 //! The picker: type to filter, space to toggle.
 
 mod items;
+mod model;
 mod screen;
-mod state;
 
+use model::{Model, Outcome};
+pub use model::{Opening, Tick, Ticks};
 use screen::Screen;
-pub use state::{Opening, Tick, Ticks};
-use state::{Outcome, State};
 
 use super::inventory::Inventory;
 use super::terminal::Terminal;
@@ -19,26 +19,26 @@ pub fn pick(inventory: &Inventory, opening: Opening, check: &dyn Fn(&Entry) -> R
         Problem::new("`+` opens a picker, and there is no terminal")
             .help("name the servers; `mcpsel ++` lists them")
     })?;
-    let mut state = State::new(inventory, opening);
+    let mut model = Model::new(inventory, opening);
     let mut screen = Screen::new(console::colors_enabled_stderr() || console::colors_enabled(), check);
     terminal.make_raw();
     let outcome = loop {
         let (height, width) = terminal.term.size();
         // Writing to the last column would make some terminals wrap.
         let _ = terminal.term.write_str(&screen.draw(
-            &state,
+            &model,
             height.into(),
             usize::from(width).saturating_sub(1),
         ));
         let key = terminal.term.read_key_raw();
-        if let Some(outcome) = key.map_or(Some(Outcome::Cancelled), |key| state.press(&key, screen.page)) {
+        if let Some(outcome) = key.map_or(Some(Outcome::Cancelled), |key| model.press(&key, screen.page)) {
             break outcome;
         }
     };
     let _ = terminal.term.write_str("\r\x1b[J");
     terminal.restore();
     match outcome {
-        Outcome::Chosen => Ok(state.ticked),
+        Outcome::Chosen => Ok(model.ticked),
         Outcome::Cancelled => Err(Problem::cancelled()),
     }
 }

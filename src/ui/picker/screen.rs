@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use console::{Alignment, Style, measure_text_width, pad_str, truncate_str};
 
 use super::items::{Item, Match};
-use super::state::State;
+use super::model::Model;
 use crate::base::problem::Result;
 use crate::base::text::one_line;
 use crate::config::entry::Entry;
@@ -35,29 +35,29 @@ impl<'a> Screen<'a> {
     }
 
     /// The whole picker, drawn downwards from the cursor's line and leaving the cursor in the filter.
-    pub fn draw(&mut self, state: &State, height: usize, width: usize) -> String {
-        let ticks = tick_lines(state, width, height.saturating_sub(FIXED_LINES) * 2 / 3);
+    pub fn draw(&mut self, model: &Model, height: usize, width: usize) -> String {
+        let ticks = tick_lines(model, width, height.saturating_sub(FIXED_LINES) * 2 / 3);
         self.page = height.saturating_sub(FIXED_LINES + ticks.len()).max(1);
-        self.top = self.top.min(state.matches.len().saturating_sub(self.page));
-        self.top = self.top.clamp((state.cursor + 1).saturating_sub(self.page), state.cursor);
+        self.top = self.top.min(model.matches.len().saturating_sub(self.page));
+        self.top = self.top.clamp((model.cursor + 1).saturating_sub(self.page), model.cursor);
 
-        let prompt = truncate_str(&format!("Servers: {}", state.filter), width, "").into_owned();
+        let prompt = truncate_str(&format!("Servers: {}", model.filter), width, "").into_owned();
         let prompt_width = measure_text_width(&prompt).max(1);
         let mut lines = vec![prompt];
-        lines.extend(self.item_lines(state, width));
+        lines.extend(self.item_lines(model, width));
         lines.extend(ticks.iter().map(|line| self.paint(Style::new().green(), line)));
-        lines.push(self.paint(Style::new().cyan(), &total(state)));
-        let pointed_at = state.matches.get(state.cursor).map(|found| &state.items[found.item]);
-        lines.push(if state.refused_enter {
+        lines.push(self.paint(Style::new().cyan(), &total(model)));
+        let pointed_at = model.matches.get(model.cursor).map(|found| &model.items[found.item]);
+        lines.push(if model.refused_enter {
             self.paint(
                 Style::new().yellow(),
                 "nothing is ticked: space ticks a server, and `++none` starts with none",
             )
-        } else if let Some(fault) = pointed_at.and_then(|item| self.fault(state, item)) {
+        } else if let Some(fault) = pointed_at.and_then(|item| self.fault(model, item)) {
             // The row itself seldom has room for the whole cause.
             self.paint(Style::new().red(), &fault)
         } else {
-            let (shown, all) = (state.matches.len(), state.items.len());
+            let (shown, all) = (model.matches.len(), model.items.len());
             let keys = format!("{shown}/{all} · type to filter · space toggles · enter starts · esc cancels");
             self.paint(Style::new().dim(), &keys)
         });
@@ -71,14 +71,14 @@ impl<'a> Screen<'a> {
     }
 
     /// The columns' titles, if there are any, and a line for each item on this page.
-    fn item_lines(&mut self, state: &State, width: usize) -> Vec<String> {
-        let on_page = &state.matches[self.top..(self.top + self.page).min(state.matches.len())];
-        let items = || on_page.iter().map(|found| &state.items[found.item]);
+    fn item_lines(&mut self, model: &Model, width: usize) -> Vec<String> {
+        let on_page = &model.matches[self.top..(self.top + self.page).min(model.matches.len())];
+        let items = || on_page.iter().map(|found| &model.items[found.item]);
         let name_width = items().map(|item| measure_text_width(&item.name)).max().unwrap_or(0).min(width / 2);
         let kind = Column::new("").styled(Style::new().dim()).yielding(9, usize::MAX);
         let columns = [kind].into_iter().chain(Cost::columns()).chain([Column::new("").yielding(2, 20)]);
-        let (mut table, most) = (Table::new(columns.collect()), state.inventory.most_tokens());
-        let faults: Vec<_> = items().map(|item| self.fault(state, item)).collect();
+        let (mut table, most) = (Table::new(columns.collect()), model.inventory.most_tokens());
+        let faults: Vec<_> = items().map(|item| self.fault(model, item)).collect();
         for (item, fault) in items().zip(&faults) {
             let about =
                 fault.as_ref().map_or_else(|| item.about.clone(), |fault| format!("(broken) {fault}"));
@@ -92,13 +92,13 @@ impl<'a> Screen<'a> {
         let titles = details.next().filter(|titles| !titles.is_empty());
         let mut lines = Vec::from_iter(titles.map(|titles| format!("{:indent$}{titles}", "")));
         for (at, (found, details)) in on_page.iter().zip(details).enumerate() {
-            let item = &state.items[found.item];
-            let pointer = if self.top + at == state.cursor {
+            let item = &model.items[found.item];
+            let pointer = if self.top + at == model.cursor {
                 self.paint(Style::new().cyan().bold(), ">")
             } else {
                 " ".into()
             };
-            let mark = match state.ticks_of(item) {
+            let mark = match model.ticks_of(item) {
                 0 => "[ ]".to_owned(),
                 ticks => {
                     self.paint(Style::new().green(), if ticks == item.rows.len() { "[x]" } else { "[-]" })
@@ -133,9 +133,9 @@ impl<'a> Screen<'a> {
         letters.collect()
     }
 
-    fn fault(&mut self, state: &State, item: &Item) -> Option<String> {
+    fn fault(&mut self, model: &Model, item: &Item) -> Option<String> {
         let at = *item.rows.first().filter(|_| item.group.is_none())?;
-        let entry = &state.inventory.rows[at].entry;
+        let entry = &model.inventory.rows[at].entry;
         let check = || {
             let problem = (self.check)(entry).err()?;
             let about_it = format!("server `{}`: ", entry.name());
@@ -146,9 +146,9 @@ impl<'a> Screen<'a> {
 }
 
 /// Every ticked server by name, so that none is launched unseen while its row is off the screen.
-fn tick_lines(state: &State, width: usize, most: usize) -> Vec<String> {
+fn tick_lines(model: &Model, width: usize, most: usize) -> Vec<String> {
     let words =
-        state.ticked.iter().flat_map(|(row, tick)| tick.pick.words(&state.inventory.rows[*row].word()));
+        model.ticked.iter().flat_map(|(row, tick)| tick.pick.words(&model.inventory.rows[*row].word()));
     let text = one_line(&words.collect::<Vec<_>>().join(" "));
     let options = textwrap::Options::new(width.max(1))
         .word_splitter(textwrap::WordSplitter::NoHyphenation)
@@ -163,15 +163,15 @@ fn tick_lines(state: &State, width: usize, most: usize) -> Vec<String> {
     lines
 }
 
-fn total(state: &State) -> String {
-    let costs: Vec<_> = state
+fn total(model: &Model) -> String {
+    let costs: Vec<_> = model
         .ticked
         .iter()
-        .filter_map(|(row, tick)| state.inventory.rows[*row].cost_with(&tick.pick.tools))
+        .filter_map(|(row, tick)| model.inventory.rows[*row].cost_with(&tick.pick.tools))
         .collect();
-    let origin = if state.is_last { " as last time" } else { "" };
-    let count = format!("{} selected{origin}{}", state.ticked.len(), state.besides);
-    let unmeasured = state.ticked.len() - costs.len();
+    let origin = if model.is_last { " as last time" } else { "" };
+    let count = format!("{} selected{origin}{}", model.ticked.len(), model.besides);
+    let unmeasured = model.ticked.len() - costs.len();
     if costs.is_empty() {
         return if unmeasured == 0 { count } else { format!("{count}; `mcpsel test` measures their cost") };
     }

@@ -65,8 +65,8 @@ fn show(context: &Context, mut model: Model, is_signalled: &AtomicBool) -> std::
                 let (updates, look_now) = (updates.clone(), look_now.clone());
                 // A start may take a minute, and the screen has to stay alive.
                 std::thread::spawn(move || {
-                    let mut order = control::Order::new(verb, false);
-                    let _ = updates.send(Update::Acted(block_on(order.carry_out(&target.0, &target.1))));
+                    let mut controller = control::Controller::new(verb, false);
+                    let _ = updates.send(Update::Acted(block_on(controller.carry_out(&target.0, &target.1))));
                     let _ = look_now.send(());
                 });
             }

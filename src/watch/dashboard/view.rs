@@ -6,7 +6,7 @@ use super::model::{Model, Row};
 use crate::base::text::{one_line, printable};
 use crate::state::log::{Event, Record};
 use crate::ui::log_line::describe;
-use crate::watch::overview::State;
+use crate::watch::overview::Liveness;
 use crate::watch::text;
 
 const KEYS: &str = "↑↓ move  s start  x stop  r restart  / search  a all logs  PgUp back  q quit";
@@ -84,10 +84,10 @@ fn table(model: &Model, height: usize, width: usize) -> Vec<String> {
             let texts = [session.id.clone(), one_line(&session.agent)].into_iter().chain(text::cells(server));
             let texts = texts.chain([one_line(&text::project(session)), error]).collect();
             let state_style = match server.state {
-                State::Running => coloured(Color::Green),
-                State::Starting => coloured(Color::Yellow),
-                State::Failed => coloured(Color::Red).bold(),
-                State::Off | State::Unknown => plain().dim(),
+                Liveness::Running => coloured(Color::Green),
+                Liveness::Starting => coloured(Color::Yellow),
+                Liveness::Failed => coloured(Color::Red).bold(),
+                Liveness::Off | Liveness::Unknown => plain().dim(),
             };
             line(texts, plain(), state_style, at == model.cursor)
         }

@@ -33,7 +33,7 @@ pub enum Outcome {
     Cancelled,
 }
 
-pub struct State<'a> {
+pub struct Model<'a> {
     pub inventory: &'a Inventory<'a>,
     pub items: Vec<Item>,
     pub ticked: Ticks,
@@ -49,7 +49,7 @@ pub struct State<'a> {
     pub refused_enter: bool,
 }
 
-impl<'a> State<'a> {
+impl<'a> Model<'a> {
     pub fn new(inventory: &'a Inventory<'a>, Opening { ticks, is_last, besides }: Opening) -> Self {
         let items = items::all(inventory);
         Self {
