@@ -5,10 +5,11 @@ use std::net::{Ipv4Addr, SocketAddr};
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::config::snapshot::{Groups, Lineup};
-use crate::engine::pool::Clients;
+use crate::engine::mode::RunMode;
 use crate::launch::serving;
 use crate::net::listen;
-use crate::ui::{self, record_flags::RecordFlags};
+use crate::ui;
+use crate::ui::record_flags::RecordFlags;
 use crate::web::access::Access;
 use crate::web::api;
 use crate::web::workbench::Workbench;
@@ -37,7 +38,7 @@ impl Args {
                 .help(format!("to use it from another machine, give `--listen {port}`, and there run `ssh -L {port}:127.0.0.1:{port} HOST`")));
         }
         let nothing_yet = Lineup { servers: Vec::new(), groups: Groups::new() };
-        let engine = serving::engine(context, nothing_yet, Clients::One);
+        let engine = serving::engine(context, nothing_yet, RunMode::OneClient { is_lazy: true });
         self.recording.apply_to(&engine)?;
         transport::block_on(engine.run(async {
             let on_loopback = |port| listen::bind((Ipv4Addr::LOCALHOST, port).into());

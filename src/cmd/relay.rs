@@ -7,9 +7,9 @@ use crate::base::paths::Context;
 use crate::base::problem::Result;
 use crate::config::snapshot::{Groups, Lineup, Snapshot};
 use crate::engine::definition::Definition;
-use crate::engine::instance::{Engine, Setup};
-use crate::engine::pool::Clients;
-use crate::engine::server::state::Terms;
+use crate::engine::instance::Engine;
+use crate::engine::mode::RunMode;
+use crate::engine::pool::Setup;
 use crate::engine::session::View;
 use crate::state::{run_file, sessions};
 use crate::wire::control::Role;
@@ -42,8 +42,10 @@ fn serve(
     let session = sessions::enclosing(context)
         .map_or_else(|| std::os::unix::process::parent_id().to_string(), |session| session.id());
     let servers = servers.into_iter().map(|snapshot| Definition::inheriting(snapshot, context)).collect();
-    let translates = view != View::Passthrough;
-    let terms = Terms { translates, is_lazy, hides_app_tools: translates, ..Terms::default() };
-    let engine = Engine::new(context, Setup { role, session, servers, groups, clients: Clients::One, terms });
+    let mode = match view {
+        View::Passthrough => RunMode::Passthrough { is_lazy },
+        _ => RunMode::OneClient { is_lazy },
+    };
+    let engine = Engine::new(context, role, Setup { session, servers, groups, mode });
     transport::block_on(engine.run(engine.serve_stdio(view, false)))
 }

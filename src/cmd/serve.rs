@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 
 use crate::base::paths::Context;
 use crate::base::problem::Result;
-use crate::engine::pool::Clients;
+use crate::engine::mode::RunMode;
 use crate::engine::session::View;
 use crate::launch::serving;
 use crate::net::listen;
@@ -34,8 +34,9 @@ pub struct Args {
 impl Args {
     pub fn run(&self, context: &Context) -> Result<()> {
         let view = if self.flat { View::Flat } else { View::Suite };
-        let clients = if self.listen.is_some() { Clients::Many } else { Clients::One };
-        let engine = serving::engine(context, serving::lineup(context, "serve", &self.selectors)?, clients);
+        let mode =
+            if self.listen.is_some() { RunMode::ManyClients } else { RunMode::OneClient { is_lazy: true } };
+        let engine = serving::engine(context, serving::lineup(context, "serve", &self.selectors)?, mode);
         self.recording.apply_to(&engine)?;
         let ready = |address| serving::announce(context, address);
         transport::block_on(engine.run(async {

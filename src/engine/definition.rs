@@ -9,18 +9,19 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::server::tunnel::OnMachine;
-use crate::base::files::digest;
+use super::cause::Cause;
+use super::server::link::{Input, Link};
+use super::session::client::NamedSession;
 use crate::base::mask::ordinary::marks_a_credential;
 use crate::base::mask::{Configured, Mask};
 use crate::base::paths::{Context, own_program};
 use crate::base::problem::{Problem, Result};
 use crate::config::references::resolve::Resolver;
-use crate::config::references::template::Template;
-use crate::config::server::{Field, Kind, Options, Process, Remote, Server, Transport};
+use crate::config::server::{Field, Kind, Options, Remote, Transport};
 use crate::config::snapshot::Snapshot;
 use crate::state::machines;
 
@@ -34,30 +35,42 @@ pub struct Definition {
     pub context: Context,
     pub inherited: Environment,
     /// For a hub, the machine that runs the server. The snapshot then has only its name and description.
-    pub on_machine: Option<OnMachine>,
+    pub on_machine: Option<Arc<dyn ServerOnMachine>>,
+}
+
+/// A server on another machine, which a hub reaches through its tunnel. A session there stands in for a process.
+pub trait ServerOnMachine: Send + Sync {
+    fn machine(&self) -> &str;
+
+    /// What the machine calls it.
+    fn name(&self) -> &str;
+
+    /// Opens a session, and carries the link's frames both ways until that session is lost.
+    fn carry(
+        self: Arc<Self>,
+        named: Option<NamedSession>,
+        link: Arc<Link>,
+        input: Input,
+    ) -> BoxFuture<'static, Cause>;
 }
 
 impl Definition {
     /// For a server that runs as if this process's caller had started it.
     pub fn inheriting(snapshot: Snapshot, context: &Context) -> Self {
-        Self {
-            snapshot,
-            context: context.clone(),
-            inherited: std::env::vars_os().collect(),
-            on_machine: None,
-        }
+        let inherited = std::env::vars_os().collect();
+        Self { snapshot, context: context.clone(), inherited, on_machine: None }
     }
 
-    /// For a server that a machine has offered to a hub.
-    pub fn on_machine(place: OnMachine, description: Option<String>, context: &Context) -> Self {
-        let name = format!("{}@{}", place.server, place.tunnel.machine());
-        let transport =
-            Transport::Stdio { command: Template::default(), args: Vec::new(), process: Process::default() };
-        let server = Server { transport, options: Options { description, ..Options::default() } };
-        let (key, project) = (digest(&name), context.project.clone());
-        let snapshot =
-            Snapshot { name, server, key, project, withheld: Vec::new(), folded: false, agent: None };
-        Self { snapshot, context: context.clone(), inherited: Vec::new(), on_machine: Some(place) }
+    pub fn options(&self) -> &Options {
+        &self.snapshot.server.options
+    }
+
+    /// Does work that fills in references off the runtime's thread, since their commands may take long.
+    pub async fn off_thread<T: Send + 'static>(
+        self: Arc<Self>,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        tokio::task::spawn_blocking(move || work(&self)).await.map_err(Problem::new).flatten()
     }
 }
 
@@ -97,8 +110,9 @@ impl ResolvedProcess {
             }
             Transport::Cli { tools, .. } => helper("cli-tools", serde_json::json!(tools))?,
         };
-        let (mut inherited, mut own_variables, mut folder) =
-            (inherited.clone(), Vec::new(), context.cwd.clone());
+        let mut inherited = inherited.clone();
+        let mut own_variables = Vec::new();
+        let mut folder = context.cwd.clone();
         if let Some(process) = server.process() {
             inherited.retain(|(name, _)| !snapshot.withheld.iter().any(|withheld| name == withheld.as_str()));
             for (name, value) in process.pass_env.iter().filter_map(|name| Some((name, context.var(name)?))) {

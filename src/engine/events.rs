@@ -1,13 +1,13 @@
 //! What happens to servers, on its way to the log.
 
+use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant, SystemTime};
 
-use tokio::io::AsyncWriteExt;
-
 use super::recorder::{Exchange, Recorder};
 use crate::base::mask::Mask;
+use crate::base::paths::Context;
 use crate::base::sync::lock;
 use crate::state::log::{Call, Event, Log, Outcome, RETRY_AFTER, Record};
 use crate::wire::frame::Frame;
@@ -22,10 +22,9 @@ const BETWEEN_WRITES: Duration = Duration::from_millis(2);
 /// them delays no answer.
 pub struct EngineLog {
     files: Log,
+    session: String,
     unwritten: Mutex<Vec<Record>>,
     is_writing: AtomicBool,
-    /// Whether servers' stderr is also passed on to ours, where an agent would expect it.
-    shows_stderr: bool,
     /// With `--record`, it takes over all the writing.
     pub recorder: OnceLock<Recorder>,
     pub call_watcher: OnceLock<CallWatcher>,
@@ -34,9 +33,16 @@ pub struct EngineLog {
 }
 
 impl EngineLog {
-    pub fn new(files: Log, shows_stderr: bool) -> Arc<Self> {
-        let (unwritten, is_writing, recorder, call_watcher, mask) = Default::default();
-        Arc::new(Self { files, unwritten, is_writing, shows_stderr, recorder, call_watcher, mask })
+    pub fn new(context: &Context, session: &str) -> Arc<Self> {
+        Arc::new(Self {
+            files: Log::of(context),
+            session: session.to_owned(),
+            unwritten: Mutex::default(),
+            is_writing: AtomicBool::new(false),
+            recorder: OnceLock::new(),
+            call_watcher: OnceLock::new(),
+            mask: Mutex::default(),
+        })
     }
 
     pub fn mask(&self) -> Mask {
@@ -60,14 +66,13 @@ impl EngineLog {
 #[derive(Clone)]
 pub struct Events {
     log: Option<Arc<EngineLog>>,
-    session: Arc<str>,
     server: Arc<str>,
 }
 
 impl Events {
-    /// With no journal, nothing is recorded.
-    pub fn new(log: Option<Arc<EngineLog>>, session: &str, server: &str) -> Self {
-        Self { log, session: session.into(), server: server.into() }
+    /// With no log, nothing is recorded.
+    pub fn new(log: Option<Arc<EngineLog>>, server: &str) -> Self {
+        Self { log, server: server.into() }
     }
 
     /// For an event that comes as the engine ends, when no task will run any more.
@@ -90,7 +95,7 @@ impl Events {
 
     fn record_at(&self, time: SystemTime, event: Event, exchange: Option<Exchange>) {
         let Some(log) = self.log.clone() else { return };
-        let record = Record::new(time, &self.session, &self.server, event);
+        let record = Record::new(time, &log.session, &self.server, event);
         if let Some(recorder) = log.recorder.get() {
             return recorder.write(record, exchange);
         }
@@ -109,65 +114,40 @@ impl Events {
         }
     }
 
-    /// Takes a line that is masked already.
+    /// Takes a line that is masked already. It is also passed on to our stderr, where an agent would expect it.
     pub async fn stderr(&self, line: String) {
-        let shown = self.log.as_ref().filter(|log| log.shows_stderr).map(|_| format!("{line}\n"));
-        self.record(Event::Stderr { line });
-        if let Some(shown) = shown {
-            let mut stderr = tokio::io::stderr();
-            let _ = stderr.write_all(shown.as_bytes()).await;
-            let _ = stderr.flush().await;
+        if self.log.is_some() {
+            let shown = format!("{line}\n");
+            self.record(Event::Stderr { line });
+            let _ = tokio::task::spawn_blocking(move || std::io::stderr().write_all(shown.as_bytes())).await;
         }
     }
 
-    pub fn call(&self, tool: &str) -> CallRecord {
+    /// A call that its client puts into the same log is only counted and recorded here.
+    pub fn call(&self, tool: &str, request: Option<&Frame>, is_logged_by_client: bool) -> CallRecord {
         let tool = tool.chars().take(128).collect();
-        CallRecord {
-            events: self.clone(),
-            tool,
-            started: Instant::now(),
-            bytes: 0,
-            outcome: Outcome::Cancelled,
-            request: None,
-            answer: None,
-            is_logged_by_client: false,
-        }
+        let call = Call { tool, duration_ms: 0, bytes: 0, outcome: Outcome::Cancelled, recording: None };
+        let is_recorded = self.log.as_ref().is_some_and(|log| log.recorder.get().is_some());
+        let messages = request.filter(|_| is_recorded).map(|request| (request.clone(), None));
+        CallRecord { events: self.clone(), started: Instant::now(), call, messages, is_logged_by_client }
     }
 }
 
 /// A call in flight. It is recorded when dropped, and counts as cancelled unless it was finished.
 pub struct CallRecord {
     events: Events,
-    tool: String,
     started: Instant,
-    bytes: usize,
-    outcome: Outcome,
-    /// These two are kept only with `--record`.
-    request: Option<Frame>,
-    answer: Option<Frame>,
+    call: Call,
+    /// The request and its answer, which are kept only with `--record`.
+    messages: Option<(Frame, Option<Frame>)>,
     is_logged_by_client: bool,
 }
 
 impl CallRecord {
-    pub fn with_request(mut self, request: &Frame) -> Self {
-        let is_recorded = self.events.log.as_ref().is_some_and(|log| log.recorder.get().is_some());
-        self.request = is_recorded.then(|| request.clone());
-        self
-    }
-
-    /// A call that its client puts into the same log is only counted and recorded here.
-    pub fn logged_by_client(mut self, is_logged_by_client: bool) -> Self {
-        self.is_logged_by_client = is_logged_by_client;
-        self
-    }
-
-    pub fn with_answer(mut self, answer: &Frame) -> Self {
-        self.answer = self.request.as_ref().map(|_| answer.clone());
-        self
-    }
-
-    pub fn finish(mut self, outcome: Outcome, bytes: usize) {
-        (self.outcome, self.bytes) = (outcome, bytes);
+    pub fn finish(mut self, outcome: Outcome, bytes: usize, answer: Option<&Frame>) {
+        self.call.outcome = outcome;
+        self.call.bytes = bytes;
+        self.messages.iter_mut().for_each(|(_, kept)| *kept = answer.cloned());
     }
 }
 
@@ -176,21 +156,13 @@ impl Drop for CallRecord {
         let Some(log) = &self.events.log else { return };
         let taken = self.started.elapsed();
         let duration_ms = u64::try_from(taken.as_millis()).unwrap_or(u64::MAX);
-        let call = Call {
-            tool: std::mem::take(&mut self.tool),
-            duration_ms,
-            bytes: self.bytes,
-            outcome: self.outcome,
-            recording: None,
-        };
+        let call = Call { duration_ms, ..self.call.clone() };
         log.call_watcher.get().inspect(|watcher| watcher(&self.events.server, &call, taken));
-        let exchange = self.request.take().map(|request| Exchange {
-            request,
-            answer: self.answer.take(),
-            mask: log.mask(),
-            is_logged_by_client: self.is_logged_by_client,
-        });
-        if exchange.is_some() || !self.is_logged_by_client {
+        let is_logged_by_client = self.is_logged_by_client;
+        let exchange =
+            |(request, answer)| Exchange { request, answer, mask: log.mask(), is_logged_by_client };
+        let exchange = self.messages.take().map(exchange);
+        if exchange.is_some() || !is_logged_by_client {
             self.events.record_at(SystemTime::now() - taken, Event::Call(call), exchange);
         }
     }

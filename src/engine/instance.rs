@@ -2,77 +2,51 @@
 
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex, OnceLock, Weak};
-use std::time::Duration;
 
 use tokio::signal::unix::{SignalKind, signal};
-use tokio_util::task::AbortOnDropHandle;
 
 use super::cache::known_values;
 use super::control::sockets::Listener;
 use super::control::{actions, endpoints};
 use super::definition::Definition;
 use super::events::{CallWatcher, EngineLog};
-use super::pool::{Clients, Pool};
+use super::pool::{Pool, Setup};
 use super::recorder::Recorder;
-use super::server::state::Terms;
 use super::servers::ServerScope;
-use super::session::client::{Client, Output};
+use super::session::client::Output;
 use super::session::connection::Connection;
 use super::session::{Session, View};
 use crate::base::mask::Mask;
 use crate::base::paths::Context;
 use crate::base::problem::Result;
 use crate::base::sync::lock;
-use crate::config::snapshot::Groups;
-use crate::state::log::Log;
 use crate::state::recordings::Limits;
-use crate::wire::control::{self as messages, Action, Hub, HubLink, Request, Response, Role, Status};
-use crate::wire::frame::{Frame, INVALID_REQUEST, Id};
-use crate::wire::json;
-use crate::wire::transport::{self, OVER_THE_LIMIT, Reader, Writer};
+use crate::wire::control::{self as messages, Action, Request, Response, Role, Status};
+use crate::wire::transport;
 
-/// How long answers are still passed on after a client has closed its side.
-const LAST_ANSWERS_TIMEOUT: Duration = Duration::from_secs(5);
-
-/// What an engine is made from.
-pub struct Setup {
-    pub role: Role,
-    /// The id under which `ps` and the log show it.
-    pub session: String,
-    pub servers: Vec<Definition>,
-    pub groups: Groups,
-    pub clients: Clients,
-    pub terms: Terms,
-}
+type HubReporter = Box<dyn Fn(&mut Status) + Send>;
 
 pub struct Engine {
     pub context: Context,
     pub pool: Arc<Pool>,
     role: Role,
-    session: String,
     log: Arc<EngineLog>,
     sessions: Mutex<Vec<Weak<Session>>>,
     listener: OnceLock<(SocketAddr, View)>,
-    hub: OnceLock<Box<dyn Fn() -> Hub + Send + Sync>>,
-    hub_link: Mutex<Option<HubLink>>,
+    hub_reporter: Mutex<Option<HubReporter>>,
 }
 
 impl Engine {
-    pub fn new(context: &Context, setup: Setup) -> Arc<Self> {
-        let Setup { role, session, servers, groups, clients, terms } = setup;
-        let log = EngineLog::new(Log::of(context), true);
-        let pool = Pool::new(servers, groups, clients, terms, &log, &session);
-        let (sessions, listener, hub, hub_link) = Default::default();
+    pub fn new(context: &Context, role: Role, setup: Setup) -> Arc<Self> {
+        let log = EngineLog::new(context, &setup.session);
         Arc::new(Self {
             context: context.clone(),
-            pool,
+            pool: Pool::new(setup, Some(log.clone())),
             role,
-            session,
             log,
-            sessions,
-            listener,
-            hub,
-            hub_link,
+            sessions: Mutex::default(),
+            listener: OnceLock::new(),
+            hub_reporter: Mutex::default(),
         })
     }
 
@@ -104,14 +78,9 @@ impl Engine {
         let _ = self.listener.set((address, view));
     }
 
-    /// Puts a hub's machines into its status. `describe` is called for each status.
-    pub fn report_hub(&self, describe: impl Fn() -> Hub + Send + Sync + 'static) {
-        let _ = self.hub.set(Box::new(describe));
-    }
-
-    /// Puts the state of a machine's link to its hub into its status.
-    pub fn report_hub_link(&self, link: HubLink) {
-        *lock(&self.hub_link) = Some(link);
+    /// Lets either end of a hub add its part to each status from now on.
+    pub fn report_hub(&self, add: impl Fn(&mut Status) + Send + 'static) {
+        *lock(&self.hub_reporter) = Some(Box::new(add));
     }
 
     pub fn sessions(&self) -> Vec<Arc<Session>> {
@@ -119,30 +88,38 @@ impl Engine {
     }
 
     pub fn status(&self) -> Status {
-        let listener = self.listener.get().map(|&(address, view)| messages::Listener {
-            address,
-            is_flat: view == View::Flat,
-            hub: self.hub.get().map(|describe| describe()),
-        });
-        Status {
-            session: self.session.clone(),
+        let listener =
+            |&(address, view)| messages::Listener { address, is_flat: view == View::Flat, hub: None };
+        let mut status = Status {
+            session: self.pool.session.clone(),
             pid: std::process::id(),
             role: self.role,
             servers: actions::statuses(&self.pool, &self.sessions()),
             is_recording: self.log.recorder.get().is_some(),
-            listener,
-            hub_link: lock(&self.hub_link).clone(),
-        }
+            listener: self.listener.get().map(listener),
+            hub_link: None,
+        };
+        lock(&self.hub_reporter).iter().for_each(|add| add(&mut status));
+        status
     }
 
-    /// Opens a session for a client.
-    pub fn connect(&self, scope: ServerScope, view: View, answers_discover: bool) -> (Connection, Output) {
-        let (client, output) = Client::new();
-        let session =
-            Session::new(self.pool.clone(), client, scope, view, answers_discover, self.session.clone());
+    /// Opens a session that the control socket knows of.
+    pub fn open_session(
+        &self,
+        scope: ServerScope,
+        view: View,
+        answers_discover: bool,
+    ) -> (Arc<Session>, Output) {
+        let (session, output) = Session::new(self.pool.clone(), scope, view, answers_discover);
         let mut sessions = lock(&self.sessions);
         sessions.retain(|session| session.strong_count() > 0);
         sessions.push(Arc::downgrade(&session));
+        (session, output)
+    }
+
+    /// The same for a client in another process.
+    pub fn connect(&self, scope: ServerScope, view: View, answers_discover: bool) -> (Connection, Output) {
+        let (session, output) = self.open_session(scope, view, answers_discover);
         (Connection::new(session), output)
     }
 
@@ -154,62 +131,9 @@ impl Engine {
     }
 
     pub async fn serve_stdio(&self, view: View, answers_discover: bool) -> Result<()> {
-        self.serve(
-            self.pool.whole_scope(),
-            (transport::stdin(), transport::stdout()),
-            view,
-            answers_discover,
-        )
-        .await;
+        let (connection, output) = self.connect(self.pool.whole_scope(), view, answers_discover);
+        connection.carry(output, transport::stdin(), transport::stdout()).await;
         Ok(())
-    }
-
-    /// Serves one client until it goes.
-    pub async fn serve(
-        &self,
-        scope: ServerScope,
-        pipes: (Reader, Writer),
-        view: View,
-        answers_discover: bool,
-    ) {
-        Self::carry(self.connect(scope, view, answers_discover), pipes).await;
-    }
-
-    /// Passes an open session's frames both ways until its client goes.
-    pub async fn carry(
-        (connection, mut output): (Connection, Output),
-        (mut reader, mut writer): (Reader, Writer),
-    ) {
-        let reading = async move {
-            while let Some(line) = reader.line().await {
-                let Ok(line) = line else {
-                    connection.refuse(Frame::error(INVALID_REQUEST, OVER_THE_LIMIT));
-                    continue;
-                };
-                let frames = Frame::read_all(line.clone());
-                if frames.is_empty() && !line.trim_ascii().is_empty() {
-                    let id = json::get(&line, &["id"]).map_or(Id::NULL, Id::read);
-                    connection.refuse(Frame::error(INVALID_REQUEST, "Invalid request").with_id(&id));
-                }
-                for frame in frames {
-                    connection.send(frame).await;
-                }
-            }
-            if connection.awaits_last_answers() {
-                let _ = tokio::time::timeout(LAST_ANSWERS_TIMEOUT, connection.drained()).await;
-            }
-            drop(connection);
-            // The client may have gone without reading what is left.
-            tokio::time::sleep(LAST_ANSWERS_TIMEOUT).await;
-        };
-        let writing = async move {
-            while let Some(outgoing) = output.recv().await
-                && writer.frame(outgoing.frame).await.is_ok()
-            {}
-        };
-        // As tasks, each is woken alone, and at once.
-        let (reading, writing) = (tokio::spawn(reading), tokio::spawn(writing));
-        futures::future::select(AbortOnDropHandle::new(reading), AbortOnDropHandle::new(writing)).await;
     }
 
     /// Does the work with the control socket open, and then stops every server. On a signal it returns at
@@ -232,7 +156,7 @@ impl Engine {
 
     /// It never returns. Without a socket the servers work all the same, and only cannot be watched.
     async fn answer_control_socket(self: &Arc<Self>) {
-        let listener = match Listener::for_control(&self.context, &self.session) {
+        let listener = match Listener::for_control(&self.context, &self.pool.session) {
             Ok(listener) => listener,
             Err(problem) => {
                 problem.print();
@@ -240,7 +164,8 @@ impl Engine {
             }
         };
         loop {
-            let ((mut reader, mut writer), engine) = (listener.accept().await, self.clone());
+            let (mut reader, mut writer) = listener.accept().await;
+            let engine = self.clone();
             tokio::spawn(async move {
                 if let Some(request) = reader.record().await {
                     let _ = writer.record(&engine.respond(request).await).await;
@@ -283,10 +208,13 @@ async fn signalled() {
 impl Engine {
     /// An engine with no servers.
     pub fn empty() -> Arc<Self> {
-        let (session, groups, terms) = Default::default();
-        let setup =
-            Setup { role: Role::Serve, session, servers: Vec::new(), groups, clients: Clients::Many, terms };
-        Self::new(&Context::new(None).unwrap(), setup)
+        let setup = Setup {
+            session: String::new(),
+            servers: Vec::new(),
+            groups: crate::config::snapshot::Groups::new(),
+            mode: super::mode::RunMode::ManyClients,
+        };
+        Self::new(&Context::new(None).unwrap(), Role::Serve, setup)
     }
 
     pub fn connect_to_suite(self: &Arc<Self>) -> (Connection, Output) {

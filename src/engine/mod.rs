@@ -10,6 +10,8 @@ pub mod control;
 pub mod definition;
 pub mod events;
 pub mod instance;
+pub mod local_client;
+pub mod mode;
 pub mod pool;
 pub mod probe;
 pub mod process;

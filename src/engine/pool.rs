@@ -1,7 +1,6 @@
 //! The servers of one engine, and which clients get the same process.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -10,126 +9,88 @@ use serde_json::json;
 
 use super::cause::{Cause, StopReason, TunnelFault};
 use super::definition::Definition;
-use super::events::{EngineLog, Events};
+use super::events::EngineLog;
+use super::mode::RunMode;
+use super::server::audience::Owner;
 use super::server::listing_queue::ListingQueue;
-use super::server::state::{ServerState, Terms};
+use super::server::state::ServerState;
 use super::server::upstream::Upstream;
 use super::servers::{AllowedServers, Server, ServerScope, Servers};
 use super::session::client::{Client, NamedSession};
 use crate::base::sync::lock;
 use crate::config::filter::ToolFilter;
 use crate::config::snapshot::Groups;
+use crate::state::seen::SeenStore;
 use crate::wire::revision::{Handshake, OpeningRequest};
 
 /// Some clients open a session for each task, and should not wait for a start each time.
 const KEPT_UNUSED: Duration = Duration::from_secs(30);
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Clients {
-    /// The engine serves stdio.
-    One,
-    /// Clients that introduce themselves alike share a process, unless a server can ask them things.
-    Many,
-    /// The engine is a host, whose one process serves every session's relay.
-    Relays,
-}
-
-/// Whose process an upstream is.
-#[derive(Clone, PartialEq, Eq, Hash)]
-enum Owner {
-    /// One client's. If it is to be translated, it has one for each era.
-    Client(u64, bool),
-    /// That of all clients with this identity.
-    Alike(String),
-    /// A stateless client says who it is with each request, so one process serves them all.
-    Everyone,
-    /// The user has started it before any client came. It gives way to the first client's.
-    Nobody,
+/// What an engine is made from.
+pub struct Setup {
+    /// See [`Pool::session`].
+    pub session: String,
+    pub servers: Vec<Definition>,
+    pub groups: Groups,
+    pub mode: RunMode,
 }
 
 pub struct Pool {
     pub groups: Groups,
     pub listings: ListingQueue,
-    clients: Clients,
-    terms: Terms,
-    log: Arc<EngineLog>,
-    session: String,
-    is_hubs: AtomicBool,
+    /// The id under which `ps` and the log show the engine. The entries of one agent have the same.
+    pub session: String,
+    mode: RunMode,
     servers: Mutex<Servers>,
     upstreams: Mutex<HashMap<(String, Owner), Arc<Upstream>>>,
 }
 
 impl Pool {
-    pub fn new(
-        definitions: Vec<Definition>,
-        groups: Groups,
-        clients: Clients,
-        terms: Terms,
-        log: &Arc<EngineLog>,
-        session: &str,
-    ) -> Arc<Self> {
-        let pool = Self {
+    pub fn new(setup: Setup, log: Option<Arc<EngineLog>>) -> Arc<Self> {
+        let Setup { session, servers: definitions, groups, mode } = setup;
+        let mut servers = Servers::new(log);
+        definitions.into_iter().for_each(|definition| servers.add(definition));
+        let listings = ListingQueue::new();
+        Arc::new(Self {
             groups,
-            listings: ListingQueue::new(),
-            clients,
-            terms,
-            log: log.clone(),
-            session: session.to_owned(),
-            is_hubs: AtomicBool::new(false),
-            servers: Mutex::default(),
+            listings,
+            session,
+            mode,
+            servers: servers.into(),
             upstreams: Mutex::default(),
-        };
-        definitions.into_iter().for_each(|definition| pool.add(definition));
-        Arc::new(pool)
-    }
-
-    fn events_of(&self, name: &str) -> Events {
-        Events::new(Some(self.log.clone()), &self.session, name)
+        })
     }
 
     /// Adds a server, or makes the one of that name run by this definition from its next process on.
     pub fn add(&self, definition: Definition) {
-        lock(&self.servers).add(definition, |name| self.events_of(name));
-    }
-
-    /// From now on, a client of the whole pool also gets the servers of machines that join later.
-    pub fn expect_machines(&self) {
-        self.is_hubs.store(true, Ordering::Relaxed);
+        lock(&self.servers).add(definition);
     }
 
     /// Makes these the machine's servers. `may_have_changed` drops what is remembered of their lists.
-    pub(super) fn set_machines_servers(
-        &self,
-        machine: &str,
-        servers: Vec<Definition>,
-        may_have_changed: bool,
-    ) {
-        let before = lock(&self.servers).set_machines(machine, servers, |name| self.events_of(name));
+    pub fn set_machines_servers(&self, machine: &str, servers: Vec<Definition>, may_have_changed: bool) {
+        let before = lock(&self.servers).set_machines(machine, servers);
         let now = self.within(&ServerScope::Machine(machine.to_owned()));
-        for ((name, _), upstream) in
-            lock(&self.upstreams).iter().filter(|((name, _), _)| before.contains_key(name))
-        {
+        for upstream in self.upstreams_where(|upstream| before.contains_key(&upstream.state.server.name)) {
             if may_have_changed {
                 upstream.state.known_lists.forget();
             }
-            if !now.contains_key(name) {
-                let (upstream, machine) = (upstream.clone(), machine.to_owned());
-                let cause = Cause::Tunnel { machine, fault: TunnelFault::NotOffered };
+            if !now.contains_key(&upstream.state.server.name) {
+                let cause = Cause::Tunnel { machine: machine.to_owned(), fault: TunnelFault::NotOffered };
                 tokio::spawn(async move { upstream.abandon(cause.into()).await });
             }
         }
     }
 
-    pub fn find(&self, name: &str) -> Option<&'static Server> {
+    pub fn find(&self, name: &str) -> Option<Arc<Server>> {
         lock(&self.servers).get(name)
     }
 
     /// `name` is one that the pool has given out.
-    pub fn server(&self, name: &str) -> &'static Server {
+    pub fn server(&self, name: &str) -> Arc<Server> {
         self.find(name).expect("a server's record is never removed")
     }
 
-    pub fn with_handle(&self, scope: &ServerScope, handle: &str) -> Option<&'static Server> {
+    pub fn with_handle(&self, scope: &ServerScope, handle: &str) -> Option<Arc<Server>> {
         lock(&self.servers).with_handle(scope, handle)
     }
 
@@ -142,10 +103,9 @@ impl Pool {
     }
 
     pub fn whole_scope(&self) -> ServerScope {
-        if self.is_hubs.load(Ordering::Relaxed) {
-            ServerScope::WholeHub
-        } else {
-            ServerScope::Listed(self.everyone())
+        match self.mode {
+            RunMode::Hub => ServerScope::WholeHub,
+            _ => ServerScope::Listed(self.everyone()),
         }
     }
 
@@ -171,74 +131,81 @@ impl Pool {
     /// The upstream that this client is to use. `name` is one of the pool's.
     pub fn upstream(&self, name: &str, client: &Client, opening: &OpeningRequest) -> Arc<Upstream> {
         let named_session = client.named_session.get().filter(|_| opening.handshake == Handshake::Initialize);
-        let owner = match (self.clients, opening.handshake) {
-            (Clients::One, handshake) => {
-                Owner::Client(client.number, self.terms.translates && handshake == Handshake::Stateless)
-            }
-            (Clients::Relays, _) | (Clients::Many, Handshake::Stateless) => Owner::Everyone,
+        let own = Owner::Client(client.number, Some(opening.handshake));
+        let owner = match (&self.mode, opening.handshake) {
+            (RunMode::Passthrough { .. }, _) => Owner::Client(client.number, None),
+            (RunMode::OneClient { .. } | RunMode::Probe, _) => own,
+            (RunMode::Host { .. }, _) | (_, Handshake::Stateless) => Owner::Everyone,
             // A server keeps one client's roots, and its other requests do not say which client they are for.
-            (Clients::Many, Handshake::Initialize) if opening.can_be_asked() || named_session.is_some() => {
-                Owner::Client(client.number, false)
-            }
-            (Clients::Many, Handshake::Initialize) => Owner::Alike(opening.identity()),
+            _ if opening.can_be_asked() || named_session.is_some() => own,
+            _ => Owner::Alike(opening.identity()),
         };
-        let (server, is_exclusive) = (self.server(name), matches!(owner, Owner::Client(..)));
-        let new = || {
-            let (terms, mut opening) = (Terms { is_exclusive, ..self.terms.clone() }, opening.clone());
-            if self.clients == Clients::Relays && terms.root.is_none() {
-                // A server that all projects share belongs to none of them.
-                opening.capabilities.as_object_mut().map(|capabilities| capabilities.shift_remove("roots"));
-            }
-            let in_session = |session: &NamedSession| {
-                let mut own = (*server.definition()).clone();
-                own.on_machine = Some(own.on_machine?.in_session(*session));
-                Some(Arc::new(Mutex::new(Arc::new(own))))
-            };
-            let definition = named_session.and_then(in_session).unwrap_or_else(|| server.definition.clone());
-            Upstream::new(ServerState::new(terms, definition, opening, server.events.clone()))
-        };
-        let mut upstreams = lock(&self.upstreams);
-        let unowned = upstreams.remove(&(name.to_owned(), Owner::Nobody));
-        let upstream = upstreams.entry((name.to_owned(), owner)).or_insert_with(new).clone();
+        let mut opening = opening.clone();
+        if let RunMode::Host { root: None, .. } = self.mode {
+            // A server that all projects share belongs to none of them.
+            opening.capabilities.as_object_mut().map(|capabilities| capabilities.shift_remove("roots"));
+        }
+        let upstream = self.upstream_for(name, owner, opening, named_session.copied());
+        let unowned = lock(&self.upstreams).remove(&(name.to_owned(), Owner::Nobody));
         unowned.inspect(|unowned| upstream.take_over_from(unowned));
         upstream
     }
 
+    fn upstream_for(
+        &self,
+        name: &str,
+        owner: Owner,
+        opening: OpeningRequest,
+        named: Option<NamedSession>,
+    ) -> Arc<Upstream> {
+        let key = (name.to_owned(), owner.clone());
+        let state = ServerState::new(self.mode.clone(), self.server(name), owner, opening);
+        *lock(&state.named_session) = named;
+        lock(&self.upstreams).entry(key).or_insert_with(|| Upstream::new(state)).clone()
+    }
+
     /// An upstream for a server that has no client. A relay has none, since only its agent can open its server.
     pub fn unowned_upstream(&self, name: &str) -> Option<Arc<Upstream>> {
-        let server = self.server(name);
-        let new = || {
-            let (definition, opening) = (server.definition.clone(), OpeningRequest::own(json!({})));
-            Upstream::new(ServerState::new(self.terms.clone(), definition, opening, server.events.clone()))
-        };
-        let key = (name.to_owned(), Owner::Nobody);
-        self.terms.translates.then(|| lock(&self.upstreams).entry(key).or_insert_with(new).clone())
+        let opening = OpeningRequest::own(json!({}));
+        self.mode.translates().then(|| self.upstream_for(name, Owner::Nobody, opening, None))
+    }
+
+    fn upstreams_where(&self, is_wanted: impl Fn(&Upstream) -> bool) -> Vec<Arc<Upstream>> {
+        lock(&self.upstreams).values().filter(|upstream| is_wanted(upstream)).cloned().collect()
     }
 
     /// The server's upstreams, for whichever clients.
     pub fn upstreams_of(&self, name: &str) -> Vec<Arc<Upstream>> {
-        lock(&self.upstreams)
-            .iter()
-            .filter(|((server, _), _)| server == name)
-            .map(|(_, upstream)| upstream.clone())
-            .collect()
+        self.upstreams_where(|upstream| upstream.state.server.name == name)
+    }
+
+    /// The names of the tools that the entry's filter lets through, as far as they are known without a start.
+    pub fn known_tools(&self, name: &str) -> Option<Vec<String>> {
+        let definition = self.find(name)?.definition();
+        let remembered =
+            self.upstreams_of(name).iter().find_map(|upstream| upstream.state.known_lists.tools());
+        let mut names: Vec<_> = if let Some(tools) = remembered {
+            tools.all().iter().map(|tool| tool.name.clone()).collect()
+        } else {
+            let seen = SeenStore::of(&definition.context).get(&definition.snapshot.key)?;
+            seen.tools.into_iter().map(|tool| tool.name).collect()
+        };
+        names.retain(|tool| definition.options().filter.allows(tool));
+        Some(names)
     }
 
     /// Stops the processes whose clients have all gone: a client's own at once, and the others after a while.
     pub fn tidy_later(self: Arc<Self>) {
         let tidy = async move {
-            let is_orphan = |(_, owner): &(String, Owner), upstream: &Upstream| {
-                matches!(owner, Owner::Client(..)) && upstream.state.audience.is_deserted_for(Duration::ZERO)
-            };
-            let orphans: Vec<_> = lock(&self.upstreams)
-                .iter()
-                .filter(|(key, upstream)| is_orphan(key, upstream))
-                .map(|(key, upstream)| (key.clone(), upstream.clone()))
-                .collect();
+            let orphans = self.upstreams_where(|upstream| {
+                upstream.state.audience.is_exclusive()
+                    && upstream.state.audience.is_deserted_for(Duration::ZERO)
+            });
             // Each stays in the pool until it has ended, so that the engine's own end waits for it.
-            let stop = async |(key, upstream): ((String, Owner), Arc<Upstream>)| {
+            let stop = async |upstream: Arc<Upstream>| {
                 upstream.stop(StopReason::Unused).await;
-                lock(&self.upstreams).remove(&key);
+                let ServerState { server, audience, .. } = &*upstream.state;
+                lock(&self.upstreams).remove(&(server.name.clone(), audience.owner.clone()));
             };
             join_all(orphans.into_iter().map(stop)).await;
             tokio::time::sleep(KEPT_UNUSED).await;
@@ -254,7 +221,7 @@ impl Pool {
 
     pub async fn stop_all(&self) {
         self.listings.close();
-        let upstreams: Vec<_> = lock(&self.upstreams).values().cloned().collect();
-        join_all(upstreams.iter().map(|upstream| upstream.stop(StopReason::Unused))).await;
+        join_all(self.upstreams_where(|_| true).iter().map(|upstream| upstream.stop(StopReason::Unused)))
+            .await;
     }
 }

@@ -6,14 +6,14 @@ use std::sync::{Arc, Mutex};
 use indexmap::IndexMap;
 
 use super::definition::Definition;
-use super::events::Events;
+use super::events::{EngineLog, Events};
 use crate::base::files::digest;
 use crate::base::sync::lock;
 use crate::config::filter::ToolFilter;
 
 /// The tools that a suite has besides one for each server.
 pub const OWN_TOOLS: [&str; 2] = ["find_tools", "servers"];
-/// A server's record is never freed, so a machine that keeps offering new names is stopped here.
+/// A server's record is kept as long as its engine, so a machine that keeps offering new names is stopped here.
 const NAMES_OF_A_MACHINE: usize = 1000;
 
 /// The servers within one client's reach, by name, each with a filter on top of its own.
@@ -32,7 +32,7 @@ pub enum ServerScope {
 impl ServerScope {
     /// The name of the server's tool in a suite, and the prefix of its tools' flat names. It has the server's
     /// machine in front, unless the client has named that itself.
-    pub fn handle(&self, server: &'static Server) -> &'static str {
+    pub fn handle<'s>(&self, server: &'s Server) -> &'s str {
         match (self, server.handle.split_once("__")) {
             (Self::Listed(_) | Self::Machine(_), Some((_, own))) => own,
             _ => &server.handle,
@@ -46,7 +46,7 @@ pub struct Server {
     pub events: Events,
     /// As in `git`, or `laptop__git` for a machine's.
     handle: String,
-    pub(super) definition: Arc<Mutex<Arc<Definition>>>,
+    definition: Mutex<Arc<Definition>>,
 }
 
 impl Server {
@@ -63,29 +63,34 @@ impl Server {
 #[derive(Default)]
 pub struct Servers {
     /// Every server that there has been. A request in flight may still name one that has gone.
-    ever: IndexMap<&'static str, &'static Server>,
-    by_handle: HashMap<&'static str, &'static Server>,
+    ever: HashMap<String, Arc<Server>>,
+    by_handle: HashMap<String, Arc<Server>>,
     present: Arc<AllowedServers>,
     by_machine: HashMap<String, Arc<AllowedServers>>,
+    log: Option<Arc<EngineLog>>,
 }
 
 impl Servers {
-    /// Adds a server, or gives the one of that name a new definition. `events` makes a new one's record.
-    pub fn add(&mut self, definition: Definition, events: impl FnOnce(&str) -> Events) {
+    /// With no log, nothing is recorded of the servers.
+    pub fn new(log: Option<Arc<EngineLog>>) -> Self {
+        Self { log, ..Self::default() }
+    }
+
+    /// Adds a server, or gives the one of that name a new definition.
+    pub fn add(&mut self, definition: Definition) {
         let name = definition.snapshot.name.clone();
-        if let Some(known) = self.ever.get(name.as_str()) {
-            known.redefine(definition);
-        } else {
-            let place = definition.on_machine.as_ref();
-            let machine = place.map(|place| place.tunnel.machine().to_owned());
-            let handle = self.new_handle(machine.as_deref(), place.map_or(&name, |place| &place.server));
-            let definition = Arc::new(Mutex::new(Arc::new(definition)));
-            let server = Server { name: name.clone(), machine, events: events(&name), handle, definition };
-            let server: &Server = Box::leak(Box::new(server));
-            self.ever.insert(&server.name, server);
-            self.by_handle.insert(&server.handle, server);
+        Arc::make_mut(&mut self.present).entry(name.clone()).or_default();
+        if let Some(known) = self.ever.get(&name) {
+            return known.redefine(definition);
         }
-        Arc::make_mut(&mut self.present).entry(name).or_default();
+        let place = definition.on_machine.as_ref();
+        let machine = place.map(|place| place.machine().to_owned());
+        let handle = self.new_handle(machine.as_deref(), place.map_or(&name, |place| place.name()));
+        let events = Events::new(self.log.clone(), &name);
+        let server =
+            Arc::new(Server { name, machine, events, handle, definition: Arc::new(definition).into() });
+        self.by_handle.insert(server.handle.clone(), server.clone());
+        self.ever.insert(server.name.clone(), server);
     }
 
     /// A name that every client takes for a tool, and that no other server has.
@@ -98,14 +103,9 @@ impl Servers {
     }
 
     /// Makes these the machine's servers, and returns the names of those that it had before.
-    pub fn set_machines(
-        &mut self,
-        machine: &str,
-        definitions: Vec<Definition>,
-        events: impl Fn(&str) -> Events,
-    ) -> Arc<AllowedServers> {
-        let is_its = |server: &&Server| server.machine.as_deref() == Some(machine);
-        let mut room = NAMES_OF_A_MACHINE.saturating_sub(self.ever.values().copied().filter(is_its).count());
+    pub fn set_machines(&mut self, machine: &str, definitions: Vec<Definition>) -> Arc<AllowedServers> {
+        let is_its = |server: &Arc<Server>| server.machine.as_deref() == Some(machine);
+        let mut room = NAMES_OF_A_MACHINE.saturating_sub(self.ever.values().filter(|it| is_its(it)).count());
         let mut offered = AllowedServers::new();
         for definition in definitions {
             let name = definition.snapshot.name.clone();
@@ -113,7 +113,7 @@ impl Servers {
             let known = self.ever.get(name.as_str());
             if known.map_or(room > 0, is_its) {
                 room -= usize::from(known.is_none());
-                self.add(definition, &events);
+                self.add(definition);
                 offered.entry(name).or_default();
             }
         }
@@ -124,21 +124,21 @@ impl Servers {
         before
     }
 
-    pub fn get(&self, name: &str) -> Option<&'static Server> {
-        self.ever.get(name).copied()
+    pub fn get(&self, name: &str) -> Option<Arc<Server>> {
+        self.ever.get(name).cloned()
     }
 
     /// The server that goes by this handle for a client with this reach. It need not be within that reach.
-    pub fn with_handle(&self, scope: &ServerScope, handle: &str) -> Option<&'static Server> {
+    pub fn with_handle(&self, scope: &ServerScope, handle: &str) -> Option<Arc<Server>> {
         let machine = match scope {
             ServerScope::Machine(machine) => Some(machine),
             ServerScope::Listed(servers) => {
-                servers.first().and_then(|(name, _)| self.get(name)?.machine.as_ref())
+                servers.first().and_then(|(name, _)| self.ever.get(name)?.machine.as_ref())
             }
             ServerScope::WholeHub => None,
         };
         let whole = machine.map(|machine| format!("{machine}__{handle}"));
-        self.by_handle.get(whole.as_deref().unwrap_or(handle)).copied()
+        self.by_handle.get(whole.as_deref().unwrap_or(handle)).cloned()
     }
 
     pub fn has_machine(&self, machine: &str) -> bool {

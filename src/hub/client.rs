@@ -11,13 +11,14 @@ use std::time::Duration;
 use bytes::Bytes;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::accepting::local::{self, Connected};
+use super::accepting::local;
 use crate::base::patience::MOMENT;
 use crate::base::problem::{Problem, Result};
 use crate::base::sync::lock;
+use crate::engine::control::sockets::Connected;
 use crate::engine::control::suspension::stays_suspended;
-use crate::engine::server::tunnel::SESSION_OUTLASTS_LINK;
 use crate::engine::session::client::NamedSession;
+use crate::hub::messages::SESSION_OUTLASTS_LINK;
 use crate::wire::frame::{Frame, INTERNAL_ERROR, Id, Kind};
 use crate::wire::revision::{INITIALIZED, LISTEN};
 use crate::wire::transport::{self, Reader, Writer};
@@ -44,7 +45,8 @@ pub fn carry_stdio(socket: &Path, name: &str) -> Result<()> {
             }
             fail_requests(&client.said, &mut client.stdout, &format!("{HUB_HAS_GONE}. {MAY_HAVE_RUN}")).await;
             let Some(again) = client.reconnect().await? else { break };
-            (hub, first_line) = again;
+            hub = again.0;
+            first_line = again.1;
         }
         Ok(())
     })

@@ -24,6 +24,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::messages::Control;
 use crate::base::sync::lock;
+use crate::engine::cause::TunnelFault;
 use crate::wire::transport::{self, Reader, Writer};
 
 /// How many sessions, each with its stream, one machine may have.
@@ -62,11 +63,6 @@ pub struct Link {
     permits: Arc<Semaphore>,
 }
 
-pub enum CannotOpen {
-    Ended,
-    TooManyStreams,
-}
-
 impl Link {
     /// The receiver has the streams that the other end opens. Without it they are refused.
     pub fn start(
@@ -94,11 +90,11 @@ impl Link {
     }
 
     /// The other end learns of the stream when something is written to it.
-    pub async fn open(&self) -> Result<(Reader, Writer), CannotOpen> {
-        let permit = self.permits.clone().try_acquire_owned().map_err(|_| CannotOpen::TooManyStreams)?;
+    pub async fn open(&self) -> Result<(Reader, Writer), TunnelFault> {
+        let permit = self.permits.clone().try_acquire_owned().map_err(|_| TunnelFault::TooManySessions)?;
         let (sender, stream) = oneshot::channel();
-        self.requests.send(sender).await.map_err(|_| CannotOpen::Ended)?;
-        Ok(halves(stream.await.map_err(|_| CannotOpen::Ended)?, Some(permit)))
+        self.requests.send(sender).await.map_err(|_| TunnelFault::Offline)?;
+        Ok(halves(stream.await.map_err(|_| TunnelFault::Offline)?, Some(permit)))
     }
 }
 

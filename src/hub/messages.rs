@@ -1,5 +1,7 @@
 //! What the two ends of a tunnel say to each other, besides MCP. Each message is a line of JSON.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 /// The WebSocket's subprotocol. Its number changes when these messages do.
@@ -8,6 +10,8 @@ pub const MACHINE_HEADER: &str = "mcpsel-machine";
 /// It marks a refusal as the hub's own, and not that of a proxy in front of it.
 pub const REFUSAL_HEADER: &str = "mcpsel-refusal";
 pub const OFFER_LIMIT: usize = 200;
+/// How long a machine may be away before its sessions are given up.
+pub const SESSION_OUTLASTS_LINK: Duration = Duration::from_mins(2);
 
 /// A message on the first stream, which the hub opens.
 #[derive(Serialize, Deserialize)]

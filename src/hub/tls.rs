@@ -8,7 +8,7 @@ use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, Server
 use rustls::crypto::{CryptoProvider, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
-use rustls::{ClientConfig, DigitallySignedStruct, ServerConfig, SignatureScheme};
+use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, ServerConfig, SignatureScheme};
 use rustls_platform_verifier::Verifier;
 use sha2::{Digest, Sha256};
 
@@ -59,7 +59,7 @@ impl Identity {
 }
 
 /// Trusts the certificate with this fingerprint, and otherwise what a browser would trust for the host's
-/// name, as it has to behind a reverse proxy.
+/// name, as it has to behind a reverse proxy. Any other fails with `ApplicationVerificationFailure`.
 pub fn client_config(context: &Context, fingerprint: &str) -> Result<ClientConfig> {
     let (fingerprint, crypto) = (fingerprint.to_owned(), client::crypto());
     let verifier = PinnedCertificate {
@@ -71,10 +71,6 @@ pub fn client_config(context: &Context, fingerprint: &str) -> Result<ClientConfi
     let builder = builder.map_err(Problem::new)?.dangerous();
     Ok(builder.with_custom_certificate_verifier(Arc::new(verifier)).with_no_client_auth())
 }
-
-/// How a failure of [`client_config`]'s check reads.
-pub const WRONG_CERTIFICATE: &str =
-    "its certificate is neither the invite's nor one that this machine trusts";
 
 #[derive(Debug)]
 struct PinnedCertificate {
@@ -98,7 +94,7 @@ impl ServerCertVerifier for PinnedCertificate {
         // The system's certificates are read only now, since most hubs never need them.
         Verifier::new_with_extra_roots(self.authorities.clone(), self.crypto.clone())
             .and_then(|system| system.verify_server_cert(certificate, chain, name, ocsp, now))
-            .map_err(|_| rustls::Error::General(WRONG_CERTIFICATE.to_owned()))
+            .map_err(|_| CertificateError::ApplicationVerificationFailure.into())
     }
 
     fn verify_tls12_signature(
@@ -107,12 +103,8 @@ impl ServerCertVerifier for PinnedCertificate {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        verify_tls12_signature(
-            message,
-            certificate,
-            signature,
-            &self.crypto.signature_verification_algorithms,
-        )
+        let algorithms = &self.crypto.signature_verification_algorithms;
+        verify_tls12_signature(message, certificate, signature, algorithms)
     }
 
     fn verify_tls13_signature(
@@ -121,12 +113,8 @@ impl ServerCertVerifier for PinnedCertificate {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        verify_tls13_signature(
-            message,
-            certificate,
-            signature,
-            &self.crypto.signature_verification_algorithms,
-        )
+        let algorithms = &self.crypto.signature_verification_algorithms;
+        verify_tls13_signature(message, certificate, signature, algorithms)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {

@@ -52,20 +52,10 @@ pub async fn as_an_agent(definition: &Definition) -> Result<Probe, Failure> {
 
 /// The tools that the entry's filter lets through.
 pub fn offered_tools<'v>(definition: &Definition, probe: &'v Probe) -> Vec<&'v Tool> {
-    probe
-        .tools
-        .all()
-        .iter()
-        .filter(|tool| definition.snapshot.server.options.filter.allows(&tool.name))
-        .collect()
+    probe.tools.all().iter().filter(|tool| definition.options().filter.allows(&tool.name)).collect()
 }
 
 /// A server's failure is a finding about it, not a failure of mcpsel's.
 pub fn finding(definition: &Definition, failure: &Failure) -> Problem {
-    let text = failure.to_string();
-    let mut lines = text.lines();
-    Problem::new(lines.next().unwrap_or_default())
-        .about_server(&definition.snapshot.name)
-        .help_lines(lines)
-        .exit_with(1)
+    Problem::of_lines(&failure.to_string()).about_server(&definition.snapshot.name).exit_with(1)
 }

@@ -13,9 +13,9 @@ use crate::base::problem::{Problem, Result};
 use crate::clients::agent::chosen::Chosen;
 use crate::config::snapshot::Lineup;
 use crate::engine::definition::Definition;
-use crate::engine::instance::{Engine, Setup};
-use crate::engine::pool::Clients;
-use crate::engine::server::state::Terms;
+use crate::engine::instance::Engine;
+use crate::engine::mode::RunMode;
+use crate::engine::pool::Setup;
 use crate::net::listen;
 use crate::select::{self, Broken, Selection};
 use crate::ui;
@@ -67,13 +67,12 @@ fn marked_inside(mut definition: Definition) -> Definition {
     definition
 }
 
-pub fn engine(context: &Context, Lineup { servers, groups }: Lineup, clients: Clients) -> Arc<Engine> {
+pub fn engine(context: &Context, Lineup { servers, groups }: Lineup, mode: RunMode) -> Arc<Engine> {
     open_files::raise_limit();
     let definitions =
         servers.into_iter().map(|snapshot| marked_inside(Definition::inheriting(snapshot, context)));
     let (session, servers) = (std::process::id().to_string(), definitions.collect());
-    let terms = Terms { translates: true, is_lazy: true, hides_app_tools: true, ..Terms::default() };
-    Engine::new(context, Setup { role: Role::Serve, session, servers, groups, clients, terms })
+    Engine::new(context, Role::Serve, Setup { session, servers, groups, mode })
 }
 
 /// Tells the user how a client connects to the listener.

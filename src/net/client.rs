@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use reqwest::redirect::Policy;
 use reqwest::{Certificate, Client, ClientBuilder, Response};
+use rustls::CertificateError;
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
@@ -49,10 +50,20 @@ pub fn extra_authorities(context: &Context) -> Vec<CertificateDer<'static>> {
 pub fn root_cause(error: &(dyn Error + 'static)) -> String {
     let chain = std::iter::successors(Some(error), |error| (*error).source());
     let cause = chain.last().unwrap_or(error).to_string();
-    if cause.contains("UnknownIssuer") {
+    if let Some(CertificateError::UnknownIssuer) = certificate_error(error) {
         return format!("{cause}; to trust a private CA, name its PEM file in NODE_EXTRA_CA_CERTS");
     }
     cause
+}
+
+/// Why TLS refused the server's certificate, if that is what failed.
+pub fn certificate_error<'e>(error: &'e (dyn Error + 'static)) -> Option<&'e CertificateError> {
+    if let Some(rustls::Error::InvalidCertificate(cause)) = error.downcast_ref() {
+        return Some(cause);
+    }
+    // The `source` of an I/O error passes over the error that it wraps.
+    let wrapped = error.downcast_ref::<std::io::Error>().and_then(|error| Some(error.get_ref()? as _));
+    certificate_error(wrapped.or_else(|| error.source())?)
 }
 
 /// The body, or `None` as soon as it is over `limit` bytes. The limit counts decompressed bytes.

@@ -4,7 +4,6 @@ pub mod access;
 pub mod api;
 mod assets;
 mod cards;
-mod client;
 mod config;
 mod constraints;
 mod endpoints;

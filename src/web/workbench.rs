@@ -11,7 +11,6 @@ use serde_json::json;
 use serde_json::value::RawValue;
 use tokio::sync::OnceCell;
 
-use super::client::Client;
 use super::config::in_words;
 use super::requests::Progress;
 use super::uri_template;
@@ -23,6 +22,7 @@ use crate::config::entry::Entry;
 use crate::config::filter::ToolFilter;
 use crate::engine::definition::Definition;
 use crate::engine::instance::Engine;
+use crate::engine::local_client::LocalClient;
 use crate::engine::servers::ServerScope;
 use crate::engine::session::View;
 use crate::launch::record;
@@ -44,7 +44,7 @@ pub struct Workbench {
 
 pub struct OwnServer {
     chosen: Chosen,
-    client: Client,
+    client: LocalClient,
     has_opened: OnceCell<()>,
     engine: Arc<Engine>,
 }
@@ -79,7 +79,7 @@ impl Workbench {
         self.engine.pool.add(Definition::inheriting(snapshot, context));
         self.engine.hide_values_of(name);
         let only = ServerScope::Listed(Arc::new([(name.to_owned(), ToolFilter::default())].into()));
-        let client = Client::new(self.engine.connect(only, View::Flat, false));
+        let client = LocalClient::new(self.engine.open_session(only, View::Flat, false));
         let copy = Arc::new(OwnServer {
             chosen: chosen.clone(),
             client,
@@ -174,7 +174,7 @@ impl OwnServer {
         self.open().await?;
         let body = |frame: &Frame| self.shown(frame.get(&[]).unwrap_or_default(), Purpose::Showing);
         let report = |notice: &Frame| progress.report(json::tree(body(notice).get().as_bytes()));
-        let answer = self.client.request(request, Some(&report)).await;
+        let answer = self.client.send(request, report).await;
         Ok(format!(r#"{{"{}":{}}}"#, if answer.is_error() { "error" } else { "result" }, body(&answer)))
     }
 

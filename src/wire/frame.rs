@@ -77,7 +77,7 @@ impl Frame {
             line.advance(BYTE_ORDER_MARK.len());
         }
         let (mut scanner, mut fields) = (Scanner::new(&line), Vec::new());
-        let members = scanner.object(|scanner, _| match scanner.peek() {
+        let members = scanner.object(|scanner| match scanner.peek() {
             Some(b'{') => scanner.members().map(|members| fields.extend(members)),
             _ => scanner.skip_value(),
         })?;
@@ -171,6 +171,15 @@ impl Frame {
 
     pub fn method_not_found() -> Self {
         Self::error(METHOD_NOT_FOUND, "Method not found")
+    }
+
+    pub fn unknown_tool(name: &str) -> Self {
+        Self::error(INVALID_PARAMS, &format!("Unknown tool: {name}"))
+    }
+
+    /// The code, if it is an error.
+    pub fn error_code(&self) -> Option<i32> {
+        serde_json::from_slice(self.get(&["code"]).filter(|_| self.is_error())?).ok()
     }
 
     pub fn kind(&self) -> Kind {

@@ -82,8 +82,10 @@ impl<'a> Scanner<'a> {
         loop {
             match self.peek()? {
                 b'"' => self.skip_string()?,
-                b'{' | b'[' => (depth, self.at) = (depth + 1, self.at + 1),
-                b'}' | b']' => (depth, self.at) = (depth.checked_sub(1)?, self.at + 1),
+                bracket @ (b'{' | b'[' | b'}' | b']') => {
+                    depth = depth.checked_add_signed(if b"{[".contains(&bracket) { 1 } else { -1 })?;
+                    self.at += 1;
+                }
                 b',' | b':' if depth > 0 => self.at += 1,
                 _ => self.skip_word()?,
             }
@@ -113,18 +115,18 @@ impl<'a> Scanner<'a> {
         Some(all)
     }
 
-    /// The members of an object. `skip` gets each key with its quotes, and passes over the value.
-    pub fn object(&mut self, mut skip: impl FnMut(&mut Self, &[u8]) -> Option<()>) -> Option<Vec<Member>> {
+    /// The members of an object. `skip` passes over each value.
+    pub fn object(&mut self, mut skip: impl FnMut(&mut Self) -> Option<()>) -> Option<Vec<Member>> {
         self.sequence(*b"{}", |scanner| {
             (scanner.peek()? == b'"').then_some(())?;
-            let (key, json) = (scanner.span(Self::skip_string)?, scanner.json);
+            let key = scanner.span(Self::skip_string)?;
             scanner.take(b':').then_some(())?;
-            Some(Member { value: scanner.span(|scanner| skip(scanner, &json[key.clone()]))?, key })
+            Some(Member { value: scanner.span(&mut skip)?, key })
         })
     }
 
     pub fn members(&mut self) -> Option<Vec<Member>> {
-        self.object(|scanner, _| scanner.skip_value())
+        self.object(Self::skip_value)
     }
 }
 

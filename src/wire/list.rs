@@ -79,6 +79,14 @@ impl List {
         page.get(&[self.key()]).filter(|_| !page.is_error()).and_then(json::items).unwrap_or_default()
     }
 
+    /// The page with only the items that pass, and with the bytes of all else. It is `None` if it has no list.
+    pub fn filtered(self, page: &Frame, mut is_kept: impl FnMut(&[u8]) -> bool) -> Option<Frame> {
+        let items = json::items(page.get(&[self.key()])?)?;
+        let kept: Vec<_> = items.iter().filter(|item| is_kept(item)).collect();
+        let page = page.clone();
+        Some(if kept.len() == items.len() { page } else { page.with(&[self.key()], &json::array(kept)) })
+    }
+
     /// A page of ours.
     pub fn page(self, items: impl IntoIterator<Item = impl AsRef<[u8]>>, next: Option<String>) -> Frame {
         let result = next.map_or(json!({}), |cursor| json!({ "nextCursor": cursor }));

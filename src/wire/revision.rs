@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::frame::{Frame, Kind};
 use super::json;
-use super::list::List;
+use super::list::{List, MOST_PAGES};
 
 /// The revisions that open with `initialize`, the newest first.
 pub const HANDSHAKE_REVISIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
@@ -23,11 +23,16 @@ pub const SERVER_KEY: &str = "io.modelcontextprotocol/serverInfo";
 pub const SUBSCRIPTION_KEY: &str = "io.modelcontextprotocol/subscriptionId";
 pub const LOG_LEVEL_KEY: &str = "io.modelcontextprotocol/logLevel";
 
+/// The keys under which each stateless request introduces its client.
+const CLIENT_KEYS: [&str; 3] = [VERSION_KEY, CAPABILITIES_KEY, CLIENT_KEY];
+/// The capabilities with which a client lets a server ask it things.
+const QUESTIONS: [&str; 3] = ["roots", "sampling", "elicitation"];
+
 /// The extensions that mcpsel knows.
 pub const TASKS: &str = "io.modelcontextprotocol/tasks";
 const APPS: &str = "io.modelcontextprotocol/ui";
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
 pub enum Handshake {
     /// The connection opens with `initialize`. The list cache has this name for it.
     #[serde(rename = "Handshake")]
@@ -47,6 +52,25 @@ impl Handshake {
     pub fn next_cursor(self, page: &Frame, cursor: &Value) -> Option<Value> {
         Some(page.value(&["nextCursor"]))
             .filter(|next| !next.is_null() && next != cursor && (next != "" || self == Self::Stateless))
+    }
+
+    /// Fetches a list's pages, each with the cursor that asks for it. An endless list stops just past [`MOST_PAGES`].
+    pub async fn all_pages<E, Page: Future<Output = Result<Frame, E>>>(
+        self,
+        list: List,
+        fetch: impl Fn(Frame) -> Page,
+    ) -> Result<Vec<(Value, Frame)>, E> {
+        let mut pages = Vec::<(Value, Frame)>::new();
+        let mut next = Some(Value::Null);
+        while let Some(cursor) = next.take().filter(|_| pages.len() <= MOST_PAGES) {
+            let page = fetch(list.request(&cursor)).await?;
+            // A server that ignores the cursor sends the same page again.
+            if pages.last().is_none_or(|(_, before)| before.get(&[]) != page.get(&[])) {
+                next = self.next_cursor(&page, &cursor);
+                pages.push((cursor, page));
+            }
+        }
+        Ok(pages)
     }
 }
 
@@ -77,19 +101,13 @@ impl OpeningRequest {
 
     /// What a request says of its client. It is `None` for a request that follows a handshake.
     pub fn of_request(request: &Frame) -> Option<Self> {
-        let (handshake, parts) = if request.method() == "initialize" {
-            (
-                Handshake::Initialize,
-                ["protocolVersion", "capabilities", "clientInfo"].map(|key| request.value(&[key])),
-            )
+        let (handshake, [version, capabilities, client]) = if request.method() == "initialize" {
+            let keys = ["protocolVersion", "capabilities", "clientInfo"];
+            (Handshake::Initialize, keys.map(|key| request.value(&[key])))
         } else {
             stateless_revision(request)?;
-            (
-                Handshake::Stateless,
-                [VERSION_KEY, CAPABILITIES_KEY, CLIENT_KEY].map(|key| request.value(&["_meta", key])),
-            )
+            (Handshake::Stateless, CLIENT_KEYS.map(|key| request.value(&["_meta", key])))
         };
-        let [version, capabilities, client] = parts;
         let request = is_opening(request.method()).then(|| request.clone());
         Some(Self { handshake, version, capabilities, client, request })
     }
@@ -98,17 +116,11 @@ impl OpeningRequest {
     /// the capabilities whose requests it can pass back.
     pub fn relayable(&self) -> Self {
         let mut capabilities = self.capabilities.as_object().cloned().unwrap_or_default();
-        capabilities.retain(|name, _| ["roots", "sampling", "elicitation"].contains(&name.as_str()));
+        capabilities.retain(|name, _| QUESTIONS.contains(&name.as_str()));
         let is_known = self.handshake == Handshake::Stateless
             || HANDSHAKE_REVISIONS.iter().any(|known| self.version == *known);
         let version = if is_known { self.version.clone() } else { HANDSHAKE_REVISIONS[0].into() };
-        Self {
-            handshake: self.handshake,
-            version,
-            capabilities: capabilities.into(),
-            client: self.client.clone(),
-            request: None,
-        }
+        Self { version, capabilities: capabilities.into(), request: None, ..self.clone() }
     }
 
     /// The same toward a client's only server. That one keeps its tools' names, so its apps can call them.
@@ -129,12 +141,10 @@ impl OpeningRequest {
     /// capability toward a server that would ask.
     pub fn with_other_handshake(&self) -> Self {
         match self.handshake {
-            Handshake::Initialize => Self {
-                handshake: Handshake::Stateless,
-                version: STATELESS_REVISION.into(),
-                request: None,
-                ..self.clone()
-            },
+            Handshake::Initialize => {
+                let version = STATELESS_REVISION.into();
+                Self { handshake: Handshake::Stateless, version, request: None, ..self.clone() }
+            }
             Handshake::Stateless if self.shows_apps() => {
                 Self::own(json!({ "extensions": { APPS: self.capabilities["extensions"][APPS] } }))
             }
@@ -144,7 +154,7 @@ impl OpeningRequest {
 
     /// Whether a server may send this client requests.
     pub fn can_be_asked(&self) -> bool {
-        ["roots", "sampling", "elicitation"].iter().any(|offer| !self.capabilities[offer].is_null())
+        QUESTIONS.iter().any(|offer| !self.capabilities[offer].is_null())
     }
 
     /// The request that opens a connection.
@@ -160,15 +170,14 @@ impl OpeningRequest {
 
     /// The request as a server that was opened with this hello expects it.
     pub fn sign(&self, request: Frame) -> Frame {
-        let keys = [VERSION_KEY, CAPABILITIES_KEY, CLIENT_KEY];
         match (self.handshake, request.get(&["_meta", VERSION_KEY]).is_some()) {
-            (Handshake::Initialize, true) => keys
+            (Handshake::Initialize, true) => CLIENT_KEYS
                 .into_iter()
                 .chain([LOG_LEVEL_KEY])
                 .fold(request, |request, key| request.without(&["_meta", key])),
             (Handshake::Stateless, false) => {
                 let client = if self.client.is_null() { &own_info() } else { &self.client };
-                let pairs = keys.into_iter().zip([&self.version, &self.capabilities, client]);
+                let pairs = CLIENT_KEYS.into_iter().zip([&self.version, &self.capabilities, client]);
                 pairs.fold(request, |request, (key, value)| request.with(&["_meta", key], &json::of(value)))
             }
             _ => request,
@@ -189,6 +198,10 @@ pub fn is_opening(method: &str) -> bool {
 
 pub fn own_info() -> Value {
     json!({ "name": "mcpsel", "version": env!("CARGO_PKG_VERSION") })
+}
+
+pub fn offers_logging(introduction: &Frame) -> bool {
+    !introduction.value(&["capabilities", "logging"]).is_null()
 }
 
 /// What a server says of itself in its answer to the opening request.

@@ -7,7 +7,7 @@ use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::config::document::{read_limited, read_text};
 use crate::config::snapshot::Lineup;
-use crate::engine::pool::Clients;
+use crate::engine::mode::RunMode;
 use crate::hub::invite::Invite;
 use crate::hub::joining::{JoinedMachine, OFFER_LIMIT, can_be_offered};
 use crate::launch::serving;
@@ -36,7 +36,7 @@ impl Args {
             None => Invite::remembered(context)?
                 .map_or_else(|| ask().map(|new| (new, false)), |old| Ok((old, true)))?,
         };
-        let engine = serving::engine(context, lineup, Clients::Many);
+        let engine = serving::engine(context, lineup, RunMode::ManyClients);
         let machine = JoinedMachine::new(&engine, &invite, is_remembered, |news| ui::note(news))?;
         transport::block_on(engine.run(machine.stay_joined()))
     }

@@ -7,7 +7,7 @@ use crate::base::problem::Result;
 use crate::catalog::Catalog;
 use crate::config::snapshot::Lineup;
 use crate::config::source::Scope;
-use crate::engine::pool::Clients;
+use crate::engine::mode::RunMode;
 use crate::engine::session::View;
 use crate::hub::accepting::Hub;
 use crate::launch::serving;
@@ -38,7 +38,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(&self, context: &Context) -> Result<()> {
-        let engine = serving::engine(context, self.lineup(context)?, Clients::Many);
+        let engine = serving::engine(context, self.lineup(context)?, RunMode::Hub);
         self.recording.apply_to(&engine)?;
         let view = if self.flat { View::Flat } else { View::Suite };
         transport::block_on(async {

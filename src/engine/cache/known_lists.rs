@@ -11,7 +11,7 @@ use super::Cache;
 use super::lists::{Lists, Tools};
 use crate::base::files::digest;
 use crate::base::sync::lock;
-use crate::wire::frame::Frame;
+use crate::wire::frame::{Frame, METHOD_NOT_FOUND};
 use crate::wire::list::List;
 use crate::wire::revision::{Handshake, OpeningRequest};
 
@@ -55,13 +55,14 @@ impl KnownLists {
         lock(&self.0).opening.as_ref().is_some_and(|known| known.identity() == opening.identity())
     }
 
-    /// Turns to another client, with what the cache has for it.
+    /// Replaces the lists by what the cache has for another client.
     pub fn switch_client(&self, opening: OpeningRequest, cached: Option<Lists>) {
         let mut state = lock(&self.0);
         if opening.handshake == Handshake::Stateless {
             state.refused_probe = cached.is_none().then(|| (opening.clone(), Frame::method_not_found()));
         }
-        (state.opening, state.lists) = (Some(opening), cached);
+        state.opening = Some(opening);
+        state.lists = cached;
     }
 
     pub fn introduction(&self) -> Option<Frame> {
@@ -158,5 +159,5 @@ impl KnownLists {
 
 /// Whether the answer to a list is what the server will say next time too, as opposed to a passing failure.
 pub fn is_lasting(page: &Frame) -> bool {
-    !page.is_error() || page.value(&["code"]) == crate::wire::frame::METHOD_NOT_FOUND
+    !page.is_error() || page.error_code() == Some(METHOD_NOT_FOUND)
 }

@@ -5,7 +5,6 @@
 //! give. Lists that came out the same in two repositories are also kept under the repository `any`.
 
 pub mod known_lists;
-pub mod known_tools;
 pub mod lists;
 
 use std::collections::{BTreeMap, HashSet};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures::future::{join_all, try_join_all};
 
 use crate::base::text::counted;
-use crate::engine::cause::{Cause, Failure};
+use crate::engine::cause::{Cause, Failure, StopReason};
 use crate::engine::definition::Definition;
 use crate::engine::pool::Pool;
 use crate::engine::server::upstream::Upstream;
@@ -19,7 +19,7 @@ pub fn statuses(pool: &Pool, sessions: &[Arc<Session>]) -> Vec<ServerStatus> {
         name: name.clone(),
         key: pool.server(name).definition().snapshot.key.clone(),
         is_loaded: sessions.iter().any(|session| session.shows(name)),
-        is_shared: pool.server(name).definition().snapshot.server.options.share.is_some(),
+        is_shared: pool.server(name).definition().options().share.is_some(),
         processes: pool.upstreams_of(name).iter().map(|upstream| upstream.status()).collect(),
     });
     each.collect()
@@ -34,10 +34,8 @@ pub async fn act(
 ) -> Result<String, String> {
     let server = pool.find(name).ok_or("this session has no such server")?;
     let sessions: Vec<_> = sessions.iter().filter(|session| session.allowed().contains_key(name)).collect();
-    let folded = sessions
-        .iter()
-        .find(|session| session.view == View::Folded)
-        .and_then(|session| Some((session, session.opening()?)));
+    let folded = sessions.iter().find(|session| session.view == View::Folded);
+    let folded = folded.and_then(|session| Some((session, session.opening()?)));
     let explain = |failure: Failure| failure.to_string();
     match action {
         Action::Load => match folded {
@@ -45,24 +43,19 @@ pub async fn act(
             None => Ok("its tools are loaded already".to_owned()),
         },
         Action::Start => {
-            try_join_all(startable(pool, &sessions, name)?.iter().map(|upstream| upstream.start()))
-                .await
-                .map_err(explain)?;
-            match folded {
-                Some((session, opening)) => session
-                    .load(name, &opening)
-                    .await
-                    .map(|_| "started and loaded".to_owned())
-                    .map_err(explain),
-                None => Ok("started".to_owned()),
-            }
+            let upstreams = startable(pool, &sessions, name)?;
+            try_join_all(upstreams.iter().map(|upstream| upstream.start())).await.map_err(explain)?;
+            let Some((session, opening)) = folded else { return Ok("started".to_owned()) };
+            session.load(name, &opening).await.map(|_| "started and loaded".to_owned()).map_err(explain)
         }
         Action::Stop | Action::Unload => {
             let is_unload = matches!(action, Action::Unload);
             if let Some((session, _)) = folded.filter(|_| is_unload) {
                 session.change_loaded(indexmap::IndexMap::clear).await;
             }
-            let others = join_all(pool.upstreams_of(name).iter().map(|upstream| upstream.let_go())).await;
+            let others =
+                join_all(pool.upstreams_of(name).iter().map(|upstream| upstream.leave(StopReason::Asked)))
+                    .await;
             let others = others.into_iter().sum::<Result<u64, _>>().map_err(explain)?;
             Ok(match (is_unload, usize::try_from(others).unwrap_or(usize::MAX)) {
                 (true, _) => "unloaded".to_owned(),
@@ -79,10 +72,8 @@ pub async fn act(
             let (upstreams, old) = (startable(pool, &sessions, name)?, server.definition());
             let snapshot = definition.map_or_else(|| old.snapshot.clone(), |snapshot| *snapshot);
             let next = Definition { snapshot, ..(*old).clone() };
-            restart(server, &upstreams, next, restarted_hosts)
-                .await
-                .map(|()| "restarted".to_owned())
-                .map_err(explain)
+            restart(&server, &upstreams, next, restarted_hosts).await.map_err(explain)?;
+            Ok("restarted".to_owned())
         }
         Action::Pause => {
             join_all(startable(pool, &sessions, name)?.iter().map(|upstream| pause(upstream))).await;

@@ -1,6 +1,5 @@
 //! The paths that a listener serves, each with some of the tools that a client finds there.
 
-use crate::engine::cache::known_tools;
 use crate::engine::pool::Pool;
 use crate::engine::servers::{OWN_TOOLS, ServerScope};
 use crate::wire::control::ServedPath;
@@ -30,17 +29,14 @@ pub fn served(pool: &Pool, is_flat: bool) -> Vec<ServedPath> {
 /// The tools of the first few servers, and whether there are other servers whose tools are not among them.
 fn examples(pool: &Pool, scope: &ServerScope, is_flat: bool) -> (Vec<String>, bool) {
     let servers = pool.within(scope);
-    let handle = |name| scope.handle(pool.server(name));
+    let handle = |name: &String| scope.handle(&pool.server(name)).to_owned();
     if !is_flat {
-        return (
-            servers.keys().map(|name| handle(name)).chain(OWN_TOOLS).map(str::to_owned).collect(),
-            false,
-        );
+        return (servers.keys().map(handle).chain(OWN_TOOLS.map(str::to_owned)).collect(), false);
     }
     let is_alone = matches!(scope, ServerScope::Listed(_)) && servers.len() == 1;
     let (mut tools, mut known) = (Vec::new(), 0);
     for (name, filter) in servers.iter().take(SERVERS_LOOKED_AT) {
-        let Some(own) = known_tools::of(pool, name) else { continue };
+        let Some(own) = pool.known_tools(name) else { continue };
         let flat = |tool: String| if is_alone { tool } else { format!("{}__{tool}", handle(name)) };
         tools.extend(own.into_iter().filter(|tool| filter.allows(tool)).map(flat));
         known += 1;

@@ -10,9 +10,12 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures::future::join_all;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tokio::net::unix::UCred;
 use tokio::net::{UnixListener, UnixStream};
 
-use super::suspension::{peer_of, stays_suspended};
+use super::suspension::stays_suspended;
 use crate::base::files::digest;
 use crate::base::paths::Context;
 use crate::base::patience;
@@ -95,14 +98,9 @@ impl Listener {
             let Ok(accepted) = tokio::time::timeout(CHECK_INTERVAL, listener.accept()).await else {
                 continue;
             };
+            let is_own = |peer: UCred| peer.uid() == rustix::process::geteuid().as_raw();
             match accepted {
-                Ok((stream, _))
-                    if stream
-                        .peer_cred()
-                        .is_ok_and(|peer| peer.uid() == rustix::process::geteuid().as_raw()) =>
-                {
-                    return transport::socket(stream);
-                }
+                Ok((stream, _)) if stream.peer_cred().is_ok_and(is_own) => return transport::socket(stream),
                 Ok(_) => {}
                 // The process is out of descriptors, most likely, and some will be freed.
                 Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
@@ -139,20 +137,38 @@ fn sweep(folder: &Path) {
     }
 }
 
+/// A connection to another mcpsel process.
+pub struct Connected {
+    pub reader: Reader,
+    pub writer: Writer,
+    pub pid: Option<u32>,
+}
+
+impl Connected {
+    pub async fn to(socket: &Path) -> Option<Self> {
+        let stream = UnixStream::connect(socket).await.ok()?;
+        let pid = stream.peer_cred().ok().and_then(|peer| peer.pid()?.try_into().ok());
+        let (reader, writer) = transport::socket(stream);
+        Some(Self { reader, writer, pid })
+    }
+
+    /// Sends one record, and reads the one that answers it.
+    pub async fn ask<T: DeserializeOwned>(&mut self, request: &impl Serialize) -> Option<T> {
+        self.writer.record(request).await.ok()?;
+        self.reader.record().await
+    }
+}
+
 /// Another engine's control socket.
 #[derive(Clone)]
 pub struct Socket(PathBuf);
 
 impl Socket {
     async fn ask(&self, request: &Request) -> Option<Response> {
-        let stream = UnixStream::connect(&self.0).await.ok()?;
-        let (pid, (mut reader, mut writer)) = (peer_of(&stream), transport::socket(stream));
-        let asking = async {
-            writer.record(request).await.ok()?;
-            reader.record().await
-        };
+        let mut engine = Connected::to(&self.0).await?;
+        let pid = engine.pid;
         tokio::select! {
-            response = asking => response,
+            response = engine.ask(request) => response,
             () = stays_suspended(pid, || true) => {
                 Some(Response::Failed("its session is suspended; resume it with `fg`".to_owned()))
             }

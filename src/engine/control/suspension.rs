@@ -16,8 +16,3 @@ pub async fn stays_suspended(pid: Option<u32>, is_waited_for: impl Fn() -> bool)
         suspended_for = if holds_up { suspended_for + LOOK_EVERY } else { Duration::ZERO };
     }
 }
-
-/// The process at the other end of a socket.
-pub fn peer_of(stream: &tokio::net::UnixStream) -> Option<u32> {
-    stream.peer_cred().ok()?.pid()?.try_into().ok()
-}

@@ -1,16 +1,14 @@
 //! The server behind a `"type": "cli"` entry: commands as tools, with no shell.
 
 use std::collections::HashMap;
-use std::os::fd::OwnedFd;
 use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::future::join_all;
+use futures::future::join;
 use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
-use tokio::io::AsyncReadExt;
-use tokio::net::unix::pipe;
+use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::Command;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
@@ -20,7 +18,7 @@ use crate::base::problem::Result;
 use crate::base::text::guess;
 use crate::config::cli_tool::{CliTool, Parameter, ParameterKind, Piece};
 use crate::config::references::syntax::script_index;
-use crate::wire::frame::{Frame, INVALID_PARAMS, Kind};
+use crate::wire::frame::{Frame, Kind};
 use crate::wire::revision::{
     Handshake, OpeningRequest, as_stateless, is_opening, own_info, own_introduction,
 };
@@ -74,7 +72,7 @@ async fn answer(tools: &CliTools, request: &Frame) -> Frame {
                 Err(fault) => Frame::text_result(&fault, true),
             }
         }
-        ("tools/call", ..) => Frame::error(INVALID_PARAMS, &format!("Unknown tool: {name}")),
+        ("tools/call", ..) => Frame::unknown_tool(&name),
         _ => Frame::method_not_found(),
     };
     if opening.is_some_and(|opening| opening.handshake == Handshake::Stateless) {
@@ -203,13 +201,9 @@ async fn run(words: &[String], tool: &CliTool) -> Frame {
             return Frame::text_result(&crate::engine::definition::cannot_run(&error).to_string(), true);
         }
     };
-    let outputs = [
-        child.stdout.take().and_then(|pipe| pipe.into_owned_fd().ok()),
-        child.stderr.take().and_then(|pipe| pipe.into_owned_fd().ok()),
-    ];
     let is_over = CancellationToken::new();
-    let reading =
-        tokio::spawn(join_all(outputs.into_iter().flatten().map(|pipe| bounded(pipe, is_over.clone()))));
+    let stdout = bounded(child.stdout.take(), is_over.clone());
+    let reading = tokio::spawn(join(stdout, bounded(child.stderr.take(), is_over.clone())));
     let limit = Duration::from_millis(tool.timeout_ms.unwrap_or(DEFAULT_TIMEOUT_MS));
     let ended = tokio::time::timeout(limit, child.wait()).await;
     group.kill();
@@ -222,16 +216,16 @@ async fn run(words: &[String], tool: &CliTool) -> Frame {
         tokio::time::sleep(Duration::from_secs(1)).await;
         is_over.cancel();
     });
-    let output = reading.await.unwrap_or_default().into_iter();
+    let output = <[String; 2]>::from(reading.await.unwrap_or_default()).into_iter();
     let parts: Vec<_> = output.chain(fault.clone()).filter(|part| !part.is_empty()).collect();
     Frame::text_result(&parts.join("\n"), fault.is_some())
 }
 
 /// The start of the output. The rest is read and dropped, so that the command can finish.
-async fn bounded(pipe: OwnedFd, is_over: CancellationToken) -> String {
+async fn bounded(pipe: Option<impl AsyncRead + Unpin>, is_over: CancellationToken) -> String {
     let (mut kept, mut more) = (Vec::new(), 0);
     let read = async {
-        let mut pipe = pipe::Receiver::from_owned_fd(pipe)?;
+        let mut pipe = pipe.ok_or(std::io::ErrorKind::BrokenPipe)?;
         (&mut pipe).take(OUTPUT_LIMIT).read_to_end(&mut kept).await?;
         let mut dropped = vec![0; 64 << 10];
         while let count @ 1.. = pipe.read(&mut dropped).await? {

@@ -27,7 +27,8 @@ pub struct InUse<'a>(&'a Activity);
 impl Drop for InUse<'_> {
     fn drop(&mut self) {
         let mut state = lock(&self.0.0);
-        (state.requests, state.last_used) = (state.requests - 1, Instant::now());
+        state.requests -= 1;
+        state.last_used = Instant::now();
     }
 }
 

@@ -12,11 +12,23 @@ use crate::engine::cause::Failure;
 use crate::engine::session::client::{Client, log_rank};
 use crate::wire::frame::Frame;
 use crate::wire::list::List;
+use crate::wire::revision::Handshake;
+
+/// Whose process it is.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Owner {
+    /// One client's. If mcpsel translates, the client has a process for each handshake that it uses.
+    Client(u64, Option<Handshake>),
+    /// That of all clients with this identity.
+    Alike(String),
+    /// A stateless client says who it is with each request, so one process serves them all.
+    Everyone,
+    /// The user has started it before any client came. It gives way to the first client's.
+    Nobody,
+}
 
 pub struct Audience {
-    /// Whether there can only ever be one client. Its ids then reach the server unchanged, and when it falls
-    /// behind, the server is made to wait. A client among several misses notifications instead.
-    pub is_exclusive: bool,
+    pub owner: Owner,
     members: Mutex<IndexMap<u64, Member>>,
     last_left: Mutex<Instant>,
 }
@@ -34,8 +46,14 @@ pub struct Member {
 }
 
 impl Audience {
-    pub fn new(is_exclusive: bool) -> Self {
-        Self { is_exclusive, members: Mutex::default(), last_left: Mutex::new(Instant::now()) }
+    pub fn new(owner: Owner) -> Self {
+        Self { owner, members: Mutex::default(), last_left: Mutex::new(Instant::now()) }
+    }
+
+    /// Whether there can only ever be one client. Its ids then reach the server unchanged, and when it falls
+    /// behind, the server is made to wait. A client among several misses notifications instead.
+    pub fn is_exclusive(&self) -> bool {
+        matches!(self.owner, Owner::Client(..))
     }
 
     /// Reads or changes what is kept for a client, which joins if it is new.
@@ -83,7 +101,7 @@ impl Audience {
         let is_wanted = |member: &&Member| match frame.method() {
             // A stateless client gets log messages only for a request that asks for them.
             "notifications/message" if !member.client.has_handshake() => false,
-            _ if self.is_exclusive => true,
+            _ if self.is_exclusive() => true,
             _ if !member.client.has_handshake() => false,
             "notifications/resources/updated" => frame
                 .text(&["uri"])
@@ -92,17 +110,14 @@ impl Audience {
             _ => true,
         };
         for member in lock(&self.members).values().filter(is_wanted) {
-            member.client.notify(frame.clone(), None, !self.is_exclusive);
+            member.client.notify(frame.clone(), None, !self.is_exclusive());
         }
     }
 
     /// The request that sets the most talkative log level that any client wants.
     pub fn log_level_request(&self) -> Option<Frame> {
-        let level = self
-            .clients()
-            .iter()
-            .filter_map(|client| client.log_level())
-            .min_by_key(|level| log_rank(level))?;
+        let levels = self.clients().into_iter().filter_map(|client| client.log_level());
+        let level = levels.min_by_key(|level| log_rank(level))?;
         Some(Frame::request("logging/setLevel", &json!({ "level": level })))
     }
 

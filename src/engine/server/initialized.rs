@@ -1,10 +1,11 @@
-//! A server process that has opened: listing it, and sending it requests in its own era.
+//! An initialized server process. Sends requests in the protocol revision that it speaks.
 
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use futures::FutureExt;
 use serde_json::{Value, json};
 
 use super::link::Link;
@@ -16,10 +17,10 @@ use crate::engine::cache::lists::{Tools, summary};
 use crate::engine::cause::{Cause, Failure};
 use crate::engine::session::client::Caller;
 use crate::state::seen::{Seen, SeenStore};
-use crate::wire::frame::{Frame, INVALID_PARAMS};
+use crate::wire::frame::{Frame, Id};
 use crate::wire::json;
 use crate::wire::list::{List, MOST_PAGES};
-use crate::wire::revision::{Handshake, LOG_LEVEL_KEY, OpeningRequest};
+use crate::wire::revision::{Handshake, LOG_LEVEL_KEY, OpeningRequest, offers_logging};
 
 /// A server that answers each reply with another question is cut off after this many.
 const MOST_ROUNDS: usize = 16;
@@ -51,7 +52,6 @@ impl Initialized {
         mask: Mask,
         start_time: Duration,
     ) -> Self {
-        let (tools, app_tools, listed, is_used, has_answered_a_call) = Default::default();
         Self {
             state,
             link,
@@ -59,11 +59,11 @@ impl Initialized {
             introduction,
             mask,
             start_time,
-            tools,
-            app_tools,
-            listed,
-            is_used,
-            has_answered_a_call,
+            tools: tokio::sync::Mutex::default(),
+            app_tools: Mutex::default(),
+            listed: Mutex::default(),
+            is_used: AtomicBool::new(false),
+            has_answered_a_call: AtomicBool::new(false),
         }
     }
 
@@ -92,34 +92,23 @@ impl Initialized {
     /// Tells the server the log level that its clients want.
     pub fn apply_log_level(&self) {
         if self.opening.handshake == Handshake::Initialize
-            && !self.introduction.value(&["capabilities", "logging"]).is_null()
+            && offers_logging(&self.introduction)
+            && let Some(request) = self.state.audience.log_level_request()
         {
-            self.state
-                .audience
-                .log_level_request()
-                .into_iter()
-                .for_each(|request| self.ask_and_forget(request));
+            self.ask_and_forget(request);
         }
     }
 
     /// Every page of a list. It fails with the server's error, unless that says that it has no such list.
     pub async fn walk(&self, list: List) -> Result<Vec<(Value, Frame)>, Failure> {
-        let (mut pages, mut cursor) = (Vec::<(Value, Frame)>::new(), Value::Null);
-        while pages.len() < MOST_PAGES {
-            let page = self.ask(list.request(&cursor)).await?;
-            if !is_lasting(&page) {
-                return Err(self.masked_error(&page).into());
-            }
-            // A server that ignores the cursor sends the same page again.
-            if pages.last().is_some_and(|(_, before)| before.get(&[]) == page.get(&[])) {
-                return Ok(pages);
-            }
-            let next = self.opening.handshake.next_cursor(&page, &cursor);
-            pages.push((cursor, page));
-            let Some(next) = next else { return Ok(pages) };
-            cursor = next;
-        }
-        Err(Cause::EndlessList.into())
+        let fetch = |request| {
+            self.ask(request).map(|page| match page? {
+                page if is_lasting(&page) => Ok(page),
+                error => Err(Failure::from(self.masked_error(&error))),
+            })
+        };
+        let pages = self.opening.handshake.all_pages(list, fetch).await?;
+        if pages.len() > MOST_PAGES { Err(Cause::EndlessList.into()) } else { Ok(pages) }
     }
 
     pub fn masked_error(&self, error: &Frame) -> Cause {
@@ -136,8 +125,7 @@ impl Initialized {
             return Ok(tools.clone());
         }
         let definition = self.state.definition();
-        let (is_first, limit) =
-            (known.is_none() && !self.is_used(), definition.snapshot.server.options.start_limit());
+        let (is_first, limit) = (known.is_none() && !self.is_used(), definition.options().start_limit());
         let pages = tokio::time::timeout(limit, self.walk(List::Tools)).await;
         let tools = pages.unwrap_or_else(|_| Err(Cause::DidNotList(limit).into())).map(Tools::new);
         let is_cut_short = tools.as_ref().is_err_and(|failure| !failure.is_fault());
@@ -148,7 +136,7 @@ impl Initialized {
         if is_first && !tools.is_empty_list() {
             SeenStore::of(&definition.context).set(&definition.snapshot.key, &self.summary(&tools));
         }
-        if self.state.terms.hides_app_tools {
+        if self.state.mode.hides_app_tools() {
             let for_apps = tools.all().iter().filter(|tool| !tool.is_for_the_model());
             *lock(&self.app_tools) = for_apps.map(|tool| tool.name.clone()).collect();
         }
@@ -174,7 +162,7 @@ impl Initialized {
                 return Ok(page);
             }
         }
-        if self.state.terms.translates && !list.is_offered_by(&self.introduction) {
+        if self.state.mode.translates() && !list.is_offered_by(&self.introduction) {
             return Ok(Frame::method_not_found());
         }
         let is_first =
@@ -188,11 +176,10 @@ impl Initialized {
 
     /// The refusal of a call to a tool that is only for an app, if the client shows none.
     fn refusal_of_app_tool(&self, call: &Frame) -> Option<Frame> {
-        let tool = call
-            .text(&["name"])
-            .filter(|tool| call.method() == "tools/call" && lock(&self.app_tools).contains(tool))?;
+        let tool = call.text(&["name"]).filter(|_| call.method() == "tools/call")?;
+        lock(&self.app_tools).contains(&tool).then_some(())?;
         let shows_apps = OpeningRequest::of_request(call).as_ref().unwrap_or(&self.opening).shows_apps();
-        (!shows_apps).then(|| Frame::error(INVALID_PARAMS, &format!("Unknown tool: {tool}")))
+        (!shows_apps).then(|| Frame::unknown_tool(&tool))
     }
 
     /// Sends a client's request at once. The future gives the answer.
@@ -202,10 +189,10 @@ impl Initialized {
         caller: Arc<Caller>,
     ) -> impl Future<Output = Result<Frame, Failure>> {
         let refusal = self.refusal_of_app_tool(&request);
-        let is_translated = self.state.terms.translates
+        let is_translated = self.state.mode.translates()
             && caller.handshake == Handshake::Initialize
             && self.opening.handshake == Handshake::Stateless;
-        if self.state.terms.translates {
+        if self.state.mode.translates() {
             request = self.opening.sign(request);
         }
         if let Some(level) = caller.client.log_level().filter(|_| is_translated) {
@@ -252,7 +239,8 @@ impl Initialized {
             if let Some(state) = answer.get(&["requestState"]) {
                 again = again.with(&["requestState"], state);
             }
-            answer = self.link.send_again(again, caller).await?;
+            // Each round needs an id of its own.
+            answer = self.link.send(again.with_id(&Id::NULL), Some(caller)).await?;
         }
         Err(Cause::EndlessQuestions.into())
     }

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use futures::future::join_all;
 use tokio::sync::{Semaphore, SetOnce};
 use tokio::time::{Instant, timeout, timeout_at};
 
@@ -17,10 +16,8 @@ use crate::wire::list::List;
 const AT_ONCE: usize = 6;
 /// A server that takes longer than this goes on beside the next ones, so that hung servers keep none waiting.
 const LONGEST_TURN: Duration = Duration::from_secs(1);
-/// How long a list of several servers waits for one of them. Its survey goes on after that.
+/// How long a list of several servers waits for one of them. Its listing goes on after that.
 const TOOLS_TIMEOUT: Duration = Duration::from_secs(10);
-/// A slow list of prompts or resources must not cost the tools.
-pub const OTHER_LISTS_TIMEOUT: Duration = Duration::from_secs(3);
 
 type Outcome = Result<Arc<Tools>, Failure>;
 
@@ -62,7 +59,7 @@ impl ListingQueue {
             lock(&self.unfinished).entry(Arc::as_ptr(upstream).addr()).or_insert_with(begin).clone();
         match timeout_at(pending.deadline, pending.outcome.wait()).await {
             Ok(outcome) => outcome.clone(),
-            Err(_) => Err(Cause::StillStarting { last: upstream.last_fault() }.into()),
+            Err(_) => Err(upstream.last_fault().map_or(Cause::StillStarting, Cause::TryingAgain).into()),
         }
     }
 
@@ -83,11 +80,9 @@ impl ListingQueue {
         let was_off = upstream.is_off();
         let outcome = upstream.tools().await;
         if was_off && wants_all && outcome.is_ok() {
-            let others = List::ALL[1..].iter().filter(|list| {
-                upstream.opened().is_some_and(|opened| list.is_offered_by(&opened.introduction))
-            });
-            let _ =
-                timeout(OTHER_LISTS_TIMEOUT, join_all(others.map(|list| upstream.page(*list, None)))).await;
+            let is_offered =
+                |list: &List| upstream.opened().is_some_and(|it| list.is_offered_by(&it.introduction));
+            upstream.learn_lists(List::ALL.into_iter().skip(1).filter(is_offered)).await;
         }
         if outcome.is_ok() && Instant::now() >= pending.deadline {
             List::ANNOUNCED.iter().for_each(|list| upstream.state.announce(*list));

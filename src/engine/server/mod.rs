@@ -8,5 +8,4 @@ pub mod listing_queue;
 pub mod pipes;
 pub mod run;
 pub mod state;
-pub mod tunnel;
 pub mod upstream;

@@ -1,44 +1,51 @@
-//! The two ends of a conversation with a server: the pipes of a process of our own, a socket to the host
-//! of a shared one, or a stream to another machine.
+//! Connecting a link to a server: to a process of our own, to the host of a shared one, or to another machine.
 
 use std::process::ExitStatus;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
+use tokio_util::task::AbortOnDropHandle;
 
+use super::link::{Input, Link};
 use super::state::ServerState;
-use super::tunnel::MachineSession;
 use crate::base::mask::Mask;
-use crate::base::problem::{Problem, Result};
+use crate::base::problem::Result;
+use crate::base::sync::lock;
 use crate::engine::cache::Cache;
-use crate::engine::cause::Failure;
-use crate::engine::definition::{Definition, ResolvedProcess};
+use crate::engine::cause::Cause;
+use crate::engine::definition::ResolvedProcess;
+use crate::engine::mode::RunMode;
 use crate::engine::process::Process;
-use crate::engine::shared::join::{HostConfig, HostConnection, join, socket_of};
-use crate::wire::transport::{Reader, Writer};
+use crate::engine::session::client::NamedSession;
+use crate::engine::shared::host_config::HostConfig;
+use crate::engine::shared::join::{HostConnection, join, socket_of};
+use crate::wire::transport::Writer;
 
+/// The tasks that carry a link's frames to a server and back.
 pub struct Pipes {
-    pub reader: Reader,
-    pub writer: Writer,
-    /// What a helper process must be sent before any message.
-    pub instructions: Option<Value>,
-    pub mask: Mask,
     pub peer: Peer,
+    pub mask: Mask,
+    /// It ends with the server's output.
+    pub reading: AbortOnDropHandle<Cause>,
+    /// Dropping it closes the server's input. For a machine, `reading` carries both ways.
+    pub writing: Option<AbortOnDropHandle<()>>,
 }
 
-/// What is at the far end.
+/// What is at the other end of the pipes.
 pub enum Peer {
     Process(Box<Process>),
     Host(HostConnection),
-    Machine(MachineSession),
+    Machine,
 }
 
 impl Peer {
-    /// Returns when a process of ours has exited. A host's end shows only in its output.
-    pub async fn exited(&mut self) {
+    /// Returns when a process of ours has exited. Another peer's end shows only in its output.
+    pub async fn watch(&mut self, link: &Link) {
         match self {
             Self::Process(process) => process.exited().await,
-            Self::Host(_) | Self::Machine(_) => std::future::pending().await,
+            Self::Host(host) => link.watch_host(host.greeting.pid).await,
+            Self::Machine => std::future::pending().await,
         }
     }
 
@@ -46,74 +53,60 @@ impl Peer {
     pub async fn stop(self, grace: Duration) -> (Option<ExitStatus>, Vec<String>) {
         match self {
             Self::Process(process) => process.stop(grace).await,
-            Self::Host(_) | Self::Machine(_) => (None, Vec::new()),
+            Self::Host(_) | Self::Machine => (None, Vec::new()),
         }
     }
 }
 
 impl Pipes {
-    pub async fn reach(state: &ServerState) -> Result<Self, Failure> {
-        if let Some(place) = state.definition().on_machine.clone() {
-            let (session, reader, writer) = MachineSession::open(place).await?;
-            return Ok(Self {
-                reader,
-                writer,
-                instructions: None,
-                mask: Mask::default(),
-                peer: Peer::Machine(session),
-            });
+    pub async fn open(state: &ServerState, link: Arc<Link>, input: Input) -> Result<Self> {
+        let definition = state.definition();
+        if let Some(server) = definition.on_machine.clone() {
+            // Only the first session can be one that an earlier hub has left on the machine.
+            let first_time = |named: &mut NamedSession| NamedSession {
+                resumes: std::mem::take(&mut named.resumes),
+                ..*named
+            };
+            let named = lock(&state.named_session).as_mut().map(first_time);
+            let reading = AbortOnDropHandle::new(tokio::spawn(server.carry(named, link, input)));
+            return Ok(Self { peer: Peer::Machine, mask: Mask::default(), reading, writing: None });
         }
-        if let Some(start) = &state.terms.given_start {
-            return Self::of_process(state, start.clone());
-        }
-        let Some(share) = state.definition().snapshot.server.options.share else {
-            let (start, cache) = resolve(state, ResolvedProcess::of, |start| start).await?;
-            state.known_lists.save_to(cache);
-            return Self::of_process(state, start);
+        let (start, host) = match (&state.mode, definition.options().share) {
+            (RunMode::Host { start, .. }, _) => ((**start).clone(), None),
+            (_, None) => (definition.clone().off_thread(ResolvedProcess::of).await?, None),
+            (mode, Some(share)) => {
+                let config = definition.clone().off_thread(move |it| HostConfig::of(it, share)).await?;
+                (config.start.clone(), Some(config).filter(|_| !matches!(mode, RunMode::Probe)))
+            }
         };
-        let (mut config, cache) =
-            resolve(state, move |definition| HostConfig::of(definition, share), |config| &config.start)
-                .await?;
-        if state.terms.is_visit {
-            state.known_lists.save_to(cache);
-            return Self::of_process(state, config.start);
-        }
-        config.socket = socket_of(&state.definition().context, &config, &state.opening.borrow())?;
-        let mask = config.start.mask();
-        state.events.hide(&mask);
-        let (reader, writer, joined) = join(&state.definition().context, &config).await?;
-        // Only a server's first lists are cached, and another session may have called it already.
-        state.known_lists.save_to(cache.filter(|_| !joined.greeting.was_used));
-        Ok(Self { reader, writer, instructions: None, mask, peer: Peer::Host(joined) })
-    }
-
-    fn of_process(state: &ServerState, start: ResolvedProcess) -> Result<Self, Failure> {
         let mask = start.mask();
-        state.events.hide(&mask);
-        let (process, reader, writer) = Process::spawn(&start, &mask, &state.events)?;
-        Ok(Self {
-            reader,
-            writer,
-            instructions: start.instructions,
-            mask,
-            peer: Peer::Process(Box::new(process)),
-        })
+        state.server.events.hide(&mask);
+        // A host's relays cache its lists, each for its own client.
+        let cache = (!state.mode.is_host()).then(|| Cache::of(&definition.context, &definition.snapshot));
+        let cache = cache.flatten().map(|cache| cache.hiding_values_of(&start));
+        let (peer, reader, writer, instructions) = if let Some(mut config) = host {
+            config.socket = socket_of(&definition.context, &config, &state.opening.borrow())?;
+            let (reader, writer, host) = join(&definition.context, &config).await?;
+            // Only a server's first lists are cached, and another session may have called it already.
+            state.known_lists.save_to(cache.filter(|_| !host.greeting.was_used));
+            (Peer::Host(host), reader, writer, None)
+        } else {
+            state.known_lists.save_to(cache);
+            let (process, reader, writer) = Process::spawn(&start, &mask, &state.server.events)?;
+            (Peer::Process(Box::new(process)), reader, writer, start.instructions)
+        };
+        let writing = Some(AbortOnDropHandle::new(tokio::spawn(write_input(writer, instructions, input))));
+        let reading = AbortOnDropHandle::new(tokio::spawn(async move { link.read(reader).await }));
+        Ok(Self { peer, mask, reading, writing })
     }
 }
 
-/// Fills in the definition's references, off the runtime's thread since commands may take long. It also gives
-/// the cache that the server's lists go to.
-async fn resolve<T: Send + 'static>(
-    state: &ServerState,
-    describe: impl FnOnce(&Definition) -> Result<T> + Send + 'static,
-    start_in: fn(&T) -> &ResolvedProcess,
-) -> Result<(T, Option<Cache>)> {
-    let definition = state.definition();
-    let work = move || {
-        let described = describe(&definition)?;
-        let cache = Cache::of(&definition.context, &definition.snapshot)
-            .map(|cache| cache.hiding_values_of(start_in(&described)));
-        Ok((described, cache))
-    };
-    tokio::task::spawn_blocking(work).await.map_err(Problem::new).flatten()
+/// A helper process gets its `instructions` before any message.
+async fn write_input(mut writer: Writer, instructions: Option<Value>, mut input: Input) {
+    if let Some(instructions) = &instructions {
+        let _ = writer.record(instructions).await;
+    }
+    while let Some(frame) = input.recv().await
+        && writer.frame(frame).await.is_ok()
+    {}
 }

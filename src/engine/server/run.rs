@@ -1,14 +1,15 @@
 //! The life of one server process: it is started, opened, brought to where its clients expect it, watched
 //! and stopped. Each of those steps is written here and nowhere else.
 
+use std::future::pending;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
-use futures::future::{join, join_all};
+use futures::FutureExt;
+use futures::future::join_all;
 use serde_json::{Map, Value, json};
 use tokio::sync::{SetOnce, watch};
 use tokio::time::{Instant, sleep, timeout};
-use tokio_util::task::AbortOnDropHandle;
 
 use super::initialized::{Initialized, error_text};
 use super::link::{Link, Roots};
@@ -16,15 +17,14 @@ use super::pipes::{Peer, Pipes};
 use super::state::ServerState;
 use crate::base::mask::Mask;
 use crate::engine::cause::{Cause, Failure, StopReason};
+use crate::engine::mode::RunMode;
 use crate::engine::shared::join::HostGreeting;
 use crate::state::log::Event;
 use crate::wire::frame::Frame;
 use crate::wire::list::List;
-use crate::wire::queue;
 use crate::wire::revision::{
     Handshake, INITIALIZED, LISTEN, OpeningRequest, as_stateless, own_info, own_introduction,
 };
-use crate::wire::transport::Writer;
 
 /// An old server may leave `server/discover` unanswered, so `initialize` follows it after this long.
 const DISCOVER_TIMEOUT: Duration = Duration::from_secs(2);
@@ -72,16 +72,15 @@ pub struct Run {
 impl Run {
     /// `client_waits` says that a client is opening the server just now, and has a time limit of its own.
     pub fn spawn(state: Arc<ServerState>, is_first: bool, client_waits: bool) -> Arc<Self> {
-        let (stage, started) = (watch::Sender::new(Stage::Starting), SystemTime::now());
         let run = Arc::new(Self {
-            stage,
-            started,
+            stage: watch::Sender::new(Stage::Starting),
+            started: SystemTime::now(),
             pid: OnceLock::new(),
             host: OnceLock::new(),
             opened: OnceLock::new(),
             stop: SetOnce::new(),
         });
-        let (living, ending, events) = (run.clone(), run.clone(), state.events.clone());
+        let (living, ending, events) = (run.clone(), run.clone(), state.server.events.clone());
         let life = tokio::spawn(async move { living.live(&state, is_first, client_waits).await });
         tokio::spawn(async move {
             // An engine that gets a signal ends at once, and drops this task.
@@ -149,43 +148,31 @@ impl Run {
     }
 
     async fn live(&self, state: &Arc<ServerState>, is_first: bool, client_waits: bool) -> Failure {
-        let Pipes { reader, writer, instructions, mask, mut peer } = tokio::select! {
-            pipes = Pipes::reach(state) => match pipes { Ok(pipes) => pipes, Err(failure) => return failure },
+        let (link, input) =
+            Link::new(state.audience.clone(), is_first && !state.mode.translates(), fixed_roots(state));
+        // A panic must not leave callers waiting.
+        let link = scopeguard::guard_on_unwind(link, |link| _ = link.end(&Cause::Panicked.into()));
+        let Pipes { mut peer, mask, mut reading, writing } = tokio::select! {
+            pipes = Pipes::open(state, link.clone(), input) => match pipes {
+                Ok(pipes) => pipes,
+                Err(problem) => return problem.into(),
+            },
             cause = self.stop.wait() => return cause.clone().into(),
         };
         match &peer {
             Peer::Process(process) => {
                 process.id().inspect(|pid| _ = self.pid.set(*pid));
-                state.events.record(Event::Start { pid: process.id() });
+                state.server.events.record(Event::Start { pid: process.id() });
             }
-            Peer::Host(joined) => _ = self.host.set(joined.greeting.clone()),
-            Peer::Machine(_) => {}
+            Peer::Host(host) => _ = self.host.set(host.greeting.clone()),
+            Peer::Machine => {}
         }
-
-        let roots = state.terms.root.as_ref().and_then(|folder| url::Url::from_file_path(folder).ok());
-        let roots = roots.map(|uri| Frame::result(&json!({ "roots": [{ "uri": uri.as_str() }] })));
-        // Some servers ask though they were offered no roots. One session's must not become everybody's.
-        let roots = roots.or_else(|| state.terms.given_start.is_some().then(Frame::method_not_found));
-        let (link, input) = Link::new(state.audience.clone(), is_first && !state.terms.translates, roots);
-        // A panic must not leave callers waiting.
-        let link = scopeguard::guard_on_unwind(link, |link| _ = link.end(&Cause::Panicked.into()));
-        let (writing, reading) = if let Peer::Machine(session) = &peer {
-            (None, tokio::spawn(session.clone().carry(link.clone(), input, (reader, writer))))
-        } else {
-            let (link, writing) = (link.clone(), tokio::spawn(write_input(writer, instructions, input)));
-            (Some(AbortOnDropHandle::new(writing)), tokio::spawn(async move { link.read(reader).await }))
-        };
-        let mut reading = AbortOnDropHandle::new(reading);
-        let _watching = self.host.get().map(|host| {
-            let (link, pid) = (link.clone(), host.pid);
-            AbortOnDropHandle::new(tokio::spawn(async move { link.watch_host(pid).await }))
-        });
 
         let cause = tokio::select! {
             biased;
             cause = self.stop.wait() => cause.clone(),
             cause = &mut reading => cause.unwrap_or(Cause::Panicked),
-            () = peer.exited() => Cause::Exited(None),
+            () = peer.watch(&link) => Cause::ClosedOutput,
             cause = self.serve(state, &link, mask.clone(), client_waits) => cause,
         };
         self.advance(Stage::Ending);
@@ -202,8 +189,8 @@ impl Run {
         }
         let failure = match cause {
             Cause::Stopped(_) => cause.into(),
-            Cause::Exited(_) if self.host.get().is_some() => Cause::HostEnded.into(),
-            Cause::Exited(_) => Failure::new(Cause::Exited(status), last_output),
+            Cause::ClosedOutput if self.host.get().is_some() => Cause::HostEnded.into(),
+            Cause::ClosedOutput => Failure::new(status.map_or(cause, Cause::Exited), last_output),
             Cause::DidNotOpen(_) if link.has_garbled_a_message() => {
                 Failure::new(Cause::UnreadableOutput, last_output)
             }
@@ -229,14 +216,11 @@ impl Run {
         mask: Mask,
         client_waits: bool,
     ) -> Cause {
-        let (began, options) = (Instant::now(), state.definition().snapshot.server.options.clone());
-        let limit = if client_waits && options.start_timeout_ms.is_none() {
-            Duration::MAX
-        } else {
-            options.start_limit()
-        };
+        let (began, options) = (Instant::now(), state.definition().options().clone());
+        let has_no_limit = client_waits && options.start_timeout_ms.is_none();
+        let limit = if has_no_limit { Duration::MAX } else { options.start_limit() };
         let greeting = async {
-            if state.terms.translates {
+            if state.mode.translates() {
                 open_with_either_handshake(state, link, &mask).await
             } else {
                 self.open_as_client(state, link, &mask).await
@@ -264,8 +248,9 @@ impl Run {
                 () = idle(state, link, options.idle_limit()) => StopReason::Idle,
             }
         };
-        let listing = async { join(listing, std::future::pending::<StopReason>()).await.1 };
-        Cause::Stopped(tokio::select! { biased; never = listing => never, stop = watching => stop })
+        Cause::Stopped(
+            tokio::select! { biased; never = listing.then(|_| pending()) => never, stop = watching => stop },
+        )
     }
 
     /// Sends the client's own opening request, and its next one if it tries again.
@@ -302,16 +287,16 @@ impl Run {
     }
 }
 
-async fn write_input(mut writer: Writer, instructions: Option<Value>, mut input: queue::Receiver<Frame>) {
-    if let Some(instructions) = &instructions {
-        let _ = writer.record(instructions).await;
-    }
-    while let Some(frame) = input.recv().await
-        && writer.frame(frame).await.is_ok()
-    {}
+/// A shared server's answer to `roots/list`. Some ask though they were offered no roots, and one session's must not
+/// become everybody's.
+fn fixed_roots(state: &ServerState) -> Option<Frame> {
+    let RunMode::Host { root, .. } = &state.mode else { return None };
+    let uri = root.as_ref().and_then(|folder| url::Url::from_file_path(folder).ok());
+    let answer = uri.map(|uri| Frame::result(&json!({ "roots": [{ "uri": uri.as_str() }] })));
+    Some(answer.unwrap_or_else(Frame::method_not_found))
 }
 
-/// Opens the server in the client's era if it can, and otherwise in the other.
+/// Opens the server with the client's handshake if it can, and otherwise with the other.
 async fn open_with_either_handshake(
     state: &ServerState,
     link: &Arc<Link>,
@@ -370,7 +355,7 @@ async fn settle(opened: &Initialized) {
 
 /// Returns when the server has not been used for `limit`. With no limit it never does.
 async fn idle(state: &ServerState, link: &Link, limit: Option<Duration>) {
-    let Some(limit) = limit else { return std::future::pending().await };
+    let Some(limit) = limit else { return pending().await };
     loop {
         let is_needed = link.has_open_questions() || !state.audience.subscriptions().is_empty();
         match state.activity.idle_since().filter(|_| !is_needed).map(|since| since.elapsed()) {
@@ -383,7 +368,7 @@ async fn idle(state: &ServerState, link: &Link, limit: Option<Duration>) {
 
 /// Returns when a lazy server has been listed and nothing more, and the memory can answer for it.
 async fn only_listed(state: &ServerState, opened: &Initialized) {
-    if state.terms.is_lazy {
+    if state.mode.is_lazy() {
         idle(state, &opened.link, Some(KEPT_AFTER_LISTING)).await;
         // Some servers add tools a while after they have started. Those would be lost.
         if !opened.is_used()
@@ -395,5 +380,5 @@ async fn only_listed(state: &ServerState, opened: &Initialized) {
             return;
         }
     }
-    std::future::pending().await
+    pending().await
 }

@@ -1,75 +1,49 @@
-//! What lasts from one process of a server to the next.
+//! A server's state that survives restarts: its definition, clients and cached lists.
 
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use tokio::sync::{Notify, watch};
 
 use super::activity::Activity;
-use super::audience::Audience;
-use crate::base::sync::lock;
+use super::audience::{Audience, Owner};
 use crate::engine::cache::known_lists::KnownLists;
-use crate::engine::definition::{Definition, ResolvedProcess};
-use crate::engine::events::Events;
+use crate::engine::definition::Definition;
+use crate::engine::mode::RunMode;
+use crate::engine::servers::Server;
+use crate::engine::session::client::NamedSession;
 use crate::wire::list::List;
 use crate::wire::revision::OpeningRequest;
 
-/// How a server is run, whatever its definition says.
-#[derive(Clone, Default)]
-pub struct Terms {
-    /// Only one client will ever use it.
-    pub is_exclusive: bool,
-    /// If the server does not speak the client's era, mcpsel opens it in the other and translates. Otherwise
-    /// the client gets the refusal, and chooses what to try next.
-    pub translates: bool,
-    /// Its lists come from the cache, and it starts only when it must.
-    pub is_lazy: bool,
-    /// A model may be behind its client, so tools that are only for an MCP App are kept from a client that
-    /// shows no apps.
-    pub hides_app_tools: bool,
-    /// It is only being looked at, so it gets a process of its own even if it is shared.
-    pub is_visit: bool,
-    /// For the host of a shared server, the process that its first session described.
-    pub given_start: Option<ResolvedProcess>,
-    /// For the same, the folder that is the server's one root.
-    pub root: Option<PathBuf>,
-}
-
 pub struct ServerState {
-    pub terms: Terms,
-    /// A restart may replace it.
-    definition: Arc<Mutex<Arc<Definition>>>,
+    pub mode: RunMode,
+    pub server: Arc<Server>,
     /// How the server is to be opened.
     pub opening: watch::Sender<OpeningRequest>,
     pub audience: Arc<Audience>,
     pub known_lists: KnownLists,
     pub activity: Activity,
-    pub events: Events,
     /// Notified each time that a process has opened.
     pub has_opened: Notify,
+    /// The session that a client of a hub has chosen for a server on a machine.
+    pub named_session: Mutex<Option<NamedSession>>,
 }
 
 impl ServerState {
-    pub fn new(
-        terms: Terms,
-        definition: Arc<Mutex<Arc<Definition>>>,
-        opening: OpeningRequest,
-        events: Events,
-    ) -> Self {
+    pub fn new(mode: RunMode, server: Arc<Server>, owner: Owner, opening: OpeningRequest) -> Self {
         Self {
-            definition,
+            mode,
+            server,
             opening: watch::Sender::new(opening),
-            audience: Arc::new(Audience::new(terms.is_exclusive)),
+            audience: Arc::new(Audience::new(owner)),
             known_lists: KnownLists::default(),
             activity: Activity::new(),
-            events,
             has_opened: Notify::new(),
-            terms,
+            named_session: Mutex::default(),
         }
     }
 
     pub fn definition(&self) -> Arc<Definition> {
-        lock(&self.definition).clone()
+        self.server.definition()
     }
 
     pub fn announce(&self, list: List) {

@@ -104,10 +104,16 @@ struct Subscription {
 impl Client {
     pub fn new() -> (Arc<Self>, Output) {
         static COUNT: AtomicU64 = AtomicU64::new(0);
-        let ((queue, receiver), ended) = (queue::channel(), CancellationToken::new());
-        let (number, ready) = (COUNT.fetch_add(1, Ordering::Relaxed), CancellationToken::new());
-        let (named_session, state) = Default::default();
-        let client = Self { number, ready, ended: ended.clone(), named_session, queue, state };
+        let (queue, receiver) = queue::channel();
+        let ended = CancellationToken::new();
+        let client = Self {
+            number: COUNT.fetch_add(1, Ordering::Relaxed),
+            ready: CancellationToken::new(),
+            ended: ended.clone(),
+            named_session: OnceLock::new(),
+            queue,
+            state: Mutex::default(),
+        };
         (Arc::new(client), Output { queue: receiver, ended })
     }
 
@@ -204,8 +210,7 @@ impl Client {
         };
         let _cancel = scopeguard::guard((), |()| {
             if lock(&self.state).questions.remove(&id).is_some() {
-                let notice = Frame::cancellation(&id);
-                self.send(notice, about.clone());
+                self.send(Frame::cancellation(&id), about.clone());
             }
         });
         self.send(request.with_id(&id), about.clone());

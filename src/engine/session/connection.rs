@@ -3,17 +3,19 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
-use tokio_util::task::AbortOnDropHandle;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
-use super::client::{Caller, NamedSession};
-use super::{Request, Session, View, view};
+use super::client::{Caller, NamedSession, Output};
+use super::{Session, View, view};
 use crate::base::sync::lock;
-use crate::wire::frame::{CANCELLED, Frame, INTERNAL_ERROR, Id, Kind};
-use crate::wire::revision::{Handshake, INITIALIZED, LISTEN, LOG_LEVEL_KEY, is_opening};
+use crate::wire::frame::{CANCELLED, Frame, INTERNAL_ERROR, INVALID_REQUEST, Id, Kind};
+use crate::wire::json;
+use crate::wire::revision::{INITIALIZED, LISTEN};
+use crate::wire::transport::{OVER_THE_LIMIT, Reader, Writer};
 
 /// A session's unanswered requests may have this many KiB together. Then the client has to wait.
 const ROOM_KIB: u32 = 256 << 10;
@@ -25,40 +27,39 @@ const WAIT_FOR_ROOM: Duration = Duration::from_secs(5);
 const NO_ROOM: &str =
     "this request was not sent, because too many are unanswered; the limit is 16,384, or 256 MiB";
 
+/// How long answers are still passed on after a client has closed its side.
+const LAST_ANSWERS_TIMEOUT: Duration = Duration::from_secs(5);
+
 /// Dropping it ends the session, and cancels its requests.
 pub struct Connection {
     session: Arc<Session>,
     room: Arc<Semaphore>,
     /// The last frame found no room, so the next does not wait for any.
     is_stalled: AtomicBool,
-    in_flight: Arc<InFlight>,
-}
-
-#[derive(Default)]
-struct InFlight {
-    requests: Mutex<HashMap<Id, RequestInFlight>>,
-    has_shrunk: Notify,
+    in_flight: Arc<Mutex<HashMap<Id, RequestInFlight>>>,
+    /// The tasks of the requests that are due to be answered, which a subscription never is.
+    answering: TaskTracker,
 }
 
 struct RequestInFlight {
     caller: Arc<Caller>,
-    is_subscription: bool,
     task: AbortOnDropHandle<()>,
 }
 
 impl Connection {
     pub fn new(session: Arc<Session>) -> Self {
         let room = Arc::new(Semaphore::new(ROOM_KIB as usize));
-        Self { session, room, is_stalled: AtomicBool::new(false), in_flight: Arc::default() }
+        Self {
+            session,
+            room,
+            is_stalled: AtomicBool::new(false),
+            in_flight: Arc::default(),
+            answering: TaskTracker::new(),
+        }
     }
 
     pub fn name_session(&self, session: NamedSession) {
         let _ = self.session.client.named_session.set(session);
-    }
-
-    /// Whether the client may still read answers after closing its side. mcpsel's own clients of a host or a hub do not.
-    pub fn awaits_last_answers(&self) -> bool {
-        self.session.view != View::Shared && self.session.client.named_session.get().is_none()
     }
 
     async fn room_for(&self, frame: &Frame) -> Option<OwnedSemaphorePermit> {
@@ -96,48 +97,31 @@ impl Connection {
             });
             return;
         }
-        let request = self.request_of(frame);
+        let request = session.request_of(frame);
         let (caller, is_subscription) = (request.caller.clone(), request.frame.method() == LISTEN);
         let in_flight = self.in_flight.clone();
-        let task = AbortOnDropHandle::new(tokio::spawn(async move {
+        let work = async move {
             // A bug of ours ends this session, and no other.
             let client = scopeguard::guard_on_unwind(session.client.clone(), |client| client.ended.cancel());
             let (answer, id) = (view::answer(&session, &request).await, &request.caller.id);
             client.send(answer.with_id(id), Some(id.clone()));
-            if let Entry::Occupied(own) = lock(&in_flight.requests).entry(id.clone())
+            if let Entry::Occupied(own) = lock(&in_flight).entry(id.clone())
                 && Arc::ptr_eq(&own.get().caller, &request.caller)
             {
                 own.remove();
             }
-            in_flight.has_shrunk.notify_waiters();
             drop(room);
-        }));
-        let flight = RequestInFlight { caller: caller.clone(), is_subscription, task };
-        if let Some(earlier) = lock(&self.in_flight.requests).insert(caller.id.clone(), flight) {
+        };
+        let task = if is_subscription { tokio::spawn(work) } else { self.answering.spawn(work) };
+        let flight = RequestInFlight { caller: caller.clone(), task: AbortOnDropHandle::new(task) };
+        if let Some(earlier) = lock(&self.in_flight).insert(caller.id.clone(), flight) {
             // The client has used an id twice. Both requests are answered, and only the later can be cancelled.
             earlier.task.detach();
         }
     }
 
-    fn request_of(&self, frame: Frame) -> Request {
-        let (opening, client) = (self.session.opening_of(&frame), self.session.client.clone());
-        if !is_opening(frame.method()) && frame.method() != "ping" {
-            client.ready.cancel();
-        }
-        let wants_logs =
-            opening.handshake == Handshake::Initialize || frame.get(&["_meta", LOG_LEVEL_KEY]).is_some();
-        let caller = Caller {
-            client,
-            id: frame.id().clone(),
-            handshake: opening.handshake,
-            wants_logs,
-            cancellation: OnceLock::new(),
-        };
-        Request { frame, opening, caller: Arc::new(caller) }
-    }
-
     fn cancel(&self, notice: Frame) {
-        let flight = notice.cancelled_id().and_then(|id| lock(&self.in_flight.requests).remove(&id));
+        let flight = notice.cancelled_id().and_then(|id| lock(&self.in_flight).remove(&id));
         if let Some(flight) = flight {
             let _ = flight.caller.cancellation.set(notice);
         }
@@ -153,17 +137,47 @@ impl Connection {
         self.session.client.send(refusal, None);
     }
 
-    /// Returns when every request but the subscriptions has been answered.
-    pub async fn drained(&self) {
-        while lock(&self.in_flight.requests).values().any(|flight| !flight.is_subscription) {
-            self.in_flight.has_shrunk.notified().await;
+    /// Passes frames both ways until the client goes.
+    pub async fn carry(self, mut output: Output, reader: Reader, mut writer: Writer) {
+        let writing = async move {
+            while let Some(outgoing) = output.recv().await
+                && writer.frame(outgoing.frame).await.is_ok()
+            {}
+        };
+        // As tasks, each is woken alone, and at once.
+        let tasks = [tokio::spawn(self.read(reader)), tokio::spawn(writing)];
+        let _ = futures::future::select_all(tasks.map(AbortOnDropHandle::new)).await;
+    }
+
+    async fn read(self, mut reader: Reader) {
+        while let Some(line) = reader.line().await {
+            let Ok(line) = line else {
+                self.refuse(Frame::error(INVALID_REQUEST, OVER_THE_LIMIT));
+                continue;
+            };
+            let frames = Frame::read_all(line.clone());
+            if frames.is_empty() && !line.trim_ascii().is_empty() {
+                let id = json::get(&line, &["id"]).map_or(Id::NULL, Id::read);
+                self.refuse(Frame::error(INVALID_REQUEST, "Invalid request").with_id(&id));
+            }
+            for frame in frames {
+                self.send(frame).await;
+            }
         }
+        // A client may still read answers after closing its side. mcpsel's own clients of a host or a hub do not.
+        if self.session.view != View::Shared && self.session.client.named_session.get().is_none() {
+            self.answering.close();
+            let _ = tokio::time::timeout(LAST_ANSWERS_TIMEOUT, self.answering.wait()).await;
+        }
+        drop(self);
+        // The client may have gone without reading what is left.
+        tokio::time::sleep(LAST_ANSWERS_TIMEOUT).await;
     }
 }
 
 impl Drop for Connection {
     fn drop(&mut self) {
-        lock(&self.in_flight.requests).clear();
+        lock(&self.in_flight).clear();
         self.session.client.ended.cancel();
     }
 }

@@ -5,12 +5,13 @@ pub mod connection;
 pub mod view;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use serde_json::json;
 use tokio::sync::Notify;
 
+use self::client::Output;
 use super::cache::lists::{Tool, Tools};
 use super::cause::{Cause, Failure};
 use super::pool::Pool;
@@ -19,9 +20,9 @@ use super::servers::{AllowedServers, Server, ServerScope};
 use crate::base::sync::lock;
 use crate::base::text::counted;
 use crate::state::log::Outcome;
-use crate::wire::frame::{Frame, INVALID_PARAMS};
+use crate::wire::frame::Frame;
 use crate::wire::list::List;
-use crate::wire::revision::{Handshake, OpeningRequest};
+use crate::wire::revision::{Handshake, LOG_LEVEL_KEY, OpeningRequest, is_opening};
 use client::{Caller, Client};
 
 /// Claude takes in new tools only if it has listed them before it has the result of the call that added them.
@@ -69,8 +70,6 @@ pub struct Session {
     pub answers_discover: bool,
     /// Notified when the client has been given its whole list of tools.
     pub has_listed_tools: Notify,
-    /// The id of the agent's session, by which a finder knows the entries beside it.
-    pub id: String,
     state: Mutex<ServersInUse>,
 }
 
@@ -79,29 +78,37 @@ struct ServersInUse {
     /// How the client opened, if it has with a handshake.
     opening: Option<Arc<OpeningRequest>>,
     loaded: AllowedServers,
-    /// By the server's name, and whether the request was stateless.
-    upstreams: HashMap<(String, bool), Arc<Upstream>>,
+    upstreams: HashMap<(String, Handshake), Arc<Upstream>>,
 }
 
 impl Session {
     pub fn new(
         pool: Arc<Pool>,
-        client: Arc<Client>,
         scope: ServerScope,
         view: View,
         answers_discover: bool,
-        id: String,
-    ) -> Arc<Self> {
-        Arc::new(Self {
-            pool,
-            client,
-            scope,
-            view,
-            answers_discover,
-            has_listed_tools: Notify::new(),
-            id,
-            state: Mutex::default(),
-        })
+    ) -> (Arc<Self>, Output) {
+        let (client, output) = Client::new();
+        let has_listed_tools = Notify::new();
+        let state = Mutex::default();
+        (Arc::new(Self { pool, client, scope, view, answers_discover, has_listed_tools, state }), output)
+    }
+
+    /// Takes in one of the client's requests.
+    pub fn request_of(&self, frame: Frame) -> Request {
+        let opening = self.opening_of(&frame);
+        if !is_opening(frame.method()) && frame.method() != "ping" {
+            self.client.ready.cancel();
+        }
+        let caller = Caller {
+            client: self.client.clone(),
+            id: frame.id().clone(),
+            handshake: opening.handshake,
+            wants_logs: opening.handshake == Handshake::Initialize
+                || frame.get(&["_meta", LOG_LEVEL_KEY]).is_some(),
+            cancellation: OnceLock::new(),
+        };
+        Request { frame, opening, caller: Arc::new(caller) }
     }
 
     /// Who is asking. For a view that translates, that is the client as far as mcpsel can stand in for it.
@@ -124,7 +131,7 @@ impl Session {
         lock(&self.state).opening.clone()
     }
 
-    pub fn server(&self, name: &str) -> &'static Server {
+    pub fn server(&self, name: &str) -> Arc<Server> {
         self.pool.server(name)
     }
 
@@ -133,20 +140,16 @@ impl Session {
         self.pool.within(&self.scope)
     }
 
-    /// Their names.
-    pub fn names(&self) -> Vec<&'static str> {
-        self.allowed().keys().map(|name| self.server(name).name.as_str()).collect()
-    }
-
-    /// See [`ServerScope::handle`].
-    pub fn handle(&self, name: &str) -> &'static str {
-        self.scope.handle(self.server(name))
+    /// What the client calls the server; see [`ServerScope::handle`]. Beside a finder, each is an entry of its own name.
+    pub fn handle(&self, name: &str) -> String {
+        let server = self.server(name);
+        String::from(if self.view == View::Finder { name } else { self.scope.handle(&server) })
     }
 
     /// The name of the server within reach that has this handle.
-    pub fn with_handle(&self, handle: &str) -> Option<&'static str> {
-        let name = self.pool.with_handle(&self.scope, handle)?.name.as_str();
-        self.allowed().contains_key(name).then_some(name)
+    pub fn with_handle(&self, handle: &str) -> Option<String> {
+        let name = self.pool.with_handle(&self.scope, handle)?.name.clone();
+        self.allowed().contains_key(&name).then_some(name)
     }
 
     /// The server that the session passes for, if it has just one and shows it under its own names.
@@ -198,10 +201,8 @@ impl Session {
                 return;
             }
             for ((name, _), upstream) in &state.upstreams {
-                upstream
-                    .state
-                    .audience
-                    .member(&self.client, |member| member.sees_lists = self.shows_in(state, name));
+                let sees_lists = self.shows_in(state, name);
+                upstream.state.audience.member(&self.client, |member| member.sees_lists = sees_lists);
             }
         }
         let listed = self.has_listed_tools.notified();
@@ -234,11 +235,7 @@ impl Session {
             upstream.state.audience.member(&self.client, |member| member.sees_lists = sees_lists);
             upstream
         };
-        state
-            .upstreams
-            .entry((name.to_owned(), opening.handshake == Handshake::Stateless))
-            .or_insert_with(join)
-            .clone()
+        state.upstreams.entry((name.to_owned(), opening.handshake)).or_insert_with(join).clone()
     }
 
     /// The upstreams that this session has used.
@@ -247,7 +244,7 @@ impl Session {
     }
 
     pub fn allows(&self, name: &str, tool: &str) -> bool {
-        self.server(name).definition().snapshot.server.options.filter.allows(tool)
+        self.server(name).definition().options().filter.allows(tool)
             && self.allowed().get(name).is_some_and(|filter| filter.allows(tool))
     }
 
@@ -258,7 +255,7 @@ impl Session {
 
     /// Puts a call that does not reach its server into the log.
     pub fn record_unsent(&self, name: &str, tool: &str, outcome: Outcome) {
-        self.server(name).events.call(tool).finish(outcome, 0);
+        self.server(name).events.call(tool, None, false).finish(outcome, 0, None);
     }
 
     /// Sends a request to a server, which is started if need be. A hidden tool is never called, and a tool
@@ -267,22 +264,21 @@ impl Session {
         let upstream = self.upstream(name, &request.opening);
         // A relay has checked and recorded the call before its host gets it.
         if frame.method() != "tools/call" || self.view == View::Shared {
-            return upstream
-                .call(frame, &request.caller)
-                .await
-                .unwrap_or_else(|failure| failure.as_answer(name));
+            let answer = upstream.call(frame, &request.caller).await;
+            return answer.unwrap_or_else(|failure| failure.as_answer(name));
         }
         let named = frame.text(&["name"]);
-        let record = self.server(name).events.call(named.as_deref().unwrap_or_default()).with_request(&frame);
-        let record = record.logged_by_client(self.client.named_session.get().is_some());
-        if !named.as_ref().is_some_and(|tool| self.allows(name, tool)) {
-            record.finish(Outcome::Refused, 0);
-            return Frame::error(INVALID_PARAMS, &format!("Unknown tool: {}", named.unwrap_or_default()));
+        let tool = named.as_deref().unwrap_or_default();
+        let record =
+            self.server(name).events.call(tool, Some(&frame), self.client.named_session.get().is_some());
+        if named.is_none() || !self.allows(name, tool) {
+            record.finish(Outcome::Refused, 0, None);
+            return Frame::unknown_tool(tool);
         }
         let answer = upstream.call(frame, &request.caller).await;
         let (outcome, size) = (outcome_of(answer.as_ref()), answer.as_ref().map_or(0, Frame::size));
         let answer = answer.unwrap_or_else(|failure| failure.as_answer(name));
-        record.with_answer(&answer).finish(outcome, size);
+        record.finish(outcome, size, Some(&answer));
         answer
     }
 }

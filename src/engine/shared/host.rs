@@ -17,9 +17,9 @@ use crate::base::problem::{Problem, Result};
 use crate::config::snapshot::Groups;
 use crate::engine::control::sockets::Listener;
 use crate::engine::definition::Definition;
-use crate::engine::instance::{Engine, Setup};
-use crate::engine::pool::Clients;
-use crate::engine::server::state::Terms;
+use crate::engine::instance::Engine;
+use crate::engine::mode::RunMode;
+use crate::engine::pool::Setup;
 use crate::engine::session::View;
 use crate::wire::control::{ProcessState, Role, session_of_host};
 use crate::wire::transport;
@@ -41,19 +41,13 @@ pub fn run(context: &Context) -> Result<()> {
         let Some((listener, life)) = taken? else { return Ok(()) };
         start.lock = Some(Arc::new(life));
 
-        let (session, name) = (session_of_host(std::process::id()), snapshot.name.clone());
+        let pid = std::process::id();
+        let name = snapshot.name.clone();
         let servers =
             vec![Definition { snapshot, context: context.clone(), inherited: Vec::new(), on_machine: None }];
-        let terms = Terms { translates: true, given_start: Some(start), root, ..Terms::default() };
-        let setup = Setup {
-            role: Role::Host,
-            session,
-            servers,
-            groups: Groups::new(),
-            clients: Clients::Relays,
-            terms,
-        };
-        let engine = Engine::new(context, setup);
+        let mode = RunMode::Host { start: Arc::new(start), root };
+        let setup = Setup { session: session_of_host(pid), servers, groups: Groups::new(), mode };
+        let engine = Engine::new(context, Role::Host, setup);
         let serving = async {
             locks.outlast_predecessors().await;
             let (mut sessions, mut linger) = (JoinSet::new(), LINGER);
@@ -70,22 +64,13 @@ pub fn run(context: &Context) -> Result<()> {
                     () = sleep(linger), if sessions.is_empty() => return Ok(()),
                 };
                 let upstream = engine.pool.upstreams_of(&name).pop().filter(|upstream| !upstream.is_off());
-                let was_used = upstream
-                    .as_ref()
-                    .and_then(|upstream| upstream.opened())
-                    .is_some_and(|opened| opened.is_used());
-                let (greeting, engine) = (
-                    HostGreeting {
-                        pid: std::process::id(),
-                        was_running: upstream.is_some(),
-                        was_used,
-                        socket: socket.clone(),
-                    },
-                    engine.clone(),
-                );
+                let was_running = upstream.is_some();
+                let was_used = upstream.and_then(|it| it.opened()).is_some_and(|opened| opened.is_used());
+                let greeting = HostGreeting { pid, was_running, was_used, socket: socket.clone() };
+                let (connection, output) = engine.connect(engine.pool.whole_scope(), View::Shared, false);
                 sessions.spawn(async move {
                     if writer.record(&greeting).await.is_ok() {
-                        engine.serve(engine.pool.whole_scope(), (reader, writer), View::Shared, false).await;
+                        connection.carry(output, reader, writer).await;
                     }
                 });
             }

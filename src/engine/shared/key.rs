@@ -34,17 +34,8 @@ fn process(config: &HostConfig, salt: &str) -> String {
     // Machines and containers may have one home between them, and cannot reach each other's sockets.
     let machine = (processes::boot(), identity(Path::new("/tmp")));
     let version = env!("CARGO_PKG_VERSION");
-    digest(json::of(&(
-        salt,
-        version,
-        machine,
-        program,
-        args,
-        programs(config),
-        variables,
-        folders,
-        instructions,
-    )))
+    let programs = programs(config);
+    digest(json::of(&(salt, version, machine, program, args, programs, variables, folders, instructions)))
 }
 
 /// A folder that was removed and made again has its old path, and is another folder.

@@ -4,15 +4,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use tokio::net::UnixStream;
 
 use super::machines::Machines;
 use crate::base::paths::Context;
 use crate::base::patience::MOMENT;
 use crate::base::problem::{Problem, Result};
 use crate::engine::cause::{Cause, TunnelFault};
-use crate::engine::control::sockets::{self, Listener};
-use crate::engine::control::suspension::peer_of;
+use crate::engine::control::sockets::{self, Connected, Listener};
 use crate::engine::instance::Engine;
 use crate::engine::session::View;
 use crate::engine::session::client::{NamedSession, Output};
@@ -51,8 +49,8 @@ async fn answer((mut reader, mut writer): (Reader, Writer), engine: Arc<Engine>,
         },
         None => return,
     };
-    if let (Ok(()), Some(opened)) = (writer.record(&answer).await, opened) {
-        Engine::carry(opened, (reader, writer)).await;
+    if let (Ok(()), Some((connection, output))) = (writer.record(&answer).await, opened) {
+        connection.carry(output, reader, writer).await;
     }
 }
 
@@ -75,27 +73,15 @@ async fn open(
     Ok((connection, output))
 }
 
-pub struct Connected {
-    pub reader: Reader,
-    pub writer: Writer,
-    /// The hub's process.
-    pub pid: Option<u32>,
-}
-
 /// The socket after the hub's answer, or `None` if no hub is running.
 async fn ask(socket: &Path, request: &Request) -> Result<Option<Connected>> {
-    let Ok(stream) = UnixStream::connect(socket).await else { return Ok(None) };
-    let pid = peer_of(&stream);
-    let (mut reader, mut writer) = transport::socket(stream);
-    let asking = async { writer.record(request).await.ok().and(reader.record::<Answer>().await) };
-    let answer = tokio::time::timeout(MOMENT, asking).await.ok().flatten();
-    answer
-        .ok_or_else(|| {
-            Problem::new("the hub is running, but does not answer")
-                .help("end its `mcpsel hub start`, and run that again")
-        })?
-        .map_err(Problem::new)?;
-    Ok(Some(Connected { reader, writer, pid }))
+    let Some(mut hub) = Connected::to(socket).await else { return Ok(None) };
+    let answer = tokio::time::timeout(MOMENT, hub.ask::<Answer>(request)).await.ok().flatten();
+    let silent = || {
+        Problem::new("the hub is running, but does not answer")
+            .help("end its `mcpsel hub start`, and run that again")
+    };
+    answer.ok_or_else(silent)?.map(|()| Some(hub)).map_err(Problem::new)
 }
 
 /// The hub that is running here, and the address at which it serves clients.

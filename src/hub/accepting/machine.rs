@@ -3,19 +3,17 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::FutureExt;
-use futures::future::BoxFuture;
 use tokio::sync::{SetOnce, watch};
 
 use crate::engine::cause::TunnelFault;
-use crate::engine::server::tunnel::{Stream, Tunnel};
-use crate::hub::link::{CannotOpen, Link, Traffic};
+use crate::hub::link::{Link, Traffic};
 use crate::hub::messages::{Dismissal, Open, OpenOutcome};
 use crate::wire::transport::{Reader, Writer};
 
 /// A machine answers a new stream before it starts anything, so only a faulty one takes this long.
 const TIME_TO_ANSWER: Duration = Duration::from_secs(30);
 
+#[derive(Default)]
 pub struct Machine {
     pub name: String,
     pub traffic: Arc<Traffic>,
@@ -31,7 +29,7 @@ pub struct MachineLink {
 
 impl Machine {
     pub fn new(name: &str) -> Arc<Self> {
-        Arc::new(Self { name: name.to_owned(), traffic: Arc::default(), current: watch::Sender::new(None) })
+        Arc::new(Self { name: name.to_owned(), ..Self::default() })
     }
 
     pub fn is_online(&self) -> bool {
@@ -45,13 +43,16 @@ impl Machine {
         }
     }
 
-    async fn open_stream(&self, open: Open) -> Result<(Reader, Writer), TunnelFault> {
+    /// Returns when the machine has a link.
+    pub async fn online(&self) {
+        let _ = self.current.subscribe().wait_for(Option::is_some).await;
+    }
+
+    /// A stream that carries MCP for one session.
+    pub async fn open_stream(&self, open: &Open) -> Result<(Reader, Writer), TunnelFault> {
         let online = self.current.borrow().clone().ok_or(TunnelFault::Offline)?;
-        let (mut reader, mut writer) = online.link.open().await.map_err(|error| match error {
-            CannotOpen::Ended => TunnelFault::Offline,
-            CannotOpen::TooManyStreams => TunnelFault::TooManySessions,
-        })?;
-        writer.record(&open).await.map_err(|_| TunnelFault::Offline)?;
+        let (mut reader, mut writer) = online.link.open().await?;
+        writer.record(open).await.map_err(|_| TunnelFault::Offline)?;
         let answer = tokio::time::timeout(TIME_TO_ANSWER, reader.record()).await;
         match answer.ok().flatten().ok_or(TunnelFault::Offline)? {
             OpenOutcome::Ready => Ok((reader, writer)),
@@ -59,20 +60,5 @@ impl Machine {
             OpenOutcome::UnknownSession => Err(TunnelFault::SessionLost),
             OpenOutcome::TooManySessions => Err(TunnelFault::TooManySessions),
         }
-    }
-}
-
-impl Tunnel for Machine {
-    fn machine(&self) -> &str {
-        &self.name
-    }
-
-    fn open(&self, stream: Stream) -> BoxFuture<'_, Result<(Reader, Writer), TunnelFault>> {
-        let Stream { server, session, resumes } = stream;
-        self.open_stream(Open { server, session, resumes }).boxed()
-    }
-
-    fn online(&self) -> BoxFuture<'_, ()> {
-        async { _ = self.current.subscribe().wait_for(Option::is_some).await }.boxed()
     }
 }

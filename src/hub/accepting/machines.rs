@@ -13,13 +13,12 @@ use tokio_tungstenite::WebSocketStream;
 
 use super::machine::{Machine, MachineLink};
 use super::roster::{Invited, Roster};
+use super::server::OfferedServer;
 use crate::base::files::random_key;
 use crate::base::problem::Result;
 use crate::base::sync::lock;
 use crate::base::text::{counted, one_line};
-use crate::engine::definition::Definition;
 use crate::engine::instance::Engine;
-use crate::engine::server::tunnel::{OnMachine, Tunnel};
 use crate::hub::link::{Link, send_heartbeats};
 use crate::hub::messages::{Control, Dismissal, OFFER_LIMIT, Offered, can_be_offered};
 use crate::state::machines::MachineFile;
@@ -45,6 +44,7 @@ pub struct Machines {
     report: fn(String),
 }
 
+#[derive(Default)]
 struct KnownMachine {
     machine: Arc<Machine>,
     /// It is `None` once the machine is revoked.
@@ -60,15 +60,9 @@ pub struct Admitted(Arc<Machine>, Invited);
 impl Machines {
     /// A machine's last offer stands until it joins again, so its clients are told that it is offline.
     pub fn new(engine: Arc<Engine>, socket: PathBuf, report: fn(String)) -> Result<Arc<Self>> {
-        let machines = Self {
-            engine,
-            socket,
-            instance: random_key()?,
-            started: Instant::now(),
-            known: Mutex::default(),
-            report,
-        };
-        machines.engine.pool.expect_machines();
+        let instance = random_key()?;
+        let machines =
+            Self { engine, socket, instance, started: Instant::now(), known: Mutex::default(), report };
         machines.reload()?;
         for (name, known) in lock(&machines.known).iter_mut() {
             let last =
@@ -83,12 +77,7 @@ impl Machines {
     pub fn reload(&self) -> Result<()> {
         let (roster, mut all) = (Roster::read(&self.engine.context)?, lock(&self.known));
         for name in roster.machines.keys() {
-            let new = || KnownMachine {
-                machine: Machine::new(name),
-                invited: None,
-                instance: String::new(),
-                servers: Vec::new(),
-            };
+            let new = || KnownMachine { machine: Machine::new(name), ..KnownMachine::default() };
             all.entry(name.clone()).or_insert_with(new);
         }
         for (name, known) in all.iter_mut() {
@@ -175,11 +164,8 @@ impl Machines {
             let is_new = std::mem::replace(&mut known.instance, instance) != known.instance;
             known.servers = usable(servers);
             self.publish(known, is_new);
-            (self.report)(format!(
-                "`{}` has joined with {}",
-                machine.name,
-                counted(known.servers.len(), "server")
-            ));
+            let count = counted(known.servers.len(), "server");
+            (self.report)(format!("`{}` has joined with {count}", machine.name));
         }
         writer.record(&Control::Joined).await.ok()?;
         Some((reader, writer))
@@ -195,10 +181,10 @@ impl Machines {
 
     /// `may_have_changed` says that what the engine remembers of the servers' lists is not to be trusted.
     fn publish(&self, known: &KnownMachine, may_have_changed: bool) {
-        let servers = known.servers.iter().map(|offered| {
-            let on_machine = OnMachine::new(known.machine.clone(), offered.name.clone());
-            Definition::on_machine(on_machine, offered.description.clone(), &self.engine.context)
-        });
+        let servers = known
+            .servers
+            .iter()
+            .map(|it| OfferedServer::definition(&known.machine, it, &self.engine.context));
         self.engine.set_machines_servers(&known.machine.name, servers.collect(), may_have_changed);
         self.write_file(known);
     }

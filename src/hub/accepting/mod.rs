@@ -5,6 +5,7 @@ pub mod local;
 pub mod machine;
 pub mod machines;
 pub mod roster;
+mod server;
 
 use std::fs::File;
 use std::net::SocketAddr;
@@ -34,8 +35,12 @@ impl Hub {
         let (tunnel, path) =
             (TunnelListener::bind(tunnel, identity).await?, local::socket_path(&engine.context)?);
         let machines = Machines::new(engine.clone(), path.clone(), report)?;
-        let (address, reported) = (tunnel.address, machines.clone());
-        engine.report_hub(move || control::Hub { tunnel: address, machines: reported.statuses() });
+        let address = tunnel.address;
+        let reported = machines.clone();
+        engine.report_hub(move |status| {
+            let hub = || control::Hub { tunnel: address, machines: reported.statuses() };
+            status.listener.iter_mut().for_each(|listener| listener.hub = Some(hub()));
+        });
         Ok(Self { engine: engine.clone(), machines, tunnel, socket: Listener::bind(path)?, _lock: lock })
     }
 

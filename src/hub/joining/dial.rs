@@ -5,6 +5,7 @@ use std::time::Duration;
 use http::StatusCode;
 use http::header::{CONNECTION, SEC_WEBSOCKET_KEY, SEC_WEBSOCKET_PROTOCOL, SEC_WEBSOCKET_VERSION, UPGRADE};
 use reqwest::{Client, Upgraded};
+use rustls::CertificateError;
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::handshake::client::generate_key;
 use tokio_tungstenite::tungstenite::protocol::Role;
@@ -14,7 +15,7 @@ use crate::base::problem::{Problem, Result};
 use crate::hub::invite::Invite;
 use crate::hub::link::websocket_config;
 use crate::hub::messages::{MACHINE_HEADER, PROTOCOL, REFUSAL_HEADER};
-use crate::hub::tls::{WRONG_CERTIFICATE, client_config};
+use crate::hub::tls::client_config;
 use crate::net::client::{self, root_cause};
 
 const DIAL_TIMEOUT: Duration = Duration::from_secs(10);
@@ -48,9 +49,9 @@ impl<'a> Dialler<'a> {
     }
 
     async fn upgrade(&self) -> Result<Upgraded, DialError> {
-        let failed = |error: reqwest::Error| match root_cause(&error) {
-            cause if cause.contains(WRONG_CERTIFICATE) => DialError::WrongCertificate,
-            cause => DialError::Unreachable(cause),
+        let failed = |error: reqwest::Error| match client::certificate_error(&error) {
+            Some(CertificateError::ApplicationVerificationFailure) => DialError::WrongCertificate,
+            _ => DialError::Unreachable(root_cause(&error)),
         };
         let request = self.client.get(&self.invite.url).bearer_auth(&self.invite.token);
         let request = request.header(MACHINE_HEADER, &self.invite.machine);

@@ -15,7 +15,6 @@ use super::invite::Invite;
 use super::link::{Link, SESSION_LIMIT, send_heartbeats};
 use super::messages::{Control, Dismissal, Offered, Open, OpenOutcome};
 pub use super::messages::{OFFER_LIMIT, can_be_offered};
-use super::tls::WRONG_CERTIFICATE;
 use crate::base::files::random_key;
 use crate::base::problem::{Problem, Result};
 use crate::base::text::counted;
@@ -33,6 +32,7 @@ const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 /// How long a named session waits for its client to come back through a new hub.
 const TIME_TO_TAKE_UP: Duration = Duration::from_secs(15);
+const WRONG_CERTIFICATE: &str = "its certificate is neither the invite's nor one that this machine trusts";
 const ASK_FOR_AN_INVITE: &str = "if you have no newer invite, run `mcpsel hub invite` on the hub; then add `--invite -` here, and paste it";
 
 pub struct JoinedMachine<'a> {
@@ -54,16 +54,15 @@ pub struct JoinedMachine<'a> {
 impl<'a> JoinedMachine<'a> {
     /// `report` gets a sentence for each change.
     pub fn new(engine: &'a Engine, invite: &'a Invite, is_proven: bool, report: fn(&str)) -> Result<Self> {
-        let (hub, sessions, left_over, closing) = Default::default();
         Ok(Self {
             engine,
             invite,
             report,
             instance: random_key()?,
-            hub,
-            sessions,
-            left_over,
-            closing,
+            hub: String::new(),
+            sessions: HashMap::new(),
+            left_over: HashMap::new(),
+            closing: Arc::default(),
             is_proven,
         })
     }
@@ -74,7 +73,7 @@ impl<'a> JoinedMachine<'a> {
         let backoff = ExponentialBuilder::new().with_min_delay(FIRST_PAUSE).with_max_delay(LONGEST_PAUSE);
         let backoff = backoff.with_jitter().without_max_times();
         let (mut pauses, mut last_cause) = (backoff.build(), String::new());
-        self.engine.report_hub_link(HubLink { is_up: false, news: format!("joining the hub at {hub}") });
+        self.set_status(HubLink { is_up: false, news: format!("joining the hub at {hub}") });
         loop {
             let cause = match dialler.dial().await {
                 Ok(socket) => {
@@ -89,16 +88,13 @@ impl<'a> JoinedMachine<'a> {
                     format!("the link to the hub at {hub} was lost")
                 }
                 Err(DialError::Refused) => {
-                    return Err(Problem::new(format!(
-                        "the hub at {hub} refused the invite: it is revoked, or is not this hub's"
-                    ))
-                    .help(ASK_FOR_AN_INVITE));
+                    let why =
+                        format!("the hub at {hub} refused the invite: it is revoked, or is not this hub's");
+                    return Err(Problem::new(why).help(ASK_FOR_AN_INVITE));
                 }
                 Err(DialError::OtherProtocol) => {
-                    return Err(Problem::new(format!(
-                        "the hub at {hub} speaks another version of the tunnel"
-                    ))
-                    .help("install the same release of mcpsel on both"));
+                    let why = format!("the hub at {hub} speaks another version of the tunnel");
+                    return Err(Problem::new(why).help("install the same release of mcpsel on both"));
                 }
                 Err(DialError::WrongCertificate) if !self.is_proven => {
                     return Err(Problem::new(format!("{hub} is not the invite's hub: {WRONG_CERTIFICATE}"))
@@ -154,11 +150,8 @@ impl<'a> JoinedMachine<'a> {
 
     fn offer(&self) -> Vec<Offered> {
         let offered = |name: &String| {
-            let definition = self.engine.pool.server(name).definition();
-            Offered {
-                name: name.clone(),
-                description: definition.snapshot.server.options.description.clone(),
-            }
+            let description = self.engine.pool.server(name).definition().options().description.clone();
+            Offered { name: name.clone(), description }
         };
         self.engine.pool.everyone().keys().map(offered).collect()
     }
@@ -173,8 +166,12 @@ impl<'a> JoinedMachine<'a> {
     }
 
     fn tell(&self, is_up: bool, news: &str) {
-        self.engine.report_hub_link(HubLink { is_up, news: news.to_owned() });
+        self.set_status(HubLink { is_up, news: news.to_owned() });
         (self.report)(news);
+    }
+
+    fn set_status(&self, link: HubLink) {
+        self.engine.report_hub(move |status| status.hub_link = Some(link.clone()));
     }
 
     fn dismissed(&self, why: Dismissal) -> Problem {
@@ -202,11 +199,8 @@ impl<'a> JoinedMachine<'a> {
             (None, Some(scope)) => {
                 let (sender, streams) = mpsc::channel(1);
                 let _ = sender.try_send(stream);
-                tokio::spawn(Session::run(
-                    self.engine.connect(scope, View::Flat, true),
-                    streams,
-                    self.closing.clone(),
-                ));
+                let connected = self.engine.connect(scope, View::Flat, true);
+                tokio::spawn(Session::run(connected, streams, self.closing.clone()));
                 return drop(self.sessions.insert(key, sender));
             }
         };

@@ -10,10 +10,9 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use crate::base::sync::lock;
-use crate::engine::server::tunnel::SESSION_OUTLASTS_LINK;
 use crate::engine::session::client::Output;
 use crate::engine::session::connection::Connection;
-use crate::hub::messages::OpenOutcome;
+use crate::hub::messages::{OpenOutcome, SESSION_OUTLASTS_LINK};
 use crate::wire::frame::{CANCELLED, Frame, INTERNAL_ERROR, INVALID_PARAMS, Id, Kind};
 use crate::wire::json::{self, Scanner};
 use crate::wire::list::List;
@@ -51,15 +50,13 @@ impl Session {
         mut streams: mpsc::Receiver<Stream>,
         closing: ClosingSessions,
     ) {
-        let (session, mut missed) = (
-            Self {
-                closing: closing.clone(),
-                connection,
-                in_flight: Mutex::default(),
-                questions: Mutex::default(),
-            },
-            BTreeMap::new(),
-        );
+        let session = Self {
+            closing: closing.clone(),
+            connection,
+            in_flight: Mutex::default(),
+            questions: Mutex::default(),
+        };
+        let mut missed = Missed::new();
         loop {
             let next = tokio::select! {
                 biased;

@@ -6,14 +6,12 @@ use reqwest::Url;
 use reqwest::header::{ACCEPT, CONTENT_TYPE};
 
 use super::pending::Pending;
-use super::remote::RemoteServer;
 use super::response::{Events, in_session, messages_of};
 use crate::net::fault::Fault;
 use crate::net::headers::{EVENT_STREAM, JSON};
 use crate::wire::frame::{Frame, Kind};
 
 pub struct LegacySse {
-    server: Arc<RemoteServer>,
     pending: Arc<Pending>,
     /// Where messages go. It names the session.
     endpoint: Url,
@@ -21,7 +19,8 @@ pub struct LegacySse {
 
 impl LegacySse {
     /// Opens the stream, and passes its messages on from then on. The session ends with it.
-    pub async fn open(server: &Arc<RemoteServer>, pending: &Arc<Pending>) -> Result<Self, Fault> {
+    pub async fn open(pending: &Arc<Pending>) -> Result<Self, Fault> {
+        let server = &pending.server;
         let response =
             server.send(server.client.get(&server.address.url).header(ACCEPT, EVENT_STREAM)).await?;
         let (url, mut events) = (response.url().clone(), Events::of(response));
@@ -35,11 +34,11 @@ impl LegacySse {
             return Err(Fault::ForeignEndpoint);
         }
         tokio::spawn(pass_on(events, pending.clone()));
-        Ok(Self { server: server.clone(), pending: pending.clone(), endpoint })
+        Ok(Self { pending: pending.clone(), endpoint })
     }
 
     pub async fn send(&self, message: Frame) {
-        let server = self.server.clone();
+        let server = self.pending.server.clone();
         let post = server.client.post(self.endpoint.clone()).header(CONTENT_TYPE, JSON);
         let post = post.body(message.clone().into_line());
         if message.kind() == Kind::Request {

@@ -58,17 +58,16 @@ async fn carry(server: &Arc<RemoteServer>, pending: &Arc<Pending>, mut input: mp
     while let Some(frame) = input.recv().await {
         match (&legacy, frame.kind(), frame.method()) {
             (Some(legacy), ..) => legacy.send(frame).await,
-            (None, Kind::Request, "initialize") if is_known_legacy => {
-                match LegacySse::open(server, pending).await {
+            (None, Kind::Request, "initialize") => {
+                let opened = if is_known_legacy {
+                    LegacySse::open(pending).await
+                } else {
+                    let Err(fault) = streamable.initialize(&frame).await else { continue };
+                    try_legacy(pending, &fault).await.ok_or(fault)
+                };
+                match opened {
                     Ok(opened) => legacy.insert(opened).send(frame).await,
                     Err(fault) => pending.refuse(&frame, &fault),
-                }
-            }
-            (None, Kind::Request, "initialize") => {
-                let Err(fault) = streamable.initialize(&frame).await else { continue };
-                match try_legacy(server, pending, &fault).await {
-                    Some(opened) => legacy.insert(opened).send(frame).await,
-                    None => pending.refuse(&frame, &fault),
                 }
             }
             (None, Kind::Request, method) if is_known_legacy => {
@@ -86,9 +85,9 @@ async fn carry(server: &Arc<RemoteServer>, pending: &Arc<Pending>, mut input: mp
 }
 
 /// VS Code tries legacy SSE even for `"type": "http"`, so entries of that type can name such a server.
-async fn try_legacy(server: &Arc<RemoteServer>, pending: &Arc<Pending>, fault: &Fault) -> Option<LegacySse> {
+async fn try_legacy(pending: &Arc<Pending>, fault: &Fault) -> Option<LegacySse> {
     // A Streamable HTTP server may answer the GET with a stream that stays silent.
     const TIMEOUT: std::time::Duration = std::time::Duration::from_secs(10);
     matches!(fault, Fault::Status(..) | Fault::NotMcp(_)).then_some(())?;
-    tokio::time::timeout(TIMEOUT, LegacySse::open(server, pending)).await.ok()?.ok()
+    tokio::time::timeout(TIMEOUT, LegacySse::open(pending)).await.ok()?.ok()
 }

@@ -19,7 +19,7 @@ const REQUEST_LIMIT: usize = 1024;
 const TIME_TO_END: Duration = Duration::from_secs(1);
 
 pub struct Pending {
-    server: Arc<RemoteServer>,
+    pub server: Arc<RemoteServer>,
     requests: Mutex<HashMap<Id, Request>>,
     noted_access: Mutex<Option<Access>>,
     end: SetOnce<String>,

@@ -15,9 +15,9 @@ use crate::base::sync::lock;
 use crate::net::fault::Fault;
 use crate::net::headers::{self, HEADER_MISMATCH, JSON, PROTOCOL_VERSION, SESSION_ID};
 use crate::wire::frame::{Frame, Id, Kind};
-use crate::wire::list::MOST_PAGES;
-use crate::wire::revision::stateless_revision;
-use crate::wire::revision::{CAPABILITIES_KEY, Handshake, INITIALIZED, VERSION_KEY};
+use crate::wire::json;
+use crate::wire::list::List;
+use crate::wire::revision::{CAPABILITIES_KEY, Handshake, INITIALIZED, VERSION_KEY, stateless_revision};
 
 /// A call's broken stream is tried again this often: after 1, 2 and 4 s, unless the server names a pause.
 const TRIES_FOR_A_CALL: u32 = 3;
@@ -111,9 +111,8 @@ impl Streamable {
 
     /// A call that is refused for its headers has not run, so it is sent again with the tool's current ones.
     async fn post_request(&self, request: &Frame) -> Result<Response, Fault> {
-        let is_mismatch = |fault: &Fault| {
-            fault.json_rpc_error().is_some_and(|error| error.value(&["code"]) == HEADER_MISMATCH)
-        };
+        let is_mismatch =
+            |fault: &Fault| fault.json_rpc_error().and_then(|it| it.error_code()) == Some(HEADER_MISMATCH);
         match self.server.send(self.post(request)).await {
             Err(fault) if request.method() == "tools/call" && is_mismatch(&fault) => {
                 self.learn_tools(request).await.ok_or(fault)?;
@@ -126,15 +125,15 @@ impl Streamable {
     /// Lists the tools in the name of the client that made this call, and shows it nothing.
     async fn learn_tools(&self, call: &Frame) -> Option<()> {
         let [version, capabilities] = [VERSION_KEY, CAPABILITIES_KEY].map(|key| call.value(&["_meta", key]));
-        let mut params = json!({ "_meta": { VERSION_KEY: version, CAPABILITIES_KEY: capabilities } });
-        for _ in 0..MOST_PAGES {
-            let list = Frame::request("tools/list", &params).with_id(call.id());
-            let body = Body::of(self.server.send(self.post(&list)).await.ok()?).await.ok()?;
-            let page = self.tool_headers.learn(body.result().await?);
-            let Some(cursor) = Handshake::Stateless.next_cursor(&page, &params["cursor"]) else { break };
-            params["cursor"] = cursor;
-        }
-        Some(())
+        let meta = json::of(&json!({ VERSION_KEY: version, CAPABILITIES_KEY: capabilities }));
+        let fetch = |request: Frame| {
+            let post = self.post(&request.with(&["_meta"], &meta).with_id(call.id()));
+            async {
+                let body = Body::of(self.server.send(post).await?).await?;
+                body.result().await.map(|page| self.tool_headers.learn(page)).ok_or(Fault::Unanswered)
+            }
+        };
+        Handshake::Stateless.all_pages(List::Tools, fetch).await.ok().map(drop)
     }
 
     /// Passes on what the response holds, and takes its stream up again if that breaks before the answer.

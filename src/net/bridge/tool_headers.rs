@@ -7,6 +7,7 @@ use crate::base::sync::lock;
 use crate::net::headers::{HeaderArgument, header_arguments};
 use crate::wire::frame::Frame;
 use crate::wire::json;
+use crate::wire::list::{List, name_of};
 
 #[derive(Default)]
 pub struct ToolHeaders(Mutex<HashMap<String, Vec<HeaderArgument>>>);
@@ -15,22 +16,17 @@ impl ToolHeaders {
     /// Learns from a page of `tools/list`. The protocol has a client hide a tool that asks for a header
     /// which cannot be sent, so the page is returned without those.
     pub fn learn(&self, page: Frame) -> Frame {
-        let Some(mut tools) = page.get(&["tools"]).and_then(json::items) else { return page };
-        let (count, mut known) = (tools.len(), lock(&self.0));
-        tools.retain(|tool| {
+        let mut known = lock(&self.0);
+        let kept = List::Tools.filtered(&page, |tool| {
             let arguments = header_arguments(json::get(tool, &["inputSchema"]).unwrap_or_default());
-            let name = json::get(tool, &["name"]).and_then(json::text).unwrap_or_default();
+            let name = name_of(tool).unwrap_or_default();
             match arguments.clone().filter(|arguments| !arguments.is_empty()) {
                 Some(arguments) => known.insert(name, arguments),
                 None => known.remove(&name),
             };
             arguments.is_some()
         });
-        if tools.len() == count {
-            return page;
-        }
-        let kept = json::array(tools);
-        page.with(&["tools"], &kept)
+        kept.unwrap_or(page)
     }
 
     pub fn for_request(&self, request: &Frame) -> Vec<HeaderArgument> {

@@ -59,10 +59,8 @@ async fn post(
     let name = name.map(|Path(name)| name);
     check_accepts(&headers, &[JSON, EVENT_STREAM])?;
     if !has_media_type(&headers, JSON) {
-        return Err(Refusal::new(
-            StatusCode::UNSUPPORTED_MEDIA_TYPE,
-            "Content-Type must be application/json",
-        ));
+        let why = "Content-Type must be application/json";
+        return Err(Refusal::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, why));
     }
     let body = body.map_err(|rejection| match rejection.status() {
         status @ StatusCode::PAYLOAD_TOO_LARGE => Refusal::new(status, OVER_THE_LIMIT),
@@ -193,10 +191,8 @@ impl Endpoint {
     /// The session of a GET or a DELETE. Without a session there is nothing but POST, as in the stateless era.
     fn session_to_follow(&self, name: Name, headers: &HeaderMap) -> Result<Arc<Session>, Refusal> {
         if !headers.contains_key(SESSION_ID) {
-            return Err(Refusal::new(
-                StatusCode::METHOD_NOT_ALLOWED,
-                "without Mcp-Session-Id there is only POST",
-            ));
+            let why = "without Mcp-Session-Id there is only POST";
+            return Err(Refusal::new(StatusCode::METHOD_NOT_ALLOWED, why));
         }
         self.session(name.map(|Path(name)| name).as_deref(), headers)
     }

@@ -72,19 +72,15 @@ pub fn has_bearer_token(headers: &HeaderMap, token: &str) -> bool {
 pub async fn check(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
     let headers = request.headers();
     let header = |name| headers.get(name).map(|value: &HeaderValue| value.to_str().unwrap_or_default());
+    let forbid = |name: &str| {
+        let why = format!("this {name} is not allowed; start mcpsel with `--allow-host NAME` to allow it\n");
+        (StatusCode::FORBIDDEN, why).into_response()
+    };
     if !header(HOST).is_some_and(|host| guard.knows(&format!("http://{host}"), guard.is_exposed)) {
-        return (
-            StatusCode::FORBIDDEN,
-            "this Host is not allowed; start mcpsel with `--allow-host NAME` to allow it\n",
-        )
-            .into_response();
+        return forbid("Host");
     }
     if header(ORIGIN).is_some_and(|origin| !guard.knows(origin, false)) {
-        return (
-            StatusCode::FORBIDDEN,
-            "this Origin is not allowed; start mcpsel with `--allow-host NAME` to allow it\n",
-        )
-            .into_response();
+        return forbid("Origin");
     }
     if !has_bearer_token(headers, &guard.token) {
         let why = "the bearer token is missing or wrong\n";

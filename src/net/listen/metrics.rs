@@ -18,7 +18,6 @@ use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 
 use crate::base::sync::lock;
-use crate::engine::cache::known_tools;
 use crate::engine::instance::Engine;
 use crate::state::log::Call;
 use crate::wire::control::{Hub, ProcessState};
@@ -83,7 +82,7 @@ impl Metrics {
         });
         let (counting, pool) = (metrics.clone(), Arc::downgrade(&engine.pool));
         engine.watch_calls(Box::new(move |server, call, taken| {
-            let tools = || pool.upgrade().and_then(|pool| known_tools::of(&pool, server));
+            let tools = || pool.upgrade().and_then(|pool| pool.known_tools(server));
             counting.count(server, call, taken, || tools().is_some_and(|tools| tools.contains(&call.tool)));
         }));
         metrics
@@ -130,7 +129,7 @@ impl Metrics {
         });
         registry.register("mcpsel_server_state", "The state that each server is in", gauges(states));
         let tools = status.servers.iter().filter_map(|server| {
-            Some((labels([("server", &server.name)]), known_tools::of(&engine.pool, &server.name)?.len()))
+            Some((labels([("server", &server.name)]), engine.pool.known_tools(&server.name)?.len()))
         });
         registry.register("mcpsel_tools", "Tools that each server offered when it last ran", gauges(tools));
 

@@ -122,8 +122,7 @@ async fn answer(request: Frame, connection: Connection, output: Output) -> Respo
 }
 
 fn status_of(answer: &Frame) -> StatusCode {
-    let code = answer.get(&["code"]).filter(|_| answer.is_error());
-    match code.and_then(|code| serde_json::from_slice(code).ok()) {
+    match answer.error_code() {
         Some(METHOD_NOT_FOUND) => StatusCode::NOT_FOUND,
         Some(HEADER_MISMATCH | MISSING_CAPABILITY | UNSUPPORTED_VERSION) => StatusCode::BAD_REQUEST,
         _ => StatusCode::OK,

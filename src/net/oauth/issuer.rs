@@ -24,8 +24,8 @@ impl OAuthHttpClient for Issuer {
         Box::pin(async move {
             let received = self.client.execute(request.try_into()?).await?;
             let mut response = http::Response::new(Vec::new());
-            (*response.status_mut(), *response.headers_mut()) =
-                (received.status(), received.headers().clone());
+            *response.status_mut() = received.status();
+            *response.headers_mut() = received.headers().clone();
             let body = client::read_body(received, BODY_LIMIT).await?;
             let body = body.ok_or("the provider's answer is too large")?;
             *response.body_mut() = match serde_json::from_slice(&body) {

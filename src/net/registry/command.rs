@@ -36,7 +36,8 @@ pub fn arguments(
     if line.rest.is_empty() {
         let whole = Line::read(target, &[runtime, own.clone()].concat());
         if whole.starts_with_target() {
-            (line, own) = (whole, Vec::new());
+            line = whole;
+            own.clear();
         }
     }
     line.check(&package.runtime_hint)?;

@@ -7,7 +7,6 @@ pub mod stray_output;
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
-use serde_json::json;
 use tokio::sync::{SetOnce, oneshot, watch};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -16,7 +15,7 @@ use crate::base::sync::lock;
 use crate::engine::cause::{Cause, Failure};
 use crate::engine::control::suspension::stays_suspended;
 use crate::engine::session::client::Caller;
-use crate::wire::frame::{CANCELLED, Frame, Id, Kind};
+use crate::wire::frame::{Frame, Id, Kind};
 use crate::wire::queue;
 use crate::wire::revision::{LISTEN, is_opening};
 use crate::wire::transport::Reader;
@@ -46,6 +45,9 @@ pub enum Roots {
     Sent,
 }
 
+/// The frames that are to be written to the server.
+pub type Input = queue::Receiver<Frame>;
+
 pub struct Link {
     audience: Arc<Audience>,
     input: queue::Sender<Frame>,
@@ -59,14 +61,15 @@ pub struct Link {
 }
 
 impl Link {
-    /// The receiver has the frames that are to be written to the server.
     pub fn new(
         audience: Arc<Audience>,
         keeps_question_ids: bool,
         fixed_roots: Option<Frame>,
-    ) -> (Arc<Self>, queue::Receiver<Frame>) {
-        let ((input, frames), roots) = (queue::channel(), watch::Sender::new(Roots::NotAsked));
-        let (state, ended) = Default::default();
+    ) -> (Arc<Self>, Input) {
+        let (input, frames) = queue::channel();
+        let roots = watch::Sender::new(Roots::NotAsked);
+        let state = Mutex::default();
+        let ended = SetOnce::new();
         (Arc::new(Self { audience, input, state, ended, roots, keeps_question_ids, fixed_roots }), frames)
     }
 
@@ -82,41 +85,22 @@ impl Link {
     }
 
     /// Sends the request at once. The future gives its answer, and dropping the future cancels the request.
+    /// An only client's request keeps its id, if it has one that is free.
     pub fn send(
-        self: &Arc<Self>,
-        request: Frame,
-        caller: Option<&Arc<Caller>>,
-    ) -> impl Future<Output = Result<Frame, Failure>> + use<> {
-        self.send_with_id(
-            request,
-            caller,
-            caller.filter(|_| self.audience.is_exclusive).map(|caller| &caller.id),
-        )
-    }
-
-    /// The same for a further round of a client's request, which needs an id of its own.
-    pub async fn send_again(
-        self: &Arc<Self>,
-        request: Frame,
-        caller: &Arc<Caller>,
-    ) -> Result<Frame, Failure> {
-        self.send_with_id(request, Some(caller), None).await
-    }
-
-    fn send_with_id(
         self: &Arc<Self>,
         mut request: Frame,
         caller: Option<&Arc<Caller>>,
-        wanted_id: Option<&Id>,
     ) -> impl Future<Output = Result<Frame, Failure>> + use<> {
         let (sender, answer) = oneshot::channel();
         let mut state = lock(&self.state);
         state.sent += 1;
-        let free_id = wanted_id.filter(|id| state.requests.get(id).is_none());
+        let keeps_id = caller.is_some() && self.audience.is_exclusive() && *request.id() != Id::NULL;
+        let free_id = Some(request.id()).filter(|id| keeps_id && state.requests.get(id).is_none());
         let id = free_id.cloned().unwrap_or_else(|| Id::from(FIRST_OWN_ID + state.sent));
         let mut progress = request.get(&PROGRESS_TOKEN).map(Id::read).map(|token| (token.clone(), token));
-        if let Some((sent, _)) = progress.as_mut().filter(|_| !self.audience.is_exclusive) {
-            (*sent, request) = (id.clone(), request.with(&PROGRESS_TOKEN, id.as_json()));
+        if let Some((sent, _)) = progress.as_mut().filter(|_| !self.audience.is_exclusive()) {
+            *sent = id.clone();
+            request = request.with(&PROGRESS_TOKEN, id.as_json());
         }
         let (method, may_be_cancelled) = (request.method().to_owned(), !is_opening(request.method()));
         if self.ended.get().is_none() {
@@ -142,15 +126,11 @@ impl Link {
             && let Some(pending) = state.requests.remove(id)
             && tells_server
         {
-            if !self.audience.is_exclusive {
+            if !self.audience.is_exclusive() {
                 state.requests.abandon(id, &pending);
             }
             let notice = pending.caller.and_then(|caller| caller.cancellation.get().cloned());
-            self.tell(
-                notice
-                    .unwrap_or_else(|| Frame::notification(CANCELLED, &json!({})))
-                    .with(&["requestId"], id.as_json()),
-            );
+            self.tell(notice.unwrap_or_else(|| Frame::cancellation(id)).with(&["requestId"], id.as_json()));
         }
     }
 
@@ -213,7 +193,7 @@ impl Link {
             }
             for frame in frames {
                 let is_answer = frame.is_answer();
-                if let Some(client) = self.audience.only_client().filter(|_| self.audience.is_exclusive) {
+                if let Some(client) = self.audience.only_client().filter(|_| self.audience.is_exclusive()) {
                     client.room().await;
                 }
                 self.receive(frame);
@@ -225,7 +205,7 @@ impl Link {
             }
         }
         self.keep_stray_output(output.unfinished_line());
-        Cause::Exited(None)
+        Cause::ClosedOutput
     }
 
     fn receive(self: &Arc<Self>, frame: Frame) {
@@ -236,7 +216,7 @@ impl Link {
                 let pending = lock(&self.state).requests.remove(frame.id());
                 if let Some(pending) = pending {
                     let _ = pending.answer.send(Ok(frame));
-                } else if self.audience.is_exclusive && *frame.id() == Id::NULL {
+                } else if self.audience.is_exclusive() && *frame.id() == Id::NULL {
                     self.audience.broadcast(&frame);
                 }
             }

@@ -18,13 +18,13 @@ const MOST_QUESTIONS: usize = 256;
 
 impl Link {
     pub(super) fn on_notification(&self, frame: Frame) {
-        let may_drop = !self.audience.is_exclusive;
+        let may_drop = !self.audience.is_exclusive();
+        let tell = |caller: &Caller, frame| caller.client.notify(frame, Some(caller.id.clone()), may_drop);
         let subscription = frame.get(&["_meta", SUBSCRIPTION_KEY]).map(Id::read);
         let subscriber =
             subscription.as_ref().and_then(|id| lock(&self.state).requests.get(id)?.caller.clone());
         if let Some(caller) = subscriber {
-            let frame = frame.with(&["_meta", SUBSCRIPTION_KEY], caller.id.as_json());
-            return caller.client.notify(frame, Some(caller.id.clone()), may_drop);
+            return tell(&caller, frame.with(&["_meta", SUBSCRIPTION_KEY], caller.id.as_json()));
         }
         if let Some(list) = List::changed_by(frame.method()) {
             let mut state = lock(&self.state);
@@ -37,30 +37,21 @@ impl Link {
             _ if subscription.is_some() => {}
             CANCELLED => drop(frame.cancelled_id().map(|id| lock(&self.state).questions.remove(&id))),
             "notifications/progress" => match self.awaiting_progress(&frame) {
-                Some((caller, token)) => {
-                    caller.client.notify(
-                        frame.with(&["progressToken"], token.as_json()),
-                        Some(caller.id.clone()),
-                        may_drop,
-                    );
-                }
+                Some((caller, token)) => tell(&caller, frame.with(&["progressToken"], token.as_json())),
                 // A task goes on reporting progress after its request has been answered.
-                None if self.audience.is_exclusive => self.audience.broadcast(&frame),
+                None if self.audience.is_exclusive() => self.audience.broadcast(&frame),
                 None => {}
             },
             "notifications/message" => match self.cause_of_message() {
-                Origin::Call(caller)
-                    if caller.wants_logs && (!may_drop || caller.client.wants_log(&frame)) =>
-                {
-                    caller.client.notify(frame, Some(caller.id.clone()), may_drop);
-                }
+                Origin::Call(caller) if !caller.wants_logs => {}
+                Origin::Call(caller) if !may_drop || caller.client.wants_log(&frame) => tell(&caller, frame),
                 Origin::NoCall => self.audience.broadcast(&frame),
                 _ => {}
             },
             "notifications/resources/updated" => self.audience.broadcast(&frame),
-            _ if self.audience.is_exclusive => self.audience.broadcast(&frame),
+            _ if self.audience.is_exclusive() => self.audience.broadcast(&frame),
             _ => match self.cause_of_message() {
-                Origin::Call(caller) => caller.client.notify(frame, Some(caller.id.clone()), may_drop),
+                Origin::Call(caller) => tell(&caller, frame),
                 Origin::NoCall => self.audience.broadcast(&frame),
                 Origin::Unclear => {}
             },

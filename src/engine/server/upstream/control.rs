@@ -8,13 +8,12 @@ use serde_json::json;
 use tokio::time::Instant;
 
 use super::Upstream;
-use crate::base::problem::Problem;
 use crate::base::sync::lock;
 use crate::engine::cause::{Cause, Failure, StopReason};
 use crate::engine::definition::Definition;
 use crate::engine::server::initialized::Initialized;
 use crate::engine::server::run::Stage;
-use crate::engine::session::client::Caller;
+use crate::engine::session::client::{Caller, Client};
 use crate::engine::shared::join::{HostConfig, HostGreeting, IN_USE, RESTART, START, STOP, socket_of};
 use crate::wire::control::{ProcessState, ProcessStatus};
 use crate::wire::frame::Frame;
@@ -39,7 +38,7 @@ impl Upstream {
         }
         let _ = opened.tools().await;
         // A host keeps its server anyway, and its relays may cache the lists until there has been a call.
-        if self.state.terms.given_start.is_none() {
+        if !self.state.mode.is_host() {
             opened.mark_used();
         }
         Ok(())
@@ -62,29 +61,19 @@ impl Upstream {
     /// A start by hand that comes in between must not take that refusal for the server's failure.
     async fn await_fallback(&self) -> Result<(), Failure> {
         let mut openings = self.state.opening.subscribe();
-        let is_trying = !self.state.terms.translates && openings.borrow().handshake == Handshake::Stateless;
+        let is_trying = !self.state.mode.translates() && openings.borrow().handshake == Handshake::Stateless;
         if is_trying && self.introduction().await?.is_error() {
             let _ = tokio::time::timeout(WAIT_FOR_FALLBACK, openings.changed()).await;
         }
         Ok(())
     }
 
-    fn is_relay_to_host(&self) -> bool {
-        self.state.terms.given_start.is_none()
-            && self.state.definition().snapshot.server.options.share.is_some()
-    }
-
-    /// Stops the server and starts it again. Calls in flight fail, and later ones wait for the new process.
-    /// If `is_to_be_spared` is true of one, the restart waits for it, and is refused if it goes on.
-    /// A shared server whose host is among `restarted_hosts` is only joined again.
-    pub async fn restart(
-        &self,
-        restarted_hosts: &[u32],
-        is_to_be_spared: impl Fn(&Caller) -> bool,
-    ) -> Result<(), Failure> {
-        self.await_calls(is_to_be_spared).await?;
-        let restarted = self.restart_in_host(self.state.definition(), restarted_hosts).await?;
-        self.replace(&[restarted_hosts, restarted.as_slice()].concat()).await
+    /// Stops the server and starts it again, as this client asks. Its own calls in flight fail, and later ones wait
+    /// for the new process. The restart waits for other clients' calls, and is refused if they go on.
+    pub async fn restart_for(&self, client: &Client) -> Result<(), Failure> {
+        self.await_calls(|caller| caller.client.number != client.number).await?;
+        let restarted = self.restart_in_host(self.state.definition(), &[]).await?;
+        self.replace(restarted.as_slice()).await
     }
 
     /// Holds back new calls until these are over, and fails if they go on.
@@ -115,14 +104,11 @@ impl Upstream {
         // A relay that waits for its host is not idle.
         let _in_use = self.state.activity.begin();
         let host = self.host().filter(|host| !restarted_hosts.contains(&host.pid));
-        let (Some(host), Some(opened), Some(share)) =
-            (host, self.opened(), next.snapshot.server.options.share)
-        else {
-            return Ok(None);
-        };
+        let Some((host, opened)) = host.zip(self.opened()) else { return Ok(None) };
+        let Some(share) = next.options().share else { return Ok(None) };
         let opening = self.state.opening.borrow().clone();
-        let find = move || socket_of(&next.context, &HostConfig::of(&next, share)?, &opening);
-        if tokio::task::spawn_blocking(find).await.map_err(Problem::new).flatten()? != host.socket {
+        let find = move |next: &Definition| socket_of(&next.context, &HostConfig::of(next, share)?, &opening);
+        if next.off_thread(find).await? != host.socket {
             return Ok(None);
         }
         tell_host(&opened, RESTART).await.map(|()| Some(host.pid))
@@ -138,7 +124,7 @@ impl Upstream {
             self.stop(StopReason::Restarted).await;
         }
         self.paused_until.send_replace(None);
-        if self.is_relay_to_host() && left.is_none() {
+        if left.is_none() && !self.state.mode.is_host() && self.state.definition().options().share.is_some() {
             // Which host has the server is known only after joining it.
             let opened = self.open().await?;
             if self.host().is_some_and(|host| host.was_running && !restarted_hosts.contains(&host.pid)) {
@@ -168,12 +154,8 @@ impl Upstream {
         self.latest().filter(|run| !run.is_going())?.host.get().cloned()
     }
 
-    /// Stops the server on somebody's word. A shared one goes on for its other sessions, whose number this returns.
-    pub async fn let_go(&self) -> Result<u64, Failure> {
-        self.leave(StopReason::Asked).await
-    }
-
-    async fn leave(&self, stop: StopReason) -> Result<u64, Failure> {
+    /// Stops the server. A shared one goes on for its other sessions, whose number this returns.
+    pub async fn leave(&self, stop: StopReason) -> Result<u64, Failure> {
         let mut others = Ok(0);
         if let Some(opened) = self.opened().filter(|_| self.host().is_some()) {
             others = match opened.ask(Frame::request(STOP, &json!({}))).await {
@@ -210,9 +192,9 @@ impl Upstream {
 /// Has the host of a shared server start or restart it.
 async fn tell_host(host: &Initialized, method: &str) -> Result<(), Failure> {
     let answer = host.ask(Frame::request(method, &json!({}))).await?;
-    match answer.is_error() {
-        true if answer.value(&["code"]) == IN_USE => Err(Cause::InUse.into()),
-        true => Err(host.masked_error(&answer).into()),
-        false => Ok(()),
+    match answer.error_code() {
+        Some(IN_USE) => Err(Cause::InUse.into()),
+        _ if answer.is_error() => Err(host.masked_error(&answer).into()),
+        _ => Ok(()),
     }
 }

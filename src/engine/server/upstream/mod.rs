@@ -11,12 +11,13 @@ use serde_json::Value;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
+use super::audience::Member;
 use super::initialized::Initialized;
 use super::run::{Run, Stage};
 use super::state::ServerState;
 use crate::base::sync::lock;
 use crate::engine::cache::Cache;
-use crate::engine::cache::lists::Tools;
+use crate::engine::cache::lists::{Lists, Tools};
 use crate::engine::cause::{Cause, Failure, StopReason};
 use crate::engine::session::client::Caller;
 use crate::wire::frame::Frame;
@@ -26,6 +27,9 @@ use crate::wire::revision::{Handshake, OpeningRequest};
 /// After this many processes in a row have failed without answering a call, starts are spaced out.
 const FAILURES_BEFORE_PAUSE: u32 = 5;
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+
+/// A slow list of prompts or resources must not cost the tools.
+pub const OTHER_LISTS_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub struct Upstream {
     pub state: Arc<ServerState>,
@@ -73,8 +77,14 @@ enum Reached {
 
 impl Upstream {
     pub fn new(state: ServerState) -> Arc<Self> {
-        let (runs, turn, calls, paused_until, predecessors) = Default::default();
-        Arc::new(Self { state: Arc::new(state), runs, turn, calls, paused_until, predecessors })
+        Arc::new(Self {
+            state: Arc::new(state),
+            runs: Mutex::default(),
+            turn: tokio::sync::Mutex::default(),
+            calls: AtomicU64::new(0),
+            paused_until: watch::Sender::new(None),
+            predecessors: Mutex::default(),
+        })
     }
 
     fn latest(&self) -> Option<Arc<Run>> {
@@ -112,19 +122,13 @@ impl Upstream {
         let (opening, definition) = (self.state.opening.borrow().clone(), self.state.definition());
         if !self.state.known_lists.is_for(&opening) {
             let cache =
-                self.state.terms.is_lazy.then(|| Cache::of(&definition.context, &definition.snapshot));
+                self.state.mode.is_lazy().then(|| Cache::of(&definition.context, &definition.snapshot));
             // A view that translates cannot use a refusal, and one that does not cannot use the other era.
-            let fits = |introduction: &Frame| {
-                if self.state.terms.translates {
-                    !introduction.is_error()
-                } else {
-                    introduction.is_error() || Handshake::of_introduction(introduction) == opening.handshake
-                }
+            let fits = |Lists { introduction, .. }: &Lists| match introduction.is_error() {
+                is_refusal if self.state.mode.translates() => !is_refusal,
+                is_refusal => is_refusal || Handshake::of_introduction(introduction) == opening.handshake,
             };
-            let cached = cache
-                .flatten()
-                .and_then(|cache| cache.read(&opening))
-                .filter(|lists| fits(&lists.introduction));
+            let cached = cache.flatten().and_then(|cache| cache.read(&opening)).filter(fits);
             self.state.known_lists.switch_client(opening, cached);
         }
     }
@@ -178,11 +182,9 @@ impl Upstream {
                 }
                 None => 0,
             };
-            let client_waits = need == Readiness::Opening && !self.state.terms.translates;
-            return Ok(runs
-                .latest
-                .insert(Run::spawn(self.state.clone(), going.is_none(), client_waits))
-                .clone());
+            let client_waits = need == Readiness::Opening && !self.state.mode.translates();
+            let run = Run::spawn(self.state.clone(), going.is_none(), client_waits);
+            return Ok(runs.latest.insert(run).clone());
         }
     }
 
@@ -205,16 +207,12 @@ impl Upstream {
                     run.stop(Cause::RefusedToOpen(text));
                     return Err(run.ended().await);
                 }
-                // Nothing has been sent yet, so the request can go to the next process.
-                Stage::Ended(end, _)
-                    if !matches!(
-                        end.cause(),
-                        Cause::Stopped(StopReason::Restarted | StopReason::Idle | StopReason::OnlyListed)
-                    ) =>
-                {
-                    return Err(end);
-                }
-                _ => {}
+                Stage::Ended(end, _) => match end.cause() {
+                    // Nothing has been sent yet, so the request can go to the next process.
+                    Cause::Stopped(StopReason::Restarted | StopReason::Idle | StopReason::OnlyListed) => {}
+                    _ => return Err(end),
+                },
+                Stage::Starting | Stage::Ending => {}
             }
         }
     }
@@ -259,21 +257,26 @@ impl Upstream {
         }
     }
 
-    /// The same for one page of any list. With no request, it is the first page.
-    pub async fn page(&self, list: List, request: Option<(Frame, &Arc<Caller>)>) -> Result<Frame, Failure> {
+    /// The same for one page of any list.
+    pub async fn page(
+        &self,
+        list: List,
+        request: Frame,
+        caller: Option<&Arc<Caller>>,
+    ) -> Result<Frame, Failure> {
         let _in_use = self.state.activity.begin();
         self.recall();
-        let (request, caller) = request
-            .map_or_else(|| (list.request(&Value::Null), None), |(request, caller)| (request, Some(caller)));
-        match self
-            .opened()
-            .is_none()
-            .then(|| self.state.known_lists.page(list, &request.value(&["cursor"])))
-            .flatten()
-        {
+        let remembered = self.state.known_lists.page(list, &request.value(&["cursor"]));
+        match remembered.filter(|_| self.opened().is_none()) {
             Some(page) => Ok(page),
             None => self.open().await?.page(list, request, caller).await,
         }
+    }
+
+    /// Fetches the first page of each of these lists, so that it is known when the server is off.
+    pub async fn learn_lists(&self, lists: impl IntoIterator<Item = List>) {
+        let pages = lists.into_iter().map(|list| self.page(list, list.request(&Value::Null), None));
+        let _ = tokio::time::timeout(OTHER_LISTS_TIMEOUT, join_all(pages)).await;
     }
 
     /// Sends a client's request, and returns the answer. Dropping the future cancels the request.
@@ -284,11 +287,8 @@ impl Upstream {
             if let Some(run) = self.latest().filter(|run| run.is_going()) {
                 run.ended().await;
             }
-            if let Some(crash) = self
-                .state
-                .audience
-                .member(&caller.client, |member| member.unreported_crash.take_if(|_| is_tool_call))
-            {
+            let take_crash = |member: &mut Member| member.unreported_crash.take_if(|_| is_tool_call);
+            if let Some(crash) = self.state.audience.member(&caller.client, take_crash) {
                 return Err(Cause::StateLost(crash).into());
             }
             // Calls that have waited behind a start share its failure, and do not each try again.

@@ -13,6 +13,7 @@ use crate::engine::cause::Failure;
 use crate::engine::servers::{AllowedServers, OWN_TOOLS};
 use crate::engine::session::{Request, Session};
 use crate::state::seen::SeenStore;
+use crate::wire::control::{Action, ProcessState, Restart};
 use crate::wire::frame::Frame;
 
 const MATCHES_SHOWN: usize = 5;
@@ -39,10 +40,8 @@ pub fn tool(name: &str, description: &str, properties: Value, required: &[&str])
 
 /// The definitions of `find_tools` and `servers`.
 pub fn own_tools() -> [Value; 2] {
-    let (text, action) = (
-        json!({ "type": "string" }),
-        json!({ "type": "string", "enum": ["list", "load", "unload", "restart"] }),
-    );
+    let text = json!({ "type": "string" });
+    let action = json!({ "type": "string", "enum": ["list", "load", "unload", "restart"] });
     let mut find =
         tool(OWN_TOOLS[0], "Search all servers' tools in plain words.", json!({ "query": text }), &["query"]);
     find["annotations"] = json!({ "readOnlyHint": true });
@@ -67,7 +66,7 @@ pub fn about(session: &Session, name: &str) -> String {
         let about = seen.about.clone().unwrap_or_else(|| Vec::from_iter(tools).join(", "));
         Some(console::truncate_str(&one_line(&about), LONGEST_ABOUT, "…").into_owned())
     };
-    let about = definition.snapshot.server.options.description.as_deref().map(one_line).or_else(said);
+    let about = definition.options().description.as_deref().map(one_line).or_else(said);
     let about = about.unwrap_or_else(|| format!("The {name} server"));
     if about.ends_with(['.', '…']) { about } else { about + "." }
 }
@@ -82,111 +81,87 @@ async fn tools_to_search(session: &Session, name: &str, request: &Request) -> Re
     }
 }
 
-/// The answer to `find_tools`. `label` names a server to the model, and `how` says how to call what was found.
-pub async fn find_tools<'s>(
-    session: &'s Session,
-    request: &Request,
-    label: impl Fn(&'s str) -> &'s str,
-    how: &str,
-) -> Frame {
+/// The answer to `find_tools`. `how` says how to call what was found.
+pub async fn find_tools(session: &Session, request: &Request, how: &str) -> Frame {
     let Some(query) = request.frame.text(&["arguments", "query"]).filter(|query| !query.trim().is_empty())
     else {
         return correction(r#"Give {"query": "what you want to do"}."#);
     };
-    let names = session.names();
-    let lists = join_all(names.iter().map(|name| tools_to_search(session, name, request))).await;
+    let allowed = session.allowed();
+    let lists = join_all(allowed.keys().map(|name| tools_to_search(session, name, request))).await;
     let (mut answer, mut tools, mut documents) = (json!({ "found": [], "how": how }), Vec::new(), Vec::new());
-    for (name, list) in names.into_iter().zip(&lists) {
+    for (name, list) in allowed.keys().zip(&lists) {
         let definition = session.server(name).definition();
         match list {
             Ok(list) => {
+                let about = definition.options().description.as_deref();
                 for tool in session.allowed_tools(name, list) {
-                    documents.push(search::document(
-                        name,
-                        definition.snapshot.server.options.description.as_deref(),
-                        tool.definition(),
-                    ));
+                    documents.push(search::document(name, about, tool.definition()));
                     tools.push((name, tool));
                 }
             }
-            Err(failure) => answer["notSearched"][label(name)] = failure.to_string().into(),
+            Err(failure) => answer["notSearched"][session.handle(name)] = failure.to_string().into(),
         }
     }
     let found = search::ranked(&documents, &query).into_iter().take(MATCHES_SHOWN).map(|position| {
         let (name, tool) = tools[position];
         let mut found = for_calling(tool);
-        found.as_object_mut().map(|found| found.shift_insert(0, "server".to_owned(), label(name).into()));
+        found
+            .as_object_mut()
+            .map(|found| found.shift_insert(0, "server".to_owned(), session.handle(name).into()));
         found
     });
     answer["found"] = found.collect();
     Frame::text_result(&answer.to_string(), false)
 }
 
-/// What a call of `servers` asks for.
-pub enum Management {
-    List,
-    Load(AllowedServers),
-    Unload(AllowedServers),
-    Restart(AllowedServers),
-}
-
-impl Management {
-    /// The error is the correction for the model.
-    pub fn read<'s>(
-        session: &'s Session,
-        request: &Request,
-        label: impl Fn(&'s str) -> &'s str,
-    ) -> Result<Self, Frame> {
-        let [action, name] =
-            ["action", "name"].map(|key| request.frame.text(&["arguments", key]).unwrap_or_default());
-        let management = match action.as_str() {
-            "list" => return Ok(Self::List),
-            "load" => Self::Load,
-            "unload" => Self::Unload,
-            "restart" => Self::Restart,
-            _ => return Err(correction("`action` is one of list, load, unload, restart.")),
-        };
-        session.pool.named(&name, &session.scope).map(management).ok_or_else(|| {
-            let servers = session.names().into_iter().map(label);
-            let names: Vec<_> = servers.chain(groups(session).map(|(group, _)| group)).collect();
-            correction(&format!("`name` must be a server or group.{}", choices(&name, names)))
-        })
-    }
+/// What a call of `servers` asks to have done with which servers. The error is the answer to a call that needs nothing
+/// done: the list, or a correction for the model. `state` gives a server's state, and whether it is loaded.
+pub fn requested_action(
+    session: &Session,
+    request: &Request,
+    state: impl Fn(&str) -> (ProcessState, bool),
+) -> Result<(Action, AllowedServers), Frame> {
+    let [action, name] =
+        ["action", "name"].map(|key| request.frame.text(&["arguments", key]).unwrap_or_default());
+    let action = match action.as_str() {
+        "list" => return Err(server_list(session, state)),
+        "load" => Action::Load,
+        "unload" => Action::Unload,
+        "restart" => Action::Restart(Restart::default()),
+        _ => return Err(correction("`action` is one of list, load, unload, restart.")),
+    };
+    session.pool.named(&name, &session.scope).map(|servers| (action, servers)).ok_or_else(|| {
+        let handles: Vec<_> = session.allowed().keys().map(|name| session.handle(name)).collect();
+        let names: Vec<_> =
+            handles.iter().map(String::as_str).chain(groups(session).map(|it| it.0)).collect();
+        correction(&format!("`name` must be a server or group.{}", choices(&name, names)))
+    })
 }
 
 fn groups(session: &Session) -> impl Iterator<Item = (&str, AllowedServers)> {
-    session
-        .pool
-        .groups
-        .keys()
-        .filter_map(|group| Some((group.as_str(), session.pool.named(group, &session.scope)?)))
+    let names = session.pool.groups.keys();
+    names.filter_map(|group| Some((group.as_str(), session.pool.named(group, &session.scope)?)))
 }
 
-/// The answer to `servers` with `list`. `state` gives a server's state, and whether it is loaded.
-pub fn server_list<'s>(
-    session: &'s Session,
-    label: impl Fn(&'s str) -> &'s str,
-    state: impl Fn(&str) -> (crate::wire::control::ProcessState, bool),
-) -> Frame {
-    let servers = session.names().into_iter().map(|name| {
+fn server_list(session: &Session, state: impl Fn(&str) -> (ProcessState, bool)) -> Frame {
+    let allowed = session.allowed();
+    let servers = Vec::from_iter(allowed.keys().map(|name| {
         let (state, is_loaded) = state(name);
-        json!({ "name": label(name), "about": about(session, name), "state": state, "loaded": is_loaded })
-    });
-    let labels = |members: AllowedServers| {
-        Vec::from_iter(session.names().into_iter().filter(|name| members.contains_key(*name)).map(&label))
+        json!({ "name": session.handle(name), "about": about(session, name), "state": state, "loaded": is_loaded })
+    }));
+    let handles = |members: AllowedServers| {
+        Vec::from_iter(allowed.keys().filter(|it| members.contains_key(*it)).map(|it| session.handle(it)))
     };
-    let groups: Value = groups(session).map(|(group, members)| (group, labels(members))).collect();
-    Frame::text_result(
-        &json!({ "servers": servers.collect::<Vec<_>>(), "groups": groups }).to_string(),
-        false,
-    )
+    let groups: Value = groups(session).map(|(group, members)| (group, handles(members))).collect();
+    Frame::text_result(&json!({ "servers": servers, "groups": groups }).to_string(), false)
 }
 
-/// The answer to another action of `servers`: a line for each server.
-pub fn report<'s>(outcomes: impl IntoIterator<Item = (&'s str, Result<String, String>)>) -> Frame {
-    let line = |(label, outcome): (&str, Result<String, String>)| {
-        (outcome.is_err(), format!("{label}: {}", outcome.unwrap_or_else(|why| why)))
+/// The answer to an action of `servers`: a line for each server.
+pub fn report(session: &Session, servers: &AllowedServers, outcomes: &[Result<String, String>]) -> Frame {
+    let line = |(name, Ok(said) | Err(said)): (&String, &Result<String, String>)| {
+        format!("{}: {said}", session.handle(name))
     };
-    let (failures, lines): (Vec<_>, Vec<_>) = outcomes.into_iter().map(line).unzip();
-    Frame::text_result(&lines.join("\n"), failures.contains(&true))
+    let lines: Vec<_> = servers.keys().zip(outcomes).map(line).collect();
+    Frame::text_result(&lines.join("\n"), outcomes.iter().any(Result::is_err))
 }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::engine::cache::lists::Tools;
 use crate::engine::cause::Failure;
-use crate::engine::server::listing_queue::OTHER_LISTS_TIMEOUT;
+use crate::engine::server::upstream::OTHER_LISTS_TIMEOUT;
 use crate::engine::session::{Request, Session};
 use crate::wire::frame::Frame;
 use crate::wire::list::List;
@@ -43,13 +43,7 @@ pub async fn page_of(
     if upstream.opened().is_none() {
         tools_of(session, name, request).await.ok()?;
     }
-    let page = async {
-        match cursor {
-            Value::Null => upstream.page(list, None).await,
-            _ => upstream.open().await?.page(list, list.request(cursor), None).await,
-        }
-    };
     // A server that is off has to start first, which has a limit of its own.
     let limit = if upstream.is_off() { std::time::Duration::MAX } else { OTHER_LISTS_TIMEOUT };
-    tokio::time::timeout(limit, page).await.ok()?.ok()
+    tokio::time::timeout(limit, upstream.page(list, list.request(cursor), None)).await.ok()?.ok()
 }

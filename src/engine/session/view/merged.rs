@@ -10,7 +10,7 @@ use super::fetch::{instructions_of, page_of, tools_of};
 use super::{owners, subscriptions};
 use crate::engine::session::{Request, Session};
 use crate::state::log::Outcome;
-use crate::wire::frame::{Frame, INVALID_PARAMS};
+use crate::wire::frame::{Frame, INVALID_PARAMS, METHOD_NOT_FOUND};
 use crate::wire::json;
 use crate::wire::list::{List, name_of};
 use crate::wire::revision::{Handshake, TASKS, is_opening, own_info, own_introduction, server_info};
@@ -18,7 +18,17 @@ use crate::wire::revision::{Handshake, TASKS, is_opening, own_info, own_introduc
 /// Some clients never ask for a second page, so a page is large.
 const TOOLS_ON_A_PAGE: usize = 1000;
 
-pub fn own_capabilities(handshake: Handshake) -> Value {
+/// The answer to an opening request when mcpsel stands for several servers.
+pub fn introduce_mcpsel(request: &Request, instructions: &Value) -> Frame {
+    own_introduction(
+        &request.opening,
+        &own_capabilities(request.opening.handshake),
+        &own_info(),
+        instructions,
+    )
+}
+
+fn own_capabilities(handshake: Handshake) -> Value {
     let changing = json!({ "listChanged": true });
     let mut capabilities = json!({ "tools": changing, "prompts": changing, "resources": changing, "completions": {}, "logging": {} });
     if handshake == Handshake::Stateless {
@@ -37,11 +47,8 @@ pub async fn answer(session: &Session, request: &Request, own_tools: Vec<Value>)
         ("logging/setLevel", ..) => {
             session.client.set_log_level(frame.text(&["level"]));
             // Nothing waits for the answers, since a hung server must delay only its own calls.
-            session
-                .upstreams()
-                .iter()
-                .filter_map(|upstream| upstream.opened())
-                .for_each(|opened| opened.apply_log_level());
+            let upstreams = session.upstreams();
+            upstreams.iter().filter_map(|it| it.opened()).for_each(|opened| opened.apply_log_level());
             Frame::result(&json!({}))
         }
         (_, _, Some(name)) if is_opening(method) => introduce_as(session, name, request).await,
@@ -69,12 +76,7 @@ async fn introduce_all(session: &Session, request: &Request) -> Frame {
     };
     let sections = Vec::from_iter(join_all(session.shown().keys().map(&section)).await.into_iter().flatten());
     let instructions = (!sections.is_empty()).then(|| sections.join("\n\n"));
-    own_introduction(
-        &request.opening,
-        &own_capabilities(request.opening.handshake),
-        &own_info(),
-        &instructions.into(),
-    )
+    introduce_mcpsel(request, &instructions.into())
 }
 
 /// With one server, mcpsel passes for that server.
@@ -112,11 +114,11 @@ fn prefixed(session: &Session, name: &str, item: &[u8]) -> Vec<u8> {
 
 /// The tool with its machine in its title and its `_meta`, if it is a machine's.
 pub fn with_machine(session: &Session, name: &str, tool: Vec<u8>) -> Vec<u8> {
-    let Some(machine) = &session.server(name).machine else { return tool };
+    let Some(machine) = session.server(name).machine.clone() else { return tool };
     let titles: [&[_]; 3] = [&["title"], &["annotations", "title"], &["name"]];
     let title = titles.into_iter().find_map(|path| json::text(json::get(&tool, path)?)).unwrap_or_default();
     let tool = json::with(&tool, &["title"], Some(&json::of(&format!("{title} ({name})"))));
-    json::with(&tool, &["_meta", "mcpsel/machine"], Some(&json::of(machine)))
+    json::with(&tool, &["_meta", "mcpsel/machine"], Some(&json::of(&machine)))
 }
 
 fn invalid_cursor() -> Frame {
@@ -130,7 +132,7 @@ async fn list_tools(session: &Session, request: &Request, own_tools: Vec<Value>)
     {
         match tools {
             Ok(tools) => {
-                let hides_app_tools = session.upstream(name, &request.opening).state.terms.hides_app_tools
+                let hides_app_tools = session.upstream(name, &request.opening).state.mode.hides_app_tools()
                     && !request.opening.shows_apps();
                 let offered = tools.all().iter().filter(|tool| {
                     let is_allowed = session.allows(name, &tool.name) && filter.allows(&tool.name);
@@ -153,14 +155,9 @@ async fn list_tools(session: &Session, request: &Request, own_tools: Vec<Value>)
 }
 
 async fn list_of_one(session: &Session, name: &str, list: List, request: &Request) -> Frame {
-    match session
-        .upstream(name, &request.opening)
-        .page(list, Some((request.frame.clone(), &request.caller)))
-        .await
-    {
-        Ok(page) if page.is_error() && page.value(&["code"]) == crate::wire::frame::METHOD_NOT_FOUND => {
-            list.page([b""; 0], None)
-        }
+    let upstream = session.upstream(name, &request.opening);
+    match upstream.page(list, request.frame.clone(), Some(&request.caller)).await {
+        Ok(page) if page.error_code() == Some(METHOD_NOT_FOUND) => list.page([b""; 0], None),
         Ok(page) => page,
         Err(failure) => failure.as_answer(name),
     }
@@ -196,14 +193,14 @@ async fn list_of_many(session: &Session, list: List, request: &Request) -> Frame
 }
 
 /// The shown server that `server__name` belongs to, and the name that the item has there.
-fn split_prefix<'a>(session: &Session, full: &'a str) -> Option<(&'static str, &'a str)> {
+fn split_prefix<'a>(session: &Session, full: &'a str) -> Option<(String, &'a str)> {
     // No handle is longer than this. The longest one that fits counts.
     const LONGEST_HANDLE: usize = 80;
     let shown = session.shown();
     (1..full.len().min(LONGEST_HANDLE)).rev().find_map(|at| {
         let (handle, rest) = full.split_at_checked(at)?;
         let own = rest.strip_prefix("__")?;
-        Some((session.with_handle(handle).filter(|name| shown.contains_key(*name))?, own))
+        Some((session.with_handle(handle).filter(|name| shown.contains_key(name))?, own))
     })
 }
 
@@ -216,11 +213,11 @@ fn is_shown(session: &Session, name: &str, tool: &str) -> bool {
 pub async fn input_schema(session: &Session, call: &Frame) -> Option<Vec<u8>> {
     let full = call.text(&["name"]).filter(|_| call.method() == "tools/call")?;
     let (name, own) = match session.only() {
-        Some(name) => (name, full.as_str()),
+        Some(name) => (name.to_owned(), full.as_str()),
         None => split_prefix(session, &full).filter(|(name, own)| is_shown(session, name, own))?,
     };
-    let tools = session.upstream(name, &session.opening_of(call)).tools().await.ok()?;
-    let tool = tools.all().iter().find(|tool| tool.name == own && session.allows(name, own))?;
+    let tools = session.upstream(&name, &session.opening_of(call)).tools().await.ok()?;
+    let tool = tools.all().iter().find(|tool| tool.name == own && session.allows(&name, own))?;
     json::get(&tool.json, &["inputSchema"]).map(<[u8]>::to_vec)
 }
 
@@ -229,12 +226,12 @@ async fn by_prefix(session: &Session, request: &Request, path: &[&str]) -> Frame
     let (full, is_call) =
         (request.frame.text(path).unwrap_or_default(), request.frame.method() == "tools/call");
     match split_prefix(session, &full) {
-        Some((name, own)) if is_call && !is_shown(session, name, own) => {
-            session.record_unsent(name, own, Outcome::Refused);
+        Some((name, own)) if is_call && !is_shown(session, &name, own) => {
+            session.record_unsent(&name, own, Outcome::Refused);
         }
         Some((name, own)) => {
             let frame = request.frame.clone().with(path, &json::of(own));
-            return owners::forward(session, name, frame, request).await;
+            return owners::forward(session, &name, frame, request).await;
         }
         None => {}
     }

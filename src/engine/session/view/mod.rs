@@ -56,7 +56,7 @@ pub async fn notify(session: &Session, notification: Frame) {
         _ => notification.method() == "notifications/roots/list_changed",
     };
     let mut upstreams = session.upstreams();
-    upstreams.retain(|upstream| is_passed && upstream.state.terms.is_exclusive);
+    upstreams.retain(|upstream| is_passed && upstream.state.audience.is_exclusive());
     upstreams.dedup_by(|a, b| std::sync::Arc::ptr_eq(a, b));
     futures::future::join_all(upstreams.iter().map(|upstream| upstream.notify(notification.clone()))).await;
 }

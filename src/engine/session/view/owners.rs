@@ -50,7 +50,7 @@ pub async fn by_task(session: &Session, request: &Request) -> Frame {
     let full = request.frame.text(&TASK_ID).unwrap_or_default();
     match full.split_once(':').and_then(|(handle, id)| Some((session.with_handle(handle)?, id))) {
         Some((name, id)) => {
-            forward(session, name, request.frame.clone().with(&TASK_ID, &json::of(id)), request).await
+            forward(session, &name, request.frame.clone().with(&TASK_ID, &json::of(id)), request).await
         }
         None => Frame::error(INVALID_PARAMS, "Task not found"),
     }
@@ -89,7 +89,7 @@ pub async fn by_address(session: &Session, request: &Request, path: &[&str]) -> 
     let uri = request.frame.text(path).unwrap_or_default();
     let alias = uri.strip_prefix(ALIAS).and_then(|rest| rest.split_once('/'));
     if let Some((name, own)) = alias.and_then(|(handle, own)| Some((session.with_handle(handle)?, own))) {
-        return session.forward(name, request.frame.clone().with(path, &json::of(own)), request).await;
+        return session.forward(&name, request.frame.clone().with(path, &json::of(own)), request).await;
     }
     let Some(name) = owner(session, &uri, request).await else {
         let code = if request.opening.handshake == Handshake::Stateless {
@@ -99,20 +99,19 @@ pub async fn by_address(session: &Session, request: &Request, path: &[&str]) -> 
         };
         return Frame::error(code, "Resource not found").with(&["data", "uri"], &json::of(&uri));
     };
-    session.forward(name, request.frame.clone(), request).await
+    session.forward(&name, request.frame.clone(), request).await
 }
 
 /// The server that has last listed the address or linked to it, or else the first that it fits best.
-async fn owner(session: &Session, uri: &str, request: &Request) -> Option<&'static str> {
-    let (names, upstream) = (session.names(), |name| session.upstream(name, &request.opening));
-    let givers =
-        names.iter().filter_map(|name| Some((upstream(name).state.known_lists.gave_address(uri)?, *name)));
-    if let Some((_, name)) = givers.max() {
-        return Some(name);
+async fn owner(session: &Session, uri: &str, request: &Request) -> Option<String> {
+    let allowed = session.allowed();
+    let given_at = |name: &str| session.upstream(name, &request.opening).state.known_lists.gave_address(uri);
+    if let Some((_, name)) = allowed.keys().filter_map(|name| Some((given_at(name)?, name))).max() {
+        return Some(name.clone());
     }
-    let fits = join_all(names.iter().map(|name| fit(session, name, uri, request))).await;
-    let best = names.iter().zip(fits).rev().filter(|(_, fit)| *fit > 0).max_by_key(|(_, fit)| *fit);
-    best.map(|(name, _)| *name)
+    let fits = join_all(allowed.keys().map(|name| fit(session, name, uri, request))).await;
+    let best = allowed.keys().zip(fits).rev().filter(|(_, fit)| *fit > 0).max_by_key(|(_, fit)| *fit);
+    best.map(|(name, _)| name.clone())
 }
 
 /// How sure it is that the server has the address: it is a tool's app, or the server lists it, has a template

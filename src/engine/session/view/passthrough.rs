@@ -6,9 +6,8 @@ use serde_json::json;
 use super::subscriptions;
 use crate::engine::session::{Request, Session};
 use crate::wire::frame::{Frame, INTERNAL_ERROR};
-use crate::wire::json;
 use crate::wire::list::{List, name_of};
-use crate::wire::revision::LISTEN;
+use crate::wire::revision::{LISTEN, offers_logging};
 
 pub async fn answer(session: &Session, request: &Request) -> Frame {
     let (Some(name), frame) = (session.only(), &request.frame) else { return Frame::method_not_found() };
@@ -28,40 +27,31 @@ pub async fn answer(session: &Session, request: &Request) -> Frame {
         }
         "logging/setLevel" => {
             session.client.set_log_level(frame.text(&["level"]));
-            let has_logging =
-                |introduction: Frame| !introduction.value(&["capabilities", "logging"]).is_null();
+            let has_logging = upstream.state.known_lists.introduction().is_some_and(|it| offers_logging(&it));
             match upstream.opened() {
                 Some(opened) => opened.link.send(frame.clone(), Some(&request.caller)).await,
                 // The next process is told the level when it opens.
-                None if upstream.state.known_lists.introduction().is_some_and(has_logging) => {
-                    Ok(Frame::result(&json!({})))
-                }
+                None if has_logging => Ok(Frame::result(&json!({}))),
                 None => Ok(Frame::method_not_found()),
             }
         }
         method => match List::of_method(method) {
-            Some(list) => upstream
-                .page(list, Some((frame.clone(), &request.caller)))
-                .await
-                .map(|page| filtered(session, name, list, page)),
+            Some(list) => {
+                let page = upstream.page(list, frame.clone(), Some(&request.caller)).await;
+                page.map(|page| if list == List::Tools { filtered(session, name, page) } else { page })
+            }
             None => Ok(session.forward(name, frame.clone(), request).await),
         },
     };
     answer.unwrap_or_else(|failure| failure.as_answer(name))
 }
 
-/// The page less the hidden tools, with the bytes of all else.
-fn filtered(session: &Session, name: &str, list: List, page: Frame) -> Frame {
-    if list != List::Tools
-        || page.is_error()
-        || session.server(name).definition().snapshot.server.options.filter.is_open()
-    {
+/// A page of tools less the hidden ones.
+fn filtered(session: &Session, name: &str, page: Frame) -> Frame {
+    if page.is_error() || session.server(name).definition().options().filter.is_open() {
         return page;
     }
-    let Some(mut tools) = page.get(&["tools"]).and_then(json::items) else {
-        return Frame::error(INTERNAL_ERROR, "the server's list of tools is malformed");
-    };
-    tools.retain(|tool| name_of(tool).is_some_and(|tool| session.allows(name, &tool)));
-    let tools = json::array(tools);
-    page.with(&["tools"], &tools)
+    let kept =
+        List::Tools.filtered(&page, |tool| name_of(tool).is_some_and(|tool| session.allows(name, &tool)));
+    kept.unwrap_or_else(|| Frame::error(INTERNAL_ERROR, "the server's list of tools is malformed"))
 }

@@ -26,7 +26,7 @@ pub async fn answer(session: &Session, request: &Request) -> Frame {
         .count();
     let outcome = match method {
         START => upstream.start().await,
-        RESTART => upstream.restart(&[], |caller| caller.client.number != session.client.number).await,
+        RESTART => upstream.restart_for(&session.client).await,
         _ => {
             if others == 0 {
                 upstream.stop(StopReason::Asked).await;

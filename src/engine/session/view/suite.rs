@@ -3,43 +3,33 @@
 use futures::future::join_all;
 use serde_json::{Value, json};
 
-use super::describe::{self, Management, correction};
+use super::describe::{self, correction};
 use super::{arguments, merged, owners};
 use crate::base::text::counted;
 use crate::engine::cause::StopReason;
 use crate::engine::servers::{AllowedServers, OWN_TOOLS};
 use crate::engine::session::{Request, Session};
 use crate::state::log::Outcome;
+use crate::wire::control::Action;
 use crate::wire::frame::Frame;
 use crate::wire::json::{self, Scanner};
-use crate::wire::revision::{Handshake, is_opening, own_info, own_introduction};
+use crate::wire::revision::{Handshake, is_opening};
 
 const INSTRUCTIONS: &str = "More tools are within reach. `find_tools` searches them all. Call one through the tool \
     named after its server, with `tool` and `arguments`.";
 
 pub async fn answer(session: &Session, request: &Request) -> Frame {
-    let handle = |name| session.handle(name);
     let called =
         request.frame.text(&["name"]).filter(|_| request.frame.method() == "tools/call").unwrap_or_default();
     if let Some(name) = session.with_handle(&called) {
-        return through_server(session, name, request).await;
+        return through_server(session, &name, request).await;
     }
     match request.frame.method() {
-        method if is_opening(method) => own_introduction(
-            &request.opening,
-            &merged::own_capabilities(request.opening.handshake),
-            &own_info(),
-            &INSTRUCTIONS.into(),
-        ),
+        method if is_opening(method) => merged::introduce_mcpsel(request, &INSTRUCTIONS.into()),
         "tools/list" => merged::answer(session, request, own_tools(session)).await,
         _ if called == OWN_TOOLS[0] => {
-            describe::find_tools(
-                session,
-                request,
-                handle,
-                "Call the tool named by `server`, with `tool` and `arguments`.",
-            )
-            .await
+            let how = "Call the tool named by `server`, with `tool` and `arguments`.";
+            describe::find_tools(session, request, how).await
         }
         _ if called == OWN_TOOLS[1] => manage(session, request).await,
         _ => merged::answer(session, request, Vec::new()).await,
@@ -47,10 +37,11 @@ pub async fn answer(session: &Session, request: &Request) -> Frame {
 }
 
 fn own_tools(session: &Session) -> Vec<Value> {
-    let for_each_server = session.names().into_iter().map(|name| {
+    let allowed = session.allowed();
+    let for_each_server = allowed.keys().map(|name| {
         let description = format!("{} Calls `tool`; without, lists them.", describe::about(session, name));
         let properties = json!({ "tool": { "type": "string" }, "arguments": { "type": "object" } });
-        let tool = json::of(&describe::tool(session.handle(name), &description, properties, &[]));
+        let tool = json::of(&describe::tool(&session.handle(name), &description, properties, &[]));
         json::tree(&merged::with_machine(session, name, tool))
     });
     for_each_server.chain(describe::own_tools()).collect()
@@ -96,79 +87,49 @@ async fn through_server(session: &Session, name: &str, request: &Request) -> Fra
             return failure.as_answer(name);
         }
     };
+    let allowed = session.allowed_tools(name, &tools);
     let Some(wanted) = wanted else {
-        let instructions = upstream
-            .state
-            .known_lists
-            .introduction()
-            .map(|introduction| introduction.value(&["instructions"]));
-        let tools: Vec<_> =
-            session.allowed_tools(name, &tools).into_iter().map(describe::for_calling).collect();
-        return Frame::text_result(
-            &json!({ "instructions": instructions, "tools": tools }).to_string(),
-            false,
-        );
+        let instructions = upstream.state.known_lists.introduction().map(|it| it.value(&["instructions"]));
+        let tools: Vec<_> = allowed.into_iter().map(describe::for_calling).collect();
+        let listing = json!({ "instructions": instructions, "tools": tools });
+        return Frame::text_result(&listing.to_string(), false);
     };
-    let checked = if let Some(tool) = tools
-        .all()
-        .iter()
-        .find(|tool| tool.name == wanted && session.allows(name, &wanted) && tool.is_for_the_model())
-    {
-        arguments::checked(request.frame.get(&["arguments", "arguments"]), &tool.definition()["inputSchema"])
-            .map_err(|fault| format!("{fault} {}", describe::for_calling(tool)))
-    } else {
-        let names: Vec<_> =
-            session.allowed_tools(name, &tools).iter().map(|tool| tool.name.as_str()).collect();
-        Err(format!(
-            "`{}` has no tool `{wanted}`.{}",
-            session.handle(name),
-            describe::choices(&wanted, names)
-        ))
+    let refuse = |fault: String| {
+        session.record_unsent(name, &wanted, Outcome::Refused);
+        correction(&fault)
     };
-    match checked {
-        Ok(arguments) => {
-            let call =
-                request.frame.clone().with(&["arguments"], &arguments).with(&["name"], &json::of(&wanted));
-            owners::forward(session, name, call, request).await
-        }
-        Err(fault) => {
-            session.record_unsent(name, &wanted, Outcome::Refused);
-            correction(&fault)
-        }
-    }
+    let Some(tool) = allowed.iter().find(|tool| tool.name == wanted) else {
+        let choices = describe::choices(&wanted, allowed.iter().map(|tool| tool.name.as_str()));
+        return refuse(format!("`{}` has no tool `{wanted}`.{choices}", session.handle(name)));
+    };
+    let given = request.frame.get(&["arguments", "arguments"]);
+    let call = match arguments::checked(given, &tool.definition()["inputSchema"]) {
+        Ok(arguments) => request.frame.clone().with(&["arguments"], &arguments),
+        Err(fault) => return refuse(format!("{fault} {}", describe::for_calling(tool))),
+    };
+    owners::forward(session, name, call.with(&["name"], &json::of(&wanted)), request).await
 }
 
 async fn manage(session: &Session, request: &Request) -> Frame {
-    let handle = |name| session.handle(name);
-    let (servers, outcomes) = match Management::read(session, request, handle) {
-        Err(correction) => return correction,
-        Ok(Management::List) => {
-            let state =
-                |name: &str| (session.upstream(name, &request.opening).status().state, session.shows(name));
-            return describe::server_list(session, handle, state);
-        }
-        Ok(Management::Load(servers)) => {
-            let outcomes = load(session, &servers, request).await;
-            (servers, outcomes)
-        }
-        Ok(Management::Unload(servers)) => {
-            session.change_loaded(|loaded| loaded.retain(|name, _| !servers.contains_key(name))).await;
-            let outcomes = join_all(servers.keys().map(|name| stop_if_unused(session, name, request))).await;
-            (servers, outcomes)
-        }
-        Ok(Management::Restart(servers)) => {
-            let restart = async |name: &String| {
-                let is_anothers = |caller: &crate::engine::session::client::Caller| {
-                    caller.client.number != session.client.number
-                };
-                let restarted = session.upstream(name, &request.opening).restart(&[], is_anothers).await;
-                restarted.map(|()| "restarted".to_owned()).map_err(|failure| failure.to_string())
-            };
-            let outcomes = join_all(servers.keys().map(&restart)).await;
-            (servers, outcomes)
-        }
+    let upstream = |name: &str| session.upstream(name, &request.opening);
+    let state = |name: &str| (upstream(name).status().state, session.shows(name));
+    let (action, servers) = match describe::requested_action(session, request, state) {
+        Ok(requested) => requested,
+        Err(answer) => return answer,
     };
-    describe::report(servers.keys().map(|name| session.handle(name)).zip(outcomes))
+    let restart = async |name: &String| {
+        let restarted = upstream(name).restart_for(&session.client).await;
+        restarted.map(|()| "restarted".to_owned()).map_err(|failure| failure.to_string())
+    };
+    let outcomes = match action {
+        Action::Load => load(session, &servers, request).await,
+        Action::Unload => {
+            session.change_loaded(|loaded| loaded.retain(|name, _| !servers.contains_key(name))).await;
+            join_all(servers.keys().map(|name| stop_if_unused(session, name, request))).await
+        }
+        _ => join_all(servers.keys().map(&restart)).await,
+    };
+    describe::report(session, &servers, &outcomes)
 }
 
 async fn load(session: &Session, servers: &AllowedServers, request: &Request) -> Vec<Result<String, String>> {
@@ -181,10 +142,8 @@ async fn load(session: &Session, servers: &AllowedServers, request: &Request) ->
     session.change_loaded(|loaded| loaded.extend(listed)).await;
     let outcomes = servers.iter().zip(lists).zip(&upstreams).map(|(((name, filter), list), upstream)| {
         let (list, handle) = (list.map_err(|failure| failure.to_string())?, session.handle(name));
-        let count = counted(
-            session.allowed_tools(name, &list).iter().filter(|tool| filter.allows(&tool.name)).count(),
-            "tool",
-        );
+        let allowed = session.allowed_tools(name, &list);
+        let count = counted(allowed.iter().filter(|tool| filter.allows(&tool.name)).count(), "tool");
         let instructions = upstream
             .state
             .known_lists
