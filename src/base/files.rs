@@ -137,6 +137,11 @@ pub fn lock_folder_within(path: &Path, limit: Duration) -> Result<File> {
     lock().map_err(|error| Problem::io("lock", folder, error))
 }
 
+/// The names of a folder's files, as far as they can be read and are text.
+pub fn names_in(folder: &Path) -> impl Iterator<Item = String> + use<> {
+    folder.read_dir().into_iter().flatten().flatten().filter_map(|file| file.file_name().into_string().ok())
+}
+
 pub fn age(metadata: &fs::Metadata) -> Duration {
     metadata.modified().ok().and_then(|time| SystemTime::now().duration_since(time).ok()).unwrap_or_default()
 }

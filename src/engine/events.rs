@@ -1,4 +1,4 @@
-//! What happens to servers, on its way to the log.
+//! Writes servers' calls, starts, exits and stderr to the log.
 
 use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -15,16 +15,12 @@ use crate::wire::frame::Frame;
 /// Is told of each call as it ends: its server, its record, and its exact duration.
 pub type CallWatcher = Box<dyn Fn(&str, &Call, Duration) + Send + Sync>;
 
-/// Records that follow each other closely are written together.
-const BETWEEN_WRITES: Duration = Duration::from_millis(2);
-
-/// The log of one engine. Records wait in it until the engine has nothing more urgent to do, so that writing
-/// them delays no answer.
+/// The log of one engine, which all its servers write to.
 pub struct EngineLog {
     files: Log,
     session: String,
-    unwritten: Mutex<Vec<Record>>,
-    is_writing: AtomicBool,
+    /// A task is trying again to write what a full disk has not taken.
+    is_retrying: AtomicBool,
     /// With `--record`, it takes over all the writing.
     pub recorder: OnceLock<Recorder>,
     pub call_watcher: OnceLock<CallWatcher>,
@@ -37,8 +33,7 @@ impl EngineLog {
         Arc::new(Self {
             files: Log::of(context),
             session: session.to_owned(),
-            unwritten: Mutex::default(),
-            is_writing: AtomicBool::new(false),
+            is_retrying: AtomicBool::new(false),
             recorder: OnceLock::new(),
             call_watcher: OnceLock::new(),
             mask: Mutex::default(),
@@ -49,15 +44,8 @@ impl EngineLog {
         lock(&self.mask).clone()
     }
 
-    /// Says whether there was anything to write.
-    fn write_unwritten(&self) -> bool {
-        let records = std::mem::take(&mut *lock(&self.unwritten));
-        self.files.append(&records);
-        !records.is_empty()
-    }
-
     pub fn flush(&self) {
-        self.write_unwritten();
+        self.files.append(&[]);
         self.recorder.get().inspect(|recorder| recorder.finish());
     }
 }
@@ -73,12 +61,6 @@ impl Events {
     /// With no log, nothing is recorded.
     pub fn new(log: Option<Arc<EngineLog>>, server: &str) -> Self {
         Self { log, server: server.into() }
-    }
-
-    /// For an event that comes as the engine ends, when no task will run any more.
-    pub fn record_at_once(&self, event: Event) {
-        self.record(event);
-        self.log.iter().for_each(|log| _ = log.write_unwritten());
     }
 
     pub fn record(&self, event: Event) {
@@ -99,17 +81,17 @@ impl Events {
         if let Some(recorder) = log.recorder.get() {
             return recorder.write(record, exchange);
         }
-        lock(&log.unwritten).push(record);
-        if let Ok(runtime) = tokio::runtime::Handle::try_current()
-            && !log.is_writing.swap(true, Ordering::Relaxed)
+        log.files.append(&[record]);
+        if log.files.has_backlog()
+            && let Ok(runtime) = tokio::runtime::Handle::try_current()
+            && !log.is_retrying.swap(true, Ordering::Relaxed)
         {
             runtime.spawn(async move {
-                tokio::task::yield_now().await;
-                while log.write_unwritten() || log.files.has_backlog() {
-                    let pause = if log.files.has_backlog() { RETRY_AFTER } else { BETWEEN_WRITES };
-                    tokio::time::sleep(pause).await;
+                while log.files.has_backlog() {
+                    tokio::time::sleep(RETRY_AFTER).await;
+                    log.files.append(&[]);
                 }
-                log.is_writing.store(false, Ordering::Relaxed);
+                log.is_retrying.store(false, Ordering::Relaxed);
             });
         }
     }

@@ -120,8 +120,8 @@ impl Pool {
 
     /// The server or group of that name, as far as it is within reach.
     pub fn named(&self, name: &str, scope: &ServerScope) -> Option<AllowedServers> {
-        let (server, within) =
-            (self.find(name).or_else(|| self.with_handle(scope, name)), self.within(scope));
+        let server = self.find(name).or_else(|| self.with_handle(scope, name));
+        let within = self.within(scope);
         let alone = server.map(|server| [(server.name.clone(), ToolFilter::default())].into());
         let mut found = alone.or_else(|| self.groups.get(name).cloned())?;
         found.retain(|name, filter| within.get(name).inspect(|outer| filter.narrow(outer)).is_some());

@@ -80,7 +80,8 @@ pub struct Recorder {
 
 impl Recorder {
     pub fn start(context: &Context, limits: Limits) -> Result<Self> {
-        let ((jobs, queue), waiting_bytes) = (mpsc::channel(), Arc::default());
+        let (jobs, queue) = mpsc::channel();
+        let waiting_bytes = Arc::default();
         let recorder = RecorderThread {
             log: Log::of(context),
             writer: Writer::new(context, limits),

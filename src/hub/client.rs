@@ -30,9 +30,12 @@ const HUB_IS_SUSPENDED: &str = "the hub is suspended; resume it with `fg`. The c
 
 pub fn carry_stdio(socket: &Path, name: &str) -> Result<()> {
     transport::block_on(async {
-        let (stdin, stdout, said) = (transport::stdin(), transport::stdout(), Mutex::default());
+        let stdin = transport::stdin();
+        let stdout = transport::stdout();
+        let said = Mutex::default();
         let mut client = Client { socket, name, session: NamedSession::new()?, stdin, stdout, said };
-        let (mut hub, mut first_line) = (local::connect(socket, name, client.session).await?, Bytes::new());
+        let mut hub = local::connect(socket, name, client.session).await?;
+        let mut first_line = Bytes::new();
         client.session.resumes = true;
         while client.carry(hub, first_line).await == ClosedBy::Hub {
             // Without a call there is no state to keep, and the relay connects anew when it needs to.
@@ -126,11 +129,8 @@ struct Client<'a> {
 
 impl Client<'_> {
     /// Passes lines both ways until one end goes.
-    async fn carry(
-        &mut self,
-        Connected { mut reader, mut writer, pid }: Connected,
-        mut line: Bytes,
-    ) -> ClosedBy {
+    async fn carry(&mut self, hub: Connected, mut line: Bytes) -> ClosedBy {
+        let Connected { mut reader, mut writer, pid } = hub;
         let to_hub = async {
             loop {
                 lock(&self.said).note_clients(&line);

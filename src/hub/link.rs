@@ -70,12 +70,14 @@ impl Link {
         mode: yamux::Mode,
         traffic: Arc<Traffic>,
     ) -> (Self, mpsc::Receiver<(Reader, Writer)>) {
-        let (ended, last_heard) = (CancellationToken::new(), Arc::new(Mutex::new(Instant::now())));
+        let ended = CancellationToken::new();
+        let last_heard = Arc::new(Mutex::new(Instant::now()));
         let mut config = yamux::Config::default();
         config.set_max_num_streams(STREAM_LIMIT).set_split_send_size(PIECE);
         config.set_max_connection_receive_window(Some(STREAM_LIMIT * STREAM_WINDOW + SPARE_WINDOW));
         let connection = yamux::Connection::new(as_bytes(socket, traffic, last_heard.clone()), config, mode);
-        let ((requests, requested), (inbound, streams)) = (mpsc::channel(1), mpsc::channel(STREAM_LIMIT));
+        let (requests, requested) = mpsc::channel(1);
+        let (inbound, streams) = mpsc::channel(STREAM_LIMIT);
         let guard = ended.clone();
         tokio::spawn(async move {
             let _ends = guard.clone().drop_guard();
@@ -125,7 +127,8 @@ fn as_bytes(
     traffic: Arc<Traffic>,
     last_heard: Arc<Mutex<Instant>>,
 ) -> impl futures::AsyncRead + futures::AsyncWrite + Send + Unpin {
-    let ((sink, stream), sending) = (socket.split(), traffic.clone());
+    let (sink, stream) = socket.split();
+    let sending = traffic.clone();
     let input = stream.map_err(io::Error::other).map_ok(move |message| {
         *lock(&last_heard) = Instant::now();
         traffic.received.fetch_add(message.len() as u64, Ordering::Relaxed);
@@ -194,5 +197,4 @@ impl AsyncRead for Input {
     }
 }
 
-impl transport::Stream for Input {}
 impl transport::Stream for WriteHalf<Compat<yamux::Stream>> {}

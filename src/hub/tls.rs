@@ -61,7 +61,8 @@ impl Identity {
 /// Trusts the certificate with this fingerprint, and otherwise what a browser would trust for the host's
 /// name, as it has to behind a reverse proxy. Any other fails with `ApplicationVerificationFailure`.
 pub fn client_config(context: &Context, fingerprint: &str) -> Result<ClientConfig> {
-    let (fingerprint, crypto) = (fingerprint.to_owned(), client::crypto());
+    let fingerprint = fingerprint.to_owned();
+    let crypto = client::crypto();
     let verifier = PinnedCertificate {
         fingerprint,
         authorities: client::extra_authorities(context),

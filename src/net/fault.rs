@@ -68,7 +68,8 @@ impl Fault {
 
     /// A sentence that is safe to show to a user or a model. Of the address, it has only the origin.
     pub fn explain(&self, address: &ResolvedRemote) -> String {
-        let (origin, login) = (origin(&address.url), login_command(&address.name));
+        let origin = origin(&address.url);
+        let login = login_command(&address.name);
         let cause = match self {
             Self::Unauthorized | Self::Forbidden => {
                 return format!("{origin} refused access; check the entry's headers, or run `{login}`");

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::files::{age, read_record, write_private};
+use crate::base::files::{age, names_in, read_record, write_private};
 use crate::base::paths::Context;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -47,13 +47,7 @@ impl SeenStore {
 
     /// The keys that have a record, so that a listing need not try each.
     pub fn keys(&self) -> HashSet<String> {
-        self.0
-            .read_dir()
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter_map(|file| file.file_name().into_string().ok())
-            .collect()
+        names_in(&self.0).collect()
     }
 
     pub fn get(&self, key: &str) -> Option<Seen> {

@@ -76,7 +76,8 @@ impl Frame {
         if line.starts_with(BYTE_ORDER_MARK) {
             line.advance(BYTE_ORDER_MARK.len());
         }
-        let (mut scanner, mut fields) = (Scanner::new(&line), Vec::new());
+        let mut scanner = Scanner::new(&line);
+        let mut fields = Vec::new();
         let members = scanner.object(|scanner| match scanner.peek() {
             Some(b'{') => scanner.members().map(|members| fields.extend(members)),
             _ => scanner.skip_value(),
@@ -291,7 +292,8 @@ impl Frame {
 }
 
 fn with_nulls(line: &[u8], spans: &[Range<usize>]) -> Vec<u8> {
-    let (mut out, mut from) = (Vec::new(), 0);
+    let mut out = Vec::new();
+    let mut from = 0;
     for span in spans {
         out.extend([&line[from..span.start], b"null"].concat());
         from = span.end;

@@ -183,7 +183,9 @@ pub fn with(json: &[u8], path: &[&str], value: Option<&[u8]>) -> Vec<u8> {
 /// The same JSON with no line break or other control character. Those in a string are escaped, so the string
 /// keeps them. It is `None` if one follows a backslash, since there is no telling what that means.
 pub fn on_one_line(json: &[u8]) -> Option<Vec<u8>> {
-    let (mut line, mut is_in_string, mut is_escaped) = (Vec::with_capacity(json.len()), false, false);
+    let mut line = Vec::with_capacity(json.len());
+    let mut is_in_string = false;
+    let mut is_escaped = false;
     for &byte in json {
         match byte {
             ..b' ' if is_escaped => return None,

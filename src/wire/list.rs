@@ -1,4 +1,4 @@
-//! The four things that a server lists.
+//! The four lists that a server can have: tools, prompts, resources and resource templates.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};

@@ -13,7 +13,8 @@ const FULL_AT: usize = 4 << 20;
 const OVERHEAD: usize = 512;
 
 pub fn channel<T>() -> (Sender<T>, Receiver<T>) {
-    let ((sender, receiver), waiting) = (mpsc::unbounded_channel(), Arc::new(watch::Sender::new(0)));
+    let (sender, receiver) = mpsc::unbounded_channel();
+    let waiting = Arc::new(watch::Sender::new(0));
     (Sender { items: sender, waiting: waiting.clone() }, Receiver { items: receiver, waiting })
 }
 

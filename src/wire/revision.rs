@@ -168,7 +168,7 @@ impl OpeningRequest {
         })
     }
 
-    /// The request as a server that was opened with this hello expects it.
+    /// The request as a server that was opened with this request expects it.
     pub fn sign(&self, request: Frame) -> Frame {
         match (self.handshake, request.get(&["_meta", VERSION_KEY]).is_some()) {
             (Handshake::Initialize, true) => CLIENT_KEYS

@@ -3,7 +3,7 @@
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
-use bytes::Bytes;
+use bytes::{Buf, Bytes, BytesMut};
 use rustix::fs::FileType;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::unix::{OwnedWriteHalf, pipe};
@@ -47,9 +47,8 @@ pub struct TooLong;
 
 pub struct Reader {
     input: Input,
-    buffer: Vec<u8>,
-    /// Where the unread bytes start.
-    start: usize,
+    /// The unread bytes.
+    buffer: BytesMut,
     /// How far they are known to hold no newline.
     scanned: usize,
     is_skipping: bool,
@@ -67,7 +66,7 @@ impl Reader {
     }
 
     fn of(input: Input) -> Self {
-        Self { input, buffer: Vec::new(), start: 0, scanned: 0, is_skipping: false, last_large: 0 }
+        Self { input, buffer: BytesMut::new(), scanned: 0, is_skipping: false, last_large: 0 }
     }
 
     /// The next line with its newline, or `None` at the end of the stream. It is safe to cancel.
@@ -93,12 +92,12 @@ impl Reader {
 
     /// Whether more has been read than the lines that were returned.
     pub fn has_more(&self) -> bool {
-        self.start < self.buffer.len()
+        !self.buffer.is_empty()
     }
 
     /// At the end of the stream, what came after the last newline.
     pub fn unfinished_line(&self) -> &[u8] {
-        &self.buffer[self.start..]
+        &self.buffer
     }
 
     fn buffered_line(&mut self) -> Option<Result<Bytes, TooLong>> {
@@ -108,32 +107,27 @@ impl Reader {
                 return Some(if line.len() > LINE_LIMIT { Err(TooLong) } else { Ok(line) });
             }
         }
-        let is_too_long = self.buffer.len() - self.start > LINE_LIMIT;
+        let is_too_long = self.buffer.len() > LINE_LIMIT;
         self.is_skipping |= is_too_long;
         if self.is_skipping {
-            self.buffer = Vec::new();
-        } else {
-            self.buffer.drain(..self.start);
+            self.buffer = BytesMut::new();
         }
-        self.start = 0;
         self.scanned = self.buffer.len();
         is_too_long.then_some(Err(TooLong))
     }
 
     fn take_line(&mut self, end: usize) -> Bytes {
-        let line = self.start..end;
-        if line.len() < USUAL_READ {
-            self.start = end;
-            self.scanned = end;
-            return Bytes::copy_from_slice(&self.buffer[line]);
+        self.scanned = 0;
+        if end < USUAL_READ {
+            let line = Bytes::copy_from_slice(&self.buffer[..end]);
+            self.buffer.advance(end);
+            return line;
         }
         // A large line takes the buffer with it, so it is not copied and does not stay in an idle process.
-        let rest = self.buffer.split_off(end);
-        self.start = 0;
-        self.scanned = 0;
-        self.last_large = line.len();
+        let rest = BytesMut::from(&self.buffer[end..]);
+        self.last_large = end;
         super::heap::trim_soon();
-        Bytes::from(std::mem::replace(&mut self.buffer, rest)).slice(line)
+        std::mem::replace(&mut self.buffer, rest).freeze().slice(..end)
     }
 
     /// The next line as a record of mcpsel's own, such as a helper process's instructions.

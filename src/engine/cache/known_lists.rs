@@ -1,4 +1,4 @@
-//! What is known of a server while it is not running, for the one kind of client that it is opened for.
+//! A server's last known lists, which answer for it while it is not running. They are those of one kind of client.
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
@@ -84,7 +84,8 @@ impl KnownLists {
 
     /// The server has listed these resources, or linked to them.
     pub fn note_addresses(&self, given: Vec<String>) {
-        let (addresses, now) = (&mut lock(&self.0).addresses, Instant::now());
+        let addresses = &mut lock(&self.0).addresses;
+        let now = Instant::now();
         addresses.extend(given.into_iter().map(|address| (digest(address), now)));
         if addresses.len() > MOST_ADDRESSES {
             addresses.sort_by_key(|_, given| *given);

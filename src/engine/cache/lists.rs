@@ -103,8 +103,8 @@ impl Lists {
 
 /// What listings show of a server, and what it costs.
 pub fn summary(introduction: &Frame, tools: &Tools, start_time: Duration, mask: &Mask) -> Seen {
-    let (info, instructions) =
-        (server_info(introduction).unwrap_or_default(), introduction.text(&["instructions"]));
+    let info = server_info(introduction).unwrap_or_default();
+    let instructions = introduction.text(&["instructions"]);
     let is_prose = |line: &&str| line.starts_with(char::is_alphabetic);
     let first_line = instructions.as_ref().and_then(|text| text.lines().map(str::trim).find(is_prose));
     let about = info["description"].as_str().or(info["title"].as_str()).or(first_line);

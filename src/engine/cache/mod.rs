@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::definition::ResolvedProcess;
-use crate::base::files::{self, DAY, digest};
+use crate::base::files::{self, DAY, digest, names_in};
 use crate::base::mask::ordinary::marks_a_credential;
 use crate::base::mask::{Configured, Mask};
 use crate::base::paths::Context;
@@ -101,12 +101,10 @@ impl Cache {
             .iter()
             .map(|value| Configured { text: portable(&value.text, &work_trees), ..*value })
             .collect();
-        let definition = serde_json::to_string(&snapshot.server.transport).ok()?;
+        let definition =
+            self::portable(&serde_json::to_string(&snapshot.server.transport).ok()?, &work_trees);
         Some(Self {
-            folder: context
-                .cache_dir()
-                .join("answers")
-                .join(digest(self::portable(&definition, &work_trees))),
+            folder: context.cache_dir().join("answers").join(digest(definition)),
             agent: snapshot.agent.clone(),
             repository: digest(main.as_os_str().as_encoded_bytes()),
             values: digest(json::of(&portable)),
@@ -132,27 +130,16 @@ impl Cache {
         format!("{}-", digest(format!("{}{}", self.values, opening.identity())))
     }
 
-    /// The files whose names start so, each with its repository.
-    fn files(&self, prefix: &str) -> Vec<(PathBuf, String)> {
-        let names = self
-            .folder
-            .read_dir()
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter_map(|file| file.file_name().into_string().ok());
-        let named = names.filter(|name| name.starts_with(prefix));
-        named
-            .filter_map(|name| Some((self.folder.join(&name), name.rsplit('-').next()?.to_owned())))
-            .collect()
+    /// The files whose names pass.
+    fn files(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
+        names_in(&self.folder).filter(|name| is_wanted(name)).map(|name| self.folder.join(name)).collect()
     }
 
     /// What is stored for each client, as far as it counts in this repository.
     fn for_every_client(&self) -> impl Iterator<Item = (PathBuf, Stored)> {
-        let files = self.files("").into_iter();
-        let counting =
-            files.filter(|(_, repository)| *repository == self.repository || repository == ANY_REPOSITORY);
-        counting.filter_map(|(path, _)| load(&path).map(|stored| (path, stored)))
+        let counts = |repository: &str| repository == self.repository || repository == ANY_REPOSITORY;
+        let files = self.files(|name| name.rsplit('-').next().is_some_and(counts));
+        files.into_iter().filter_map(|path| load(&path).map(|stored| (path, stored)))
     }
 
     pub fn read(&self, opening: &OpeningRequest) -> Option<Lists> {
@@ -181,9 +168,12 @@ impl Cache {
         if !own.exists() {
             self.folder.parent().into_iter().for_each(sweep_once);
         }
-        let others = self.files(&prefix).into_iter().filter(|(path, _)| *path != own && *path != any);
+        let others = self
+            .files(|name| name.starts_with(&prefix))
+            .into_iter()
+            .filter(|path| *path != own && *path != any);
         let agreements: Vec<_> =
-            others.filter_map(|(path, _)| load(&path)).map(|other| other.answers == answers).collect();
+            others.filter_map(|path| load(&path)).map(|other| other.answers == answers).collect();
         let body = json::of(&Stored {
             opening: opening.clone(),
             agent: self.agent.clone(),
@@ -209,13 +199,10 @@ impl Cache {
             let tools = self.revealed(&stored.answers).and_then(|lists| lists.tools);
             if !tools.is_some_and(|tools| tools.is_same_as(live)) {
                 let _ = files::remove(&path);
-                clients.extend(has_same_values.then(|| {
-                    let other_lists = stored.answers.others.into_keys().collect();
-                    (
-                        stored.opening.identity(),
-                        CachedClient { opening: stored.opening, agent: stored.agent, other_lists },
-                    )
-                }));
+                let Stored { opening, agent, answers, .. } = stored;
+                let client =
+                    CachedClient { opening, agent, other_lists: answers.others.into_keys().collect() };
+                clients.extend(has_same_values.then(|| (client.opening.identity(), client)));
             }
         }
         clients.into_values().collect()
@@ -245,13 +232,9 @@ impl Cache {
         let work_tree = self.work_trees.first().map_or("", String::as_str);
         let reveal =
             |text: &String| Frame::read(self.known_mask.reveal(text).replace(WORK_TREE, work_tree).into());
+        let page = |(cursor, text): &(Value, String)| Some((cursor.clone(), reveal(text)?));
         let tools = match &answers.tools {
-            Some(pages) => Some(
-                pages
-                    .iter()
-                    .map(|(cursor, page)| Some((cursor.clone(), reveal(page)?)))
-                    .collect::<Option<_>>()?,
-            ),
+            Some(pages) => Some(pages.iter().map(page).collect::<Option<_>>()?),
             None => None,
         };
         let others =
@@ -298,8 +281,8 @@ pub fn known_values(context: &Context, server: &Server) -> Option<Vec<Configured
         values.push(Configured { text: value.to_string_lossy().into(), is_credential });
     };
     for (field, template) in server.values() {
-        let (value, is_marked) =
-            (resolver.value(field, template).ok()?, is_marked_as_secret(field, server.args()));
+        let value = resolver.value(field, template).ok()?;
+        let is_marked = is_marked_as_secret(field, server.args());
         // A program's bare name is no secret, and a folder is part of the definition.
         if !field.is_path() {
             add(value, is_marked);

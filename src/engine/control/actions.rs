@@ -1,4 +1,4 @@
-//! What an engine does for its control socket.
+//! Carries out a control socket's requests: the servers' statuses, and starting, stopping or loading one.
 
 use std::sync::Arc;
 
@@ -69,7 +69,8 @@ pub async fn act(
             if server.machine.is_some() {
                 return Err("it runs on another machine, so run `mcpsel restart` there".to_owned());
             }
-            let (upstreams, old) = (startable(pool, &sessions, name)?, server.definition());
+            let upstreams = startable(pool, &sessions, name)?;
+            let old = server.definition();
             let snapshot = definition.map_or_else(|| old.snapshot.clone(), |snapshot| *snapshot);
             let next = Definition { snapshot, ..(*old).clone() };
             restart(&server, &upstreams, next, restarted_hosts).await.map_err(explain)?;

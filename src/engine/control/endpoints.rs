@@ -34,7 +34,8 @@ fn examples(pool: &Pool, scope: &ServerScope, is_flat: bool) -> (Vec<String>, bo
         return (servers.keys().map(handle).chain(OWN_TOOLS.map(str::to_owned)).collect(), false);
     }
     let is_alone = matches!(scope, ServerScope::Listed(_)) && servers.len() == 1;
-    let (mut tools, mut known) = (Vec::new(), 0);
+    let mut tools = Vec::new();
+    let mut known = 0;
     for (name, filter) in servers.iter().take(SERVERS_LOOKED_AT) {
         let Some(own) = pool.known_tools(name) else { continue };
         let flat = |tool: String| if is_alone { tool } else { format!("{}__{tool}", handle(name)) };

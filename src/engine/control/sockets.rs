@@ -16,7 +16,7 @@ use tokio::net::unix::UCred;
 use tokio::net::{UnixListener, UnixStream};
 
 use super::suspension::stays_suspended;
-use crate::base::files::digest;
+use crate::base::files::{digest, names_in};
 use crate::base::paths::Context;
 use crate::base::patience;
 use crate::base::problem::{Problem, Result};
@@ -117,10 +117,9 @@ impl Drop for Listener {
 
 /// Each control socket's path, with the home's prefix, the session and the process id from its name.
 fn control_sockets(folder: &Path) -> impl Iterator<Item = (PathBuf, [String; 2], i32)> {
-    folder.read_dir().into_iter().flatten().flatten().filter_map(|file| {
-        let name = file.file_name().into_string().ok()?;
+    names_in(folder).filter_map(move |name| {
         let [home, session, pid] = name.split('.').collect::<Vec<_>>()[..] else { return None };
-        Some((file.path(), [format!("{home}."), session.to_owned()], pid.parse().ok()?))
+        Some((folder.join(&name), [format!("{home}."), session.to_owned()], pid.parse().ok()?))
     })
 }
 
@@ -206,7 +205,8 @@ pub async fn statuses(context: &Context, session: Option<&str>) -> Vec<(Socket, 
     let sockets = control_sockets(&folder)
         .filter(|(_, [home, of], _)| *home == own_home && session.is_none_or(|id| id == of));
     let ask = async |socket: Socket| socket.status().await.map(|status| (socket, status));
-    let (sockets, mut found) = (sockets.map(|(path, ..)| Socket(path)).collect::<Vec<_>>(), Vec::new());
+    let sockets = sockets.map(|(path, ..)| Socket(path)).collect::<Vec<_>>();
+    let mut found = Vec::new();
     // Each question takes a descriptor, and a process may have as few as 256.
     for some in sockets.chunks(64) {
         found.extend(join_all(some.iter().cloned().map(ask)).await.into_iter().flatten());

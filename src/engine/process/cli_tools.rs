@@ -33,13 +33,17 @@ type CliTools = IndexMap<String, CliTool>;
 /// Serves on stdio until the engine that started it goes. The engine bounds what is in flight.
 pub fn serve() -> Result<()> {
     transport::block_on(async {
-        let (mut reader, writer) = (transport::stdin(), transport::stdout());
+        let mut reader = transport::stdin();
+        let writer = transport::stdout();
         let tools = Arc::new(transport::instructions::<CliTools>(&mut reader).await?);
-        let (writer, mut calls) = (Arc::new(tokio::sync::Mutex::new(writer)), HashMap::new());
+        let writer = Arc::new(tokio::sync::Mutex::new(writer));
+        let mut calls = HashMap::new();
         while let Some(Ok(line)) = reader.line().await {
             match Frame::read(line) {
                 Some(request) if request.kind() == Kind::Request => {
-                    let (id, tools, writer) = (request.id().clone(), tools.clone(), writer.clone());
+                    let id = request.id().clone();
+                    let tools = tools.clone();
+                    let writer = writer.clone();
                     let call = tokio::spawn(async move {
                         let answer = answer(&tools, &request).await.with_id(request.id());
                         // In a task of its own, so that a cancellation cannot cut the line.
@@ -57,7 +61,8 @@ pub fn serve() -> Result<()> {
 }
 
 async fn answer(tools: &CliTools, request: &Frame) -> Frame {
-    let (opening, name) = (OpeningRequest::of_request(request), request.text(&["name"]).unwrap_or_default());
+    let opening = OpeningRequest::of_request(request);
+    let name = request.text(&["name"]).unwrap_or_default();
     let answer = match (request.method(), &opening, tools.get(&name)) {
         (method, Some(opening), _) if is_opening(method) => {
             own_introduction(&opening.relayable(), &json!({ "tools": {} }), &own_info(), &Value::Null)
@@ -144,7 +149,8 @@ fn words(tool: &CliTool, arguments: &Map<String, Value>) -> Result<Vec<String>, 
     let keeps_places = script_index(&tool.words[0], &args).is_some_and(|script| has_number(args[script]));
     let mut words = Vec::new();
     for (at, template) in tool.words.iter().enumerate() {
-        let (mut word, mut is_whole) = (String::new(), true);
+        let mut word = String::new();
+        let mut is_whole = true;
         for piece in tool.pieces(template) {
             let (name, parameter) = match piece {
                 Piece::Text(text) => {
@@ -223,7 +229,8 @@ async fn run(words: &[String], tool: &CliTool) -> Frame {
 
 /// The start of the output. The rest is read and dropped, so that the command can finish.
 async fn bounded(pipe: Option<impl AsyncRead + Unpin>, is_over: CancellationToken) -> String {
-    let (mut kept, mut more) = (Vec::new(), 0);
+    let mut kept = Vec::new();
+    let mut more = 0;
     let read = async {
         let mut pipe = pipe.ok_or(std::io::ErrorKind::BrokenPipe)?;
         (&mut pipe).take(OUTPUT_LIMIT).read_to_end(&mut kept).await?;

@@ -85,11 +85,14 @@ impl Process {
 }
 
 async fn read_stderr(stderr: ChildStderr, mask: Mask, events: Events, tail: Arc<Mutex<VecDeque<String>>>) {
-    let (mut stderr, mut is_rest_of_line) = (BufReader::new(stderr), false);
+    let mut stderr = BufReader::new(stderr);
+    let mut is_rest_of_line = false;
     // The latest lines, and how much of them has been shown. A secret may be wrapped over several.
-    let (mut lines, mut shown) = (String::new(), 0);
+    let mut lines = String::new();
+    let mut shown = 0;
     loop {
-        let (mut bytes, has_held) = (Vec::new(), shown < lines.len());
+        let mut bytes = Vec::new();
+        let has_held = shown < lines.len();
         let is_open =
             (&mut stderr).take(LINE_READ).read_until(b'\n', &mut bytes).await.is_ok_and(|count| count > 0);
         if !std::mem::replace(&mut is_rest_of_line, !bytes.ends_with(b"\n")) {

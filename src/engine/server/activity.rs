@@ -21,25 +21,19 @@ struct Usage {
     tasks: HashMap<String, Instant>,
 }
 
-/// While one of these lives, the server is in use.
-pub struct InUse<'a>(&'a Activity);
-
-impl Drop for InUse<'_> {
-    fn drop(&mut self) {
-        let mut state = lock(&self.0.0);
-        state.requests -= 1;
-        state.last_used = Instant::now();
-    }
-}
-
 impl Activity {
     pub fn new() -> Self {
         Self(Mutex::new(Usage { requests: 0, last_used: Instant::now(), tasks: HashMap::new() }))
     }
 
-    pub fn begin(&self) -> InUse<'_> {
+    /// The server is in use until the result is dropped.
+    pub fn begin(&self) -> impl Drop {
         lock(&self.0).requests += 1;
-        InUse(self)
+        scopeguard::guard(&self.0, |usage| {
+            let mut usage = lock(usage);
+            usage.requests -= 1;
+            usage.last_used = Instant::now();
+        })
     }
 
     /// When it was last used, unless it is in use now.

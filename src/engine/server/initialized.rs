@@ -125,7 +125,8 @@ impl Initialized {
             return Ok(tools.clone());
         }
         let definition = self.state.definition();
-        let (is_first, limit) = (known.is_none() && !self.is_used(), definition.options().start_limit());
+        let is_first = known.is_none() && !self.is_used();
+        let limit = definition.options().start_limit();
         let pages = tokio::time::timeout(limit, self.walk(List::Tools)).await;
         let tools = pages.unwrap_or_else(|_| Err(Cause::DidNotList(limit).into())).map(Tools::new);
         let is_cut_short = tools.as_ref().is_err_and(|failure| !failure.is_fault());

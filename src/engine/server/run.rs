@@ -58,6 +58,14 @@ pub enum Stage {
     Ended(Failure, Instant),
 }
 
+impl Stage {
+    /// Why and when the process ended, if it has.
+    pub fn end(&self) -> Option<(Failure, Instant)> {
+        let Self::Ended(failure, at) = self else { return None };
+        Some((failure.clone(), *at))
+    }
+}
+
 pub struct Run {
     pub stage: watch::Sender<Stage>,
     pub started: SystemTime,
@@ -80,13 +88,15 @@ impl Run {
             opened: OnceLock::new(),
             stop: SetOnce::new(),
         });
-        let (living, ending, events) = (run.clone(), run.clone(), state.server.events.clone());
+        let living = run.clone();
+        let ending = run.clone();
+        let events = state.server.events.clone();
         let life = tokio::spawn(async move { living.live(&state, is_first, client_waits).await });
         tokio::spawn(async move {
             // An engine that gets a signal ends at once, and drops this task.
             let unless_dropped = scopeguard::guard(&events, |events| {
                 let cause = Cause::Stopped(StopReason::Unused).to_string();
-                ending.pid.get().inspect(|_| events.record_at_once(Event::Exit { cause, failed: false }));
+                ending.pid.get().inspect(|_| events.record(Event::Exit { cause, failed: false }));
             });
             let failure = life.await.unwrap_or_else(|_| Cause::Panicked.into());
             scopeguard::ScopeGuard::into_inner(unless_dropped);
@@ -131,8 +141,7 @@ impl Run {
 
     /// Returns when the server's whole group has ended.
     pub async fn ended(&self) -> Failure {
-        self.reaches(|stage| if let Stage::Ended(failure, _) = stage { Some(failure.clone()) } else { None })
-            .await
+        self.reaches(|stage| stage.end().map(|(failure, _)| failure)).await
     }
 
     /// Begins to stop it. It takes no more requests from here on.
@@ -216,7 +225,8 @@ impl Run {
         mask: Mask,
         client_waits: bool,
     ) -> Cause {
-        let (began, options) = (Instant::now(), state.definition().options().clone());
+        let began = Instant::now();
+        let options = state.definition().options().clone();
         let has_no_limit = client_waits && options.start_timeout_ms.is_none();
         let limit = if has_no_limit { Duration::MAX } else { options.start_limit() };
         let greeting = async {
@@ -308,7 +318,8 @@ async fn open_with_either_handshake(
         Ok(introduction) => Ok((opening, introduction)),
         Err(failure) => Err(failure.cause().clone()),
     };
-    let (first, second) = (attempt(opening.clone()), attempt(opening.with_other_handshake()));
+    let first = attempt(opening.clone());
+    let second = attempt(opening.with_other_handshake());
     tokio::pin!(first, second);
     let limit = if opening.handshake == Handshake::Stateless { DISCOVER_TIMEOUT } else { Duration::MAX };
     match timeout(limit, &mut first).await {
@@ -366,7 +377,7 @@ async fn idle(state: &ServerState, link: &Link, limit: Option<Duration>) {
     }
 }
 
-/// Returns when a lazy server has been listed and nothing more, and the memory can answer for it.
+/// Returns when a lazy server has been listed and nothing more, and its known lists can answer for it.
 async fn only_listed(state: &ServerState, opened: &Initialized) {
     if state.mode.is_lazy() {
         idle(state, &opened.link, Some(KEPT_AFTER_LISTING)).await;

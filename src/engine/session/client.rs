@@ -1,4 +1,4 @@
-//! The far end of a session, as servers reach it: what it is sent, and what it has asked to hear.
+//! One MCP client as servers see it: the queue of frames for it, its subscriptions and its log level.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicU64, Ordering};

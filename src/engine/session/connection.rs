@@ -1,4 +1,4 @@
-//! The way in for a client's frames. Each request becomes a task, so a slow server delays only its own calls.
+//! Receives a client's frames. Each request becomes a task, so a slow server delays only its own calls.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -98,12 +98,14 @@ impl Connection {
             return;
         }
         let request = session.request_of(frame);
-        let (caller, is_subscription) = (request.caller.clone(), request.frame.method() == LISTEN);
+        let caller = request.caller.clone();
+        let is_subscription = request.frame.method() == LISTEN;
         let in_flight = self.in_flight.clone();
         let work = async move {
             // A bug of ours ends this session, and no other.
             let client = scopeguard::guard_on_unwind(session.client.clone(), |client| client.ended.cancel());
-            let (answer, id) = (view::answer(&session, &request).await, &request.caller.id);
+            let answer = view::answer(&session, &request).await;
+            let id = &request.caller.id;
             client.send(answer.with_id(id), Some(id.clone()));
             if let Entry::Occupied(own) = lock(&in_flight).entry(id.clone())
                 && Arc::ptr_eq(&own.get().caller, &request.caller)

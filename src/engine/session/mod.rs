@@ -217,7 +217,8 @@ impl Session {
     /// Loads a folded server, and returns what the model needs to know of it.
     pub async fn load(&self, name: &str, opening: &OpeningRequest) -> Result<String, Failure> {
         let upstream = self.upstream(name, opening);
-        let (tools, introduction) = (upstream.tools().await?, upstream.introduction().await?);
+        let tools = upstream.tools().await?;
+        let introduction = upstream.introduction().await?;
         self.change_loaded(|loaded| loaded.clone_from(&self.allowed())).await;
         let names: Vec<_> = self.allowed_tools(name, &tools).iter().map(|tool| tool.name.as_str()).collect();
         let instructions =
@@ -276,7 +277,8 @@ impl Session {
             return Frame::unknown_tool(tool);
         }
         let answer = upstream.call(frame, &request.caller).await;
-        let (outcome, size) = (outcome_of(answer.as_ref()), answer.as_ref().map_or(0, Frame::size));
+        let outcome = outcome_of(answer.as_ref());
+        let size = answer.as_ref().map_or(0, Frame::size);
         let answer = answer.unwrap_or_else(|failure| failure.as_answer(name));
         record.finish(outcome, size, Some(&answer));
         answer

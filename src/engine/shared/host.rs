@@ -12,6 +12,7 @@ use tokio::time::{sleep, timeout};
 use super::host_config::{HostConfig, HostGreeting};
 use super::join::JOIN_TIMEOUT;
 use super::locks::{Locks, RETRY_PAUSE};
+use crate::base::files::names_in;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::config::snapshot::Groups;
@@ -50,7 +51,8 @@ pub fn run(context: &Context) -> Result<()> {
         let engine = Engine::new(context, Role::Host, setup);
         let serving = async {
             locks.outlast_predecessors().await;
-            let (mut sessions, mut linger) = (JoinSet::new(), LINGER);
+            let mut sessions = JoinSet::new();
+            let mut linger = LINGER;
             loop {
                 let (reader, mut writer) = tokio::select! {
                     biased;
@@ -100,8 +102,7 @@ async fn take_socket(locks: &Locks, socket: &Path) -> Result<Option<(Listener, F
 /// The host outlives its first session, so it must not keep that one's files, pipes and locks open.
 #[expect(unsafe_code, reason = "std closes only the descriptors that it has opened")]
 fn close_inherited_descriptors() {
-    let files = std::fs::read_dir("/dev/fd").into_iter().flatten().flatten();
-    let open: Vec<i32> = files.filter_map(|file| file.file_name().to_str()?.parse().ok()).collect();
+    let open: Vec<i32> = names_in(Path::new("/dev/fd")).filter_map(|name| name.parse().ok()).collect();
     for descriptor in open.into_iter().filter(|descriptor| *descriptor > 2) {
         // SAFETY: this runs before the process opens anything of its own, so nothing uses the descriptor. That
         // of the listing above is closed already, and closing it again only fails.

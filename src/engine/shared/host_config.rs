@@ -1,4 +1,4 @@
-//! What a shared server is started with.
+//! The config that a shared server's host is started with, and the messages between a host and its relays.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -66,10 +66,8 @@ impl HostConfig {
         options.supplied.inherited.clear();
         options.filter = ToolFilter::default();
 
-        let (mut start, root) = (
-            ResolvedProcess::of(&shared)?,
-            (share == Share::Project).then(|| shared.snapshot.project.clone()),
-        );
+        let mut start = ResolvedProcess::of(&shared)?;
+        let root = (share == Share::Project).then(|| shared.snapshot.project.clone());
         if Path::new(&start.program).components().count() > 1 {
             start.program = start.folder.join(&start.program).into();
         }

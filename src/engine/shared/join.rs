@@ -1,4 +1,4 @@
-//! A relay's way to the host of its shared server, which it starts if there is none.
+//! Connects a relay to the host of its shared server, and starts that host if there is none.
 
 use std::fs::File;
 use std::path::PathBuf;
@@ -12,6 +12,7 @@ use tokio::time::timeout;
 pub use super::host_config::{HostConfig, HostGreeting, IN_USE, RESTART, START, STOP};
 use super::key::host_name;
 use super::locks::{self, Locks};
+use crate::base::files::names_in;
 use crate::base::os::processes::open_files;
 use crate::base::paths::{Context, own_program};
 use crate::base::patience;
@@ -33,16 +34,14 @@ pub struct HostConnection {
     _lock: File,
 }
 
-/// The socket of the host that runs these orders for this client, whether or not there is one yet.
+/// The socket of the host that runs this config for this client, whether or not there is one yet.
 pub fn socket_of(context: &Context, config: &HostConfig, opening: &OpeningRequest) -> Result<PathBuf> {
-    let (folder, (process, client)) =
-        (sockets::folder()?, host_name(config, opening, &locks::salt(context)?));
+    let folder = sockets::folder()?;
+    let (process, client) = host_name(config, opening, &locks::salt(context)?);
     let process = format!("{}{process}-", sockets::prefix(context));
     // The console is there to look at the process that the agents use, whichever client that was opened for.
-    let files =
-        (opening.client == own_info()).then(|| folder.read_dir().ok()).flatten().into_iter().flatten();
-    let files = files.flatten().filter(|file| file.file_name().to_string_lossy().starts_with(&process));
-    let running = files.map(|file| file.path()).filter(|path| patience::is_listening(path));
+    let names = names_in(&folder).filter(|name| opening.client == own_info() && name.starts_with(&process));
+    let running = names.map(|name| folder.join(name)).filter(|path| patience::is_listening(path));
     Ok(running.min().unwrap_or_else(|| folder.join(format!("{process}{client}"))))
 }
 

@@ -16,7 +16,7 @@ use crate::engine::definition::ResolvedProcess;
 use crate::wire::json;
 use crate::wire::revision::{Handshake, OpeningRequest};
 
-/// The name of the host for these orders and this client, in two parts: `SERVER-PROCESS` and `CLIENT`.
+/// The name of the host for this config and this client, in two parts: `SERVER-PROCESS` and `CLIENT`.
 pub fn host_name(config: &HostConfig, opening: &OpeningRequest, salt: &str) -> (String, String) {
     let server = digest(json::of(&(salt, &config.snapshot.name)));
     let client = digest(offers(opening, config.root.is_some()).to_string());

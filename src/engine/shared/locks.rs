@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use tokio::time::{sleep, timeout};
 
-use crate::base::files;
+use crate::base::files::{self, names_in};
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 
@@ -93,8 +93,6 @@ impl Locks {
 
     /// Removes the files of the locks that nobody holds, and returns the names of the others.
     pub fn sweep(&self) -> Vec<String> {
-        let files = self.folder.read_dir().into_iter().flatten().flatten();
-        let names = files.filter_map(|file| file.file_name().into_string().ok());
         let is_held = |name: &String| {
             let path = self.folder.join(name);
             let Ok(file) = File::options().append(true).open(&path) else { return false };
@@ -104,7 +102,10 @@ impl Locks {
             }
             is_held
         };
-        names.filter(|name| name.ends_with(LIFE) || name.ends_with(USERS)).filter(is_held).collect()
+        names_in(&self.folder)
+            .filter(|name| name.ends_with(LIFE) || name.ends_with(USERS))
+            .filter(is_held)
+            .collect()
     }
 }
 

@@ -75,7 +75,8 @@ impl Machines {
 
     /// Reads the roster anew, and cuts off each machine whose token is no longer in it.
     pub fn reload(&self) -> Result<()> {
-        let (roster, mut all) = (Roster::read(&self.engine.context)?, lock(&self.known));
+        let roster = Roster::read(&self.engine.context)?;
+        let mut all = lock(&self.known);
         for name in roster.machines.keys() {
             let new = || KnownMachine { machine: Machine::new(name), ..KnownMachine::default() };
             all.entry(name.clone()).or_insert_with(new);
@@ -123,8 +124,8 @@ impl Machines {
     ) {
         // Only the hub opens streams, so those of the machine are dropped.
         let (link, _) = Link::start(socket, yamux::Mode::Server, admitted.0.traffic.clone());
-        let (_closes, online) =
-            (link.ended.clone().drop_guard(), Arc::new(MachineLink { link, dismissal: SetOnce::new() }));
+        let _closes = link.ended.clone().drop_guard();
+        let online = Arc::new(MachineLink { link, dismissal: SetOnce::new() });
         let Ok(Some((mut reader, mut writer))) = timeout(TIME_TO_OFFER, self.greet(&admitted, &online)).await
         else {
             return self.note_leaving(&admitted.0, &online);

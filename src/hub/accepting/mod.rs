@@ -31,9 +31,10 @@ pub struct Hub {
 impl Hub {
     /// `report` gets a sentence whenever a machine comes or goes.
     pub async fn open(engine: &Arc<Engine>, tunnel: SocketAddr, report: fn(String)) -> Result<Self> {
-        let (identity, lock) = (Identity::of(&engine.context)?, only_hub(&engine.context)?);
-        let (tunnel, path) =
-            (TunnelListener::bind(tunnel, identity).await?, local::socket_path(&engine.context)?);
+        let identity = Identity::of(&engine.context)?;
+        let lock = only_hub(&engine.context)?;
+        let tunnel = TunnelListener::bind(tunnel, identity).await?;
+        let path = local::socket_path(&engine.context)?;
         let machines = Machines::new(engine.clone(), path.clone(), report)?;
         let address = tunnel.address;
         let reported = machines.clone();

@@ -69,16 +69,18 @@ impl<'a> JoinedMachine<'a> {
 
     /// Returns only when trying again cannot help.
     pub async fn stay_joined(mut self) -> Result<()> {
-        let (dialler, hub) = (Dialler::new(&self.engine.context, self.invite)?, origin(&self.invite.url));
+        let dialler = Dialler::new(&self.engine.context, self.invite)?;
+        let hub = origin(&self.invite.url);
         let backoff = ExponentialBuilder::new().with_min_delay(FIRST_PAUSE).with_max_delay(LONGEST_PAUSE);
         let backoff = backoff.with_jitter().without_max_times();
-        let (mut pauses, mut last_cause) = (backoff.build(), String::new());
+        let mut pauses = backoff.build();
+        let mut last_cause = String::new();
         self.set_status(HubLink { is_up: false, news: format!("joining the hub at {hub}") });
         loop {
             let cause = match dialler.dial().await {
                 Ok(socket) => {
-                    let (began, (link, streams)) =
-                        (Instant::now(), Link::start(socket, yamux::Mode::Client, Arc::default()));
+                    let began = Instant::now();
+                    let (link, streams) = Link::start(socket, yamux::Mode::Client, Arc::default());
                     let _closes = link.ended.clone().drop_guard();
                     link.ended.run_until_cancelled(self.serve(&link, streams)).await.transpose()?;
                     if began.elapsed() > LONGEST_PAUSE {
@@ -125,7 +127,8 @@ impl<'a> JoinedMachine<'a> {
         let servers = self.offer();
         let count = counted(servers.len(), "server");
         let _ = writer.record(&Control::Offer { instance: self.instance.clone(), servers }).await;
-        let (mut beating, mut opening) = (std::pin::pin!(send_heartbeats(&mut writer)), JoinSet::new());
+        let mut beating = std::pin::pin!(send_heartbeats(&mut writer));
+        let mut opening = JoinSet::new();
         loop {
             tokio::select! {
                 biased;
@@ -160,7 +163,8 @@ impl<'a> JoinedMachine<'a> {
         if !std::mem::replace(&mut self.is_proven, true) {
             self.invite.remember(&self.engine.context)?;
         }
-        let (hub, machine) = (origin(&self.invite.url), &self.invite.machine);
+        let hub = origin(&self.invite.url);
+        let machine = &self.invite.machine;
         self.tell(true, &format!("joined the hub at {hub} as `{machine}`, with {count}"));
         Ok(())
     }
@@ -187,7 +191,8 @@ impl<'a> JoinedMachine<'a> {
 
     /// Gives the stream to its session, or refuses it.
     fn attach(&mut self, Open { server, session, resumes }: Open, mut stream: Stream) {
-        let (key, pool) = ((session, server.clone()), &self.engine.pool);
+        let key = (session, server.clone());
+        let pool = &self.engine.pool;
         self.sessions.extend(self.left_over.remove_entry(&key));
         self.sessions.retain(|_, session| !session.is_closed());
         let is_offered = pool.everyone().contains_key(&server);

@@ -164,7 +164,8 @@ fn without_roots(request: Frame) -> Frame {
     let Some(given) = request.get(&["inputResponses"]).map(<[u8]>::to_vec) else { return request };
     let mut kept = b"{}".to_vec();
     for member in Scanner::new(&given).members().unwrap_or_default() {
-        let (key, value) = (json::text(&given[member.key]).unwrap_or_default(), &given[member.value]);
+        let key = json::text(&given[member.key]).unwrap_or_default();
+        let value = &given[member.value];
         let fields = Scanner::new(value).members().unwrap_or_default();
         let has_roots = fields.iter().any(|field| field.is_named(value, "roots"));
         kept = json::with(&kept, &[&key], Some(if has_roots { br#"{"roots":[]}"# } else { value }));
@@ -181,7 +182,8 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_session_without_a_stream_lasts_longer_than_the_hub_waits_for_it() {
-        let ((_hub, streams), began) = (mpsc::channel(1), Instant::now());
+        let (_hub, streams) = mpsc::channel(1);
+        let began = Instant::now();
         Session::run(Engine::empty().connect_to_suite(), streams, ClosingSessions::default()).await;
         assert_eq!(began.elapsed(), Duration::from_secs(150));
     }

@@ -23,7 +23,8 @@ impl LegacySse {
         let server = &pending.server;
         let response =
             server.send(server.client.get(&server.address.url).header(ACCEPT, EVENT_STREAM)).await?;
-        let (url, mut events) = (response.url().clone(), Events::of(response));
+        let url = response.url().clone();
+        let mut events = Events::of(response);
         let endpoint = loop {
             let event = events.next().await?.ok_or(Fault::NoEndpoint)?;
             if event.event.as_deref() == Some("endpoint") {

@@ -56,7 +56,8 @@ impl Pending {
         if lock(&self.requests).len() >= REQUEST_LIMIT {
             return self.refuse(&request, &Fault::TooManyRequests(REQUEST_LIMIT));
         }
-        let (pending, outcome) = (self.clone(), Arc::new(SetOnce::new()));
+        let pending = self.clone();
+        let outcome = Arc::new(SetOnce::new());
         let waiting = Request { is_call: is_call(&request), outcome: outcome.clone() };
         lock(&self.requests).insert(request.id().clone(), waiting);
         tokio::spawn(async move {

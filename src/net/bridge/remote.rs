@@ -67,7 +67,8 @@ impl RemoteServer {
     /// Sends a message that gets no answer. Later messages wait for it, so that they keep their order, but
     /// not for long: a server may never respond to it.
     pub async fn send_in_order(self: &Arc<Self>, request: RequestBuilder) -> Result<(), Fault> {
-        let (server, request) = (self.clone(), request.timeout(Duration::from_mins(1)));
+        let server = self.clone();
+        let request = request.timeout(Duration::from_mins(1));
         let sending = tokio::spawn(async move { server.send(request).await.map(drop) });
         match tokio::time::timeout(Duration::from_secs(3), sending).await {
             Ok(Ok(outcome)) => outcome,

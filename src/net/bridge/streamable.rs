@@ -57,7 +57,9 @@ impl Streamable {
         lock(&self.session).clear();
         let response = self.server.send(self.post(request)).await?;
         lock(&self.session).extend(response.headers().get(SESSION_ID).map(|id| (SESSION_ID, id.clone())));
-        let (body, this, asked) = (Body::of(response).await?, self.clone(), request.clone());
+        let body = Body::of(response).await?;
+        let this = self.clone();
+        let asked = request.clone();
         self.pending.spawn(request.clone(), async move { this.read_answer(&asked, body).await });
         Ok(())
     }

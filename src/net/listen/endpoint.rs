@@ -151,7 +151,8 @@ impl Endpoint {
             id.ok_or_else(|| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, "no random id can be made"))?;
         let session = Session::new(name, connection);
         lock(&self.sessions).insert(id.clone(), session.clone());
-        let (running, key) = (session.clone(), id.clone());
+        let running = session.clone();
+        let key = id.clone();
         tokio::spawn(async move {
             running.run(output).await;
             lock(&self.sessions).remove(&key);

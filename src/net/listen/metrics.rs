@@ -80,7 +80,8 @@ impl Metrics {
             durations: Family::new_with_constructor(|| Histogram::new(BUCKETS)),
             labelled: Mutex::default(),
         });
-        let (counting, pool) = (metrics.clone(), Arc::downgrade(&engine.pool));
+        let counting = metrics.clone();
+        let pool = Arc::downgrade(&engine.pool);
         engine.watch_calls(Box::new(move |server, call, taken| {
             let tools = || pool.upgrade().and_then(|pool| pool.known_tools(server));
             counting.count(server, call, taken, || tools().is_some_and(|tools| tools.contains(&call.tool)));
@@ -114,7 +115,8 @@ impl Metrics {
     }
 
     fn text(&self, engine: &Engine) -> Result<String, std::fmt::Error> {
-        let (mut registry, status) = (Registry::default(), engine.status());
+        let mut registry = Registry::default();
+        let status = engine.status();
         let version = [(labels([("version", env!("CARGO_PKG_VERSION"))]), 1)];
         registry.register("mcpsel_build_info", "The version of mcpsel", gauges(version));
         registry.register("mcpsel_connections", "Open HTTP connections", self.connections.clone());

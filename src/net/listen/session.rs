@@ -35,8 +35,9 @@ pub struct Session {
 
 impl Session {
     pub fn new(name: Option<String>, connection: Connection) -> Arc<Self> {
-        let (ended, streams, last_active) =
-            (CancellationToken::new(), Mutex::default(), Instant::now().into());
+        let ended = CancellationToken::new();
+        let streams = Mutex::default();
+        let last_active = Instant::now().into();
         Arc::new(Self { name, ended, connection, streams, last_active })
     }
 
@@ -139,7 +140,8 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_session_that_is_not_used_ends_after_an_hour() {
         let (connection, output) = Engine::empty().connect_to_suite();
-        let (session, began) = (Session::new(None, connection), Instant::now());
+        let session = Session::new(None, connection);
+        let began = Instant::now();
         session.run(output).await;
         assert_eq!(began.elapsed(), Duration::from_hours(1));
     }

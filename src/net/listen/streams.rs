@@ -102,7 +102,8 @@ impl Streams {
             kept.event()
         });
         let due: Vec<_> = due.collect();
-        let ((events, mut receiver), cut) = (mpsc::channel(1), CancellationToken::new());
+        let (events, mut receiver) = mpsc::channel(1);
+        let cut = CancellationToken::new();
         if let Some(old) = self.outlets.insert(stream, Outlet { events, cut: cut.clone() }) {
             old.cut.cancel();
         }

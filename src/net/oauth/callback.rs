@@ -34,7 +34,8 @@ impl Callback {
         })?;
         let host = if port == 0 { "127.0.0.1" } else { "localhost" };
         let port = listener.local_addr().map_err(Problem::new)?.port();
-        let ((sender, requests), (stop, stopped)) = (mpsc::channel(1), oneshot::channel());
+        let (sender, requests) = mpsc::channel(1);
+        let (stop, stopped) = oneshot::channel();
         let router = Router::new().route("/callback", get(receive)).with_state(sender);
         let server = axum::serve(listener, router).with_graceful_shutdown(async { drop(stopped.await) });
         let server = tokio::spawn(server.into_future());

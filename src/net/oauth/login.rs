@@ -132,7 +132,8 @@ impl LoginRequest<'_> {
             | AuthError::AuthorizationServerMissingIssuer { expected_issuer: issuer }
                 if self.accepted_issuer != Some(issuer) =>
             {
-                let (login, issuer) = (login_command(&self.address.name), shell_word(issuer));
+                let login = login_command(&self.address.name);
+                let issuer = shell_word(issuer);
                 problem
                     .help(format!(
                         "if you trust that issuer for this server, run `{login} --issuer {issuer}`"

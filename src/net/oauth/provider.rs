@@ -54,7 +54,8 @@ impl Provider {
             ip.is_loopback() || !(public_only.allows_resolved_ip(ip) || is_reserved)
         };
         let is_server_private = !found.is_empty() && found.iter().all(|at| is_private(at.ip()));
-        let (mut builder, mut policy) = (client::builder(context), OAuthAddressPolicy::new(&server));
+        let mut builder = client::builder(context);
+        let mut policy = OAuthAddressPolicy::new(&server);
         if !found.is_empty() {
             // The name keeps these addresses, or a public server could pass for private in one lookup.
             builder = builder.resolve_to_addrs(host, &found);
@@ -97,7 +98,8 @@ impl Provider {
         address: &ResolvedRemote,
         accepted_issuer: Option<&str>,
     ) -> Result<Discovered, AuthError> {
-        let (mut manager, challenge) = (self.finder().await?, self.challenge(address).await);
+        let mut manager = self.finder().await?;
+        let challenge = self.challenge(address).await;
         let metadata = match manager.resolve_metadata_from_challenge(challenge.as_deref()).await {
             Err(AuthError::AuthorizationServerMismatch { expected_issuer, received_issuer })
                 if accepted_issuer == Some(&received_issuer) =>
@@ -141,7 +143,8 @@ impl Provider {
     /// The metadata that is published for `location` under the name `issuer`. rmcp has read it, but
     /// does not hand over a document whose issuer differs from its address.
     async fn metadata_at(&self, location: &Url, issuer: &str) -> Option<AuthorizationMetadata> {
-        let (origin, path) = (location.origin().ascii_serialization(), location.path().trim_end_matches('/'));
+        let origin = location.origin().ascii_serialization();
+        let path = location.path().trim_end_matches('/');
         for url in [
             format!("{origin}/.well-known/oauth-authorization-server{path}"),
             format!("{origin}/.well-known/openid-configuration{path}"),
@@ -169,7 +172,8 @@ struct AllowedAddresses {
 
 impl Resolve for AllowedAddresses {
     fn resolve(&self, name: Name) -> Resolving {
-        let (policy, is_proxy) = (self.policy, self.proxies.iter().any(|proxy| proxy == name.as_str()));
+        let policy = self.policy;
+        let is_proxy = self.proxies.iter().any(|proxy| proxy == name.as_str());
         Box::pin(async move {
             let found = tokio::net::lookup_host((name.as_str(), 0)).await?;
             let allowed: Vec<SocketAddr> =

@@ -15,7 +15,8 @@ pub fn login_reminder(context: &Context, name: &str, remote: &Remote) -> Option<
         return None;
     }
     let url = Resolver::checking(context).text(Field::Url, &remote.url).ok()?;
-    let (files, login) = (LoginFiles::of(context, name, &url), login_command(name));
+    let files = LoginFiles::of(context, name, &url);
+    let login = login_command(name);
     let has_own_headers = !remote.headers.is_empty() || remote.headers_helper.is_some();
     match files.access() {
         Some(Access::Refused) if has_own_headers => {

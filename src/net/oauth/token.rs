@@ -79,7 +79,8 @@ impl Tokens {
     /// A refresh may end the tokens that other agents are using, so only the first process that finds
     /// one due makes it. The others wait for the lock, and then read its result.
     async fn refresh_once(self, refused: Option<String>) -> Result<String, Fault> {
-        let (_turn, files) = (self.turn.lock().await, self.files.clone());
+        let _turn = self.turn.lock().await;
+        let files = self.files.clone();
         let lock = tokio::task::spawn_blocking(move || files.lock()).await;
         let _lock = lock.map_err(Problem::new).flatten().map_err(file_fault)?;
         let mut login = self.files.login().map_err(file_fault)?.ok_or(Fault::Unauthorized)?;

@@ -90,7 +90,8 @@ fn split_once(word: &Template, separator: char) -> Option<(&str, Template)> {
 
 /// The inputs as words. `runner` is given for the runtime's arguments.
 fn words(inputs: &[Input], runner: Option<&Target>, answers: &mut dyn Answers) -> Result<Vec<Template>> {
-    let (mut words, mut inputs) = (Vec::new(), inputs.iter().peekable());
+    let mut words = Vec::new();
+    let mut inputs = inputs.iter().peekable();
     while let Some(input) = inputs.next() {
         if input.kind != "named" || input.name.is_empty() {
             let word = fill(input, false, answers)?;
@@ -194,7 +195,8 @@ impl<'a> Line<'a> {
 
     /// Refuses words that can be neither the runner's nor the server's.
     fn check(&self, hint: &str) -> Result<()> {
-        let (first, runner) = (self.first(), self.target.runner());
+        let first = self.first();
+        let runner = self.target.runner();
         if self.rest.is_empty() || self.starts_with_target() || self.runs_module() {
             return Ok(());
         }
@@ -217,7 +219,8 @@ impl<'a> Line<'a> {
     /// Returns the word that npx or uvx is to run, and makes each mention of the package exact. `own` has
     /// the package's arguments, if they may start with that word.
     fn take_program(&mut self, own: Option<&mut Vec<Template>>) -> Result<String> {
-        let (target, is_uvx) = (self.target, self.target.grammar == Grammar::Uvx);
+        let target = self.target;
+        let is_uvx = self.target.grammar == Grammar::Uvx;
         let mut is_named = false;
         for option in &mut self.options {
             let written = option.value.as_ref().map(Template::outline).unwrap_or_default();

@@ -36,7 +36,8 @@ fn check_size(sizes: impl Iterator<Item = usize>) -> Result<()> {
 }
 
 fn remote(endpoint: &Endpoint, answers: &mut dyn Answers) -> Result<Transport> {
-    let (value, variables) = (Some(endpoint.url.clone()), endpoint.variables.clone());
+    let value = Some(endpoint.url.clone());
+    let variables = endpoint.variables.clone();
     let url = Input { value, variables, is_required: true, ..Input::default() };
     check_size(endpoint.headers.iter().chain([&url]).map(Input::filled_size))?;
     let url = fill(&url, false, answers)?.unwrap_or_default();

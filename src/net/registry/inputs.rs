@@ -38,7 +38,8 @@ pub fn fill(input: &Input, is_variable: bool, answers: &mut dyn Answers) -> Resu
 
 /// `whole` is the input that the text belongs to. It is left out if one of its placeholders is.
 fn fill_placeholders(mut text: &str, whole: &Input, answers: &mut dyn Answers) -> Result<Option<Template>> {
-    let (mut parts, written) = (Vec::new(), text);
+    let mut parts = Vec::new();
+    let written = text;
     let undeclared = Input { description: whole.description.clone(), ..Input::default() };
     while let Some((before, after)) = text.split_once('{') {
         let name = after.split_once('}').map_or("", |(name, _)| name);

@@ -26,7 +26,8 @@ pub async fn search(registry: &Registry, query: &str) -> Result<Found> {
         return Err(Problem::new(format!("a search takes from 1 to {WORD_LIMIT} words"))
             .help("try one word of the server's name, as in `mcpsel search github`"));
     }
-    let (mut by_name, mut too_common) = (BTreeMap::new(), Vec::new());
+    let mut by_name = BTreeMap::new();
+    let mut too_common = Vec::new();
     for word in &words {
         let mut keep = |listing: Listing| {
             let text = format!("{} {} {}", listing.name, listing.title, listing.description).to_lowercase();

@@ -1,4 +1,4 @@
-//! The conversation with one server process: which answer belongs to which request.
+//! Sends requests to one server process, and matches its answers to them.
 
 mod requests;
 mod routing;
@@ -102,7 +102,8 @@ impl Link {
             *sent = id.clone();
             request = request.with(&PROGRESS_TOKEN, id.as_json());
         }
-        let (method, may_be_cancelled) = (request.method().to_owned(), !is_opening(request.method()));
+        let method = request.method().to_owned();
+        let may_be_cancelled = !is_opening(request.method());
         if self.ended.get().is_none() {
             let pending =
                 Pending { answer: sender, caller: caller.cloned(), progress, method, order: state.sent };

@@ -159,16 +159,13 @@ mod tests {
     use crate::wire::revision::Handshake;
 
     fn call(client: &Arc<Client>, order: u64) -> Pending {
-        let (id, cancellation) = (Id::from(order), std::sync::OnceLock::new());
+        let id = Id::from(order);
+        let cancellation = std::sync::OnceLock::new();
         let progress = Some((id.clone(), Id::from(order + 1)));
-        let caller = Caller {
-            client: client.clone(),
-            id,
-            handshake: Handshake::Initialize,
-            wants_logs: true,
-            cancellation,
-        };
-        let (answer, method) = (oneshot::channel().0, "tools/call".to_owned());
+        let client = client.clone();
+        let caller = Caller { client, id, handshake: Handshake::Initialize, wants_logs: true, cancellation };
+        let answer = oneshot::channel().0;
+        let method = "tools/call".to_owned();
         Pending { answer, caller: Some(Arc::new(caller)), progress, method, order }
     }
 
@@ -183,7 +180,8 @@ mod tests {
     /// With a lookup that went through all calls, this would take 40 billion steps.
     #[test]
     fn each_of_200_000_calls_in_flight_gets_its_own_messages_and_leaves_nothing() {
-        let (mut requests, (client, _)) = (Requests::default(), Client::new());
+        let mut requests = Requests::default();
+        let (client, _) = Client::new();
         (0..200_000).for_each(|order| requests.insert(Id::from(order), call(&client, order)));
         for order in (0..200_000).rev() {
             assert_eq!(cause(&mut requests), Ok(Id::from(order)));

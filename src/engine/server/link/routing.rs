@@ -1,4 +1,4 @@
-//! Which client each of a server's own requests and notifications is for.
+//! Decides which client gets each of a server's own requests and notifications.
 
 use std::sync::Arc;
 
@@ -88,7 +88,8 @@ impl Link {
     }
 
     pub(super) fn on_question(self: &Arc<Self>, question: Frame) {
-        let (id, asks_for_roots) = (question.id().clone(), question.method() == "roots/list");
+        let id = question.id().clone();
+        let asks_for_roots = question.method() == "roots/list";
         let note_roots = move |link: &Self, roots| {
             link.roots.send_if_modified(|known| asks_for_roots && std::mem::replace(known, roots) != roots);
         };
@@ -109,7 +110,8 @@ impl Link {
             Err(answer) => return reply(self, &id, answer),
         };
         note_roots(self, Roots::Asked);
-        let (link, key) = (self.clone(), id.clone());
+        let link = self.clone();
+        let key = id.clone();
         let task = tokio::spawn(async move {
             let answer = client.ask(question, about, link.keeps_question_ids).await;
             link.room().await;

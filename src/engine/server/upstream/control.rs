@@ -1,4 +1,4 @@
-//! What a user or a model can do with a server by hand: start, restart and stop it, and ask for its state.
+//! Starting, restarting and stopping a server on a user's or a model's request, and reporting its status.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -33,7 +33,7 @@ impl Upstream {
         self.await_fallback().await?;
         let opened = self.open().await?;
         if self.host().is_some() {
-            // A host whose server is off lists from its memory, so joining it starts nothing.
+            // A host whose server is off lists what it remembers, so joining it starts nothing.
             tell_host(&opened, START).await?;
         }
         let _ = opened.tools().await;

@@ -54,10 +54,7 @@ struct Runs {
 impl Runs {
     /// Why and when the latest run failed, if it has.
     fn fault(&self) -> Option<(Failure, Instant)> {
-        match &*self.latest.as_ref()?.stage.borrow() {
-            Stage::Ended(failure, at) if failure.is_fault() => Some((failure.clone(), *at)),
-            _ => None,
-        }
+        self.latest.as_ref()?.stage.borrow().end().filter(|(failure, _)| failure.is_fault())
     }
 }
 
@@ -107,19 +104,18 @@ impl Upstream {
 
     /// Says how the server is to be opened from now on.
     pub fn introduce(&self, opening: OpeningRequest) {
-        if let Some(run) = self
-            .latest()
-            .filter(|run| run.opened().is_some_and(|opened| opened.opening.handshake != opening.handshake))
-        {
+        let has_other_handshake = self.opened().is_some_and(|it| it.opening.handshake != opening.handshake);
+        if let Some(run) = self.latest().filter(|_| has_other_handshake) {
             run.stop(Cause::Stopped(StopReason::Restarted));
         }
         self.state.opening.send_replace(opening);
         self.recall();
     }
 
-    /// Makes the memory hold what this kind of client was told before.
+    /// Makes the known lists hold what this kind of client was told before.
     pub fn recall(&self) {
-        let (opening, definition) = (self.state.opening.borrow().clone(), self.state.definition());
+        let opening = self.state.opening.borrow().clone();
+        let definition = self.state.definition();
         if !self.state.known_lists.is_for(&opening) {
             let cache =
                 self.state.mode.is_lazy().then(|| Cache::of(&definition.context, &definition.snapshot));
@@ -190,10 +186,10 @@ impl Upstream {
 
     async fn reach(&self, need: Readiness) -> Result<Reached, Failure> {
         loop {
-            let (run, client) = (self.run(need).await?, || self.state.opening.borrow().identity());
+            let run = self.run(need).await?;
             let is_decided = |stage: &Stage| match stage {
                 Stage::Starting | Stage::Ending => false,
-                Stage::Refused { client: refused, .. } => *refused == client(),
+                Stage::Refused { client, .. } => *client == self.state.opening.borrow().identity(),
                 Stage::Open(_) => need != Readiness::Calling,
                 Stage::Ready(_) | Stage::Ended(..) => true,
             };
@@ -281,8 +277,10 @@ impl Upstream {
 
     /// Sends a client's request, and returns the answer. Dropping the future cancels the request.
     pub async fn call(&self, request: Frame, caller: &Arc<Caller>) -> Result<Frame, Failure> {
-        let (_in_use, came) = (self.state.activity.begin(), Instant::now());
-        let (turn, is_tool_call) = (self.turn.lock().await, request.method() == "tools/call");
+        let _in_use = self.state.activity.begin();
+        let came = Instant::now();
+        let turn = self.turn.lock().await;
+        let is_tool_call = request.method() == "tools/call";
         let opened = loop {
             if let Some(run) = self.latest().filter(|run| run.is_going()) {
                 run.ended().await;

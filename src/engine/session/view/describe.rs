@@ -72,8 +72,8 @@ pub fn about(session: &Session, name: &str) -> String {
 }
 
 async fn tools_to_search(session: &Session, name: &str, request: &Request) -> Result<Arc<Tools>, Failure> {
-    let (upstream, definition) =
-        (session.upstream(name, &request.opening), session.server(name).definition());
+    let upstream = session.upstream(name, &request.opening);
+    let definition = session.server(name).definition();
     let cached = || Cache::of(&definition.context, &definition.snapshot)?.tools_for_any_client();
     match (upstream.is_off() && upstream.remembered_tools().is_none()).then(cached).flatten() {
         Some(tools) => Ok(tools),
@@ -89,7 +89,9 @@ pub async fn find_tools(session: &Session, request: &Request, how: &str) -> Fram
     };
     let allowed = session.allowed();
     let lists = join_all(allowed.keys().map(|name| tools_to_search(session, name, request))).await;
-    let (mut answer, mut tools, mut documents) = (json!({ "found": [], "how": how }), Vec::new(), Vec::new());
+    let mut answer = json!({ "found": [], "how": how });
+    let mut tools = Vec::new();
+    let mut documents = Vec::new();
     for (name, list) in allowed.keys().zip(&lists) {
         let definition = session.server(name).definition();
         match list {

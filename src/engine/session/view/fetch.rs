@@ -1,4 +1,4 @@
-//! What one of several servers says of itself, fetched so that a slow one does not hold up the rest.
+//! Fetches one server's lists or instructions for a merged view, so that a slow server does not hold up the rest.
 
 use std::sync::Arc;
 

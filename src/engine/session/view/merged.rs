@@ -39,7 +39,8 @@ fn own_capabilities(handshake: Handshake) -> Value {
 
 /// `own_tools` come first in the list of tools.
 pub async fn answer(session: &Session, request: &Request, own_tools: Vec<Value>) -> Frame {
-    let (frame, method) = (&request.frame, request.frame.method());
+    let frame = &request.frame;
+    let method = request.frame.method();
     match (method, List::of_method(method), session.only()) {
         (_, Some(List::Tools), _) => list_tools(session, request, own_tools).await,
         (_, Some(list), Some(name)) if session.shows(name) => list_of_one(session, name, list, request).await,
@@ -71,7 +72,8 @@ pub async fn answer(session: &Session, request: &Request, own_tools: Vec<Value>)
 /// With several servers, each one's instructions come under the prefix of its tools.
 async fn introduce_all(session: &Session, request: &Request) -> Frame {
     let section = async |name: &String| {
-        let (text, handle) = (instructions_of(session, name, request).await?, session.handle(name));
+        let text = instructions_of(session, name, request).await?;
+        let handle = session.handle(name);
         Some(format!("## {handle} (its tools are named {handle}__TOOL)\n\n{text}"))
     };
     let sections = Vec::from_iter(join_all(session.shown().keys().map(&section)).await.into_iter().flatten());
@@ -174,7 +176,9 @@ async fn list_of_many(session: &Session, list: List, request: &Request) -> Frame
     };
     let pages =
         join_all(wanted.iter().map(|(name, cursor)| page_of(session, name, list, cursor, request))).await;
-    let (mut items, mut rest, mut taken) = (Vec::new(), Vec::new(), HashSet::new());
+    let mut items = Vec::new();
+    let mut rest = Vec::new();
+    let mut taken = HashSet::new();
     for ((name, cursor), page) in
         wanted.iter().zip(&pages).filter_map(|(wanted, page)| Some((wanted, page.as_ref()?)))
     {
@@ -223,8 +227,8 @@ pub async fn input_schema(session: &Session, call: &Frame) -> Option<Vec<u8>> {
 
 /// Sends a request for `server__name` to that server, under its own name.
 async fn by_prefix(session: &Session, request: &Request, path: &[&str]) -> Frame {
-    let (full, is_call) =
-        (request.frame.text(path).unwrap_or_default(), request.frame.method() == "tools/call");
+    let full = request.frame.text(path).unwrap_or_default();
+    let is_call = request.frame.method() == "tools/call";
     match split_prefix(session, &full) {
         Some((name, own)) if is_call && !is_shown(session, &name, own) => {
             session.record_unsent(&name, own, Outcome::Refused);

@@ -21,7 +21,8 @@ use crate::wire::revision::{Handshake, LISTEN, as_stateless};
 pub use merged::input_schema;
 
 pub async fn answer(session: &Session, request: &Request) -> Frame {
-    let (method, handshake) = (request.frame.method(), request.opening.handshake);
+    let method = request.frame.method();
+    let handshake = request.opening.handshake;
     let answer = match (session.view, method) {
         #[cfg(test)]
         (_, "test/panic") => panic!("this stands for a bug"),

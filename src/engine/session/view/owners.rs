@@ -64,7 +64,8 @@ pub fn with_own_addresses(
     taken: &mut HashSet<String>,
     request: &Request,
 ) -> Vec<Vec<u8>> {
-    let (path, mut kept) = ([address_key(list)], Vec::new());
+    let path = [address_key(list)];
+    let mut kept = Vec::new();
     let listed = |item: &[u8]| match json::get(item, &path).and_then(json::text) {
         Some(address) if taken.contains(&address) => {
             json::with(item, &path, Some(&json::of(&format!("{ALIAS}{}/{address}", session.handle(name)))))

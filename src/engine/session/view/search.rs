@@ -86,7 +86,8 @@ fn scores_for(word: &str, documents: &[Vec<String>]) -> Vec<f32> {
     const LENGTH_WEIGHT: f32 = 0.75;
     let counts: Vec<_> =
         documents.iter().map(|words| words.iter().filter(|other| *other == word).count() as f32).collect();
-    let (all, having) = (documents.len() as f32, counts.iter().filter(|count| **count > 0.0).count() as f32);
+    let all = documents.len() as f32;
+    let having = counts.iter().filter(|count| **count > 0.0).count() as f32;
     let rarity = ((all - having + 0.5) / (having + 0.5)).ln_1p();
     let usual_length = documents.iter().map(Vec::len).sum::<usize>().max(1) as f32 / all;
     let score = |(count, words): (&f32, &Vec<String>)| {

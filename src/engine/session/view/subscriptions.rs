@@ -10,7 +10,9 @@ use crate::wire::revision::{Handshake, SUBSCRIPTION_KEY};
 /// A stateless client's `subscriptions/listen`, which stays open until the client cancels it. One that is only
 /// about the lists needs no server, since those cannot change while it is off.
 pub async fn listen(session: &Session, request: &Request) -> Frame {
-    let (client, id, wanted) = (&session.client, &request.caller.id, request.frame.value(&["notifications"]));
+    let client = &session.client;
+    let id = &request.caller.id;
+    let wanted = request.frame.value(&["notifications"]);
     client.subscribe(id, wanted.clone());
     let _until_the_end = scopeguard::guard((), |()| client.unsubscribe(id));
     // Only a server that the session has joined tells it of changes.
@@ -53,8 +55,8 @@ pub async fn listen(session: &Session, request: &Request) -> Frame {
 
 /// `resources/subscribe` and `resources/unsubscribe`.
 pub async fn to_resource(session: &Session, name: &str, request: &Request) -> Frame {
-    let (upstream, uri) =
-        (session.upstream(name, &request.opening), request.frame.text(&["uri"]).unwrap_or_default());
+    let upstream = session.upstream(name, &request.opening);
+    let uri = request.frame.text(&["uri"]).unwrap_or_default();
     let audience = &upstream.state.audience;
     if request.frame.method() == "resources/subscribe" {
         let answer = session.forward(name, request.frame.clone(), request).await;

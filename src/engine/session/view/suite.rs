@@ -141,7 +141,8 @@ async fn load(session: &Session, servers: &AllowedServers, request: &Request) ->
     let listed: Vec<_> = listed.map(|((name, filter), _)| (name.clone(), filter.clone())).collect();
     session.change_loaded(|loaded| loaded.extend(listed)).await;
     let outcomes = servers.iter().zip(lists).zip(&upstreams).map(|(((name, filter), list), upstream)| {
-        let (list, handle) = (list.map_err(|failure| failure.to_string())?, session.handle(name));
+        let list = list.map_err(|failure| failure.to_string())?;
+        let handle = session.handle(name);
         let allowed = session.allowed_tools(name, &list);
         let count = counted(allowed.iter().filter(|tool| filter.allows(&tool.name)).count(), "tool");
         let instructions = upstream
