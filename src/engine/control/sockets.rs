@@ -201,7 +201,8 @@ impl Socket {
 
 /// What each of this home's engines is running, or only those of one session.
 pub async fn statuses(context: &Context, session: Option<&str>) -> Vec<(Socket, Status)> {
-    let (Ok(folder), own_home) = (folder(), prefix(context)) else { return Vec::new() };
+    let Ok(folder) = folder() else { return Vec::new() };
+    let own_home = prefix(context);
     let sockets = control_sockets(&folder)
         .filter(|(_, [home, of], _)| *home == own_home && session.is_none_or(|id| id == of));
     let ask = async |socket: Socket| socket.status().await.map(|status| (socket, status));

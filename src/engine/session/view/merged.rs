@@ -128,7 +128,8 @@ fn invalid_cursor() -> Frame {
 }
 
 async fn list_tools(session: &Session, request: &Request, own_tools: Vec<Value>) -> Frame {
-    let (mut items, shown): (Vec<_>, _) = (own_tools.iter().map(json::of).collect(), session.shown());
+    let mut items: Vec<_> = own_tools.iter().map(json::of).collect();
+    let shown = session.shown();
     for ((name, filter), tools) in
         shown.iter().zip(join_all(shown.keys().map(|name| tools_of(session, name, request))).await)
     {

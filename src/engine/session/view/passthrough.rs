@@ -10,7 +10,8 @@ use crate::wire::list::{List, name_of};
 use crate::wire::revision::{LISTEN, offers_logging};
 
 pub async fn answer(session: &Session, request: &Request) -> Frame {
-    let (Some(name), frame) = (session.only(), &request.frame) else { return Frame::method_not_found() };
+    let Some(name) = session.only() else { return Frame::method_not_found() };
+    let frame = &request.frame;
     let upstream = session.upstream(name, &request.opening);
     let answer = match frame.method() {
         "server/discover" if session.client.has_handshake() => {

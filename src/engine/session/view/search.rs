@@ -100,7 +100,8 @@ fn scores_for(word: &str, documents: &[Vec<String>]) -> Vec<f32> {
 /// The positions of the documents that match at all, the best first.
 pub fn ranked(documents: &[String], query: &str) -> Vec<usize> {
     let documents: Vec<_> = documents.iter().map(|document| words(document)).collect();
-    let (asked, mut scores) = (words(query), vec![0.0; documents.len()]);
+    let asked = words(query);
+    let mut scores = vec![0.0; documents.len()];
     let mut add = |more: Vec<f32>, weight: f32| {
         scores.iter_mut().zip(more).for_each(|(score, more)| *score += weight * more)
     };
