@@ -1,6 +1,7 @@
 //! Every server and group that a name can mean.
 
 pub mod approvals;
+pub mod copies;
 pub mod edit;
 pub mod lint;
 pub mod master;

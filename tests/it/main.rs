@@ -13,6 +13,7 @@ mod errors;
 mod export;
 mod harness;
 mod hub;
+mod imported;
 mod launch;
 mod layout;
 mod listen;

@@ -6,7 +6,7 @@ use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::Problem;
 use crate::base::text::{counted, pasteable};
 use crate::catalog::master::no_config;
-use crate::catalog::{Catalog, lint};
+use crate::catalog::{Catalog, copies, lint};
 use crate::config::dialect::master::{DIALECT, SETTINGS, is_bare_map};
 use crate::config::document::spelling::misspelt;
 use crate::config::source::{Scope, Source};
@@ -65,6 +65,11 @@ pub fn check(context: &Context, report: &mut Report) {
         report.warnings.extend(for_a_shell.map(|problem| ("config", problem)));
     }
     unused_settings(&catalog, report);
+    for outdated in copies::outdated(context, &catalog.entries) {
+        let problem =
+            outdated.original.problem("it has changed since you imported it, and the old copy is used");
+        report.find("server", problem.help(copies::HOW_TO_UPDATE));
+    }
     credentials::check(&catalog, report);
 }
 

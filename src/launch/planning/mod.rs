@@ -14,8 +14,8 @@ use super::selecting::{approval, trial};
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::Result;
 use crate::base::text::{pasteable, shell_line};
-use crate::catalog::Catalog;
 use crate::catalog::approvals::{Approvals, Proposal};
+use crate::catalog::{Catalog, copies};
 use crate::clients::agent::adapter::Agent;
 use crate::clients::agent::chosen::Chosen;
 use crate::clients::agent::launch::Launch;
@@ -107,6 +107,8 @@ fn left_out(selection: &Selection) -> impl Iterator<Item = (String, String)> {
 fn notes(command: &CommandLine, selection: &Selection, chosen: &[Chosen]) -> Vec<String> {
     let shadowed = command.agent.map(|agent| shadowed_in_project(agent, &command.context, selection));
     let mut notes = shadowed.unwrap_or_default();
+    let picks = selection.picks.iter().chain(selection.more.iter().flatten());
+    notes.extend(copies::notice(&copies::outdated(&command.context, picks.map(|pick| &pick.entry))));
     if selection.is_lazy && selection.keeps_own && chosen.is_empty() {
         notes.push(
             "`++lazy` changes nothing, since your own config of this agent has no local server to start"
