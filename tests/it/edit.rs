@@ -148,7 +148,7 @@ fn import_keeps_to_a_project_what_claude_has_for_that_project() {
         json!({ "mcpServers": { "user": { "command": "cat" } }, "projects": { &project: settings } }),
     );
     home.enter("project/sub");
-    home.run("import").succeeds().says(&["added as disabled"]);
+    home.run("import claude-local claude").succeeds().says(&["added as disabled"]);
     let pinned = json!({ "command": "cat", "args": [project], "cwd": project });
     assert_eq!(
         master(&home, MASTER)["mcpServers"],
