@@ -16,7 +16,7 @@ use crate::base::problem::{Problem, Result};
 use crate::base::text::{is_unprintable, name_as_word, similar};
 use crate::config::dialect::master::{self as master_dialect};
 use crate::config::dialect::team;
-use crate::config::dialect::write::Gap;
+use crate::config::dialect::write::{self, Gap};
 use crate::config::document::{self, Format, SIZE_LIMIT, read_text};
 use crate::config::entry::Entry;
 use crate::config::server::Server;
@@ -62,8 +62,7 @@ impl Editor {
     }
 
     fn of(context: &Context, source: Source, target: PathBuf, lock: File) -> Result<Self> {
-        let root = CstRootNode::parse(&source.root.source.text, &Format::Jsonc.json_options())
-            .map_err(|error| Problem::io("edit", source.path(), error.kind()))?;
+        let root = editable(source.path(), &source.root.source.text)?;
         let is_teams = source.dialect.is(&team::DIALECT);
         let is_bare_map = master_dialect::is_bare_map(&source.root);
         Ok(Self {
@@ -152,9 +151,11 @@ impl Editor {
     }
 
     fn with_text(self, text: &str) -> Result<Self> {
-        let root = CstRootNode::parse(text, &Format::Jsonc.json_options())
-            .map_err(|error| Problem::io("edit", &self.target, error.kind()))?;
-        Ok(Self { root, ..self })
+        Ok(Self { root: editable(&self.target, text)?, ..self })
+    }
+
+    fn text_as_opened(&self) -> &str {
+        self.catalog.master.as_ref().map_or("", |master| &master.root.source.text)
     }
 
     /// Members that stay are left where they are, with their comments.
@@ -214,7 +215,7 @@ impl Editor {
 
     /// Puts new JSON in the place of each of these spans of the file as it was opened.
     pub fn with_replacements(self, mut replacements: Vec<(Range<usize>, String)>) -> Result<Self> {
-        let old = self.catalog.master.as_ref().map_or("", |master| &master.root.source.text);
+        let old = self.text_as_opened();
         let (mut text, mut copied) = (String::new(), 0);
         replacements.sort_by_key(|(span, _)| span.start);
         for (span, json) in &replacements {
@@ -241,10 +242,7 @@ impl Editor {
     /// Returns a line for each secret's file that the edit has left unused.
     pub fn save(self) -> Result<Vec<String>> {
         self.keep_clients_in_all();
-        let (old, new) = (
-            self.catalog.master.as_ref().map_or("", |master| &master.root.source.text),
-            self.root.to_string(),
-        );
+        let (old, new) = (self.text_as_opened(), self.root.to_string());
         write(&self.target, &new, self.is_teams)?;
         Ok(crate::state::old_copies::remove_after_edit(&self.context, old, &new))
     }
@@ -264,6 +262,11 @@ impl Editor {
                 .help_lines(elsewhere)
         })
     }
+}
+
+fn editable(path: &Path, text: &str) -> Result<CstRootNode> {
+    CstRootNode::parse(text, &Format::Jsonc.json_options())
+        .map_err(|error| Problem::io("edit", path, error.kind()))
 }
 
 /// A line that says which other file has this name.
@@ -364,12 +367,7 @@ fn input(value: &Value) -> CstInputValue {
 
 /// The definition in the master file's dialect, if it means exactly the same there.
 pub fn for_master(entry: &Entry, server: &Server) -> Result<Value> {
-    let written = crate::config::dialect::write::write(
-        &master_dialect::DIALECT,
-        entry.name(),
-        server,
-        entry.source.dialect,
-    );
+    let written = write::write(&master_dialect::DIALECT, entry.name(), server, entry.source.dialect);
     match written.gaps.iter().find(|gap| !matches!(gap, Gap::Tuning(_))) {
         Some(gap) => Err(entry
             .problem(format!("the master file cannot express {gap} as it is written here"))

@@ -2,9 +2,10 @@
 
 use crate::base::problem::Problem;
 use crate::config::dialect::master::{DIALECT, DOCUMENTED};
+use crate::config::dialect::spec::is_env_or_header;
 use crate::config::document::spelling::misspelt;
 use crate::config::entry::Entry;
-use crate::config::server::Field;
+use crate::config::server::Server;
 
 /// Keys that have no effect.
 pub fn ignored_keys(entry: &Entry) -> Vec<Problem> {
@@ -28,36 +29,26 @@ pub fn shell_syntax(entry: &Entry) -> Vec<Problem> {
                     && name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_'))
         })
     };
-    let problem = |field| {
-        entry
-            .problem(format!(
-                "`{field}` looks like a shell's variable or command, but the server gets it as plain text"
-            ))
-            .help("to have it filled in, write ${VAR} or ${cmd:COMMAND}")
-    };
-    plain_values(entry)
-        .filter(|(_, text)| text.split(' ').any(is_for_a_shell))
-        .map(|(field, _)| problem(field))
-        .collect()
+    let fault = "looks like a shell's variable or command, but the server gets it as plain text";
+    let fix = "to have it filled in, write ${VAR} or ${cmd:COMMAND}";
+    plain_values_where(entry, |text| text.split(' ').any(is_for_a_shell), fault, fix)
 }
 
 /// For values typed on a command line, where a shell turns a `${file:PATH}` in double quotes into nothing.
 pub fn empty_values(entry: &Entry) -> Vec<Problem> {
-    let problem = |field| {
-        entry
-            .problem(format!("`{field}` is empty"))
-            .help("if you typed a ${…}, your shell took it; put it in single quotes")
-    };
-    plain_values(entry)
-        .filter(|(_, text)| ["", "Bearer"].contains(text))
-        .map(|(field, _)| problem(field))
-        .collect()
+    let fix = "if you typed a ${…}, your shell took it; put it in single quotes";
+    plain_values_where(entry, |text| ["", "Bearer"].contains(&text), "is empty", fix)
 }
 
-/// The variables and headers that have no reference.
-fn plain_values(entry: &Entry) -> impl Iterator<Item = (Field<'_>, &str)> {
-    let values = entry.server().into_iter().flat_map(|server| server.values());
-    values
-        .filter(|(field, _)| matches!(field, Field::Env(_) | Field::Header(_)))
-        .filter_map(|(field, value)| Some((field, value.as_text()?)))
+/// A problem for each variable or header that has no reference and has this fault.
+fn plain_values_where(
+    entry: &Entry,
+    has_fault: impl Fn(&str) -> bool,
+    fault: &str,
+    fix: &str,
+) -> Vec<Problem> {
+    let values = entry.server().into_iter().flat_map(Server::values);
+    let faulty =
+        values.filter(|(field, value)| is_env_or_header(*field) && value.as_text().is_some_and(&has_fault));
+    faulty.map(|(field, _)| entry.problem(format!("`{field}` {fault}")).help(fix)).collect()
 }

@@ -115,8 +115,12 @@ impl Settings {
         Self(source.dialect.is(&master::DIALECT).then(|| source.root.clone()))
     }
 
+    fn get(&self, key: &str) -> Option<&Node> {
+        self.0.as_ref()?.get(key)
+    }
+
     pub fn lazy(&self) -> Result<bool> {
-        self.0.as_ref().and_then(|root| root.get("lazy")).map_or(Ok(false), |lazy| lazy.flag("lazy"))
+        self.get("lazy").map_or(Ok(false), |lazy| lazy.flag("lazy"))
     }
 
     /// `None` if the file does not say.
@@ -126,11 +130,7 @@ impl Settings {
     }
 
     pub fn default_agent(&self) -> Result<Option<&str>> {
-        self.0
-            .as_ref()
-            .and_then(|root| root.get("defaultAgent"))
-            .map(|name| name.string("defaultAgent"))
-            .transpose()
+        self.get("defaultAgent").map(|name| name.string("defaultAgent")).transpose()
     }
 
     pub fn profile_names(&self) -> Vec<&str> {
@@ -139,12 +139,7 @@ impl Settings {
     }
 
     pub fn profile(&self, name: &str) -> Result<Option<Profile>> {
-        let agents = self
-            .0
-            .as_ref()
-            .and_then(|root| root.get("agents"))
-            .map(|agents| agents.map("agents"))
-            .transpose()?;
+        let agents = self.get("agents").map(|agents| agents.map("agents")).transpose()?;
         let Some(member) = agents.into_iter().flatten().find(|member| member.name() == name) else {
             return Ok(None);
         };

@@ -149,7 +149,8 @@ impl Grammar {
             if let Some(last) = settings.last_mut().filter(|it| it.value.is_none() && !it.meaning.is_switch())
             {
                 let Some((value, more)) = after.split_first() else { break };
-                (last.value, after) = (Some(value.clone()), more);
+                last.value = Some(value.clone());
+                after = more;
             }
             options.extend(settings);
             rest = after;

@@ -16,7 +16,7 @@ use crate::base::text::pasteable;
 use crate::catalog::Catalog;
 use crate::clients::agent::chosen::Chosen;
 use crate::clients::agent::launch::Launch;
-use crate::clients::agent::plan::Plan;
+
 use crate::config::dialect::Dialect;
 use crate::config::server::Kind;
 use crate::config::snapshot::{Groups, Snapshot};
@@ -70,7 +70,8 @@ fn snapshot(session: &Session, name: &str) -> Result<Snapshot> {
     if let Some(launched) = launched.find(|launched| launched.name == name) {
         snapshot.server.options.lazy = launched.server.options.lazy;
         snapshot.server.options.share = launched.server.options.share;
-        (snapshot.withheld, snapshot.folded) = (launched.withheld, launched.folded);
+        snapshot.withheld = launched.withheld;
+        snapshot.folded = launched.folded;
     }
     Ok(snapshot)
 }
@@ -103,7 +104,7 @@ fn for_agent(
     let args: Vec<OsString> = [&server.selector].into_iter().chain(flags).map(Into::into).collect();
     let (request, mut master) =
         (Request { agent: agent.into(), through: &[], args: &args }, MasterFile::default());
-    let (CommandLine { agent, context, line, .. }, mut plan): (_, Plan) =
+    let (CommandLine { agent, context, line, .. }, mut plan) =
         CommandLine::read(context, request, &mut master)?;
     let mut chosen = [prepared(&context, master.take(&context)?, agent.map(|agent| agent.dialect), server)?];
 

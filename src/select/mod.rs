@@ -172,7 +172,9 @@ impl<'a> Selector<'a> {
             Some(Keyword::All) => selection.picks.add_all(&self.all()?),
             Some(Keyword::Project) => selection.picks.add_all(&self.project()?),
             Some(Keyword::None) => {
-                (selection.picks, selection.keeps_own, selection.more) = Default::default();
+                selection.picks = Picks::default();
+                selection.keeps_own = false;
+                selection.more = None;
             }
             Some(Keyword::Own) => selection.keeps_own = true,
             Some(Keyword::Lazy) => selection.is_lazy = true,

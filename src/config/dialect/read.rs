@@ -173,7 +173,8 @@ impl<'a> Draft<'a> {
             Key::Url if fields.url_is_http => {}
             Key::Url | Key::HttpUrl => {
                 if let Some(url) = given()? {
-                    (fields.url, fields.url_is_http) = (Some(url), key == Key::HttpUrl);
+                    fields.url = Some(url);
+                    fields.url_is_http = key == Key::HttpUrl;
                 }
             }
             Key::Headers => fields.headers.extend(values(dialect, node, name, |name| Field::Header(name))?),

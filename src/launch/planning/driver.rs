@@ -127,7 +127,10 @@ impl Driver<'_> {
         if let Some(pin) = pin {
             let pinned = Chosen { pin: Some(pin.clone()), ..chosen.clone() };
             match self.route_pinned(&pinned, role, &name) {
-                Ok(through_pin) => (chosen, routed) = (pinned, through_pin),
+                Ok(through_pin) => {
+                    chosen = pinned;
+                    routed = through_pin;
+                }
                 Err(cause) => {
                     pin_note = Some(format!(
                         "the pin of `{}` is not used, because {}",
