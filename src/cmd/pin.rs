@@ -88,10 +88,8 @@ impl Args {
             Ok(Outcome::LeftAlone(reason)) => (false, format!("left alone: {reason}")),
             Err(problem) if problem.is_cancelled() => return Err(problem),
             Err(problem) => {
-                let is_about_it = problem.message().starts_with("server `");
-                let problem = if is_about_it { problem } else { problem.about_server(name) };
                 let kept = pins.find(&pick.entry).map(|pin| format!("it stays pinned at {}", pin.version()));
-                problem.help_lines(kept).print();
+                problem.about_server(name).help_lines(kept).print();
                 return Ok(false);
             }
         };

@@ -61,7 +61,7 @@ impl Args {
         let tests = snapshots.iter().enumerate().map(|(at, (name, snapshot))| async move {
             let result = match snapshot {
                 Ok(snapshot) => self.one(context, snapshot).await,
-                Err(problem) => Err(problem.to_string().replacen(&format!("server `{name}`: "), "", 1)),
+                Err(problem) => Err(problem.clone().without_server().to_string()),
             };
             (at, (*name, result))
         });

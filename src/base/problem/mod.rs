@@ -22,6 +22,8 @@ pub struct Problem(Box<Details>);
 #[derive(Clone)]
 struct Details {
     message: String,
+    /// The server that the message starts by naming, and the message without that.
+    server: Option<(String, String)>,
     help: Vec<String>,
     places: Vec<Place>,
     /// The problems that this one sums up.
@@ -37,6 +39,7 @@ impl Problem {
         let message = printable(&message.to_string()).into_owned();
         Self(Box::new(Details {
             message,
+            server: None,
             help: Vec::new(),
             places: Vec::new(),
             causes: Vec::new(),
@@ -97,11 +100,27 @@ impl Problem {
     /// Puts the subject in front, as in "server `a`: …".
     pub fn about(mut self, subject: impl Display) -> Self {
         self.0.message = format!("{}: {}", printable(&subject.to_string()), self.0.message);
+        self.0.server = None;
         self
     }
 
+    /// The same for a server, unless that is the subject already.
     pub fn about_server(self, name: &str) -> Self {
-        self.about(format_args!("server `{name}`"))
+        if self.0.server.as_ref().is_some_and(|(subject, _)| subject == name) {
+            return self;
+        }
+        let server = Some((name.to_owned(), self.0.message.clone()));
+        let mut problem = self.about(format_args!("server `{name}`"));
+        problem.0.server = server;
+        problem
+    }
+
+    /// Undoes [`Self::about_server`], for a row or a line that names the server by itself.
+    pub fn without_server(mut self) -> Self {
+        if let Some((_, message)) = self.0.server.take() {
+            self.0.message = message;
+        }
+        self
     }
 
     /// For a problem in text that was never saved.

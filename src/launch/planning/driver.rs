@@ -108,10 +108,7 @@ impl Driver<'_> {
 
     fn leave_out_if_failed(&mut self, name: &str, added: Result<()>) {
         if let Err(problem) = added {
-            let (message, subject) = (problem.message(), format!("server `{name}`: "));
-            self.plan
-                .left_out
-                .push((name.to_owned(), message.strip_prefix(&subject).unwrap_or(message).to_owned()));
+            self.plan.left_out.push((name.to_owned(), problem.without_server().message().to_owned()));
         }
     }
 

@@ -136,11 +136,7 @@ impl<'a> Screen<'a> {
     fn fault(&mut self, model: &Model, item: &Item) -> Option<String> {
         let at = *item.rows.first().filter(|_| item.group.is_none())?;
         let entry = &model.inventory.rows[at].entry;
-        let check = || {
-            let problem = (self.check)(entry).err()?;
-            let about_it = format!("server `{}`: ", entry.name());
-            Some(problem.message().trim_start_matches(&about_it).to_owned())
-        };
+        let check = || Some((self.check)(entry).err()?.without_server().message().to_owned());
         self.faults.entry(at).or_insert_with(check).clone()
     }
 }
