@@ -72,3 +72,33 @@ pub fn find(dialect: &'static Dialect, context: &Context) -> Vec<Found> {
         found
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::os::Os;
+    use crate::clients::{claude, claude_desktop, zed};
+
+    #[test]
+    fn each_system_has_the_clients_files_in_its_own_places() {
+        for (os, expected) in [
+            (Os::LINUX, ["/xdg/Claude", "/xdg/zed", "/etc/claude-code"]),
+            (
+                Os::MACOS,
+                [
+                    "/me/Library/Application Support/Claude",
+                    "/me/.config/zed",
+                    "/Library/Application Support/ClaudeCode",
+                ],
+            ),
+        ] {
+            let added_env = vec![("XDG_CONFIG_HOME".into(), "/xdg".into())];
+            let context = Context { home: "/me".into(), added_env, ..Context::scratch(os).1 };
+            let folder = |dialect: &Dialect| (dialect.user_files)(&context)[0].parent().unwrap().to_owned();
+            assert_eq!(
+                [folder(&claude_desktop::DIALECT), folder(&zed::DIALECT), claude::managed_folder(&context)],
+                expected.map(std::path::PathBuf::from)
+            );
+        }
+    }
+}

@@ -17,7 +17,7 @@ pub static DIALECT: Dialect = Dialect {
     user_files: |context| {
         // On macOS, Zed does not follow XDG_CONFIG_HOME.
         let folder =
-            if cfg!(target_os = "macos") { context.home.join(".config") } else { context.config_home() };
+            if context.os.apps_follow_xdg { context.config_home() } else { context.home.join(".config") };
         vec![folder.join("zed/settings.json")]
     },
     project_files: &[".zed/settings.json"],

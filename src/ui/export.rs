@@ -26,11 +26,18 @@ pub fn serving_entry(context: &Context, dialect: &Dialect, selectors: &[String])
         args.extend(["--config", utf8(&master)?].map(Template::text));
     }
     args.extend(["serve"].into_iter().chain(selectors.iter().map(String::as_str)).map(Template::text));
-    let transport = Transport::Stdio {
-        command: Template::text(lasting_program(context)?),
-        args,
-        process: Process::default(),
-    };
+    let mut process = Process::default();
+    let path = context
+        .var("PATH")
+        .filter(|_| context.os.apps_have_bare_path)
+        .and_then(|path| path.into_string().ok());
+    if let Some(path) = path {
+        // A relative folder would run the programs of whichever project the editor has open.
+        let folders: indexmap::IndexSet<_> =
+            path.split(':').filter(|folder| folder.starts_with('/')).collect();
+        process.env.insert("PATH".to_owned(), Template::text(Vec::from_iter(folders).join(":")));
+    }
+    let transport = Transport::Stdio { command: Template::text(lasting_program(context)?), args, process };
     Ok(write(dialect, OWN_SERVER, &Server { transport, options: Options::default() }, dialect).entry.into())
 }
 
@@ -111,4 +118,23 @@ pub fn entry(
         }
     }
     Ok(Some(written.entry.into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::os::Os;
+    use crate::clients::known::CLIENTS;
+
+    #[test]
+    fn on_macos_the_switchboards_entry_has_the_shells_path_in_every_dialect() {
+        for (os, has_path) in [(Os::MACOS, true), (Os::LINUX, false)] {
+            let (_folder, mut context) = Context::scratch(os);
+            context.added_env.push(("PATH".into(), "/opt/homebrew/bin:.::/bin:/opt/homebrew/bin".into()));
+            for dialect in CLIENTS.into_iter().filter(|dialect| !dialect.transports.is_empty()) {
+                let entry = serving_entry(&context, dialect, &[]).unwrap().to_string();
+                assert_eq!(entry.contains(r#""PATH":"/opt/homebrew/bin:/bin""#), has_path, "{entry}");
+            }
+        }
+    }
 }

@@ -18,7 +18,6 @@ pub use linux as system;
 #[cfg(target_os = "macos")]
 pub use macos as system;
 
-#[allow(dead_code)]
 pub struct Os {
     /// The folder in which each program has a folder for an administrator's files.
     managed_root: &'static str,
@@ -42,7 +41,6 @@ pub struct Os {
     pub dates_processes: bool,
 }
 
-#[allow(dead_code)]
 impl Os {
     pub const CURRENT: &Self = if cfg!(target_os = "macos") { Self::MACOS } else { Self::LINUX };
 

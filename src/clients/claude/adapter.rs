@@ -168,7 +168,7 @@ impl Adapter for Claude {
         let is_strict = launch.own_less.is_none();
         let denied_tools: Vec<_> = entries.iter().flat_map(deny_rules).collect();
         if is_strict || !entries.is_empty() {
-            managed_servers_file().map_or(Ok(()), Err)?;
+            managed_servers_file(launch.context).map_or(Ok(()), Err)?;
             let servers: Map<_, _> = entries.into_iter().map(spelt).collect();
             let path = plan.add_file(launch.context, &json!({ "mcpServers": servers }))?;
             plan.flags.push(format!("--mcp-config={path}").into());

@@ -65,13 +65,14 @@ pub fn config_folder(context: &Context) -> PathBuf {
 }
 
 /// The folder of an administrator's files.
-pub const MANAGED_FOLDER: &str =
-    if cfg!(target_os = "macos") { "/Library/Application Support/ClaudeCode" } else { "/etc/claude-code" };
+pub fn managed_folder(context: &Context) -> PathBuf {
+    context.os.managed_folder("claude-code", "ClaudeCode")
+}
 
 /// An administrator's settings files, the weakest first.
 fn managed_paths(context: &Context) -> Vec<PathBuf> {
     let on_disk = ["managed-settings.json", "managed-settings.d/*.json"]
-        .map(|files| glob::expand(Path::new(MANAGED_FOLDER), files));
+        .map(|files| glob::expand(&managed_folder(context), files));
     on_disk.concat().into_iter().chain([config_folder(context).join("remote-settings.json")]).collect()
 }
 

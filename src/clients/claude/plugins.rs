@@ -93,7 +93,7 @@ impl Plugin {
         };
         let secret = is("sensitive").then(stored_secret).flatten();
         let chosen = secret.as_ref().or_else(|| self.options.iter().find_map(|options| options.get(key)));
-        if chosen.is_none() && is("sensitive") && cfg!(target_os = "macos") {
+        if chosen.is_none() && is("sensitive") && context.os.has_keychain {
             return Err(Problem::new(format!(
                 "Claude keeps the plugin's option `{key}` in the Keychain, which mcpsel does not read"
             ))

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::plugins::Plugin;
-use super::{DIALECT, MANAGED_FOLDER, SettingsOf, State, sources};
+use super::{DIALECT, SettingsOf, State, managed_folder, sources};
+use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::clients::agent::launch::{Launch, is_truthy};
 use crate::clients::agent::policy::lists::{Reading, ServerLists};
@@ -72,7 +73,7 @@ impl Claude {
             if has_servers && launch.own_less.is_some() { sources::find_all(context) } else { Vec::new() };
         let plugins = if launch.own_less.is_some() { Plugin::all_enabled(context) } else { Vec::new() };
         let managed_servers =
-            launch.own_less.and_then(|_| read_or_skip(Path::new(MANAGED_FOLDER).join(MANAGED_SERVERS)));
+            launch.own_less.and_then(|_| read_or_skip(managed_folder(context).join(MANAGED_SERVERS)));
         Ok(Self {
             plugin_servers: plugins.into_iter().flat_map(|plugin| server_names(&Arc::new(plugin))).collect(),
             plugins_only: plugins_only.cloned(),
@@ -137,8 +138,8 @@ fn server_names(plugin: &Arc<Plugin>) -> Vec<(String, String)> {
 }
 
 /// The problem that an administrator has fixed Claude's servers, if that is so.
-pub fn managed_servers_file() -> Option<Problem> {
-    let path = Path::new(MANAGED_FOLDER).join(MANAGED_SERVERS);
+pub fn managed_servers_file(context: &Context) -> Option<Problem> {
+    let path = managed_folder(context).join(MANAGED_SERVERS);
     path.exists().then(|| {
         Problem::new(format!("an administrator has fixed Claude's servers in {}", path.display()))
             .help("while that file exists Claude takes no others, but `+-NAME` can leave one of them out")

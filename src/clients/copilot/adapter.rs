@@ -65,12 +65,6 @@ pub static AGENT: Agent = Agent {
     ..Agent::BASE
 };
 
-const MANAGED: &str = if cfg!(target_os = "macos") {
-    "/Library/Application Support/GitHubCopilot"
-} else {
-    "/etc/github-copilot"
-};
-
 const READING: Reading =
     Reading { syntax: DIALECT.syntax, denies_similar_urls: false, preferences: "com.github.copilot" };
 
@@ -111,7 +105,8 @@ impl Copilot {
         for folder in context.project_folders().map(Path::to_owned).chain(added) {
             agent_folders.extend([".github/agents", ".claude/agents"].map(|inner| folder.join(inner)));
         }
-        let managed = Vec::from_iter(read_or_skip(Path::new(MANAGED).join("managed-settings.json")));
+        let managed = context.os.managed_folder("github-copilot", "GitHubCopilot");
+        let managed = Vec::from_iter(read_or_skip(managed.join("managed-settings.json")));
         settings.extend(managed.iter().map(|root| (Owner::Administrator, root.clone())));
         let given = line.values("--plugin-dir").map(|folder| context.path(folder));
         for plugin in settings.iter().flat_map(|(_, root)| plugins(root, launch)).chain(given) {

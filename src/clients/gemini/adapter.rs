@@ -200,7 +200,7 @@ pasteable(format!("+{}@gemini", chosen.name()))
             return Ok(());
         }
         let installed = installed(launch.context)?;
-        self.settings.check_sandbox(launch)?;
+        self.settings.check_sandbox(launch, !ours.is_empty())?;
         let placeholders = installed.placeholders(launch.context);
         if placeholders.len() < off.len() {
             return Err(Problem::new(format!(

@@ -7,9 +7,11 @@ pub mod name_rules;
 pub mod placeholders;
 pub mod settings;
 pub mod slot;
+pub mod trust;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use self::trust::Trust;
 use crate::base::paths::Context;
 use crate::config::dialect::spec::{Dialect, Key, Keys, USUAL, Unit};
 use crate::config::document::{self, Member, Node};
@@ -52,10 +54,11 @@ pub fn home(context: &Context) -> PathBuf {
     context.var_or_home("GEMINI_CLI_HOME", "").join(".gemini")
 }
 
-pub fn trusted_folders_path(context: &Context) -> PathBuf {
-    context
-        .var_path("GEMINI_CLI_TRUSTED_FOLDERS_PATH")
-        .unwrap_or_else(|| home(context).join("trustedFolders.json"))
+/// Gemini stores these paths in lower case where the system ignores case.
+pub fn trust(context: &Context) -> Trust {
+    let moved = context.var_path("GEMINI_CLI_TRUSTED_FOLDERS_PATH");
+    let file = moved.unwrap_or_else(|| home(context).join("trustedFolders.json"));
+    Trust::listed_in(&file, &context.cwd, context.os.ignores_case)
 }
 
 /// Gemini gives a server no variable with such a name, unless the entry sets it.
@@ -73,8 +76,7 @@ fn variables(Occasion { context, launch, .. }: Occasion) -> Variables {
         == Some(false)
         || context.var("GEMINI_CLI_TRUST_WORKSPACE").is_some_and(|value| value == "true")
         || has_flag("--skip-trust");
-    let is_trusted = (launch.is_some() && skips_question)
-        || is_listed_as_trusted(&trusted_folders_path(context), &context.cwd);
+    let is_trusted = (launch.is_some() && skips_question) || matches!(trust(context), Trust::Trusted);
     let skips_plain = has_flag("--ignore-env")
         || setting(&["advanced", "ignoreLocalEnv"]).and_then(Node::as_bool) == Some(true);
 
@@ -103,17 +105,6 @@ fn variables(Occasion { context, launch, .. }: Occasion) -> Variables {
 pub fn excluded_from_plain_dotenv(settings: Option<&Node>) -> Vec<&str> {
     let list = settings.and_then(|root| root.at(&["advanced", "excludedEnvVars"]));
     list.map_or_else(|| vec!["DEBUG", "DEBUG_MODE"], |list| list.items().filter_map(Node::as_str).collect())
-}
-
-/// Whether the most specific rule in a `trustedFolders.json` trusts the folder.
-pub fn is_listed_as_trusted(rules: &Path, folder: &Path) -> bool {
-    let rules = document::read_or_skip(rules);
-    let applying = rules.iter().flat_map(Node::members).filter_map(|rule| {
-        let (path, level) = (Path::new(rule.name()), rule.value.as_str()?);
-        let reach = if level == "TRUST_PARENT" { path.parent()? } else { path };
-        folder.starts_with(reach).then_some((rule.name().len(), level))
-    });
-    applying.max().is_some_and(|(_, level)| level.starts_with("TRUST_"))
 }
 
 /// Whether a settings file keeps the server from loading.

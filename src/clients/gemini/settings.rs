@@ -5,16 +5,19 @@ use std::path::{Path, PathBuf};
 use super::DIALECT;
 use super::extensions::{self, Extension};
 use super::placeholders::is_placeholder;
+use super::trust::Trust;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
+use crate::clients::agent::chosen::Chosen;
 use crate::clients::agent::launch::Launch;
 use crate::clients::agent::own::{Exclusion, Layer, OwnServers, Owner};
 use crate::clients::agent::policy::expansion::expand_as_client;
 use crate::clients::gemini;
-use crate::config::document::{Member, Node, read_or_skip};
+use crate::config::document::{Node, read_or_skip};
 
-pub const SYSTEM_FOLDER: &str =
-    if cfg!(target_os = "macos") { "/Library/Application Support/GeminiCli" } else { "/etc/gemini-cli" };
+fn system_folder(context: &Context) -> PathBuf {
+    context.os.managed_folder("gemini-cli", "GeminiCli")
+}
 
 /// With this flag, Gemini ignores the lists in its settings, and so our placeholders.
 pub const ALLOW: &str = "--allowed-mcp-server-names";
@@ -37,7 +40,7 @@ impl Settings {
         let context = launch.context;
         let (home, mut own) = (gemini::home(context), OwnServers::new(&DIALECT));
         let system = context.var_path("GEMINI_CLI_SYSTEM_SETTINGS_PATH");
-        let system = system.unwrap_or_else(|| Path::new(SYSTEM_FOLDER).join("settings.json"));
+        let system = system.unwrap_or_else(|| system_folder(context).join("settings.json"));
         let defaults = context.var_path("GEMINI_CLI_SYSTEM_DEFAULTS_PATH");
         own.read(
             &defaults.unwrap_or(system.with_file_name("system-defaults.json")),
@@ -103,24 +106,21 @@ impl Settings {
         let is_skipped = launch.line.has("--skip-trust")
             || variable == "true"
             || is_enabled.and_then(Node::as_bool) == Some(false);
-        let rules = gemini::trusted_folders_path(&self.context);
-        let file = read_or_skip(&rules);
-        let distrusting = file.iter().flat_map(Node::members).find(|rule| {
-            self.context.cwd.starts_with(rule.name()) && rule.value.as_str() == Some("DO_NOT_TRUST")
-        });
-        let distrusting =
-            distrusting.filter(|_| !is_skipped && !gemini::is_listed_as_trusted(&rules, &self.context.cwd));
+        let distrusting = match gemini::trust(&self.context) {
+            Trust::Distrusted(rule) if !is_skipped => Some(rule),
+            _ => None,
+        };
         if distrusting.is_none() && variable != "false" && !launch.is_on("GEMINI_RESTRICTED_MODE") {
             return Ok(());
         }
         Err(Problem::new("Gemini starts no server in a folder that you do not trust")
-            .at(distrusting.map(Member::place))
+            .at(distrusting)
             .help("`/permissions` in Gemini changes that")
             .agents_limit())
     }
 
-    /// A container gets neither our variables nor mcpsel. The sandbox of macOS gets both.
-    pub fn check_sandbox(&self, launch: &Launch) -> Result<()> {
+    /// A container gets neither our variables nor mcpsel. The Seatbelt sandbox of macOS gets both.
+    pub fn check_sandbox(&self, launch: &Launch, needs_extension: bool) -> Result<()> {
         let setting = self.get(&["tools", "sandbox"]).and_then(|sandbox| match sandbox.get("enabled") {
             Some(enabled) if enabled.as_bool() == Some(true) => sandbox.get("command").or(Some(enabled)),
             _ => Some(sandbox),
@@ -135,8 +135,12 @@ impl Settings {
             .or(flag)
             .or_else(|| Some(setting?.as_text()?.to_owned()));
         match kind.as_deref() {
+            Some("1" | "true" | "sandbox-exec") if self.context.os.has_seatbelt && needs_extension => {
+                let shared = launch.servers().find(|chosen| chosen.server.options.share.is_some());
+                check_seatbelt(&self.context, shared.map(Chosen::name))
+            }
+            Some("1" | "true") if self.context.os.has_seatbelt => Ok(()),
             None | Some("" | "0" | "false" | "sandbox-exec") => Ok(()),
-            Some("1" | "true") if cfg!(target_os = "macos") => Ok(()),
             Some(_) if launch.is_set("SANDBOX") => Ok(()),
             Some(_) => Err(Problem::new("a selection cannot reach Gemini inside its sandbox container")
                 .help("launch with `++none` or `++own`, or without the sandbox")
@@ -163,7 +167,8 @@ impl Settings {
 
     /// The files and folders that may hold policies or subagents.
     pub fn rule_paths(&self, launch: &Launch) -> Vec<PathBuf> {
-        let folders = [gemini::home(&self.context), self.context.cwd.join(".gemini"), SYSTEM_FOLDER.into()];
+        let folders =
+            [gemini::home(&self.context), self.context.cwd.join(".gemini"), system_folder(&self.context)];
         let folders =
             folders.into_iter().chain(self.extensions.iter().map(|extension| extension.folder.clone()));
         let usual = folders.flat_map(|folder| ["policies", "agents"].map(|inner| folder.join(inner)));
@@ -176,5 +181,64 @@ impl Settings {
             .chain(named)
             .chain(given.flat_map(|paths| paths.split(',')).map(|path| self.context.path(path.trim())))
             .collect()
+    }
+}
+
+/// Gemini's own profiles let a process write neither to mcpsel's state nor to its sockets, and the strict ones hide
+/// the extension. What a user's own profile allows is not known.
+fn check_seatbelt(context: &Context, shared_server: Option<&str>) -> Result<()> {
+    let profile = context.var("SEATBELT_PROFILE").unwrap_or("permissive-open".into());
+    match (
+        profile.to_str().and_then(|name| name.strip_suffix("-open").or(name.strip_suffix("-proxied"))),
+        shared_server,
+    ) {
+        (Some("strict"), _) => {
+            Err(Problem::new("Gemini's strict sandbox hides the extension that carries the selection")
+                .help("set SEATBELT_PROFILE=restrictive-open, or launch with `++none` or `++own`")
+                .agents_limit())
+        }
+        (Some("permissive" | "restrictive"), Some(name)) => {
+            Err(Problem::new("it cannot be shared from inside Gemini's sandbox")
+                .about_server(name)
+                .help("remove `share` from the entry, or launch without the sandbox"))
+        }
+        _ => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::files::write_record;
+    use crate::base::os::Os;
+
+    #[test]
+    fn on_macos_a_folder_is_trusted_or_distrusted_in_lower_case() {
+        let rules =
+            serde_json::json!({ "/users/me/\u{e9}": "TRUST_FOLDER", "/users/me/\u{e9}/bad": "DO_NOT_TRUST" });
+        let trust = |os, folder: &str| {
+            let (_folder, mut context) = Context::scratch(os);
+            context.cwd = folder.into();
+            context.added_env.push(("GEMINI_CLI_TRUSTED_FOLDERS_PATH".into(), "~/rules.json".into()));
+            write_record(&context.home.join("rules.json"), &rules).unwrap();
+            gemini::trust(&context)
+        };
+        assert!(matches!(trust(Os::MACOS, "/Users/me/\u{c9}/App"), Trust::Trusted));
+        assert!(matches!(trust(Os::MACOS, "/Users/me/\u{c9}/Bad"), Trust::Distrusted(_)));
+        assert!(matches!(trust(Os::LINUX, "/Users/me/\u{c9}/App"), Trust::Unlisted));
+    }
+
+    #[test]
+    fn seatbelt_refuses_only_what_its_profile_would_break() {
+        let (_folder, mut context) = Context::scratch(Os::MACOS);
+        for (profile, shared, is_ok) in [
+            ("permissive-open", None, true),
+            ("restrictive-proxied", Some("a"), false),
+            ("strict-open", None, false),
+            ("mine", Some("a"), true),
+        ] {
+            context.added_env.push(("SEATBELT_PROFILE".into(), profile.into()));
+            assert_eq!(check_seatbelt(&context, shared).is_ok(), is_ok, "{profile}");
+        }
     }
 }

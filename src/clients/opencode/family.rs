@@ -36,7 +36,6 @@ pub const BASE: Agent = Agent {
     ..Agent::BASE
 };
 
-const MANAGED_PARENT: &str = if cfg!(target_os = "macos") { "/Library/Application Support" } else { "/etc" };
 /// The domain of the device profile on macOS. Kilo has kept this name from the program that it was forked from.
 const PREFERENCES: &str = "ai.opencode.managed";
 
@@ -89,7 +88,7 @@ impl Settings {
             .into_iter()
             .chain(permission)
             .for_each(|root| own.add(Layer { root, owner: Owner::User, is_active: true }));
-        let managed = Path::new(MANAGED_PARENT).join(variant.dialect.name);
+        let managed = context.os.managed_folder(variant.dialect.name, variant.dialect.name);
         variant
             .managed_files
             .iter()

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, json};
 
-use super::{DIALECT, SYSTEM_FOLDER, name_lists};
+use super::{DIALECT, name_lists};
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::clients::agent::adapter::{Adapter, Agent, Entry};
@@ -17,7 +17,8 @@ use crate::clients::agent::name_rules::Renaming;
 use crate::clients::agent::own::{Exclusion, OwnServers, Owner};
 use crate::clients::agent::plan::{Plan, Route};
 use crate::clients::agent::plugins::linked_extension;
-use crate::clients::{gemini, qwen};
+use crate::clients::gemini::trust::Trust;
+use crate::clients::qwen;
 use crate::config::document::{self, Format, Node, SIZE_LIMIT, read_or_skip};
 use crate::config::references::template::Template;
 use crate::config::server::Field;
@@ -65,9 +66,7 @@ impl Qwen {
         let has_settings = !line.has("--bare --safe-mode")
             && !launch.is_on("QWEN_CODE_SAFE_MODE")
             && !launch.is_on("QWEN_CODE_SIMPLE");
-        let system = |variable, file| {
-            context.var_path(variable).unwrap_or_else(|| Path::new(SYSTEM_FOLDER).join(file))
-        };
+        let system = |variable, name| qwen::system_file(context, variable, name);
         own.read(
             &system("QWEN_CODE_SYSTEM_DEFAULTS_PATH", "system-defaults.json"),
             Owner::Administrator,
@@ -90,15 +89,12 @@ impl Qwen {
         let checks_trust = own.layers.iter().any(|layer| {
             layer.root.at(&["security", "folderTrust", "enabled"]).and_then(Node::as_bool) == Some(true)
         });
-        let path = qwen::trusted_folders_path(context);
-        let rules = read_or_skip(&path).filter(|_| checks_trust && launch.servers().next().is_some());
-        let applying =
-            rules.iter().flat_map(Node::members).filter(|rule| context.cwd.starts_with(rule.name()));
-        if let Some(rule) = applying.max_by_key(|rule| rule.name().len()).filter(|rule| {
-            rule.value.as_str() == Some("DO_NOT_TRUST") && !gemini::is_listed_as_trusted(&path, &context.cwd)
-        }) {
+        if checks_trust
+            && launch.servers().next().is_some()
+            && let Trust::Distrusted(rule) = qwen::trust(context)
+        {
             return Err(Problem::new("Qwen starts no server in a folder that you do not trust")
-                .at(rule.place())
+                .at(rule)
                 .help("`/trust` in Qwen changes that"));
         }
         let given = line.values("--mcp-config").next_back().map(|value| {

@@ -3,9 +3,10 @@
 pub mod adapter;
 pub mod name_lists;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::gemini;
+use super::gemini::trust::Trust;
 use crate::base::paths::Context;
 use crate::config::dialect::spec::{Dialect, Key, USUAL, Unit};
 use crate::config::document;
@@ -35,15 +36,18 @@ pub fn home(context: &Context) -> PathBuf {
     context.var_or_home("QWEN_HOME", ".qwen")
 }
 
-pub fn trusted_folders_path(context: &Context) -> PathBuf {
-    context
-        .var_path("QWEN_CODE_TRUSTED_FOLDERS_PATH")
-        .unwrap_or_else(|| home(context).join("trustedFolders.json"))
+/// Unlike Gemini, Qwen minds letter case on every system.
+pub fn trust(context: &Context) -> Trust {
+    let moved = context.var_path("QWEN_CODE_TRUSTED_FOLDERS_PATH");
+    Trust::listed_in(&moved.unwrap_or_else(|| home(context).join("trustedFolders.json")), &context.cwd, false)
 }
 
-/// The folder of an administrator's files.
-pub const SYSTEM_FOLDER: &str =
-    if cfg!(target_os = "macos") { "/Library/Application Support/QwenCode" } else { "/etc/qwen-code" };
+/// One of an administrator's files, which a variable may move.
+pub fn system_file(context: &Context, variable: &str, name: &str) -> PathBuf {
+    context
+        .var_path(variable)
+        .unwrap_or_else(|| context.os.managed_folder("qwen-code", "QwenCode").join(name))
+}
 
 /// Variables that make a program load code. Qwen takes them from no file.
 const LOADERS: &str = "NODE_OPTIONS NODE_PATH NODE_REPL_EXTERNAL_MODULE OPENSSL_CONF LD_PRELOAD LD_AUDIT \
@@ -64,17 +68,13 @@ const NOT_FOR_SETTINGS: &str = "PATH HOME ENV LD_LIBRARY_PATH DYLD_LIBRARY_PATH 
 fn variables(Occasion { context, launch, .. }: Occasion) -> Variables {
     let own = home(context);
     let settings = document::read_or_skip(own.join("settings.json"));
-    let system = |variable, file| {
-        document::read_or_skip(
-            context.var_path(variable).unwrap_or_else(|| Path::new(SYSTEM_FOLDER).join(file)),
-        )
-    };
+    let system = |variable, name| document::read_or_skip(system_file(context, variable, name));
     let administrators = system("QWEN_CODE_SYSTEM_SETTINGS_PATH", "settings.json");
     let defaults = system("QWEN_CODE_SYSTEM_DEFAULTS_PATH", "system-defaults.json");
     let mut switches = [&administrators, &settings, &defaults].into_iter().flatten();
     let checks_trust = switches.find_map(|root| root.at(&["security", "folderTrust", "enabled"])?.as_bool());
-    let is_trusted = (launch.is_some() && checks_trust != Some(true))
-        || gemini::is_listed_as_trusted(&trusted_folders_path(context), &context.cwd);
+    let is_trusted =
+        (launch.is_some() && checks_trust != Some(true)) || matches!(trust(context), Trust::Trusted);
 
     let mut variables = Variables::default();
     let folders = context.cwd.ancestors().take_while(|folder| is_trusted && *folder != context.home);

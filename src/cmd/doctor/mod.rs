@@ -41,7 +41,7 @@ impl Args {
             report.facts.push(("agent", format!("{name} is {}", crate::base::paths::abbreviated(path))));
         }
         if let Some(problem) =
-            managed_servers_file().filter(|_| on_path.iter().any(|(name, _)| *name == "claude"))
+            managed_servers_file(context).filter(|_| on_path.iter().any(|(name, _)| *name == "claude"))
         {
             report.find("agent", problem);
         }

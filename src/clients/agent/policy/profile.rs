@@ -16,10 +16,7 @@ pub struct Profile {
 impl Profile {
     /// Where the profiles for this preference domain may be: the user's first, and then the machine's.
     pub fn paths(context: &Context, domain: &str) -> Vec<PathBuf> {
-        if !cfg!(target_os = "macos") {
-            return Vec::new();
-        }
-        let folder = Path::new("/Library/Managed Preferences");
+        let Some(folder) = context.os.device_profiles.map(Path::new) else { return Vec::new() };
         let folders =
             context.var("USER").map(|user| folder.join(user)).into_iter().chain([folder.to_owned()]);
         folders.map(|folder| folder.join(format!("{domain}.plist"))).collect()
@@ -59,7 +56,8 @@ impl Profile {
 
 #[cfg(test)]
 mod tests {
-    use super::{Node, Profile};
+    use super::{Context, Node, Profile};
+    use crate::base::os::Os;
 
     /// macOS stores profiles in the binary form.
     fn profile(keys: &str) -> Profile {
@@ -67,6 +65,22 @@ mod tests {
         let file = tempfile::NamedTempFile::new().unwrap();
         plist::Value::from_reader_xml(xml.as_bytes()).unwrap().to_file_binary(file.path()).unwrap();
         Profile::read(file.path().to_owned()).unwrap()
+    }
+
+    #[test]
+    fn only_macos_has_profiles_and_the_users_comes_first() {
+        let paths = |os| {
+            Profile::paths(
+                &Context { added_env: vec![("USER".into(), "me".into())], ..Context::scratch(os).1 },
+                "a",
+            )
+        };
+        assert_eq!(
+            paths(Os::MACOS),
+            ["/Library/Managed Preferences/me/a.plist", "/Library/Managed Preferences/a.plist"]
+                .map(std::path::PathBuf::from)
+        );
+        assert_eq!(paths(Os::LINUX).len(), 0);
     }
 
     #[test]
@@ -83,7 +97,7 @@ mod tests {
             profile("<key>bad</key><string>?</string>"),
             profile("<key>file</key><string>W21jcF9zZXJ2ZXJzLmFdCg==</string>"),
         ];
-        let read = |key| Profile::encoded_toml(&profiles, key).map(|root| root.map(Node::to_json));
+        let read = |key| Profile::encoded_toml(&profiles, key).map(|root| root.as_ref().map(Node::to_json));
         assert_eq!(read("file").unwrap(), Some(serde_json::json!({ "mcp_servers": { "a": {} } })));
         assert_eq!(read("other").unwrap(), None);
         assert!(read("bad").unwrap_err().message().ends_with("`bad` is not text in base64"));
