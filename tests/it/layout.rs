@@ -1,4 +1,4 @@
-//! The source's imports point up the layout, and form no circle.
+//! The source's imports point up the layout and form no circle, its folders are small, and one file picks the system.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -102,13 +102,33 @@ fn imports_of(sources: impl Iterator<Item = (String, String)>) -> Imports {
     modules.iter().map(|(module, paths)| (module.clone(), imported(module, paths))).collect()
 }
 
-fn own_imports() -> Imports {
+/// Each source file's path from `src/`, and its text.
+fn own_sources() -> impl Iterator<Item = (String, String)> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let files = walkdir::WalkDir::new(&root).into_iter().map(|file| file.unwrap().into_path());
-    let files = files.filter(|path| path.extension().is_some_and(|ending| ending == "rs"));
-    imports_of(files.map(|path| {
+    files.filter(|path| path.extension().is_some_and(|ending| ending == "rs")).map(move |path| {
         (path.strip_prefix(&root).unwrap().display().to_string(), std::fs::read_to_string(path).unwrap())
-    }))
+    })
+}
+
+fn own_imports() -> Imports {
+    imports_of(own_sources())
+}
+
+/// The files that ask which system they are on, other than the one that may.
+fn asking_for_the_system(sources: impl Iterator<Item = (String, String)>) -> Vec<String> {
+    let asks = |text: &str| ["target_os", "target_vendor", "consts::OS"].iter().any(|way| text.contains(way));
+    sources.filter(|(file, text)| file != "base/os/mod.rs" && asks(text)).map(|(file, _)| file).collect()
+}
+
+/// The folders with more than 13 files beside `mod.rs`. Those of clients and of verbs are lists, and may be long.
+fn crowded_folders(sources: impl Iterator<Item = (String, String)>) -> Vec<String> {
+    let mut counts = BTreeMap::<String, usize>::new();
+    for (file, _) in sources.filter(|(file, _)| !file.ends_with("/mod.rs")) {
+        *counts.entry(file.rsplit_once('/').unwrap_or_default().0.to_owned()).or_default() += 1;
+    }
+    counts.retain(|folder, count| *count > 13 && !["clients", "cmd"].contains(&folder.as_str()));
+    counts.into_keys().collect()
 }
 
 fn edges(imports: &Imports) -> impl Iterator<Item = (&Module, &Module)> {
@@ -157,7 +177,23 @@ fn no_files_import_each_other_in_a_circle() {
 }
 
 #[test]
-fn both_checks_notice_a_fault() {
+fn only_one_file_asks_which_system_it_is_on() {
+    assert_eq!(asking_for_the_system(own_sources()), [""; 0]);
+    let files = ["base/os/mod.rs", "ui/browser.rs"];
+    let sources = files.map(|file| (file.to_owned(), r#"cfg!(target_os = "macos")"#.to_owned()));
+    assert_eq!(asking_for_the_system(sources.into_iter()), ["ui/browser.rs"]);
+}
+
+#[test]
+fn no_folder_has_much_more_than_a_dozen_loose_files() {
+    assert_eq!(crowded_folders(own_sources()), [""; 0]);
+    let filled = |(folder, count)| (0..count).map(move |at| (format!("{folder}/{at}.rs"), String::new()));
+    let sources = [("cmd", 14), ("net", 13), ("net/oauth", 1), ("ui", 14)].into_iter().flat_map(filled);
+    assert_eq!(crowded_folders(sources), ["ui"]);
+}
+
+#[test]
+fn the_checks_of_imports_notice_a_fault() {
     let sources = [
         ("base/mod.rs", "mod a; use a::A;"),
         ("base/a.rs", "use super::{B, C}; fn f() { crate::ui::print(); }"),
