@@ -5,10 +5,8 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
 use serde_json::{Map, json};
 
-use super::agent::adapter::{Adapter, Agent, Entry};
-use super::agent::launch::Launch;
-use super::agent::plan::Plan;
-use super::claude::adapter;
+use super::agent::{Adapter, Agent, Entry, Launch, Plan};
+use super::claude::{DIALECT, adapter};
 use crate::base::problem::{Problem, Result};
 use crate::config::references::template::Template;
 use crate::config::server::Field;
@@ -16,12 +14,12 @@ use crate::config::server::Field;
 /// Stands for the run file in the `args` or `env` of a program that is like no known agent.
 pub const CONFIG_SLOT: &str = "{config}";
 
-pub static AGENT: Agent = Agent { name_in_tools: str::to_owned, read, ..Agent::BASE };
+pub static AGENT: Agent = Agent { dialect: &DIALECT, name_in_tools: str::to_owned, read, ..Agent::BASE };
 
 struct Generic;
 
 fn read(launch: &Launch) -> Result<Box<dyn Adapter>> {
-    if launch.own_less.is_some() {
+    if launch.keeps_own() {
         return Err(Problem::new(
             "this program loads no servers by itself, so `++own` and a lone `+-NAME` do not apply",
         )

@@ -96,7 +96,11 @@ mod tests {
             let context = Context { home: "/me".into(), added_env, ..Context::scratch(os).1 };
             let folder = |dialect: &Dialect| (dialect.user_files)(&context)[0].parent().unwrap().to_owned();
             assert_eq!(
-                [folder(&claude_desktop::DIALECT), folder(&zed::DIALECT), claude::managed_folder(&context)],
+                [
+                    folder(&claude_desktop::DIALECT),
+                    folder(&zed::DIALECT),
+                    claude::files::managed_folder(&context)
+                ],
                 expected.map(std::path::PathBuf::from)
             );
         }

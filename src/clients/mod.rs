@@ -1,5 +1,7 @@
-//! One home for each program that keeps MCP servers. Its file, or its folder's `mod.rs`, has its config files and
-//! their dialect. An agent that mcpsel can launch also has an `adapter.rs`. [`known`] lists them all.
+//! One file or folder for each program that keeps MCP servers. [`known`] lists them all.
+//!
+//! The file, or the folder's `mod.rs`, has the program's dialect. An agent that mcpsel can launch also has an
+//! `adapter.rs`. Where both need the same settings, `files.rs` finds and reads them.
 
 pub mod agent;
 pub mod amazonq;

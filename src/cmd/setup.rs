@@ -11,7 +11,8 @@ use crate::base::{files, patience};
 use crate::catalog::edit::{self, follow_links};
 use crate::clients::agent::plan::Plan;
 use crate::clients::gemini::adapter::AGENT;
-use crate::clients::gemini::installation::{Installation, link_path, settings_path};
+use crate::clients::gemini::files::users_settings;
+use crate::clients::gemini::installation::{Installation, link_path};
 use crate::clients::gemini::placeholders;
 use crate::config::document::{SIZE_LIMIT, read_text};
 use crate::ui;
@@ -59,7 +60,7 @@ impl Changes {
 impl Args {
     pub fn run(&self, context: &Context) -> Result<()> {
         let mut installation = Installation::found_or_new(context)?;
-        let path = settings_path(context);
+        let path = users_settings(context);
         let before = read_text(&path, SIZE_LIMIT)?;
         let changes = if self.undo {
             to_undo(context, &installation, before.as_deref())?
@@ -130,7 +131,7 @@ fn to_install(context: &Context, installation: &mut Installation, settings: Opti
     }
     let needed = AGENT.own_names(context, &AGENT.grammar.parse(Vec::new())).len();
     if installation.placeholders(context).len() < needed.max(1) {
-        let path = settings_path(context);
+        let path = users_settings(context);
         installation.made_settings |= settings.is_none();
         let text = settings.filter(|text| !text.trim().is_empty()).unwrap_or(EMPTY);
         let mut text = placeholders::removed(&path, text, &installation.inserted)?;
@@ -149,7 +150,7 @@ fn to_undo(context: &Context, installation: &Installation, settings: Option<&str
         changes.run(&["uninstall", "mcpsel"]);
     }
     if let Some(before) = settings {
-        let path = settings_path(context);
+        let path = users_settings(context);
         let after = placeholders::removed(&path, before, &installation.inserted)?;
         let description = if after.len() + installation.inserted.len() == before.len() {
             edit_of(&path, '-', &installation.inserted)

@@ -113,8 +113,7 @@ fn for_agent(
     chosen[0].server.options.lazy = Some(true);
     let is_local = matches!(chosen[0].server.kind(), Kind::Stdio | Kind::Cli);
     let (chosen, more) = if is_local { (&chosen[..], None) } else { (&[][..], Some(&chosen[..])) };
-    let launch =
-        Launch { context: &context, line: &line, chosen, own_less: None, more, groups: &Groups::new() };
+    let launch = Launch { chosen, more, ..Launch::without_servers(&context, &line) };
     super::planning::driver::plan(agent, &launch, Broken::among_one(), &mut plan)?;
     let reason = plan.left_out.first().map_or("the agent would not load it", |(_, reason)| reason);
     let refusal = Problem::new(reason)

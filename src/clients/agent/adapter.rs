@@ -1,5 +1,5 @@
-//! What the driver needs to know of an agent. To add one, describe it with an [`Agent`], implement
-//! [`Adapter`], and list it in `known.rs`.
+//! What planning a launch needs to know of an agent. To add one, describe it with an [`Agent`], implement
+//! [`Adapter`], and list it in `clients/known.rs`.
 
 use std::path::PathBuf;
 
@@ -7,20 +7,19 @@ use serde_json::{Map, Value};
 
 use super::chosen::Chosen;
 use super::grammar::{Grammar, Line};
-use super::inheritance::Inheritance;
 use super::launch::Launch;
 use super::name_rules::Renaming;
 use super::names;
 use super::own::{Exclusion, OwnServers};
 use super::plan::{Plan, Route};
 use super::policy::verdict::{Policy, Verdict};
+use super::route::inheritance::Inheritance;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
-use crate::config::dialect::Dialect;
+use crate::config::dialect::{Dialect, master};
 use crate::config::filter::ToolFilter;
 use crate::config::references::template::Template;
 use crate::config::server::{Field, Server};
-use crate::config::snapshot::Groups;
 
 /// What holds for an agent whatever its settings say.
 pub struct Agent {
@@ -43,7 +42,7 @@ pub struct Agent {
     /// Whether it lists a server's tools again when told that they have changed. If so, an on-demand server
     /// can start out with just `load_tools`.
     pub follows_list_changes: bool,
-    /// Reads the agent's settings. Planning touches no file after this.
+    /// Reads the agent's settings.
     pub read: fn(&Launch) -> Result<Box<dyn Adapter>>,
 }
 
@@ -63,7 +62,7 @@ impl Agent {
     pub const BASE: Self = Self {
         name: "",
         package: "",
-        dialect: &crate::clients::claude::DIALECT,
+        dialect: &master::DIALECT,
         grammar: Grammar::NONE,
         resume: "--resume",
         relocate: |context, _| Ok(context),
@@ -77,8 +76,7 @@ impl Agent {
 
     /// The names of the servers that it would load by itself, as far as its files tell.
     pub fn own_names(&self, context: &Context, line: &Line) -> Vec<String> {
-        let launch =
-            Launch { context, line, chosen: &[], own_less: Some(&[]), more: None, groups: &Groups::new() };
+        let launch = Launch { own_servers_except: Some(&[]), ..Launch::without_servers(context, line) };
         (self.read)(&launch).map(|adapter| adapter.removable_names()).unwrap_or_default()
     }
 
@@ -89,9 +87,10 @@ impl Agent {
         server: Option<&Server>,
         context: &Context,
     ) -> Result<Option<PathBuf>> {
-        let (line, groups) = (&Line::default(), &Groups::new());
-        let launch = Launch { context, line, chosen: &[], own_less: None, more: None, groups };
-        let (adapter, Renaming { old, new }) = ((self.read)(&launch)?, renaming);
+        let line = &Line::default();
+        let launch = Launch::without_servers(context, line);
+        let adapter = (self.read)(&launch)?;
+        let Renaming { old, new } = renaming;
         let blocking = |name| match adapter.policy()?.verdict(name, server?) {
             Verdict::Blocked(rule) => Some(rule),
             _ => None,
@@ -127,7 +126,7 @@ pub struct Entry {
     pub lifts_exclusion: bool,
 }
 
-/// An agent's settings, as they are for one launch. The methods are in the order in which the driver calls them.
+/// An agent's settings, as they are for one launch. The methods are in the order in which a launch calls them.
 pub trait Adapter {
     /// The servers in the agent's own files. An agent with a strict mode has no need to find them.
     fn own(&self) -> Option<&OwnServers> {

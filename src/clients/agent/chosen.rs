@@ -1,4 +1,4 @@
-//! A picked server, as it is to run.
+//! A selected server, with the definition that is to run.
 
 use std::sync::Arc;
 

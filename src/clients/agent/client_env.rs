@@ -9,10 +9,11 @@ use std::sync::Arc;
 
 use crate::base::paths::Context;
 use crate::base::problem::Result;
-use crate::clients::claude;
+use crate::clients::claude::credentials::is_credential;
 use crate::config::dialect::Dialect;
 use crate::config::entry::Entry;
 use crate::config::references::supplied::{Supplied, over_shell};
+use crate::config::references::syntax::is_variable_name;
 use crate::config::references::template::{Part, Template};
 use crate::config::references::variables::Occasion;
 use crate::config::server::{Field, Server, Transport};
@@ -153,10 +154,7 @@ fn hide_credentials_from_helper(context: &Context, server: &mut Server) {
         .chain(context.added_env.iter().cloned())
         .chain(from_files.map(|(name, value)| (name.clone(), value.into())));
     let hidden: BTreeSet<_> = all
-        .filter(|(name, value)| {
-            crate::config::references::syntax::is_variable_name(name)
-                && claude::is_credential(name, &value.to_string_lossy())
-        })
+        .filter(|(name, value)| is_variable_name(name) && is_credential(name, &value.to_string_lossy()))
         .map(|(name, _)| name)
         .collect();
     if !hidden.is_empty() {

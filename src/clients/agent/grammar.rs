@@ -170,7 +170,8 @@ impl Grammar {
         }
         let mut flags = Vec::new();
         for (at, letter) in arg.iter().enumerate().skip(1).take(16) {
-            let (name, rest) = (format!("-{}", char::from(*letter)), &arg[at + 1..]);
+            let name = format!("-{}", char::from(*letter));
+            let rest = &arg[at + 1..];
             if self.takes_value(&name) && !rest.is_empty() {
                 flags.push((name, Some(value(rest.strip_prefix(b"=").unwrap_or(rest)))));
                 break;

@@ -1,16 +1,25 @@
-//! What all agents' adapters share: the [`adapter`] trait, the plan that they fill in, and common rules.
+//! What the agents that mcpsel can launch have in common. What an agent's own folder needs is exported here.
 
 pub mod adapter;
 pub mod chosen;
 pub mod client_env;
 pub mod grammar;
-pub mod inheritance;
 pub mod launch;
 pub mod name_rules;
 pub mod names;
 pub mod own;
 pub mod plan;
-pub mod plugins;
 pub mod policy;
 pub mod route;
-pub mod spelling;
+
+pub use adapter::{Adapter, Agent, Entry, SameName};
+pub use chosen::Chosen;
+pub use grammar::{Grammar, Line};
+pub use launch::Launch;
+pub use name_rules::Renaming;
+pub use names::normalised;
+pub use own::{Exclusion, Layer, Layers, OwnServers, Owner};
+pub use plan::{Plan, Route};
+pub use policy::verdict::Policy;
+pub use route::inheritance::Inheritance;
+pub use route::spelling::{spell_in_public, spell_with};

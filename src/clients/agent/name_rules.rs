@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::names::{normalised, rest_of_rule};
-use super::plugins::front_matters;
+use super::own::plugins::front_matters;
 use crate::config::document::Node;
 
 /// Where settings keep the rules that deny a tool, ask before it, or run a hook for it.

@@ -1,4 +1,4 @@
-//! Server names as an agent will have them.
+//! A server's name under an agent: its form in tools' names, a substitute for one that is refused, and clashes.
 
 use std::collections::HashMap;
 

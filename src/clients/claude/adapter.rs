@@ -1,24 +1,21 @@
 //! Claude Code takes a config file, and a flag that keeps its own servers out.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 
 use super::plugins::Plugin;
-use super::settings::{Claude, managed_servers_file};
-use super::{DIALECT, checks, guarded_credentials};
+use super::state_file::{StateFile, state_path, switched_off};
+use super::{DIALECT, checks, credentials, files, sources};
+use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
-use crate::clients::agent::adapter::{Adapter, Agent, Entry};
-use crate::clients::agent::chosen::Chosen;
-use crate::clients::agent::grammar::Grammar;
-use crate::clients::agent::launch::Launch;
-use crate::clients::agent::name_rules::Renaming;
-use crate::clients::agent::names::normalised;
-use crate::clients::agent::plan::{Plan, Route};
-use crate::clients::agent::policy::verdict::Policy;
-use crate::clients::agent::spelling::spell_with;
-use crate::clients::claude;
-use crate::config::document::read_or_skip;
+use crate::clients::agent::launch::is_truthy;
+use crate::clients::agent::policy::lists::{Reading, ServerLists};
+use crate::clients::agent::{
+    Adapter, Agent, Chosen, Entry, Grammar, Launch, Layers, Owner, Plan, Policy, Renaming, Route, normalised,
+    spell_with,
+};
+use crate::config::document::{Member, Node, read_or_skip};
 use crate::config::references::template::Template;
 use crate::config::server::{Field, Server};
 use crate::config::source;
@@ -52,6 +49,98 @@ pub static AGENT: Agent = Agent {
     read: |launch| Ok(Box::new(Claude::read(launch)?)),
     ..Agent::BASE
 };
+
+const READING: Reading =
+    Reading { syntax: DIALECT.syntax, denies_similar_urls: true, preferences: "com.anthropic.claudecode" };
+
+const SAFE_MODE: &str = "CLAUDE_CODE_SAFE_MODE";
+
+struct Claude {
+    policy: ServerLists,
+    /// An administrator's rule that only plugins may bring servers. Claude does not apply it to `--mcp-config`.
+    plugins_only: Option<Node>,
+    /// The project's servers that the user turned down at Claude's own prompt.
+    rejected: Vec<String>,
+    switched_off: Vec<String>,
+    context: Context,
+    has_servers: bool,
+    /// The user's `--settings`.
+    given: Option<Node>,
+}
+
+impl Claude {
+    fn read(launch: &Launch) -> Result<Self> {
+        let context = launch.context;
+        let must_merge = !launch.removed_from_own().is_empty();
+        let flag = launch.line.values("--settings").next_back();
+        let given = flag.map_or(Ok(None), |value| files::given_settings(context, value, must_merge))?;
+        let settings = files::settings_with(given.clone(), context, context.agent.as_ref(), true);
+        let all = Vec::from_iter(settings.roots().cloned());
+        let managed = Vec::from_iter(settings.roots_of(Owner::Administrator).cloned());
+        let rules = |key| managed.iter().filter_map(move |file| file.get(key));
+        // Claude takes a value that it cannot read for `true`.
+        let only_managed = rules("allowManagedMcpServersOnly").any(|only| only.as_bool() != Some(false));
+        let plugins_only = rules("strictPluginOnlyCustomization").find(|rule| {
+            rule.as_bool() == Some(true) || rule.items().any(|kind| kind.as_str() == Some("mcp"))
+        });
+        let has_servers = !launch.chosen.is_empty() || launch.more.is_some();
+        if has_servers {
+            check_safe_mode(launch, &settings)?;
+        }
+        let has_projects = launch.servers().any(|chosen| chosen.entry.is_projects());
+        let rejected = || files::rejected(context, StateFile::read(context).ok().flatten().as_ref());
+        Ok(Self {
+            policy: ServerLists::new(context, READING, &all, if only_managed { &managed } else { &all }),
+            plugins_only: plugins_only.cloned(),
+            rejected: if has_projects { rejected() } else { Vec::new() },
+            switched_off: if has_servers { switched_off(context) } else { Vec::new() },
+            context: context.clone(),
+            has_servers,
+            given,
+        })
+    }
+
+    /// The user's `--settings`, with these servers denied as well.
+    fn settings_denying(&self, names: &[&str]) -> Value {
+        let mut settings =
+            self.given.as_ref().filter(|given| given.is_object()).map_or_else(|| json!({}), Node::to_json);
+        let mut denied = settings["deniedMcpServers"].as_array().cloned().unwrap_or_default();
+        denied.extend(names.iter().map(|name| json!({ "serverName": name })));
+        for source in sources::find_in_plugins(&self.context, &[]).flatten() {
+            let servers = source.entries.iter().map(Member::name).filter(|server| names.contains(server));
+            let full_names = servers.filter_map(|server| Some(source.plugin.as_ref()?.full_name(server)));
+            denied.extend(full_names.map(|name| json!({ "serverName": name })));
+        }
+        settings["deniedMcpServers"] = denied.into();
+        let folder =
+            self.given.as_ref().and_then(|given| given.source.path.parent()).unwrap_or(Path::new("/"));
+        let lists = settings.get_mut("permissions").and_then(Value::as_object_mut).into_iter().flatten();
+        for rule in lists.filter_map(|(_, list)| list.as_array_mut()).flatten() {
+            // In a rule, `/path` is under the settings file's folder, and this copy is in another one.
+            if let Some((tool @ ("Read" | "Edit" | "Write"), path)) =
+                rule.as_str().and_then(|rule| rule.split_once("(/"))
+                && !path.starts_with('/')
+            {
+                *rule = format!("{tool}(/{}/{path}", folder.display()).into();
+            }
+        }
+        settings
+    }
+}
+
+/// In safe mode Claude starts no server, and does not say so. Its settings beat the shell.
+fn check_safe_mode(launch: &Launch, settings: &Layers) -> Result<()> {
+    let in_settings = settings.setting_outside_project(&["env", SAFE_MODE]);
+    if !in_settings
+        .map_or_else(|| launch.context.is_on(SAFE_MODE), |value| value.as_text().is_some_and(is_truthy))
+    {
+        return Ok(());
+    }
+    Err(Problem::new(format!("a selection does not apply in Claude's safe mode, which {SAFE_MODE} turns on"))
+        .at(in_settings.map(Node::place))
+        .help(format!("unset {SAFE_MODE}, or launch with `++none`"))
+        .agents_limit())
+}
 
 /// Claude expands `${NAME}` with no way to escape it, and in headers it does so twice.
 pub fn spell(launch: &Launch, field: Field, value: &Template) -> Option<String> {
@@ -98,15 +187,18 @@ fn spelt(Entry { name, server, route, mut keys, .. }: Entry) -> (String, Value) 
 
 impl Adapter for Claude {
     fn own_names(&self) -> Vec<String> {
-        self.own_names.clone()
+        // They matter only beside selected servers, and the state file is slow to read.
+        let found = if self.has_servers { sources::find_all(&self.context) } else { Vec::new() };
+        let in_files = found.into_iter().flatten().filter(|source| source.plugin.is_none());
+        in_files.flat_map(|source| source.entries).map(|entry| entry.name().to_owned()).collect()
     }
 
     fn removable_names(&self) -> Vec<String> {
-        self.plugin_servers
-            .iter()
-            .map(|(_, server)| server.clone())
-            .chain(self.managed_names.clone())
-            .collect()
+        let managed = read_or_skip(files::managed_servers_path(&self.context));
+        let managed = managed.iter().flat_map(|root| root.members_at(&["mcpServers"])).cloned();
+        let in_plugins =
+            sources::find_in_plugins(&self.context, &[]).flatten().flat_map(|source| source.entries);
+        in_plugins.chain(managed).map(|server| server.name().to_owned()).collect()
     }
 
     /// Under this name a plugin's server has its usual tool names, and every rule for it holds.
@@ -126,8 +218,8 @@ impl Adapter for Claude {
 
     fn check(&self, chosen: &Chosen, name: &str) -> Result<()> {
         let plugin = chosen.entry.source.plugin.as_deref();
-        if let Some(rule) =
-            self.plugins_only.as_ref().filter(|_| !plugin.is_some_and(source::Plugin::is_installed))
+        if let Some(rule) = &self.plugins_only
+            && !plugin.is_some_and(source::Plugin::is_installed)
         {
             return Err(Problem::new(
                 "the agent's policy does not allow servers other than those of plugins",
@@ -136,17 +228,15 @@ impl Adapter for Claude {
             .at(rule.place())
             .help("leave it out, or ask whoever set that rule to change it"));
         }
-        if chosen.entry.is_projects()
-            && plugin.is_none()
-            && self.rejected.iter().any(|name| name == chosen.name())
-        {
+        let is_rejected = self.rejected.iter().any(|name| name == chosen.name());
+        if is_rejected && chosen.entry.is_projects() && plugin.is_none() {
             return Err(chosen
                 .entry
                 .problem("you turned it down when Claude asked about this project's servers")
                 .help("`claude mcp reset-project-choices` lets you choose again"));
         }
         checks::name_length(chosen, name)?;
-        guarded_credentials::check(chosen)?;
+        credentials::check(chosen.name(), &chosen.server)?;
         checks::foreign_keys(chosen)
     }
 
@@ -155,7 +245,7 @@ impl Adapter for Claude {
     }
 
     fn doubt(&self, name: &str) -> Option<Problem> {
-        self.is_switched_off(name).then(|| {
+        self.switched_off.iter().any(|off| off == name).then(|| {
             Problem::new(format!(
                 "Claude has `{name}` switched off for this project, and would start without it"
             ))
@@ -165,10 +255,10 @@ impl Adapter for Claude {
 
     /// Values are attached with `=`, since these flags would otherwise swallow a prompt.
     fn write(&self, launch: &Launch, entries: Vec<Entry>, plan: &mut Plan) -> Result<()> {
-        let is_strict = launch.own_less.is_none();
+        let is_strict = !launch.keeps_own();
         let denied_tools: Vec<_> = entries.iter().flat_map(deny_rules).collect();
         if is_strict || !entries.is_empty() {
-            managed_servers_file(launch.context).map_or(Ok(()), Err)?;
+            files::managed_servers_file(launch.context).map_or(Ok(()), Err)?;
             let servers: Map<_, _> = entries.into_iter().map(spelt).collect();
             let path = plan.add_file(launch.context, &json!({ "mcpServers": servers }))?;
             plan.flags.push(format!("--mcp-config={path}").into());
@@ -176,9 +266,9 @@ impl Adapter for Claude {
         if !denied_tools.is_empty() {
             plan.flags.push(format!("--disallowedTools={}", denied_tools.join(",")).into());
         }
-        if let Some(less) = launch.own_less.filter(|less| !less.is_empty()) {
+        if !launch.removed_from_own().is_empty() {
             // A later `--settings` would replace ours, so the user's is merged in and taken off the line.
-            let path = plan.add_file(launch.context, &self.settings_denying(less))?;
+            let path = plan.add_file(launch.context, &self.settings_denying(launch.removed_from_own()))?;
             plan.flags.push(format!("--settings={path}").into());
             plan.drop_flags(launch.line, "--settings");
         }
@@ -189,21 +279,20 @@ impl Adapter for Claude {
     }
 
     fn rule_lost_by(&self, renaming: Renaming, launch: &Launch) -> Option<PathBuf> {
-        let (context, tools) = (launch.context, renaming.in_usual_tools());
-        let settings = claude::settings_files(context, None, true).into_iter().map(|file| file.root);
+        let context = launch.context;
+        let tools = renaming.in_usual_tools();
         let plugins = Plugin::all_enabled(context).into_iter();
         let hooks = plugins.flat_map(|plugin| {
             ["hooks/hooks.json", ".claude-plugin/plugin.json"]
                 .map(|file| read_or_skip(plugin.root.join(file)))
         });
-        let folders = context
-            .project_folders()
-            .map(|folder| folder.join(".claude"))
-            .chain([claude::config_folder(context)]);
-        let is_switched_off = || claude::switched_off(context).iter().any(|name| name == renaming.old);
+        let folders = context.project_folders().map(|folder| folder.join(".claude"));
+        let folders = folders.chain([files::config_folder(context)]);
         tools
-            .in_settings(settings.chain(hooks.flatten()))
+            .in_settings(files::settings(context, None, true).roots().cloned().chain(hooks.flatten()))
             .or_else(|| tools.in_subagents(folders.map(|folder| folder.join("agents"))))
-            .or_else(|| is_switched_off().then(|| claude::state_path(context)))
+            .or_else(|| {
+                switched_off(context).iter().any(|name| name == renaming.old).then(|| state_path(context))
+            })
     }
 }

@@ -1,11 +1,10 @@
-//! What Claude skips without a word, beyond what reading an entry already puts right.
+//! The names and keys for which Claude would silently skip a server or its tools.
 
 use serde_json::Value;
 
 use super::DIALECT;
 use crate::base::problem::{Problem, Result};
-use crate::clients::agent::chosen::Chosen;
-use crate::clients::agent::names::normalised;
+use crate::clients::agent::{Chosen, normalised};
 
 const RESERVED: [&str; 6] =
     ["workspace", "computer-use", "claude-in-chrome", "Claude_Preview", "Claude_Browser", "__proto__"];

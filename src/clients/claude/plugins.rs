@@ -5,43 +5,29 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 
-use super::{DIALECT, SettingsFile, SettingsOf};
+use super::{DIALECT, PLUGIN_DIALECT, files};
 use crate::base::glob;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::base::text::shell_word;
-use crate::clients::claude;
-use crate::config::document::{Node, read_or_skip};
+use crate::clients::agent::{Layers, Owner};
+use crate::config::document::{Member, Node, read_or_skip};
 use crate::config::references::syntax::OPTION_PREFIX;
 use crate::config::references::template::{Part, Template};
 use crate::config::server::{Server, Transport};
-use crate::config::source;
+use crate::config::source::{self, Found, Scope, Source};
 
 const MANIFEST: &str = ".claude-plugin/plugin.json";
+const ENABLED: &str = "enabledPlugins";
 const ROOT: &str = "CLAUDE_PLUGIN_ROOT";
 const DATA: &str = "CLAUDE_PLUGIN_DATA";
-
-/// Who switched a plugin on.
-#[derive(Clone, Copy, PartialEq)]
-pub enum EnabledBy {
-    User,
-    /// The user, for this one project.
-    UserHere,
-    /// A file in the project, which anybody may have written.
-    Project,
-}
-
-pub enum Declaration<'a> {
-    File(PathBuf),
-    /// A map of servers inside the manifest.
-    Inline(&'a Node),
-}
 
 pub struct Plugin {
     /// The name in its servers' full names.
     pub name: String,
     pub root: PathBuf,
-    pub enabled_by: EnabledBy,
+    /// Whether the user switched it on, everywhere or for this project, or else a file in the project did.
+    scope: Scope,
     is_installed: bool,
     /// An administrator's list of marketplaces that keeps it from loading, or that might.
     pub barred_by: Option<Node>,
@@ -56,13 +42,12 @@ pub struct Plugin {
 impl Plugin {
     /// The plugins that Claude would load here.
     pub fn all_enabled(context: &Context) -> Vec<Self> {
-        let launch = context.agent.as_ref().filter(|launch| launch.client == DIALECT.name);
-        let finder = Finder { context, settings: claude::settings_files(context, launch, true) };
-        let given = launch.iter().flat_map(|launch| &launch.flags).filter(|(flag, _)| flag == "--plugin-dir");
-        let given = given.flat_map(|(_, folders)| folders).map(|folder| context.path(folder));
+        let finder =
+            Finder { context, settings: files::settings(context, context.launch_of(DIALECT.name), true) };
+        let given = context.flag_values(DIALECT.name, &["--plugin-dir"]).map(|folder| context.path(folder));
         let listed = context.var("CLAUDE_CODE_PLUGIN_DIRS").unwrap_or_default();
         let given = given.chain(std::env::split_paths(&listed).filter(|folder| folder.is_absolute()));
-        let given = given.filter_map(|folder| finder.in_folder(&folder, "inline", EnabledBy::User));
+        let given = given.filter_map(|folder| finder.in_folder(&folder, "inline", Scope::User));
         let mut by_name = IndexMap::new();
         // Of several with one name, Claude loads the first.
         for plugin in given.chain(finder.installed()).chain(finder.among_skills()) {
@@ -71,24 +56,30 @@ impl Plugin {
         by_name.into_values().collect()
     }
 
-    /// Where it defines servers, the weakest first.
-    pub fn declarations(&self) -> Vec<Declaration<'_>> {
+    /// A source for each place in which it defines servers, the weakest first.
+    pub fn sources(&self) -> Vec<Found> {
+        let in_file = |path: &str| {
+            source::read(&PLUGIN_DIALECT, self.scope, &self.root.join(path).components().collect::<PathBuf>())
+        };
+        let inline = |map: &Node| {
+            Source::of_entries(&PLUGIN_DIALECT, self.scope, map, map.members().cloned().collect())
+        };
         let declared = self.manifest.as_ref().and_then(|manifest| manifest.get("mcpServers"));
         let declared = declared.into_iter().flat_map(|node| node.items().chain([node]));
         let declared = declared.filter_map(|node| match node.as_str() {
             // A bundle is an archive, which only Claude unpacks.
             Some(path) if [".mcpb", ".dxt"].iter().any(|ending| path.ends_with(ending)) => None,
-            Some(path) => Some(Declaration::File(self.root.join(path).components().collect())),
-            None => node.is_object().then_some(Declaration::Inline(node)),
+            Some(path) => in_file(path),
+            None => node.is_object().then(|| Ok(inline(node))),
         });
-        [Declaration::File(self.root.join(".mcp.json"))].into_iter().chain(declared).collect()
+        in_file(".mcp.json").into_iter().chain(declared).collect()
     }
 
     fn option(&self, key: &str, context: &Context) -> Result<Template> {
         let schema = self.manifest.as_ref().and_then(|manifest| manifest.at(&["userConfig", key]));
         let is = |flag| schema.and_then(|schema| schema.get(flag)?.as_bool()) == Some(true);
         let stored_secret = || {
-            let secrets = read_or_skip(claude::config_folder(context).join(".credentials.json"))?;
+            let secrets = read_or_skip(files::config_folder(context).join(".credentials.json"))?;
             secrets.at(&["pluginSecrets", &self.id, key]).cloned()
         };
         let secret = is("sensitive").then(stored_secret).flatten();
@@ -186,29 +177,22 @@ impl source::Plugin for Plugin {
     }
 }
 
+/// Finds the plugins that these settings switch on.
 struct Finder<'a> {
     context: &'a Context,
-    /// The weakest first.
-    settings: Vec<SettingsFile>,
+    settings: Layers,
 }
 
 impl Finder<'_> {
     fn plugins_folder(&self) -> PathBuf {
         let moved = self.context.var_path("CLAUDE_CODE_PLUGIN_CACHE_DIR");
-        moved.unwrap_or_else(|| claude::config_folder(self.context).join("plugins"))
+        moved.unwrap_or_else(|| files::config_folder(self.context).join("plugins"))
     }
 
-    /// The last word on whether the plugin is on, with or without that of the project's files.
-    fn switch(&self, id: &str, with_project: bool) -> Option<bool> {
-        let mut files =
-            self.settings.iter().rev().filter(|file| with_project || file.of != SettingsOf::Project);
-        files.find_map(|file| file.root.at(&["enabledPlugins", id])).map(|on| on.as_bool() != Some(false))
-    }
-
-    fn plugin(&self, id: String, root: PathBuf, enabled_by: EnabledBy) -> Plugin {
+    fn plugin(&self, id: String, root: PathBuf, scope: Scope) -> Plugin {
         let manifest = read_or_skip(root.join(MANIFEST));
         let name = manifest.as_ref().and_then(|manifest| manifest.get("name")?.as_str());
-        let own_files = self.settings.iter().rev().filter(|file| file.of != SettingsOf::Project);
+        let own_files = self.settings.iter().rev().filter(|file| file.owner != Owner::Project);
         let data = id.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
         Plugin {
             name: name.or(id.split('@').next()).unwrap_or_default().to_owned(),
@@ -221,33 +205,29 @@ impl Finder<'_> {
             barred_by: None,
             id,
             root,
-            enabled_by,
+            scope,
             manifest,
         }
     }
 
     /// A plugin that is on by being in this folder. `origin` stands in the place of its marketplace.
-    fn in_folder(&self, folder: &Path, origin: &str, enabled_by: EnabledBy) -> Option<Plugin> {
+    fn in_folder(&self, folder: &Path, origin: &str, scope: Scope) -> Option<Plugin> {
         let manifest = read_or_skip(folder.join(MANIFEST));
         let named = manifest.as_ref().and_then(|manifest| manifest.get("name")?.as_str());
         let id = format!("{}@{origin}", named.or(folder.file_name()?.to_str())?);
-        let is_on = self.switch(&id, true) != Some(false);
-        is_on.then(|| Plugin {
-            barred_by: self.barring_list(None),
-            ..self.plugin(id, folder.into(), enabled_by)
-        })
+        let is_on = self.settings.setting(&[ENABLED, &id]).is_none_or(is_on);
+        is_on.then(|| Plugin { barred_by: self.barring_list(None), ..self.plugin(id, folder.into(), scope) })
     }
 
     fn among_skills(&self) -> Vec<Plugin> {
         let homes = [
-            (claude::config_folder(self.context), EnabledBy::User),
-            (self.context.cwd.join(".claude"), EnabledBy::Project),
+            (files::config_folder(self.context), Scope::User),
+            (self.context.cwd.join(".claude"), Scope::Project),
         ];
-        let plugins = homes.into_iter().flat_map(|(home, enabled_by)| {
+        let plugins = homes.into_iter().flat_map(|(home, scope)| {
             let manifests = glob::expand(&home, &format!("skills/*/{MANIFEST}")).into_iter();
             let manifests = manifests.filter(|manifest| manifest.is_file());
-            manifests
-                .filter_map(move |file| self.in_folder(file.parent()?.parent()?, "skills-dir", enabled_by))
+            manifests.filter_map(move |file| self.in_folder(file.parent()?.parent()?, "skills-dir", scope))
         });
         plugins.collect()
     }
@@ -255,9 +235,11 @@ impl Finder<'_> {
     fn installed(&self) -> Vec<Plugin> {
         let folder = self.plugins_folder();
         let Some(index) = read_or_skip(folder.join("installed_plugins.json")) else { return Vec::new() };
-        let (known, mut catalogs) = (read_or_skip(folder.join("known_marketplaces.json")), HashMap::new());
-        let enabled = index.members_at(&["plugins"]).filter(|it| self.switch(it.name(), true) == Some(true));
-        let plugins = enabled.filter_map(|record| {
+        let known = read_or_skip(folder.join("known_marketplaces.json"));
+        let mut catalogs = HashMap::new();
+        let is_enabled =
+            |record: &&Member| self.settings.setting(&[ENABLED, record.name()]).is_some_and(is_on);
+        let plugins = index.members_at(&["plugins"]).filter(is_enabled).filter_map(|record| {
             let (name, market_name) = record.name().rsplit_once('@')?;
             let market = known.as_ref().and_then(|known| known.get(market_name));
             let location = market.and_then(|market| market.get("installLocation")?.as_str()).map(Path::new);
@@ -276,12 +258,12 @@ impl Finder<'_> {
                 None => PathBuf::from(install.get("installPath")?.as_str()?),
             };
             let is_local = text(install, "scope") == Some("local");
-            let enabled_by = match self.switch(record.name(), false) {
-                Some(true) => EnabledBy::User,
-                _ if is_local && self.is_for_this_project(install) => EnabledBy::UserHere,
-                _ => EnabledBy::Project,
+            let scope = match self.settings.setting_outside_project(&[ENABLED, record.name()]).map(is_on) {
+                Some(true) => Scope::User,
+                _ if is_local && self.is_for_this_project(install) => Scope::Local,
+                _ => Scope::Project,
             };
-            let plugin = self.plugin(record.name().to_owned(), root, enabled_by);
+            let plugin = self.plugin(record.name().to_owned(), root, scope);
             Some(Plugin {
                 // The marketplace's listing stands in for a missing manifest.
                 manifest: plugin.manifest.or_else(listing),
@@ -300,16 +282,12 @@ impl Finder<'_> {
     }
 
     fn is_for_this_project(&self, install: &Node) -> bool {
-        let Some(path) = text(install, "projectPath").map(Path::new) else {
-            return false;
-        };
+        let Some(path) = text(install, "projectPath").map(Path::new) else { return false };
         self.context.project_folders().any(|folder| folder == path) || self.context.main_work_tree() == path
     }
 
     /// An administrator's list that does not clearly let in a marketplace with this source.
     fn barring_list(&self, source: Option<&Node>) -> Option<Node> {
-        let managed = || self.settings.iter().filter(|file| file.of == SettingsOf::Administrator);
-
         let is_allowed = |rule: &Node| source.is_some_and(|source| source.to_json() == rule.to_json());
         // Only two plain repositories, or two plain folders, can be told apart for certain.
         let is_clearly_another = |rule: &Node| {
@@ -327,7 +305,7 @@ impl Finder<'_> {
                 (_, None) => false,
             }
         };
-        let lists = |key| managed().filter_map(move |file| file.root.get(key));
+        let lists = |key| self.settings.roots_of(Owner::Administrator).filter_map(move |root| root.get(key));
         let mut allow_lists = lists("strictKnownMarketplaces").chain(lists("allowedMarketplaces"));
         allow_lists
             .find(|list| !list.items().any(is_allowed))
@@ -339,6 +317,10 @@ impl Finder<'_> {
 /// A marketplace is known by its folder, or by the path of its catalog.
 fn read_catalog(location: &Path) -> Option<Node> {
     read_or_skip(location).or_else(|| read_or_skip(location.join(".claude-plugin/marketplace.json")))
+}
+
+fn is_on(switch: &Node) -> bool {
+    switch.as_bool() != Some(false)
 }
 
 fn text<'a>(node: &'a Node, key: &str) -> Option<&'a str> {

@@ -3,21 +3,20 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::State;
-use super::plugins::{Declaration, EnabledBy, Plugin};
+use super::plugins::Plugin;
+use super::state_file::{StateFile, state_path};
+use super::{DIALECT, files};
 use crate::base::paths::Context;
-use crate::clients::claude;
 use crate::config::document::{Member, Node};
-use crate::config::source::{self, Broken, Found, Plugin as _, Scope, Source, find_files};
+use crate::config::source::{Broken, Found, Plugin as _, Scope, Source, find_files};
 
 /// Claude keeps the user's servers in its state file, along with which servers are switched off.
 pub fn find_all(context: &Context) -> Vec<Found> {
-    let dialect = &claude::DIALECT;
-    let broken = |problem| Broken { dialect, scope: Scope::User, path: claude::state_path(context), problem };
-    let (state, mut found) = match State::read(context) {
-        Ok(state) => (state, Vec::new()),
-        Err(problem) => (None, vec![Err(broken(problem))]),
-    };
+    let dialect = &DIALECT;
+    let broken = |problem| Broken { dialect, scope: Scope::User, path: state_path(context), problem };
+    let state = StateFile::read(context);
+    let mut found = Vec::from_iter(state.as_ref().err().map(|problem| Err(broken(problem.clone()))));
+    let state = state.ok().flatten();
     if let Some(state) = &state {
         for (scope, map) in [(Scope::Local, &state.local_servers), (Scope::User, &state.user_servers)] {
             let source =
@@ -31,39 +30,27 @@ pub fn find_all(context: &Context) -> Vec<Found> {
     let switched_off = state.as_ref().map(|state| state.switched_off.clone()).unwrap_or_default();
     for source in found.iter_mut().flatten() {
         source.switched_off.clone_from(&switched_off);
-        if source.scope == Scope::User {
-            // Claude makes its folder when it first starts.
-            let folder = Some(claude::config_folder(context)).filter(|folder| folder.is_dir());
-            source.helper_folder = folder.or_else(|| Some(context.home.clone()));
-        }
-        if source.scope == Scope::Local {
-            source.workspace = Some(context.project.clone());
-        }
-        if source.scope == Scope::Project {
-            source.switched_off.extend(claude::rejected(context, state.as_ref()));
+        match source.scope {
+            Scope::Local => source.workspace = Some(context.project.clone()),
+            Scope::Project => source.switched_off.extend(files::rejected(context, state.as_ref())),
+            _ => {
+                // Claude makes its folder when it first starts.
+                let folder = Some(files::config_folder(context)).filter(|folder| folder.is_dir());
+                source.helper_folder = folder.or_else(|| Some(context.home.clone()));
+            }
         }
     }
-
-    let plugins = Plugin::all_enabled(context).into_iter();
-    found.extend(plugins.flat_map(|plugin| find_in_plugin(&Arc::new(plugin), &switched_off)));
+    found.extend(find_in_plugins(context, &switched_off));
     found
 }
 
-/// A source for each place in which the plugin defines servers. `switched_off` has their full names.
-pub fn find_in_plugin(plugin: &Arc<Plugin>, switched_off: &[String]) -> Vec<Found> {
-    let dialect = &claude::PLUGIN_DIALECT;
-    let scope = match plugin.enabled_by {
-        EnabledBy::User => Scope::User,
-        EnabledBy::UserHere => Scope::Local,
-        EnabledBy::Project => Scope::Project,
-    };
-    let read = |declaration| match declaration {
-        Declaration::File(path) => source::read(dialect, scope, &path),
-        Declaration::Inline(map) => {
-            Some(Ok(Source::of_entries(dialect, scope, map, map.members().cloned().collect())))
-        }
-    };
-    let mut found: Vec<_> = plugin.declarations().into_iter().filter_map(read).collect();
+/// The sources of the plugins that Claude would load here. `switched_off` has full names.
+pub fn find_in_plugins(context: &Context, switched_off: &[String]) -> impl Iterator<Item = Found> {
+    Plugin::all_enabled(context).into_iter().flat_map(|plugin| of_plugin(&Arc::new(plugin), switched_off))
+}
+
+fn of_plugin(plugin: &Arc<Plugin>, switched_off: &[String]) -> Vec<Found> {
+    let mut found = plugin.sources();
     let mut defined_later = HashSet::new();
     for source in found.iter_mut().rev().flatten() {
         source.entries.retain(|entry| !defined_later.contains(entry.name()));

@@ -22,7 +22,7 @@ pub fn state_path(context: &Context) -> PathBuf {
 }
 
 /// The parts of `.claude.json` that concern servers. The rest is skipped over, never built into a tree.
-pub struct State {
+pub struct StateFile {
     /// The map of the user's servers for every project.
     pub user_servers: Option<Result<Node>>,
     /// The map of the user's servers for this one project.
@@ -57,7 +57,7 @@ struct Project<'a> {
     has_trust_dialog_accepted: Option<&'a RawValue>,
 }
 
-impl State {
+impl StateFile {
     pub fn read(context: &Context) -> Result<Option<Self>> {
         let path = state_path(context);
         let Some(text) = document::read_text(&path, STATE_LIMIT)? else { return Ok(None) };
@@ -94,7 +94,7 @@ impl State {
     }
 }
 
-/// [`State::switched_off`], for the launch. Holding the whole file would cost more than all the rest of a
+/// [`StateFile::switched_off`], for the launch. Holding the whole file would cost more than all the rest of a
 /// launch, so this looks for the project's key through a small window, and parses only what follows it.
 pub fn switched_off(context: &Context) -> Vec<String> {
     #[derive(Deserialize)]
@@ -106,10 +106,13 @@ pub fn switched_off(context: &Context) -> Vec<String> {
     let key = serde_json::Value::from(context.main_work_tree().to_string_lossy()).to_string();
     if !key.is_ascii() || key.len() > WINDOW / 2 {
         // JSON has more than one spelling for such a key.
-        return State::read(context).ok().flatten().map(|state| state.switched_off).unwrap_or_default();
+        return StateFile::read(context).ok().flatten().map(|state| state.switched_off).unwrap_or_default();
     }
     let Ok(file) = File::open(state_path(context)) else { return Vec::new() };
-    let (finder, mut window, mut start, mut off) = (Finder::new(&key), vec![0; WINDOW], 0, Vec::new());
+    let finder = Finder::new(&key);
+    let mut window = vec![0; WINDOW];
+    let mut start = 0;
+    let mut off = Vec::new();
     while let Some(count) = file.read_at(&mut window, start).ok().filter(|count| *count > key.len()) {
         for at in finder.find_iter(&window[..count]) {
             let mut rest = BufReader::with_capacity(4 << 10, &file);

@@ -1,25 +1,19 @@
 //! Codex takes one inline table on the command line, which switches its own servers off and adds ours. Other
 //! users can see a command line, so no value is ever in it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 
-use super::settings::Codex;
-use super::{DIALECT, INHERITED};
+use super::requirements::Requirements;
+use super::{DIALECT, INHERITED, files};
+use crate::base::glob;
 use crate::base::problem::{Problem, Result};
-use crate::clients::agent::adapter::{Adapter, Agent, Entry, SameName};
-use crate::clients::agent::chosen::Chosen;
-use crate::clients::agent::grammar::Grammar;
-use crate::clients::agent::inheritance::Inheritance;
-use crate::clients::agent::launch::Launch;
-use crate::clients::agent::name_rules::Renaming;
-use crate::clients::agent::names::normalised;
-use crate::clients::agent::own::{Clash, Exclusion, OwnServers, Owner};
-use crate::clients::agent::plan::Plan;
-use crate::clients::agent::policy::verdict::Policy;
-use crate::clients::agent::spelling::spell_in_public;
-use crate::clients::codex;
+use crate::clients::agent::own::OwnServer;
+use crate::clients::agent::{
+    Adapter, Agent, Chosen, Entry, Exclusion, Grammar, Inheritance, Launch, Layer, OwnServers, Plan, Policy,
+    Renaming, SameName, normalised, spell_in_public,
+};
 use crate::config::dialect::has_command_or_url;
 use crate::config::document::{Node, read_or_skip};
 use crate::config::filter::ToolFilter;
@@ -59,17 +53,87 @@ const OWN_KEYS: [&str; 3] = ["required", "supports_parallel_tool_calls", "oauth_
 /// Linux's limit for one argument.
 const ARGUMENT_LIMIT: usize = 128 << 10;
 
+struct Codex {
+    own: OwnServers,
+    requirements: Requirements,
+}
+
+impl Codex {
+    fn read(Launch { context, .. }: &Launch) -> Result<Self> {
+        let mut own = OwnServers::new(&DIALECT, files::settings(context))?;
+        glob::expand(&files::home(context), "plugins/cache/*/*/*")
+            .iter()
+            .for_each(|plugin| own.add_plugin(plugin));
+        Ok(Self { own, requirements: Requirements::read(context)? })
+    }
+
+    /// Whether the user adds this server with `-c`, which is as explicit as selecting it.
+    fn is_given(&self, name: &str) -> bool {
+        let is_on_the_line = |own: &OwnServer| own.layer.path() == Path::new(files::ON_THE_LINE);
+        self.own.named(name).any(|own| has_command_or_url(own.node()) && is_on_the_line(own))
+    }
+
+    /// The settings for a plugin's server of this name. Our entry would escape them.
+    fn for_plugins(&self, name: &str) -> impl Iterator<Item = (&Layer, &Node)> {
+        self.own.layers.iter().filter(|layer| layer.is_active).flat_map(move |layer| {
+            let plugins = layer.root.members_at(&["plugins"]);
+            plugins.filter_map(move |plugin| Some((layer, plugin.value.at(&["mcp_servers", name])?)))
+        })
+    }
+
+    /// The settings that make Codex ask before a tool of this name's server runs. Approvals are not among them.
+    fn asks(&self, name: &str) -> Map<String, Value> {
+        let asking =
+            |mode: Option<&Node>| mode.map(Node::to_json).filter(|mode| mode == "prompt" || mode == "writes");
+        let mut keys = Map::new();
+        for node in
+            self.own.named(name).map(OwnServer::node).chain(self.for_plugins(name).map(|(_, node)| node))
+        {
+            keys.extend(
+                asking(node.get("default_tools_approval_mode"))
+                    .map(|mode| ("default_tools_approval_mode".to_owned(), mode)),
+            );
+            for tool in node.members_at(&["tools"]) {
+                if let Some(mode) = asking(tool.value.get("approval_mode")) {
+                    keys.entry("tools").or_insert(json!({}))[tool.name()] = json!({ "approval_mode": mode });
+                }
+            }
+        }
+        keys
+    }
+
+    /// A bare `enabled = false` is fatal for a server that turns out not to be loaded, and so is a stub of
+    /// the other transport for one that is.
+    fn stub(&self, name: &str) -> Value {
+        let definitions = || self.own.named(name).filter(|own| has_command_or_url(own.node()));
+        let loaded = definitions().rfind(|own| own.layer.is_active).or_else(|| definitions().next_back());
+        if loaded.is_some_and(|own| own.node().get("url").is_some()) {
+            return json!({ "enabled": false, "url": "http://disabled.invalid" });
+        }
+        json!({ "enabled": false, "command": "-" })
+    }
+}
+
 impl Adapter for Codex {
     fn own(&self) -> Option<&OwnServers> {
         Some(&self.own)
     }
 
     fn exclusion(&self, name: &str) -> Option<Exclusion> {
-        self.switched_off(name)
+        let is_off = |(_, node): &(_, &Node)| node.get("enabled").and_then(Node::as_bool) == Some(false);
+        let in_plugin =
+            || self.for_plugins(name).find(is_off).map(|(layer, node)| Exclusion::by(layer, node));
+        self.own.switched_off(name).or_else(in_plugin)
     }
 
     fn tool_filter(&self, name: &str) -> ToolFilter {
-        self.filter(name)
+        let mut filter = self.own.filter(name);
+        for (_, node) in self.for_plugins(name) {
+            let list = |key| node.strings_at(&[key]).map(str::to_owned).collect();
+            let include = node.get("enabled_tools").map(|_| list("enabled_tools"));
+            filter.narrow(&ToolFilter { include, exclude: list("disabled_tools") });
+        }
+        filter
     }
 
     fn adapt(&self, server: &mut Server) {
@@ -77,7 +141,7 @@ impl Adapter for Codex {
     }
 
     fn can_use_own_entry(&self, chosen: &Chosen) -> bool {
-        self.own.clash(chosen) == Clash::Equal { is_usable: true }
+        self.own.has_usable_twin(chosen)
     }
 
     fn spell(&self, _: &Launch, name: &str, field: Field, value: &Template) -> Option<String> {
@@ -105,7 +169,7 @@ impl Adapter for Codex {
             if !table.contains_key(name) && launch.displaces_own(name) && !self.is_given(name) {
                 // Of the administrator's files, only the machine's `config.toml` is weaker than the command line.
                 self.own.check_can_drop(name, |layer| {
-                    layer.owner == Owner::Administrator && !layer.root.source.path.ends_with("config.toml")
+                    layer.is_administrators() && layer.path() != Path::new(files::SYSTEM_CONFIG)
                 })?;
                 table.insert(name.to_owned(), self.stub(name));
             }
@@ -115,33 +179,17 @@ impl Adapter for Codex {
 
     fn rule_lost_by(&self, renaming: Renaming, launch: &Launch) -> Option<PathBuf> {
         let tools = renaming.in_tools(|name| format!("mcp__{}__", normalised(name).replace('-', "_")));
-        let files = self.own.layers.iter().map(|layer| layer.root.clone());
-        let folders = launch
-            .context
-            .project_folders()
-            .map(|folder| folder.join(".codex"))
-            .chain([codex::home(launch.context)]);
+        let folders = launch.context.project_folders().map(|folder| folder.join(".codex"));
+        let folders = folders.chain([files::home(launch.context)]);
         let hooks = folders.filter_map(|folder| read_or_skip(folder.join("hooks.json")));
-        let has_limits = !self.asks(renaming.old).is_empty() || !self.filter(renaming.old).is_open();
+        let settings = self.own.layers.roots().cloned();
+        let has_limits = !self.asks(renaming.old).is_empty() || !self.tool_filter(renaming.old).is_open();
         let names_it = |root: &Node| {
             let plugins = root.members_at(&["plugins"]).map(|plugin| &plugin.value);
             plugins.chain([root]).any(|holder| holder.at(&["mcp_servers", renaming.old]).is_some())
         };
-        let limiting = files.clone().find(names_it).filter(|_| has_limits);
-        limiting.map(|root| root.source.path.clone()).or_else(|| tools.in_settings(files.chain(hooks)))
-    }
-}
-
-impl Codex {
-    /// A bare `enabled = false` is fatal for a server that turns out not to be loaded, and so is a stub of
-    /// the other transport for one that is.
-    fn stub(&self, name: &str) -> Value {
-        let definitions = || self.own.named(name).filter(|own| has_command_or_url(own.node()));
-        let loaded = definitions().rfind(|own| own.layer.is_active).or_else(|| definitions().next_back());
-        if loaded.is_some_and(|own| own.node().get("url").is_some()) {
-            return json!({ "enabled": false, "url": "http://disabled.invalid" });
-        }
-        json!({ "enabled": false, "command": "-" })
+        let limiting = settings.clone().find(names_it).filter(|_| has_limits);
+        limiting.map(|root| root.source.path.clone()).or_else(|| tools.in_settings(settings.chain(hooks)))
     }
 }
 
@@ -160,7 +208,7 @@ fn flags(launch: &Launch, table: Map<String, Value>, has_servers: bool, plan: &m
     settings.extend(has_servers.then(|| "mcp_optional_startup_grace_ms=0".to_owned()));
     // Codex calls `-c` deprecated, but no other flag takes servers, and a profile is weaker than a project's config.
     plan.flags.extend(settings.into_iter().flat_map(|setting| ["-c".into(), setting.into()]));
-    if launch.own_less.is_none() {
+    if !launch.keeps_own() {
         plan.flags.extend(["--disable".into(), "apps".into()]);
     }
     Ok(())

@@ -1,18 +1,26 @@
 //! An administrator's list of the servers that Codex may load, in `requirements.toml`. Codex silently drops
 //! a server that is not on it by both name and identity.
 
+use super::files;
 use crate::base::paths::Context;
+use crate::base::problem::Result;
 use crate::clients::agent::policy::verdict::{Identity, Match, Policy, Verdict};
 use crate::config::document::Node;
 use crate::config::server::{Field, Server};
 
 pub struct Requirements {
-    pub context: Context,
+    context: Context,
     /// The `mcp_servers` table. Without one, every server may load.
-    pub list: Option<Node>,
+    list: Option<Node>,
 }
 
 impl Requirements {
+    pub fn read(context: &Context) -> Result<Self> {
+        let layers = files::managed(context, "requirements.toml", "requirements_toml_base64");
+        layers.check()?;
+        Ok(Self { context: context.clone(), list: layers.setting(&["mcp_servers"]).cloned() })
+    }
+
     fn identity(&self, name: &str) -> Option<&Node> {
         self.list.as_ref()?.at(&[name, "identity"])
     }

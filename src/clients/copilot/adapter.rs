@@ -6,21 +6,15 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, json};
 
-use super::DIALECT;
+use super::{DIALECT, home};
+use crate::base::glob;
 use crate::base::problem::Result;
-use crate::clients::agent::adapter::{Adapter, Agent, Entry};
-use crate::clients::agent::chosen::Chosen;
-use crate::clients::agent::grammar::Grammar;
-use crate::clients::agent::inheritance::Inheritance;
-use crate::clients::agent::launch::Launch;
-use crate::clients::agent::name_rules::Renaming;
-use crate::clients::agent::own::{Exclusion, OwnServers, Owner};
-use crate::clients::agent::plan::{Plan, Route};
-use crate::clients::agent::plugins::front_matters;
+use crate::clients::agent::own::plugins::front_matters;
 use crate::clients::agent::policy::lists::{Reading, ServerLists};
-use crate::clients::agent::policy::verdict::Policy;
-use crate::clients::agent::spelling::spell_with;
-use crate::clients::copilot;
+use crate::clients::agent::{
+    Adapter, Agent, Chosen, Entry, Exclusion, Grammar, Inheritance, Launch, Layers, OwnServers, Owner, Plan,
+    Policy, Renaming, Route, spell_with,
+};
 use crate::config::document::{self, Format, Node, read_or_skip};
 use crate::config::references::template::Template;
 use crate::config::server::Field;
@@ -75,7 +69,7 @@ struct Copilot {
     own: OwnServers,
     /// The servers of the other folders that `--resume` may move Copilot to.
     where_resumed: BTreeSet<String>,
-    settings: Vec<(Owner, Node)>,
+    settings: Layers,
     policy: ServerLists,
     disabled_on_the_line: Vec<String>,
     /// Whether Copilot keeps a variable from its servers.
@@ -85,31 +79,33 @@ struct Copilot {
 impl Copilot {
     /// Disabling a name that Copilot does not load is harmless, so trust and enablement are not looked at.
     fn read(launch: &Launch) -> Result<Self> {
-        let (context, line) = (launch.context, launch.line);
-        let (home, mut own) = (copilot::home(context), OwnServers::new(&DIALECT));
-        own.read_if_sound(&home.join("mcp-config.json"), Owner::User, true)?;
-        let mut settings = Vec::from_iter(
-            ["config.json", "settings.json"]
-                .iter()
-                .filter_map(|file| Some((Owner::User, read_or_skip(home.join(file))?))),
-        );
-        let mut agent_folders = vec![home.join("agents"), context.home.join(".claude/agents")];
-        for folder in context.project_folders() {
-            own.read_if_sound(&folder.join(".mcp.json"), Owner::Project, false)?;
-            own.read_if_sound(&folder.join(".github/mcp.json"), Owner::Project, false)?;
-            let files = ["settings.json", "settings.local.json"]
-                .map(|file| read_or_skip(folder.join(".github/copilot").join(file)));
-            settings.extend(files.into_iter().flatten().map(|root| (Owner::Project, root)));
+        let Launch { context, line, .. } = launch;
+        let mut configs = Layers::new(DIALECT.format);
+        let mut settings = Layers::new(DIALECT.format);
+        (DIALECT.user_files)(context).iter().for_each(|file| configs.read_if_sound(file, Owner::User, true));
+        for file in ["config.json", "settings.json"] {
+            settings.read_or_skip(&home(context).join(file), Owner::User);
         }
+        for folder in context.project_folders() {
+            for file in [".mcp.json"].iter().chain(DIALECT.project_files) {
+                configs.read_if_sound(&folder.join(file), Owner::Project, false);
+            }
+            for file in ["settings.json", "settings.local.json"] {
+                settings.read_or_skip(&folder.join(".github/copilot").join(file), Owner::Project);
+            }
+        }
+        let managed = context.os.managed_folder("github-copilot", "GitHubCopilot");
+        settings.read_or_skip(&managed.join("managed-settings.json"), Owner::Administrator);
+        let managed = Vec::from_iter(settings.roots_of(Owner::Administrator).cloned());
+
+        let mut own = OwnServers::new(&DIALECT, configs)?;
+        let mut agent_folders = vec![home(context).join("agents"), context.home.join(".claude/agents")];
         let added = line.values("--add-dir").map(|folder| context.path(folder));
         for folder in context.project_folders().map(Path::to_owned).chain(added) {
             agent_folders.extend([".github/agents", ".claude/agents"].map(|inner| folder.join(inner)));
         }
-        let managed = context.os.managed_folder("github-copilot", "GitHubCopilot");
-        let managed = Vec::from_iter(read_or_skip(managed.join("managed-settings.json")));
-        settings.extend(managed.iter().map(|root| (Owner::Administrator, root.clone())));
         let given = line.values("--plugin-dir").map(|folder| context.path(folder));
-        for plugin in settings.iter().flat_map(|(_, root)| plugins(root, launch)).chain(given) {
+        for plugin in settings.roots().flat_map(|root| plugins(root, launch)).chain(given) {
             own.add_plugin(&plugin);
         }
         let heads = agent_folders.iter().flat_map(|folder| front_matters(folder));
@@ -119,7 +115,7 @@ impl Copilot {
         }
         own.other_names.extend(BUNDLED_PLUGINS.map(str::to_owned));
         // Without `++own`, one flag switches them all off.
-        own.other_names.extend(BUILT_IN.into_iter().filter(|_| launch.own_less.is_some()).map(str::to_owned));
+        own.other_names.extend(BUILT_IN.into_iter().filter(|_| launch.keeps_own()).map(str::to_owned));
         let secret = line.listed("--secret-env-vars");
         Ok(Self {
             own,
@@ -144,21 +140,16 @@ impl Adapter for Copilot {
 
     fn exclusion(&self, name: &str) -> Option<Exclusion> {
         if self.disabled_on_the_line.iter().any(|disabled| disabled == name) {
-            return Some(Exclusion { owner: Owner::Project, place: None });
+            return Some(Exclusion::BY_FLAG);
         }
-        let listing = self
-            .settings
-            .iter()
-            .rfind(|(_, root)| root.strings_at(&["disabledMcpServers"]).any(|listed| listed == name));
-        let in_list = listing.map(|(owner, root)| Exclusion {
-            owner: *owner,
-            place: root.get("disabledMcpServers").map(Node::place),
+        let in_list = self.settings.iter().rev().find_map(|layer| {
+            let list = layer.root.get("disabledMcpServers")?;
+            list.items().any(|listed| listed.as_str() == Some(name)).then(|| Exclusion::by(layer, list))
         });
         in_list.or_else(|| {
-            let own = self
-                .own
-                .named(name)
-                .rfind(|own| own.node().get("disabled").and_then(Node::as_bool) == Some(true))?;
+            let mut entries = self.own.named(name);
+            let own =
+                entries.rfind(|own| own.node().get("disabled").and_then(Node::as_bool) == Some(true))?;
             Some(Exclusion { owner: own.layer.owner, place: Some(own.entry.place()) })
         })
     }
@@ -170,8 +161,16 @@ impl Adapter for Copilot {
             && !self.own.other_names.contains(chosen.name())
     }
 
+    /// Copilot expands `$NAME` with no way to escape it, and replaces an `env` value that is a variable's name.
     fn spell(&self, launch: &Launch, _: &str, field: Field, value: &Template) -> Option<String> {
-        spell(launch, field, value)
+        let names_variable = |text: &str| {
+            !text.is_empty() && !text.contains(['=', '\0']) && launch.context.var(text).is_some()
+        };
+        if matches!(field, Field::Env(_)) && value.as_text().is_some_and(names_variable) {
+            return None;
+        }
+        let expands = matches!(field, Field::Arg(_) | Field::Env(_) | Field::Url | Field::Header(_));
+        spell_with(value, |text| !text.contains('$'), |name| expands.then(|| format!("${{{name}}}")))
     }
 
     fn inheritance(&self) -> Inheritance<'_> {
@@ -183,7 +182,8 @@ impl Adapter for Copilot {
     }
 
     fn write(&self, launch: &Launch, entries: Vec<Entry>, plan: &mut Plan) -> Result<()> {
-        let (mut servers, mut dropped) = (Map::new(), self.own.names());
+        let mut servers = Map::new();
+        let mut dropped = self.own.names();
         dropped.extend(self.where_resumed.iter().map(String::as_str));
         dropped.retain(|name| launch.drops_own(name));
         for Entry { name, route, keys, lifts_exclusion, .. } in entries {
@@ -195,7 +195,7 @@ impl Adapter for Copilot {
             let path = plan.add_file(launch.context, &json!({ "mcpServers": servers }))?;
             plan.flags.push(format!("--additional-mcp-config=@{path}").into());
         }
-        plan.flags.extend(launch.own_less.is_none().then(|| "--disable-builtin-mcps".into()));
+        plan.flags.extend((!launch.keeps_own()).then(|| "--disable-builtin-mcps".into()));
         plan.flags.extend(dropped.iter().map(|name| format!("--disable-mcp-server={name}").into()));
         Ok(())
     }
@@ -203,12 +203,9 @@ impl Adapter for Copilot {
     fn rule_lost_by(&self, renaming: Renaming, launch: &Launch) -> Option<PathBuf> {
         let tools = renaming.in_tools(|name| format!("{}-", (AGENT.name_in_tools)(name)));
         let context = launch.context;
-        let folders =
-            context.project_folders().map(|folder| folder.join(".github")).chain([copilot::home(context)]);
-        let hooks = folders
-            .flat_map(|folder| crate::config::source::expand(&folder, "hooks/*.json"))
-            .filter_map(read_or_skip);
-        tools.in_settings(self.settings.iter().map(|(_, root)| root.clone()).chain(hooks))
+        let folders = context.project_folders().map(|folder| folder.join(".github")).chain([home(context)]);
+        let hooks = folders.flat_map(|folder| glob::expand(&folder, "hooks/*.json")).filter_map(read_or_skip);
+        tools.in_settings(self.settings.roots().cloned().chain(hooks))
     }
 }
 
@@ -217,8 +214,7 @@ fn servers_where_resumed(launch: &Launch) -> BTreeSet<String> {
     if !launch.line.has("-r --resume") {
         return BTreeSet::new();
     }
-    let records =
-        crate::config::source::expand(&copilot::home(launch.context), "session-state/*/workspace.yaml");
+    let records = glob::expand(&home(launch.context), "session-state/*/workspace.yaml");
     let sessions: Vec<_> =
         records.iter().filter_map(|path| document::read_found(path, Format::Yaml).ok()?).collect();
     let text = |session: &Node, key| session.get(key).and_then(Node::as_text).unwrap_or_default().to_owned();
@@ -260,17 +256,4 @@ fn plugins(settings: &Node, launch: &Launch) -> Vec<PathBuf> {
         folders.extend(listed.filter_map(|plugin| Some(market.join(path(plugin, &["source"])?))));
     }
     folders
-}
-
-/// Copilot expands `$NAME` with no way to escape it, and replaces an `env` value that is a variable's name.
-fn spell(launch: &Launch, field: Field, value: &Template) -> Option<String> {
-    if matches!(field, Field::Env(_))
-        && value.as_text().is_some_and(|text| {
-            !text.is_empty() && !text.contains(['=', '\0']) && launch.context.var(text).is_some()
-        })
-    {
-        return None;
-    }
-    let expands = matches!(field, Field::Arg(_) | Field::Env(_) | Field::Url | Field::Header(_));
-    spell_with(value, |text| !text.contains('$'), |name| expands.then(|| format!("${{{name}}}")))
 }

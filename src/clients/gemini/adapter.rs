@@ -9,22 +9,17 @@ use std::path::PathBuf;
 
 use super::DIALECT;
 use super::extensions::{self, OURS};
-use super::installation::{self, Installation, RUN_SETUP, State};
+use super::installation::{Installation, RUN_SETUP, is_set_up};
 use super::name_rules::file_with_rule;
 use super::settings::{ALLOW, Settings};
 use super::slot::{self, Slot};
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
 use crate::base::text::pasteable;
-use crate::clients::agent::adapter::{Adapter, Agent, Entry, SameName};
-use crate::clients::agent::chosen::Chosen;
-use crate::clients::agent::grammar::Grammar;
-use crate::clients::agent::inheritance::Inheritance;
-use crate::clients::agent::launch::Launch;
-use crate::clients::agent::name_rules::Renaming;
-use crate::clients::agent::own::{Exclusion, OwnServers};
-use crate::clients::agent::plan::{Plan, Route};
-use crate::clients::agent::spelling::spell_in_public;
+use crate::clients::agent::{
+    Adapter, Agent, Chosen, Entry, Exclusion, Grammar, Inheritance, Launch, OwnServers, Plan, Renaming,
+    Route, SameName, spell_in_public,
+};
 use crate::config::dialect::Dialect;
 use crate::config::references::supplied::over_shell;
 use crate::config::references::template::Template;
@@ -58,7 +53,6 @@ const SECRET_VALUES: &str =
 
 struct Gemini {
     settings: Settings,
-    rule_paths: Vec<PathBuf>,
     is_inherited: Box<dyn Fn(&str) -> bool>,
 }
 
@@ -66,12 +60,14 @@ impl Gemini {
     fn read(launch: &Launch) -> Result<Self> {
         let settings = Settings::read(launch)?;
         let context = launch.context.clone();
-        let blocked = settings.own.layers.iter().flat_map(|layer| {
-            layer.root.strings_at(&["security", "environmentVariableRedaction", "blocked"])
-        });
+        let blocked = settings
+            .own
+            .layers
+            .roots()
+            .flat_map(|root| root.strings_at(&["security", "environmentVariableRedaction", "blocked"]));
         let blocked: Vec<_> = blocked.map(str::to_owned).collect();
-        let is_strict =
-            launch.is_set("GITHUB_SHA") || context.var("SURFACE").is_some_and(|name| name == "Github");
+        let is_strict = launch.context.is_set("GITHUB_SHA")
+            || context.var("SURFACE").is_some_and(|name| name == "Github");
         let agents = launch.servers().find_map(|chosen| chosen.server.options.supplied.agents.clone());
         let is_inherited = Box::new(move |name: &str| {
             let value =
@@ -81,7 +77,7 @@ impl Gemini {
                 && !blocked.iter().any(|blocked| blocked.eq_ignore_ascii_case(name))
                 && !is_among(SECRET_VALUES, &value.to_string_lossy())
         });
-        Ok(Self { rule_paths: settings.rule_paths(launch), settings, is_inherited })
+        Ok(Self { settings, is_inherited })
     }
 
     /// Gemini's own servers that would load and must not.
@@ -111,7 +107,7 @@ impl Gemini {
             plan.env.extend(variables.into_iter().map(|(name, value)| (name, value.into())));
         }
         // The flag replaces the set of active extensions, so it has to name the others too.
-        let others = self.settings.extensions.iter().map(|extension| extension.name.as_str());
+        let others = self.settings.extensions.iter().filter_map(extensions::name);
         let others = others
             .filter(|name| !launch.line.has("-e --extensions") && extensions::is_enabled(context, name));
         plan.flags.extend([OURS].into_iter().chain(others).map(|name| format!("--extensions={name}").into()));
@@ -124,12 +120,11 @@ impl Gemini {
 }
 
 fn installed(context: &Context) -> Result<Installation> {
-    Installation::linked(context).ok_or_else(|| match installation::state(context) {
-        State::Broken(problem) => problem,
-        _ => Problem::new("Gemini CLI needs a one-time set-up before it can take a selection")
+    Installation::linked(context).ok_or_else(|| {
+        let missing = Problem::new("Gemini CLI needs a one-time set-up before it can take a selection")
             .help(RUN_SETUP)
-            .help("`gemini ++none` and `gemini ++own` work without it")
-            .agents_limit(),
+            .help("`gemini ++none` and `gemini ++own` work without it");
+        is_set_up(context).err().unwrap_or(missing.agents_limit())
     })
 }
 
@@ -165,20 +160,16 @@ impl Adapter for Gemini {
             return Err(exclusion.problem().about_server(chosen.name()));
         }
         let renamed = Some(chosen.name()).filter(|own_name| *own_name != name);
-        let Some(file) = renamed.and_then(|name| file_with_rule(&self.settings, &self.rule_paths, name))
-        else {
+        let Some(file) = renamed.and_then(|name| file_with_rule(&self.settings, name)) else {
             return Ok(());
         };
         let file = abbreviated(&file);
-        Err(chosen
-            .entry
-            .problem(format!(
-                "Gemini has another server of that name, so this one would be renamed `{name}`, and a rule in {file} might then miss it"
-            ))
-            .help(format!(
-                "use Gemini's entry as it is, with `{}`, or remove that entry",
-pasteable(format!("+{}@gemini", chosen.name()))
-            )))
+        let message = format!(
+            "Gemini has another server of that name, so this one would be renamed `{name}`, and a rule in {file} might then miss it"
+        );
+        let selector = pasteable(format!("+{}@gemini", chosen.name()));
+        let help = format!("use Gemini's entry as it is, with `{selector}`, or remove that entry");
+        Err(chosen.entry.problem(message).help(help))
     }
 
     fn write(&self, launch: &Launch, entries: Vec<Entry>, plan: &mut Plan) -> Result<()> {
@@ -187,13 +178,13 @@ pasteable(format!("+{}@gemini", chosen.name()))
             return Err(Problem::new(format!("`{ALLOW}` keeps Gemini's own `{name}` switched on"))
                 .help("drop that flag, or take the name out of it"));
         }
-        if entries.is_empty() && launch.own_less.is_none() {
+        if entries.is_empty() && !launch.keeps_own() {
             // A name that no server has selects nothing, and so approves nothing.
             plan.flags.push(format!("{ALLOW}=mcpsel-selects-none").into());
             return Ok(());
         }
         if !entries.is_empty() {
-            self.settings.check_trust(launch)?;
+            self.settings.check_trust()?;
         }
         let ours: Vec<_> = entries.iter().filter(|entry| entry.route != Route::Own).collect();
         if ours.is_empty() && off.is_empty() {
@@ -215,13 +206,11 @@ pasteable(format!("+{}@gemini", chosen.name()))
         plan.env.extend(
             inherited.filter(|name| name.starts_with(&installed.prefix)).map(|name| (name, "".into())),
         );
-        plan.env.extend(
-            placeholders.into_iter().zip(off).map(|(variable, name)| (variable.clone(), name.into())),
-        );
+        plan.env.extend(placeholders.into_iter().zip(off.into_iter().map(Into::into)));
         if ours.is_empty() { Ok(()) } else { self.fill_slots(launch, installed, &ours, plan) }
     }
 
     fn rule_lost_by(&self, renaming: Renaming, _: &Launch) -> Option<PathBuf> {
-        file_with_rule(&self.settings, &self.rule_paths, renaming.old)
+        file_with_rule(&self.settings, renaming.old)
     }
 }

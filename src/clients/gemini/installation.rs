@@ -6,12 +6,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::extensions::{self, MANIFEST, OURS, link_target};
+use super::files::{NAME, home, users_settings};
 use super::placeholders;
 use super::slot::Slot;
 use crate::base::files;
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
-use crate::clients::gemini;
 use crate::config::document::read_or_skip;
 
 pub const RUN_SETUP: &str = "run `mcpsel setup gemini`; it shows what it would change, and asks first";
@@ -32,10 +32,6 @@ pub struct Installation {
     pub made_settings: bool,
 }
 
-pub fn settings_path(context: &Context) -> PathBuf {
-    gemini::home(context).join("settings.json")
-}
-
 /// Where Gemini keeps its link to the extension.
 pub fn link_path(context: &Context) -> PathBuf {
     extensions::folder(context).join(OURS)
@@ -48,13 +44,13 @@ impl Installation {
 
     /// The installation that Gemini has a link to.
     pub fn linked(context: &Context) -> Option<Self> {
-        Self::at(&link_target(&link_path(context))?)
+        Self::at(&link_target(NAME, &link_path(context))?)
     }
 
     /// The linked installation, else one whose link is gone, else a new one that is not saved yet.
     pub fn found_or_new(context: &Context) -> Result<Self> {
         // Each of Gemini's homes has its own, so that undoing one leaves the others whole.
-        let home = files::digest(gemini::home(context).as_os_str().as_encoded_bytes());
+        let home = files::digest(home(context).as_os_str().as_encoded_bytes());
         let folder = context.state_dir().join("gemini").join(&home[..8]);
         if let Some(found) = Self::linked(context).or_else(|| Self::at(&folder)) {
             return Ok(found);
@@ -97,34 +93,30 @@ impl Installation {
 
     /// The variables of this installation's placeholders in Gemini's settings.
     pub fn placeholders(&self, context: &Context) -> Vec<String> {
-        let settings = read_or_skip(settings_path(context));
+        let settings = read_or_skip(users_settings(context));
         let all = settings.iter().flat_map(placeholders::variables);
         all.filter(|variable| variable.starts_with(&self.prefix)).map(str::to_owned).collect()
     }
 }
 
-pub enum State {
-    Absent,
-    Whole,
-    Broken(Problem),
-}
-
-pub fn state(context: &Context) -> State {
-    let (link, settings) = (link_path(context), settings_path(context));
+/// Whether Gemini is set up to take a selection. A set-up with a part missing is an error.
+pub fn is_set_up(context: &Context) -> Result<bool> {
+    let link = link_path(context);
+    let settings = users_settings(context);
     let has_placeholders =
         || read_or_skip(&settings).is_some_and(|root| placeholders::variables(&root).next().is_some());
     let gone = |what: &str, path: &Path| format!("{what} {} is gone", abbreviated(path));
-    let fault = match (Installation::linked(context), link_target(&link)) {
+    let fault = match (Installation::linked(context), link_target(NAME, &link)) {
         (Some(found), _) if !found.folder.join(MANIFEST).exists() => {
             gone("the manifest", &found.folder.join(MANIFEST))
         }
         (Some(found), _) if found.placeholders(context).is_empty() => {
             format!("its placeholders are gone from {}", abbreviated(&settings))
         }
-        (Some(_), _) => return State::Whole,
+        (Some(_), _) => return Ok(true),
         (None, Some(folder)) => gone("the extension in", &folder),
         (None, None) if has_placeholders() => gone("the link", &link),
-        (None, None) => return State::Absent,
+        (None, None) => return Ok(false),
     };
-    State::Broken(Problem::new(format!("mcpsel's set-up of Gemini is broken: {fault}")).help(RUN_SETUP))
+    Err(Problem::new(format!("mcpsel's set-up of Gemini is broken: {fault}")).help(RUN_SETUP))
 }

@@ -1,7 +1,8 @@
-//! Gemini CLI.
+//! Gemini CLI: its dialect, and the variables that its `.env` adds.
 
 pub mod adapter;
 pub mod extensions;
+pub mod files;
 pub mod installation;
 pub mod name_rules;
 pub mod placeholders;
@@ -9,12 +10,11 @@ pub mod settings;
 pub mod slot;
 pub mod trust;
 
-use std::path::PathBuf;
+use trust::Trust;
 
-use self::trust::Trust;
-use crate::base::paths::Context;
+use super::agent::{Layers, Owner};
 use crate::config::dialect::spec::{Dialect, Key, Keys, USUAL, Unit};
-use crate::config::document::{self, Member, Node};
+use crate::config::document::{Member, Node};
 use crate::config::filter::matches;
 use crate::config::references::syntax::Syntax;
 use crate::config::references::variables::{Level, Occasion, Variables, in_dotenv, is_among};
@@ -35,12 +35,12 @@ pub const KEYS: Keys = &[
 ];
 
 pub static DIALECT: Dialect = Dialect {
-    name: "gemini",
+    name: files::NAME,
     keys: &[USUAL, KEYS, &[("type", Key::Type)]],
     transports: &[(Kind::Stdio, None), (Kind::Http, Some("http")), (Kind::Sse, Some("sse"))],
     syntax: Syntax { bare: true, defaults: true, ..Syntax::PLAIN },
-    user_files: |context| vec![home(context).join("settings.json")],
-    project_files: &[".gemini/settings.json"],
+    user_files: |context| vec![files::users_settings(context)],
+    project_files: &[files::PROJECT_SETTINGS],
     recognises: |root| {
         let signs = ["mcp", "context", "contextFileName", "general", "security", "selectedAuthType", "ui"];
         root.get("mcpServers").is_some() && signs.iter().any(|key| root.get(key).is_some())
@@ -50,17 +50,6 @@ pub static DIALECT: Dialect = Dialect {
     ..Dialect::BASE
 };
 
-pub fn home(context: &Context) -> PathBuf {
-    context.var_or_home("GEMINI_CLI_HOME", "").join(".gemini")
-}
-
-/// Gemini stores these paths in lower case where the system ignores case.
-pub fn trust(context: &Context) -> Trust {
-    let moved = context.var_path("GEMINI_CLI_TRUSTED_FOLDERS_PATH");
-    let file = moved.unwrap_or_else(|| home(context).join("trustedFolders.json"));
-    Trust::listed_in(&file, &context.cwd, context.os.ignores_case)
-}
-
 /// Gemini gives a server no variable with such a name, unless the entry sets it.
 const WITHHELD: &str = "*TOKEN* *SECRET* *PASSWORD* *PASSWD* *KEY* *AUTH* *CREDENTIAL* *CREDS* *PRIVATE* *CERT* \
     DATABASE_URL NODE_OPTIONS PYTHONPATH";
@@ -68,17 +57,11 @@ const WITHHELD: &str = "*TOKEN* *SECRET* *PASSWORD* *PASSWD* *KEY* *AUTH* *CREDE
 /// Gemini reads one `.env`: the nearest from the current folder up, else the user's. It gives way to the shell,
 /// and in a folder that is not trusted none is read.
 fn variables(Occasion { context, launch, .. }: Occasion) -> Variables {
-    let own = home(context);
-    let settings = document::read_or_skip(own.join("settings.json"));
-    let setting = |path: &[&str]| settings.as_ref()?.at(path);
-    let has_flag = |name| launch.is_some_and(|launch| launch.flag(name).is_some());
-    let skips_question = setting(&["security", "folderTrust", "enabled"]).and_then(Node::as_bool)
-        == Some(false)
-        || context.var("GEMINI_CLI_TRUST_WORKSPACE").is_some_and(|value| value == "true")
-        || has_flag("--skip-trust");
-    let is_trusted = (launch.is_some() && skips_question) || matches!(trust(context), Trust::Trusted);
-    let skips_plain = has_flag("--ignore-env")
-        || setting(&["advanced", "ignoreLocalEnv"]).and_then(Node::as_bool) == Some(true);
+    let own = files::home(context);
+    let settings = files::settings(context);
+    let is_trusted = matches!(files::trust(context, &settings, launch.is_some()), Trust::Trusted);
+    let skips_plain = context.has_flag(files::NAME, "--ignore-env")
+        || advanced_setting(&settings, "ignoreLocalEnv").and_then(Node::as_bool) == Some(true);
 
     let users = [own.join(".env"), own.with_file_name(".env")];
     let nearer =
@@ -91,7 +74,7 @@ fn variables(Occasion { context, launch, .. }: Occasion) -> Variables {
         nearer.chain(users.clone()).find(|file| file.exists()).filter(|_| is_trusted || launch.is_none())
     {
         let mut pairs = in_dotenv(&file);
-        let excluded = excluded_from_plain_dotenv(settings.as_ref());
+        let excluded = excluded_from_plain_dotenv(&settings);
         pairs.retain(|name, _| {
             context.var(name).is_none()
                 && (file.ends_with(".gemini/.env") || !excluded.contains(&name.as_str()))
@@ -101,24 +84,26 @@ fn variables(Occasion { context, launch, .. }: Occasion) -> Variables {
     variables
 }
 
+fn advanced_setting<'a>(settings: &'a Layers, key: &str) -> Option<&'a Node> {
+    settings.roots_of(Owner::User).find_map(|root| root.at(&["advanced", key]))
+}
+
 /// The variables that are not taken from a `.env` that the project's own programs may read too.
-pub fn excluded_from_plain_dotenv(settings: Option<&Node>) -> Vec<&str> {
-    let list = settings.and_then(|root| root.at(&["advanced", "excludedEnvVars"]));
+pub fn excluded_from_plain_dotenv(settings: &Layers) -> Vec<&str> {
+    let list = advanced_setting(settings, "excludedEnvVars");
     list.map_or_else(|| vec!["DEBUG", "DEBUG_MODE"], |list| list.items().filter_map(Node::as_str).collect())
 }
 
 /// Whether a settings file keeps the server from loading.
-pub fn excludes(settings: &Node, name: &str) -> bool {
+fn excludes(settings: &Node, name: &str) -> bool {
     let is_listed = |path: &[&str]| settings.strings_at(path).any(|pattern| matches(pattern, name));
     let has_allow_list = settings.strings_at(&["mcp", "allowed"]).next().is_some();
     is_listed(&["mcp", "excluded"]) || (has_allow_list && !is_listed(&["mcp", "allowed"]))
 }
 
 pub fn adjust(root: &Node, entry: &Member, server: &mut Server) {
-    let switches = root.source.path.with_file_name("mcp-server-enablement.json");
-    let switches = document::read_or_skip(switches);
-    let switch = switches.and_then(|root| root.at(&[&entry.name().to_lowercase(), "enabled"])?.as_bool());
-    server.options.disabled |= switch == Some(false) || excludes(root, entry.name());
+    let is_switched_off = files::switched_off(root.folder(), entry.name()).is_some();
+    server.options.disabled |= is_switched_off || excludes(root, entry.name());
     // An included tool may be written as `name(arguments)`.
     let name_only = |tool: &String| tool.split('(').next().unwrap_or(tool).to_owned();
     if let Some(include) = &mut server.options.filter.include {

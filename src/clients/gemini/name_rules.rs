@@ -15,7 +15,7 @@ fn mentions(text: &str, name: &str) -> bool {
 }
 
 /// A file with a policy, a setting on tools or a hook that may be about the server of this name.
-pub fn file_with_rule(settings: &Settings, rule_paths: &[PathBuf], name: &str) -> Option<PathBuf> {
+pub fn file_with_rule(settings: &Settings, name: &str) -> Option<PathBuf> {
     let in_tools = name.replace(|c: char| !c.is_ascii_alphanumeric() && !"_-.:".contains(c), "_");
     let names_it = |text: &str| mentions(text, name) || mentions(text, &in_tools);
     // A pattern such as `mcp_\w+_delete` or `mcp_ji.._delete` matches a name without spelling it.
@@ -36,16 +36,15 @@ pub fn file_with_rule(settings: &Settings, rule_paths: &[PathBuf], name: &str) -
             || tools.any(|tool| tool.as_str().is_some_and(names_it))
             || root.strings_at(&["excludeTools"]).any(names_it)
     };
-    let of_extensions = settings.extensions.iter().flat_map(|extension| {
-        read_or_skip(extension.folder.join("hooks/hooks.json"))
-            .into_iter()
-            .chain([extension.manifest.clone()])
+    let of_extensions = settings.extensions.iter().flat_map(|manifest| {
+        read_or_skip(manifest.folder().join("hooks/hooks.json")).into_iter().chain([manifest.clone()])
     });
-    let in_settings =
-        settings.own.layers.iter().map(|layer| layer.root.clone()).chain(of_extensions).find(has_rule);
+    let in_settings = settings.own.layers.roots().cloned().chain(of_extensions).find(has_rule);
     in_settings.map(|root| root.source.path.clone()).or_else(|| {
-        let files =
-            rule_paths.iter().flat_map(|path| walkdir::WalkDir::new(path).follow_links(true).max_depth(1));
+        let files = settings
+            .rule_paths
+            .iter()
+            .flat_map(|path| walkdir::WalkDir::new(path).follow_links(true).max_depth(1));
         let files =
             files.flatten().filter(|file| file.file_type().is_file()).map(walkdir::DirEntry::into_path);
         files.into_iter().find(|file| match read_text(file, SIZE_LIMIT) {

@@ -1,23 +1,15 @@
-//! What Gemini's own files and flags say about servers.
+//! What Gemini's settings and flags mean for a launch: its own servers, and what would keep a selection out.
 
 use std::path::{Path, PathBuf};
 
-use super::DIALECT;
-use super::extensions::{self, Extension};
 use super::placeholders::is_placeholder;
 use super::trust::Trust;
+use super::{DIALECT, extensions, files};
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
-use crate::clients::agent::chosen::Chosen;
-use crate::clients::agent::launch::Launch;
-use crate::clients::agent::own::{Exclusion, Layer, OwnServers, Owner};
 use crate::clients::agent::policy::expansion::expand_as_client;
-use crate::clients::gemini;
-use crate::config::document::{Node, read_or_skip};
-
-fn system_folder(context: &Context) -> PathBuf {
-    context.os.managed_folder("gemini-cli", "GeminiCli")
-}
+use crate::clients::agent::{Chosen, Exclusion, Launch, Layers, OwnServers, Owner};
+use crate::config::document::Node;
 
 /// With this flag, Gemini ignores the lists in its settings, and so our placeholders.
 pub const ALLOW: &str = "--allowed-mcp-server-names";
@@ -26,105 +18,77 @@ pub const ALLOW: &str = "--allowed-mcp-server-names";
 const COMMAND_SERVER: &str = "mcp";
 
 pub struct Settings {
-    pub context: Context,
+    context: Context,
     pub own: OwnServers,
-    pub extensions: Vec<Extension>,
+    /// The manifests of the user's extensions.
+    pub extensions: Vec<Node>,
     /// The user's own list of names.
     pub allowed_on_the_line: Option<Vec<String>>,
-    /// What `gemini mcp disable` has stored.
-    switches: Option<Node>,
+    /// The files and folders that may hold policies or subagents.
+    pub rule_paths: Vec<PathBuf>,
 }
 
 impl Settings {
     pub fn read(launch: &Launch) -> Result<Self> {
         let context = launch.context;
-        let (home, mut own) = (gemini::home(context), OwnServers::new(&DIALECT));
-        let system = context.var_path("GEMINI_CLI_SYSTEM_SETTINGS_PATH");
-        let system = system.unwrap_or_else(|| system_folder(context).join("settings.json"));
-        let defaults = context.var_path("GEMINI_CLI_SYSTEM_DEFAULTS_PATH");
-        own.read(
-            &defaults.unwrap_or(system.with_file_name("system-defaults.json")),
-            Owner::Administrator,
-            true,
-        )?;
-        own.read(&home.join("settings.json"), Owner::User, true)?;
-        if context.cwd.join(".gemini") != home {
-            // In a folder that is not trusted no server starts at all, so this file counts whenever any does.
-            own.read_if_sound(&context.cwd.join(".gemini/settings.json"), Owner::Project, true)?;
-        }
-        own.read(&system, Owner::Administrator, true)?;
+        let mut own = OwnServers::new(&DIALECT, files::settings(context))?;
         let extensions = extensions::others(context);
-        own.add_names(extensions.iter().flat_map(|extension| extension.manifest.members_at(&["mcpServers"])));
-        if own.layers.iter().any(|layer| layer.root.at(&["mcp", "serverCommand"]).is_some()) {
-            own.other_names.insert(COMMAND_SERVER.to_owned());
-        }
+        own.add_names(extensions.iter().flat_map(|manifest| manifest.members_at(&["mcpServers"])));
+        own.other_names
+            .extend(own.layers.setting(&["mcp", "serverCommand"]).map(|_| COMMAND_SERVER.to_owned()));
         Ok(Self {
             context: context.clone(),
+            allowed_on_the_line: launch.line.has(ALLOW).then(|| launch.line.listed(ALLOW)),
+            rule_paths: rule_paths(launch, &own.layers, &extensions),
             own,
             extensions,
-            allowed_on_the_line: launch.line.has(ALLOW).then(|| launch.line.listed(ALLOW)),
-            switches: read_or_skip(home.join("mcp-server-enablement.json")),
         })
-    }
-
-    /// The strongest file's value.
-    pub fn get(&self, path: &[&str]) -> Option<&Node> {
-        self.own.layers.iter().rev().find_map(|layer| layer.root.at(path))
     }
 
     /// Gemini applies these by itself. They are read so that a launch does not go ahead without a selected server.
     pub fn exclusion(&self, name: &str) -> Option<Exclusion> {
-        let switch =
-            self.switches.as_ref().and_then(|root| root.at(&[&name.trim().to_lowercase(), "enabled"]));
-        if let Some(switch) = switch.filter(|switch| switch.as_bool() == Some(false)) {
-            return Some(Exclusion { owner: Owner::User, place: Some(switch.place()) });
+        if let Some(place) = files::switched_off(&files::home(&self.context), name) {
+            return Some(Exclusion { owner: Owner::User, place: Some(place) });
         }
         if let Some(allowed) = &self.allowed_on_the_line {
-            let is_allowed = allowed.iter().any(|allowed| allowed == name);
-            return (!is_allowed).then_some(Exclusion { owner: Owner::Project, place: None });
+            return allowed.iter().all(|allowed| allowed != name).then_some(Exclusion::BY_FLAG);
         }
         let has_name = |list: &Node| {
             let items = list.items().filter_map(Node::as_str).filter(|item| !is_placeholder(item));
             items.filter_map(|item| expand_as_client(&DIALECT, &self.context, item)).any(|item| item == name)
         };
         // A name must be on every file's allow list. To Gemini, an empty list is no list.
-        let excluding = self.own.layers.iter().filter_map(|Layer { root, owner, .. }| {
-            let excluded = root.at(&["mcp", "excluded"]).filter(|list| has_name(list));
-            let allowed = root.at(&["mcp", "allowed"]).filter(|list| list.items().next().is_some());
-            let list = excluded.or(allowed.filter(|list| !has_name(list)))?;
-            Some(Exclusion { owner: *owner, place: Some(list.place()) })
+        let excluding = self.own.layers.iter().filter_map(|layer| {
+            let excluded = layer.root.at(&["mcp", "excluded"]).filter(|list| has_name(list));
+            let allowed = layer.root.at(&["mcp", "allowed"]).filter(|list| list.items().next().is_some());
+            Some(Exclusion::by(layer, excluded.or(allowed.filter(|list| !has_name(list)))?))
         });
         excluding.max_by_key(|exclusion| exclusion.owner)
     }
 
     /// In a folder that the user distrusts, Gemini starts no server. In a new folder it asks.
-    pub fn check_trust(&self, launch: &Launch) -> Result<()> {
-        let variable = self.context.var("GEMINI_CLI_TRUST_WORKSPACE").unwrap_or_default();
-        // A project's own file cannot switch the check off.
-        let mut layers = self.own.layers.iter().rev().filter(|layer| layer.owner != Owner::Project);
-        let is_enabled = layers.find_map(|layer| layer.root.at(&["security", "folderTrust", "enabled"]));
-        let is_skipped = launch.line.has("--skip-trust")
-            || variable == "true"
-            || is_enabled.and_then(Node::as_bool) == Some(false);
-        let distrusting = match gemini::trust(&self.context) {
-            Trust::Distrusted(rule) if !is_skipped => Some(rule),
-            _ => None,
+    pub fn check_trust(&self) -> Result<()> {
+        let is_restricted =
+            self.context.var("GEMINI_CLI_TRUST_WORKSPACE").is_some_and(|value| value == "false")
+                || self.context.is_on("GEMINI_RESTRICTED_MODE");
+        let rule = match files::trust(&self.context, &self.own.layers, true) {
+            Trust::Distrusted(rule) => Some(rule),
+            _ if is_restricted => None,
+            _ => return Ok(()),
         };
-        if distrusting.is_none() && variable != "false" && !launch.is_on("GEMINI_RESTRICTED_MODE") {
-            return Ok(());
-        }
         Err(Problem::new("Gemini starts no server in a folder that you do not trust")
-            .at(distrusting)
+            .at(rule)
             .help("`/permissions` in Gemini changes that")
             .agents_limit())
     }
 
     /// A container gets neither our variables nor mcpsel. The Seatbelt sandbox of macOS gets both.
     pub fn check_sandbox(&self, launch: &Launch, needs_extension: bool) -> Result<()> {
-        let setting = self.get(&["tools", "sandbox"]).and_then(|sandbox| match sandbox.get("enabled") {
-            Some(enabled) if enabled.as_bool() == Some(true) => sandbox.get("command").or(Some(enabled)),
-            _ => Some(sandbox),
-        });
+        let setting =
+            self.own.layers.setting(&["tools", "sandbox"]).and_then(|sandbox| match sandbox.get("enabled") {
+                Some(enabled) if enabled.as_bool() == Some(true) => sandbox.get("command").or(Some(enabled)),
+                _ => Some(sandbox),
+            });
         let variable =
             self.context.var("GEMINI_SANDBOX").map(|value| value.to_string_lossy().trim().to_lowercase());
         let flag = launch.line.named("-s --sandbox --no-sandbox").next_back().map(|flag| {
@@ -141,7 +105,7 @@ impl Settings {
             }
             Some("1" | "true") if self.context.os.has_seatbelt => Ok(()),
             None | Some("" | "0" | "false" | "sandbox-exec") => Ok(()),
-            Some(_) if launch.is_set("SANDBOX") => Ok(()),
+            Some(_) if launch.context.is_set("SANDBOX") => Ok(()),
             Some(_) => Err(Problem::new("a selection cannot reach Gemini inside its sandbox container")
                 .help("launch with `++none` or `++own`, or without the sandbox")
                 .agents_limit()),
@@ -150,7 +114,11 @@ impl Settings {
 
     /// `security.allowedExtensions` lists patterns for the places that extensions may come from.
     pub fn check_extension_is_allowed(&self, folder: &Path) -> Result<()> {
-        let list = self.get(&["security", "allowedExtensions"]).filter(|list| list.items().next().is_some());
+        let list = self
+            .own
+            .layers
+            .setting(&["security", "allowedExtensions"])
+            .filter(|list| list.items().next().is_some());
         let allows = |pattern: &Node| {
             let pattern = pattern.as_str().and_then(|pattern| regex_lite::Regex::new(pattern).ok());
             pattern.is_some_and(|pattern| pattern.is_match(&folder.to_string_lossy()))
@@ -164,24 +132,18 @@ impl Settings {
             ))
             .agents_limit())
     }
+}
 
-    /// The files and folders that may hold policies or subagents.
-    pub fn rule_paths(&self, launch: &Launch) -> Vec<PathBuf> {
-        let folders =
-            [gemini::home(&self.context), self.context.cwd.join(".gemini"), system_folder(&self.context)];
-        let folders =
-            folders.into_iter().chain(self.extensions.iter().map(|extension| extension.folder.clone()));
-        let usual = folders.flat_map(|folder| ["policies", "agents"].map(|inner| folder.join(inner)));
-        let in_settings = self.own.layers.iter().flat_map(|layer| {
-            layer.root.strings_at(&["policyPaths"]).chain(layer.root.strings_at(&["adminPolicyPaths"]))
-        });
-        let given = launch.line.values("--policy --admin-policy").filter_map(|paths| paths.to_str());
-        let named = in_settings.map(|path| self.context.path(path));
-        usual
-            .chain(named)
-            .chain(given.flat_map(|paths| paths.split(',')).map(|path| self.context.path(path.trim())))
-            .collect()
-    }
+fn rule_paths(Launch { context, line, .. }: &Launch, settings: &Layers, extensions: &[Node]) -> Vec<PathBuf> {
+    let folders = [files::home(context), context.cwd.join(".gemini"), files::system_folder(context)];
+    let folders = folders.into_iter().chain(extensions.iter().map(|manifest| manifest.folder().to_owned()));
+    let usual = folders.flat_map(|folder| ["policies", "agents"].map(|inner| folder.join(inner)));
+    let in_settings = settings
+        .roots()
+        .flat_map(|root| root.strings_at(&["policyPaths"]).chain(root.strings_at(&["adminPolicyPaths"])));
+    let given = line.values("--policy --admin-policy").filter_map(|paths| paths.to_str());
+    let given = given.flat_map(|paths| paths.split(',')).map(str::trim);
+    usual.chain(in_settings.chain(given).map(|path| context.path(path))).collect()
 }
 
 /// Gemini's own profiles let a process write neither to mcpsel's state nor to its sockets, and the strict ones hide
@@ -221,7 +183,7 @@ mod tests {
             context.cwd = folder.into();
             context.added_env.push(("GEMINI_CLI_TRUSTED_FOLDERS_PATH".into(), "~/rules.json".into()));
             write_record(&context.home.join("rules.json"), &rules).unwrap();
-            gemini::trust(&context)
+            files::trust(&context, &files::settings(&context), false)
         };
         assert!(matches!(trust(Os::MACOS, "/Users/me/\u{c9}/App"), Trust::Trusted));
         assert!(matches!(trust(Os::MACOS, "/Users/me/\u{c9}/Bad"), Trust::Distrusted(_)));

@@ -5,6 +5,9 @@ use std::path::{Path, PathBuf};
 use crate::base::problem::Place;
 use crate::config::document::{Node, read_or_skip};
 
+/// The setting that makes the agent ask whether a folder is trusted.
+pub const CHECKS_TRUST: &[&str] = &["security", "folderTrust", "enabled"];
+
 pub enum Trust {
     Trusted,
     /// With the rule that says so.
@@ -20,7 +23,8 @@ impl Trust {
         };
         let rules = read_or_skip(file);
         let applying = rules.iter().flat_map(Node::members).filter_map(|rule| {
-            let (path, level) = (Path::new(rule.name()), rule.value.as_str()?);
+            let path = Path::new(rule.name());
+            let level = rule.value.as_str()?;
             let reach = if level == "TRUST_PARENT" { path.parent()? } else { path };
             compared(folder).starts_with(compared(reach)).then_some((rule, level))
         });

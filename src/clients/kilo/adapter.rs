@@ -1,9 +1,8 @@
 //! Kilo, which takes a selection as `OpenCode` does.
 
-use super::{DIALECT, forbidden_in_project};
-use crate::clients::agent::adapter::Agent;
-use crate::clients::agent::grammar::Grammar;
-use crate::clients::opencode::family;
+use super::{DIALECT, FILES, forbidden_in_project};
+use crate::clients::agent::{Agent, Grammar};
+use crate::clients::opencode::adapter::{OPENCODE, read};
 use crate::clients::opencode::variant::Variant;
 use crate::config::references::variables::is_among;
 
@@ -16,12 +15,10 @@ pub static AGENT: Agent = Agent {
             models plug plugin pr profile providers remote roll-call session stats uninstall upgrade worktree",
         one_value: "--agent --attach --command --cwd --dir --format --hostname --log-level -m --model --mdns-domain -p \
             --password --port --prompt --replay-limit -s --session --title -u --username --variant --worktree",
-        many_values: "--cors -f --file",
-        elsewhere: "attach --attach",
-        ..Grammar::NONE
+        ..OPENCODE.grammar
     },
-    read: |launch| family::read(&KILO, launch),
-    ..family::BASE
+    read: |launch| read(&KILO, launch),
+    ..OPENCODE
 };
 
 static KILO: Variant = Variant {
@@ -29,7 +26,7 @@ static KILO: Variant = Variant {
     variable_prefix: "KILO",
     schema: "https://app.kilo.ai/config.json",
     config_folders: &[".kilocode", ".kilo"],
-    managed_files: &["kilo.jsonc", "kilo.json", "opencode.jsonc", "opencode.json"],
+    managed_files: &FILES,
     borrowed_files: &["opencode.json", "opencode.jsonc"],
     reads_main_checkout: true,
     loads_project_file: |root| forbidden_in_project(root).is_none(),

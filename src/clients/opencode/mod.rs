@@ -1,7 +1,6 @@
-//! `OpenCode`.
+//! `OpenCode`: its dialect, which its forks start from.
 
 pub mod adapter;
-pub mod family;
 pub mod variant;
 
 use std::path::PathBuf;

@@ -1,12 +1,16 @@
-//! The names and places in which the agents of this family differ.
+//! Finding and reading the settings of `OpenCode` and its forks, which differ in some names and places.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::base::paths::Context;
-use crate::clients::agent::launch::Launch;
-use crate::clients::opencode;
+use crate::base::problem::Result;
+use crate::clients::agent::policy::profile::Profile;
+use crate::clients::agent::{Launch, Layers, Owner};
 use crate::config::dialect::Dialect;
-use crate::config::document::Node;
+use crate::config::document::{self, Format, Node};
+
+/// The domain of the device profile on macOS. Kilo has kept this name from the program that it was forked from.
+const PREFERENCES: &str = "ai.opencode.managed";
 
 pub struct Variant {
     pub dialect: &'static Dialect,
@@ -29,32 +33,61 @@ pub struct Variant {
 }
 
 impl Variant {
-    pub const BASE: Self = Self {
-        dialect: &opencode::DIALECT,
-        variable_prefix: "",
-        schema: "",
-        config_folders: &[],
-        managed_files: &[],
-        borrowed_files: &[],
-        reads_main_checkout: false,
-        loads_project_file: |_| true,
-        withholds: |_| false,
-        switches: &[],
-    };
-
     pub fn variable(&self, ending: &str) -> String {
         format!("{}_{ending}", self.variable_prefix)
     }
 
     /// There is one variable for a config file, and the user's own use of it stays.
     pub fn can_pass_file(&self, launch: &Launch) -> bool {
-        !launch.is_set(&self.variable("CONFIG"))
+        !launch.context.is_set(&self.variable("CONFIG"))
+    }
+
+    pub fn settings(&self, context: &Context) -> Layers {
+        let mut layers = Layers::new(self.dialect.format);
+        let user_files = (self.dialect.user_files)(context);
+        user_files.iter().for_each(|file| layers.read(file, Owner::User, true));
+        for (file, is_sure) in
+            self.project_files(context).iter().filter(|(file, _)| !user_files.contains(file))
+        {
+            let root = layers.parse(file);
+            let is_active = *is_sure && root.iter().flatten().all(self.loads_project_file);
+            layers.add(root, Owner::Project, is_active);
+        }
+        layers.add(self.inline_config(context), Owner::User, true);
+        let permission =
+            self.in_variable(context, "PERMISSION", |text| format!("{{\"permission\": {text}\n}}"));
+        layers.add(permission, Owner::User, true);
+        let managed = context.os.managed_folder(self.dialect.name, self.dialect.name);
+        self.managed_files
+            .iter()
+            .for_each(|file| layers.read(&managed.join(file), Owner::Administrator, true));
+        // The user's profile takes the place of the machine's.
+        let profile = Profile::all(context, PREFERENCES)
+            .and_then(|all| all.first().map(Profile::as_config).transpose());
+        layers.add(profile, Owner::Administrator, true);
+        layers
+    }
+
+    /// The user's own inline config.
+    pub fn inline_config(&self, context: &Context) -> Result<Option<Node>> {
+        self.in_variable(context, "CONFIG_CONTENT", str::to_owned)
+    }
+
+    fn in_variable(
+        &self,
+        context: &Context,
+        ending: &str,
+        as_file: fn(&str) -> String,
+    ) -> Result<Option<Node>> {
+        let name = self.variable(ending);
+        let text = context.var(&name).filter(|text| !text.is_empty());
+        text.map(|text| document::parse(Path::new(&name), as_file(&text.to_string_lossy()), Format::Jsonc))
+            .transpose()
     }
 
     /// The project's files that it may read, the weakest first, each with whether it is sure to.
-    pub fn project_files(&self, launch: &Launch) -> Vec<(PathBuf, bool)> {
-        let context = launch.context;
-        let is_on = !launch.is_set(&self.variable("DISABLE_PROJECT_CONFIG"));
+    fn project_files(&self, context: &Context) -> Vec<(PathBuf, bool)> {
+        let is_on = !context.is_set(&self.variable("DISABLE_PROJECT_CONFIG"));
         let main = Some(context).filter(|_| self.reads_main_checkout).map(Context::main_work_tree);
         let main = main.filter(|main| *main != context.project);
         let mut files = Vec::new();

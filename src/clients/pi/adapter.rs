@@ -3,17 +3,12 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{DIALECT, HIDDEN, PROJECT_FILE, reachable_tools};
+use super::{DIALECT, HIDDEN, agent_folder, reachable_tools};
 use crate::base::problem::Result;
-use crate::clients::agent::adapter::{Adapter, Agent, Entry};
-use crate::clients::agent::chosen::Chosen;
-use crate::clients::agent::grammar::Grammar;
-use crate::clients::agent::launch::Launch;
-use crate::clients::agent::names::normalised;
-use crate::clients::agent::own::{OwnServers, Owner};
-use crate::clients::agent::plan::{Plan, Route};
-use crate::clients::agent::spelling::spell_with;
-use crate::clients::pi;
+use crate::clients::agent::{
+    Adapter, Agent, Chosen, Entry, Grammar, Launch, Layers, OwnServers, Owner, Plan, Route, normalised,
+    spell_with,
+};
 use crate::config::document::read_or_skip;
 use crate::config::filter::{ToolFilter, is_glob};
 use crate::config::references::template::Template;
@@ -55,12 +50,15 @@ struct Pi {
 
 impl Pi {
     fn read(launch: &Launch) -> Result<Self> {
-        let (context, mut own) = (launch.context, OwnServers::new(&DIALECT));
-        let folder = pi::agent_folder(context);
-        own.read_if_sound(&folder.join("mcp.json"), Owner::User, true)?;
-        own.read_if_sound(&context.cwd.join(PROJECT_FILE), Owner::Project, true)?;
+        let context = launch.context;
+        let mut layers = Layers::new(DIALECT.format);
+        (DIALECT.user_files)(context).iter().for_each(|file| layers.read_if_sound(file, Owner::User, true));
+        DIALECT
+            .project_files
+            .iter()
+            .for_each(|file| layers.read_if_sound(&context.cwd.join(file), Owner::Project, true));
         let is_off_in_settings = || {
-            let files = [folder.join("settings.json"), context.cwd.join(".pi/settings.json")];
+            let files = [agent_folder(context).join("settings.json"), context.cwd.join(".pi/settings.json")];
             let files = files.map(read_or_skip);
             let mut extensions = files.iter().flatten().flat_map(|it| it.strings_at(&["extensions"]));
             extensions.any(|extension| ["-builtin:mcp", "!builtin:mcp"].contains(&extension))
@@ -68,8 +66,8 @@ impl Pi {
         let is_off_on_the_line = launch.line.args.iter().any(|arg| arg == "--no-extensions" || arg == "-ne");
         let from_own_files = launch.servers().filter(|chosen| chosen.entry.source.dialect.is(&DIALECT));
         Ok(Self {
-            own,
-            has_builtin_mcp: launch.own_less.is_some() && !is_off_on_the_line && !is_off_in_settings(),
+            own: OwnServers::new(&DIALECT, layers)?,
+            has_builtin_mcp: launch.keeps_own() && !is_off_on_the_line && !is_off_in_settings(),
             from_own_files: from_own_files.map(|chosen| chosen.name().to_owned()).collect(),
         })
     }
@@ -145,7 +143,7 @@ impl Adapter for Pi {
     fn spell(&self, launch: &Launch, _: &str, field: Field, value: &Template) -> Option<String> {
         match field {
             Field::Env(_) | Field::Header(_) => {
-                spell_with(value, |_| true, |name| launch.is_set(name).then(String::new))?;
+                spell_with(value, |_| true, |name| launch.context.is_set(name).then(String::new))?;
                 DIALECT.syntax.write(value, false)
             }
             Field::OAuth => value.as_text().filter(|text| !text.contains(['$', '!'])).map(str::to_owned),
@@ -165,7 +163,7 @@ impl Adapter for Pi {
     }
 
     fn write(&self, launch: &Launch, mut entries: Vec<Entry>, plan: &mut Plan) -> Result<()> {
-        if entries.is_empty() && launch.own_less.is_some_and(<[_]>::is_empty) {
+        if entries.is_empty() && launch.keeps_own() && launch.removed_from_own().is_empty() {
             return Ok(());
         }
         entries.iter_mut().for_each(|entry| self.expose(entry));
@@ -174,7 +172,7 @@ impl Adapter for Pi {
         let selection = json!({
             "servers": Vec::from_iter(entries.iter().map(|entry| json!({ "name": entry.name, "config": entry.keys }))),
             "keepsOwn": self.has_builtin_mcp,
-            "dropped": Vec::from_iter(replaced.chain(launch.own_less.unwrap_or_default().iter().copied())),
+            "dropped": Vec::from_iter(replaced.chain(launch.removed_from_own().iter().copied())),
             "startupWaitMs": waits.fold(USUAL_WAIT_MS, u64::max),
         });
         let path = Value::from(plan.add_file(launch.context, &selection)?);

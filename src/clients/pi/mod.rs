@@ -1,4 +1,4 @@
-//! pi.
+//! The pi coding agent: its dialect, and which tools an entry leaves within the model's reach.
 
 pub mod adapter;
 
@@ -29,8 +29,6 @@ const KEYS: Keys = &[
     ("oauth", Key::Nested(OAUTH)),
 ];
 
-pub const PROJECT_FILE: &str = ".pi/mcp.json";
-
 /// The exposure of a tool that the model can in no way reach.
 pub const HIDDEN: &str = "hidden";
 
@@ -42,7 +40,7 @@ pub static DIALECT: Dialect = Dialect {
     syntax: Syntax { bang: true, ..Syntax::PLAIN },
     expands: |field| is_env_or_header(field) || field == Field::OAuth,
     user_files: |context| vec![agent_folder(context).join("mcp.json")],
-    project_files: &[PROJECT_FILE],
+    project_files: &[".pi/mcp.json"],
     project_folders: |context| vec![&context.cwd],
     settle: expand_tildes_in_args,
     recognises: |root| {
@@ -54,8 +52,7 @@ pub static DIALECT: Dialect = Dialect {
 };
 
 pub fn agent_folder(context: &Context) -> PathBuf {
-    let launch = context.agent.as_ref().filter(|launch| launch.client == "pi");
-    let given = launch.and_then(|launch| launch.flag("--agent-dir")?.last());
+    let given = context.flag_values(DIALECT.name, &["--agent-dir"]).next_back();
     given.map_or_else(
         || context.var_or_home("PI_CODING_AGENT_DIR", ".pi/agent"),
         |folder| context.path(folder),

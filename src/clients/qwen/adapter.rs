@@ -6,23 +6,22 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, json};
 
-use super::{DIALECT, name_lists};
+use super::{DIALECT, files};
+use crate::base::glob;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
-use crate::clients::agent::adapter::{Adapter, Agent, Entry};
-use crate::clients::agent::chosen::Chosen;
-use crate::clients::agent::grammar::Grammar;
-use crate::clients::agent::launch::Launch;
-use crate::clients::agent::name_rules::Renaming;
-use crate::clients::agent::own::{Exclusion, OwnServers, Owner};
-use crate::clients::agent::plan::{Plan, Route};
-use crate::clients::agent::plugins::linked_extension;
-use crate::clients::gemini::trust::Trust;
-use crate::clients::qwen;
-use crate::config::document::{self, Format, Node, SIZE_LIMIT, read_or_skip};
+use crate::clients::agent::own::layers::given_json;
+use crate::clients::agent::policy::expansion::expand_as_client;
+use crate::clients::agent::{
+    Adapter, Agent, Chosen, Entry, Exclusion, Grammar, Launch, Layer, Layers, OwnServers, Owner, Plan,
+    Renaming, Route,
+};
+use crate::clients::gemini::extensions;
+use crate::clients::gemini::trust::{CHECKS_TRUST, Trust};
+use crate::config::document::Node;
+use crate::config::filter::matches;
 use crate::config::references::template::Template;
 use crate::config::server::Field;
-use crate::config::source;
 
 pub static AGENT: Agent = Agent {
     name: "qwen",
@@ -49,6 +48,9 @@ pub static AGENT: Agent = Agent {
 
 const ALLOW: &str = "--allowed-mcp-server-names";
 
+/// The name of the server that `mcp.serverCommand` starts.
+const COMMAND_SERVER: &str = "mcp";
+
 struct Qwen {
     context: Context,
     own: OwnServers,
@@ -56,66 +58,63 @@ struct Qwen {
     allowed_on_the_line: Option<Vec<String>>,
     /// The servers of the user's `--mcp-config`. A second such flag is fatal, so they go into ours.
     given: Option<Node>,
-    server_command: Option<Node>,
 }
 
 impl Qwen {
     fn read(launch: &Launch) -> Result<Self> {
-        let (context, line) = (launch.context, launch.line);
-        let (home, mut own) = (qwen::home(context), OwnServers::new(&DIALECT));
-        let has_settings = !line.has("--bare --safe-mode")
-            && !launch.is_on("QWEN_CODE_SAFE_MODE")
-            && !launch.is_on("QWEN_CODE_SIMPLE");
-        let system = |variable, name| qwen::system_file(context, variable, name);
-        own.read(
-            &system("QWEN_CODE_SYSTEM_DEFAULTS_PATH", "system-defaults.json"),
-            Owner::Administrator,
-            true,
-        )?;
-        own.read(&home.join("settings.json"), Owner::User, has_settings)?;
-        own.read_if_sound(&context.cwd.join(".mcp.json"), Owner::Project, false)?;
-        if context.cwd.join(".qwen") != home {
-            own.read_if_sound(&context.cwd.join(".qwen/settings.json"), Owner::Project, false)?;
+        let Launch { context, line, .. } = *launch;
+        let mut layers = Layers::new(DIALECT.format);
+        layers.read_if_sound(&context.cwd.join(".mcp.json"), Owner::Project, false);
+        layers.append(files::settings(context));
+        let mut own = OwnServers::new(&DIALECT, layers)?;
+        let installed = glob::expand(&files::home(context), "extensions/*").into_iter();
+        for manifest in installed.filter_map(|folder| extensions::manifest(files::NAME, folder)) {
+            own.add_names(manifest.members_at(&["mcpServers"]));
         }
-        own.read(&system("QWEN_CODE_SYSTEM_SETTINGS_PATH", "settings.json"), Owner::Administrator, true)?;
-        for folder in source::expand(&home, "extensions/*") {
-            let folder = linked_extension(folder.join(".qwen-extension-install.json")).unwrap_or(folder);
-            own.add_names(
-                read_or_skip(folder.join("qwen-extension.json"))
-                    .iter()
-                    .flat_map(|root| root.members_at(&["mcpServers"])),
-            );
-        }
-        let checks_trust = own.layers.iter().any(|layer| {
-            layer.root.at(&["security", "folderTrust", "enabled"]).and_then(Node::as_bool) == Some(true)
-        });
-        if checks_trust
+        if own.layers.roots().any(|root| root.at(CHECKS_TRUST).and_then(Node::as_bool) == Some(true))
             && launch.servers().next().is_some()
-            && let Trust::Distrusted(rule) = qwen::trust(context)
+            && let Trust::Distrusted(rule) = files::trust(context)
         {
             return Err(Problem::new("Qwen starts no server in a folder that you do not trust")
                 .at(rule)
                 .help("`/trust` in Qwen changes that"));
         }
-        let given = line.values("--mcp-config").next_back().map(|value| {
-            let (path, inline) = (context.path(value), value.to_string_lossy().into_owned());
-            let text = if inline.trim_start().starts_with('{') {
-                Some(inline)
-            } else {
-                document::read_text(&path, SIZE_LIMIT)?
-            };
-            let text = text.ok_or_else(|| Problem::io("read", &path, "there is no such file"))?;
-            document::parse(Path::new("--mcp-config"), text, Format::Jsonc)
-                .map(|root| root.get("mcpServers").unwrap_or(&root).clone())
-        });
-        let own_command = name_lists::server_command(&own.layers).cloned();
+        let given = line.values("--mcp-config").next_back();
+        let given = given.map(|value| given_json(context, value, Path::new("--mcp-config"))).transpose()?;
         Ok(Self {
             context: context.clone(),
             own,
             allowed_on_the_line: line.has(ALLOW).then(|| line.listed(ALLOW)),
-            given: given.transpose()?,
-            server_command: own_command.filter(|_| has_settings),
+            given: given.map(|root| root.get("mcpServers").unwrap_or(&root).clone()),
         })
+    }
+
+    /// Each file's setting under `mcp`, or under the top-level key that it had in older files.
+    fn settings(&self, key: &str, old_key: &str) -> impl Iterator<Item = (&Layer, &Node)> {
+        let layers = self.own.layers.iter();
+        layers.filter_map(|layer| Some((layer, layer.root.at(&["mcp", key]).or(layer.root.get(old_key))?)))
+    }
+
+    /// Whether the list has the name. `if_unknown` stands for an item that cannot be read, or whose variable
+    /// has no value.
+    fn lists(&self, list: &Node, name: &str, if_unknown: bool) -> bool {
+        let items: Vec<_> = if list.is_array() { list.items().collect() } else { vec![list] };
+        items.into_iter().any(|item| {
+            let pattern = item.as_str().and_then(|text| expand_as_client(&DIALECT, &self.context, text));
+            pattern.map_or(if_unknown, |pattern| matches(&pattern, name))
+        })
+    }
+
+    /// That server is added after the list of allowed names has been applied, so no flag keeps it out.
+    fn refuse_server_command(&self) -> Result<()> {
+        match self.settings("serverCommand", "mcpServerCommand").last() {
+            Some((_, command)) if command.as_str() != Some("") && !files::ignores_settings(&self.context) => {
+                Err(Problem::new("`mcp.serverCommand` starts a server that no selection can switch off")
+                    .at(command.place())
+                    .help("move it to `mcpServers`, or keep it with `++own`"))
+            }
+            _ => Ok(()),
+        }
     }
 }
 
@@ -124,15 +123,17 @@ impl Adapter for Qwen {
         Some(&self.own)
     }
 
+    /// The strongest setting that keeps the name out. The files' allow lists add up, and an empty one allows nothing.
     fn exclusion(&self, name: &str) -> Option<Exclusion> {
-        if self
-            .allowed_on_the_line
-            .as_ref()
-            .is_some_and(|allowed| !allowed.iter().any(|allowed| allowed == name))
-        {
-            return Some(Exclusion { owner: Owner::Project, place: None });
+        if self.allowed_on_the_line.as_ref().is_some_and(|names| names.iter().all(|it| it != name)) {
+            return Some(Exclusion::BY_FLAG);
         }
-        name_lists::exclusion(&self.own.layers, name, &self.context)
+        let allowing = || self.settings("allowed", "allowMCPServers");
+        let is_allowed = allowing().any(|(_, list)| self.lists(list, name, false));
+        let excluding =
+            self.settings("excluded", "excludeMCPServers").filter(|(_, list)| self.lists(list, name, true));
+        let all = excluding.chain(allowing().filter(|_| !is_allowed));
+        all.max_by_key(|(layer, _)| layer.owner).map(|(layer, list)| Exclusion::by(layer, list))
     }
 
     /// A project's entry would take the place of the user's, and wait for an approval of Qwen's own.
@@ -150,25 +151,17 @@ impl Adapter for Qwen {
         let mut allowed: BTreeSet<_> = entries.iter().map(|entry| entry.name.clone()).collect();
         let ours = entries.into_iter().filter(|entry| entry.route != Route::Own);
         let mut servers: Map<_, _> = ours.map(|entry| (entry.name, entry.keys.into())).collect();
-        let given = self
-            .given
-            .iter()
-            .flat_map(Node::members)
-            .filter(|member| self.exclusion(member.name()).is_none());
+        let is_allowed = |name: &str| self.exclusion(name).is_none();
+        let given = self.given.iter().flat_map(Node::members).filter(|member| is_allowed(member.name()));
         servers.extend(given.map(|member| (member.name().to_owned(), member.value.to_json())));
         allowed.extend(servers.keys().cloned());
-        let kept = self
-            .own
-            .names()
-            .into_iter()
-            .filter(|name| !launch.drops_own(name) && self.exclusion(name).is_none());
+        let kept = self.own.names().into_iter().filter(|name| !launch.drops_own(name) && is_allowed(name));
         allowed.extend(kept.map(str::to_owned));
         let mut replaced = "--mcp-config";
-        let needs_list = lifts_exclusion || launch.own_less.is_none_or(|less| !less.is_empty());
+        let needs_list = lifts_exclusion || !launch.keeps_own() || !launch.removed_from_own().is_empty();
         // Our list of names would also lift an exclusion of that server.
-        let name = name_lists::COMMAND_SERVER;
-        if launch.displaces_own(name) || (needs_list && self.exclusion(name).is_some()) {
-            name_lists::refuse_server_command(self.server_command.as_ref())?;
+        if launch.displaces_own(COMMAND_SERVER) || (needs_list && !is_allowed(COMMAND_SERVER)) {
+            self.refuse_server_command()?;
         }
         if needs_list {
             plan.flags.push(format!("{ALLOW}={}", Vec::from_iter(allowed).join(",")).into());
@@ -184,6 +177,6 @@ impl Adapter for Qwen {
     }
 
     fn rule_lost_by(&self, renaming: Renaming, _: &Launch) -> Option<PathBuf> {
-        renaming.in_usual_tools().in_settings(self.own.layers.iter().map(|layer| layer.root.clone()))
+        renaming.in_usual_tools().in_settings(self.own.layers.roots().cloned())
     }
 }

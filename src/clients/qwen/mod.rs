@@ -1,15 +1,14 @@
-//! Qwen Code.
+//! Qwen Code, a fork of Gemini CLI: its dialect, and the variables that its files add.
 
 pub mod adapter;
-pub mod name_lists;
+pub mod files;
 
-use std::path::PathBuf;
-
+use super::agent::Owner;
 use super::gemini;
-use super::gemini::trust::Trust;
+use super::gemini::trust::{CHECKS_TRUST, Trust};
 use crate::base::paths::Context;
 use crate::config::dialect::spec::{Dialect, Key, USUAL, Unit};
-use crate::config::document;
+use crate::config::document::Node;
 use crate::config::references::supplied::over_shell;
 use crate::config::references::syntax::Syntax;
 use crate::config::references::template::Part;
@@ -17,7 +16,7 @@ use crate::config::references::variables::{Level, Occasion, Values, Variables, i
 use crate::config::server::Kind;
 
 pub static DIALECT: Dialect = Dialect {
-    name: "qwen",
+    name: files::NAME,
     keys: &[
         USUAL,
         gemini::KEYS,
@@ -25,29 +24,12 @@ pub static DIALECT: Dialect = Dialect {
     ],
     bare_url: Some(Kind::Sse),
     syntax: Syntax { bare: true, ..Syntax::PLAIN },
-    user_files: |context| vec![home(context).join("settings.json")],
-    project_files: &[".qwen/settings.json"],
+    user_files: |context| vec![files::users_settings(context)],
+    project_files: &[files::PROJECT_SETTINGS],
     variables,
     adjust: gemini::adjust,
     ..Dialect::BASE
 };
-
-pub fn home(context: &Context) -> PathBuf {
-    context.var_or_home("QWEN_HOME", ".qwen")
-}
-
-/// Unlike Gemini, Qwen minds letter case on every system.
-pub fn trust(context: &Context) -> Trust {
-    let moved = context.var_path("QWEN_CODE_TRUSTED_FOLDERS_PATH");
-    Trust::listed_in(&moved.unwrap_or_else(|| home(context).join("trustedFolders.json")), &context.cwd, false)
-}
-
-/// One of an administrator's files, which a variable may move.
-pub fn system_file(context: &Context, variable: &str, name: &str) -> PathBuf {
-    context
-        .var_path(variable)
-        .unwrap_or_else(|| context.os.managed_folder("qwen-code", "QwenCode").join(name))
-}
 
 /// Variables that make a program load code. Qwen takes them from no file.
 const LOADERS: &str = "NODE_OPTIONS NODE_PATH NODE_REPL_EXTERNAL_MODULE OPENSSL_CONF LD_PRELOAD LD_AUDIT \
@@ -66,45 +48,32 @@ const NOT_FOR_SETTINGS: &str = "PATH HOME ENV LD_LIBRARY_PATH DYLD_LIBRARY_PATH 
 /// The first value wins: the shell's, the nearest project `.env`, the user's `.env` files, and then `env` in the
 /// settings of an administrator, the project and the user.
 fn variables(Occasion { context, launch, .. }: Occasion) -> Variables {
-    let own = home(context);
-    let settings = document::read_or_skip(own.join("settings.json"));
-    let system = |variable, name| document::read_or_skip(system_file(context, variable, name));
-    let administrators = system("QWEN_CODE_SYSTEM_SETTINGS_PATH", "settings.json");
-    let defaults = system("QWEN_CODE_SYSTEM_DEFAULTS_PATH", "system-defaults.json");
-    let mut switches = [&administrators, &settings, &defaults].into_iter().flatten();
-    let checks_trust = switches.find_map(|root| root.at(&["security", "folderTrust", "enabled"])?.as_bool());
-    let is_trusted =
-        (launch.is_some() && checks_trust != Some(true)) || matches!(trust(context), Trust::Trusted);
+    let settings = files::settings(context);
+    let checks_trust = settings.setting_outside_project(CHECKS_TRUST).and_then(Node::as_bool) == Some(true);
+    let is_trusted = (launch.is_some() && !checks_trust) || matches!(files::trust(context), Trust::Trusted);
 
     let mut variables = Variables::default();
     let folders = context.cwd.ancestors().take_while(|folder| is_trusted && *folder != context.home);
-    let mut files = folders.flat_map(|folder| [folder.join(".qwen/.env"), folder.join(".env")]);
-    if let Some(file) = files.find(|file| file.exists()) {
-        let excluded = gemini::excluded_from_plain_dotenv(settings.as_ref());
+    let mut nearer = folders.flat_map(|folder| [folder.join(".qwen/.env"), folder.join(".env")]);
+    if let Some(file) = nearer.find(|file| file.exists()) {
+        let excluded = gemini::excluded_from_plain_dotenv(&settings);
         let mut pairs = in_dotenv(&file);
         pairs.retain(|name, _| file.ends_with(".qwen/.env") || !excluded.contains(&name.as_str()));
         pairs.retain(|name, _| !is_among(LOADERS, name) && !is_among(ONLY_FOR_USERS, name));
         variables.fill(context, Level::Project, pairs);
     }
-    for folder in [&own, &context.home.join(".qwen"), &context.home] {
+    for folder in [&files::home(context), &context.home.join(".qwen"), &context.home] {
         let pairs = in_dotenv(&folder.join(".env")).into_iter().filter(|(name, _)| !is_among(LOADERS, name));
         variables.fill(context, Level::User, pairs);
     }
-    let projects = Some(context.cwd.join(".qwen")).filter(|folder| is_trusted && *folder != own);
-    let projects = projects.and_then(|folder| document::read_or_skip(folder.join("settings.json")));
     let in_users_files = variables.users.clone();
-    for (level, root) in [
-        (Level::User, &administrators),
-        (Level::Project, &projects),
-        (Level::User, &settings),
-        (Level::User, &defaults),
-    ] {
-        let pairs = in_map(root.as_ref().and_then(|root| root.get("env")))
+    for layer in settings.iter().rev().filter(|layer| is_trusted || layer.owner != Owner::Project) {
+        let pairs = in_map(layer.root.get("env"))
             .filter(|(name, _)| {
                 ![LOADERS, ONLY_FOR_USERS, NOT_FOR_SETTINGS].iter().any(|list| is_among(list, name))
             })
             .map(|(name, value)| (name, filled_in(&value, &in_users_files, context)));
-        variables.fill(context, level, pairs);
+        variables.fill(context, layer.level(), pairs);
     }
     variables
 }

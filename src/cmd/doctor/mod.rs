@@ -10,8 +10,8 @@ use std::process::ExitCode;
 
 use crate::base::paths::Context;
 use crate::base::problem::Result;
-use crate::clients::claude::settings::managed_servers_file;
-use crate::clients::gemini::installation::{self, State};
+use crate::clients::claude::files::managed_servers_file;
+use crate::clients::gemini::installation;
 use crate::clients::known::AGENTS;
 use crate::ui;
 use report::Report;
@@ -45,10 +45,10 @@ impl Args {
         {
             report.find("agent", problem);
         }
-        match installation::state(context) {
-            State::Whole => report.facts.push(("agent", "gemini is set up to take a selection".to_owned())),
-            State::Broken(problem) => report.find("agent", problem),
-            State::Absent => {}
+        match installation::is_set_up(context) {
+            Ok(true) => report.facts.push(("agent", "gemini is set up to take a selection".to_owned())),
+            Err(problem) => report.find("agent", problem),
+            Ok(false) => {}
         }
         if on_path.is_empty() {
             report.facts.push(("agent", "none of the known agents is on PATH".to_owned()));

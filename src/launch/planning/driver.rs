@@ -9,7 +9,7 @@ use crate::clients::agent::own::{Clash, Exclusion, Owner};
 use crate::clients::agent::plan::{Plan, Planned, Route};
 use crate::clients::agent::policy::verdict::Verdict;
 use crate::clients::agent::route::{OWN_SERVER, Routed, Router};
-use crate::clients::claude::guarded_credentials;
+use crate::clients::claude::credentials;
 use crate::clients::generic;
 use crate::select::Broken;
 use crate::state::pins::record::Pin;
@@ -22,7 +22,7 @@ const MOST_ON_DEMAND: usize = 100;
 pub fn plan(agent: Option<&Agent>, launch: &Launch, mut broken: Broken, plan: &mut Plan) -> Result<()> {
     let agent = agent.unwrap_or(&generic::AGENT);
     let adapter = (agent.read)(launch)?;
-    let mut kept = if launch.own_less.is_some() { adapter.own_names() } else { Vec::new() };
+    let mut kept = if launch.keeps_own() { adapter.own_names() } else { Vec::new() };
     kept.retain(|name| !launch.drops_own(name));
     let names = TakenNames::new(agent.name_in_tools, &kept);
     let mut driver = Driver { agent, adapter: &*adapter, launch, plan, names, entries: Vec::new() };
@@ -115,7 +115,7 @@ impl Driver<'_> {
     /// The plan changes only if every check passes.
     fn add(&mut self, chosen: &Chosen, role: Role, lifts_exclusion: bool) -> Result<()> {
         if chosen.entry.is_projects() {
-            guarded_credentials::check(chosen)?;
+            credentials::check(chosen.name(), &chosen.server)?;
         }
         let (mut chosen, pin) = (Chosen { pin: None, ..chosen.clone() }, chosen.pin.as_ref());
         chosen.server.options.filter.narrow(&self.adapter.tool_filter(chosen.name()));

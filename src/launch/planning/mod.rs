@@ -62,9 +62,9 @@ pub fn with_selection(
     plan.notes.extend(notes(command, &selection, &chosen));
 
     let removed: Vec<_> = selection.picks.removed.iter().map(String::as_str).collect();
-    let own_less = selection.keeps_own.then_some(removed.as_slice());
+    let own_servers_except = selection.keeps_own.then_some(removed.as_slice());
     let groups = &more.as_ref().map(|more| groups_within(&catalog, more)).unwrap_or_default();
-    let launch = Launch { context, line, chosen: &chosen, own_less, more: more.as_deref(), groups };
+    let launch = Launch { context, line, chosen: &chosen, own_servers_except, more: more.as_deref(), groups };
     driver::plan(*agent, &launch, broken, &mut plan)?;
     let notes = if *is_dry {
         trial::foresee(context, &selection, &plan)

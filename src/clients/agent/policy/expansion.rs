@@ -1,4 +1,4 @@
-//! Variables in a rule.
+//! Filling in the variables in an agent's rule, as the agent does.
 
 use crate::base::paths::Context;
 use crate::config::dialect::Dialect;

@@ -1,4 +1,4 @@
-//! A `serverUrl` pattern, compared with an address part by part.
+//! The `serverUrl` pattern of an allow or deny rule, compared with an address part by part.
 
 use url::{Host, Position, Url};
 use wildmatch::WildMatchPattern;

@@ -1,10 +1,10 @@
-//! Getting a server's variables past the agent to the shim or the relay.
+//! Which of an agent's variables reach its servers, and how the shim or the relay gets those that do not.
 
 use std::collections::BTreeSet;
 
-use super::chosen::Chosen;
 use crate::base::paths::Context;
 use crate::base::problem::Result;
+use crate::clients::agent::chosen::Chosen;
 use crate::config::references::supplied::Supplied;
 use crate::config::server::Server;
 use crate::config::snapshot::Snapshot;
@@ -53,9 +53,9 @@ impl Inheritance<'_> {
             needed.extend(supplied.commands.keys().cloned());
         }
         needed.retain(|name| supplied.agents_var(context, name).is_some() && !is_inherited(name));
-        let passed = chosen.server.process().map(|process| process.pass_env.clone()).unwrap_or_default();
+        let passed = asked_for(&chosen.server);
         snapshot.withheld = needed.iter().filter(|name| !passed.contains(name)).cloned().collect();
-        needed.extend(passed);
+        needed.extend(passed.iter().cloned());
         Ok((snapshot, needed.into_iter().collect()))
     }
 
@@ -75,8 +75,7 @@ impl Inheritance<'_> {
                 rest.references.insert(name.to_owned(), Some(value.to_string_lossy().into_owned()));
             }
         }
-        let is_asked_for =
-            |name| can_forward && server.process().is_some_and(|process| process.pass_env.contains(name));
+        let is_asked_for = |name| can_forward && asked_for(server).contains(name);
         for name in
             whole.environment.keys().filter(|name| whole.agent_supplies(context, name, is_asked_for(name)))
         {
@@ -89,4 +88,9 @@ impl Inheritance<'_> {
         rest.commands.retain(|name, value| !(arrives(name) && is_agents(name, value)));
         rest
     }
+}
+
+/// The variables that the entry asks for by name.
+pub fn asked_for(server: &Server) -> &[String] {
+    server.process().map(|process| process.pass_env.as_slice()).unwrap_or_default()
 }

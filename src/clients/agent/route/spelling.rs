@@ -1,4 +1,4 @@
-//! Ways to write a value for an agent, which agents' files build on.
+//! Ways to write a value into an agent's config, for an adapter's `spell` to build on.
 
 use crate::config::references::template::{Part, Template};
 use crate::config::server::Field;

@@ -1,37 +1,29 @@
 //! An agent's own servers, found by reading its files, for the agents that have no strict mode.
 
+pub mod layers;
+pub mod plugins;
+
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
+
+pub use layers::{Layer, Layers, Owner};
 
 use super::chosen::Chosen;
 use crate::base::problem::{Place, Problem, Result};
 use crate::base::text::pasteable;
 use crate::config::dialect::write::{Gap, write};
-use crate::config::dialect::{Dialect, has_command_or_url, master};
-use crate::config::document::{self, Member, Node};
+use crate::config::dialect::{Dialect, master};
+use crate::config::document::{Member, Node};
 use crate::config::entry::Entry;
 use crate::config::filter::ToolFilter;
 use crate::config::server::Transport;
 use crate::config::source::{Scope, Source, is_comment};
 
-/// Whose file it is. Only the user's own word may be overridden by naming a server.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Owner {
-    User,
-    Project,
-    Administrator,
-}
+/// The keys that name a server's program or address, in any agent's dialect.
+const ADDRESS_KEYS: [&str; 3] = ["command", "url", "httpUrl"];
 
-/// One of an agent's settings files.
-#[derive(Clone)]
-pub struct Layer {
-    pub root: Node,
-    pub owner: Owner,
-    /// Whether the agent is sure to load it. A project's file may wait for the folder to be trusted.
-    pub is_active: bool,
-}
-
+/// An entry in one of the agent's files.
 pub struct OwnServer {
     pub entry: Entry,
     pub layer: Layer,
@@ -66,26 +58,18 @@ impl OwnServer {
 
     /// Whether it only adds keys to an entry of another file, and is in a file of the user's or the project's.
     fn is_amendment(&self) -> bool {
-        let is_whole = has_command_or_url(self.node()) || self.node().get("httpUrl").is_some();
-        !is_whole && self.layer.owner != Owner::Administrator && self.entry.source.path().is_absolute()
+        let is_whole = ADDRESS_KEYS.iter().any(|key| self.node().get(key).is_some());
+        !is_whole && !self.layer.is_administrators() && self.entry.source.path().is_absolute()
     }
 
     /// Whether it says how to reach the server, rather than just switching or tuning one.
     pub fn defines(&self) -> bool {
-        let keys = [
-            "command",
-            "url",
-            "httpUrl",
-            "args",
-            "env",
-            "environment",
-            "env_vars",
-            "cwd",
-            "headers",
-            "oauth",
-        ];
-        self.node().members().any(|key| {
-            keys.contains(&key.name()) || key.name().contains("http_") || key.name().starts_with("bearer")
+        let keys = ["args", "env", "environment", "env_vars", "cwd", "headers", "oauth"];
+        self.node().members().map(Member::name).any(|key| {
+            ADDRESS_KEYS.contains(&key)
+                || keys.contains(&key)
+                || key.contains("http_")
+                || key.starts_with("bearer")
         })
     }
 }
@@ -104,51 +88,27 @@ pub enum Clash {
 /// The servers in an agent's settings files, and the files themselves.
 pub struct OwnServers {
     dialect: &'static Dialect,
-    /// The weakest first.
-    pub layers: Vec<Layer>,
+    pub layers: Layers,
     servers: Vec<OwnServer>,
     /// Servers of plugins and the like, of which only the name matters.
     pub other_names: BTreeSet<String>,
 }
 
 impl OwnServers {
-    pub fn new(dialect: &'static Dialect) -> Self {
-        Self { dialect, layers: Vec::new(), servers: Vec::new(), other_names: BTreeSet::new() }
-    }
-
-    pub fn read(&mut self, path: &Path, owner: Owner, is_active: bool) -> Result<()> {
-        self.read_where(path, owner, |_| is_active)
-    }
-
-    /// For an agent that looks into a file before it decides to load it.
-    pub fn read_where(&mut self, path: &Path, owner: Owner, is_active: impl Fn(&Node) -> bool) -> Result<()> {
-        let unknown = |problem: Problem| {
-            problem.help("mcpsel has to read this file to know which servers the agent would load")
-        };
-        if let Some(root) = document::read_found(path, self.dialect.format).map_err(unknown)? {
-            self.add(Layer { is_active: is_active(&root), root, owner });
+    /// It fails if a file could not be read, since the agent's servers are then not known.
+    pub fn new(dialect: &'static Dialect, layers: Layers) -> Result<Self> {
+        layers.check()?;
+        let mut servers = Vec::new();
+        for layer in layers.iter() {
+            let members = dialect.servers_at.iter().flat_map(|path| layer.root.members_at(path));
+            let members = members.filter(|member| member.value.is_object()).cloned().collect();
+            let may_be_bare = layer.path().to_string_lossy().ends_with("mcp.json");
+            let members = if may_be_bare { master::or_bare_map(&layer.root, members) } else { members };
+            let source = Arc::new(Source::of_entries(dialect, Scope::User, &layer.root, members));
+            let entries = source.entries.iter().map(|member| Entry::new(&source, member));
+            servers.extend(entries.map(|entry| OwnServer { entry, layer: layer.clone() }));
         }
-        Ok(())
-    }
-
-    /// For an agent that itself passes over a file with a syntax error.
-    pub fn read_if_sound(&mut self, path: &Path, owner: Owner, is_active: bool) -> Result<()> {
-        self.read(path, owner, is_active).or_else(|problem| problem.place().map(drop).ok_or(problem))
-    }
-
-    pub fn add(&mut self, layer: Layer) {
-        let members = self.dialect.servers_at.iter().flat_map(|path| layer.root.members_at(path));
-        let members = members.filter(|member| member.value.is_object()).cloned().collect();
-        let may_be_bare = layer.root.source.path.to_string_lossy().ends_with("mcp.json");
-        let members = if may_be_bare { master::or_bare_map(&layer.root, members) } else { members };
-        let source = Arc::new(Source::of_entries(self.dialect, Scope::User, &layer.root, members));
-        self.servers.extend(
-            source
-                .entries
-                .iter()
-                .map(|member| OwnServer { entry: Entry::new(&source, member), layer: layer.clone() }),
-        );
-        self.layers.push(layer);
+        Ok(Self { dialect, layers, servers, other_names: BTreeSet::new() })
     }
 
     pub fn named(&self, name: &str) -> impl DoubleEndedIterator<Item = &OwnServer> {
@@ -189,10 +149,14 @@ impl OwnServers {
         }
     }
 
-    /// Whether the agent's entry of this name would run just as ours, with the same tools.
-    pub fn can_stand_for(&self, chosen: &Chosen) -> bool {
+    /// Whether the agent's entry of this name would load, and would run just as ours.
+    pub fn has_usable_twin(&self, chosen: &Chosen) -> bool {
         self.clash(chosen) == Clash::Equal { is_usable: true }
-            && chosen.server.options.filter == self.filter(chosen.name())
+    }
+
+    /// Whether it would also offer the same tools.
+    pub fn can_stand_for(&self, chosen: &Chosen) -> bool {
+        self.has_usable_twin(chosen) && chosen.server.options.filter == self.filter(chosen.name())
     }
 
     /// What the agent's entries of this name let through, which must hold whichever entry runs.
@@ -206,13 +170,10 @@ impl OwnServers {
     pub fn switched_off(&self, name: &str) -> Option<Exclusion> {
         let active = self.named(name).filter(|own| own.layer.is_active);
         let switches: Vec<_> =
-            active.filter_map(|own| Some((own.layer.owner, own.node().get("enabled")?))).collect();
-        let is_off = |(_, node): &&(Owner, &Node)| node.as_bool() == Some(false);
-        let by_administrator =
-            switches.iter().filter(is_off).find(|(owner, _)| *owner == Owner::Administrator);
-        by_administrator
-            .or(switches.last().filter(is_off))
-            .map(|(owner, node)| Exclusion { owner: *owner, place: Some(node.place()) })
+            active.filter_map(|own| Some((&own.layer, own.node().get("enabled")?))).collect();
+        let is_off = |(_, node): &&(&Layer, &Node)| node.as_bool() == Some(false);
+        let by_administrator = switches.iter().filter(is_off).find(|(layer, _)| layer.is_administrators());
+        by_administrator.or(switches.last().filter(is_off)).map(|(layer, node)| Exclusion::by(layer, node))
     }
 
     /// An administrator's `enabled = true`, in a file that beats ours, keeps a server from being switched off.
@@ -229,7 +190,7 @@ impl OwnServers {
     }
 
     pub fn add_plugin(&mut self, folder: &Path) {
-        self.other_names.extend(super::plugins::plugin_servers(folder));
+        self.other_names.extend(plugins::plugin_servers(folder));
     }
 
     pub fn add_names<'a>(&mut self, members: impl Iterator<Item = &'a Member>) {
@@ -245,6 +206,13 @@ pub struct Exclusion {
 }
 
 impl Exclusion {
+    /// A flag of the agent's is as binding as the project's settings.
+    pub const BY_FLAG: Self = Self { owner: Owner::Project, place: None };
+
+    pub fn by(file: &Layer, setting: &Node) -> Self {
+        Self { owner: file.owner, place: Some(setting.place()) }
+    }
+
     pub fn reason(&self) -> &'static str {
         match self.owner {
             Owner::User => "your settings for this agent exclude it",

@@ -1,14 +1,17 @@
 //! How a server reaches the agent: natively where that is exact, else through mcpsel.
 
+pub mod inheritance;
+pub mod spelling;
+
 use std::collections::BTreeSet;
 
+use inheritance::{Inheritance, asked_for};
 use serde_json::{Map, Value};
+use spelling::with_defaults;
 
 use super::chosen::Chosen;
-use super::inheritance::Inheritance;
 use super::launch::Launch;
 use super::plan::Route;
-use super::spelling::with_defaults;
 use crate::base::paths::own_program;
 use crate::base::problem::Result;
 use crate::base::text::shell_line;
@@ -47,29 +50,24 @@ pub struct Routed {
 
 impl Router<'_> {
     fn write(&self, name: &str, server: &Server, from: &Dialect) -> Written {
-        let (context, supplied) = (self.launch.context, &server.options.supplied);
+        let context = self.launch.context;
+        let supplied = &server.options.supplied;
         let spell = |field: Field, value: &Template, in_script| {
             let settled =
                 value.settled(&|name| supplied.var(context, name).is_some_and(|value| !value.is_empty()));
             // An agent may expand a header twice, and its own speller cannot see values from its files.
-            let has_dollar = |name| {
-                supplied
-                    .references
-                    .get(name)
-                    .is_some_and(|value| value.as_ref().is_some_and(|value| value.contains('$')))
-            };
+            let has_dollar =
+                |name| matches!(supplied.references.get(name), Some(Some(value)) if value.contains('$'));
             let is_altered = |name| {
                 self.inheritance.strips(name) || (matches!(field, Field::Header(_)) && has_dollar(name))
             };
-            let spelt = if settled.variables().any(is_altered) {
-                None
-            } else {
-                (self.spell)(field, &settled, in_script)
-            };
+            if settled.variables().any(is_altered) {
+                return None;
+            }
             // Claude passes over a settings file that has any fault, and then needs the default after all.
             let is_from_files =
                 |name: &str| self.dialect.syntax.defaults && supplied.references.contains_key(name);
-            spelt.map(|spelt| with_defaults(spelt, value, is_from_files))
+            Some(with_defaults((self.spell)(field, &settled, in_script)?, value, is_from_files))
         };
         let mut written = write_with(self.dialect, name, server, from, &spell);
         written.gaps.retain(|gap| !matches!(gap, Gap::Tuning(_)));
@@ -82,16 +80,17 @@ impl Router<'_> {
                 written.gaps.push(gap);
             }
         }
-        let is_asked_for = |name| server.process().is_some_and(|process| process.pass_env.contains(name));
-        if !supplied.environment.keys().all(|name| supplied.agent_supplies(context, name, is_asked_for(name)))
-        {
+        let arrives =
+            |name: &String| supplied.agent_supplies(context, name, asked_for(server).contains(name));
+        if !supplied.environment.keys().all(arrives) {
             written.gaps.push(Gap::Key("env"));
         }
         written
     }
 
     pub fn route(&self, chosen: &Chosen) -> Result<Routed> {
-        let (server, options) = (&chosen.server, &chosen.server.options);
+        let server = &chosen.server;
+        let options = &server.options;
         let Written { entry, mut gaps } = self.write(chosen.name(), server, chosen.entry.source.dialect);
         // Such an agent gives a helper no variables, and takes its command where others can see it.
         let is_confined = matches!(self.inheritance, Inheritance::Only(_));
@@ -101,13 +100,12 @@ impl Router<'_> {
         if is_confined && server.remote().is_some_and(|remote| remote.oauth.client_secret.is_some()) {
             gaps.push(Gap::Key("oauth.clientSecret"));
         }
-        let needs_variables = || {
-            server
-                .values()
-                .iter()
-                .any(|(_, value)| value.runs_command() || value.variables().next().is_some())
+        let values = server.values();
+        let needs_variables =
+            values.iter().any(|(_, value)| value.runs_command() || value.variables().next().is_some());
+        let is_header = |gap: &Gap| {
+            server.remote().is_some_and(|remote| remote.headers.keys().any(|name| *gap == header_gap(name)))
         };
-        let is_header = |gap: &Gap| matches!(gap, Gap::Value(field) if field.starts_with("headers."));
         let route = match server.kind() {
             Kind::Cli => Route::Relay,
             Kind::Stdio if options.idle_ttl_ms.is_some() => Route::Relay,
@@ -116,16 +114,17 @@ impl Router<'_> {
                 return Ok(Routed { route: Route::Direct, seen: server.clone(), keys: entry, file: None });
             }
             Kind::Stdio if !gaps.contains(&Gap::Filter) => Route::Shim,
-            _ if self.has_helper && gaps.iter().all(is_header) && !(is_confined && needs_variables()) => {
+            _ if self.has_helper && gaps.iter().all(is_header) && !(is_confined && needs_variables) => {
                 Route::Helper
             }
             Kind::Ws => {
+                let message = format!(
+                    "this agent cannot take {}, and mcpsel cannot supply that for a WebSocket server",
+                    gaps[0]
+                );
                 return Err(chosen
                     .entry
-                    .problem(format!(
-                        "this agent cannot take {}, and mcpsel cannot supply that for a WebSocket server",
-                        gaps[0]
-                    ))
+                    .problem(message)
                     .help("use the server's HTTP address, if it has one"));
             }
             _ => Route::Relay,
@@ -177,18 +176,15 @@ impl Router<'_> {
         gaps: &[Gap],
         (snapshot, forwarded): (Snapshot, Vec<String>),
     ) -> Result<Routed> {
-        let (name, server, from) = (chosen.name(), &chosen.server, chosen.entry.source.dialect);
         let file = RunFile::new(self.launch.context, &snapshot)?;
-        let mut seen = server.clone();
+        let mut seen = chosen.server.clone();
         if route != Route::Helper {
             seen.options.supplied = Supplied::default();
         }
         match (&mut seen.transport, route) {
             (Transport::Remote(remote), Route::Helper) => {
                 remote.headers_helper = Some(shell_line([own_program()?.as_str(), "headers", &file.path]));
-                remote
-                    .headers
-                    .retain(|header, _| !gaps.contains(&Gap::Value(Field::Header(header).to_string())));
+                remote.headers.retain(|header, _| !gaps.contains(&header_gap(header)));
             }
             (transport, Route::Shim) => *transport = hidden_verb("shim", &file, forwarded)?,
             (transport, _) => {
@@ -196,7 +192,7 @@ impl Router<'_> {
                 seen.options.filter = ToolFilter::default();
             }
         }
-        Ok(self.routed(name, route, seen, from, file))
+        Ok(self.routed(chosen.name(), route, seen, chosen.entry.source.dialect, file))
     }
 
     fn routed(&self, name: &str, route: Route, seen: Server, from: &Dialect, file: RunFile) -> Routed {
@@ -211,8 +207,7 @@ impl Router<'_> {
         // Its one process gets every server's variables, and each server must get only its own.
         let forwarded: BTreeSet<_> = forwarded.into_iter().flatten().collect();
         for snapshot in &mut snapshots {
-            let passed =
-                snapshot.server.process().map(|process| process.pass_env.as_slice()).unwrap_or_default();
+            let passed = asked_for(&snapshot.server);
             snapshot.withheld = forwarded.iter().filter(|name| !passed.contains(name)).cloned().collect();
         }
         let file = RunFile::new(
@@ -223,6 +218,10 @@ impl Router<'_> {
         let seen = Server { transport, options: Options::default() };
         Ok(self.routed(OWN_SERVER, Route::Relay, seen, &master::DIALECT, file))
     }
+}
+
+fn header_gap(name: &str) -> Gap {
+    Gap::Value(Field::Header(name).to_string())
 }
 
 fn hidden_verb(verb: &str, file: &RunFile, pass_env: Vec<String>) -> Result<Transport> {

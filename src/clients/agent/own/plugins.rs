@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use crate::config::document::{Node, SIZE_LIMIT, read_or_skip, read_text};
+use crate::config::document::{SIZE_LIMIT, read_or_skip, read_text};
 use crate::config::source::is_comment;
 
 /// The names of a plugin's servers, wherever a plugin may declare them.
@@ -43,11 +43,4 @@ pub fn front_matters(folder: &Path) -> Vec<(PathBuf, String)> {
         Some((file.into_path(), head.to_owned()))
     };
     markdown.filter_map(front_matter).collect()
-}
-
-/// The folder that an extension of Gemini or Qwen is a link to, if the record of its installation says so.
-pub fn linked_extension(record: PathBuf) -> Option<PathBuf> {
-    let record =
-        read_or_skip(record).filter(|record| record.get("type").and_then(Node::as_str) == Some("link"));
-    record?.get("source")?.as_str().map(Into::into)
 }
