@@ -44,7 +44,8 @@ impl Adapter for Generic {
 }
 
 fn filled(value: &OsString, path: &str) -> OsString {
-    let (mut out, mut from) = (Vec::new(), 0);
+    let mut out = Vec::new();
+    let mut from = 0;
     for at in memchr::memmem::find_iter(value.as_bytes(), CONFIG_SLOT) {
         out.extend([&value.as_bytes()[from..at], path.as_bytes()].concat());
         from = at + CONFIG_SLOT.len();

@@ -10,7 +10,7 @@ use crate::base::text::names_a_secret;
 use crate::clients::agent::chosen::Chosen;
 use crate::clients::agent::grammar::Flag;
 use crate::clients::agent::plan::{Plan, Route};
-use crate::clients::known;
+use crate::clients::{generic, known};
 use crate::config::entry::Entry;
 use crate::config::references::template::Template;
 use crate::config::server::Transport;
@@ -129,12 +129,11 @@ fn server(chosen: &Chosen, route: sessions::Route) -> SessionServer {
 
 /// Any flag might bear on the agent's policy, so only those that are known to hold something private are dropped.
 fn settings_flags(command: &CommandLine) -> Vec<String> {
-    let is_codex = command.agent.is_some_and(|agent| agent.name == "codex");
+    let short = command.agent.unwrap_or(&generic::AGENT).short_prompt_flags;
     let is_private = |flag: &Flag| {
         let is_prompt = flag.name.contains("prompt")
             || flag.name == "--interactive"
-            // For Codex these are a profile and an image.
-            || (["-p", "-i"].contains(&flag.name.as_str()) && !is_codex);
+            || short.contains(&flag.name.as_str());
         !flag.values.is_empty() && (is_prompt || names_a_secret(&flag.name))
     };
     let flags = &command.line.flags;

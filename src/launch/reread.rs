@@ -19,7 +19,7 @@ use crate::clients::agent::launch::Launch;
 
 use crate::config::dialect::Dialect;
 use crate::config::server::Kind;
-use crate::config::snapshot::{Groups, Snapshot};
+use crate::config::snapshot::Snapshot;
 use crate::select::Broken;
 use crate::state::sessions::{Session, SessionServer};
 

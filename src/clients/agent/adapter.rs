@@ -30,6 +30,8 @@ pub struct Agent {
     pub grammar: Grammar,
     /// The last word of a command line that resumes a conversation.
     pub resume: &'static str,
+    /// The short flags whose value is a prompt, which is private and so is kept out of a launch's record.
+    pub short_prompt_flags: &'static [&'static str],
     /// Follows the flags that move the agent's directory or its settings.
     pub relocate: fn(Context, &Line) -> Result<Context>,
     /// Whether it would load a server of this name.
@@ -65,6 +67,7 @@ impl Agent {
         dialect: &master::DIALECT,
         grammar: Grammar::NONE,
         resume: "--resume",
+        short_prompt_flags: &["-p", "-i"],
         relocate: |context, _| Ok(context),
         takes_name: |_| true,
         name_in_tools: names::normalised,

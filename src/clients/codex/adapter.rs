@@ -24,6 +24,8 @@ pub static AGENT: Agent = Agent {
     name: "codex",
     package: "@openai/codex",
     resume: "resume",
+    // Its `-p` and `-i` are a profile and an image.
+    short_prompt_flags: &[],
     dialect: &DIALECT,
     grammar: Grammar {
         subcommands: "agents app app-server archive completion debug delete doctor exec-server execpolicy features \
