@@ -1,35 +1,21 @@
 //! `add`: a new server in the master file, or in the team's.
 
-use std::collections::{HashMap, HashSet};
 use std::io::IsTerminal;
-use std::path::Path;
-use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
-use crate::base::paths::{Context, abbreviated};
-use crate::base::problem::{Problem, Result};
-use crate::base::text::{pasteable, shell_word};
-use crate::catalog::approvals::{Approvals, Proposal};
-use crate::catalog::edit::{Editor, check_name, for_master, teams_source};
-use crate::catalog::{Catalog, lint, master};
-use crate::clients::agent::client_env::situated;
-use crate::config::credential;
-use crate::config::dialect::master::is_entry;
-use crate::config::document::{self, Format, Node, SIZE_LIMIT};
-use crate::config::entry::Entry;
-use crate::config::references::resolve::Resolver;
+use crate::base::paths::Context;
+use crate::base::problem::Result;
+use crate::base::text::counted;
+use crate::catalog::edit::{check_name, for_master};
 use crate::config::server::Kind;
-use crate::config::server_settings::ServerSettings;
+use crate::editing::add::{Addition, PASTED, nothing_to_add, read_snippet, usage};
 use crate::net::registry::listing::Via;
 use crate::state::secret_file::NewSecretFiles;
-use crate::ui;
 use crate::ui::from_registry::FromRegistry;
 
 const ENV_HELP: &str =
     "A variable for the server; '${VAR}', '${file:PATH}' or '${cmd:COMMAND}' keeps a secret out";
-const PASTED: &str = "the pasted JSON";
-
 #[derive(clap::Args)]
 #[command(override_usage = "mcpsel add NAME [-e KEY=VALUE]... -- COMMAND [ARG]...\n       \
     mcpsel add NAME URL [-H 'KEY: VALUE']...\n       \
@@ -98,139 +84,15 @@ impl Args {
             }
             _ => return Err(usage("a name and a command, a URL or JSON are needed")),
         };
-        entries.iter().try_for_each(|(name, _)| check_name(name))?;
-        let mut editor = if self.project { Editor::open_teams(context)? } else { Editor::open(context)? };
-        let completed = |(name, entry): (String, Value)| {
-            let entry = self.completed(entry, editor.catalog.server_settings.get(&name));
-            (name, entry)
+        let addition = Addition {
+            is_for_team: self.project,
+            may_replace: self.force,
+            lazy: self.lazy,
+            share: self.share.as_deref(),
+            description: self.description.as_deref(),
+            has_typed_values: !self.env.is_empty() || !self.header.is_empty(),
         };
-        let entries: Map<_, _> = entries.into_iter().map(completed).collect();
-        let text = json!({ "mcpServers": entries }).to_string();
-        let alone = Catalog::of_source(if self.project {
-            teams_source(context, text)?
-        } else {
-            master::from_text(context, &context.master_path(), text)?
-        });
-        if let Some(name) = alone.server_settings.keys().next() {
-            return Err(nothing_to_add(name));
-        }
-        let existing: HashMap<_, _> =
-            editor.catalog.entries.iter().rev().map(|old| (old.word(), old.clone())).collect();
-        let (mut added, mut appended) = (Vec::new(), Vec::new());
-        for new in &alone.entries {
-            let server = situated(new, context).map_err(Problem::without_places)?;
-            if self.lazy && server.kind() != Kind::Stdio {
-                return Err(Problem::new("--lazy is for a server that a command starts")
-                    .about_server(new.name())
-                    .help("leave out --lazy"));
-            }
-            if self.project {
-                check_shareable(new)?;
-            }
-            // A program or a variable may still be on its way, but an address will not get better.
-            match Resolver::checking(context)
-                .check(&server, true)
-                .map_err(|problem| problem.without_places().about_server(new.name()))
-            {
-                Err(problem)
-                    if server.remote().is_some()
-                        && server.values().iter().all(|(_, v)| v.as_text().is_some()) =>
-                {
-                    return Err(problem);
-                }
-                Err(problem) => {
-                    ui::note(format_args!("it cannot start yet: {problem}; {}", problem.advice()))
-                }
-                Ok(()) => {}
-            }
-            match (existing.get(&new.word()), editor.catalog.group(new.name())) {
-                (None, None) if editor.catalog.server_settings.contains_key(new.name()) => {
-                    editor.set_server(new.name(), &entries[new.name()])?;
-                    ui::note(format_args!("`{}` keeps the settings that it had", new.name()));
-                    added.push(new.clone());
-                }
-                (None, None) => {
-                    appended.push((new.name(), entries[new.name()].clone()));
-                    added.push(new.clone());
-                }
-                (Some(old), None) if self.force => {
-                    if old.name() != new.name() {
-                        editor.remove(&HashSet::from([old.name()]));
-                    }
-                    editor.set_server(new.name(), &entries[new.name()])?;
-                    ui::note(format_args!("replacing the earlier `{}`", old.name()));
-                    added.push(new.clone());
-                }
-                (Some(old), _) if old.is_same_as(new) && self.is_started_as(old, new) => {
-                    ui::note(format_args!("`{}` is there already", new.name()));
-                }
-                (old, group) => {
-                    let file = if self.project { "the team's file" } else { "the master file" };
-                    let fix = match (group, self.project) {
-                        (None, _) => "replace it with --force".to_owned(),
-                        (Some(_), true) => "edit .mcpsel.json".to_owned(),
-                        (Some(_), false) => format!("first run `mcpsel remove {}`", pasteable(new.name())),
-                    };
-                    return Err(Problem::new(format!("{file} has another `{}`", new.name()))
-                        .at(old.map(|old| old.place()).or(group.map(|group| group.member.place())))
-                        .help(format!("choose a new name, or {fix}")));
-                }
-            }
-        }
-        if added.is_empty() {
-            return Ok(());
-        }
-        match appended.as_slice() {
-            [] => {}
-            [(name, entry)] => editor.set_server(name, entry)?,
-            several => editor = editor.with_new_servers(several)?,
-        }
-        let file = abbreviated(&editor.catalog.master_path);
-        let left_behind = editor.save()?;
-        secret_files.keep();
-        let words: Vec<_> = added.iter().map(|entry| pasteable(format!("+{}", entry.name()))).collect();
-        ui::note(format_args!("added {} to {file}", words.join(" ")));
-        left_behind.iter().for_each(ui::note);
-        added.iter().for_each(|entry| self.note_slips(entry));
-        if self.project {
-            note_hidden(context, &added);
-            // The user has just written it, which is as good as having seen it.
-            return Approvals::read(context)?.grant(&Vec::from_iter(added.into_iter().map(Proposal::Server)));
-        }
-        Ok(())
-    }
-
-    /// Whether the old entry already does what `--lazy` and `--share` ask for.
-    fn is_started_as(&self, old: &Entry, new: &Entry) -> bool {
-        (!self.lazy || old.options().lazy == Some(true))
-            && (self.share.is_none() || old.options().share == new.options().share)
-    }
-
-    fn note_slips(&self, entry: &Entry) {
-        let has_typed_values = !self.env.is_empty() || !self.header.is_empty();
-        let empty = if has_typed_values { lint::empty_values(entry) } else { Vec::new() };
-        for slip in [lint::ignored_keys(entry), lint::shell_syntax(entry), empty].concat() {
-            ui::note(format_args!("{}; {}", slip.message(), slip.advice()));
-        }
-    }
-
-    /// The entry with the flags' keys, and with those of the settings whose place it takes.
-    fn completed(&self, mut entry: Value, settings: Option<&ServerSettings>) -> Value {
-        for key in settings.into_iter().flat_map(|settings| settings.member.value.members()) {
-            if entry.get(key.name()).is_none() {
-                entry[key.name()] = key.value.to_json();
-            }
-        }
-        if self.lazy {
-            entry["lazy"] = true.into();
-        }
-        if let Some(share) = &self.share {
-            entry["share"] = share.as_str().into();
-        }
-        if let Some(description) = &self.description {
-            entry["description"] = description.as_str().into();
-        }
-        entry
+        addition.add(context, entries, secret_files)
     }
 
     fn of_registry(&self, context: &Context, secret_files: &mut NewSecretFiles) -> Result<(String, Value)> {
@@ -288,7 +150,7 @@ impl Args {
         }
         let catalog = read_snippet(context, name, text)?;
         if catalog.entries.is_empty() || (name.is_some() && catalog.entries.len() > 1) {
-            let count = crate::base::text::counted(catalog.entries.len(), "server");
+            let count = counted(catalog.entries.len(), "server");
             return Err(usage(&format!(
                 "{PASTED} has {count}{}",
                 if catalog.entries.is_empty() { "" } else { ", and a NAME is for one; leave the name out" }
@@ -302,56 +164,6 @@ impl Args {
     }
 }
 
-/// Says which of the team's new servers the master file hides.
-fn note_hidden(context: &Context, added: &[Arc<Entry>]) {
-    let master = Catalog::of_master(context).unwrap_or_default();
-    for entry in
-        added.iter().filter(|it| !master.named(it.name()).is_empty() || master.group(it.name()).is_some())
-    {
-        let [yours, teams] = ["", "@team"].map(|source| pasteable(format!("+{}{source}", entry.name())));
-        ui::note(format_args!("for you, `{yours}` is still the master file's; the team's is `{teams}`"));
-    }
-}
-
-/// Everybody who can read the repository would see a credential in the team's file.
-fn check_shareable(entry: &Entry) -> Result<()> {
-    let Some(fields) = credential::fields_with_literals(entry.server()?) else { return Ok(()) };
-    Err(Problem::new(format!("{fields} would put a credential into a file that is meant to be committed"))
-        .about_server(entry.name())
-        .help("write a variable in its place, such as '${TOKEN}', for each teammate to set"))
-}
-
-/// READMEs show a whole file, a map of servers, one `"name": {…}` or one bare entry, often in a code fence.
-fn read_snippet(context: &Context, name: Option<&str>, text: &str) -> Result<Catalog> {
-    if text == "-" && std::io::stdin().is_terminal() {
-        ui::note("paste the JSON, then press Ctrl-D");
-    }
-    let text = match text {
-        "-" => document::read_limited(std::io::stdin(), 0, Path::new("stdin"), SIZE_LIMIT)?,
-        _ => text.to_owned(),
-    };
-    if let Some(name) = name.filter(|_| text.trim().is_empty()) {
-        return Err(nothing_to_add(name));
-    }
-    let unfenced: Vec<_> = text.lines().filter(|line| !line.trim_start().starts_with("```")).collect();
-    let mut text = unfenced.join("\n").trim_start_matches('\u{feff}').trim().trim_end_matches(',').to_owned();
-    if text.starts_with('"') {
-        text = format!("{{{text}\n}}");
-    }
-    let root = document::parse(Path::new(PASTED), text.clone(), Format::Jsonc)?;
-    if is_entry(&root) {
-        let name =
-            name.ok_or_else(|| usage("the JSON is one entry with no name, so put a NAME before it"))?;
-        // OpenCode's entries have references of their own.
-        let kind = root.get("type").and_then(Node::as_str);
-        let is_opencodes = kind == Some("remote")
-            || (kind == Some("local") && root.get("command").is_some_and(Node::is_array));
-        let key = if is_opencodes { "mcp" } else { "mcpServers" };
-        text = format!("{{\"{key}\": {{{}: {text}\n}}}}", json!(name));
-    }
-    Ok(Catalog::of_source(master::from_text(context, Path::new(PASTED), text)?))
-}
-
 fn pairs(words: &[String], separator: char, rule: &str) -> Result<Map<String, Value>> {
     let pair = |word: &String| {
         // The word is not quoted in the error, since it may be a secret.
@@ -359,18 +171,4 @@ fn pairs(words: &[String], separator: char, rule: &str) -> Result<Map<String, Va
         Ok((key.trim().to_owned(), if separator == ':' { value.trim() } else { value }.into()))
     };
     words.iter().map(pair).collect()
-}
-
-fn nothing_to_add(name: &str) -> Problem {
-    usage(&format!("`{name}` is only a name; a command, a URL or JSON has to come with it"))
-        .help(format!("to find it in the MCP registry, run `mcpsel search {}`", shell_word(name)))
-}
-
-fn usage(fault: &str) -> Problem {
-    Problem::new(fault).help_lines([
-        "mcpsel add NAME [-e KEY=VALUE]… -- COMMAND…",
-        "mcpsel add NAME URL [-H 'KEY: VALUE']…",
-        "mcpsel add NAME --from REGISTRY_NAME",
-        r#"mcpsel add [NAME] '{"mcpServers": …}'"#,
-    ])
 }

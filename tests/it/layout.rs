@@ -6,7 +6,7 @@ use std::path::Path;
 use syn::visit::Visit;
 
 /// A folder may import from those before it, and from its own row.
-const LAYERS: [&[&str]; 16] = [
+const LAYERS: [&[&str]; 17] = [
     &["base"],
     &["config"],
     &["state"],
@@ -19,6 +19,7 @@ const LAYERS: [&[&str]; 16] = [
     &["hub"],
     &["ui", "shell"],
     &["launch"],
+    &["editing", "doctor"],
     &["watch"],
     &["web"],
     &["cmd"],

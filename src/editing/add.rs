@@ -1,0 +1,239 @@
+//! Adding servers to the master file, or to the team's.
+
+use std::collections::{HashMap, HashSet};
+use std::io::IsTerminal;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde_json::{Map, Value, json};
+
+use crate::base::paths::{Context, abbreviated};
+use crate::base::problem::{Problem, Result};
+use crate::base::text::{pasteable, shell_word};
+use crate::catalog::approvals::{Approvals, Proposal};
+use crate::catalog::edit::{Editor, check_name, teams_source};
+use crate::catalog::{Catalog, lint, master};
+use crate::clients::agent::client_env::situated;
+use crate::config::credential;
+use crate::config::dialect::master::is_entry;
+use crate::config::document::{self, Format, Node, SIZE_LIMIT};
+use crate::config::entry::Entry;
+use crate::config::references::resolve::Resolver;
+use crate::config::server::Kind;
+use crate::config::server_settings::ServerSettings;
+use crate::state::secret_file::NewSecretFiles;
+use crate::ui;
+
+pub struct Addition<'a> {
+    pub is_for_team: bool,
+    pub may_replace: bool,
+    /// These three go into each entry.
+    pub lazy: bool,
+    pub share: Option<&'a str>,
+    pub description: Option<&'a str>,
+    /// Whether variables or headers were typed in a shell, which may have emptied them.
+    pub has_typed_values: bool,
+}
+
+impl Addition<'_> {
+    /// `secret_files` are those that the entries refer to. They are deleted unless the file is saved.
+    pub fn add(
+        &self,
+        context: &Context,
+        entries: Vec<(String, Value)>,
+        secret_files: NewSecretFiles,
+    ) -> Result<()> {
+        entries.iter().try_for_each(|(name, _)| check_name(name))?;
+        let mut editor = if self.is_for_team { Editor::open_teams(context)? } else { Editor::open(context)? };
+        let completed = |(name, entry): (String, Value)| {
+            let entry = self.completed(entry, editor.catalog.server_settings.get(&name));
+            (name, entry)
+        };
+        let entries: Map<_, _> = entries.into_iter().map(completed).collect();
+        let text = json!({ "mcpServers": entries }).to_string();
+        let alone = Catalog::of_source(if self.is_for_team {
+            teams_source(context, text)?
+        } else {
+            master::from_text(context, &context.master_path(), text)?
+        });
+        if let Some(name) = alone.server_settings.keys().next() {
+            return Err(nothing_to_add(name));
+        }
+        let existing: HashMap<_, _> =
+            editor.catalog.entries.iter().rev().map(|old| (old.word(), old.clone())).collect();
+        let (mut added, mut appended) = (Vec::new(), Vec::new());
+        for new in &alone.entries {
+            let server = situated(new, context).map_err(Problem::without_places)?;
+            if self.lazy && server.kind() != Kind::Stdio {
+                return Err(Problem::new("--lazy is for a server that a command starts")
+                    .about_server(new.name())
+                    .help("leave out --lazy"));
+            }
+            if self.is_for_team {
+                check_shareable(new)?;
+            }
+            // A program or a variable may still be on its way, but an address will not get better.
+            if let Err(problem) = Resolver::checking(context).check(&server, true) {
+                let problem = problem.without_places().about_server(new.name());
+                if server.remote().is_some()
+                    && server.values().iter().all(|(_, value)| value.as_text().is_some())
+                {
+                    return Err(problem);
+                }
+                ui::note(format_args!("it cannot start yet: {problem}; {}", problem.advice()));
+            }
+            match (existing.get(&new.word()), editor.catalog.group(new.name())) {
+                (None, None) if editor.catalog.server_settings.contains_key(new.name()) => {
+                    editor.set_server(new.name(), &entries[new.name()])?;
+                    ui::note(format_args!("`{}` keeps the settings that it had", new.name()));
+                    added.push(new.clone());
+                }
+                (None, None) => {
+                    appended.push((new.name(), entries[new.name()].clone()));
+                    added.push(new.clone());
+                }
+                (Some(old), None) if self.may_replace => {
+                    if old.name() != new.name() {
+                        editor.remove(&HashSet::from([old.name()]));
+                    }
+                    editor.set_server(new.name(), &entries[new.name()])?;
+                    ui::note(format_args!("replacing the earlier `{}`", old.name()));
+                    added.push(new.clone());
+                }
+                (Some(old), _) if old.is_same_as(new) && self.is_started_as(old, new) => {
+                    ui::note(format_args!("`{}` is there already", new.name()));
+                }
+                (old, group) => {
+                    let file = if self.is_for_team { "the team's file" } else { "the master file" };
+                    let fix = match (group, self.is_for_team) {
+                        (None, _) => "replace it with --force".to_owned(),
+                        (Some(_), true) => "edit .mcpsel.json".to_owned(),
+                        (Some(_), false) => format!("first run `mcpsel remove {}`", pasteable(new.name())),
+                    };
+                    return Err(Problem::new(format!("{file} has another `{}`", new.name()))
+                        .at(old.map(|old| old.place()).or(group.map(|group| group.member.place())))
+                        .help(format!("choose a new name, or {fix}")));
+                }
+            }
+        }
+        if added.is_empty() {
+            return Ok(());
+        }
+        match appended.as_slice() {
+            [] => {}
+            [(name, entry)] => editor.set_server(name, entry)?,
+            several => editor = editor.with_new_servers(several)?,
+        }
+        let file = abbreviated(&editor.catalog.master_path);
+        let left_behind = editor.save()?;
+        secret_files.keep();
+        let words: Vec<_> = added.iter().map(|entry| pasteable(format!("+{}", entry.name()))).collect();
+        ui::note(format_args!("added {} to {file}", words.join(" ")));
+        left_behind.iter().for_each(ui::note);
+        added.iter().for_each(|entry| self.note_mistakes(entry));
+        if self.is_for_team {
+            note_hidden(context, &added);
+            // The user has just written it, which is as good as having seen it.
+            return Approvals::read(context)?.grant(&Vec::from_iter(added.into_iter().map(Proposal::Server)));
+        }
+        Ok(())
+    }
+
+    /// Whether the old entry already does what `--lazy` and `--share` ask for.
+    fn is_started_as(&self, old: &Entry, new: &Entry) -> bool {
+        (!self.lazy || old.options().lazy == Some(true))
+            && (self.share.is_none() || old.options().share == new.options().share)
+    }
+
+    fn note_mistakes(&self, entry: &Entry) {
+        let empty = if self.has_typed_values { lint::empty_values(entry) } else { Vec::new() };
+        for mistake in [lint::ignored_keys(entry), lint::shell_syntax(entry), empty].concat() {
+            ui::note(format_args!("{}; {}", mistake.message(), mistake.advice()));
+        }
+    }
+
+    /// The entry with the flags' keys, and with those of the settings whose place it takes.
+    fn completed(&self, mut entry: Value, settings: Option<&ServerSettings>) -> Value {
+        for key in settings.into_iter().flat_map(|settings| settings.member.value.members()) {
+            if entry.get(key.name()).is_none() {
+                entry[key.name()] = key.value.to_json();
+            }
+        }
+        if self.lazy {
+            entry["lazy"] = true.into();
+        }
+        if let Some(share) = self.share {
+            entry["share"] = share.into();
+        }
+        if let Some(description) = self.description {
+            entry["description"] = description.into();
+        }
+        entry
+    }
+}
+
+pub const PASTED: &str = "the pasted JSON";
+
+/// Says which of the team's new servers the master file hides.
+fn note_hidden(context: &Context, added: &[Arc<Entry>]) {
+    let master = Catalog::of_master(context).unwrap_or_default();
+    for entry in
+        added.iter().filter(|it| !master.named(it.name()).is_empty() || master.group(it.name()).is_some())
+    {
+        let [yours, teams] = ["", "@team"].map(|source| pasteable(format!("+{}{source}", entry.name())));
+        ui::note(format_args!("for you, `{yours}` is still the master file's; the team's is `{teams}`"));
+    }
+}
+
+/// Everybody who can read the repository would see a credential in the team's file.
+fn check_shareable(entry: &Entry) -> Result<()> {
+    let Some(fields) = credential::fields_with_literals(entry.server()?) else { return Ok(()) };
+    Err(Problem::new(format!("{fields} would put a credential into a file that is meant to be committed"))
+        .about_server(entry.name())
+        .help("write a variable in its place, such as '${TOKEN}', for each teammate to set"))
+}
+
+/// READMEs show a whole file, a map of servers, one `"name": {…}` or one bare entry, often in a code fence.
+pub fn read_snippet(context: &Context, name: Option<&str>, text: &str) -> Result<Catalog> {
+    if text == "-" && std::io::stdin().is_terminal() {
+        ui::note("paste the JSON, then press Ctrl-D");
+    }
+    let text = match text {
+        "-" => document::read_limited(std::io::stdin(), 0, Path::new("stdin"), SIZE_LIMIT)?,
+        _ => text.to_owned(),
+    };
+    if let Some(name) = name.filter(|_| text.trim().is_empty()) {
+        return Err(nothing_to_add(name));
+    }
+    let unfenced: Vec<_> = text.lines().filter(|line| !line.trim_start().starts_with("```")).collect();
+    let mut text = unfenced.join("\n").trim_start_matches('\u{feff}').trim().trim_end_matches(',').to_owned();
+    if text.starts_with('"') {
+        text = format!("{{{text}\n}}");
+    }
+    let root = document::parse(Path::new(PASTED), text.clone(), Format::Jsonc)?;
+    if is_entry(&root) {
+        let name =
+            name.ok_or_else(|| usage("the JSON is one entry with no name, so put a NAME before it"))?;
+        // OpenCode's entries have references of their own.
+        let kind = root.get("type").and_then(Node::as_str);
+        let is_opencodes = kind == Some("remote")
+            || (kind == Some("local") && root.get("command").is_some_and(Node::is_array));
+        let key = if is_opencodes { "mcp" } else { "mcpServers" };
+        text = format!("{{\"{key}\": {{{}: {text}\n}}}}", json!(name));
+    }
+    Ok(Catalog::of_source(master::from_text(context, Path::new(PASTED), text)?))
+}
+
+pub fn nothing_to_add(name: &str) -> Problem {
+    usage(&format!("`{name}` is only a name; a command, a URL or JSON has to come with it"))
+        .help(format!("to find it in the MCP registry, run `mcpsel search {}`", shell_word(name)))
+}
+
+pub fn usage(fault: &str) -> Problem {
+    Problem::new(fault).help_lines([
+        "mcpsel add NAME [-e KEY=VALUE]… -- COMMAND…",
+        "mcpsel add NAME URL [-H 'KEY: VALUE']…",
+        "mcpsel add NAME --from REGISTRY_NAME",
+        r#"mcpsel add [NAME] '{"mcpServers": …}'"#,
+    ])
+}
