@@ -330,3 +330,30 @@ fn a_project_amends_codexs_entry_only_if_codex_trusts_it() {
         assert_eq!(start(&home)["env"]["STAGE"], expected);
     }
 }
+
+#[test]
+fn an_administrators_trust_setting_decides_whether_gemini_reads_a_projects_dotenv() {
+    let mut home = Home::new();
+    home.link("bin/gemini", &*FIXTURE);
+    home.write("project/.env", "STAGE=dev");
+    let checking = |is_on: bool| json!({ "security": { "folderTrust": { "enabled": is_on } } });
+    let servers = json!({ "mcpServers": { "db": home.server("db", &["${STAGE}"]) } });
+    home.write(".gemini/settings.json", with(servers, checking(false)));
+    // The variables are checked first, so only a launch that has found STAGE gets as far as the missing set-up.
+    home.run("run gemini +db").fails(2, &["one-time set-up"]);
+    home.set("GEMINI_CLI_SYSTEM_SETTINGS_PATH", home.write("admin.json", checking(true)));
+    home.run("run gemini +db").fails(2, &["STAGE"]);
+}
+
+#[test]
+fn a_codex_profile_can_move_the_root_of_the_project_whose_servers_are_found() {
+    let mut home = Home::new();
+    home.link("bin/codex", &*FIXTURE);
+    home.write("work/ROOT", "");
+    home.write("work/.codex/config.toml", "[mcp_servers.above]\ncommand = 'cat'");
+    home.write(".codex/wide.config.toml", "project_root_markers = ['ROOT']");
+    home.write("work/inner/file", "");
+    home.enter("work/inner");
+    home.run("run codex ++").fails(2, &["no MCP server is configured"]);
+    home.run("run codex ++ -p wide").succeeds().says(&["above"]);
+}
