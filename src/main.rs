@@ -6,6 +6,7 @@ mod cli;
 mod clients;
 mod cmd;
 mod config;
+mod doctor;
 mod editing;
 mod engine;
 mod hub;

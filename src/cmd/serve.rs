@@ -1,4 +1,4 @@
-//! `serve`: the switchboard.
+//! `serve`: many servers as one, over stdio or HTTP.
 
 use std::net::SocketAddr;
 

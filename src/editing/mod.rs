@@ -2,6 +2,7 @@
 //! They write through [`Editor`](crate::catalog::edit::Editor).
 
 pub mod add;
+pub mod credentials;
 pub mod draft;
 pub mod group;
 pub mod import;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::record;
 use super::selecting::choose::Chooser;
 use super::selecting::prepare::{self, Preparation};
-use super::selecting::{approval, tool_names};
+use super::selecting::tool_names;
 use crate::base::os::processes::open_files;
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
@@ -31,8 +31,7 @@ pub fn lineup(context: &Context, verb: &str, selectors: &[String]) -> Result<Lin
             .help(r#"leave it out with `+-NAME`, or mark it "disabled": true"#));
     }
     let mut chooser = Chooser::open(context)?;
-    let selection = chooser.for_verb(selectors)?;
-    approval::require(context, selection.picks.iter().map(|pick| &pick.entry))?;
+    let selection = chooser.approved_for_verb(selectors)?;
     let preparation = Preparation::for_own_start(context);
     let (mut chosen, mut left_out) = (Vec::new(), Vec::new());
     for pick in selection.picks.iter().filter(|pick| !pick.entry.is_switchboard()) {

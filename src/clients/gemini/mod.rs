@@ -7,6 +7,7 @@ pub mod installation;
 pub mod name_rules;
 pub mod placeholders;
 pub mod settings;
+pub mod setup;
 pub mod slot;
 pub mod trust;
 

@@ -1,4 +1,4 @@
-//! `doctor --fix`: moving the master file's plain-text credentials into private files.
+//! Moving the master file's plain-text credentials into private files, for `doctor --fix`.
 
 use std::ops::Range;
 

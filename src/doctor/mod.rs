@@ -1,0 +1,37 @@
+//! Everything that can be checked without starting a server.
+
+mod config;
+mod credentials;
+mod report;
+mod shell;
+
+use crate::base::paths::{Context, abbreviated};
+use crate::clients::claude::files::managed_servers_file;
+use crate::clients::gemini::installation;
+use crate::clients::known::AGENTS;
+use report::Report;
+
+pub fn check(context: &Context) -> Report {
+    let mut report = Report::default();
+    config::check(context, &mut report);
+    let on_path = AGENTS.iter().filter_map(|agent| Some((agent.name, which::which(agent.name).ok()?)));
+    let on_path: Vec<_> = on_path.collect();
+    for (name, path) in &on_path {
+        report.facts.push(("agent", format!("{name} is {}", abbreviated(path))));
+    }
+    if let Some(problem) =
+        managed_servers_file(context).filter(|_| on_path.iter().any(|(name, _)| *name == "claude"))
+    {
+        report.find("agent", problem);
+    }
+    match installation::is_set_up(context) {
+        Ok(true) => report.facts.push(("agent", "gemini is set up to take a selection".to_owned())),
+        Err(problem) => report.find("agent", problem),
+        Ok(false) => {}
+    }
+    if on_path.is_empty() {
+        report.facts.push(("agent", "none of the known agents is on PATH".to_owned()));
+    }
+    shell::check(context, &on_path.iter().map(|(name, _)| *name).collect::<Vec<_>>(), &mut report);
+    report
+}
