@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures::{SinkExt, StreamExt, TryStreamExt};
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf, ReadHalf, WriteHalf};
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf, ReadHalf};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 use tokio::time::Instant;
 use tokio_tungstenite::WebSocketStream;
@@ -25,7 +25,7 @@ use tokio_util::sync::CancellationToken;
 use super::messages::Control;
 use crate::base::sync::lock;
 use crate::engine::cause::TunnelFault;
-use crate::wire::transport::{self, Reader, Writer};
+use crate::wire::transport::{Reader, Writer};
 
 /// How many sessions, each with its stream, one machine may have.
 pub const SESSION_LIMIT: usize = 256;
@@ -196,5 +196,3 @@ impl AsyncRead for Input {
         Poll::Ready(Ok(()))
     }
 }
-
-impl transport::Stream for WriteHalf<Compat<yamux::Stream>> {}

@@ -10,7 +10,6 @@ use crate::base::text::{one_line, pasteable};
 use crate::config::server::origin;
 use crate::engine::definition::ResolvedRemote;
 use crate::wire::frame::Frame;
-use crate::wire::transport::OVER_THE_LIMIT;
 
 /// The text in a variant may hold secrets, so a fault is shown only through `explain`.
 pub enum Fault {
@@ -26,15 +25,8 @@ pub enum Fault {
     NotMcp(String),
     /// The response ended, and held no answer to the request.
     Unanswered,
-    /// A legacy SSE server's stream did not say where to send messages.
-    NoEndpoint,
-    /// A legacy SSE server wants messages sent to another origin.
-    ForeignEndpoint,
-    /// A legacy SSE server ended its stream, and with it the session.
-    StreamEnded,
-    TooLarge,
-    /// This many requests are already waiting for an answer.
-    TooManyRequests(usize),
+    /// Any other fault that would come again, in mcpsel's own words.
+    Lasting(&'static str),
     /// The network, TLS or the login's provider failed, with this cause.
     Transport(String),
 }
@@ -82,13 +74,7 @@ impl Fault {
             Self::Status(status, body) => safe_to_show(address, &format!("HTTP {status} {body}")),
             Self::NotMcp(kind) => format!("its answer is `{}`, not MCP", safe_to_show(address, kind)),
             Self::Unanswered => "the response was closed before it had an answer".to_owned(),
-            Self::NoEndpoint => "it is not an SSE server".to_owned(),
-            Self::ForeignEndpoint => {
-                "it wants messages sent to another site, to which mcpsel does not send its headers".to_owned()
-            }
-            Self::StreamEnded => "it ended its event stream".to_owned(),
-            Self::TooLarge => OVER_THE_LIMIT.to_owned(),
-            Self::TooManyRequests(limit) => format!("{limit} requests are already waiting for an answer"),
+            Self::Lasting(cause) => (*cause).to_owned(),
             Self::Transport(cause) => safe_to_show(address, cause),
         };
         format!("{origin}: {cause}")

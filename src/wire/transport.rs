@@ -6,7 +6,8 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use bytes::{Buf, Bytes, BytesMut};
 use rustix::fs::FileType;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
-use tokio::net::unix::{OwnedWriteHalf, pipe};
+use tokio::net::unix::pipe;
+use tokio_util::either::Either;
 
 use super::frame::Frame;
 use crate::base::os::system::widen_pipe;
@@ -17,30 +18,9 @@ pub const OVER_THE_LIMIT: &str = "a message is over mcpsel's limit of 128 MiB";
 /// How much is read at a time, unless a large message is on its way.
 const USUAL_READ: usize = 64 << 10;
 
-/// The writing end of a stream.
-pub trait Stream: Send + Unpin + 'static {
-    /// Its descriptor, if it may be a pipe.
-    fn pipe(&self) -> Option<BorrowedFd<'_>> {
-        None
-    }
-}
-
-impl Stream for pipe::Sender {
-    fn pipe(&self) -> Option<BorrowedFd<'_>> {
-        Some(self.as_fd())
-    }
-}
-
-impl Stream for tokio::io::Stdout {}
-impl Stream for OwnedWriteHalf {}
-
-enum Input {
-    Pipe(pipe::Receiver),
-    Other(Box<dyn AsyncRead + Send + Unpin>),
-}
-
-trait Output: Stream + AsyncWrite {}
-impl<T: Stream + AsyncWrite> Output for T {}
+/// A pipe is kept apart from other streams, since it can be widened for a large message.
+type Input = Either<pipe::Receiver, Box<dyn AsyncRead + Send + Unpin>>;
+type Output = Either<pipe::Sender, Box<dyn AsyncWrite + Send + Unpin>>;
 
 /// A line was longer than [`LINE_LIMIT`], and is skipped.
 pub struct TooLong;
@@ -58,11 +38,11 @@ pub struct Reader {
 
 impl Reader {
     pub fn new(input: impl AsyncRead + Send + Unpin + 'static) -> Self {
-        Self::of(Input::Other(Box::new(input)))
+        Self::of(Either::Right(Box::new(input)))
     }
 
     pub fn of_pipe(pipe: pipe::Receiver) -> Self {
-        Self::of(Input::Pipe(pipe))
+        Self::of(Either::Left(pipe))
     }
 
     fn of(input: Input) -> Self {
@@ -77,16 +57,12 @@ impl Reader {
             }
             if (USUAL_READ..=2 * USUAL_READ).contains(&self.buffer.len()) {
                 self.buffer.reserve(self.last_large);
-                if let Input::Pipe(pipe) = &self.input {
+                if let Either::Left(pipe) = &self.input {
                     widen_pipe(pipe.as_fd());
                 }
             }
             self.buffer.reserve(USUAL_READ);
-            let read = match &mut self.input {
-                Input::Pipe(pipe) => pipe.read_buf(&mut self.buffer).await,
-                Input::Other(input) => input.read_buf(&mut self.buffer).await,
-            };
-            read.ok().filter(|count| *count > 0)?;
+            self.input.read_buf(&mut self.buffer).await.ok().filter(|count| *count > 0)?;
         }
     }
 
@@ -136,16 +112,21 @@ impl Reader {
     }
 }
 
-pub struct Writer(Box<dyn Output>);
+pub struct Writer(Output);
 
 impl Writer {
-    pub fn new(output: impl Stream + AsyncWrite) -> Self {
-        Self(Box::new(output))
+    pub fn new(output: impl AsyncWrite + Send + Unpin + 'static) -> Self {
+        Self(Either::Right(Box::new(output)))
+    }
+
+    pub fn of_pipe(pipe: pipe::Sender) -> Self {
+        Self(Either::Left(pipe))
     }
 
     pub async fn frame(&mut self, frame: Frame) -> io::Result<()> {
-        if frame.size() > USUAL_READ {
-            self.0.pipe().into_iter().for_each(widen_pipe);
+        match &self.0 {
+            Either::Left(pipe) if frame.size() > USUAL_READ => widen_pipe(pipe.as_fd()),
+            _ => {}
         }
         self.0.write_all_buf(&mut frame.into_buf()).await?;
         self.0.flush().await
@@ -179,7 +160,7 @@ pub fn stdin() -> Reader {
 pub fn stdout() -> Writer {
     let pipe =
         non_blocking(io::stdout().as_fd()).and_then(|fd| pipe::Sender::from_owned_fd_unchecked(fd).ok());
-    pipe.map_or_else(|| Writer::new(tokio::io::stdout()), Writer::new)
+    pipe.map_or_else(|| Writer::new(tokio::io::stdout()), Writer::of_pipe)
 }
 
 /// A terminal is shared with the shell, so its mode is left alone.

@@ -49,7 +49,7 @@ impl Process {
         let mut pipes = || {
             let output = pipe::Receiver::from_owned_fd(child.stdout.take()?.into_owned_fd().ok()?).ok()?;
             let input = pipe::Sender::from_owned_fd(child.stdin.take()?.into_owned_fd().ok()?).ok()?;
-            Some((Reader::of_pipe(output), Writer::new(input), child.stderr.take()?))
+            Some((Reader::of_pipe(output), Writer::of_pipe(input), child.stderr.take()?))
         };
         let (reader, writer, stderr) =
             pipes().ok_or_else(|| Problem::new("its pipes could not be opened"))?;

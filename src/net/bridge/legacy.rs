@@ -11,6 +11,10 @@ use crate::net::fault::Fault;
 use crate::net::headers::{EVENT_STREAM, JSON};
 use crate::wire::frame::{Frame, Kind};
 
+const NO_ENDPOINT: Fault = Fault::Lasting("it is not an SSE server");
+const FOREIGN_ENDPOINT: &str =
+    "it wants messages sent to another site, to which mcpsel does not send its headers";
+
 pub struct LegacySse {
     pending: Arc<Pending>,
     /// Where messages go. It names the session.
@@ -26,13 +30,13 @@ impl LegacySse {
         let url = response.url().clone();
         let mut events = Events::of(response);
         let endpoint = loop {
-            let event = events.next().await?.ok_or(Fault::NoEndpoint)?;
+            let event = events.next().await?.ok_or(NO_ENDPOINT)?;
             if event.event.as_deref() == Some("endpoint") {
-                break url.join(event.data.unwrap_or_default().trim()).map_err(|_| Fault::NoEndpoint)?;
+                break url.join(event.data.unwrap_or_default().trim()).map_err(|_| NO_ENDPOINT)?;
             }
         };
         if endpoint.origin() != url.origin() {
-            return Err(Fault::ForeignEndpoint);
+            return Err(Fault::Lasting(FOREIGN_ENDPOINT));
         }
         tokio::spawn(pass_on(events, pending.clone()));
         Ok(Self { pending: pending.clone(), endpoint })
@@ -58,7 +62,7 @@ async fn pass_on(mut events: Events, pending: Arc<Pending>) {
     let fault = loop {
         match events.next().await {
             Ok(Some(event)) => messages_of(&event).into_iter().for_each(|message| pending.deliver(message)),
-            Ok(None) => break Fault::StreamEnded,
+            Ok(None) => break Fault::Lasting("it ended its event stream"),
             Err(fault) => break fault,
         }
     };

@@ -13,15 +13,13 @@ mod tool_headers;
 
 use std::sync::Arc;
 
-use tokio::sync::mpsc;
-
 use super::fault::Fault;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::config::server::Kind as Protocol;
 use crate::engine::definition::ResolvedRemote;
 use crate::wire::frame::{Frame, INVALID_REQUEST, Kind};
-use crate::wire::transport;
+use crate::wire::transport::{self, Reader};
 use legacy::LegacySse;
 use pending::Pending;
 use remote::RemoteServer;
@@ -33,52 +31,45 @@ pub fn run(context: &Context) -> Result<()> {
     transport::block_on(async {
         let mut stdin = transport::stdin();
         let address: ResolvedRemote = transport::instructions(&mut stdin).await?;
-        let (sender, input) = mpsc::channel(1);
-        tokio::spawn(async move {
-            while let Some(line) = stdin.line().await {
-                for frame in line.map(Frame::read_all).unwrap_or_default() {
-                    let _ = sender.send(frame).await;
-                }
-            }
-        });
-        let server = Arc::new(RemoteServer::new(context, address)?);
-        let pending = Arc::new(Pending::new(server.clone()));
+        let pending = Arc::new(Pending::new(RemoteServer::new(context, address)?));
         tokio::select! {
-            () = carry(&server, &pending, input) => Ok(()),
+            () = carry(&pending, stdin) => Ok(()),
             problem = pending.bridge_ended() => Err(problem),
         }
     })
 }
 
 /// Sends each message by Streamable HTTP, unless `initialize` shows the server to be a legacy one.
-async fn carry(server: &Arc<RemoteServer>, pending: &Arc<Pending>, mut input: mpsc::Receiver<Frame>) {
-    let streamable = Arc::new(Streamable::new(server.clone(), pending.clone()));
-    let is_known_legacy = server.address.protocol == Some(Protocol::Sse);
+async fn carry(pending: &Arc<Pending>, mut input: Reader) {
+    let streamable = Arc::new(Streamable::new(pending.clone()));
+    let is_known_legacy = pending.server.address.protocol == Some(Protocol::Sse);
     let mut legacy: Option<LegacySse> = None;
-    while let Some(frame) = input.recv().await {
-        match (&legacy, frame.kind(), frame.method()) {
-            (Some(legacy), ..) => legacy.send(frame).await,
-            (None, Kind::Request, "initialize") => {
-                let opened = if is_known_legacy {
-                    LegacySse::open(pending).await
-                } else {
-                    let Err(fault) = streamable.initialize(&frame).await else { continue };
-                    try_legacy(pending, &fault).await.ok_or(fault)
-                };
-                match opened {
-                    Ok(opened) => legacy.insert(opened).send(frame).await,
-                    Err(fault) => pending.refuse(&frame, &fault),
+    while let Some(line) = input.line().await {
+        for frame in line.map(Frame::read_all).unwrap_or_default() {
+            match (&legacy, frame.kind(), frame.method()) {
+                (Some(legacy), ..) => legacy.send(frame).await,
+                (None, Kind::Request, "initialize") => {
+                    let opened = if is_known_legacy {
+                        LegacySse::open(pending).await
+                    } else {
+                        let Err(fault) = streamable.initialize(&frame).await else { continue };
+                        try_legacy(pending, &fault).await.ok_or(fault)
+                    };
+                    match opened {
+                        Ok(opened) => legacy.insert(opened).send(frame).await,
+                        Err(fault) => pending.refuse(&frame, &fault),
+                    }
                 }
+                (None, Kind::Request, method) if is_known_legacy => {
+                    let refusal = match method {
+                        "server/discover" => Frame::method_not_found(),
+                        _ => Frame::error(INVALID_REQUEST, "this server needs `initialize` first"),
+                    };
+                    pending.deliver(refusal.with_id(frame.id()));
+                }
+                (None, ..) if is_known_legacy => {}
+                (None, ..) => streamable.send(frame).await,
             }
-            (None, Kind::Request, method) if is_known_legacy => {
-                let refusal = match method {
-                    "server/discover" => Frame::method_not_found(),
-                    _ => Frame::error(INVALID_REQUEST, "this server needs `initialize` first"),
-                };
-                pending.deliver(refusal.with_id(frame.id()));
-            }
-            (None, ..) if is_known_legacy => {}
-            (None, ..) => streamable.send(frame).await,
         }
     }
     streamable.close().await;

@@ -15,17 +15,17 @@ use crate::net::oauth::stored::Access;
 use crate::wire::frame::{Frame, INTERNAL_ERROR, Id, Kind};
 
 const REQUEST_LIMIT: usize = 1024;
+const TOO_MANY: Fault = Fault::Lasting("1024 requests are already waiting for an answer");
 /// After its answer, a response gets this long to end, so that its connection can be used again.
 const TIME_TO_END: Duration = Duration::from_secs(1);
 
 pub struct Pending {
     pub server: Arc<RemoteServer>,
-    requests: Mutex<HashMap<Id, Request>>,
-    noted_access: Mutex<Option<Access>>,
+    requests: Mutex<HashMap<Id, WaitingRequest>>,
     end: SetOnce<String>,
 }
 
-struct Request {
+struct WaitingRequest {
     /// It does a user's work, as opposed to opening, listing or listening.
     is_call: bool,
     outcome: Arc<SetOnce<Outcome>>,
@@ -42,8 +42,8 @@ fn is_call(request: &Frame) -> bool {
 }
 
 impl Pending {
-    pub fn new(server: Arc<RemoteServer>) -> Self {
-        Self { server, requests: Mutex::default(), noted_access: Mutex::default(), end: SetOnce::new() }
+    pub fn new(server: RemoteServer) -> Self {
+        Self { server: Arc::new(server), requests: Mutex::default(), end: SetOnce::new() }
     }
 
     /// Runs a request's exchange with the server in a task, until it is answered or cancelled.
@@ -54,11 +54,11 @@ impl Pending {
     ) {
         // To wait for room instead would also hold up the cancellations and answers that make room.
         if lock(&self.requests).len() >= REQUEST_LIMIT {
-            return self.refuse(&request, &Fault::TooManyRequests(REQUEST_LIMIT));
+            return self.refuse(&request, &TOO_MANY);
         }
         let pending = self.clone();
         let outcome = Arc::new(SetOnce::new());
-        let waiting = Request { is_call: is_call(&request), outcome: outcome.clone() };
+        let waiting = WaitingRequest { is_call: is_call(&request), outcome: outcome.clone() };
         lock(&self.requests).insert(request.id().clone(), waiting);
         tokio::spawn(async move {
             let is_over = async {
@@ -98,7 +98,7 @@ impl Pending {
             self.finish(message.id(), Outcome::Answered);
         }
         if message.kind() == Kind::Result {
-            self.note_access(Access::Granted);
+            self.server.tokens.files.note_access(Access::Granted);
         }
         if let Err(error) = std::io::stdout().write_all(&message.into_line()) {
             let _ = self.end.set(format!("cannot write: {error}"));
@@ -108,7 +108,7 @@ impl Pending {
     /// Answers a request that failed, or ends the bridge if only a new one can do better.
     pub fn refuse(&self, request: &Frame, fault: &Fault) {
         if matches!(fault, Fault::Unauthorized) {
-            self.note_access(Access::Refused);
+            self.server.tokens.files.note_access(Access::Refused);
         }
         let is_only_call = || {
             let requests = lock(&self.requests);
@@ -128,12 +128,6 @@ impl Pending {
             },
         };
         self.deliver(error.with_id(request.id()));
-    }
-
-    fn note_access(&self, access: Access) {
-        if lock(&self.noted_access).replace(access) != Some(access) {
-            self.server.tokens.files.note_access(access);
-        }
     }
 
     /// The engine then fails the requests in flight with this cause.

@@ -14,7 +14,7 @@ use crate::net::fault::Fault;
 use crate::net::headers::{EVENT_STREAM, JSON};
 use crate::wire::frame::{Frame, INVALID_PARAMS, Kind};
 use crate::wire::json;
-use crate::wire::transport::LINE_LIMIT;
+use crate::wire::transport::{LINE_LIMIT, OVER_THE_LIMIT};
 
 pub enum Body {
     Messages(Vec<Frame>),
@@ -32,7 +32,7 @@ impl Body {
         } else if client::has_media_type(response.headers(), JSON) {
             let body =
                 client::read_body(response, LINE_LIMIT).await.map_err(|error| Fault::transport(&error))?;
-            Ok(Self::Messages(messages_in(&body.ok_or(Fault::TooLarge)?)))
+            Ok(Self::Messages(messages_in(&body.ok_or(Fault::Lasting(OVER_THE_LIMIT))?)))
         } else {
             let media_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
             Err(Fault::NotMcp(media_type.unwrap_or("untyped").to_owned()))
@@ -84,7 +84,7 @@ impl Events {
     pub async fn next(&mut self) -> Result<Option<Sse>, Fault> {
         let event = self.stream.next().await.transpose().map_err(|error| Fault::transport(&error))?;
         if self.bytes_since_event.swap(0, Ordering::Relaxed) > LINE_LIMIT && event.is_none() {
-            return Err(Fault::TooLarge);
+            return Err(Fault::Lasting(OVER_THE_LIMIT));
         }
         Ok(event)
     }

@@ -32,14 +32,14 @@ pub struct Streamable {
 
 /// Where a stream has got to, so that it can be taken up again.
 #[derive(Default)]
-struct Position {
+struct StreamPosition {
     last_event: Option<HeaderValue>,
     /// The pause that the server asked for.
     retry: Option<Duration>,
     failures: u32,
 }
 
-impl Position {
+impl StreamPosition {
     async fn pause(&self) {
         let first = self.retry.unwrap_or(Duration::from_secs(1)).max(Duration::from_millis(50));
         let longest = first.max(Duration::from_secs(30));
@@ -48,7 +48,8 @@ impl Position {
 }
 
 impl Streamable {
-    pub fn new(server: Arc<RemoteServer>, pending: Arc<Pending>) -> Self {
+    pub fn new(pending: Arc<Pending>) -> Self {
+        let server = pending.server.clone();
         Self { server, pending, session: Mutex::default(), tool_headers: ToolHeaders::default() }
     }
 
@@ -140,11 +141,14 @@ impl Streamable {
 
     /// Passes on what the response holds, and takes its stream up again if that breaks before the answer.
     async fn read_answer(&self, request: &Frame, body: Body) -> Result<(), Fault> {
-        let mut position = Position::default();
-        let mut outcome = match body {
+        let mut position = StreamPosition::default();
+        let mut outcome = Ok(());
+        match body {
             Body::Accepted if stateless_revision(request).is_none() => return Ok(()),
-            body => self.pass_on(body, Some(request), &mut position).await,
-        };
+            Body::Accepted => {}
+            Body::Messages(messages) => messages.into_iter().for_each(|it| self.deliver(it, Some(request))),
+            Body::Events(events) => outcome = self.pass_on(events, Some(request), &mut position).await,
+        }
         while self.pending.is_waiting(request.id()) {
             let can_resume = position.last_event.is_some() && stateless_revision(request).is_none();
             let may_pass = outcome.as_ref().err().is_none_or(Fault::may_pass);
@@ -159,42 +163,31 @@ impl Streamable {
 
     /// Follows the session's own stream for as long as the server offers one.
     async fn listen(&self) {
-        let mut position = Position::default();
+        let mut position = StreamPosition::default();
         while self.resume(None, &mut position).await.err().is_none_or(|fault| fault.may_pass()) {
             position.pause().await;
         }
     }
 
     /// Opens a stream from where it had got to, and reads it to its end.
-    async fn resume(&self, request: Option<&Frame>, position: &mut Position) -> Result<(), Fault> {
+    async fn resume(&self, request: Option<&Frame>, position: &mut StreamPosition) -> Result<(), Fault> {
         // It counts as a failure until an event comes.
         position.failures += 1;
         let get = self.request(Method::GET);
         let get = position.last_event.iter().fold(get, |get, id| get.header("last-event-id", id));
         let response = self.server.send(get).await.map_err(|fault| self.judge(fault))?;
-        match Body::of(response).await? {
-            body @ Body::Events(_) => self.pass_on(body, request, position).await,
-            _ => Err(Fault::Unanswered),
-        }
+        let Body::Events(events) = Body::of(response).await? else { return Err(Fault::Unanswered) };
+        self.pass_on(events, request, position).await
     }
 
     async fn pass_on(
         &self,
-        body: Body,
+        mut events: Events,
         request: Option<&Frame>,
-        position: &mut Position,
+        position: &mut StreamPosition,
     ) -> Result<(), Fault> {
-        let deliver = |messages: Vec<Frame>| messages.into_iter().for_each(|it| self.deliver(it, request));
-        let mut events: Events = match body {
-            Body::Events(events) => events,
-            Body::Messages(messages) => {
-                deliver(messages);
-                return Ok(());
-            }
-            Body::Accepted => return Ok(()),
-        };
         while let Some(event) = events.next().await? {
-            deliver(messages_of(&event));
+            messages_of(&event).into_iter().for_each(|message| self.deliver(message, request));
             position.failures = 0;
             position.retry = event.retry.map(Duration::from_millis).or(position.retry);
             if let Some(id) = event.id {
@@ -213,8 +206,7 @@ impl Streamable {
             }
             (Some(request), Kind::Result) if request.method() == "initialize" => {
                 let revision = message.text(&["protocolVersion"]).and_then(|text| text.try_into().ok());
-                lock(&self.session)
-                    .extend(revision.map(|revision: HeaderValue| (PROTOCOL_VERSION, revision)));
+                lock(&self.session).extend(revision.map(|it: HeaderValue| (PROTOCOL_VERSION, it)));
             }
             (Some(request), Kind::Result)
                 if request.method() == "tools/list" && stateless_revision(request).is_some() =>

@@ -37,8 +37,8 @@ struct Endpoint {
     sessions: Mutex<HashMap<HeaderValue, Arc<Session>>>,
 }
 
-type Shared = State<Arc<Endpoint>>;
-type Name = Option<Path<String>>;
+/// The `NAME` of `/mcp/NAME`.
+type PathName = Option<Path<String>>;
 
 pub fn router(engine: Arc<Engine>, view: View) -> Router {
     let methods = axum::routing::post(post).get(get).delete(delete).head(StatusCode::METHOD_NOT_ALLOWED);
@@ -51,8 +51,8 @@ pub fn router(engine: Arc<Engine>, view: View) -> Router {
 }
 
 async fn post(
-    State(endpoint): Shared,
-    name: Name,
+    State(endpoint): State<Arc<Endpoint>>,
+    name: PathName,
     headers: HeaderMap,
     body: Result<Bytes, BytesRejection>,
 ) -> Result<Response, Refusal> {
@@ -72,7 +72,7 @@ async fn post(
         [message] if stateless::is_stateless(&headers, message) => {
             let servers = endpoint.servers(name.as_deref())?;
             let connected = endpoint.engine.connect(servers, endpoint.view, true);
-            Ok(stateless::post(&headers, message.clone(), connected).await)
+            stateless::post(&headers, message.clone(), connected).await
         }
         [message] if opens_session(message) => endpoint.initialize(name, message.clone()).await,
         batch if batch.iter().any(is_alone) => {
@@ -90,13 +90,21 @@ async fn post(
     }
 }
 
-async fn get(State(endpoint): Shared, name: Name, headers: HeaderMap) -> Result<Response, Refusal> {
+async fn get(
+    State(endpoint): State<Arc<Endpoint>>,
+    name: PathName,
+    headers: HeaderMap,
+) -> Result<Response, Refusal> {
     let session = endpoint.session_to_follow(name, &headers)?;
     check_accepts(&headers, &[EVENT_STREAM])?;
     session.get(headers.get("last-event-id").map(|id| id.to_str().unwrap_or_default()))
 }
 
-async fn delete(State(endpoint): Shared, name: Name, headers: HeaderMap) -> Result<StatusCode, Refusal> {
+async fn delete(
+    State(endpoint): State<Arc<Endpoint>>,
+    name: PathName,
+    headers: HeaderMap,
+) -> Result<StatusCode, Refusal> {
     endpoint.session_to_follow(name, &headers)?.ended.cancel();
     Ok(StatusCode::NO_CONTENT)
 }
@@ -111,26 +119,22 @@ fn messages_in(body: Bytes) -> Result<Vec<Frame>, Refusal> {
     let parts = json::items(&body).unwrap_or_else(|| vec![&body]);
     let messages: Option<Vec<_>> = parts.into_iter().map(Frame::read_json).collect();
     messages.filter(|messages| !messages.is_empty()).ok_or_else(|| {
-        match serde_json::from_slice::<serde::de::IgnoredAny>(&body) {
-            Ok(_) => Refusal::bad_request(INVALID_REQUEST, "the body is not a JSON-RPC message"),
-            Err(_) => Refusal::bad_request(PARSE_ERROR, "the body is not JSON"),
+        if json::is_valid(&body) {
+            return Refusal::bad_request(INVALID_REQUEST, "the body is not a JSON-RPC message");
         }
+        Refusal::bad_request(PARSE_ERROR, "the body is not JSON")
     })
 }
 
 /// A request with no `Accept` accepts anything.
 fn check_accepts(headers: &HeaderMap, media_types: &[&str]) -> Result<(), Refusal> {
-    let accepts = |wanted: &&str| {
-        let ranges =
-            headers.get_all(ACCEPT).iter().flat_map(|value| value.to_str().unwrap_or_default().split(','));
-        let mut ranges =
-            ranges.map(|range| range.split(';').next().unwrap_or_default().trim().to_lowercase());
-        ranges.any(|range| {
-            range == *wanted
-                || range == "*/*"
-                || range.strip_suffix('*').is_some_and(|it| wanted.starts_with(it))
-        })
+    let values = headers.get_all(ACCEPT).iter().map(|value| value.to_str().unwrap_or_default());
+    let ranges = values.flat_map(|value| value.split(',')).filter_map(|range| range.split(';').next());
+    let ranges: Vec<_> = ranges.map(|range| range.trim().to_lowercase()).collect();
+    let covers = |range: &str, wanted: &str| {
+        range == wanted || range == "*/*" || range.strip_suffix('*').is_some_and(|it| wanted.starts_with(it))
     };
+    let accepts = |wanted: &&str| ranges.iter().any(|range| covers(range, wanted));
     if headers.contains_key(ACCEPT) && !media_types.iter().all(accepts) {
         let why = format!("Accept must have {}", media_types.join(" and "));
         return Err(Refusal::new(StatusCode::NOT_ACCEPTABLE, &why));
@@ -190,7 +194,7 @@ impl Endpoint {
     }
 
     /// The session of a GET or a DELETE. Without a session there is nothing but POST, as in the stateless era.
-    fn session_to_follow(&self, name: Name, headers: &HeaderMap) -> Result<Arc<Session>, Refusal> {
+    fn session_to_follow(&self, name: PathName, headers: &HeaderMap) -> Result<Arc<Session>, Refusal> {
         if !headers.contains_key(SESSION_ID) {
             let why = "without Mcp-Session-Id there is only POST";
             return Err(Refusal::new(StatusCode::METHOD_NOT_ALLOWED, why));

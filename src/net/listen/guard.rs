@@ -20,18 +20,6 @@ pub fn token_path(context: &Context) -> PathBuf {
     context.state_dir().join("token")
 }
 
-/// The stored token, made at first use.
-fn token(context: &Context) -> Result<String> {
-    let path = token_path(context);
-    let _lock = files::lock_folder_of(&path)?;
-    let token = files::random_secret(&path)?;
-    if token.len() < 16 {
-        return Err(Problem::new(format!("the token in {} is too short", abbreviated(&path)))
-            .help("delete the file to get a new one"));
-    }
-    Ok(token)
-}
-
 pub struct Guard {
     token: String,
     /// The listener is bound to an address that other machines can reach, so `Host` may be any IP address.
@@ -40,8 +28,16 @@ pub struct Guard {
 }
 
 impl Guard {
+    /// The stored token is made at first use.
     pub fn new(context: &Context, bound_to: IpAddr, allowed_hosts: Vec<String>) -> Result<Self> {
-        Ok(Self { token: token(context)?, is_exposed: !bound_to.is_loopback(), allowed_hosts })
+        let path = token_path(context);
+        let _lock = files::lock_folder_of(&path)?;
+        let token = files::random_secret(&path)?;
+        if token.len() < 16 {
+            return Err(Problem::new(format!("the token in {} is too short", abbreviated(&path)))
+                .help("delete the file to get a new one"));
+        }
+        Ok(Self { token, is_exposed: !bound_to.is_loopback(), allowed_hosts })
     }
 
     /// A web page can point a name of its own at this machine, so only known names are taken.

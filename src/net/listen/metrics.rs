@@ -5,7 +5,6 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use axum::Router;
 use axum::response::IntoResponse;
@@ -19,7 +18,6 @@ use prometheus_client::registry::Registry;
 
 use crate::base::sync::lock;
 use crate::engine::instance::Engine;
-use crate::state::log::Call;
 use crate::wire::control::{Hub, ProcessState};
 
 const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
@@ -46,17 +44,16 @@ pub struct Metrics {
     connections: Gauge,
     calls: Family<Labels, Counter>,
     durations: Family<Labels, Histogram>,
-    labelled: Mutex<Labelled>,
 }
 
 /// The names that have become labels. A client can name any tool, and Prometheus keeps a series for each label.
 #[derive(Default)]
-struct Labelled {
+struct LabelledNames {
     tools_by_server: HashMap<String, HashSet<String>>,
     tool_count: usize,
 }
 
-impl Labelled {
+impl LabelledNames {
     /// The labels for a call's server and tool. `is_listed` says whether the server really has that tool.
     fn of<'a>(&mut self, server: &'a str, tool: &'a str, is_listed: impl FnOnce() -> bool) -> [&'a str; 2] {
         if !self.tools_by_server.contains_key(server) && self.tools_by_server.len() < MOST_LABELLED {
@@ -78,23 +75,20 @@ impl Metrics {
             connections: Gauge::default(),
             calls: Family::default(),
             durations: Family::new_with_constructor(|| Histogram::new(BUCKETS)),
-            labelled: Mutex::default(),
         });
+        let labelled = Mutex::new(LabelledNames::default());
         let counting = metrics.clone();
         let pool = Arc::downgrade(&engine.pool);
         engine.watch_calls(Box::new(move |server, call, taken| {
             let tools = || pool.upgrade().and_then(|pool| pool.known_tools(server));
-            counting.count(server, call, taken, || tools().is_some_and(|tools| tools.contains(&call.tool)));
+            let is_listed = || tools().is_some_and(|tools| tools.contains(&call.tool));
+            let [server, tool] = lock(&labelled).of(server, &call.tool, is_listed);
+            let of_call = labels([("server", server), ("tool", tool), ("outcome", call.outcome.name())]);
+            counting.calls.get_or_create(&of_call).inc();
+            let of_operation = labels([("server", server), ("mcp_method_name", "tools/call")]);
+            counting.durations.get_or_create(&of_operation).observe(taken.as_secs_f64());
         }));
         metrics
-    }
-
-    fn count(&self, server: &str, call: &Call, taken: Duration, is_listed: impl FnOnce() -> bool) {
-        let [server, tool] = lock(&self.labelled).of(server, &call.tool, is_listed);
-        let of_call = labels([("server", server), ("tool", tool), ("outcome", call.outcome.name())]);
-        self.calls.get_or_create(&of_call).inc();
-        let of_operation = labels([("server", server), ("mcp_method_name", "tools/call")]);
-        self.durations.get_or_create(&of_operation).observe(taken.as_secs_f64());
     }
 
     /// Counts a connection as open until the result is dropped.
@@ -171,11 +165,11 @@ fn gauges(values: impl IntoIterator<Item = (Labels, usize)>) -> Family<Labels, G
 
 #[cfg(test)]
 mod tests {
-    use super::{Labelled, MOST_LABELLED, OTHER};
+    use super::{LabelledNames, MOST_LABELLED, OTHER};
 
     #[test]
     fn past_the_limit_new_names_share_one_label() {
-        let mut labelled = Labelled::default();
+        let mut labelled = LabelledNames::default();
         for name in (0..MOST_LABELLED).map(|number| number.to_string()) {
             assert_eq!(labelled.of(&name, "echo", || true), [name.as_str(), "echo"]);
         }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use axum::response::{IntoResponse, Response};
 use futures::{StreamExt, stream};
-use http::{HeaderMap, StatusCode};
+use http::{HeaderMap, HeaderName, StatusCode};
 use serde_json::json;
 
 use super::reply::{self, Event, Refusal};
@@ -40,25 +40,18 @@ pub async fn post(
     headers: &HeaderMap,
     message: Frame,
     (connection, output): (Connection, Output),
-) -> Response {
-    match message.kind() {
-        Kind::Request => {}
-        Kind::Notification => return StatusCode::ACCEPTED.into_response(),
-        _ => {
-            return Refusal::bad_request(INVALID_REQUEST, "this revision has no requests to answer")
-                .into_response();
-        }
+) -> Result<Response, Refusal> {
+    if message.is_answer() {
+        return Err(Refusal::bad_request(INVALID_REQUEST, "this revision has no requests to answer"));
     }
-    let checked = async {
-        check_revision(headers, &message)?;
-        let schema = connection.input_schema(&message).await;
-        let arguments = schema.and_then(|schema| headers::header_arguments(&schema));
-        check_repeated(headers, &message, &arguments.unwrap_or_default())
-    };
-    match checked.await {
-        Ok(()) => answer(message, connection, output).await,
-        Err(refusal) => refusal.answering(message.id()).into_response(),
+    if message.kind() == Kind::Notification {
+        return Ok(StatusCode::ACCEPTED.into_response());
     }
+    let answering = |refusal: Refusal| refusal.answering(message.id());
+    check_revision(headers, &message).map_err(answering)?;
+    let arguments = connection.input_schema(&message).await.and_then(|it| headers::header_arguments(&it));
+    check_repeated(headers, &message, &arguments.unwrap_or_default()).map_err(answering)?;
+    Ok(answer(message, connection, output).await)
 }
 
 fn check_revision(headers: &HeaderMap, request: &Frame) -> Result<(), Refusal> {
@@ -68,7 +61,7 @@ fn check_revision(headers: &HeaderMap, request: &Frame) -> Result<(), Refusal> {
         return Err(Refusal::bad_request(INVALID_PARAMS, &why));
     };
     if !headers.get_all(PROTOCOL_VERSION).iter().eq([&revision]) {
-        return Err(mismatch(PROTOCOL_VERSION.as_str()));
+        return Err(mismatch(&PROTOCOL_VERSION));
     }
     if revision != STATELESS_REVISION {
         let all = [STATELESS_REVISION].into_iter().chain(HANDSHAKE_REVISIONS);
@@ -88,17 +81,15 @@ fn check_repeated(headers: &HeaderMap, request: &Frame, arguments: &[HeaderArgum
         match (Vec::from_iter(headers.get_all(&name)).as_slice(), expected) {
             ([], None) => {}
             ([sent], Some(expected)) if headers::carries(sent, &expected) => {}
-            _ => return Err(mismatch(name.as_str())),
+            _ => return Err(mismatch(&name)),
         }
     }
     Ok(())
 }
 
-fn mismatch(header: &str) -> Refusal {
-    Refusal::bad_request(
-        HEADER_MISMATCH,
-        &format!("the header `{header}` is missing or does not match the body"),
-    )
+fn mismatch(header: &HeaderName) -> Refusal {
+    let why = format!("the header `{header}` is missing or does not match the body");
+    Refusal::bad_request(HEADER_MISMATCH, &why)
 }
 
 async fn answer(request: Frame, connection: Connection, output: Output) -> Response {

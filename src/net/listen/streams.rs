@@ -59,7 +59,6 @@ pub struct Streams {
     requests: HashMap<Id, StreamId>,
     outlets: HashMap<StreamId, Outlet>,
     kept: VecDeque<KeptMessage>,
-    kept_bytes: usize,
     /// Streams and events take their numbers from it.
     count: u64,
 }
@@ -122,7 +121,10 @@ impl Streams {
         self.count += 1;
         let kept = KeptMessage { number: self.count, stream, message, since: Instant::now() };
         let event = kept.event();
-        self.keep(kept);
+        self.kept.push_back(kept);
+        while self.kept.len() > KEPT_MESSAGES || (self.kept.len() > 1 && self.kept_bytes() > KEPT_BYTES) {
+            self.kept.pop_front();
+        }
         let outlet = self.outlets.get(&stream?).cloned();
         self.close_if_done(stream?);
         outlet.map(|outlet| (outlet, event))
@@ -154,26 +156,17 @@ impl Streams {
         self.any_open().is_some()
     }
 
-    fn keep(&mut self, kept: KeptMessage) {
-        self.kept_bytes += kept.message.size();
-        self.kept.push_back(kept);
-        while self.kept.len() > KEPT_MESSAGES || (self.kept_bytes > KEPT_BYTES && self.kept.len() > 1) {
-            self.kept_bytes -= self.kept.pop_front().map_or(0, |oldest| oldest.message.size());
-        }
+    fn kept_bytes(&self) -> usize {
+        self.kept.iter().map(|kept| kept.message.size()).sum()
     }
 
     /// Drops the events of a stream that was sent as plain JSON, which has no ids to resume from.
     pub fn forget(&mut self, stream: StreamId) {
-        self.retain(|kept| kept.stream != Some(stream));
+        self.kept.retain(|kept| kept.stream != Some(stream));
     }
 
     pub fn forget_old(&mut self, now: Instant) {
-        self.retain(|kept| now.duration_since(kept.since) < KEPT_FOR);
-    }
-
-    fn retain(&mut self, is_kept: impl Fn(&KeptMessage) -> bool) {
-        self.kept.retain(is_kept);
-        self.kept_bytes = self.kept.iter().map(|kept| kept.message.size()).sum();
+        self.kept.retain(|kept| now.duration_since(kept.since) < KEPT_FOR);
     }
 }
 
@@ -195,11 +188,11 @@ mod tests {
             let note = Frame::notification("note", &json!({ "text": "x".repeat(size) }));
             for _ in 0..2 * KEPT_MESSAGES {
                 assert!(streams.route(note.clone(), None).is_none());
-                assert!(streams.kept_bytes <= KEPT_BYTES && streams.kept.len() <= KEPT_MESSAGES);
+                assert!(streams.kept_bytes() <= KEPT_BYTES && streams.kept.len() <= KEPT_MESSAGES);
             }
         }
         assert_eq!(streams.kept.len(), KEPT_MESSAGES);
         streams.forget_old(Instant::now() + KEPT_FOR);
-        assert_eq!((streams.kept.len(), streams.kept_bytes), (0, 0));
+        assert_eq!((streams.kept.len(), streams.kept_bytes()), (0, 0));
     }
 }

@@ -42,7 +42,7 @@ impl Callback {
         Ok(Self { redirect_uri: format!("http://{host}:{port}/callback"), requests, stop, server })
     }
 
-    /// The next visit, unless it takes longer than `patience`.
+    /// The next visit, unless it takes longer than `limit`.
     pub async fn browser_request(&mut self, limit: Duration) -> Option<BrowserRequest> {
         tokio::time::timeout(limit, self.requests.recv()).await.ok()?
     }

@@ -132,12 +132,9 @@ impl LoginRequest<'_> {
             | AuthError::AuthorizationServerMissingIssuer { expected_issuer: issuer }
                 if self.accepted_issuer != Some(issuer) =>
             {
-                let login = login_command(&self.address.name);
-                let issuer = shell_word(issuer);
+                let login = format!("{} --issuer {}", login_command(&self.address.name), shell_word(issuer));
                 problem
-                    .help(format!(
-                        "if you trust that issuer for this server, run `{login} --issuer {issuer}`"
-                    ))
+                    .help(format!("if you trust that issuer for this server, run `{login}`"))
                     .help(USE_TOKEN)
             }
             AuthError::RegistrationFailed(reason) => {

@@ -81,24 +81,19 @@ impl Provider {
         Ok(manager)
     }
 
-    /// A manager that finds the provider. Only one with rmcp's own HTTP client can allow private addresses.
-    async fn finder(&self) -> Result<AuthorizationManager, AuthError> {
-        let mut manager = if self.is_server_private {
-            AuthorizationManager::new_allowing_private_addresses(self.server.clone()).await?
-        } else {
-            AuthorizationManager::new(self.server.clone()).await?
-        };
-        manager.with_client(self.client.clone())?;
-        Ok(manager)
-    }
-
     /// `accepted_issuer` is a name that the user allows the provider to go by, besides its address.
     pub async fn discover(
         &self,
         address: &ResolvedRemote,
         accepted_issuer: Option<&str>,
     ) -> Result<Discovered, AuthError> {
-        let mut manager = self.finder().await?;
+        // Only a manager with rmcp's own HTTP client can allow private addresses.
+        let mut manager = if self.is_server_private {
+            AuthorizationManager::new_allowing_private_addresses(self.server.clone()).await?
+        } else {
+            AuthorizationManager::new(self.server.clone()).await?
+        };
+        manager.with_client(self.client.clone())?;
         let challenge = self.challenge(address).await;
         let metadata = match manager.resolve_metadata_from_challenge(challenge.as_deref()).await {
             Err(AuthError::AuthorizationServerMismatch { expected_issuer, received_issuer })

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::files;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
+use crate::wire::json;
 
 /// A server cannot make the list of scopes grow past this.
 const SCOPE_LIMIT: usize = 200;
@@ -119,8 +120,8 @@ impl LoginFiles {
 
     /// It only decides whether a launch shows a reminder, so a failure to write is not an error.
     pub fn note_access(&self, access: Access) {
-        if let Some(json) = serde_json::to_vec(&access).ok().filter(|_| self.access() != Some(access)) {
-            let _ = files::write_private(&self.access, &json);
+        if self.access() != Some(access) {
+            let _ = files::write_private(&self.access, &json::of(&access));
         }
     }
 }

@@ -28,13 +28,13 @@ pub struct Tokens {
 
 /// The fields that we need of a provider's token response.
 #[derive(Deserialize)]
-struct Issued {
+struct IssuedTokens {
     access_token: String,
     expires_in: Option<u64>,
     refresh_token: Option<String>,
 }
 
-impl Issued {
+impl IssuedTokens {
     fn of(login: &Login) -> Option<Self> {
         serde_json::from_value(serde_json::to_value(&login.credentials.token_response).ok()?).ok()
     }
@@ -42,7 +42,7 @@ impl Issued {
 
 /// The login's token, unless it has been refused or it is time to refresh it.
 fn usable_token(login: &Login, refused: Option<&str>) -> Option<String> {
-    let issued = Issued::of(login)?;
+    let issued = IssuedTokens::of(login)?;
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
     let lifetime = issued.expires_in.zip(login.credentials.token_received_at);
     let is_due = issued.refresh_token.is_some()
@@ -92,7 +92,7 @@ impl Tokens {
             other => Fault::transport(&other),
         })?;
         self.files.save(&login).map_err(file_fault)?;
-        Issued::of(&login).map(|issued| issued.access_token).ok_or(Fault::Unauthorized)
+        IssuedTokens::of(&login).map(|issued| issued.access_token).ok_or(Fault::Unauthorized)
     }
 
     async fn refresh(&self, login: &mut Login) -> Result<(), AuthError> {

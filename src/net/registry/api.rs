@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use reqwest::header::RETRY_AFTER;
 use reqwest::{Client, StatusCode, Url};
-use serde::de::IgnoredAny;
 
 use super::listing::Listing;
 use crate::base::paths::Context;
@@ -111,9 +110,10 @@ impl Registry {
             _ => {
                 let body = client::read_body(response, BODY_LIMIT).await.map_err(unreachable)?;
                 let body = body.ok_or_else(|| self.bad_answer("more than 16 MiB"))?;
-                match serde_json::from_str::<IgnoredAny>(&String::from_utf8_lossy(&body)) {
-                    Ok(_) => Ok(Some(body)),
-                    Err(_) => Err(self.bad_answer("something that is not JSON")),
+                if json::is_valid(&body) {
+                    Ok(Some(body))
+                } else {
+                    Err(self.bad_answer("something that is not JSON"))
                 }
             }
         }

@@ -32,9 +32,9 @@ pub fn arguments(
 ) -> Result<Vec<Template>> {
     let runtime = words(&package.runtime_arguments, Some(target), answers)?;
     let mut own = words(&package.package_arguments, None, answers)?;
-    let mut line = Line::read(target, &runtime);
+    let mut line = RunnerLine::read(target, &runtime);
     if line.rest.is_empty() {
-        let whole = Line::read(target, &[runtime, own.clone()].concat());
+        let whole = RunnerLine::read(target, &[runtime, own.clone()].concat());
         if whole.starts_with_target() {
             line = whole;
             own.clear();
@@ -42,14 +42,8 @@ pub fn arguments(
     }
     line.check(&package.runtime_hint)?;
     // What the user answers is never the program.
-    let is_publishers = |first: &Input| {
-        first
-            .value
-            .as_ref()
-            .or(first.default.as_ref())
-            .is_some_and(|it| own.first() == Some(&Template::text(it)))
-    };
-    let fixed = package.package_arguments.first().is_some_and(is_publishers).then_some(&mut own);
+    let first = package.package_arguments.first().and_then(Input::publishers_text).map(Template::text);
+    let fixed = (first.is_some() && first.as_ref() == own.first()).then_some(&mut own);
     let (start, head): (&[_], _) = match target.grammar {
         Grammar::Npx => (&["-y"], line.take_program(fixed)?),
         Grammar::Uvx => (&[], line.take_program(fixed)?),
@@ -102,7 +96,7 @@ fn words(inputs: &[Input], runner: Option<&Target>, answers: &mut dyn Answers) -
         let flag = format!("{dashes}{}", input.name.trim_end_matches(['=', ' ']));
         let settings = runner.and_then(|runner| runner.grammar.settings_in(&Template::text(&flag)));
         let last = settings.as_deref().and_then(<[_]>::last).filter(|last| last.value.is_none());
-        let is_bare = input.value.is_none() && input.default.is_none();
+        let is_bare = input.publishers_text().is_none();
         let is_switch = last.is_some_and(|last| last.meaning.is_switch());
         let is_its_value = |next: &&Input| {
             let is_image =
@@ -151,13 +145,13 @@ fn with_flag_apart(word: Template, runner: Option<&Target>) -> Vec<Template> {
 }
 
 /// The runtime's arguments, as the runner would read them.
-struct Line<'a> {
+struct RunnerLine<'a> {
     target: &'a Target,
     options: Vec<Setting>,
     rest: Vec<Template>,
 }
 
-impl<'a> Line<'a> {
+impl<'a> RunnerLine<'a> {
     fn read(target: &'a Target, mut words: &[Template]) -> Self {
         let mut all = Vec::new();
         loop {

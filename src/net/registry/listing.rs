@@ -91,6 +91,11 @@ impl Input {
         self.format == "boolean"
     }
 
+    /// The value that the publisher has fixed or proposes.
+    pub fn publishers_text(&self) -> Option<&str> {
+        self.value.as_deref().or(self.default.as_deref())
+    }
+
     /// The input with only two answers.
     pub fn as_boolean(&self) -> Self {
         Self { choices: vec!["true".to_owned(), "false".to_owned()], ..self.clone() }
@@ -100,8 +105,7 @@ impl Input {
     pub fn filled_size(&self) -> usize {
         /// Room for the user's answer.
         const ANSWER: usize = 64;
-        let size =
-            |input: &Self| ANSWER + input.value.as_ref().or(input.default.as_ref()).map_or(0, String::len);
+        let size = |input: &Self| ANSWER + input.publishers_text().map_or(0, str::len);
         let longest = self.variables.values().map(size).max().unwrap_or(ANSWER);
         size(self) + self.value.as_ref().map_or(0, |value| value.matches('{').count().saturating_mul(longest))
     }

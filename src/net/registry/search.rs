@@ -28,35 +28,28 @@ pub async fn search(registry: &Registry, query: &str) -> Result<Found> {
     }
     let mut by_name = BTreeMap::new();
     let mut too_common = Vec::new();
+    let is_match = |listing: &Listing| {
+        let text = format!("{} {} {}", listing.name, listing.title, listing.description).to_lowercase();
+        listing.status != Status::Deleted && words.iter().all(|word| text.contains(word))
+    };
     for word in &words {
-        let mut keep = |listing: Listing| {
-            let text = format!("{} {} {}", listing.name, listing.title, listing.description).to_lowercase();
-            if listing.status != Status::Deleted && words.iter().all(|word| text.contains(word)) {
-                by_name.insert(listing.name.clone(), listing);
+        let mut cursor = None;
+        for _ in 0..PAGE_LIMIT {
+            let page = registry.page(word, cursor.as_deref()).await?;
+            by_name.extend(page.listings.into_iter().filter(is_match).map(|it| (it.name.clone(), it)));
+            if cursor.is_some() && page.next_cursor == cursor {
+                return Err(registry.bad_answer("the same page again"));
             }
-        };
-        if !read_pages(registry, word, &mut keep).await? {
-            too_common.push(word.clone());
+            cursor = page.next_cursor;
+            if cursor.is_none() {
+                break;
+            }
         }
+        too_common.extend(cursor.map(|_| word.clone()));
     }
     let mut listings: Vec<_> = by_name.into_values().collect();
     listings.sort_by_cached_key(|listing| (listing.status, Reverse(closeness(&listing.name, &words))));
     Ok(Found { listings, too_common })
-}
-
-/// Returns whether it got to the last page.
-async fn read_pages(registry: &Registry, word: &str, keep: &mut impl FnMut(Listing)) -> Result<bool> {
-    let mut cursor = None;
-    for _ in 0..PAGE_LIMIT {
-        let page = registry.page(word, cursor.as_deref()).await?;
-        page.listings.into_iter().for_each(&mut *keep);
-        match page.next_cursor {
-            None => return Ok(true),
-            next if next == cursor => return Err(registry.bad_answer("the same page again")),
-            next => cursor = next,
-        }
-    }
-    Ok(false)
 }
 
 /// The part after the slash counts, since most names start with `io.github.`.
