@@ -4,7 +4,7 @@ use std::fmt::Write as _;
 use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use rustix::fs::{AtFlags, CWD, linkat};
@@ -135,6 +135,11 @@ pub fn lock_folder_within(path: &Path, limit: Duration) -> Result<File> {
         patience::lock(File::open(folder)?, limit)
     };
     lock().map_err(|error| Problem::io("lock", folder, error))
+}
+
+/// What is in a folder, as far as it can be read.
+pub fn paths_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    folder.read_dir().into_iter().flatten().flatten().map(|file| file.path())
 }
 
 /// The names of a folder's files, as far as they can be read and are text.

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 /// The paths for a pattern in which components may be `*`.
 pub fn expand(folder: &Path, pattern: &str) -> Vec<PathBuf> {
     let Some((before, after)) = pattern.split_once('*') else { return vec![folder.join(pattern)] };
-    let mut inner: Vec<_> =
-        folder.join(before).read_dir().into_iter().flatten().flatten().map(|e| e.path()).collect();
+    let mut inner: Vec<_> = super::files::paths_in(&folder.join(before)).collect();
     inner.sort();
     match after.strip_prefix('/') {
         Some(rest) => inner.iter().flat_map(|folder| expand(folder, rest)).collect(),

@@ -65,7 +65,8 @@ pub fn mark_on_its_way(context: &Context) -> Result<u32> {
 pub fn link_folder(context: &Context, agent: &str) -> Option<PathBuf> {
     let folder = context.state_dir().join(LINKS).join(agent);
     std::env::join_paths([&folder]).ok()?;
-    let (link, target) = (folder.join(agent), PathBuf::from(own_program().ok()?));
+    let link = folder.join(agent);
+    let target = PathBuf::from(own_program().ok()?);
     if link.read_link().ok().as_ref() != Some(&target) {
         let _lock = files::lock_folder_of(&link).ok()?;
         files::remove(&link).ok()?;

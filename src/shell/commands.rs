@@ -7,8 +7,11 @@ pub type Words = Vec<Range<usize>>;
 
 /// `is_posix` is for bash and zsh, which have subshells, here-documents and `case` patterns.
 pub fn commands(text: &str, is_posix: bool) -> Vec<Words> {
-    let (mut commands, mut words) = (Vec::new(), Words::new());
-    let (mut at, mut in_pattern, mut delimiters) = (0, false, Vec::new());
+    let mut commands = Vec::new();
+    let mut words = Words::new();
+    let mut at = 0;
+    let mut in_pattern = false;
+    let mut delimiters = Vec::new();
     while let Some(c) = text[at..].chars().next() {
         let rest = &text[at..];
         if c == '#' {
@@ -44,7 +47,8 @@ pub fn commands(text: &str, is_posix: bool) -> Vec<Words> {
 
 /// Whether the command at `other` may run in the place of the one at `usual`, or when that one has failed.
 pub fn may_replace(text: &str, commands: &[Words], other: usize, usual: usize, is_posix: bool) -> bool {
-    let (first, last) = (other.min(usual), other.max(usual));
+    let first = other.min(usual);
+    let last = other.max(usual);
     let words = |at: usize| commands[at].iter().map(|word| &text[word.clone()]);
     let gap_before = |at: usize| {
         let earlier = commands[..at].last().and_then(|words| words.last());
@@ -55,7 +59,8 @@ pub fn may_replace(text: &str, commands: &[Words], other: usize, usual: usize, i
             || matches!(words(at).next(), Some("and" | "or"))
     };
     // The depth counts the blocks that have opened since the first command.
-    let (mut depth, mut first_is_conditional) = (0, is_chained(first));
+    let mut depth = 0;
+    let mut first_is_conditional = is_chained(first);
     for at in first + 1..=last {
         let keyword = words(at).find(|word| !["then", "do", "{", "and"].contains(word)).unwrap_or_default();
         let starts_branch = gap_before(at).contains(";;")
@@ -80,15 +85,13 @@ pub fn may_replace(text: &str, commands: &[Words], other: usize, usual: usize, i
 }
 
 fn word_length(text: &str, is_posix: bool) -> usize {
-    let (mut quote, mut depth, mut escaped) = (None, 0_usize, false);
+    let mut quote = None;
+    let mut depth = 0_usize;
+    let mut escaped = false;
     for (at, c) in text.char_indices() {
         let is_bare = quote.is_none() && depth == 0 && !escaped;
-        if is_bare
-            && (c.is_whitespace()
-                || text[at..].starts_with("\\\n")
-                || ";&|".contains(c)
-                || (is_posix && c == ')'))
-        {
+        let is_operator = ";&|".contains(c) || (is_posix && c == ')');
+        if is_bare && (c.is_whitespace() || is_operator || text[at..].starts_with("\\\n")) {
             return at;
         }
         match (c, quote) {

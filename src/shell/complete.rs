@@ -23,10 +23,7 @@ pub fn lines(candidates: impl IntoIterator<Item = (String, String)>) -> String {
     candidates.sort_by(|a, b| a.0.cmp(&b.0));
     candidates.dedup_by(|a, b| a.0 == b.0);
     let short = |about: &str| console::truncate_str(&one_line(about), 70, "…").into_owned();
-    candidates
-        .iter()
-        .flat_map(|(word, about)| [word.clone(), "\t".into(), short(about), "\n".into()])
-        .collect()
+    candidates.iter().map(|(word, about)| [word, "\t", &short(about), "\n"].concat()).collect()
 }
 
 fn keywords(typed: &str) -> Vec<(String, String)> {
@@ -48,7 +45,8 @@ fn names(typed: &str, catalog: &Catalog, seen: impl Fn(&Entry) -> Option<Seen>) 
         let word = entry.word();
         let about = || about(entry, &|| is_short_list.then(|| seen(entry))?);
         let from = || {
-            let (about, label) = (about(), entry.source.label());
+            let about = about();
+            let label = entry.source.label();
             if about.ends_with(&label) { about } else { format!("{about} ({label})") }
         };
         let Some(rest) = body.strip_prefix(&word).filter(|rest| rest.starts_with(['@', ':'])) else {
@@ -118,7 +116,8 @@ pub fn candidates(line: &[OsString]) -> Result<Vec<(String, String)>> {
     let implied = if typed.starts_with('+') { Some(String::new()) } else { implied_start(before) };
     let Some(implied) = implied.filter(|_| !typed.starts_with('-')) else { return Ok(Vec::new()) };
     let context = Context::new(config)?;
-    let (seen, catalog) = (SeenStore::of(&context), Catalog::of_everything(&context)?);
+    let seen = SeenStore::of(&context);
+    let catalog = Catalog::of_everything(&context)?;
     let found = names(&format!("{implied}{typed}"), &catalog, |entry| seen.get(&entry.cache_key().ok()?));
     Ok(found.into_iter().map(|(word, about)| (word[implied.len()..].to_owned(), about)).collect())
 }

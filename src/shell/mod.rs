@@ -7,8 +7,6 @@ mod own_selector;
 pub mod rewrap;
 pub mod verbs;
 
-use std::fmt::Write;
-
 use clap::ValueEnum;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -77,13 +75,8 @@ impl Shell {
             Self::Zsh => format!("{functions}\nfunction {{\nemulate -L zsh\n{verbs}\n}}\n"),
             _ => format!("{functions}\n{verbs}\n"),
         };
-        for agent in agents {
-            let _ = writeln!(
-                script,
-                "__mcpsel_wrap {agent}{}",
-                if only_if_present { " --if-present" } else { "" }
-            );
-        }
+        let condition = if only_if_present { " --if-present" } else { "" };
+        script.extend(agents.iter().map(|agent| format!("__mcpsel_wrap {agent}{condition}\n")));
         script + last_line + "\n"
     }
 }

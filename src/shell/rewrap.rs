@@ -45,7 +45,7 @@ pub fn rewrap(
     if alias.is_empty() || calls_wrapper(name, alias) || alias.contains(CALL) {
         return wrap_function(shell, name, function, is_program);
     }
-    let code = Code { name, text: alias, mcpsel: mcpsel(shell), is_program };
+    let code = UserCode { name, text: alias, mcpsel: mcpsel(shell), is_program };
     let last = commands(alias, true).pop().unwrap_or_default();
     let insertions = has_mcpsel(alias).then(Vec::new);
     let insertions =
@@ -87,7 +87,7 @@ fn wrap_function(shell: Shell, name: &str, function: &str, is_program: &dyn Fn(&
         );
         return format!("echo '{notice}' >&2\n{}", plain());
     };
-    let code = Code { name, text, mcpsel: mcpsel(shell), is_program };
+    let code = UserCode { name, text, mcpsel: mcpsel(shell), is_program };
     let is_alias = header.contains("--description 'alias ");
     let body = code.with(if has_mcpsel(text) { Vec::new() } else { code.in_function(shell, is_alias) });
     // A function that has `+words` of its own has to see them as they were typed.
@@ -137,14 +137,14 @@ pub fn calls_wrapper(name: &str, body: &str) -> bool {
 /// Words to put into the user's code, each at its place, in order.
 type Insertions = Vec<(usize, String)>;
 
-struct Code<'a> {
+struct UserCode<'a> {
     name: &'a str,
     text: &'a str,
     mcpsel: &'static str,
     is_program: &'a dyn Fn(&str) -> bool,
 }
 
-impl Code<'_> {
+impl UserCode<'_> {
     fn word(&self, range: &Range<usize>) -> &str {
         self.text[range.clone()].trim_matches(['"', '\'', '\\'])
     }
@@ -185,14 +185,14 @@ impl Code<'_> {
     /// For a program that starts the agent in its turn. The user's arguments start at `end`.
     fn through_other(&self, words: &[Range<usize>], end: usize) -> Option<Insertions> {
         let (before, rest) = words.split_at(self.program(words)?);
-        let (program, word) = (&rest[0], self.word(&rest[0]));
+        let word = self.word(&rest[0]);
         // Only the shell can tell, at the call, whether a variable names a program or a function.
         let is_unknown = word.starts_with('$') && !word.contains('/') && !self.skips_functions(before);
         let via = if is_unknown { VIA_IF_PROGRAM.to_owned() } else { format!("{} via ", self.mcpsel) };
         let only_looks = ["[", "echo", "printf", "test"].contains(&word);
         (!only_looks && (word.contains(['$', '/']) || (self.is_program)(word))).then(|| {
             let space = if self.text[..end].ends_with(' ') { "" } else { " " };
-            vec![(program.start, format!("{via}{} ", self.name)), (end, format!("{space}{END_OF_PROGRAM} "))]
+            vec![(rest[0].start, format!("{via}{} ", self.name)), (end, format!("{space}{END_OF_PROGRAM} "))]
         })
     }
 

@@ -7,7 +7,8 @@ use crate::shell::Shell;
 
 /// The words that may follow `before` and start with `typed`, each with its description.
 pub fn candidates(mut command: &Command, before: &[String], typed: &str) -> Vec<(String, String)> {
-    let (mut positionals, mut awaits_value) = (0, None);
+    let mut positionals = 0;
+    let mut awaits_value = None;
     for word in before {
         if awaits_value.take().is_some() {
             continue;

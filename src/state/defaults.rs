@@ -60,20 +60,18 @@ impl ProjectStore<'_> {
 
     /// Every default that reaches the current folder, the nearest first.
     pub fn defaults(&self) -> Result<impl Iterator<Item = Result<SavedDefault>>> {
-        let (context, main) = (self.context, self.context.main_work_tree());
-        let folders = |all: &mut dyn Iterator<Item = &Path>| -> Vec<_> {
-            all.map(|folder| Reach::Folder(folder.to_owned())).collect()
-        };
-        let mut reaches = folders(&mut context.project_folders());
+        let context = self.context;
+        let main = context.main_work_tree();
+        let folder = |folder: &Path| Reach::Folder(folder.to_owned());
+        let mut reaches: Vec<_> = context.project_folders().map(folder).collect();
         reaches.push(Reach::WorkTree(context.project.clone()));
         if main != context.project {
             let twin = main.join(context.cwd.strip_prefix(&context.project).unwrap_or(Path::new("")));
-            reaches.extend(folders(
-                &mut twin.components().as_path().ancestors().take_while(|folder| folder.starts_with(&main)),
-            ));
+            let twins = twin.components().as_path().ancestors();
+            reaches.extend(twins.take_while(|twin| twin.starts_with(&main)).map(folder));
             reaches.push(Reach::MainCheckout(main));
         }
-        reaches.extend(folders(&mut context.project.ancestors().skip(1)));
+        reaches.extend(context.project.ancestors().skip(1).map(folder));
         reaches.push(Reach::Everywhere);
 
         let mut of_folders = self.folder_defaults()?;

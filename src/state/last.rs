@@ -74,10 +74,8 @@ impl ProjectStore<'_> {
             if !is_here {
                 whose = format!("{whose}, from the main checkout {}", abbreviated(work_tree));
             }
-            return Ok(Some(LastSelection {
-                selectors,
-                borrowed_from: (owner != *launcher || !is_here).then_some(whose),
-            }));
+            let borrowed_from = (owner != *launcher || !is_here).then_some(whose);
+            return Ok(Some(LastSelection { selectors, borrowed_from }));
         }
         Ok(None)
     }

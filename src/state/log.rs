@@ -1,6 +1,6 @@
 //! The log: calls, starts, exits and servers' masked stderr. It never holds a call's arguments or result.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs::{File, Metadata};
 use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
@@ -10,7 +10,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::files::{age, private_folder};
+use crate::base::files::{age, paths_in, private_folder};
 use crate::base::paths::Context;
 use crate::base::sync::lock;
 
@@ -134,16 +134,12 @@ impl Stream {
 
 /// The files that were set aside before this current one, the oldest first.
 fn earlier_files(current: &Path) -> Vec<(PathBuf, Metadata)> {
-    let files = current.parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
-    let numbered = files.filter_map(|file| {
-        let (path, name) = (file.path(), file.file_name());
-        let (stream, number) = name.to_str()?.strip_suffix(".jsonl")?.split_once('.')?;
-        (current.file_stem()? == stream).then_some(())?;
-        Some((number.parse::<u128>().ok()?, (path, file.metadata().ok()?)))
+    let numbered = current.parent().into_iter().flat_map(paths_in).filter_map(|path| {
+        let (stream, number) = path.file_name()?.to_str()?.strip_suffix(".jsonl")?.split_once('.')?;
+        let number: u128 = number.parse().ok().filter(|_| current.file_stem() == Some(stream.as_ref()))?;
+        Some((number, (path.clone(), path.symlink_metadata().ok()?)))
     });
-    let mut numbered: Vec<_> = numbered.collect();
-    numbered.sort_by_key(|(number, _)| *number);
-    numbered.into_iter().map(|(_, file)| file).collect()
+    BTreeMap::from_iter(numbered).into_values().collect()
 }
 
 /// Opens the current file, after setting aside a full one. It takes no lock, which a suspended process would
@@ -230,16 +226,16 @@ pub struct Follower {
     /// How far each earlier file has been read, by its path and its inode.
     earlier: HashMap<(PathBuf, u64), u64>,
     /// The file that was current last time. While it is open, no new file can get its inode.
-    current: Option<Followed>,
+    current: Option<FollowedFile>,
 }
 
-struct Followed {
+struct FollowedFile {
     file: File,
     inode: u64,
     offset: u64,
 }
 
-impl Followed {
+impl FollowedFile {
     fn open(path: &Path, offset: u64) -> Option<Self> {
         let file = File::open(path).ok()?;
         Some(Self { inode: file.metadata().ok()?.ino(), file, offset })
@@ -265,7 +261,7 @@ impl Follower {
     /// Calls `each` with the records that it has not had yet.
     pub fn read(&mut self, mut each: impl FnMut(Record)) {
         // It is opened first, so a file that is set aside meanwhile is met twice rather than never.
-        let current = Followed::open(&self.path, 0);
+        let current = FollowedFile::open(&self.path, 0);
         let last = self.current.take().map(|last| last.read(&mut each));
         let last_offset = |inode| last.as_ref().filter(|last| last.inode == inode).map(|last| last.offset);
         let known = std::mem::take(&mut self.earlier);
@@ -273,12 +269,12 @@ impl Follower {
             let key = (path, metadata.ino());
             if current.as_ref().is_none_or(|current| current.inode != key.1) {
                 let offset = known.get(&key).copied().or(last_offset(key.1)).unwrap_or(0);
-                let unread = (offset < metadata.len()).then(|| Followed::open(&key.0, offset)).flatten();
+                let unread = (offset < metadata.len()).then(|| FollowedFile::open(&key.0, offset)).flatten();
                 self.earlier.insert(key, unread.map_or(offset, |file| file.read(&mut each).offset));
             }
         }
         self.current = current.map(|current| {
-            Followed { offset: last_offset(current.inode).unwrap_or(0), ..current }.read(&mut each)
+            FollowedFile { offset: last_offset(current.inode).unwrap_or(0), ..current }.read(&mut each)
         });
     }
 }

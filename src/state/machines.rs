@@ -43,17 +43,15 @@ pub fn check_online(source: &Source) -> Result<()> {
     if source.scope != Scope::Machine {
         return Ok(());
     }
+    let machine = source.client();
     let text = |key| source.root.get(key).and_then(Node::as_text);
     // A hub that was killed has left its files as they were.
     if text("socket").is_none_or(|socket| !patience::is_listening(Path::new(socket))) {
-        return Err(Problem::new(format!(
-            "it is on the machine `{}`, and the hub is not running",
-            source.client()
-        ))
-        .help("start it with `mcpsel hub start --listen PORT --tunnel HOST:PORT`"));
+        return Err(Problem::new(format!("it is on the machine `{machine}`, and the hub is not running"))
+            .help("start it with `mcpsel hub start --listen PORT --tunnel HOST:PORT`"));
     }
     if text("online") != Some("true") {
-        return Err(Problem::new(format!("the machine `{}` is offline", source.client()))
+        return Err(Problem::new(format!("the machine `{machine}` is offline"))
             .help("run `mcpsel hub join +NAME…` on it; `mcpsel hub list` shows each machine"));
     }
     Ok(())
@@ -80,7 +78,9 @@ impl MachineFile {
         if self.servers.is_empty() {
             return files::remove(&path(context, machine));
         }
-        let (program, socket, mut entries) = (own_program()?, utf8(socket)?, Map::new());
+        let program = own_program()?;
+        let socket = utf8(socket)?;
+        let mut entries = Map::new();
         for (name, description) in &self.servers {
             // As a lazy entry it goes through a relay, which connects again after the hub's restart.
             let args = [CLIENT_VERB, socket, &format!("{name}@{machine}")];

@@ -12,6 +12,7 @@ use super::{run_file, secret_file};
 use crate::base::files::read_record;
 use crate::base::mask::tokens::{Role, tokens};
 use crate::base::paths::{Context, abbreviated};
+use crate::config::credential;
 
 /// For an edit, which knows exactly the values that it took out. Returns a line for each secret's file among them.
 /// That file stays, since it may be the only copy, and a session or another master file may still read it.
@@ -59,11 +60,7 @@ fn remove_among(context: &Context, is_candidate: impl Fn(&Metadata) -> bool) {
     let master = LazyCell::new(read_master);
     let holds_retired = |path: &Path| {
         let mut found = Vec::new();
-        crate::config::credential::in_json(
-            &read_record(path).ok().flatten().unwrap_or_default(),
-            false,
-            &mut found,
-        );
+        credential::in_json(&read_record(path).ok().flatten().unwrap_or_default(), false, &mut found);
         found.iter().any(|secret| !has_whole(&master, secret))
     };
     run_file::remove_unused(context, |path, metadata| {

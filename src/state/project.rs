@@ -69,7 +69,8 @@ impl<'a> ProjectStore<'a> {
     }
 
     pub fn approvals(&self) -> Result<StoredApprovals> {
-        let (main, project) = (self.context.main_work_tree(), &self.context.project);
+        let main = self.context.main_work_tree();
+        let project = &self.context.project;
         let record = self.approval_record(&main)?;
         let has_own = main != *project && !record.is_only_record;
         let of_worktree = if has_own { self.approval_record(project)?.approved } else { BTreeMap::new() };

@@ -8,7 +8,7 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -66,13 +66,13 @@ impl From<Record> for Recording {
 
 /// A file is named `STARTED-PID-DAYS.jsonl`, so any process can tell when it is due to be deleted.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-struct Name {
+struct FileName {
     started_ms: u64,
     pid: u32,
     days: u32,
 }
 
-impl Name {
+impl FileName {
     fn parse(stem: &str) -> Option<Self> {
         let [started_ms, pid, days] = stem.split('-').collect::<Vec<_>>()[..] else { return None };
         Some(Self { started_ms: started_ms.parse().ok()?, pid: pid.parse().ok()?, days: days.parse().ok()? })
@@ -87,12 +87,8 @@ impl Name {
     }
 
     fn age(self) -> Duration {
-        since_epoch().saturating_sub(Duration::from_millis(self.started_ms))
+        UNIX_EPOCH.elapsed().unwrap_or_default().saturating_sub(Duration::from_millis(self.started_ms))
     }
-}
-
-fn since_epoch() -> Duration {
-    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default()
 }
 
 fn folder(context: &Context) -> PathBuf {
@@ -101,9 +97,9 @@ fn folder(context: &Context) -> PathBuf {
 
 /// Deletes the files that are past their own days or past `most_days`. Returns the others with their sizes,
 /// the oldest first.
-fn sweep(folder: &Path, most_days: u32) -> Vec<(Name, u64)> {
+fn sweep(folder: &Path, most_days: u32) -> Vec<(FileName, u64)> {
     let kept = folder.read_dir().into_iter().flatten().flatten().filter_map(|file| {
-        let name = Name::parse(file.file_name().to_str()?.strip_suffix(".jsonl")?)?;
+        let name = FileName::parse(file.file_name().to_str()?.strip_suffix(".jsonl")?)?;
         let metadata = file.metadata().ok()?;
         if name.age().max(age(&metadata)) > DAY * name.days.min(most_days) {
             let _ = std::fs::remove_file(file.path());
@@ -128,7 +124,7 @@ pub struct Writer {
 }
 
 struct OpenFile {
-    name: Name,
+    name: FileName,
     file: File,
     size: u64,
 }
@@ -153,12 +149,13 @@ impl Writer {
     pub fn append(&mut self, recording: &Recording) -> io::Result<String> {
         let mut line = serde_json::to_vec(recording)?;
         line.push(b'\n');
-        let (added, previous) = (line.len() as u64, self.open.take());
-        let mut open = match previous {
+        let added = line.len() as u64;
+        let mut open = match self.open.take() {
             Some(open) if self.has_room(&open, added) => open,
             previous => self.create(previous.map(|open| open.name), added)?,
         };
-        let (id, written) = (format!("{}.{}", open.name.stem(), open.size), open.file.write_all(&line));
+        let id = format!("{}.{}", open.name.stem(), open.size);
+        let written = open.file.write_all(&line);
         if written.is_ok() {
             open.size += added;
         } else {
@@ -175,12 +172,12 @@ impl Writer {
             && open.name.path(&self.folder).exists()
     }
 
-    fn create(&self, previous: Option<Name>, first_line: u64) -> io::Result<OpenFile> {
+    fn create(&self, previous: Option<FileName>, first_line: u64) -> io::Result<OpenFile> {
         private_folder(&self.folder).map_err(|problem| io::Error::other(problem.message().to_owned()))?;
         self.prune(self.limits.file_size().max(first_line));
-        let now = u64::try_from(since_epoch().as_millis()).unwrap_or(u64::MAX);
+        let now = u64::try_from(UNIX_EPOCH.elapsed().unwrap_or_default().as_millis()).unwrap_or(u64::MAX);
         let started_ms = now.max(previous.map_or(0, |name| name.started_ms + 1));
-        let name = Name { started_ms, pid: std::process::id(), days: self.limits.days };
+        let name = FileName { started_ms, pid: std::process::id(), days: self.limits.days };
         let file = File::options().create_new(true).append(true).mode(0o600).open(name.path(&self.folder))?;
         Ok(OpenFile { name, file, size: 0 })
     }
@@ -193,14 +190,14 @@ fn lines_from(path: &Path, offset: u64) -> impl Iterator<Item = Vec<u8>> + use<>
 /// The recording that a call's record names, unless it has been deleted since.
 pub fn find(context: &Context, id: &str) -> Option<Recording> {
     let (stem, offset) = id.split_once('.')?;
-    let path = Name::parse(stem)?.path(&folder(context));
+    let path = FileName::parse(stem)?.path(&folder(context));
     serde_json::from_slice(&lines_from(&path, offset.parse().ok()?).next()?).ok()
 }
 
 /// Reads every recording, and goes on with whatever is added later.
 pub struct Follower {
     folder: PathBuf,
-    read_up_to: HashMap<Name, u64>,
+    read_up_to: HashMap<FileName, u64>,
 }
 
 impl Follower {

@@ -10,7 +10,7 @@ use std::time::{Duration, SystemTime};
 use serde::Serialize;
 
 use super::sessions;
-use crate::base::files::{DAY, age, digest, write_private};
+use crate::base::files::{DAY, age, digest, paths_in, write_private};
 use crate::base::paths::{Context, utf8};
 use crate::base::problem::{Problem, Result};
 
@@ -61,7 +61,7 @@ pub fn write_all(context: &Context, files: &[RunFile]) -> Result<bool> {
 /// Marks the files with such contents as due once no session uses them. The mark is that they are read-only, so a
 /// launch that needs one again writes it anew.
 pub fn retire(context: &Context, is_outdated: impl Fn(&str) -> bool) {
-    for path in folder(context).read_dir().into_iter().flatten().flatten().map(|file| file.path()) {
+    for path in paths_in(&folder(context)) {
         if std::fs::read_to_string(&path).is_ok_and(|contents| is_outdated(&contents)) {
             let _ = std::fs::set_permissions(path, Permissions::from_mode(0o400));
         }
@@ -74,9 +74,8 @@ pub fn is_retired(file: &Metadata) -> bool {
 
 /// Removes the files that are due and that no session uses. Whatever fails waits for the next time.
 pub fn remove_unused(context: &Context, is_due: impl Fn(&Path, &Metadata) -> bool) {
-    let files = folder(context).read_dir().into_iter().flatten().flatten();
-    let due = files.filter(|file| file.metadata().is_ok_and(|metadata| is_due(&file.path(), &metadata)));
-    let due: Vec<_> = due.map(|file| file.path()).collect();
+    let is_due = |path: &PathBuf| path.symlink_metadata().is_ok_and(|metadata| is_due(path, &metadata));
+    let due: Vec<_> = paths_in(&folder(context)).filter(is_due).collect();
     if !due.is_empty() {
         let in_use: HashSet<_> = sessions::run_files_in_use(context).collect();
         due.iter().filter(|file| !in_use.contains(*file)).for_each(|file| _ = std::fs::remove_file(file));

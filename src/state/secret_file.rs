@@ -26,7 +26,8 @@ impl NewSecretFiles {
         let label: String = label.chars().map(|c| if is_plain(c) { c } else { '-' }).take(200).collect();
         let folder = folder(context);
         private_folder(&folder)?;
-        let (mut path, mut number) = (folder.join(&label), 1);
+        let mut path = folder.join(&label);
+        let mut number = 1;
         // Choosing the name and taking it are one step, since another process may want the same name.
         let mut file = loop {
             match File::options().write(true).create_new(true).mode(0o600).open(&path) {

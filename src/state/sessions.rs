@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::files::{DAY, age, digest, read_record, write_private};
+use crate::base::files::{DAY, age, digest, paths_in, read_record, write_private};
 use crate::base::os::processes::{self, Process};
 use crate::base::paths::Context;
 
@@ -116,13 +116,9 @@ fn own_place() -> String {
 
 fn record_files(context: &Context) -> impl Iterator<Item = RecordFile> {
     let place = own_place();
-    folder(context).read_dir().into_iter().flatten().flatten().filter_map(move |file| {
-        let path = file.path();
-        Some(RecordFile {
-            pid: path.extension()?.to_str()?.parse().ok()?,
-            is_local: *path.file_stem()? == *place,
-            path,
-        })
+    paths_in(&folder(context)).filter_map(move |path| {
+        let pid = path.extension()?.to_str()?.parse().ok()?;
+        Some(RecordFile { pid, is_local: *path.file_stem()? == *place, path })
     })
 }
 

@@ -15,16 +15,11 @@ pub struct Form {
     /// The program to run. Without it, the package decides.
     pub program: Option<String>,
     /// The options that the installer has to be given as well.
-    pub options: Vec<InstallOption>,
+    pub options: Vec<Setting>,
     /// Names for which the runner takes a copy that is installed already, and asks no registry.
     pub takes_installed: Vec<String>,
     /// How many arguments are the runner's. The rest are the server's.
     pub runner_args: usize,
-}
-
-pub struct InstallOption {
-    pub flag: String,
-    pub value: Option<Template>,
 }
 
 impl Form {
@@ -39,7 +34,8 @@ pub fn read_options(
     grammar: Grammar,
     is_local: impl Fn(&str) -> bool,
 ) -> Result<(Form, String), Reason> {
-    let (mut form, Split { options, rest }) = (Form::default(), grammar.split(args));
+    let mut form = Form::default();
+    let Split { options, rest } = grammar.split(args);
     let unknown = |flag: &str| format!("mcpsel does not know what `{}` would mean for a pin", shown(flag));
     for Setting { flag, meaning, value } in options {
         match (meaning, &value) {
@@ -57,7 +53,7 @@ pub fn read_options(
             (Meaning::Location, Some(location)) if is_relative(location) => {
                 return Err(format!("`{flag}` has a relative path, which depends on where it is launched"));
             }
-            _ => form.options.push(InstallOption { flag, value }),
+            _ => form.options.push(Setting { flag, meaning, value }),
         }
     }
     let word = rest.first().ok_or("it names no package")?;
@@ -75,11 +71,10 @@ fn shown(flag: &str) -> String {
 }
 
 fn literal(word: &Template) -> Result<String, Reason> {
+    const MAY_CHANGE: &str =
+        "its package or its program comes from a `${…}`, so it may change from one launch to the next";
     match word.as_text() {
-        None => Err(
-            "its package or its program comes from a `${…}`, so it may change from one launch to the next"
-                .to_owned(),
-        ),
+        None => Err(MAY_CHANGE.to_owned()),
         Some(text) if text.is_empty() || text.starts_with('-') => Err("it names no package".to_owned()),
         Some(text) => Ok(text.to_owned()),
     }

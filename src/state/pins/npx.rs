@@ -20,12 +20,7 @@ pub fn read(args: &[Template]) -> Result<Form, Reason> {
     if form.packages.iter().any(|package| is_local(package)) {
         return Err(LOCAL_PATH.to_owned());
     }
-    form.takes_installed = form
-        .packages
-        .iter()
-        .filter_map(|package| name_if_any_copy_may_do(package))
-        .map(str::to_owned)
-        .collect();
+    form.takes_installed = form.packages.iter().filter_map(|it| name_if_any_copy_may_do(it)).collect();
     Ok(form)
 }
 
@@ -50,7 +45,7 @@ fn is_local(package: &str) -> bool {
 
 /// With a bare name or a range, npx runs an installed copy. With a tag or an exact version, such a copy
 /// counts only if it is that very release.
-fn name_if_any_copy_may_do(package: &str) -> Option<&str> {
+fn name_if_any_copy_may_do(package: &str) -> Option<String> {
     let (name, version) = split_version(package);
     let is_range = |version: &str| {
         let release = version.split(['-', '+']).next().unwrap_or(version);
@@ -59,7 +54,7 @@ fn name_if_any_copy_may_do(package: &str) -> Option<&str> {
     };
     let unscoped =
         name.strip_prefix('@').and_then(|name| name.split_once('/')).map_or(name, |(_, rest)| rest);
-    (is_program_name(unscoped) && version.is_none_or(is_range)).then_some(name)
+    (is_program_name(unscoped) && version.is_none_or(is_range)).then(|| name.to_owned())
 }
 
 /// Whether npx, started in `folder`, may take one of these from the project there.

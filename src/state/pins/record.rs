@@ -122,10 +122,8 @@ impl Pin {
     }
 
     pub fn unusable(&self, cause: &str) -> Problem {
-        Problem::new(format!(
-            "{cause}; {} starts it until you run `mcpsel pin` again",
-            self.record.runner.name()
-        ))
+        let runner = self.record.runner.name();
+        Problem::new(format!("{cause}; {runner} starts it until you run `mcpsel pin` again"))
     }
 
     /// The entry's arguments, less the runner's.
@@ -156,9 +154,8 @@ pub fn interpreter_beside(program: &Path) -> Option<String> {
 /// Deletes the folder's copies that are neither current nor running, and returns how many wait for a server.
 pub fn sweep(folder: &Path) -> usize {
     let current = Pin::read(folder).map(|pin| pin.copy());
-    let copies = fs::read_dir(folder).into_iter().flatten().flatten().map(|file| file.path());
     let mut running = 0;
-    for copy in copies.filter(|copy| copy.is_dir() && Some(copy) != current.as_ref()) {
+    for copy in files::paths_in(folder).filter(|copy| copy.is_dir() && Some(copy) != current.as_ref()) {
         match File::open(&copy).ok().filter(|lock| lock.try_lock().is_ok()) {
             // Whatever fails waits for the next sweep.
             Some(_lock) => drop(fs::remove_dir_all(&copy)),

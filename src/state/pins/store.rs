@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use super::record::{self, Pin};
 use super::runner::Runner;
-use crate::base::files::{digest, private_folder};
+use crate::base::files::{digest, paths_in, private_folder};
 use crate::base::paths::{Context, own_program, utf8};
 use crate::base::patience;
 use crate::base::problem::{Problem, Result};
@@ -68,11 +68,8 @@ impl<'a> Pins<'a> {
         // A project's entry may set anything for the installer, so its copy serves no other project.
         let project = (entry.is_projects() || takes_settings_from_workspace(written))
             .then(|| portable(&self.context.project));
-        let mut settings: Vec<_> = process
-            .env
-            .iter()
-            .filter(|(name, _)| runner.reads_variable(name) && !names_a_secret(name))
-            .collect();
+        let is_setting = |name: &str| runner.reads_variable(name) && !names_a_secret(name);
+        let mut settings: Vec<_> = process.env.iter().filter(|(name, _)| is_setting(name)).collect();
         settings.sort_by_key(|(name, _)| *name);
         let key = digest(serde_json::to_vec(&(command, args, settings, &place, &project)).ok()?);
         let entry =
@@ -90,21 +87,14 @@ impl<'a> Pins<'a> {
         let all = self.all.get_or_init(|| self.all());
         let slot = all.first().and_then(|_| self.slot(entry))?;
         match all.iter().find(|pin| pin.folder == slot.folder) {
-            Some(pin) => Some(if pin.damage().is_some() {
-                Status::Damaged
-            } else {
-                Status::Pinned(pin.version().to_owned())
-            }),
+            Some(pin) if pin.damage().is_some() => Some(Status::Damaged),
+            Some(pin) => Some(Status::Pinned(pin.version().to_owned())),
             None => all.iter().any(|pin| pin.record.entries.contains(&slot.entry)).then_some(Status::Lapsed),
         }
     }
 
-    fn folders(&self) -> impl Iterator<Item = PathBuf> {
-        std::fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|file| file.path())
-    }
-
     pub fn all(&self) -> Vec<Pin> {
-        self.folders().filter_map(|folder| Pin::read(&folder)).collect()
+        paths_in(&self.folder).filter_map(|folder| Pin::read(&folder)).collect()
     }
 
     /// Holds off other `pin` commands until dropped. A launch never waits for it.
@@ -136,7 +126,7 @@ impl<'a> Pins<'a> {
 
     /// Deletes the copies that no pin names, and returns how many of them wait for a server to end.
     pub fn sweep(&self) -> usize {
-        self.folders().map(|folder| record::sweep(&folder)).sum()
+        paths_in(&self.folder).map(|folder| record::sweep(&folder)).sum()
     }
 }
 

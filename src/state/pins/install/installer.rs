@@ -14,7 +14,6 @@ use crate::base::patience;
 use crate::base::problem::{Problem, Result};
 use crate::base::text::one_line;
 use crate::config::references::resolve::Resolver;
-use crate::config::references::template::Template;
 use crate::config::server::{Field, Server, Transport};
 use crate::state::pins::form::Form;
 use crate::state::pins::runner::Runner;
@@ -50,21 +49,16 @@ impl Installer {
         let runner_path = find(resolver.value(Field::Command, command)?.as_ref());
         let beside = runner_path.as_ref().and_then(|path| find(&path.with_file_name(runner.installer())));
         let program = beside.or_else(|| find(runner.installer().as_ref())).ok_or_else(|| {
-            Problem::new(format!(
-                "`{}` is neither beside `{}` nor on PATH",
-                runner.installer(),
-                runner.name()
-            ))
-            .help("install it, and run `mcpsel pin` again")
+            let why = format!("`{}` is neither beside `{}` nor on PATH", runner.installer(), runner.name());
+            Problem::new(why).help("install it, and run `mcpsel pin` again")
         })?;
 
-        let resolve = |value: &Template| resolver.value(Field::Arg(0), value);
         let mut options = Vec::new();
         for option in &form.options {
             // npm takes the value of a scope's or a host's setting only after `=`.
             let mut word = OsString::from(&option.flag);
             if let Some(value) = &option.value {
-                word.extend(["=".into(), resolve(value)?]);
+                word.extend(["=".into(), resolver.value(Field::Arg(0), value)?]);
             }
             options.push(word);
         }
@@ -94,9 +88,8 @@ impl Installer {
         let output = patience::output(command).map_err(|error| self.cannot_run(&error))?;
         if !output.status.success() {
             let said = String::from_utf8_lossy(&output.stderr);
-            return Err(
-                self.failure(said.lines().take(LAST_LINES).map(|line| one_line(&self.mask.apply(line))))
-            );
+            let lines = said.lines().take(LAST_LINES).map(|line| one_line(&self.mask.apply(line)));
+            return Err(self.failure(lines));
         }
         Ok(std::ffi::OsStr::from_bytes(output.stdout.trim_ascii_end()).into())
     }

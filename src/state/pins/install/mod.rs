@@ -24,6 +24,9 @@ use crate::config::references::variables::Occasion;
 use crate::config::server::Server;
 use installer::Installer;
 
+const HAS_OWN_COPY: &str = "npx runs this project's own copy of the package";
+const RUNS_PYTHON: &str = "it runs Python itself, and not one of the package's programs";
+
 /// An entry whose command is understood.
 pub struct Candidate {
     pub slot: Slot,
@@ -49,18 +52,13 @@ impl Candidate {
             .slot(entry)
             .ok_or("its `cwd` comes from a `${…}`, so it may change from one launch to the next")?;
         let folder = slot.tied_to.as_deref().unwrap_or(&context.cwd);
-        if runner == Runner::Npx
-            && project_has(folder, &form.takes_installed)
-            && Pin::read(&slot.folder).is_none()
-        {
-            return Err("npx runs this project's own copy of the package".to_owned());
-        }
-        // `uv tool install` refuses a package that has no program of its own.
-        if runner == Runner::Uvx
-            && form.program.as_deref().is_some_and(is_interpreter)
-            && Pin::read(&slot.folder).is_none()
-        {
-            return Err("it runs Python itself, and not one of the package's programs".to_owned());
+        let obstacle = match runner {
+            Runner::Npx => project_has(folder, &form.takes_installed).then_some(HAS_OWN_COPY),
+            // `uv tool install` refuses a package that has no program of its own.
+            Runner::Uvx => form.program.as_deref().is_some_and(is_interpreter).then_some(RUNS_PYTHON),
+        };
+        if let Some(reason) = obstacle.filter(|_| Pin::read(&slot.folder).is_none()) {
+            return Err(reason.to_owned());
         }
         Ok(Self { slot, runner, form })
     }
@@ -89,11 +87,15 @@ impl Candidate {
             }
         };
         if let Some(mut pin) = old.clone().filter(|old| !update && can_run(old, &installer)) {
-            (pin.record.entries, pin.record.npx) = (entries, npx);
+            pin.record = Record { entries, npx, ..pin.record };
             pin.save()?;
             return Ok(Outcome::AlreadyPinned(pin));
         }
-        if old.is_none() && self.is_installed_globally(&installer, copy.path())? {
+        let is_installed_globally = match self.runner {
+            Runner::Npx => npm::is_installed_globally,
+            Runner::Uvx => uv::is_installed_globally,
+        };
+        if old.is_none() && is_installed_globally(&installer, &self.form, copy.path())? {
             return Ok(Outcome::LeftAlone(format!(
                 "{} runs the copy that you installed globally; make its program the entry's `command`",
                 self.runner.name()
@@ -132,13 +134,6 @@ impl Candidate {
             }
         }
     }
-
-    fn is_installed_globally(&self, installer: &Installer, folder: &Path) -> Result<bool> {
-        match self.runner {
-            Runner::Npx => npm::is_installed_globally(installer, &self.form, folder),
-            Runner::Uvx => uv::is_installed_globally(installer, &self.form, folder),
-        }
-    }
 }
 
 /// A pin that every project uses must not depend on the client's settings in the current one.
@@ -156,11 +151,10 @@ fn drop_projects_variables(context: &Context, entry: &Entry, supplied: &mut Supp
 }
 
 fn can_run(pin: &Pin, installer: &Installer) -> bool {
-    let fits_node =
-        |abi| npm::node_for(installer, &pin.copy()).ok().and_then(npm::node_abi).as_ref() == Some(abi);
-    pin.damage().is_none()
-        && match &pin.record.installed.needs {
-            Needs::NodeAbi(abi) => fits_node(abi),
-            Needs::AnyNode | Needs::Python { .. } => true,
-        }
+    let node_abi = || npm::node_for(installer, &pin.copy()).ok().and_then(npm::node_abi);
+    match &pin.record.installed.needs {
+        _ if pin.damage().is_some() => false,
+        Needs::NodeAbi(abi) => node_abi().as_ref() == Some(abi),
+        Needs::AnyNode | Needs::Python { .. } => true,
+    }
 }

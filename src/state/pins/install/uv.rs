@@ -1,9 +1,9 @@
 //! Installing what `uvx` would run.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::installer::Installer;
+use crate::base::files::paths_in;
 use crate::base::problem::{Problem, Result};
 use crate::state::pins::form::Form;
 use crate::state::pins::record::{Installed, Needs, interpreter_beside};
@@ -30,7 +30,7 @@ pub fn install(
     command.args(refresh.then_some("--refresh")).args(&installer.options).arg("--").args(&form.packages);
     installer.run(command, progress)?;
 
-    let environment = folders_in(&copy.join("tools")).find(|folder| folder.join("pyvenv.cfg").exists());
+    let environment = paths_in(&copy.join("tools")).find(|folder| folder.join("pyvenv.cfg").exists());
     let environment = environment.ok_or_else(|| {
         Problem::new("uv installed nothing").help("check that the entry's `uvx` command works in your shell")
     })?;
@@ -50,13 +50,9 @@ pub fn install(
 
 /// Each installed package has a folder `NAME-VERSION.dist-info`.
 fn version_of(environment: &Path, package: &str) -> Option<String> {
-    let libraries = folders_in(&environment.join("lib"));
-    libraries.flat_map(|python| folders_in(&python.join("site-packages"))).find_map(|folder| {
+    let libraries = paths_in(&environment.join("lib"));
+    libraries.flat_map(|python| paths_in(&python.join("site-packages"))).find_map(|folder| {
         let (name, version) = folder.file_name()?.to_str()?.strip_suffix(".dist-info")?.rsplit_once('-')?;
         (normalised(name) == package).then(|| version.to_owned())
     })
-}
-
-fn folders_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|file| file.path())
 }
