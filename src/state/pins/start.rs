@@ -14,6 +14,8 @@ use super::runner::Runner;
 use crate::base::note::note;
 use crate::base::problem::{Problem, Result};
 
+const COMPILE_CACHE: &str = "NODE_COMPILE_CACHE";
+
 /// `copy` is the copy that was current at launch. The pin may have been updated or undone since, and what it
 /// says now counts. This returns only if nothing could be started.
 pub fn exec(copy: &Path, runner: &OsStr, args: &[OsString]) -> Result<()> {
@@ -68,6 +70,10 @@ fn pinned_command(pin: &Pin, runner: &OsStr, args: &[OsString]) -> Result<Option
         if npm::node_abi(node).as_ref() != Some(abi) {
             return Err(pin.unusable("it was compiled for another version of Node"));
         }
+    }
+    // Node 22 and later keep the compiled code there, and it goes when the copy does.
+    if std::env::var_os(COMPILE_CACHE).is_none() {
+        command.env(COMPILE_CACHE, pin.copy().join(".compile-cache"));
     }
     command.env("PATH", path).env("INIT_CWD", folder);
     Ok(Some(command))

@@ -14,6 +14,7 @@ use crate::harness::{FIXTURE, Home, Ran, with};
 const NODE_PROGRAM: &str = r#"#!/usr/bin/env node
 const run = { program: "PROGRAM", version: require("./package.json").version, args: process.argv.slice(2),
   path: process.env.PATH, file: __filename, token: process.env.TOKEN, node: process.env.WHICH_NODE,
+  compileCache: process.env.NODE_COMPILE_CACHE,
   options: process.env.NODE_OPTIONS, proxy: process.env.npm_config_https_proxy };
 require("fs").appendFileSync(process.env.HOME + "/runs", JSON.stringify(run) + "\n");
 require("child_process").spawnSync("FIXTURE", { stdio: "inherit" });
