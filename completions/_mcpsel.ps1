@@ -41,6 +41,7 @@ Register-ArgumentCompleter -Native -CommandName 'mcpsel' -ScriptBlock {
             [CompletionResult]::new('import', 'import', [CompletionResultType]::ParameterValue, 'Copy other clients'' servers into the master file')
             [CompletionResult]::new('export', 'export', [CompletionResultType]::ParameterValue, 'Print servers in another client''s config format')
             [CompletionResult]::new('trust', 'trust', [CompletionResultType]::ParameterValue, 'Review and approve this project''s servers')
+            [CompletionResult]::new('optimize', 'optimize', [CompletionResultType]::ParameterValue, 'Make launches faster and sessions smaller, in one step')
             [CompletionResult]::new('pin', 'pin', [CompletionResultType]::ParameterValue, 'Install npx and uvx servers once, to start sooner and offline')
             [CompletionResult]::new('setup', 'setup', [CompletionResultType]::ParameterValue, 'Prepare Gemini CLI to take a selection')
             [CompletionResult]::new('doctor', 'doctor', [CompletionResultType]::ParameterValue, 'Check the config and the shell set-up; starts no server')
@@ -99,8 +100,10 @@ Register-ArgumentCompleter -Native -CommandName 'mcpsel' -ScriptBlock {
             [CompletionResult]::new('--transport', '--transport', [CompletionResultType]::ParameterName, 'The remote server''s protocol, if its URL does not tell')
             [CompletionResult]::new('-d', '-d', [CompletionResultType]::ParameterName, 'What the server is for')
             [CompletionResult]::new('--description', '--description', [CompletionResultType]::ParameterName, 'What the server is for')
+            [CompletionResult]::new('--share', '--share', [CompletionResultType]::ParameterName, 'Run one process for all sessions in a work tree, or with `--share=user` for all of yours')
             [CompletionResult]::new('--from', '--from', [CompletionResultType]::ParameterName, 'Take the definition from the MCP registry; `search` finds its name')
             [CompletionResult]::new('--via', '--via', [CompletionResultType]::ParameterName, 'How to run the server, if the registry lists several ways')
+            [CompletionResult]::new('--lazy', '--lazy', [CompletionResultType]::ParameterName, 'Start the server at its first use')
             [CompletionResult]::new('--project', '--project', [CompletionResultType]::ParameterName, 'Write it to the project''s .mcpsel.json, for the whole team')
             [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'Replace a server of the same name')
             [CompletionResult]::new('--force', '--force', [CompletionResultType]::ParameterName, 'Replace a server of the same name')
@@ -122,6 +125,7 @@ Register-ArgumentCompleter -Native -CommandName 'mcpsel' -ScriptBlock {
             break
         }
         'mcpsel;rename' {
+            [CompletionResult]::new('--force', '--force', [CompletionResultType]::ParameterName, 'Rename it even if an agent''s rule or hook would no longer apply to it')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
             break
@@ -143,6 +147,8 @@ Register-ArgumentCompleter -Native -CommandName 'mcpsel' -ScriptBlock {
             break
         }
         'mcpsel;import' {
+            [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'Update the copies whose originals have changed; with no source, do only that')
+            [CompletionResult]::new('--force', '--force', [CompletionResultType]::ParameterName, 'Update the copies whose originals have changed; with no source, do only that')
             [CompletionResult]::new('--dry-run', '--dry-run', [CompletionResultType]::ParameterName, 'Show what would be imported, and change nothing')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
@@ -158,6 +164,16 @@ Register-ArgumentCompleter -Native -CommandName 'mcpsel' -ScriptBlock {
             [CompletionResult]::new('-y', '-y', [CompletionResultType]::ParameterName, 'Approve without asking, for scripts')
             [CompletionResult]::new('--yes', '--yes', [CompletionResultType]::ParameterName, 'Approve without asking, for scripts')
             [CompletionResult]::new('--revoke', '--revoke', [CompletionResultType]::ParameterName, 'Forget every approval given in this project')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
+        'mcpsel;optimize' {
+            [CompletionResult]::new('--share', '--share', [CompletionResultType]::ParameterName, 'Run one process of this server for several sessions; it must keep no state for its client')
+            [CompletionResult]::new('--timeout', '--timeout', [CompletionResultType]::ParameterName, 'How long to wait for each server to start and list [default: its startTimeout, else 30]')
+            [CompletionResult]::new('-y', '-y', [CompletionResultType]::ParameterName, 'Go ahead without asking, for scripts')
+            [CompletionResult]::new('--yes', '--yes', [CompletionResultType]::ParameterName, 'Go ahead without asking, for scripts')
+            [CompletionResult]::new('--undo', '--undo', [CompletionResultType]::ParameterName, 'Take back what it has done, and keep your own settings')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
             break
@@ -365,6 +381,7 @@ Register-ArgumentCompleter -Native -CommandName 'mcpsel' -ScriptBlock {
             [CompletionResult]::new('import', 'import', [CompletionResultType]::ParameterValue, 'Copy other clients'' servers into the master file')
             [CompletionResult]::new('export', 'export', [CompletionResultType]::ParameterValue, 'Print servers in another client''s config format')
             [CompletionResult]::new('trust', 'trust', [CompletionResultType]::ParameterValue, 'Review and approve this project''s servers')
+            [CompletionResult]::new('optimize', 'optimize', [CompletionResultType]::ParameterValue, 'Make launches faster and sessions smaller, in one step')
             [CompletionResult]::new('pin', 'pin', [CompletionResultType]::ParameterValue, 'Install npx and uvx servers once, to start sooner and offline')
             [CompletionResult]::new('setup', 'setup', [CompletionResultType]::ParameterValue, 'Prepare Gemini CLI to take a selection')
             [CompletionResult]::new('doctor', 'doctor', [CompletionResultType]::ParameterValue, 'Check the config and the shell set-up; starts no server')
@@ -421,6 +438,9 @@ Register-ArgumentCompleter -Native -CommandName 'mcpsel' -ScriptBlock {
             break
         }
         'mcpsel;help;trust' {
+            break
+        }
+        'mcpsel;help;optimize' {
             break
         }
         'mcpsel;help;pin' {

@@ -61,6 +61,9 @@ _mcpsel() {
             mcpsel,ls)
                 cmd="mcpsel__subcmd__list"
                 ;;
+            mcpsel,optimize)
+                cmd="mcpsel__subcmd__optimize"
+                ;;
             mcpsel,pin)
                 cmd="mcpsel__subcmd__pin"
                 ;;
@@ -153,6 +156,9 @@ _mcpsel() {
                 ;;
             mcpsel__subcmd__help,login)
                 cmd="mcpsel__subcmd__help__subcmd__login"
+                ;;
+            mcpsel__subcmd__help,optimize)
+                cmd="mcpsel__subcmd__help__subcmd__optimize"
                 ;;
             mcpsel__subcmd__help,pin)
                 cmd="mcpsel__subcmd__help__subcmd__pin"
@@ -260,7 +266,7 @@ _mcpsel() {
 
     case "${cmd}" in
         mcpsel)
-            opts="-h -V --config --help --version run list ls init use add search edit rename remove rm group import export trust pin setup doctor test tools call login serve hub ps top start stop restart log console help"
+            opts="-h -V --config --help --version run list ls init use add search edit rename remove rm group import export trust optimize pin setup doctor test tools call login serve hub ps top start stop restart log console help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -289,7 +295,7 @@ _mcpsel() {
             return 0
             ;;
         mcpsel__subcmd__add)
-            opts="-e -H -t -d -f -y -h --env --header --transport --description --project --force --from --via --yes --help"
+            opts="-e -H -t -d -f -y -h --env --header --transport --description --lazy --share --project --force --from --via --yes --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -325,6 +331,10 @@ _mcpsel() {
                     ;;
                 -d)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --share)
+                    COMPREPLY=($(compgen -W "project user" -- "${cur}"))
                     return 0
                     ;;
                 --from)
@@ -443,7 +453,7 @@ _mcpsel() {
             return 0
             ;;
         mcpsel__subcmd__help)
-            opts="run list init use add search edit rename remove group import export trust pin setup doctor test tools call login serve hub ps top start stop restart log console help"
+            opts="run list init use add search edit rename remove group import export trust optimize pin setup doctor test tools call login serve hub ps top start stop restart log console help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -709,6 +719,20 @@ _mcpsel() {
             return 0
             ;;
         mcpsel__subcmd__help__subcmd__login)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        mcpsel__subcmd__help__subcmd__optimize)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -1168,7 +1192,7 @@ _mcpsel() {
             return 0
             ;;
         mcpsel__subcmd__import)
-            opts="-h --dry-run --help"
+            opts="-f -h --force --dry-run --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1249,6 +1273,28 @@ _mcpsel() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        mcpsel__subcmd__optimize)
+            opts="-y -h --share --yes --undo --timeout --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --share)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         mcpsel__subcmd__pin)
             opts="-h --update --undo --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
@@ -1292,7 +1338,7 @@ _mcpsel() {
             return 0
             ;;
         mcpsel__subcmd__rename)
-            opts="-h --help"
+            opts="-h --force --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

@@ -67,6 +67,8 @@ enum Verb {
     Export(cmd::export::Args),
     /// Review and approve this project's servers
     Trust(cmd::trust::Args),
+    /// Make launches faster and sessions smaller, in one step
+    Optimize(cmd::optimize::Args),
     /// Install npx and uvx servers once, to start sooner and offline
     Pin(cmd::pin::Args),
     /// Prepare Gemini CLI to take a selection
@@ -172,6 +174,7 @@ fn verb_by_clap(args: Vec<OsString>) -> Result<ExitCode> {
         Verb::Export(args) => args.run(&context()?)?,
         Verb::Trust(args) => args.run(&context()?)?,
         Verb::Setup(args) => args.run(&context()?)?,
+        Verb::Optimize(args) => return args.run(&context()?),
         Verb::Pin(args) => return args.run(&context()?),
         Verb::Doctor(args) => return args.run(&context()?),
         Verb::Test(args) => return args.run(&context()?),

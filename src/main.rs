@@ -12,6 +12,7 @@ mod engine;
 mod hub;
 mod launch;
 mod net;
+mod optimize;
 mod select;
 mod shell;
 mod state;

@@ -7,7 +7,7 @@ use crate::clients::agent::adapter::Agent;
 
 /// Every verb is in one group. The first group is all that a new user needs.
 pub const GROUPS: &[(&str, &[&str])] = &[
-    ("Launch", &["run", "list", "use", "init"]),
+    ("Launch", &["run", "list", "use", "optimize", "init"]),
     (
         "Configure",
         &["add", "search", "edit", "rename", "remove", "group", "import", "export", "trust", "pin", "setup"],
@@ -78,7 +78,7 @@ pub fn instead_of(word: &str) -> Option<Problem> {
         }
         "approve" | "allow" => "`mcpsel trust` approves this project's servers".to_owned(),
         "status" => "`mcpsel ps` shows what is running, and `mcpsel doctor` checks the set-up".to_owned(),
-        "share" => r#"to share a server, run `mcpsel edit` and give its entry "share": "project""#.to_owned(),
+        "share" => "to share a server, type `mcpsel optimize --share NAME`".to_owned(),
         "uninstall" => {
             "take the `mcpsel init` line out of your rc file; docs/guides/uninstalling.md has the rest"
                 .to_owned()

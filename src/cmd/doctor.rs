@@ -6,6 +6,7 @@ use crate::base::paths::Context;
 use crate::base::problem::Result;
 use crate::doctor;
 use crate::editing::credentials::move_credentials;
+use crate::optimize::advice;
 use crate::ui;
 
 #[derive(clap::Args)]
@@ -30,6 +31,7 @@ impl Args {
             ui::print_json(&report.json())?;
         } else {
             ui::print(report.text())?;
+            advice::for_all(context).inspect(|advice| ui::note(advice));
         }
         Ok(ExitCode::from(u8::from(!report.findings.is_empty())))
     }

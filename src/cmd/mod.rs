@@ -15,6 +15,7 @@ pub mod init;
 pub mod list;
 pub mod log;
 pub mod login;
+pub mod optimize;
 pub mod pin;
 pub mod ps;
 pub mod relay;

@@ -10,6 +10,7 @@ use crate::base::text::{counted, printable};
 use crate::launch::selecting::choose::Chooser;
 use crate::launch::selecting::prepare::Preparation;
 use crate::select::Pick;
+use crate::state::optimized::Optimized;
 use crate::state::pins::install::{Candidate, Outcome};
 use crate::state::pins::record::Pin;
 use crate::state::pins::runner::Runner;
@@ -108,6 +109,7 @@ impl Args {
         let chosen = preparation.all([&Pick { is_named: true, ..pick.clone() }])?.remove(0);
         let outcome = candidate.pin(context, &chosen.entry, chosen.server, self.update)?;
         pins.drop_lapsed(&candidate.slot)?;
+        Optimized::give_up_pin(context, &candidate.slot.folder)?;
         Ok(outcome)
     }
 }

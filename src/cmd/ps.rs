@@ -4,6 +4,7 @@ use serde_json::json;
 
 use crate::base::paths::Context;
 use crate::base::problem::Result;
+use crate::optimize::advice;
 use crate::ui;
 use crate::watch::survey::Surveyor;
 use crate::watch::text;
@@ -35,6 +36,8 @@ impl Args {
             ui::note("no session is running; a launch with a selection, such as `claude +jira`, shows here");
             return Ok(());
         }
-        ui::print(text::report(&overview))
+        ui::print(text::report(&overview))?;
+        advice::for_sessions(context, &overview).inspect(|advice| ui::note(advice));
+        Ok(())
     }
 }

@@ -1,5 +1,6 @@
 //! mcpsel as an MCP client of one server in its own process, for the console and for probes.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -14,7 +15,7 @@ use crate::wire::frame::{Frame, Id, Kind};
 use crate::wire::list::List;
 use crate::wire::revision::{Handshake, OpeningRequest};
 
-/// It has no roots, and refuses a server's other requests. Dropping a request's future cancels the request.
+/// It has at most one root, and refuses a server's other requests. Dropping a request's future cancels the request.
 pub struct LocalClient {
     pub session: Arc<Session>,
     request_count: AtomicU64,
@@ -23,7 +24,13 @@ pub struct LocalClient {
 }
 
 impl LocalClient {
-    pub fn new((session, mut output): (Arc<Session>, Output)) -> Self {
+    pub fn new(session: (Arc<Session>, Output)) -> Self {
+        Self::with_root(session, None)
+    }
+
+    pub fn with_root((session, mut output): (Arc<Session>, Output), root: Option<&Path>) -> Self {
+        let uri = root.and_then(|folder| url::Url::from_file_path(folder).ok());
+        let roots = Vec::from_iter(uri.map(|uri| json!({ "uri": uri.as_str() })));
         let client = session.client.clone();
         client.note_handshake();
         client.ready.cancel();
@@ -32,7 +39,7 @@ impl LocalClient {
         let reading = AbortOnDropHandle::new(tokio::spawn(async move {
             while let Some(Outgoing { frame, .. }) = output.recv().await {
                 let answer = match (frame.kind(), frame.method()) {
-                    (Kind::Request, "roots/list") => Frame::result(&json!({ "roots": [] })),
+                    (Kind::Request, "roots/list") => Frame::result(&json!({ "roots": roots })),
                     (Kind::Request, _) => Frame::method_not_found(),
                     _ => {
                         let _ = passing_on.send(frame);
@@ -43,6 +50,11 @@ impl LocalClient {
             }
         }));
         Self { session, request_count: AtomicU64::new(1), notifications, _reading: reading }
+    }
+
+    /// The server's notifications from now on.
+    pub fn notifications(&self) -> broadcast::Receiver<Frame> {
+        self.notifications.subscribe()
     }
 
     /// The frame as this client's next request.

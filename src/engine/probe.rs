@@ -1,23 +1,28 @@
 //! Starting a server to look at it or to call it once, as `test`, `tools` and `call` do.
 
+use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::Value;
+use tokio::sync::broadcast;
+use tokio::time::timeout;
 
 use super::cache::Cache;
 use super::cache::lists::Tools;
-use super::cause::{Failure, StopReason};
+use super::cause::{Cause, Failure, StopReason};
 use super::definition::Definition;
 use super::local_client::LocalClient;
 use super::mode::RunMode;
 use super::pool::{Pool, Setup};
 use super::server::initialized::Initialized;
+use super::server::link::Roots;
 use super::server::upstream::{OTHER_LISTS_TIMEOUT, Upstream};
 use super::session::{Request, Session, View};
 use crate::config::snapshot::Groups;
 use crate::wire::frame::Frame;
 use crate::wire::list::List;
-use crate::wire::revision::OpeningRequest;
+use crate::wire::revision::{Handshake, OpeningRequest};
 
 pub struct Probe {
     pub opened: Arc<Initialized>,
@@ -33,13 +38,7 @@ impl Probe {
     }
 
     async fn open_as(definition: &Definition, opening: OpeningRequest) -> Result<Self, Failure> {
-        let servers = vec![definition.clone()];
-        let pool = Pool::new(
-            Setup { session: String::new(), servers, groups: Groups::new(), mode: RunMode::Probe },
-            None,
-        );
-        let client = LocalClient::new(Session::new(pool.clone(), pool.whole_scope(), View::Flat, false));
-        let upstream = client.session.upstream(&definition.snapshot.name, &opening);
+        let (client, upstream) = connect(definition, RunMode::Probe, &opening, None);
         let listed = async {
             let opened = upstream.open().await?;
             opened.tools().await.map(|tools| (opened, tools))
@@ -68,6 +67,24 @@ impl Probe {
         }
     }
 
+    pub fn pid(&self) -> Option<u32> {
+        self.upstream.status().pid
+    }
+
+    /// The server's notifications from now on.
+    pub fn notifications(&self) -> broadcast::Receiver<Frame> {
+        self.client.notifications()
+    }
+
+    pub fn was_asked_for_roots(&self) -> bool {
+        *self.opened.link.roots.borrow() != Roots::NotAsked
+    }
+
+    /// Why the server has ended by itself, if it has.
+    pub fn crash(&self) -> Option<Failure> {
+        self.upstream.last_fault()
+    }
+
     /// Returns when the server's whole group has ended.
     pub async fn close(&self) {
         self.upstream.stop(StopReason::OnlyListed).await;
@@ -87,4 +104,63 @@ impl Probe {
             }
         }
     }
+}
+
+fn connect(
+    definition: &Definition,
+    mode: RunMode,
+    opening: &OpeningRequest,
+    root: Option<&Path>,
+) -> (LocalClient, Arc<Upstream>) {
+    let setup =
+        Setup { session: String::new(), servers: vec![definition.clone()], groups: Groups::new(), mode };
+    let pool = Pool::new(setup, None);
+    let client =
+        LocalClient::with_root(Session::new(pool.clone(), pool.whole_scope(), View::Flat, false), root);
+    let upstream = client.session.upstream(&definition.snapshot.name, opening);
+    (client, upstream)
+}
+
+/// Opens and lists the server just as an agent's relay would, which leaves its answers in the cache. The agent
+/// tries its `openings` in turn, and waits for each but the last only as long as `patience`.
+pub async fn fill_cache(
+    definition: &Definition,
+    openings: &[OpeningRequest],
+    patience: Duration,
+) -> Result<(), Failure> {
+    let (Some(first), snapshot) = (openings.first(), &definition.snapshot) else { return Ok(()) };
+    let is_shared = snapshot.server.options.share.is_some();
+    let mode = if is_shared { RunMode::Probe } else { RunMode::Passthrough { is_lazy: false } };
+    let (_client, upstream) = connect(definition, mode, first, Some(&snapshot.project));
+    let listed = async {
+        for (at, opening) in openings.iter().enumerate() {
+            upstream.introduce(opening.clone());
+            let has_next = at + 1 < openings.len();
+            let may_be_ignored = has_next && opening.handshake == Handshake::Stateless;
+            match timeout(if may_be_ignored { patience } else { Duration::MAX }, upstream.introduction())
+                .await
+            {
+                Ok(Ok(answer)) if !answer.is_error() => break,
+                // To go on would take the refusal for a sign that other agents' lists are out of date.
+                Ok(Ok(_)) if !has_next => {
+                    return Err(
+                        Cause::RefusedToOpen("it does not take this agent's handshake".to_owned()).into()
+                    );
+                }
+                Ok(Err(failure)) if !has_next => return Err(failure),
+                _ => {}
+            }
+        }
+        let opened = upstream.open().await?;
+        opened.tools().await?;
+        upstream
+            .learn_lists(
+                List::ALL[1..].iter().copied().filter(|list| list.is_offered_by(&opened.introduction)),
+            )
+            .await;
+        Ok(())
+    };
+    let listed = listed.await;
+    upstream.stop(StopReason::OnlyListed).await;
+    listed
 }

@@ -1,18 +1,26 @@
-//! What `test`, `tools`, `call` and `login` share: a server made ready just as a launch would have it.
+//! What `test`, `tools`, `call`, `login` and `optimize` share: a server made ready just as a launch would have it.
 
+use std::collections::BTreeMap;
+
+use futures::StreamExt;
 use serde_json::json;
 
 use super::selecting::choose::Chooser;
 use super::selecting::prepare::Preparation;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
+use crate::base::spinner;
+use crate::base::text::printable;
 use crate::config::snapshot::Snapshot;
 use crate::engine::cache::lists::Tool;
 use crate::engine::cause::Failure;
 use crate::engine::definition::Definition;
 use crate::engine::probe::Probe;
 use crate::select::Pick;
+use crate::wire::transport;
 
+/// More servers at once would only measure the machine's queue.
+const AT_ONCE: usize = 16;
 const USUAL_TIMEOUT_MS: u64 = 30_000;
 
 #[derive(clap::Args, Default)]
@@ -58,4 +66,27 @@ pub fn offered_tools<'v>(definition: &Definition, probe: &'v Probe) -> Vec<&'v T
 /// A server's failure is a finding about it, not a failure of mcpsel's.
 pub fn finding(definition: &Definition, failure: &Failure) -> Problem {
     Problem::of_lines(&failure.to_string()).about_server(&definition.snapshot.name).exit_with(1)
+}
+
+/// Does the work for each named server, and shows which are still being waited for. The results are in their order.
+pub fn side_by_side<S, T>(servers: &[(&str, S)], work: impl AsyncFn(&S) -> T) -> Result<Vec<T>> {
+    let work = &work;
+    let all = servers.iter().enumerate().map(|(at, (_, server))| async move { (at, work(server).await) });
+    let mut all = futures::stream::iter(all).buffer_unordered(AT_ONCE);
+    let (spinner, mut results) = (spinner::timed(), BTreeMap::new());
+    transport::block_on(async move {
+        loop {
+            let waiting = servers.iter().enumerate().filter(|(at, _)| !results.contains_key(at));
+            let names: Vec<_> = waiting.take(40).map(|(_, (name, _))| printable(name)).collect();
+            spinner.set_prefix(format!("{} of {} done", results.len(), servers.len()));
+            spinner.set_message(format!("waiting for {}", names.join(", ")));
+            let Some((at, result)) = all.next().await else { return Ok(results.into_values().collect()) };
+            results.insert(at, result);
+        }
+    })
+}
+
+/// The problem as a text to follow the server's name.
+pub fn cause_of(problem: &Problem) -> String {
+    problem.clone().without_server().to_string()
 }

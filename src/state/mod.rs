@@ -6,6 +6,7 @@ pub mod last;
 pub mod log;
 pub mod machines;
 pub mod old_copies;
+pub mod optimized;
 pub mod pins;
 pub mod project;
 pub mod recordings;

@@ -1,6 +1,6 @@
 //! Questions. Each is asked only when somebody is at a terminal.
 
-use dialoguer::{Confirm, Input, Password};
+use dialoguer::{Confirm, Input, MultiSelect, Password};
 
 use super::terminal::Terminal;
 use crate::base::problem::{Problem, Result};
@@ -32,6 +32,13 @@ impl Prompt {
         let answer =
             Confirm::new().with_prompt(one_line(question)).default(default).interact_on_opt(&self.0.term);
         self.answered(answer).map(|answer| answer == Some(true))
+    }
+
+    /// Each item has its text, and whether it is ticked at first. It returns the positions of the ticked ones.
+    pub fn tick(&self, question: &str, items: &[(String, bool)]) -> Result<Vec<usize>> {
+        let items = items.iter().map(|(text, is_ticked)| (one_line(text), *is_ticked));
+        let list = MultiSelect::new().with_prompt(one_line(question)).items_checked(items).report(false);
+        self.answered(list.interact_on_opt(&self.0.term))?.ok_or_else(Problem::cancelled)
     }
 
     pub fn text(&self, question: &str, default: Option<&str>) -> Result<String> {

@@ -96,10 +96,8 @@ impl ServerView {
 /// A server that has several processes, where one could do.
 pub struct Duplicate<'a> {
     pub name: &'a str,
-    pub copies: usize,
     /// The memory of all but the largest.
     pub saving: u64,
-    pub is_in_one_project: bool,
 }
 
 impl Overview {
@@ -114,30 +112,16 @@ impl Overview {
         by_pid.values().sum()
     }
 
-    /// The largest saving first.
     pub fn duplicates(&self) -> Vec<Duplicate<'_>> {
         let mut alike: IndexMap<_, HashMap<_, _>> = IndexMap::new();
-        for (session, server) in self.servers().filter(|(_, server)| !server.shared) {
-            if let Some((pid, memory)) = server.pid.zip(server.memory) {
-                alike
-                    .entry((&server.name, &server.marks))
-                    .or_default()
-                    .insert(pid, (memory, &session.project));
-            }
+        for (_, server) in self.servers().filter(|(_, server)| !server.shared) {
+            alike.entry((&server.name, &server.marks)).or_default().extend(server.pid.zip(server.memory));
         }
         let several = alike.into_iter().filter(|(_, copies)| copies.len() > 1);
-        let duplicates = several.map(|((name, _), copies)| {
-            let memory = || copies.values().map(|(memory, _)| *memory);
-            let project = copies.values().next().map(|(_, project)| *project);
-            Duplicate {
-                name,
-                copies: copies.len(),
-                saving: memory().sum::<u64>() - memory().max().unwrap_or(0),
-                is_in_one_project: copies.values().all(|(_, other)| Some(*other) == project),
-            }
+        let duplicates = several.map(|((name, _), copies)| Duplicate {
+            name,
+            saving: copies.values().sum::<u64>() - copies.values().max().unwrap_or(&0),
         });
-        let mut duplicates: Vec<_> = duplicates.collect();
-        duplicates.sort_by_key(|duplicate| std::cmp::Reverse(duplicate.saving));
-        duplicates
+        duplicates.collect()
     }
 }

@@ -5,13 +5,11 @@ use std::path::Path;
 
 use console::{Style, style, truncate_str};
 
-use super::overview::{Duplicate, Liveness, Overview, ServerView, SessionView};
+use super::overview::{Liveness, Overview, ServerView, SessionView};
 use crate::base::paths::abbreviated;
 use crate::base::text::{counted, one_line};
 use crate::state::sessions::Route;
 use crate::ui::table::{Column, Table, terminal_width};
-
-const MOST_HINTS: usize = 3;
 
 pub const INFERRED_NOTE: &str = "* inferred from the agent's processes, since the agent runs it by itself";
 
@@ -72,16 +70,6 @@ pub fn total(overview: &Overview) -> String {
     format!("{sessions}, {running} of {all} running, {}", bytes(overview.memory()))
 }
 
-fn hint(Duplicate { name, copies, saving, is_in_one_project }: &Duplicate) -> String {
-    let scope = if *is_in_one_project { "project" } else { "user" };
-    let condition = if *is_in_one_project { "" } else { ", if it needs no project's folder" };
-    format!(
-        r#"`{}` runs {copies} times; "share": "{scope}" would save {} in new sessions{condition}"#,
-        one_line(name),
-        bytes(*saving)
-    )
-}
-
 /// What `ps` prints.
 pub fn report(overview: &Overview) -> String {
     let names = [
@@ -118,9 +106,6 @@ pub fn report(overview: &Overview) -> String {
         out.push('\n');
     }
     let _ = writeln!(out, "{}", total(overview));
-    for duplicate in overview.duplicates().iter().take(MOST_HINTS) {
-        let _ = writeln!(out, "{}", hint(duplicate));
-    }
     if overview.servers().any(|(_, server)| server.inferred) {
         let _ = writeln!(out, "{}", style(INFERRED_NOTE).dim());
     }

@@ -6,7 +6,7 @@ use std::path::Path;
 use syn::visit::Visit;
 
 /// A folder may import from those before it, and from its own row.
-const LAYERS: [&[&str]; 17] = [
+const LAYERS: [&[&str]; 18] = [
     &["base"],
     &["config"],
     &["state"],
@@ -22,6 +22,7 @@ const LAYERS: [&[&str]; 17] = [
     &["editing", "doctor"],
     &["watch"],
     &["web"],
+    &["optimize"],
     &["cmd"],
     &["cli"],
 ];

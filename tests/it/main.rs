@@ -22,6 +22,7 @@ mod macos;
 mod manual;
 mod messages;
 mod on_demand;
+mod optimize;
 mod picker;
 mod pin;
 mod projects;

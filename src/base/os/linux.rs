@@ -40,6 +40,20 @@ pub fn memory(pid: u32) -> Option<u64> {
     Some(field("smaps_rollup", "Pss:").or_else(|| field("status", "VmRSS:"))? * 1024)
 }
 
+/// Whether one of these processes accepts TCP connections.
+pub fn any_listens_on_a_port(pids: &[u32]) -> bool {
+    const LISTENING: &str = "0A";
+    pids.iter().any(|pid| {
+        let files = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
+        let files: Vec<_> = files.filter_map(|file| file.path().read_link().ok()).collect();
+        let tables = ["tcp", "tcp6"].map(|table| line_of(&format!("/proc/{pid}/net/{table}")));
+        tables.iter().flat_map(|table| table.lines()).any(|socket| {
+            matches!(Vec::from_iter(socket.split_whitespace())[..], [_, _, _, LISTENING, _, _, _, _, _, inode, ..]
+                if files.contains(&format!("socket:[{inode}]").into()))
+        })
+    })
+}
+
 /// Tells apart the machines and containers that share a home directory, whose pids mean different processes.
 pub fn place() -> Vec<u8> {
     let namespace = fs::read_link("/proc/self/ns/pid").unwrap_or_default();

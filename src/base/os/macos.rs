@@ -56,6 +56,13 @@ pub fn arguments_and_variables(pid: u32) -> [Vec<Vec<u8>>; 2] {
     decode::macos_arguments_and_variables(&answer).unwrap_or_default()
 }
 
+pub fn any_listens_on_a_port(pids: &[u32]) -> bool {
+    let list = Vec::from_iter(pids.iter().map(u32::to_string)).join(",");
+    let mut lsof = std::process::Command::new("/usr/sbin/lsof");
+    lsof.args(["-nPt", "-a", "-iTCP", "-sTCP:LISTEN", "-p", &list]);
+    !pids.is_empty() && lsof.output().is_ok_and(|found| !found.stdout.is_empty())
+}
+
 /// This counts shared pages in each process.
 pub fn memory(pid: u32) -> Option<u64> {
     // SAFETY: this is the flavor's structure.

@@ -11,7 +11,7 @@ use rustix::process::{Pid, test_kill_process};
 
 pub use super::decode::Process;
 use super::system;
-pub use super::system::{boot, memory, place};
+pub use super::system::{any_listens_on_a_port, boot, memory, place};
 
 impl Process {
     /// `None` once it has ended, even if its parent has not yet noticed.

@@ -26,6 +26,9 @@ pub struct Agent {
     pub name: &'static str,
     /// The npm package, for saying how to install it.
     pub package: &'static str,
+    /// How it opens a server, as captured from the agent: for each kind of session, the requests that it tries in
+    /// turn. `{server}` stands for the server's name. `optimize` asks for the lists in the same way.
+    pub opening: &'static str,
     pub dialect: &'static Dialect,
     pub grammar: Grammar,
     /// The last word of a command line that resumes a conversation.
@@ -64,6 +67,7 @@ impl Agent {
     pub const BASE: Self = Self {
         name: "",
         package: "",
+        opening: "",
         dialect: &master::DIALECT,
         grammar: Grammar::NONE,
         resume: "--resume",
@@ -81,6 +85,13 @@ impl Agent {
     pub fn own_names(&self, context: &Context, line: &Line) -> Vec<String> {
         let launch = Launch { own_servers_except: Some(&[]), ..Launch::without_servers(context, line) };
         (self.read)(&launch).map(|adapter| adapter.removable_names()).unwrap_or_default()
+    }
+
+    /// The shell's variables that it keeps from a server.
+    pub fn withheld_variables(&self, context: &Context) -> Vec<String> {
+        let line = &Line::default();
+        let launch = Launch::without_servers(context, line);
+        (self.read)(&launch).map(|adapter| adapter.inheritance().withheld()).unwrap_or_default()
     }
 
     /// A file of the agent's with a rule, a hook or a filter that would miss the server under its new name.

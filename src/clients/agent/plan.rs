@@ -38,6 +38,8 @@ pub struct Plan {
 
 pub struct Planned {
     pub chosen: Chosen,
+    /// The name under which the agent will know it.
+    pub name: String,
     pub route: Route,
     /// The shell's variables that the agent keeps from it. It is filled in only for a server with a tool filter,
     /// which mcpsel may start to list its tools.

@@ -23,6 +23,7 @@ use crate::config::source;
 pub static AGENT: Agent = Agent {
     name: "claude",
     package: "@anthropic-ai/claude-code",
+    opening: include_str!("opening.json"),
     dialect: &DIALECT,
     grammar: Grammar {
         subcommands: "accept-program agents auth auto-mode doctor edit-chrome-settings edit-hook \

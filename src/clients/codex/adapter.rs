@@ -23,6 +23,7 @@ use crate::config::server::{Field, Server};
 pub static AGENT: Agent = Agent {
     name: "codex",
     package: "@openai/codex",
+    opening: include_str!("opening.json"),
     resume: "resume",
     // Its `-p` and `-i` are a profile and an image.
     short_prompt_flags: &[],

@@ -22,6 +22,7 @@ use crate::config::server::Field;
 pub static AGENT: Agent = Agent {
     name: "copilot",
     package: "@github/copilot",
+    opening: include_str!("opening.json"),
     dialect: &DIALECT,
     grammar: Grammar {
         subcommands: "app completion config help init instruction login lsp mcp memories plugin plugins sandbox sessions \

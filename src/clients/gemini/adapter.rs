@@ -29,6 +29,7 @@ use crate::config::server::Field;
 pub static AGENT: Agent = Agent {
     name: "gemini",
     package: "@google/gemini-cli",
+    opening: include_str!("opening.json"),
     dialect: &DIALECT,
     grammar: Grammar {
         subcommands: "extension extensions gemma hook hooks mcp models skill skills",

@@ -9,6 +9,7 @@ use crate::config::references::variables::is_among;
 pub static AGENT: Agent = Agent {
     name: "kilo",
     package: "@kilocode/cli",
+    opening: include_str!("opening.json"),
     dialect: &DIALECT,
     grammar: Grammar {
         subcommands: "agent auth cloud completion config console daemon db debug export github help import mcp \

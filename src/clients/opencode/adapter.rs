@@ -29,6 +29,7 @@ pub static AGENT: Agent = OPENCODE;
 pub const OPENCODE: Agent = Agent {
     name: "opencode",
     package: "opencode-ai",
+    opening: include_str!("opening.json"),
     dialect: &DIALECT,
     grammar: Grammar {
         subcommands: "agent auth completion console db debug export generate github import mcp models plug plugin \

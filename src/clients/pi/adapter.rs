@@ -18,6 +18,7 @@ use crate::state::run_file::RunFile;
 pub static AGENT: Agent = Agent {
     name: "pi",
     package: "@earendil-works/pi-coding-agent",
+    opening: include_str!("opening.json"),
     dialect: &DIALECT,
     grammar: Grammar {
         leading_subcommands: "auth config install list mcp remove uninstall update",

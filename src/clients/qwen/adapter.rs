@@ -26,6 +26,7 @@ use crate::config::server::Field;
 pub static AGENT: Agent = Agent {
     name: "qwen",
     package: "@qwen-code/qwen-code",
+    opening: include_str!("opening.json"),
     dialect: &DIALECT,
     grammar: Grammar {
         subcommands: "auth board channel extensions help hook hooks mcp review sandbox serve sessions update",

@@ -186,6 +186,16 @@ impl Cache {
         let _ = if is_same_everywhere { files::write_private(&any, &bytes) } else { files::remove(&any) };
     }
 
+    /// Makes this repository's lists for the client count in all, for a caller that has seen the server give the same
+    /// tools somewhere else. That place gets a file too, for later lists to be compared with.
+    pub fn extend_to_all_repositories(&self, opening: &OpeningRequest) {
+        let path = |repository: &str| self.folder.join(self.client_prefix(opening) + repository);
+        if let Ok(bytes) = std::fs::read(path(&self.repository)) {
+            let _ = ["elsewhere", ANY_REPOSITORY]
+                .map(|repository| files::write_private(&path(repository), &bytes));
+        }
+    }
+
     /// Removes every client's lists, since the server no longer opens as they say.
     pub fn forget(&self) {
         self.for_every_client().for_each(|(path, _)| _ = files::remove(&path));

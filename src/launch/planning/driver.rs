@@ -157,7 +157,7 @@ impl Driver<'_> {
         self.plan.files.extend(file);
         let withheld =
             if server.options.filter.is_open() { Vec::new() } else { self.adapter.inheritance().withheld() };
-        self.plan.servers.push(Planned { chosen, route, withheld });
+        self.plan.servers.push(Planned { chosen, name: name.clone(), route, withheld });
         self.entries.push(Entry { name, own_name, server, route, keys, lifts_exclusion });
         Ok(())
     }

@@ -44,15 +44,17 @@ fn every_route_starts_the_pinned_copy_and_asks_no_registry() {
 #[test]
 fn the_listing_shows_the_version_and_test_suggests_the_rest() {
     with_npm(|home, _| {
-        let servers = |args| json!({ "a": npx(args), "plain": home.server("plain", &[]) });
+        let lazy = |entry| crate::harness::with(entry, json!({ "lazy": true }));
+        let servers = |args| json!({ "a": lazy(npx(args)), "plain": lazy(home.server("plain", &[])) });
         home.servers(servers(&["-y", "tool"]));
-        let hint = "mcpsel: `mcpsel pin a` would start it sooner, in less memory and offline\n";
+        let hint =
+            "mcpsel: `mcpsel optimize` would pin 1 server, for a start that is sooner and works offline\n";
         assert_eq!(home.run("test").succeeds().stderr, hint);
         home.run("pin").succeeds();
         assert_eq!(home.run("test").succeeds().stderr, "");
         home.run("++").succeeds().says(&["PINNED", "1.0.0"]);
         home.run("list a").succeeds().says(&["pinned  1.0.0\n"]);
-        home.run("run claude +a ++dry").succeeds().says(&["npx …; pinned at 1.0.0\n"]);
+        home.run("run claude +a ++dry").succeeds().says(&["pinned at 1.0.0"]);
         assert_eq!(home.listed("")[0]["pinned"], "1.0.0");
 
         home.servers(servers(&["-y", "tool@1.0.0"]));

@@ -110,21 +110,19 @@ fn a_dead_session_is_not_listed_when_its_pid_is_used_again() {
 }
 
 #[test]
-fn it_says_what_sharing_would_save() {
-    let mut home = Home::new();
-    home.servers(json!({ "a": lazy(&home, "a") }));
+fn it_points_to_optimize_and_suggests_no_setting() {
+    let home = Home::new();
+    home.servers(json!({ "a": with(home.server("a", &["."]), json!({ "lazy": true })) }));
     let mut open = Vec::new();
-    for (folder, copies, scope) in [("project", 1, ""), ("project", 2, "project"), ("elsewhere", 3, "user")] {
-        home.enter(folder);
+    for is_duplicate in [false, true] {
         open.push(session(&home, "+a", "a"));
         pid(open.last_mut().unwrap());
-        let hint = format!(r#"`a` runs {copies} times; "share": "{scope}" would save "#);
-        let ran = home.run("ps").succeeds();
-        if copies == 1 {
-            ran.hides("share")
-        } else {
-            ran.says(&[&hint])
-        };
+        let advice = home.run("ps").succeeds().hides("share").stderr;
+        assert_eq!(
+            advice.starts_with("mcpsel: `mcpsel optimize` would save up to "),
+            is_duplicate,
+            "{advice}"
+        );
     }
 }
 
