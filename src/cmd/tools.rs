@@ -5,11 +5,12 @@ use console::Style;
 use crate::base::mask::Purpose;
 use crate::base::paths::Context;
 use crate::base::problem::Result;
-use crate::base::text::counted;
+use crate::catalog::Catalog;
+use crate::clients::known::AGENTS;
 use crate::launch::probe::{self, Timeouts};
 use crate::state::seen::SeenTool;
 use crate::ui;
-use crate::ui::cost::{self, TOKENS_TITLE};
+use crate::ui::cost::{self, Cost, LOADED_TITLE, Payer, TOKENS_TITLE};
 use crate::ui::table::{Column, Table};
 use crate::wire::{json, transport};
 
@@ -20,6 +21,9 @@ pub struct Args {
     /// Print the tools' whole definitions as JSON
     #[arg(long)]
     json: bool,
+    /// The agent to estimate tokens for [default: your default agent]
+    #[arg(long, value_name = "AGENT", value_parser = AGENTS.map(|agent| agent.name))]
+    agent: Option<String>,
     #[command(flatten)]
     timeouts: Timeouts,
 }
@@ -42,11 +46,13 @@ impl Args {
         if self.json {
             return ui::print_json(&serde_json::json!({ "tools": tools }));
         }
-        let costs: Vec<_> = tools.iter().map(|tool| SeenTool::of(tool).tokens()).collect();
+        let payer = Payer::of(context, &Catalog::of_master(context)?, self.agent.as_deref());
+        let title = if payer.sending.defers_schemas() { LOADED_TITLE } else { TOKENS_TITLE };
+        let costs: Vec<_> = tools.iter().map(|tool| cost::as_tokens(SeenTool::of(tool).bytes)).collect();
         let most = costs.iter().copied().max().unwrap_or(0);
         let mut table = Table::new(vec![
             Column::new("TOOL").styled(Style::new().bold().cyan()),
-            Column::number(TOKENS_TITLE),
+            Column::number(title),
             Column::new("").styled(Style::new().yellow()).yielding(1, usize::MAX),
             Column::new("DESCRIPTION").yielding(2, 12),
         ]);
@@ -55,7 +61,8 @@ impl Args {
             let about = about.trim_start().lines().next().unwrap_or_default();
             table.row([name, &cost::tokens(*tokens), &cost::bar(*tokens, most), about], false);
         }
-        let (count, total) = (counted(tools.len(), "tool"), cost::tokens(costs.iter().sum()));
-        ui::print(format!("{}\n{count}, {total} tokens (estimate)\n", table.render()))
+        let (snapshot, seen) = (&definition.snapshot, probe.opened.summary(&probe.tools));
+        let total = Cost::of(&snapshot.name, &seen, &snapshot.server.options.filter, payer);
+        ui::print(format!("{}\n{}\n", table.render(), total.estimate(payer)))
     }
 }

@@ -16,6 +16,22 @@ pub struct Seen {
     /// What the server says of itself.
     pub about: Option<String>,
     pub tools: Vec<SeenTool>,
+    #[serde(default)]
+    pub instructions: Option<Instructions>,
+}
+
+/// The size in bytes of what a server tells the model about its use.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Instructions {
+    pub bytes: usize,
+    pub first_line: usize,
+}
+
+impl Instructions {
+    pub fn of(text: &str) -> Self {
+        Self { bytes: text.len(), first_line: text.lines().next().map_or(0, str::len) }
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -30,11 +46,6 @@ impl SeenTool {
         let sent = ["name", "description", "inputSchema"].iter().filter_map(|key| definition.get(key));
         let name = definition["name"].as_str().unwrap_or_default().to_owned();
         Self { name, bytes: sent.map(|value| value.to_string().len()).sum() }
-    }
-
-    /// An estimate, at four bytes to a token.
-    pub fn tokens(&self) -> usize {
-        self.bytes.div_ceil(4)
     }
 }
 

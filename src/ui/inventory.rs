@@ -1,10 +1,11 @@
 //! Every server and group as `++`, the picker and `doctor` see it, with its cost and whatever keeps it from loading.
 
+use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::cost::Cost;
+use super::cost::{Cost, Payer};
 use crate::base::files::digest;
 use crate::base::paths::Context;
 use crate::base::problem::Result;
@@ -38,7 +39,7 @@ pub struct Row {
     pub groups: Vec<String>,
     pub cost: Option<Cost>,
     pub pin: Option<Status>,
-    seen: Option<Seen>,
+    seen: Option<(Seen, Payer)>,
 }
 
 impl Row {
@@ -60,7 +61,8 @@ impl Row {
     pub fn cost_with(&self, tools: &ToolFilter) -> Option<Cost> {
         let mut filter = self.entry.options().filter.clone();
         filter.narrow(tools);
-        Some(Cost::of(self.seen.as_ref()?, &filter))
+        let (seen, payer) = self.seen.as_ref()?;
+        Some(Cost::of(self.entry.name(), seen, &filter, *payer))
     }
 
     pub fn stands_for(&self, entry: &Entry) -> bool {
@@ -139,11 +141,12 @@ impl<'a> Inventory<'a> {
             |proposal: Proposal| approvals.as_ref().is_none_or(|approvals| approvals.awaits(&proposal));
         let seen = SeenStore::of(context);
         let seen_keys = seen.keys();
+        let payer = LazyCell::new(|| Payer::of(context, catalog, viewer.map(|viewer| viewer.name)));
         let seen_of = |entry: &Entry| {
             let key = (!seen_keys.is_empty())
                 .then(|| entry.cache_key().ok())?
                 .filter(|key| seen_keys.contains(key))?;
-            seen.get(&key)
+            Some((seen.get(&key)?, *payer))
         };
         let pins = Pins::of(context);
         let imported = imported::read(context);
@@ -181,7 +184,8 @@ impl<'a> Inventory<'a> {
                 let entry = same.remove(0);
                 let awaits_approval = entry.is_projects() && awaits(Proposal::Server(entry.clone()));
                 let (seen, pin) = (seen_of(entry), pins.status(entry));
-                let cost = seen.as_ref().map(|seen| Cost::of(seen, &entry.options().filter));
+                let cost =
+                    seen.as_ref().map(|(seen, payer)| Cost::of(name, seen, &entry.options().filter, *payer));
                 rows.push(Row {
                     entry: entry.clone(),
                     also: same.into_iter().cloned().collect(),
@@ -203,7 +207,7 @@ impl<'a> Inventory<'a> {
 
     /// The highest token count, which fills the bar.
     pub fn most_tokens(&self) -> usize {
-        self.rows.iter().filter_map(|row| row.cost).map(|cost| cost.tokens).max().unwrap_or(0)
+        self.rows.iter().filter_map(|row| row.cost).map(|cost| cost.start_tokens).max().unwrap_or(0)
     }
 }
 

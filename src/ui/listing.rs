@@ -112,6 +112,9 @@ pub fn row_json(row: &Row) -> Value {
         "needsApproval": row.awaits_approval,
         "pinned": row.pinned_version(),
         "error": entry.server().err().map(|problem| problem.to_string()),
-        "cost": row.cost.map(|cost| json!({ "tools": cost.tools, "startMs": cost.start_ms, "estimatedTokens": cost.tokens })),
+        "cost": row.cost.map(|cost| json!({
+            "tools": cost.tools, "startMs": cost.start_ms,
+            "startTokens": cost.start_tokens, "estimatedTokens": cost.tokens,
+        })),
     })
 }

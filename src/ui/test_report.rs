@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::base::problem::Result;
 use crate::base::text::{counted, printable};
-use crate::ui::cost::{self, Cost};
+use crate::ui::cost::{Cost, Payer};
 use crate::ui::table::{Column, Table};
 
 pub struct Found {
@@ -22,25 +22,31 @@ pub fn row_json((name, result): &Tested) -> Value {
     match result {
         Ok(Found { cost, resources, prompts }) => json!({
             "name": name, "ok": true, "startMs": cost.start_ms, "tools": cost.tools, "resources": resources,
-            "prompts": prompts, "estimatedTokens": cost.tokens,
+            "prompts": prompts, "startTokens": cost.start_tokens, "estimatedTokens": cost.tokens,
         }),
         Err(cause) => json!({ "name": name, "ok": false, "error": cause }),
     }
 }
 
-pub fn report(results: &[Tested]) -> String {
+/// The cost of the servers that work.
+pub fn total(results: &[Tested]) -> Cost {
+    results.iter().filter_map(|(_, result)| Some(result.as_ref().ok()?.cost)).sum()
+}
+
+pub fn report(results: &[Tested], payer: Payer) -> String {
     let passed = || results.iter().filter_map(|(name, result)| Some((*name, result.as_ref().ok()?)));
-    let most = passed().map(|(_, found)| found.cost.tokens).max().unwrap_or(0);
-    let [tools, start, tokens, bar] = Cost::columns();
+    let most = passed().map(|(_, found)| found.cost.start_tokens).max().unwrap_or(0);
+    let [tools, start, tokens, bar, loaded] = Cost::columns();
     let (mark, name) =
         (Column::new("").styled(Style::new().green()), Column::new("SERVER").styled(Style::new().bold()));
     let others = ["RESOURCES", "PROMPTS"].map(|title| Column::number(title).yielding(6, usize::MAX));
-    let mut table =
-        Table::new([mark, name, start, tools].into_iter().chain(others).chain([tokens, bar]).collect());
+    let mut table = Table::new(
+        [mark, name, start, tools].into_iter().chain(others).chain([tokens, bar, loaded]).collect(),
+    );
     for (name, Found { cost, resources, prompts }) in passed() {
-        let [tools, start, tokens, bar] = Cost::cells(Some(*cost), most);
+        let [tools, start, tokens, bar, loaded] = Cost::cells(Some(*cost), most);
         table.row(
-            ["✓", name, &start, &tools, &resources.to_string(), &prompts.to_string(), &tokens, &bar],
+            ["✓", name, &start, &tools, &resources.to_string(), &prompts.to_string(), &tokens, &bar, &loaded],
             false,
         );
     }
@@ -55,11 +61,6 @@ pub fn report(results: &[Tested]) -> String {
             lines.join("\n     ")
         );
     }
-    let sum: Cost = passed().map(|(_, found)| found.cost).sum();
-    let (count, tools) = (counted(results.len(), "server"), counted(sum.tools, "tool"));
-    format!(
-        "{out}\n{} of {count} working: {tools}, {} tokens (estimate)\n",
-        passed().count(),
-        cost::tokens(sum.tokens)
-    )
+    let count = counted(results.len(), "server");
+    format!("{out}\n{} of {count} working: {}\n", passed().count(), total(results).estimate(payer))
 }

@@ -112,8 +112,8 @@ fn it_adds_up_the_cost_of_what_is_ticked() {
     home.run("test a b").succeeds();
     let tools = home.listed("")[0]["cost"]["tools"].as_u64().unwrap();
     Terminal::sh(&home, "mcpsel +a +b +new +", 80)
-        .shows(&format!("3 selected: {} tools", 2 * tools))
-        .shows("tokens; 1 not measured");
+        .shows(&format!("3 selected, 1 not measured: {} tools", 2 * tools))
+        .shows("~168 tokens");
 }
 
 #[test]

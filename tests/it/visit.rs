@@ -40,8 +40,68 @@ fn a_server_that_has_been_seen_shows_its_cost_and_listing_starts_nothing() {
         (&home.listed("")[0]["cost"]["tools"], &home.listed("")[1]["cost"]),
         (&json!(12), &json!(null))
     );
-    Terminal::sh(&home, "mcpsel + ++all", 100).shows("2 selected: 12 tools").shows("tokens; 1 not measured");
+    Terminal::sh(&home, "mcpsel + ++all", 100)
+        .shows("2 selected, 1 not measured: 12 tools")
+        .shows("if loaded");
     assert_eq!(home.started().len(), 0);
+}
+
+/// A home with the server `a`, which offers only `echo`.
+fn with_one_tool() -> Home {
+    let home = Home::new();
+    home.servers(json!({ "a": with(home.server("a", &[]), json!({ "includeTools": ["echo"] })) }));
+    home
+}
+
+/// The estimate for the first request, and that for the full schemas.
+fn estimates(home: &Home, flags: &str) -> (u64, u64) {
+    let report = home.run(&format!("test --json {flags}")).succeeds().json();
+    (report["startTokens"].as_u64().unwrap(), report["servers"][0]["estimatedTokens"].as_u64().unwrap())
+}
+
+#[test]
+fn claude_pays_for_schemas_at_the_start_only_without_tool_search() {
+    let home = with_one_tool();
+    let (with_search, schemas) = estimates(&home, "");
+    for (env, has_search) in [
+        (json!({ "ENABLE_TOOL_SEARCH": "false" }), false),
+        (json!({ "CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS": "1" }), false),
+        (json!({ "ENABLE_TOOL_SEARCH": "true" }), true),
+    ] {
+        home.write(".claude/settings.json", json!({ "env": env }));
+        let (at_start, _) = estimates(&home, "");
+        assert_eq!(
+            (at_start == with_search, at_start >= with_search + schemas),
+            (has_search, !has_search),
+            "{env}"
+        );
+        for verb in ["++", "test", "tools a"] {
+            assert_eq!(
+                home.run(verb).succeeds().stdout.contains("IF LOADED"),
+                has_search,
+                "{verb} with {env}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_cost_is_for_the_agent_that_asks_or_else_the_default_one() {
+    let home = with_one_tool();
+    home.run("test").succeeds().says(&["if loaded (estimate for claude)"]);
+    home.run("tools a --agent gemini").succeeds().says(&["tokens (estimate for gemini)"]);
+    home.run("run gemini ++").succeeds().says(&["EST. TOKENS"]).hides("IF LOADED");
+    home.run("run codex ++").succeeds().says(&["IF LOADED"]);
+    home.run("run codex ++ -m local").succeeds().hides("IF LOADED");
+    let master = with(
+        serde_json::from_str(&home.read(".mcp-master.json")).unwrap(),
+        json!({ "defaultAgent": "codex" }),
+    );
+    home.write(".mcp-master.json", master);
+    let (by_default, schemas) = estimates(&home, "");
+    assert_eq!(by_default, estimates(&home, "--agent codex").0);
+    home.write(".codex/config.toml", r#"model = "local""#);
+    assert!(estimates(&home, "").0 > by_default + schemas);
 }
 
 #[test]

@@ -14,6 +14,7 @@ use super::own::{Exclusion, OwnServers};
 use super::plan::{Plan, Route};
 use super::policy::verdict::{Policy, Verdict};
 use super::route::inheritance::Inheritance;
+use super::sending::Sending;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::config::dialect::{Dialect, master};
@@ -47,6 +48,8 @@ pub struct Agent {
     /// Whether it lists a server's tools again when told that they have changed. If so, an on-demand server
     /// can start out with just `load_tools`.
     pub follows_list_changes: bool,
+    /// What it puts into its first request for a server, with the settings that it has here.
+    pub sending: fn(&Context) -> Sending,
     /// Reads the agent's settings.
     pub read: fn(&Launch) -> Result<Box<dyn Adapter>>,
 }
@@ -78,6 +81,7 @@ impl Agent {
         same_name: SameName::OursWins,
         has_headers_helper: false,
         follows_list_changes: true,
+        sending: |_| Sending::EVERYTHING,
         read: |_| Err(Problem::new("this agent takes no selection")),
     };
 

@@ -11,6 +11,7 @@ pub mod own;
 pub mod plan;
 pub mod policy;
 pub mod route;
+pub mod sending;
 
 pub use adapter::{Adapter, Agent, Entry, SameName};
 pub use chosen::Chosen;

@@ -48,6 +48,7 @@ pub static AGENT: Agent = Agent {
     takes_name: checks::takes_name,
     has_headers_helper: true,
     read: |launch| Ok(Box::new(Claude::read(launch)?)),
+    sending: super::sending::rule,
     ..Agent::BASE
 };
 

@@ -5,6 +5,7 @@ pub mod checks;
 pub mod credentials;
 pub mod files;
 pub mod plugins;
+pub mod sending;
 pub mod sources;
 pub mod state_file;
 

@@ -47,6 +47,7 @@ pub static AGENT: Agent = Agent {
     has_headers_helper: true,
     follows_list_changes: false,
     read: |launch| Ok(Box::new(Codex::read(launch)?)),
+    sending: super::sending::rule,
     ..Agent::BASE
 };
 

@@ -3,6 +3,7 @@
 pub mod adapter;
 pub mod files;
 pub mod requirements;
+pub mod sending;
 
 use crate::config::dialect::spec::{Dialect, Key, Keys, Unit, defined_only};
 use crate::config::document::Format;

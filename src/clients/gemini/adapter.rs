@@ -41,6 +41,7 @@ pub static AGENT: Agent = Agent {
     },
     same_name: SameName::TheirsWins("-mcpsel"),
     read: |launch| Ok(Box::new(Gemini::read(launch)?)),
+    sending: |_| super::sending::RULE,
     ..Agent::BASE
 };
 

@@ -6,6 +6,7 @@ pub mod files;
 pub mod installation;
 pub mod name_rules;
 pub mod placeholders;
+pub mod sending;
 pub mod settings;
 pub mod setup;
 pub mod slot;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::base::mask::Mask;
-use crate::state::seen::{Seen, SeenTool};
+use crate::state::seen::{Instructions, Seen, SeenTool};
 use crate::wire::frame::Frame;
 use crate::wire::json;
 use crate::wire::list::{List, name_of};
@@ -110,6 +110,7 @@ pub fn summary(introduction: &Frame, tools: &Tools, start_time: Duration, mask: 
     let about = info["description"].as_str().or(info["title"].as_str()).or(first_line);
     Seen {
         start_ms: u64::try_from(start_time.as_millis()).unwrap_or(u64::MAX),
+        instructions: instructions.as_deref().map(Instructions::of),
         about: about.map(|about| mask.apply(about).chars().take(200).collect()),
         tools: tools
             .all()

@@ -172,6 +172,6 @@ fn total(model: &Model) -> String {
         return if unmeasured == 0 { count } else { format!("{count}; `mcpsel test` measures their cost") };
     }
     let sum: Cost = costs.into_iter().sum();
-    let unmeasured = if unmeasured == 0 { String::new() } else { format!("; {unmeasured} not measured") };
-    format!("{count}: {}{unmeasured}", sum.summary())
+    let unmeasured = if unmeasured == 0 { String::new() } else { format!(", {unmeasured} not measured") };
+    format!("{count}{unmeasured}: {}", sum.summary())
 }
