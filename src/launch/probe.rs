@@ -70,11 +70,11 @@ pub fn finding(definition: &Definition, failure: &Failure) -> Problem {
 
 /// Does the work for each named server, and shows which are still being waited for. The results are in their order.
 pub fn side_by_side<S, T>(servers: &[(&str, S)], work: impl AsyncFn(&S) -> T) -> Result<Vec<T>> {
-    let work = &work;
-    let all = servers.iter().enumerate().map(|(at, (_, server))| async move { (at, work(server).await) });
+    let numbered = async move |at, server| (at, work(server).await);
+    let all = servers.iter().enumerate().map(|(at, (_, server))| numbered(at, server));
     let mut all = futures::stream::iter(all).buffer_unordered(AT_ONCE);
     let (spinner, mut results) = (spinner::timed(), BTreeMap::new());
-    transport::block_on(async move {
+    transport::block_on(async {
         loop {
             let waiting = servers.iter().enumerate().filter(|(at, _)| !results.contains_key(at));
             let names: Vec<_> = waiting.take(40).map(|(_, (name, _))| printable(name)).collect();

@@ -73,8 +73,8 @@ pub fn remove(text: &str, keys: &[String], key: &str, value: &Value) -> Option<S
     let own_start = Some(tokens[previous].range.end)
         .filter(|from| map.properties.len() > 1 && text[*from..start].trim().is_empty())
         .unwrap_or(start);
-    let mut cuts = vec![own_start..end];
-    cuts.extend(comma.map(|comma| comma.range.start..comma.range.end));
+    let comma = comma.map(|comma| comma.range.start..comma.range.end);
+    let mut cuts: Vec<_> = std::iter::once(own_start..end).chain(comma).collect();
     cuts.sort_by_key(|cut| std::cmp::Reverse(cut.start));
     let mut text = text.to_owned();
     cuts.into_iter().for_each(|cut| text.replace_range(cut, ""));

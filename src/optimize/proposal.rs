@@ -88,7 +88,7 @@ impl Proposal {
             }
         }
         let results = probe::side_by_side(&prepared, async |chosen| {
-            let chosen = chosen.as_ref().map_err(|problem| probe::cause_of(problem))?;
+            let chosen = chosen.as_ref().map_err(probe::cause_of)?;
             change_for(context, request, chosen).await
         })?;
         let mut proposal = Self::default();

@@ -33,10 +33,11 @@ fn what_changes(change: &Change) -> String {
         (None, _) if change.was_lazy() => "lazy already".to_owned(),
         (None, _) => r#"stays eager, since it has "lazy": false"#.to_owned(),
     };
-    let others =
-        change.to_pin.as_ref().map(|_| "pinned").into_iter().chain(change.share().map(|it| sharers(it)));
-    let others = others.chain(change.side_effects.iter().map(String::as_str));
-    others.fold(start, |text, other| format!("{text}; {other}"))
+    let mut parts = vec![start.as_str()];
+    parts.extend(change.to_pin.as_ref().map(|_| "pinned"));
+    parts.extend(change.share().map(sharers));
+    parts.extend(change.side_effects.iter().map(String::as_str));
+    parts.join("; ")
 }
 
 /// Servers start side by side, so a launch waits for the slowest.
