@@ -39,9 +39,9 @@ pub struct Args {
     /// Start the server at its first use
     #[arg(long)]
     lazy: bool,
-    /// Run one process for all sessions in a work tree, or with `--share=user` for all of yours
+    /// Run one process for all sessions in a work tree, or with `--share user` for all of yours
     #[arg(long, value_name = "WHO", value_parser = ["project", "user"])]
-    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "project")]
+    #[arg(num_args = 0..=1, default_missing_value = "project")]
     share: Option<String>,
     /// Write it to the project's .mcpsel.json, for the whole team
     #[arg(long)]

@@ -10,13 +10,13 @@ fn at(host: &str) -> Value {
     json!({ "type": "http", "url": format!("https://{host}.invalid") })
 }
 
-fn define_in_claude(home: &Home, slack: Value) {
+fn define_in_claude(home: &Home, slack: &Value) {
     home.write(".claude.json", json!({ "mcpServers": { "slack": slack, "other": { "command": "cat" } } }));
 }
 
 fn with_imported_slack() -> Home {
     let home = Home::with_servers(json!({}));
-    define_in_claude(&home, at("old"));
+    define_in_claude(&home, &at("old"));
     home.run("import slack@claude").succeeds();
     home
 }
@@ -33,7 +33,7 @@ fn launch_says(home: &Home, words: &str) -> String {
 fn a_changed_original_is_reported_until_force_takes_it() {
     let home = with_imported_slack();
     assert_eq!(launch_says(&home, "+slack"), "");
-    define_in_claude(&home, at("new"));
+    define_in_claude(&home, &at("new"));
     assert_eq!([launch_says(&home, "+slack"), launch_says(&home, "+other")], [NOTICE, ""]);
     home.run("doctor").fails(1, &["has changed since you imported it", "mcpsel import --force"]);
     home.run("import slack@claude").succeeds().says(&["--force takes the change"]);
@@ -42,7 +42,7 @@ fn a_changed_original_is_reported_until_force_takes_it() {
     home.run("import --force").succeeds().says(&["updated 1 server"]);
     assert_eq!(servers(&home), json!({ "slack": at("new") }));
     assert_eq!(launch_says(&home, "+slack"), "");
-    define_in_claude(&home, with(at("new"), json!({ "excludeTools": ["post"] })));
+    define_in_claude(&home, &with(at("new"), json!({ "excludeTools": ["post"] })));
     assert_eq!(launch_says(&home, "+slack"), NOTICE);
 }
 
@@ -50,7 +50,7 @@ fn a_changed_original_is_reported_until_force_takes_it() {
 fn an_edited_copy_is_neither_reported_nor_replaced() {
     let home = with_imported_slack();
     home.servers(json!({ "slack": at("mine") }));
-    define_in_claude(&home, at("new"));
+    define_in_claude(&home, &at("new"));
     assert_eq!(launch_says(&home, "+slack"), "");
     home.run("import --force").succeeds().says(&["no copy's original has changed"]);
     home.run("import --force slack@claude").succeeds().says(&["a different server of this name"]);
@@ -62,7 +62,7 @@ fn an_update_keeps_the_settings_on_the_copy() {
     let home = with_imported_slack();
     let own = json!({ "description": "Chat", "excludeTools": ["post"], "share": "user" });
     home.servers(json!({ "slack": with(at("old"), own.clone()) }));
-    define_in_claude(&home, at("new"));
+    define_in_claude(&home, &at("new"));
     home.run("import --force").succeeds();
     assert_eq!(servers(&home), json!({ "slack": with(at("new"), own) }));
 }

@@ -169,7 +169,7 @@ fn include_clients_decides_whether_all_has_the_clients_servers() {
 #[test]
 fn add_makes_a_server_lazy_or_shared() {
     let home = Home::with_servers(json!({}));
-    for line in ["add a --lazy -- cat", "add --share b -- cat", r#"add c --share=user '{"command": "cat"}'"#]
+    for line in ["add a --lazy -- cat", "add b --share -- cat", r#"add c --share user '{"command": "cat"}'"#]
     {
         home.run(line).succeeds();
     }

@@ -239,6 +239,16 @@ fn only_a_listed_server_can_be_named_and_its_filter_holds() {
 }
 
 #[test]
+fn the_master_files_settings_hold_for_a_clients_server_even_once_it_runs() {
+    let home = Home::with_servers(json!({}));
+    home.write(".claude.json", json!({ "mcpServers": { "a": home.server("a", &[]) } }));
+    let console = Console::start(&home);
+    assert!(console.call("a", "pid", &json!({}))["error"].is_null());
+    home.servers(json!({ "a": { "excludeTools": ["pid"] } }));
+    assert_eq!(console.call("a", "pid", &json!({}))["error"]["message"], "Unknown tool: pid");
+}
+
+#[test]
 fn a_restart_reads_the_entry_anew() {
     let home = Home::new();
     home.servers(json!({ "a": home.server("a", &[]) }));
