@@ -1,4 +1,4 @@
-//! A server's definition, whichever dialect it was written in.
+//! A server's definition as it is written, whichever dialect it was written in.
 
 use std::collections::BTreeSet;
 use std::fmt::{self, Display};
@@ -10,12 +10,10 @@ use serde_json::{Map, Value};
 
 use super::cli_tool::CliTool;
 use super::filter::ToolFilter;
-use super::references::supplied::Supplied;
 use super::references::template::Template;
 use super::runner_grammar::Grammar;
 
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Serialize)]
 pub struct Server {
     pub transport: Transport,
     pub options: Options,
@@ -35,8 +33,6 @@ pub struct Options {
     /// Keys that mcpsel does not interpret. They reach only the client they were written for.
     #[serde(skip)]
     pub foreign: Map<String, Value>,
-    /// The variables from a client's own files. An entry has none until it is about to run.
-    pub supplied: Supplied,
 }
 
 /// Which sessions use one process of a server.

@@ -7,13 +7,13 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::filter::ToolFilter;
-use super::server::Server;
+use super::prepared::PreparedServer;
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Snapshot {
     pub name: String,
-    pub server: Server,
+    pub server: PreparedServer,
     /// Names the definition in mcpsel's caches; see [`Entry::cache_key`](super::entry::Entry::cache_key).
     pub key: String,
     pub project: PathBuf,

@@ -13,12 +13,11 @@ use crate::base::text::{pasteable, shell_word};
 use crate::catalog::approvals::{Approvals, Proposal};
 use crate::catalog::edit::{Editor, check_name, teams_source};
 use crate::catalog::{Catalog, lint, master};
-use crate::clients::agent::client_env::situated;
+use crate::clients::agent::client_env::prepare_server;
 use crate::config::credential;
 use crate::config::dialect::master::is_entry;
 use crate::config::document::{self, Format, Node, SIZE_LIMIT};
 use crate::config::entry::Entry;
-use crate::config::references::resolve::Resolver;
 use crate::config::server::Kind;
 use crate::config::server_settings::ServerSettings;
 use crate::state::secret_file::NewSecretFiles;
@@ -63,7 +62,7 @@ impl Addition<'_> {
             editor.catalog.entries.iter().rev().map(|old| (old.word(), old.clone())).collect();
         let (mut added, mut appended) = (Vec::new(), Vec::new());
         for new in &alone.entries {
-            let server = situated(new, context).map_err(Problem::without_places)?;
+            let server = prepare_server(new, context).map_err(Problem::without_places)?;
             if self.lazy && server.kind() != Kind::Stdio {
                 return Err(Problem::new("--lazy is for a server that a command starts")
                     .about_server(new.name())
@@ -73,7 +72,7 @@ impl Addition<'_> {
                 check_shareable(new)?;
             }
             // A program or a variable may still be on its way, but an address will not get better.
-            if let Err(problem) = Resolver::checking(context).check(&server, true) {
+            if let Err(problem) = server.check(context, true) {
                 let problem = problem.without_places().about_server(new.name());
                 if server.remote().is_some()
                     && server.values().iter().all(|(_, value)| value.as_text().is_some())

@@ -5,7 +5,7 @@ use crate::base::problem::{Problem, Result};
 use crate::base::text::{counted, name_as_word, pasteable};
 use crate::catalog::Catalog;
 use crate::catalog::edit::{Editor, check_name};
-use crate::clients::agent::client_env::situated;
+use crate::clients::agent::client_env::prepare_server;
 use crate::clients::agent::name_rules::Renaming;
 use crate::clients::known::AGENTS;
 use crate::config::entry::Entry;
@@ -162,7 +162,7 @@ fn respelt(catalog: &Catalog, selector: &str, old: &str, new: &str) -> Option<St
 
 /// Where a remote server's login is kept under its old name and under the new one. That depends on its address.
 fn logins(context: &Context, entry: &Entry, new: &str) -> Result<Option<(LoginFiles, LoginFiles)>> {
-    let Ok(server) = situated(entry, context) else { return Ok(None) };
+    let Ok(server) = prepare_server(entry, context) else { return Ok(None) };
     let Some(remote) = server.remote().filter(|_| LoginFiles::any_exist(context)) else { return Ok(None) };
     let url = Resolver::live(context, &server).text(Field::Url, &remote.url);
     let url = url.map_err(|problem| {

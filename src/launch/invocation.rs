@@ -76,7 +76,7 @@ impl Invocation {
         let value = |field: Field, template: &Template| {
             let mut template = template.clone();
             template.expand_tilde(&context.home.to_string_lossy());
-            Resolver::checking(context).value(field, &template)
+            Resolver::checking(context, None).value(field, &template)
         };
         let program = match (&profile.command, agent) {
             (Some(command), _) => value(Field::Command, command)?,

@@ -12,6 +12,7 @@ use crate::clients::agent::grammar::Flag;
 use crate::clients::agent::plan::{Plan, Route};
 use crate::clients::{generic, known};
 use crate::config::entry::Entry;
+use crate::config::prepared::PreparedServer;
 use crate::config::references::template::Template;
 use crate::config::server::Transport;
 use crate::config::source::Scope;
@@ -64,7 +65,12 @@ fn kept_own(command: &CommandLine, plan: &Plan, selectors: &[String]) -> Vec<Cho
             && !selectors.contains(&format!("+-{}", entry.name()))
     });
     let as_written = |entry: Arc<Entry>| {
-        Some(Chosen { server: entry.server().ok()?.clone(), entry, is_named: false, pin: None })
+        Some(Chosen {
+            server: PreparedServer::without_variables(entry.server().ok()?.clone()),
+            entry,
+            is_named: false,
+            pin: None,
+        })
     };
     entries.into_iter().filter_map(as_written).collect()
 }

@@ -59,7 +59,7 @@ fn snapshot(session: &Session, name: &str) -> Result<Snapshot> {
     };
     let mut snapshot = chosen.snapshot(&context)?;
     // An agent may have given the relay only the variables that the old definition named.
-    let supplied = &mut snapshot.server.options.supplied;
+    let supplied = &mut snapshot.server.variables;
     for name in chosen.server.values().iter().flat_map(|(_, value)| value.variables()) {
         let value = supplied.var(&context, name).map(|value| value.to_string_lossy().into_owned());
         supplied.references.insert(name.to_owned(), value);

@@ -58,9 +58,9 @@ impl Listing {
             agent: Some(agent.dialect.name.to_owned()),
             ..planned.snapshot(&context)?
         };
-        let options = &mut snapshot.server.options;
         // The agent has not yet asked whether this project is trusted.
-        options.supplied.drop_project_values();
+        snapshot.server.variables.drop_project_values();
+        let options = &mut snapshot.server.options;
         options.share = options.share.or(chosen.server.options.share);
         let openings = openings(agent, &name, options.share)?;
         Ok(Self { definition: timeouts.definition(&context, snapshot), openings })

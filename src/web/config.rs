@@ -4,7 +4,6 @@ use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::catalog::Catalog;
 use crate::clients::agent::chosen::Chosen;
-use crate::config::references::resolve::Resolver;
 use crate::select::{Saved, select};
 use crate::state::machines;
 use crate::ui::inventory::{Inventory, Row};
@@ -41,9 +40,7 @@ impl Config {
         let selection = select(&words, &self.catalog, None, &Saved::default())?;
         let pick = selection.picks.iter().find(|pick| pick.entry.is(&row.entry)).ok_or_else(unknown)?;
         let chosen = pick.chosen(context, false)?;
-        Resolver::checking(context)
-            .check(&chosen.server, true)
-            .map_err(|problem| problem.about_server(chosen.name()))?;
+        chosen.server.check(context, true).map_err(|problem| problem.about_server(chosen.name()))?;
         Ok(chosen)
     }
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::config::{Config, obstacle};
 use crate::base::paths::Context;
 use crate::clients::agent::chosen::Chosen;
-use crate::clients::agent::client_env::situated;
+use crate::clients::agent::client_env::prepare_server;
 use crate::engine::cache::Cache;
 use crate::engine::session::view::search::{document, ranked};
 use crate::state::pins::store::Pins;
@@ -58,7 +58,7 @@ impl Index {
 /// Opening the cache reads the files that an entry names, which one that lacks approval must not cause.
 fn cached_tools(context: &Context, row: &Row) -> Option<Vec<Value>> {
     let entry = obstacle(row).is_none().then(|| row.entry.clone())?;
-    let (server, pin) = (situated(&entry, context).ok()?, Pins::of(context).find(&entry));
+    let (server, pin) = (prepare_server(&entry, context).ok()?, Pins::of(context).find(&entry));
     let snapshot = Chosen { entry, server, is_named: false, pin }.snapshot(context).ok()?;
     let tools = Cache::of(context, &snapshot)?.tools_for_any_client()?;
     Some(tools.all().iter().map(|tool| tool.definition().clone()).collect())

@@ -19,6 +19,7 @@ use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::config::dialect::{Dialect, master};
 use crate::config::filter::ToolFilter;
+use crate::config::prepared::PreparedServer;
 use crate::config::references::template::Template;
 use crate::config::server::{Field, Server};
 
@@ -109,7 +110,8 @@ impl Agent {
         let launch = Launch::without_servers(context, line);
         let adapter = (self.read)(&launch)?;
         let Renaming { old, new } = renaming;
-        let blocking = |name| match adapter.policy()?.verdict(name, server?) {
+        let server = server.cloned().map(PreparedServer::without_variables);
+        let blocking = |name| match adapter.policy()?.verdict(name, server.as_ref()?) {
             Verdict::Blocked(rule) => Some(rule),
             _ => None,
         };

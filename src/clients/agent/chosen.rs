@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use super::client_env::situated;
+use super::client_env::prepare_server;
 use crate::base::paths::Context;
 use crate::base::problem::Result;
 use crate::config::entry::Entry;
 use crate::config::filter::ToolFilter;
-use crate::config::server::{Kind, Server};
+use crate::config::prepared::PreparedServer;
+use crate::config::server::Kind;
 use crate::config::snapshot::Snapshot;
 use crate::state::pins::record::Pin;
 use crate::state::pins::store::{Pins, started_from};
@@ -16,7 +17,7 @@ use crate::state::pins::store::{Pins, started_from};
 pub struct Chosen {
     pub entry: Arc<Entry>,
     /// The definition with the selector's tool filter, and with `lazy` decided.
-    pub server: Server,
+    pub server: PreparedServer,
     pub is_named: bool,
     /// The installed copy that starts in place of `server`'s command, which stays as it is written.
     pub pin: Option<Pin>,
@@ -30,7 +31,7 @@ impl Chosen {
         context: &Context,
         lazy_by_default: bool,
     ) -> Result<Self> {
-        let mut server = situated(&entry, context)?;
+        let mut server = prepare_server(&entry, context)?;
         let is_stdio = server.kind() == Kind::Stdio;
         let options = &mut server.options;
         options.filter.narrow(tools);
@@ -42,7 +43,7 @@ impl Chosen {
     }
 
     /// The definition that really starts.
-    pub fn as_started(&self) -> Result<Server> {
+    pub fn as_started(&self) -> Result<PreparedServer> {
         self.pin.as_ref().map_or_else(|| Ok(self.server.clone()), |pin| started_from(pin, &self.server))
     }
 

@@ -12,7 +12,8 @@ use crate::base::problem::Result;
 use crate::clients::claude::credentials::is_credential;
 use crate::config::dialect::Dialect;
 use crate::config::entry::Entry;
-use crate::config::references::supplied::{Supplied, over_shell};
+use crate::config::prepared::PreparedServer;
+use crate::config::references::server_variables::{ServerVariables, over_shell};
 use crate::config::references::syntax::is_variable_name;
 use crate::config::references::template::{Part, Template};
 use crate::config::references::variables::Occasion;
@@ -20,16 +21,17 @@ use crate::config::server::{Field, Server, Transport};
 use crate::config::source::{Known, Scope, Source};
 use crate::state::machines;
 
-/// The definition as it is to run from here: placed, and with the variables that its client would give it.
-pub fn situated(entry: &Entry, context: &Context) -> Result<Server> {
+/// The entry's definition as it is to run from here.
+pub fn prepare_server(entry: &Entry, context: &Context) -> Result<PreparedServer> {
     entry.server()?;
     machines::check_online(&entry.source).map_err(|problem| problem.about_server(entry.name()))?;
-    let mut server = entry.placed(context)?;
-    supply(&entry.source, context, &mut server);
-    Ok(server)
+    let mut definition = entry.placed(context)?;
+    let variables = supply(&entry.source, context, &mut definition);
+    Ok(PreparedServer { definition, variables })
 }
 
-fn supply(source: &Source, context: &Context, server: &mut Server) {
+/// Returns the server's variables, and settles those of its references that its client treats in its own way.
+fn supply(source: &Source, context: &Context, server: &mut Server) -> ServerVariables {
     let mut supplied = work_out(read(source, context, false), context, server);
     // If the agent has every referenced variable anyway, the files that were passed over cannot matter.
     let is_left_to_agent = |(name, value): (&String, &Option<String>)| {
@@ -44,10 +46,11 @@ fn supply(source: &Source, context: &Context, server: &mut Server) {
     if source.plugin.is_some() {
         leave_unset_variables(server, &value_of);
     }
-    server.options.supplied = supplied;
+
     if source.scope == Scope::Project || source.plugin.is_some() {
-        hide_credentials_from_helper(context, server);
+        hide_credentials_from_helper(context, server, &supplied);
     }
+    supplied
 }
 
 /// Reads the clients' files once for all the entries of a source.
@@ -72,8 +75,8 @@ fn read<'a>(source: &'a Source, context: &Context, is_thorough: bool) -> &'a Kno
     })
 }
 
-fn work_out(Known { own, agents }: &Known, context: &Context, server: &Server) -> Supplied {
-    let mut supplied = Supplied { agents: agents.clone(), ..Supplied::default() };
+fn work_out(Known { own, agents }: &Known, context: &Context, server: &Server) -> ServerVariables {
+    let mut supplied = ServerVariables { agents: agents.clone(), ..ServerVariables::default() };
     let text = |value: OsString| value.to_string_lossy().into_owned();
     let agent_changes = |name: &str| agents.as_ref().is_some_and(|agents| agents.process.contains_key(name));
 
@@ -143,8 +146,7 @@ fn leave_unset_variables(server: &mut Server, value_of: &dyn Fn(&str) -> Option<
 
 /// Claude keeps credentials from the `headersHelper` of a project or a plugin, but cannot tell where an entry
 /// that mcpsel hands over is from. The helper's own shell unsets them, which holds on every route.
-fn hide_credentials_from_helper(context: &Context, server: &mut Server) {
-    let supplied = &server.options.supplied;
+fn hide_credentials_from_helper(context: &Context, server: &mut Server, supplied: &ServerVariables) {
     let Transport::Remote(remote) = &mut server.transport else { return };
     let Some(helper) = &mut remote.headers_helper else { return };
     let shell = std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value)));

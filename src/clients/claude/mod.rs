@@ -15,7 +15,7 @@ use state_file::StateFile;
 
 use crate::config::dialect::master;
 use crate::config::dialect::spec::{Dialect, Key, Keys, USUAL, Unit, keep_empty_values};
-use crate::config::references::supplied::over_shell;
+use crate::config::references::server_variables::over_shell;
 use crate::config::references::syntax::Syntax;
 use crate::config::references::variables::{Level, Occasion, Variables, in_map, is_among};
 use crate::config::server::{Field, Kind};

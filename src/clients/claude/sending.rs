@@ -3,7 +3,7 @@
 use super::DIALECT;
 use crate::base::paths::Context;
 use crate::clients::agent::sending::{Sending, ToolsSent};
-use crate::config::references::supplied::over_shell;
+use crate::config::references::server_variables::over_shell;
 use crate::config::references::variables::{Occasion, is_among};
 
 /// The heading above a server's instructions.

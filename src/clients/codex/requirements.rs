@@ -6,7 +6,8 @@ use crate::base::paths::Context;
 use crate::base::problem::Result;
 use crate::clients::agent::policy::verdict::{Identity, Match, Policy, Verdict};
 use crate::config::document::Node;
-use crate::config::server::{Field, Server};
+use crate::config::prepared::PreparedServer;
+use crate::config::server::Field;
 
 pub struct Requirements {
     context: Context,
@@ -38,7 +39,7 @@ impl Requirements {
 }
 
 impl Policy for Requirements {
-    fn verdict(&self, name: &str, server: &Server) -> Verdict {
+    fn verdict(&self, name: &str, server: &PreparedServer) -> Verdict {
         let Some(list) = &self.list else { return Verdict::Allowed };
         let Some(rule) = list.get(name) else { return Verdict::Blocked(list.place()) };
         let listed = |key| self.identity(name)?.get(key);

@@ -21,7 +21,7 @@ use crate::clients::agent::{
     Route, SameName, spell_in_public,
 };
 use crate::config::dialect::Dialect;
-use crate::config::references::supplied::over_shell;
+use crate::config::references::server_variables::over_shell;
 use crate::config::references::template::Template;
 use crate::config::references::variables::is_among;
 use crate::config::server::Field;
@@ -70,7 +70,7 @@ impl Gemini {
         let blocked: Vec<_> = blocked.map(str::to_owned).collect();
         let is_strict = launch.context.is_set("GITHUB_SHA")
             || context.var("SURFACE").is_some_and(|name| name == "Github");
-        let agents = launch.servers().find_map(|chosen| chosen.server.options.supplied.agents.clone());
+        let agents = launch.servers().find_map(|chosen| chosen.server.variables.agents.clone());
         let is_inherited = Box::new(move |name: &str| {
             let value =
                 over_shell(agents.as_ref().map(|agents| &agents.process), &context, name).unwrap_or_default();
@@ -100,7 +100,7 @@ impl Gemini {
     ) -> Result<()> {
         self.settings.check_extension_is_allowed(&installed.folder)?;
         let context = launch.context;
-        let agents = launch.servers().find_map(|chosen| chosen.server.options.supplied.agents.clone());
+        let agents = launch.servers().find_map(|chosen| chosen.server.variables.agents.clone());
         let value_of = |name: &str| {
             over_shell(agents.as_ref().map(|agents| &agents.process), context, name)?.into_string().ok()
         };

@@ -9,7 +9,7 @@ use super::gemini::trust::{CHECKS_TRUST, Trust};
 use crate::base::paths::Context;
 use crate::config::dialect::spec::{Dialect, Key, USUAL, Unit};
 use crate::config::document::Node;
-use crate::config::references::supplied::over_shell;
+use crate::config::references::server_variables::over_shell;
 use crate::config::references::syntax::Syntax;
 use crate::config::references::template::Part;
 use crate::config::references::variables::{Level, Occasion, Values, Variables, in_dotenv, in_map, is_among};

@@ -2,7 +2,7 @@
 
 pub mod env_file;
 pub mod resolve;
-pub mod supplied;
+pub mod server_variables;
 pub mod syntax;
 pub mod template;
 pub mod variables;

@@ -5,10 +5,8 @@ use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Component, Path, PathBuf};
 use std::process::Command;
-use std::time::Duration;
 
 use super::env_file;
-use super::supplied::Supplied;
 use super::template::{Part, Template};
 use crate::base::mask::Configured;
 use crate::base::mask::ordinary::marks_a_credential;
@@ -18,56 +16,50 @@ use crate::base::secret_command::{SECRET_LIMIT, SecretCommands, secret};
 use crate::base::text::without_secret;
 use crate::config::credential::is_marked_as_secret;
 use crate::config::document::{SIZE_LIMIT, read_text};
+use crate::config::prepared::PreparedServer;
 use crate::config::server::{Field, Kind, Process, Server, Share, Transport};
 
 pub struct Resolver<'a> {
     context: &'a Context,
-    /// The variables that the server has from a client's files.
-    supplied: Supplied,
+    /// `None` for a value that is no server's, and whose references therefore see only the shell's variables.
+    server: Option<&'a PreparedServer>,
     /// Whether a server is really starting. Only then is a pipe drained, and are values remembered.
     is_live: bool,
     /// What runs commands. Without it, a placeholder stands for their output.
     commands: Option<SecretCommands>,
-    /// How long a command may take.
-    limit: Duration,
-    /// A live server's arguments, since a flag can make a secret of the next one.
-    args: Vec<Template>,
     seen: RefCell<Vec<Configured>>,
 }
 
-impl<'a> Resolver<'a> {
-    pub fn checking(context: &'a Context) -> Self {
-        Self {
-            context,
-            supplied: Supplied::default(),
-            is_live: false,
-            commands: None,
-            limit: Duration::ZERO,
-            args: Vec::new(),
-            seen: RefCell::default(),
-        }
+impl PreparedServer {
+    /// Finds whatever would keep it from starting, short of running anything. `runs_here` says that its program
+    /// has to be on this machine.
+    pub fn check(&self, context: &Context, runs_here: bool) -> Result<()> {
+        Resolver::checking(context, self).check(self, runs_here)
     }
+}
 
-    /// Makes references stand for what they do in this server, whose client may have variables of its own.
-    pub fn for_server(self, server: &Server) -> Self {
-        Self { supplied: server.options.supplied.clone(), ..self }
+impl<'a> Resolver<'a> {
+    /// Runs no command, and drains no pipe.
+    pub fn checking(context: &'a Context, server: impl Into<Option<&'a PreparedServer>>) -> Self {
+        Self { context, server: server.into(), is_live: false, commands: None, seen: RefCell::default() }
     }
 
     /// Checks as [`Self::checking`] does, and also runs the server's commands.
-    pub fn running_commands(context: &'a Context, server: &Server, commands: SecretCommands) -> Self {
-        Self {
-            commands: Some(commands),
-            limit: server.options.start_limit(),
-            ..Self::checking(context).for_server(server)
-        }
+    pub fn running_commands(
+        context: &'a Context,
+        server: &'a PreparedServer,
+        commands: SecretCommands,
+    ) -> Self {
+        Self { commands: Some(commands), ..Self::checking(context, server) }
     }
 
-    pub fn live(context: &'a Context, server: &Server) -> Self {
-        Self {
-            is_live: true,
-            args: server.args().to_vec(),
-            ..Self::running_commands(context, server, SecretCommands::default())
-        }
+    /// For a server that is really starting.
+    pub fn live(context: &'a Context, server: &'a PreparedServer) -> Self {
+        Self { is_live: true, ..Self::running_commands(context, server, SecretCommands::default()) }
+    }
+
+    fn var(&self, name: &str) -> Option<OsString> {
+        self.server.map_or_else(|| self.context.var(name), |server| server.variables.var(self.context, name))
     }
 
     /// Every value and part of a value that was resolved, for masking a server's output.
@@ -84,7 +76,8 @@ impl<'a> Resolver<'a> {
     }
 
     pub fn value(&self, field: Field, template: &Template) -> Result<OsString> {
-        let is_credential = self.is_live && is_marked_as_secret(field, &self.args);
+        let is_credential =
+            self.is_live && self.server.is_some_and(|server| is_marked_as_secret(field, server.args()));
         let bytes = self.bytes(template, is_credential);
         let bytes =
             bytes.map_err(|problem| problem.about(format_args!("`{field}`")).at(template.place.clone()))?;
@@ -118,7 +111,7 @@ impl<'a> Resolver<'a> {
                     out.extend_from_slice(text.as_bytes());
                     continue;
                 }
-                Part::Var { name, default } => match (self.supplied.var(self.context, name), default) {
+                Part::Var { name, default } => match (self.var(name), default) {
                     (Some(value), _) if !value.is_empty() || default.is_none() => value.into_vec(),
                     (_, Some(default)) => self.bytes(default, is_credential)?,
                     _ => {
@@ -128,7 +121,7 @@ impl<'a> Resolver<'a> {
                             .help(format!("export {name}, or give it a default in {file}: ${{{name}:-…}}")));
                     }
                 },
-                Part::ScriptVar { name, written } => match self.supplied.var(self.context, name) {
+                Part::ScriptVar { name, written } => match self.var(name) {
                     Some(value) if !value.is_empty() => value.into_vec(),
                     _ => written.clone().into_bytes(),
                 },
@@ -174,23 +167,21 @@ impl<'a> Resolver<'a> {
 
     /// What a shell command prints. It runs once, however many values use it.
     pub fn command(&self, command: &str, env: &[(&str, &str)]) -> Result<Vec<u8>> {
-        let Some(commands) = &self.commands else { return Ok(b"?".to_vec()) };
+        let (Some(commands), Some(server)) = (&self.commands, self.server) else { return Ok(b"?".to_vec()) };
         let mut shell = Command::new("/bin/sh");
         shell
             .args(["-c", command])
             .envs(self.context.added_env.iter().cloned())
-            .envs(&self.supplied.commands)
+            .envs(&server.variables.commands)
             .envs(env.iter().copied());
-        commands.output(&mut shell, self.limit)
+        commands.output(&mut shell, server.options.start_limit())
     }
 
     /// The variables that the server is given: its client's, then those of `envFile`, then those of `env`. The
     /// later ones win.
     pub fn environment(&self, process: &Process) -> Result<Vec<(String, OsString)>> {
-        let inherited =
-            self.supplied.inherited.iter().filter_map(|name| Some((name.clone(), self.context.var(name)?)));
-        let from_files = self.supplied.environment.iter().map(|(name, value)| (name.clone(), value.into()));
-        let mut variables: Vec<(String, OsString)> = inherited.chain(from_files).collect();
+        let mut variables =
+            Vec::from_iter(self.server.iter().flat_map(|it| it.variables.beneath_env(self.context)));
         for (name, value) in variables.iter().filter(|(name, _)| name != "PATH") {
             self.remember(value.as_bytes(), marks_a_credential(name));
         }
@@ -219,13 +210,8 @@ impl<'a> Resolver<'a> {
             .help("create it, or correct the path"))
     }
 
-    /// Finds whatever would keep the server from starting, short of running anything. `runs_here` says
-    /// that its program has to be on this machine.
-    pub fn check(self, server: &Server, runs_here: bool) -> Result<()> {
-        self.for_server(server).check_values(server, runs_here)
-    }
-
-    fn check_values(&self, server: &Server, runs_here: bool) -> Result<()> {
+    /// Fills in every value of the server, and looks for its program if it `runs_here`.
+    pub fn check(&self, server: &Server, runs_here: bool) -> Result<()> {
         match &server.transport {
             Transport::Remote(remote) => {
                 for (field, value) in server.values() {

@@ -22,9 +22,9 @@ use crate::base::mask::ordinary::marks_a_credential;
 use crate::base::mask::{Configured, Mask};
 use crate::base::paths::Context;
 use crate::config::credential::is_marked_as_secret;
+use crate::config::prepared::PreparedServer;
 use crate::config::references::resolve::Resolver;
 use crate::config::references::template::Part;
-use crate::config::server::Server;
 use crate::config::snapshot::Snapshot;
 use crate::wire::frame::{Frame, Id};
 use crate::wire::json;
@@ -284,8 +284,8 @@ fn tool_names(lists: &Lists) -> Vec<&str> {
 }
 
 /// The definition's values and the variables in them, with a placeholder where a command or a pipe stands.
-pub fn known_values(context: &Context, server: &Server) -> Option<Vec<Configured>> {
-    let resolver = Resolver::checking(context).for_server(server);
+pub fn known_values(context: &Context, server: &PreparedServer) -> Option<Vec<Configured>> {
+    let resolver = Resolver::checking(context, server);
     let mut values = Vec::new();
     let mut add = |value: OsString, is_credential| {
         values.push(Configured { text: value.to_string_lossy().into(), is_credential });
@@ -298,7 +298,7 @@ pub fn known_values(context: &Context, server: &Server) -> Option<Vec<Configured
             add(value, is_marked);
         }
         for name in template.variables() {
-            let value = server.options.supplied.var(context, name);
+            let value = server.variables.var(context, name);
             add(value.unwrap_or_default(), is_marked || marks_a_credential(name));
         }
         for file in template.all_parts().into_iter().filter(|part| matches!(part, Part::File(_))) {

@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::problem::Result;
 use crate::config::filter::{ToolFilter, matches};
+use crate::config::prepared::PreparedServer;
 use crate::config::references::template::Template;
+use crate::config::server::Server;
 use crate::config::server::{Share, Transport};
 use crate::config::snapshot::Snapshot;
 use crate::engine::definition::{Definition, ResolvedProcess};
@@ -60,10 +62,10 @@ impl HostConfig {
             process.pass_env.extend(named_variables(&definition.snapshot));
         }
         shared.snapshot.withheld.clear();
-        let options = &mut shared.snapshot.server.options;
+        let PreparedServer { definition: Server { options, .. }, variables } = &mut shared.snapshot.server;
         // What an agent's settings give all its servers is that agent's, and each relay has its own filter.
-        options.supplied.environment.clear();
-        options.supplied.inherited.clear();
+        variables.environment.clear();
+        variables.inherited.clear();
         options.filter = ToolFilter::default();
 
         let mut start = ResolvedProcess::of(&shared)?;

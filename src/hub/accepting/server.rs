@@ -15,6 +15,7 @@ use tokio::time::{sleep, timeout};
 use super::machine::Machine;
 use crate::base::files::digest;
 use crate::base::paths::Context;
+use crate::config::prepared::PreparedServer;
 use crate::config::references::template::Template;
 use crate::config::server::{Options, Process, Server, Transport};
 use crate::config::snapshot::Snapshot;
@@ -72,7 +73,7 @@ impl OfferedServer {
         let transport =
             Transport::Stdio { command: Template::default(), args: Vec::new(), process: Process::default() };
         let options = Options { description: offered.description.clone(), ..Options::default() };
-        let server = Server { transport, options };
+        let server = PreparedServer::without_variables(Server { transport, options });
         let key = digest(&name);
         let project = context.project.clone();
         let snapshot =

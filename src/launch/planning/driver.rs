@@ -118,7 +118,7 @@ impl Driver<'_> {
             credentials::check(chosen.name(), &chosen.server)?;
         }
         let (mut chosen, pin) = (Chosen { pin: None, ..chosen.clone() }, chosen.pin.as_ref());
-        chosen.server.options.filter.narrow(&self.adapter.tool_filter(chosen.name()));
+        chosen.server.options.filter.narrow(&self.adapter.tool_filter(chosen.entry.name()));
         let (name, mut routed) = self.name_and_route(&mut chosen, role)?;
         let mut pin_note = None;
         if let Some(pin) = pin {
@@ -148,7 +148,7 @@ impl Driver<'_> {
         self.names.claim(&chosen, &name)?;
 
         let Routed { route, keys, file, .. } = routed;
-        let (own_name, server) = (chosen.name().to_owned(), chosen.server.clone());
+        let (own_name, server) = (chosen.name().to_owned(), chosen.server.definition.clone());
         if self.adapter.fixed_name(&chosen).is_none() {
             self.plan.notes.extend(self.note_on_name(&own_name, &name));
         }
@@ -268,7 +268,7 @@ impl Driver<'_> {
         self.entries.push(Entry {
             name,
             own_name: OWN_SERVER.to_owned(),
-            server,
+            server: server.definition,
             route,
             keys,
             lifts_exclusion,

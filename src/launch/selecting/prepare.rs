@@ -8,11 +8,10 @@ use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::base::text::{pasteable, similar};
 use crate::clients::agent::chosen::Chosen;
-use crate::clients::agent::client_env::situated;
+use crate::clients::agent::client_env::prepare_server;
 use crate::clients::vscode;
 use crate::config::document::Node;
 use crate::config::entry::Entry;
-use crate::config::references::resolve::Resolver;
 use crate::config::references::template::{Part, Template};
 use crate::config::server::Transport;
 use crate::engine::control::sockets;
@@ -99,7 +98,7 @@ impl<'a> Preparation<'a> {
         for chosen in &mut sorted.ready {
             self.fill_inputs(chosen, &mut answers)?;
         }
-        sorted.sift(|chosen| Resolver::checking(self.context).check(&chosen.server, self.runs_here));
+        sorted.sift(|chosen| chosen.server.check(self.context, self.runs_here));
         Ok(sorted)
     }
 
@@ -184,8 +183,7 @@ pub fn on_demand<'p>(
 ) -> Vec<Chosen> {
     let ready = picks.into_iter().filter(|pick| !pick.entry.is_switchboard()).filter_map(|pick| {
         let chosen = pick.chosen(context, false);
-        let chosen = chosen
-            .and_then(|chosen| Resolver::checking(context).check(&chosen.server, true).map(|()| chosen));
+        let chosen = chosen.and_then(|chosen| chosen.server.check(context, true).map(|()| chosen));
         chosen
             .map_err(|problem| left_out.push((pick.entry.name().to_owned(), problem.message().to_owned())))
             .ok()
@@ -195,9 +193,9 @@ pub fn on_demand<'p>(
 
 /// Finds what would keep one server from starting, without asking or running anything.
 pub fn check_alone(context: &Context, entry: &Entry) -> Result<()> {
-    let mut server = situated(entry, context)?;
+    let mut server = prepare_server(entry, context)?;
     for (_, value) in server.values_mut() {
         value.replace(&mut |part| matches!(part, Part::Input(_)).then(|| Template::text(ANY_INPUT)));
     }
-    Resolver::checking(context).check(&server, true).map_err(|problem| problem.about_server(entry.name()))
+    server.check(context, true).map_err(|problem| problem.about_server(entry.name()))
 }

@@ -7,8 +7,8 @@ use crate::base::problem::Result;
 use crate::base::secret_command::SecretCommands;
 use crate::base::sync::lock;
 use crate::clients::agent::chosen::Chosen;
+use crate::config::prepared::PreparedServer;
 use crate::config::references::resolve::Resolver;
-use crate::config::server::Server;
 use crate::engine::cache::has_lists;
 use crate::ui::terminal::SavedModes;
 
@@ -37,7 +37,7 @@ pub fn side_by_side<T: Sync>(items: &[T], work: impl Fn(&T) + Sync) {
 }
 
 /// Runs the servers' commands side by side, and checks each server with their output.
-pub fn check(context: &Context, servers: &[&Server], runs_here: bool) -> Vec<Result<()>> {
+pub fn check(context: &Context, servers: &[&PreparedServer], runs_here: bool) -> Vec<Result<()>> {
     if servers.is_empty() {
         return Vec::new();
     }

@@ -25,7 +25,7 @@ pub fn run(context: &Context, selection: &Selection, plan: &Plan, runs_here: boo
     broken.check()?;
     let servers = filtered(selection, plan).map(|(pick, Planned { chosen, withheld, .. })| {
         let mut snapshot = Snapshot { withheld: withheld.clone(), ..chosen.snapshot(context)? };
-        snapshot.server.options.supplied.drop_project_values();
+        snapshot.server.variables.drop_project_values();
         Ok((pick, tool_names::definition(context, snapshot)))
     });
     notes.extend(tool_names::check(context, &servers.collect::<Result<Vec<_>>>()?, &mut broken)?);
@@ -76,7 +76,7 @@ fn try_helpers(context: &Context, plan: &Plan, broken: &mut Broken) -> Vec<Strin
     let (mut failed, mut notes) = (std::mem::take(&mut *lock(&failed)), Vec::new());
     failed.sort_by_key(|(chosen, _)| chosen.name());
     for (chosen, problem) in failed {
-        if chosen.server.options.supplied.has_project_values() {
+        if chosen.server.variables.has_project_values() {
             let cause = problem.message();
             notes.push(format!("{cause}; the agent will try it with this project's variables"));
         } else {

@@ -14,7 +14,7 @@ pub fn login_reminder(context: &Context, name: &str, remote: &Remote) -> Option<
     if remote.url.is_deferred() {
         return None;
     }
-    let url = Resolver::checking(context).text(Field::Url, &remote.url).ok()?;
+    let url = Resolver::checking(context, None).text(Field::Url, &remote.url).ok()?;
     let files = LoginFiles::of(context, name, &url);
     let login = login_command(name);
     let has_own_headers = !remote.headers.is_empty() || remote.headers_helper.is_some();

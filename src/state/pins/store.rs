@@ -12,6 +12,7 @@ use crate::base::patience;
 use crate::base::problem::{Problem, Result};
 use crate::base::text::names_a_secret;
 use crate::config::entry::Entry;
+use crate::config::prepared::PreparedServer;
 use crate::config::references::template::{Part, Template};
 use crate::config::server::{Field, Server, Transport};
 
@@ -147,7 +148,7 @@ fn takes_settings_from_workspace(server: &Server) -> bool {
 
 /// The server with mcpsel in front of its command. The command stays there, to run if the pin has gone by
 /// the time that the server starts. The copy's path gives each update its own cached lists.
-pub fn started_from(pin: &Pin, server: &Server) -> Result<Server> {
+pub fn started_from(pin: &Pin, server: &PreparedServer) -> Result<PreparedServer> {
     let mut server = server.clone();
     if let Transport::Stdio { command, args, .. } = &mut server.transport {
         let runner = std::mem::replace(command, Template::text(own_program()?));

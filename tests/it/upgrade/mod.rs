@@ -176,3 +176,29 @@ fn geminis_set_up_takes_a_selection_and_can_be_undone() {
     home.run("setup gemini --undo --yes").succeeds();
     assert_eq!(home.read(".gemini/settings.json"), "{\n  // mine\n  \"ui\": { \"theme\": \"Default\" }\n}\n");
 }
+
+/// An agent that was launched before an upgrade starts its servers again with the new mcpsel.
+#[test]
+fn a_run_file_starts_its_server_with_its_clients_variables() {
+    let home = Home::new();
+    let process = json!({
+        "env": { "TOKEN": [{ "var": { "name": "REFERRED", "default": null } }] },
+        "passEnv": [], "cwd": [{ "text": "/" }], "envFile": null,
+    });
+    let args = json!([[{ "text": "-c" }], [{ "text": "echo $GIVEN $TOKEN" }]]);
+    let mut options = json!({
+        "description": null, "disabled": false, "filter": { "include": null, "exclude": [] }, "lazy": null,
+        "share": null, "idleTtlMs": null, "startTimeoutMs": 5000, "callTimeoutMs": null,
+    });
+    options["supplied"] = json!({
+        "references": { "REFERRED": "token" }, "environment": { "GIVEN": "given" }, "inherited": [], "commands": {},
+    });
+    let transport =
+        json!({ "stdio": { "command": [{ "text": "/bin/sh" }], "args": args, "process": process } });
+    let snapshot = json!({
+        "name": "old", "server": { "transport": transport, "options": options }, "key": "6c8eacf66cbf5f79",
+        "project": home.root, "withheld": [], "folded": false, "agent": "claude",
+    });
+    let file = home.write("run.json", snapshot);
+    assert_eq!(home.run(&format!("shim {}", file.display())).succeeds().stdout, "given token\n");
+}

@@ -2,7 +2,7 @@
 
 use crate::base::paths::Context;
 use crate::config::dialect::Dialect;
-use crate::config::references::supplied::over_shell;
+use crate::config::references::server_variables::over_shell;
 use crate::config::references::template::{Part, Template};
 use crate::config::references::variables::Occasion;
 

@@ -9,8 +9,8 @@ use super::verdict::{Identity, Match, Policy, Verdict};
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::Problem;
 use crate::config::document::Node;
+use crate::config::prepared::PreparedServer;
 use crate::config::references::syntax::Syntax;
-use crate::config::server::Server;
 
 const DENIED: &str = "deniedMcpServers";
 const ALLOWED: &str = "allowedMcpServers";
@@ -109,7 +109,7 @@ impl ServerLists {
 }
 
 impl Policy for ServerLists {
-    fn verdict(&self, name: &str, server: &Server) -> Verdict {
+    fn verdict(&self, name: &str, server: &PreparedServer) -> Verdict {
         let deny_lists: Vec<_> = self.denying.iter().filter_map(|file| file.get(DENIED)).collect();
         if deny_lists.is_empty() && self.allow_lists.is_empty() && self.profile.is_none() {
             return Verdict::Allowed;

@@ -5,9 +5,10 @@ use crate::base::problem::{Place, Problem, Result};
 use crate::base::text::pasteable;
 use crate::clients::agent::chosen::Chosen;
 use crate::clients::agent::route::Routed;
+use crate::config::prepared::PreparedServer;
 use crate::config::references::resolve::Resolver;
 use crate::config::references::template::Template;
-use crate::config::server::{Field, Server, Transport};
+use crate::config::server::{Field, Transport};
 
 /// Whether a rule matches. The order is that of certainty, so `max` means "or" and `min` means "and".
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,8 +33,8 @@ pub enum Identity {
 }
 
 impl Identity {
-    pub fn of(server: &Server, context: &Context) -> Self {
-        let resolver = Resolver::checking(context).for_server(server);
+    pub fn of(server: &PreparedServer, context: &Context) -> Self {
+        let resolver = Resolver::checking(context, server);
         let text = |(field, value): (Field, &Template)| {
             resolver.value(field, value).ok().filter(|_| !value.is_deferred())?.into_string().ok()
         };
@@ -68,7 +69,7 @@ const GO_DIRECT: &str = "to let the agent run it directly, launch without `++laz
     `${cmd:}` and `${file:}` out of its entry";
 
 pub trait Policy {
-    fn verdict(&self, name: &str, server: &Server) -> Verdict;
+    fn verdict(&self, name: &str, server: &PreparedServer) -> Verdict;
 
     /// Checks the server both as it is defined and as the agent will see it. A rule that mcpsel cannot
     /// judge is left to the agent, but only on a route that shows the agent the real definition.

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use crate::base::paths::Context;
 use crate::base::problem::Result;
 use crate::clients::agent::chosen::Chosen;
-use crate::config::references::supplied::Supplied;
-use crate::config::server::Server;
+use crate::config::prepared::PreparedServer;
+use crate::config::references::server_variables::ServerVariables;
 use crate::config::snapshot::Snapshot;
 
 /// What a server's process gets of the agent's environment.
@@ -40,9 +40,9 @@ impl Inheritance<'_> {
     /// The snapshot, and the variables that the agent has to be told to pass on for it.
     pub fn snapshot(self, chosen: &Chosen, context: &Context) -> Result<(Snapshot, Vec<String>)> {
         let mut snapshot = chosen.snapshot(context)?;
-        snapshot.server.options.supplied = self.beyond_agent(&chosen.server, context);
+        snapshot.server.variables = self.beyond_agent(&chosen.server, context);
         let Self::Only(is_inherited) = self else { return Ok((snapshot, Vec::new())) };
-        let supplied = &chosen.server.options.supplied;
+        let supplied = &chosen.server.variables;
         let values = chosen.server.values();
         let referred = values.iter().flat_map(|(_, value)| value.variables());
         let mut needed: BTreeSet<_> = referred.chain(OWN_VARIABLES.split(' ')).map(str::to_owned).collect();
@@ -61,8 +61,8 @@ impl Inheritance<'_> {
 
     /// What mcpsel's own process has to be told of the server's variables. A value that it inherits from the
     /// agent is left out, which keeps it off the disk.
-    fn beyond_agent(self, server: &Server, context: &Context) -> Supplied {
-        let whole = &server.options.supplied;
+    fn beyond_agent(self, server: &PreparedServer, context: &Context) -> ServerVariables {
+        let whole = &server.variables;
         let can_forward = matches!(self, Self::Only(_));
         let arrives = |name: &str| can_forward || (whole.agent_hands_down(name) && !self.strips(name));
         let mut rest = whole.clone();
@@ -91,6 +91,6 @@ impl Inheritance<'_> {
 }
 
 /// The variables that the entry asks for by name.
-pub fn asked_for(server: &Server) -> &[String] {
+pub fn asked_for(server: &PreparedServer) -> &[String] {
     server.process().map(|process| process.pass_env.as_slice()).unwrap_or_default()
 }

@@ -18,7 +18,8 @@ use crate::base::text::shell_line;
 use crate::config::dialect::write::{Gap, Speller, Written, write_with};
 use crate::config::dialect::{Dialect, master};
 use crate::config::filter::ToolFilter;
-use crate::config::references::supplied::Supplied;
+use crate::config::prepared::PreparedServer;
+use crate::config::references::server_variables::ServerVariables;
 use crate::config::references::template::Template;
 use crate::config::server::{Field, Kind, Options, Process, Server, Transport};
 use crate::config::snapshot::{Lineup, Snapshot};
@@ -41,7 +42,7 @@ pub struct Router<'a> {
 pub struct Routed {
     pub route: Route,
     /// The definition that the agent sees.
-    pub seen: Server,
+    pub seen: PreparedServer,
     /// The same in the agent's dialect.
     pub keys: Map<String, Value>,
     /// What mcpsel's own process reads, if the route has one.
@@ -49,9 +50,9 @@ pub struct Routed {
 }
 
 impl Router<'_> {
-    fn write(&self, name: &str, server: &Server, from: &Dialect) -> Written {
+    fn write(&self, name: &str, server: &PreparedServer, from: &Dialect) -> Written {
         let context = self.launch.context;
-        let supplied = &server.options.supplied;
+        let supplied = &server.variables;
         let spell = |field: Field, value: &Template, in_script| {
             let settled =
                 value.settled(&|name| supplied.var(context, name).is_some_and(|value| !value.is_empty()));
@@ -151,14 +152,16 @@ impl Router<'_> {
 
     /// The agent's own equal entry, with what the selection adds to it. `None` if the agent could not run it so.
     pub fn onto_own(&self, chosen: &Chosen) -> Option<Routed> {
-        let options =
-            Options { foreign: Map::new(), supplied: Supplied::default(), ..chosen.server.options.clone() };
+        let options = Options { foreign: Map::new(), ..chosen.server.options.clone() };
         let blank =
             Transport::Stdio { command: Template::default(), args: Vec::new(), process: Process::default() };
         let needs_relay =
             options.lazy.is_some() || (options.idle_ttl_ms.is_some() && chosen.server.kind() == Kind::Stdio);
-        let Written { mut entry, gaps } =
-            self.write(chosen.name(), &Server { transport: blank, options }, self.dialect);
+        let Written { mut entry, gaps } = self.write(
+            chosen.name(),
+            &PreparedServer::without_variables(Server { transport: blank, options }),
+            self.dialect,
+        );
         entry.retain(|key, _| !["type", "command", "args"].contains(&key.as_str()));
         (gaps.is_empty() && !needs_relay).then(|| Routed {
             route: Route::Own,
@@ -179,9 +182,9 @@ impl Router<'_> {
         let file = RunFile::new(self.launch.context, &snapshot)?;
         let mut seen = chosen.server.clone();
         if route != Route::Helper {
-            seen.options.supplied = Supplied::default();
+            seen.variables = ServerVariables::default();
         }
-        match (&mut seen.transport, route) {
+        match (&mut seen.definition.transport, route) {
             (Transport::Remote(remote), Route::Helper) => {
                 remote.headers_helper = Some(shell_line([own_program()?.as_str(), "headers", &file.path]));
                 remote.headers.retain(|header, _| !gaps.contains(&header_gap(header)));
@@ -195,7 +198,14 @@ impl Router<'_> {
         Ok(self.routed(chosen.name(), route, seen, chosen.entry.source.dialect, file))
     }
 
-    fn routed(&self, name: &str, route: Route, seen: Server, from: &Dialect, file: RunFile) -> Routed {
+    fn routed(
+        &self,
+        name: &str,
+        route: Route,
+        seen: PreparedServer,
+        from: &Dialect,
+        file: RunFile,
+    ) -> Routed {
         // A value that the agent cannot spell is written as it is, which is right for mcpsel's own paths.
         Routed { route, keys: self.write(name, &seen, from).entry, seen, file: Some(file) }
     }
@@ -215,7 +225,7 @@ impl Router<'_> {
             &Lineup { servers: snapshots, groups: self.launch.groups.clone() },
         )?;
         let transport = hidden_verb("finder", &file, forwarded.into_iter().collect())?;
-        let seen = Server { transport, options: Options::default() };
+        let seen = PreparedServer::without_variables(Server { transport, options: Options::default() });
         Ok(self.routed(OWN_SERVER, Route::Relay, seen, &master::DIALECT, file))
     }
 }

@@ -13,8 +13,9 @@ use crate::base::paths::Context;
 use crate::base::patience;
 use crate::base::problem::{Problem, Result};
 use crate::base::text::one_line;
+use crate::config::prepared::PreparedServer;
 use crate::config::references::resolve::Resolver;
-use crate::config::server::{Field, Server, Transport};
+use crate::config::server::{Field, Transport};
 use crate::state::pins::form::Form;
 use crate::state::pins::runner::Runner;
 
@@ -35,7 +36,7 @@ pub struct Installer {
 
 impl Installer {
     /// This reads the entry's files and runs its commands, since a registry's token may come from one.
-    pub fn of(context: &Context, server: &Server, runner: Runner, form: &Form) -> Result<Self> {
+    pub fn of(context: &Context, server: &PreparedServer, runner: Runner, form: &Form) -> Result<Self> {
         let Transport::Stdio { command, process, .. } = &server.transport else {
             return Err(Problem::new("it is not a stdio server"));
         };

@@ -19,9 +19,9 @@ use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::base::spinner;
 use crate::config::entry::Entry;
-use crate::config::references::supplied::Supplied;
+use crate::config::prepared::PreparedServer;
+use crate::config::references::server_variables::ServerVariables;
 use crate::config::references::variables::Occasion;
-use crate::config::server::Server;
 use installer::Installer;
 
 const HAS_OWN_COPY: &str = "npx runs this project's own copy of the package";
@@ -64,10 +64,16 @@ impl Candidate {
     }
 
     /// The caller holds the lock on all pins. `server` is approved, and has its inputs filled in.
-    pub fn pin(&self, context: &Context, entry: &Entry, mut server: Server, update: bool) -> Result<Outcome> {
+    pub fn pin(
+        &self,
+        context: &Context,
+        entry: &Entry,
+        mut server: PreparedServer,
+        update: bool,
+    ) -> Result<Outcome> {
         let name = entry.name();
         if self.slot.tied_to.is_none() {
-            drop_projects_variables(context, entry, &mut server.options.supplied);
+            drop_projects_variables(context, entry, &mut server.variables);
         }
         let server = &server;
         let old = Pin::read(&self.slot.folder);
@@ -137,7 +143,7 @@ impl Candidate {
 }
 
 /// A pin that every project uses must not depend on the client's settings in the current one.
-fn drop_projects_variables(context: &Context, entry: &Entry, supplied: &mut Supplied) {
+fn drop_projects_variables(context: &Context, entry: &Entry, supplied: &mut ServerVariables) {
     let client = (entry.source.dialect.variables)(Occasion { context, launch: None, is_thorough: true });
     for (name, _) in client.process.iter().filter(|(name, value)| client.users.get(*name) != Some(value)) {
         supplied.environment.remove(name);

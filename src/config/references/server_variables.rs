@@ -13,7 +13,7 @@ use crate::base::paths::Context;
 /// `env` does.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Supplied {
+pub struct ServerVariables {
     /// What references stand for, where the environment cannot be relied on to say. `None` is unset.
     pub references: BTreeMap<String, Option<String>>,
     /// What a local server gets beneath the entry's own `env`.
@@ -27,10 +27,16 @@ pub struct Supplied {
     pub agents: Option<Arc<Variables>>,
 }
 
-impl Supplied {
+impl ServerVariables {
     /// What a reference to the variable stands for.
     pub fn var(&self, context: &Context, name: &str) -> Option<OsString> {
         self.references.get(name).map_or_else(|| context.var(name), |value| value.clone().map(Into::into))
+    }
+
+    /// What a local server gets beneath the entry's own `env`.
+    pub fn beneath_env(&self, context: &Context) -> impl Iterator<Item = (String, OsString)> {
+        let inherited = self.inherited.iter().filter_map(|name| Some((name.clone(), context.var(name)?)));
+        inherited.chain(self.environment.iter().map(|(name, value)| (name.clone(), value.into())))
     }
 
     /// The value that the agent's process will have.
