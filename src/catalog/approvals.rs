@@ -21,11 +21,11 @@ use crate::state::project::{ProjectStore, StoredApprovals};
 pub enum Proposal {
     Server(Arc<Entry>),
     /// A team's group, with each way in which it may be read. Agents can differ on what a name means.
-    Group(Box<Group>, Vec<Reading>),
+    Group(Box<Group>, Vec<GroupMeanings>),
 }
 
 /// What each of a group's words names, or `None` where that is no one server or group.
-pub type Reading = Vec<Option<Meaning>>;
+pub type GroupMeanings = Vec<Option<Meaning>>;
 
 /// The definition that a word of a group names. A commit can change it without touching the group.
 #[derive(Clone)]
@@ -114,7 +114,7 @@ impl<'a> Approvals<'a> {
 
     /// Earlier versions stored a group's words alone. Such an approval holds as long as a name is the project's
     /// exactly if the project has had that name approved, so that none has passed between the team and the user.
-    fn has_kept_its_owners(&self, reading: &Reading) -> bool {
+    fn has_kept_its_owners(&self, reading: &GroupMeanings) -> bool {
         let mut meanings = reading.iter().flatten();
         meanings.all(|meaning| (meaning.source.scope == Scope::Project) == self.knows_name(&meaning.name))
     }
@@ -147,7 +147,7 @@ impl<'a> Approvals<'a> {
     }
 }
 
-fn digest_of_reading(as_written: &str, reading: &Reading) -> String {
+fn digest_of_reading(as_written: &str, reading: &GroupMeanings) -> String {
     let keys: Vec<_> = reading.iter().map(|meaning| meaning.as_ref().map(Meaning::key)).collect();
     digest(json!([as_written, keys]).to_string())
 }

@@ -19,7 +19,7 @@ use crate::config::dialect::{self, team};
 use crate::config::document::{Member, written_twice};
 use crate::config::entry::Entry;
 use crate::config::server_settings::ServerSettings;
-use crate::config::source::{Broken, Found, Scope, Source, is_comment};
+use crate::config::source::{BrokenFile, Scope, Source, SourceOrBroken, is_comment};
 use crate::state::machines;
 use master::Settings;
 
@@ -60,7 +60,7 @@ pub struct Catalog {
     /// The master file's entries first, each source in its file's order.
     pub entries: Vec<Arc<Entry>>,
     pub groups: Vec<Group>,
-    pub broken: Vec<Broken>,
+    pub broken: Vec<BrokenFile>,
     pub master: Option<Arc<Source>>,
     pub master_path: PathBuf,
     pub settings: Settings,
@@ -151,7 +151,7 @@ impl Catalog {
         Ok(self.settings.include_clients()?.unwrap_or_else(|| self.lacks_master_servers()))
     }
 
-    pub fn add_found(&mut self, found: impl IntoIterator<Item = Found>) {
+    pub fn add_found(&mut self, found: impl IntoIterator<Item = SourceOrBroken>) {
         for found in found {
             match found {
                 Ok(source) if source.scope != Scope::Local && source.path() == self.master_path => {}
@@ -167,13 +167,12 @@ impl Catalog {
         let mut positions = HashMap::with_capacity(source.entries.len());
         for member in &source.entries {
             let position = *positions.entry(member.name().to_owned()).or_insert(entries.len());
-            match entries.get_mut(position) {
-                Some(first) => first.twin = Some(member.clone()),
-                None => {
-                    let mut entry = Entry::new(&source, member);
-                    entry.settings = self.server_settings.get(member.name()).cloned();
-                    entries.push(entry);
-                }
+            if let Some(first) = entries.get_mut(position) {
+                first.twin = Some(member.clone());
+            } else {
+                let mut entry = Entry::new(&source, member);
+                entry.settings = self.server_settings.get(member.name()).cloned();
+                entries.push(entry);
             }
         }
         let entries: Vec<_> = entries.into_iter().map(Arc::new).collect();

@@ -7,7 +7,7 @@ use crate::config::dialect::spec::{Dialect, Key, Keys, Unit};
 use crate::config::document::{self, Format, Member, Node};
 use crate::config::references::syntax::Syntax;
 use crate::config::references::template::{Part, Template};
-use crate::config::references::variables::{Level, Occasion, Variables, in_map};
+use crate::config::references::variables::{Level, Variables, VariablesRequest, in_map};
 use crate::config::server::{Field, Kind, Server};
 
 const KEYS: Keys = &[
@@ -60,7 +60,7 @@ fn folder(context: &Context) -> PathBuf {
 }
 
 /// What `env_keys` names comes from the shell, else from the file that Goose uses where there is no keyring.
-fn variables(Occasion { context, .. }: Occasion) -> Variables {
+fn variables(VariablesRequest { context, .. }: VariablesRequest) -> Variables {
     let secrets = document::read_found(&folder(context).join("secrets.yaml"), Format::Yaml).ok().flatten();
     let mut variables = Variables { is_inherited: |_| false, ..Variables::default() };
     variables.fill(context, Level::User, in_map(secrets.as_ref()));

@@ -6,7 +6,7 @@ use crate::base::paths::Context;
 use crate::config::dialect::spec::{Dialect, Key, Keys, USUAL, Unit};
 use crate::config::document::Format;
 use crate::config::references::syntax::Syntax;
-use crate::config::references::variables::{Level, Occasion, Variables, in_dotenv};
+use crate::config::references::variables::{Level, Variables, VariablesRequest, in_dotenv};
 use crate::config::server::Kind;
 
 const OAUTH: Keys =
@@ -48,7 +48,7 @@ fn home(context: &Context) -> PathBuf {
 }
 
 /// Its `.env` beats the shell. It is for references only, since it also holds the keys for Hermes's models.
-fn variables(Occasion { context, .. }: Occasion) -> Variables {
+fn variables(VariablesRequest { context, .. }: VariablesRequest) -> Variables {
     let mut variables = Variables { is_inherited: |_| false, ..Variables::default() };
     variables.set(Level::User, in_dotenv(&home(context).join(".env")));
     variables

@@ -7,7 +7,7 @@ use super::{
 };
 use crate::base::paths::Context;
 use crate::config::dialect::{Dialect, master};
-use crate::config::source::{Found, find_files};
+use crate::config::source::{SourceOrBroken, find_files};
 
 /// The first is the default agent.
 pub static AGENTS: [&Agent; 8] = [
@@ -61,7 +61,7 @@ impl Dialect {
 }
 
 /// Every source of one client.
-pub fn find(dialect: &'static Dialect, context: &Context) -> Vec<Found> {
+pub fn find(dialect: &'static Dialect, context: &Context) -> Vec<SourceOrBroken> {
     if dialect.is(&claude::DIALECT) {
         return super::claude::sources::find_all(context);
     }

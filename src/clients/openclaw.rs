@@ -6,7 +6,7 @@ use crate::base::paths::Context;
 use crate::config::dialect::spec::{Dialect, Key, Keys, USUAL, Unit};
 use crate::config::document::{self, Format};
 use crate::config::references::syntax::Syntax;
-use crate::config::references::variables::{Level, Occasion, Variables, in_dotenv, in_map};
+use crate::config::references::variables::{Level, Variables, VariablesRequest, in_dotenv, in_map};
 use crate::config::server::Kind;
 
 const KEYS: Keys = &[
@@ -47,7 +47,7 @@ fn config_path(context: &Context) -> PathBuf {
 }
 
 /// The first value wins: the shell's, its `.env`, and then `env` in its config. They are for references only.
-fn variables(Occasion { context, .. }: Occasion) -> Variables {
+fn variables(VariablesRequest { context, .. }: VariablesRequest) -> Variables {
     let config = document::read_found(&config_path(context), Format::Json5).ok().flatten();
     let mut variables = Variables { is_inherited: |_| false, ..Variables::default() };
     variables.fill(context, Level::User, in_dotenv(&state_folder(context).join(".env")));

@@ -154,14 +154,14 @@ impl Entry {
     pub fn is_same_as(&self, other: &Self) -> bool {
         let same =
             |a: Result<&Server>, b: Result<&Server>| matches!((a, b), (Ok(a), Ok(b)) if a.is_same_as(b));
-        let same_pinned = |a: &Self, b: &Self| {
+        let same_as_copy = |a: &Self, b: &Self| {
             (a.source.workspace.is_some() || a.source.helper_folder.is_some())
-                && a.pinned().is_ok_and(|a| same(Ok(&a), b.server()))
+                && a.self_contained().is_ok_and(|a| same(Ok(&a), b.server()))
         };
         self.is(other)
             || same(self.written(), other.written())
-            || same_pinned(self, other)
-            || same_pinned(other, self)
+            || same_as_copy(self, other)
+            || same_as_copy(other, self)
     }
 
     /// The name as a selector spells it.
@@ -176,11 +176,11 @@ impl Entry {
 
     /// Names what the entry runs, whatever it is called and however it is filtered.
     pub fn cache_key(&self) -> Result<String> {
-        serde_json::to_vec(&self.pinned()?.transport).map(digest).map_err(Problem::new)
+        serde_json::to_vec(&self.self_contained()?.transport).map(digest).map_err(Problem::new)
     }
 
     /// The definition, made to mean the same outside its own file.
-    pub fn pinned(&self) -> Result<Server> {
+    pub fn self_contained(&self) -> Result<Server> {
         let mut server = self.in_workspace()?;
         // A helper that names nothing in its client's folder is left as it was written.
         self.move_helper(&mut server, |folder, helper| {
@@ -212,18 +212,19 @@ impl Entry {
         Ok(server)
     }
 
-    /// The definition as amended, with its settings, and with `~` and the workspace filled in. Its variables are still to be supplied.
-    pub fn placed(&self, context: &Context) -> Result<Server> {
+    /// The definition as amended, with its settings, and with `~` and the workspace filled in. It has yet to get its
+    /// client's variables.
+    pub fn for_this_folder(&self, context: &Context) -> Result<Server> {
         self.server()?;
         let mut server = match amended(&self.source, &self.member, context)? {
-            Some(member) => Self::new(&self.source, &member).with_folders(context)?,
-            None => self.with_folders(context)?,
+            Some(member) => Self::new(&self.source, &member).with_paths_filled_in(context)?,
+            None => self.with_paths_filled_in(context)?,
         };
         self.apply_settings(&mut server.options)?;
         Ok(server)
     }
 
-    fn with_folders(&self, context: &Context) -> Result<Server> {
+    fn with_paths_filled_in(&self, context: &Context) -> Result<Server> {
         let mut server = self.in_workspace()?;
         self.move_helper(&mut server, |_, _| true)?;
         if let Some(plugin) = &self.source.plugin {

@@ -1,5 +1,5 @@
-//! What a shim, a relay or the finder is given: definitions as they were at launch, so that a source
-//! that changes after approval changes nothing.
+//! A server as it runs: all that the process which starts it is told. The definition is the one from the launch,
+//! so a file that changes after it was approved changes nothing.
 
 use std::path::PathBuf;
 

@@ -53,7 +53,7 @@ pub struct Source {
     /// The plugin that the file belongs to.
     pub plugin: Option<Arc<dyn Plugin>>,
     /// The variables for its entries, once they are needed: after a quick reading, and after a thorough one.
-    pub variables: [OnceLock<Known>; 2],
+    pub variables: [OnceLock<SourceVariables>; 2],
     /// The files that may amend its entries, once they are needed.
     pub stronger_files: OnceLock<Vec<Node>>,
 }
@@ -77,20 +77,20 @@ pub trait Plugin: Send + Sync {
 
 /// The variables of an entry's own client, and those of the launching agent. They may be one and the same.
 #[derive(Clone)]
-pub struct Known {
+pub struct SourceVariables {
     pub own: Arc<Variables>,
     pub agents: Option<Arc<Variables>>,
 }
 
 /// A file that could not be read.
-pub struct Broken {
+pub struct BrokenFile {
     pub dialect: &'static Dialect,
     pub scope: Scope,
     pub path: PathBuf,
     pub problem: Problem,
 }
 
-impl Broken {
+impl BrokenFile {
     /// Whether the file might define `name`.
     pub fn mentions(&self, name: &str) -> bool {
         let Some(text) = self.problem.place().map(|place| &place.source.text) else { return false };
@@ -101,7 +101,8 @@ impl Broken {
     }
 }
 
-pub type Found = Result<Source, Broken>;
+/// What comes of reading one file of servers.
+pub type SourceOrBroken = Result<Source, BrokenFile>;
 
 impl Source {
     pub fn new(dialect: &'static Dialect, scope: Scope, root: &Node) -> Result<Self> {
@@ -229,7 +230,7 @@ pub fn is_comment(member: &Member) -> bool {
 }
 
 /// The sources in a dialect's usual files.
-pub fn find_files(dialect: &'static Dialect, context: &Context) -> Vec<Found> {
+pub fn find_files(dialect: &'static Dialect, context: &Context) -> Vec<SourceOrBroken> {
     let user_files = (dialect.user_files)(context);
     let mut found: Vec<_> = user_files.iter().filter_map(|path| read(dialect, Scope::User, path)).collect();
     found.extend(find_project_files(dialect, context, &user_files));
@@ -237,7 +238,11 @@ pub fn find_files(dialect: &'static Dialect, context: &Context) -> Vec<Found> {
 }
 
 /// In the home directory, a project's path may be the user's own file, so those are named in `except`.
-pub fn find_project_files(dialect: &'static Dialect, context: &Context, except: &[PathBuf]) -> Vec<Found> {
+pub fn find_project_files(
+    dialect: &'static Dialect,
+    context: &Context,
+    except: &[PathBuf],
+) -> Vec<SourceOrBroken> {
     let mut found = Vec::new();
     for folder in (dialect.project_folders)(context) {
         let paths = dialect.project_files.iter().flat_map(|pattern| expand(folder, pattern));
@@ -266,10 +271,10 @@ fn label_of_folder(folder: &Path, project: &Path) -> String {
     }
 }
 
-pub fn read(dialect: &'static Dialect, scope: Scope, path: &Path) -> Option<Found> {
+pub fn read(dialect: &'static Dialect, scope: Scope, path: &Path) -> Option<SourceOrBroken> {
     let root = document::read_found(path, dialect.format).transpose()?;
     let source = root.and_then(|root| Source::new(dialect, scope, &root)).and_then(check_key);
-    Some(source.map_err(|problem| Broken { dialect, scope, path: path.to_owned(), problem }))
+    Some(source.map_err(|problem| BrokenFile { dialect, scope, path: path.to_owned(), problem }))
 }
 
 /// People copy a file from one client to another, which then finds nothing in it.

@@ -165,7 +165,7 @@ impl Import<'_> {
     ) -> Result<(Value, String), String> {
         let Circumstances { awaits_approval, has_rivals, is_unasked, outdated } = *circumstances;
         let skipped = |problem: Problem| format!("skipped: {problem}");
-        let mut server = entry.pinned().map_err(skipped)?;
+        let mut server = entry.self_contained().map_err(skipped)?;
         let by_name = |why| format!("skipped: {why}; for this one, import {}", pasteable(entry.qualified()));
         let refusal = match (master.named(entry.name()).first(), outdated) {
             (Some(old), _) if old.is_same_as(entry) => Some("there already".to_owned()),

@@ -1,5 +1,5 @@
 //! From the words on a command line to `exec`. Start at [`steps`]. A launch starts no async runtime, except to
-//! list a server for the first time in [`tool_names`].
+//! list a server for the first time in [`selecting::tool_names`].
 
 pub mod command_line;
 pub mod invocation;

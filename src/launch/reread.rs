@@ -20,7 +20,7 @@ use crate::clients::agent::launch::Launch;
 use crate::config::dialect::Dialect;
 use crate::config::server::Kind;
 use crate::config::snapshot::Snapshot;
-use crate::select::Broken;
+use crate::select::BrokenServers;
 use crate::state::sessions::{Session, SessionServer};
 
 #[derive(Serialize, Deserialize)]
@@ -114,7 +114,7 @@ fn for_agent(
     let is_local = matches!(chosen[0].server.kind(), Kind::Stdio | Kind::Cli);
     let (chosen, more) = if is_local { (&chosen[..], None) } else { (&[][..], Some(&chosen[..])) };
     let launch = Launch { chosen, more, ..Launch::without_servers(&context, &line) };
-    super::planning::driver::plan(agent, &launch, Broken::among_one(), &mut plan)?;
+    super::planning::driver::plan(agent, &launch, BrokenServers::among_one(), &mut plan)?;
     let reason = plan.left_out.first().map_or("the agent would not load it", |(_, reason)| reason);
     let refusal = Problem::new(reason)
         .about_server(&server.name)

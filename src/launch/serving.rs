@@ -17,7 +17,7 @@ use crate::engine::instance::Engine;
 use crate::engine::mode::RunMode;
 use crate::engine::pool::Setup;
 use crate::net::listen;
-use crate::select::{self, Broken, Selection};
+use crate::select::{self, BrokenServers, Selection};
 use crate::ui;
 use crate::wire::control::Role;
 
@@ -56,7 +56,7 @@ fn check_tool_names(context: &Context, selection: &Selection, chosen: &[Chosen])
             filtered.push((pick, marked_inside(tool_names::definition(context, chosen.snapshot(context)?))));
         }
     }
-    let mut broken = Broken::among(&Vec::from_iter(selection.picks.iter()));
+    let mut broken = BrokenServers::among(&Vec::from_iter(selection.picks.iter()));
     tool_names::check(context, &filtered, &mut broken)?.iter().for_each(ui::note);
     broken.check()
 }

@@ -45,7 +45,7 @@ pub fn launch(context: Context, request: Request, mut master: MasterFile) -> Res
 }
 
 /// Where a launch's selection comes from.
-enum Origin {
+enum SelectionOrigin {
     Typed,
     Default(SavedDefault),
     /// Nothing is selected, but the program needs a config file all the same.
@@ -54,18 +54,18 @@ enum Origin {
     Nowhere,
 }
 
-fn origin_of_selection(command: &CommandLine) -> Result<Origin> {
+fn origin_of_selection(command: &CommandLine) -> Result<SelectionOrigin> {
     if !command.selectors.is_empty() {
         return match &command.unsupported_word {
             Some(word) => Err(does_not_apply(&command.name, word)),
-            None => Ok(Origin::Typed),
+            None => Ok(SelectionOrigin::Typed),
         };
     }
     let starts_conversation = command.unsupported_word.is_none() && !command.asks_for_help;
     if starts_conversation && let Some(default) = ProjectStore::of(&command.context).nearest_default()? {
-        return Ok(Origin::Default(default));
+        return Ok(SelectionOrigin::Default(default));
     }
-    Ok(if command.agent.is_none() { Origin::EmptyConfig } else { Origin::Nowhere })
+    Ok(if command.agent.is_none() { SelectionOrigin::EmptyConfig } else { SelectionOrigin::Nowhere })
 }
 
 fn make_plan(command: &CommandLine, plain: Plan, mut master: MasterFile) -> Result<Launchable> {
@@ -73,8 +73,8 @@ fn make_plan(command: &CommandLine, plain: Plan, mut master: MasterFile) -> Resu
         planning::with_selection(command, master.take(&command.context)?, words, plan)
     };
     match origin_of_selection(command)? {
-        Origin::Typed => select(&command.selectors, plain),
-        Origin::Default(SavedDefault { selectors, reach }) => {
+        SelectionOrigin::Typed => select(&command.selectors, plain),
+        SelectionOrigin::Default(SavedDefault { selectors, reach }) => {
             let (selectors, mut alone) = (shell_line(selectors), copy_of(&plain));
             match select(&[], plain) {
                 Ok(launchable) => {
@@ -96,8 +96,10 @@ fn make_plan(command: &CommandLine, plain: Plan, mut master: MasterFile) -> Resu
                 ))),
             }
         }
-        Origin::EmptyConfig => Ok(Launchable { selectors: None, ..select(&[Keyword::None.word()], plain)? }),
-        Origin::Nowhere => Ok(Launchable { plan: plain, selectors: None }),
+        SelectionOrigin::EmptyConfig => {
+            Ok(Launchable { selectors: None, ..select(&[Keyword::None.word()], plain)? })
+        }
+        SelectionOrigin::Nowhere => Ok(Launchable { plan: plain, selectors: None }),
     }
 }
 

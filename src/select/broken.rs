@@ -5,14 +5,14 @@ use crate::base::problem::{Problem, Result};
 use crate::base::text::shell_line;
 use crate::config::entry::Entry;
 
-pub struct Broken {
+pub struct BrokenServers {
     /// Each server's name as a selector spells it, and the cause.
     servers: Vec<(String, Problem)>,
     /// Whether the user asked for just one server, by name. Going on without it would then be no advice.
     is_only_choice: bool,
 }
 
-impl Broken {
+impl BrokenServers {
     pub fn among(picks: &[&Pick]) -> Self {
         Self { servers: Vec::new(), is_only_choice: matches!(picks, [pick] if pick.is_named) }
     }

@@ -31,7 +31,7 @@ pub enum Target<'a> {
 }
 
 /// A selector taken apart: `-name@source:tools`.
-pub struct Found<'a, 'w> {
+pub struct ParsedSelector<'a, 'w> {
     pub removes: bool,
     pub target: Target<'a>,
     pub source: Option<&'w str>,
@@ -51,7 +51,7 @@ impl<'a> Lookup<'a> {
         }
     }
 
-    pub fn find<'w>(&self, body: &'w str) -> Result<Found<'a, 'w>> {
+    pub fn find<'w>(&self, body: &'w str) -> Result<ParsedSelector<'a, 'w>> {
         let readings = [(false, Some(body)), (true, body.strip_prefix('-'))];
         let readings = readings.into_iter().filter_map(|(removes, text)| Some((removes, text?))).flat_map(
             |(removes, text)| {
@@ -65,20 +65,25 @@ impl<'a> Lookup<'a> {
         for spelling in [Self::exact, Self::with_dashes, Self::in_any_case] {
             for (removes, (name, rest)) in readings.clone() {
                 if let Some(name) = spelling(self, name)? {
-                    return self.found(removes, name, rest);
+                    return self.with_suffixes(removes, name, rest);
                 }
             }
         }
         let own =
             self.catalog.agents_others.iter().find(|name| body.strip_prefix('-') == Some(name.as_str()));
-        own.map(|name| Found { removes: true, target: Target::Server(name), source: None, tools: None })
-            .ok_or_else(|| self.unknown(body))
+        own.map(|name| ParsedSelector {
+            removes: true,
+            target: Target::Server(name),
+            source: None,
+            tools: None,
+        })
+        .ok_or_else(|| self.unknown(body))
     }
 
     /// The name of the server that a selector, less its `+`, would add, whether or not there is one.
     pub fn server_added_by(&self, body: &'a str) -> Option<&'a str> {
         match self.find(body) {
-            Ok(Found { removes: false, target: Target::Server(name), .. }) => Some(name),
+            Ok(ParsedSelector { removes: false, target: Target::Server(name), .. }) => Some(name),
             Err(_) if !body.starts_with('-') => Some(bare_name(body)),
             _ => None,
         }
@@ -130,7 +135,13 @@ impl<'a> Lookup<'a> {
         Ok(fitting.first().copied())
     }
 
-    fn found<'w>(&self, removes: bool, name: &'a str, rest: &'w str) -> Result<Found<'a, 'w>> {
+    /// Reads the `@source` and `:tools` that follow a known name.
+    fn with_suffixes<'w>(
+        &self,
+        removes: bool,
+        name: &'a str,
+        rest: &'w str,
+    ) -> Result<ParsedSelector<'a, 'w>> {
         let (source, tools) =
             rest.split_once(':').map_or((rest, None), |(source, tools)| (source, Some(tools)));
         let source = source.strip_prefix('@');
@@ -182,7 +193,7 @@ impl<'a> Lookup<'a> {
             let choices = servers.iter().map(|entry| format!("+{}", entry.qualified()));
             return Err(Problem::new(format!("there is no `{name}` in `{label}`")).suggest_names(choices));
         }
-        Ok(Found { removes, target, source, tools })
+        Ok(ParsedSelector { removes, target, source, tools })
     }
 
     fn hides_preferred(&self, group: &Group) -> bool {

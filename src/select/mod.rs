@@ -1,4 +1,4 @@
-//! Words + [`Catalog`] → [`Selection`]. Nothing here touches a file or a terminal.
+//! Working out from selectors and a [`Catalog`] which servers are meant. Nothing here touches a file or a terminal.
 
 mod broken;
 mod lookup;
@@ -11,7 +11,7 @@ use std::rc::Rc;
 
 use crate::base::problem::{Problem, Result};
 use crate::base::text::pasteable;
-use crate::catalog::approvals::{Proposal, Reading};
+use crate::catalog::approvals::{GroupMeanings, Proposal};
 use crate::catalog::{Catalog, Group};
 use crate::clients::agent::chosen::Chosen;
 use crate::config::dialect::Dialect;
@@ -20,7 +20,7 @@ use crate::config::filter::ToolFilter;
 use crate::config::server::Kind;
 use crate::config::snapshot::Groups;
 use crate::config::source::Scope;
-pub use broken::Broken;
+pub use broken::BrokenServers;
 use lookup::{Lookup, Target};
 pub use picks::{Pick, Picks};
 use words::Keyword;
@@ -133,7 +133,7 @@ pub fn proposal<'a>(
     group: &'a Group,
 ) -> Proposal {
     let members = group.members().unwrap_or_default();
-    let mut readings: Vec<Reading> = Vec::new();
+    let mut readings: Vec<GroupMeanings> = Vec::new();
     for lookup in viewers.into_iter().map(|viewer| Lookup::new(catalog, viewer).inside(group)) {
         let reading = members.iter().map(|(word, _)| lookup.meaning(word.trim_start_matches('+'))).collect();
         if !readings.contains(&reading) {

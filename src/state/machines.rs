@@ -12,7 +12,7 @@ use crate::base::problem::{Problem, Result};
 use crate::base::{files, patience};
 use crate::config::dialect::Dialect;
 use crate::config::document::Node;
-use crate::config::source::{self, Found, Scope, Source, expand};
+use crate::config::source::{self, Scope, Source, SourceOrBroken, expand};
 
 /// It has no references, so nothing that a machine says can become one.
 static DIALECT: Dialect = Dialect { name: "machine", ..Dialect::BASE };
@@ -33,7 +33,7 @@ pub fn path(context: &Context, machine: &str) -> PathBuf {
     folder(context).join(format!("{machine}.json"))
 }
 
-pub fn find(context: &Context) -> Vec<Found> {
+pub fn find(context: &Context) -> Vec<SourceOrBroken> {
     let paths = expand(&folder(context), "*.json");
     paths.iter().filter_map(|path| source::read(&DIALECT, Scope::Machine, path)).collect()
 }

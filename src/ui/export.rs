@@ -56,7 +56,7 @@ pub fn entry(
     inputs: &mut indexmap::IndexMap<String, Value>,
 ) -> Result<Option<Value>> {
     let (name, source) = (pick.entry.name(), &pick.entry.source);
-    let mut server = pick.entry.pinned()?;
+    let mut server = pick.entry.self_contained()?;
     pick.entry.apply_settings(&mut server.options)?;
     server.options.filter.narrow(&pick.tools);
     server.options.disabled = false;

@@ -16,16 +16,16 @@ use crate::config::prepared::PreparedServer;
 use crate::config::references::server_variables::{ServerVariables, over_shell};
 use crate::config::references::syntax::is_variable_name;
 use crate::config::references::template::{Part, Template};
-use crate::config::references::variables::Occasion;
+use crate::config::references::variables::VariablesRequest;
 use crate::config::server::{Field, Server, Transport};
-use crate::config::source::{Known, Scope, Source};
+use crate::config::source::{Scope, Source, SourceVariables};
 use crate::state::machines;
 
 /// The entry's definition as it is to run from here.
 pub fn prepare_server(entry: &Entry, context: &Context) -> Result<PreparedServer> {
     entry.server()?;
     machines::check_online(&entry.source).map_err(|problem| problem.about_server(entry.name()))?;
-    let mut definition = entry.placed(context)?;
+    let mut definition = entry.for_this_folder(context)?;
     let variables = supply(&entry.source, context, &mut definition);
     Ok(PreparedServer { definition, variables })
 }
@@ -54,28 +54,32 @@ fn supply(source: &Source, context: &Context, server: &mut Server) -> ServerVari
 }
 
 /// Reads the clients' files once for all the entries of a source.
-fn read<'a>(source: &'a Source, context: &Context, is_thorough: bool) -> &'a Known {
+fn read<'a>(source: &'a Source, context: &Context, is_thorough: bool) -> &'a SourceVariables {
     source.variables[usize::from(is_thorough)].get_or_init(|| {
         let agent = context.agent.as_ref().and_then(|launch| Some((Dialect::named(launch.client)?, launch)));
         // `--config` may name a client's file, whose entries then are still that client's.
         let is_agents =
             agent.is_some_and(|(agent, _)| source.dialect.syntax.master || agent.is(source.dialect));
         let read = |dialect: &Dialect, launch| {
-            Arc::new((dialect.variables)(Occasion {
+            Arc::new((dialect.variables)(VariablesRequest {
                 context,
                 launch,
                 is_thorough: is_thorough || !is_agents,
             }))
         };
         let agents = agent.map(|(dialect, launch)| read(dialect, Some(launch)));
-        Known {
+        SourceVariables {
             own: agents.clone().filter(|_| is_agents).unwrap_or_else(|| read(source.dialect, None)),
             agents,
         }
     })
 }
 
-fn work_out(Known { own, agents }: &Known, context: &Context, server: &Server) -> ServerVariables {
+fn work_out(
+    SourceVariables { own, agents }: &SourceVariables,
+    context: &Context,
+    server: &Server,
+) -> ServerVariables {
     let mut supplied = ServerVariables { agents: agents.clone(), ..ServerVariables::default() };
     let text = |value: OsString| value.to_string_lossy().into_owned();
     let agent_changes = |name: &str| agents.as_ref().is_some_and(|agents| agents.process.contains_key(name));

@@ -17,7 +17,7 @@ use crate::config::dialect::master;
 use crate::config::dialect::spec::{Dialect, Key, Keys, USUAL, Unit, keep_empty_values};
 use crate::config::references::server_variables::over_shell;
 use crate::config::references::syntax::Syntax;
-use crate::config::references::variables::{Level, Occasion, Variables, in_map, is_among};
+use crate::config::references::variables::{Level, Variables, VariablesRequest, in_map, is_among};
 use crate::config::server::{Field, Kind};
 
 const OAUTH: Keys =
@@ -69,7 +69,7 @@ const NOT_FOR_PROJECTS: &str = "HOME XDG_* TMPDIR CLAUDE_CONFIG_DIR CLAUDE_CODE_
 ///
 /// A server inherits them all. References see the project's only in an interactive session, which starts its
 /// servers once the user has trusted the folder, and never in a config that is given with `--mcp-config`.
-fn variables(Occasion { context, launch, is_thorough }: Occasion) -> Variables {
+fn variables(VariablesRequest { context, launch, is_thorough }: VariablesRequest) -> Variables {
     let state = is_thorough.then(|| StateFile::read(context).ok().flatten()).flatten();
     let with_project = launch.is_some() || state.as_ref().is_some_and(|state| state.is_trusted);
     let settings = files::settings(context, launch, with_project);

@@ -15,7 +15,7 @@ use crate::config::document::{Member, Node, read_or_skip};
 use crate::config::references::syntax::OPTION_PREFIX;
 use crate::config::references::template::{Part, Template};
 use crate::config::server::{Server, Transport};
-use crate::config::source::{self, Found, Scope, Source};
+use crate::config::source::{self, Scope, Source, SourceOrBroken};
 
 const MANIFEST: &str = ".claude-plugin/plugin.json";
 const ENABLED: &str = "enabledPlugins";
@@ -57,7 +57,7 @@ impl Plugin {
     }
 
     /// A source for each place in which it defines servers, the weakest first.
-    pub fn sources(&self) -> Vec<Found> {
+    pub fn sources(&self) -> Vec<SourceOrBroken> {
         let in_file = |path: &str| {
             source::read(&PLUGIN_DIALECT, self.scope, &self.root.join(path).components().collect::<PathBuf>())
         };

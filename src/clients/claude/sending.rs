@@ -4,7 +4,7 @@ use super::DIALECT;
 use crate::base::paths::Context;
 use crate::clients::agent::sending::{Sending, ToolsSent};
 use crate::config::references::server_variables::over_shell;
-use crate::config::references::variables::{Occasion, is_among};
+use crate::config::references::variables::{VariablesRequest, is_among};
 
 /// The heading above a server's instructions.
 const HEADING: usize = 140;
@@ -22,7 +22,7 @@ pub fn rule(context: &Context) -> Sending {
 /// With `auto`, it searches only once the schemas fill a part of the context, so they count in full.
 fn has_tool_search(context: &Context) -> bool {
     let variables =
-        (DIALECT.variables)(Occasion { context, launch: context.agent.as_ref(), is_thorough: false });
+        (DIALECT.variables)(VariablesRequest { context, launch: context.agent.as_ref(), is_thorough: false });
     let var = |name| {
         let value = over_shell(Some(&variables.process), context, name)?;
         Some(value.to_string_lossy().into_owned()).filter(|value| !value.is_empty())

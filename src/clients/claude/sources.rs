@@ -8,12 +8,12 @@ use super::state_file::{StateFile, state_path};
 use super::{DIALECT, files};
 use crate::base::paths::Context;
 use crate::config::document::{Member, Node};
-use crate::config::source::{Broken, Found, Plugin as _, Scope, Source, find_files};
+use crate::config::source::{BrokenFile, Plugin as _, Scope, Source, SourceOrBroken, find_files};
 
 /// Claude keeps the user's servers in its state file, along with which servers are switched off.
-pub fn find_all(context: &Context) -> Vec<Found> {
+pub fn find_all(context: &Context) -> Vec<SourceOrBroken> {
     let dialect = &DIALECT;
-    let broken = |problem| Broken { dialect, scope: Scope::User, path: state_path(context), problem };
+    let broken = |problem| BrokenFile { dialect, scope: Scope::User, path: state_path(context), problem };
     let state = StateFile::read(context);
     let mut found = Vec::from_iter(state.as_ref().err().map(|problem| Err(broken(problem.clone()))));
     let state = state.ok().flatten();
@@ -45,11 +45,11 @@ pub fn find_all(context: &Context) -> Vec<Found> {
 }
 
 /// The sources of the plugins that Claude would load here. `switched_off` has full names.
-pub fn find_in_plugins(context: &Context, switched_off: &[String]) -> impl Iterator<Item = Found> {
+pub fn find_in_plugins(context: &Context, switched_off: &[String]) -> impl Iterator<Item = SourceOrBroken> {
     Plugin::all_enabled(context).into_iter().flat_map(|plugin| of_plugin(&Arc::new(plugin), switched_off))
 }
 
-fn of_plugin(plugin: &Arc<Plugin>, switched_off: &[String]) -> Vec<Found> {
+fn of_plugin(plugin: &Arc<Plugin>, switched_off: &[String]) -> Vec<SourceOrBroken> {
     let mut found = plugin.sources();
     let mut defined_later = HashSet::new();
     for source in found.iter_mut().rev().flatten() {

@@ -7,7 +7,7 @@ pub mod sending;
 
 use crate::config::dialect::spec::{Dialect, Key, Keys, Unit, defined_only};
 use crate::config::document::Format;
-use crate::config::references::variables::{Level, Occasion, Variables, dotenv_text, is_among};
+use crate::config::references::variables::{Level, Variables, VariablesRequest, dotenv_text, is_among};
 use crate::config::server::Kind;
 
 const OAUTH: Keys = &[
@@ -84,7 +84,7 @@ pub static DIALECT: Dialect = Dialect {
 
 /// The `.env` in Codex's home beats the shell. A project's is never read. Codex reads it with this same crate,
 /// which fills in `${NAME}`, and it skips the lines that it cannot parse.
-fn variables(Occasion { context, .. }: Occasion) -> Variables {
+fn variables(VariablesRequest { context, .. }: VariablesRequest) -> Variables {
     let text = dotenv_text(&files::home(context).join(".env"));
     let pairs = dotenvy::from_read_iter(text.as_bytes()).flatten();
     let mut variables = Variables { is_inherited: |name| INHERITED.contains(&name), ..Variables::default() };

@@ -19,7 +19,7 @@ use crate::config::dialect::spec::{Dialect, Key, Keys, USUAL, Unit};
 use crate::config::document::{Member, Node};
 use crate::config::filter::matches;
 use crate::config::references::syntax::Syntax;
-use crate::config::references::variables::{Level, Occasion, Variables, in_dotenv, is_among};
+use crate::config::references::variables::{Level, Variables, VariablesRequest, in_dotenv, is_among};
 use crate::config::server::{Kind, Server};
 
 const OAUTH: Keys =
@@ -58,7 +58,7 @@ const WITHHELD: &str = "*TOKEN* *SECRET* *PASSWORD* *PASSWD* *KEY* *AUTH* *CREDE
 
 /// Gemini reads one `.env`: the nearest from the current folder up, else the user's. It gives way to the shell,
 /// and in a folder that is not trusted none is read.
-fn variables(Occasion { context, launch, .. }: Occasion) -> Variables {
+fn variables(VariablesRequest { context, launch, .. }: VariablesRequest) -> Variables {
     let own = files::home(context);
     let settings = files::settings(context);
     let is_trusted = matches!(files::trust(context, &settings, launch.is_some()), Trust::Trusted);

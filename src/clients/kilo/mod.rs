@@ -9,7 +9,7 @@ use crate::base::paths::Context;
 use crate::base::problem::Problem;
 use crate::config::dialect::spec::Dialect;
 use crate::config::document::Node;
-use crate::config::source::{Broken, Found, Scope, Source};
+use crate::config::source::{BrokenFile, Scope, Source, SourceOrBroken};
 
 /// The files of one folder, the weakest first.
 const FILES: [&str; 4] = ["kilo.jsonc", "kilo.json", "opencode.jsonc", "opencode.json"];
@@ -75,12 +75,15 @@ fn forbidden_value(node: &Node, is_header: bool) -> Option<&Node> {
 }
 
 /// Kilo passes over a project's file with a reference that it forbids there.
-pub fn allowed(source: Source) -> Found {
+pub fn allowed(source: Source) -> SourceOrBroken {
     let mut entries = source.entries.iter().filter(|_| source.scope == Scope::Project);
     match entries.find_map(|entry| forbidden_in_project(&entry.value)) {
-        Some(problem) => {
-            Err(Broken { dialect: source.dialect, scope: source.scope, path: source.path().into(), problem })
-        }
+        Some(problem) => Err(BrokenFile {
+            dialect: source.dialect,
+            scope: source.scope,
+            path: source.path().into(),
+            problem,
+        }),
         None => Ok(source),
     }
 }

@@ -12,7 +12,9 @@ use crate::config::document::Node;
 use crate::config::references::server_variables::over_shell;
 use crate::config::references::syntax::Syntax;
 use crate::config::references::template::Part;
-use crate::config::references::variables::{Level, Occasion, Values, Variables, in_dotenv, in_map, is_among};
+use crate::config::references::variables::{
+    Level, Values, Variables, VariablesRequest, in_dotenv, in_map, is_among,
+};
 use crate::config::server::Kind;
 
 pub static DIALECT: Dialect = Dialect {
@@ -47,7 +49,7 @@ const NOT_FOR_SETTINGS: &str = "PATH HOME ENV LD_LIBRARY_PATH DYLD_LIBRARY_PATH 
 
 /// The first value wins: the shell's, the nearest project `.env`, the user's `.env` files, and then `env` in the
 /// settings of an administrator, the project and the user.
-fn variables(Occasion { context, launch, .. }: Occasion) -> Variables {
+fn variables(VariablesRequest { context, launch, .. }: VariablesRequest) -> Variables {
     let settings = files::settings(context);
     let checks_trust = settings.setting_outside_project(CHECKS_TRUST).and_then(Node::as_bool) == Some(true);
     let is_trusted = (launch.is_some() && !checks_trust) || matches!(files::trust(context), Trust::Trusted);

@@ -1,4 +1,4 @@
-//! One entry of any dialect → [`Server`].
+//! Reading one entry of any dialect as a [`Server`].
 
 use std::collections::BTreeSet;
 

@@ -9,7 +9,7 @@ use crate::base::paths::Context;
 use crate::config::document::{Format, Member, Node};
 use crate::config::references::syntax::Syntax;
 use crate::config::references::template::{Part, Template};
-use crate::config::references::variables::{Occasion, Variables};
+use crate::config::references::variables::{Variables, VariablesRequest};
 use crate::config::server::{Field, Kind, Server};
 
 pub type Keys = &'static [(&'static str, Key)];
@@ -135,7 +135,7 @@ pub struct Dialect {
     /// The files in which an entry with no command or URL adds to one that is defined elsewhere, the weakest first.
     pub amending_files: fn(&Context) -> Vec<Node>,
     /// The variables that the client adds to the shell's.
-    pub variables: fn(Occasion) -> Variables,
+    pub variables: fn(VariablesRequest) -> Variables,
     /// Applies what the client does with references that differs from the master file's rules.
     pub settle: fn(&mut Server, ValueOf),
     /// Whether a file of unknown origin is in this dialect.

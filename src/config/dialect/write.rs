@@ -1,4 +1,4 @@
-//! [`Server`] → one entry of any dialect, with what the dialect could not hold.
+//! Writing a [`Server`] as one entry of any dialect, and noting what that dialect cannot hold.
 
 use std::fmt::{self, Display};
 

@@ -12,9 +12,9 @@ use crate::config::document::{Node, SIZE_LIMIT, read_text};
 
 pub type Values = BTreeMap<String, String>;
 
-/// The occasion on which a client's variables are wanted.
+/// What a dialect has to know to work out its client's variables.
 #[derive(Clone, Copy)]
-pub struct Occasion<'a> {
+pub struct VariablesRequest<'a> {
     pub context: &'a Context,
     /// The launch, if it is this very client that starts. It then reads a project's files by its own rules.
     /// Otherwise those files count only in a folder that the user has told this client to trust.

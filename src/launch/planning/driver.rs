@@ -1,4 +1,5 @@
-//! What all agents share: for each server its exclusion, filter, name, route and policy.
+//! The part of planning that is the same for every agent. For each server it applies the agent's exclusions and
+//! tool filters, chooses a name and a route, and checks the agent's policy.
 
 use crate::base::problem::{Problem, Result};
 use crate::clients::agent::adapter::{Adapter, Agent, Entry, SameName};
@@ -11,7 +12,7 @@ use crate::clients::agent::policy::verdict::Verdict;
 use crate::clients::agent::route::{OWN_SERVER, Routed, Router};
 use crate::clients::claude::credentials;
 use crate::clients::generic;
-use crate::select::Broken;
+use crate::select::BrokenServers;
 use crate::state::pins::record::Pin;
 
 /// Each on-demand entry costs the agent a small process, three pipes and a tool. Some models take 128 tools.
@@ -19,7 +20,12 @@ const MOST_ON_DEMAND: usize = 100;
 
 /// Adds the selection to the plan of a plain launch. With no `agent`, the program takes a config file. `broken` are
 /// the selected servers that have failed earlier checks.
-pub fn plan(agent: Option<&Agent>, launch: &Launch, mut broken: Broken, plan: &mut Plan) -> Result<()> {
+pub fn plan(
+    agent: Option<&Agent>,
+    launch: &Launch,
+    mut broken: BrokenServers,
+    plan: &mut Plan,
+) -> Result<()> {
     let agent = agent.unwrap_or(&generic::AGENT);
     let adapter = (agent.read)(launch)?;
     let mut kept = if launch.keeps_own() { adapter.own_names() } else { Vec::new() };

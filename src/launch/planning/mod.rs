@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::command_line::CommandLine;
 use super::invocation::Invocation;
 use super::selecting::choose::Chooser;
-use super::selecting::prepare::{self, Preparation, Sorted};
+use super::selecting::prepare::{self, Checked, Preparation};
 use super::selecting::{approval, trial};
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::Result;
@@ -49,7 +49,7 @@ pub fn with_selection(
 
     let lazy_by_default = selection.is_lazy || catalog.settings.lazy()?;
     let preparation = Preparation { context, lazy_by_default, is_dry: *is_dry, runs_here: agent.is_some() };
-    let Sorted { ready: chosen, broken } = preparation.for_launch(selection.picks.iter())?;
+    let Checked { ready: chosen, broken } = preparation.for_launch(selection.picks.iter())?;
     let more = selection.more.as_ref().map(|more| prepare::on_demand(context, more, &mut plan.left_out));
     if *is_dry {
         let approvals = Approvals::read(context)?;

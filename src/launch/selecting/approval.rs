@@ -43,7 +43,7 @@ pub fn show(approvals: &Approvals, proposals: &[Proposal]) -> Result<()> {
         let member = proposal.member();
         let (kind, definition) = match proposal {
             Proposal::Server(entry) => {
-                let server = entry.pinned()?;
+                let server = entry.self_contained()?;
                 let mut definition =
                     write(&master::DIALECT, entry.name(), &server, entry.source.dialect).entry;
                 definition.extend(server.options.foreign.into_iter().filter(|(key, _)| key != "oauth"));

@@ -15,7 +15,7 @@ use crate::config::entry::Entry;
 use crate::config::references::template::{Part, Template};
 use crate::config::server::Transport;
 use crate::engine::control::sockets;
-use crate::select::{Broken, Pick};
+use crate::select::{BrokenServers, Pick};
 use crate::state::seen::SeenStore;
 use crate::ui::prompt::Prompt;
 
@@ -32,17 +32,17 @@ pub struct Preparation<'a> {
 }
 
 /// The servers that are ready, and the picks that cannot start with the cause of each.
-pub struct Sorted {
+pub struct Checked {
     pub ready: Vec<Chosen>,
-    pub broken: Broken,
+    pub broken: BrokenServers,
 }
 
-impl Sorted {
+impl Checked {
     /// Moves the servers for which `check` fails to the broken ones.
-    fn sift(&mut self, mut check: impl FnMut(&Chosen) -> Result<()>) {
+    fn keep_if(&mut self, mut check: impl FnMut(&Chosen) -> Result<()>) {
         self.ready.retain(|chosen| {
-            let checked = check(chosen).map_err(|problem| problem.about_server(chosen.name()));
-            self.broken.unless(&chosen.entry, checked).is_some()
+            let result = check(chosen).map_err(|problem| problem.about_server(chosen.name()));
+            self.broken.unless(&chosen.entry, result).is_some()
         });
     }
 }
@@ -55,23 +55,23 @@ impl<'a> Preparation<'a> {
 
     /// For servers that mcpsel starts itself, and whose failure it can therefore report.
     pub fn all<'p>(&self, picks: impl IntoIterator<Item = &'p Pick>) -> Result<Vec<Chosen>> {
-        let Sorted { ready, broken } = self.sort(picks)?;
+        let Checked { ready, broken } = self.check_each(picks)?;
         broken.check().map(|()| ready)
     }
 
     /// For servers that an agent is about to start. This also tries their `${cmd:}`. The agent's plan may
     /// find more that are broken, and reports them together.
-    pub fn for_launch<'p>(&self, picks: impl IntoIterator<Item = &'p Pick>) -> Result<Sorted> {
-        let mut sorted = self.sort(picks)?;
+    pub fn for_launch<'p>(&self, picks: impl IntoIterator<Item = &'p Pick>) -> Result<Checked> {
+        let mut checked = self.check_each(picks)?;
         // It is asked once, since another session may fill the cache while a command waits for a password.
         let is_due = |chosen: &Chosen| !self.is_dry && secrets::runs_command_at_start(self.context, chosen);
-        let due: Vec<_> = sorted.ready.iter().map(is_due).collect();
+        let due: Vec<_> = checked.ready.iter().map(is_due).collect();
         let servers =
-            sorted.ready.iter().zip(&due).filter_map(|(chosen, is_due)| is_due.then_some(&chosen.server));
+            checked.ready.iter().zip(&due).filter_map(|(chosen, is_due)| is_due.then_some(&chosen.server));
         let mut results = secrets::check(self.context, &Vec::from_iter(servers), self.runs_here).into_iter();
         let mut due = due.into_iter();
-        sorted.sift(|_| if due.next() == Some(true) { results.next().unwrap_or(Ok(())) } else { Ok(()) });
-        sorted.sift(|chosen| match chosen.server.options.share {
+        checked.keep_if(|_| if due.next() == Some(true) { results.next().unwrap_or(Ok(())) } else { Ok(()) });
+        checked.keep_if(|chosen| match chosen.server.options.share {
             Some(_) if !self.is_dry && self.runs_here => sockets::check_room().map_err(|problem| {
                 problem.help(
                     "a shared server needs one; free some space there, or remove `share` from the entry",
@@ -79,27 +79,27 @@ impl<'a> Preparation<'a> {
             }),
             _ => Ok(()),
         });
-        Ok(sorted)
+        Ok(checked)
     }
 
     /// Gets approvals and inputs from the user, and checks each server short of running anything.
-    fn sort<'p>(&self, picks: impl IntoIterator<Item = &'p Pick>) -> Result<Sorted> {
+    fn check_each<'p>(&self, picks: impl IntoIterator<Item = &'p Pick>) -> Result<Checked> {
         let picks = Vec::from_iter(picks);
-        let mut sorted = Sorted { ready: Vec::new(), broken: Broken::among(&picks) };
+        let mut checked = Checked { ready: Vec::new(), broken: BrokenServers::among(&picks) };
         for pick in picks {
             let chosen = check_tool_names(self.context, pick)
                 .and_then(|()| pick.chosen(self.context, self.lazy_by_default));
-            sorted.ready.extend(sorted.broken.unless(&pick.entry, chosen));
+            checked.ready.extend(checked.broken.unless(&pick.entry, chosen));
         }
         if !self.is_dry {
-            approval::require(self.context, sorted.ready.iter().map(|chosen| &chosen.entry))?;
+            approval::require(self.context, checked.ready.iter().map(|chosen| &chosen.entry))?;
         }
         let mut answers = HashMap::new();
-        for chosen in &mut sorted.ready {
+        for chosen in &mut checked.ready {
             self.fill_inputs(chosen, &mut answers)?;
         }
-        sorted.sift(|chosen| chosen.server.check(self.context, self.runs_here));
-        Ok(sorted)
+        checked.keep_if(|chosen| chosen.server.check(self.context, self.runs_here));
+        Ok(checked)
     }
 
     /// Asks for each `${input:id}`, once for each file that has it.

@@ -12,7 +12,7 @@ use crate::config::snapshot::Snapshot;
 use crate::engine::cause::Cause;
 use crate::engine::definition::Definition;
 use crate::launch::probe;
-use crate::select::{Broken, Pick};
+use crate::select::{BrokenServers, Pick};
 use crate::state::seen::SeenStore;
 use crate::wire::transport;
 
@@ -28,7 +28,11 @@ pub fn definition(context: &Context, snapshot: Snapshot) -> Definition {
 
 /// Checks each pick's names, and adds those with a wrong one to `broken`. A server that mcpsel cannot list may
 /// still work in the agent, as with a login that the agent holds, so it gets a note, which is returned.
-pub fn check(context: &Context, servers: &[(&Pick, Definition)], broken: &mut Broken) -> Result<Vec<String>> {
+pub fn check(
+    context: &Context,
+    servers: &[(&Pick, Definition)],
+    broken: &mut BrokenServers,
+) -> Result<Vec<String>> {
     let (new, known): (Vec<_>, Vec<_>) =
         servers.iter().partition(|(pick, _)| matches!(prepare::known_tools(context, &pick.entry), Ok(None)));
     for (pick, _) in known {

@@ -14,13 +14,13 @@ use crate::config::references::resolve::Resolver;
 use crate::config::server::Remote;
 use crate::config::snapshot::Snapshot;
 use crate::engine::definition;
-use crate::select::{Broken, Pick, Selection};
+use crate::select::{BrokenServers, Pick, Selection};
 use crate::ui::terminal::SavedModes;
 
 /// Fails if a `headersHelper` fails or a tool's name is wrong, and else returns what the user should know.
 /// `runs_here` says that the agent runs the servers on this machine.
 pub fn run(context: &Context, selection: &Selection, plan: &Plan, runs_here: bool) -> Result<Vec<String>> {
-    let mut broken = Broken::among(&Vec::from_iter(selection.picks.iter()));
+    let mut broken = BrokenServers::among(&Vec::from_iter(selection.picks.iter()));
     let mut notes = if runs_here { try_helpers(context, plan, &mut broken) } else { Vec::new() };
     broken.check()?;
     let servers = filtered(selection, plan).map(|(pick, Planned { chosen, withheld, .. })| {
@@ -56,7 +56,7 @@ fn filtered<'a>(selection: &'a Selection, plan: &'a Plan) -> impl Iterator<Item 
 }
 
 /// An agent whose helper fails connects without the headers, and does not say why it then has no tools.
-fn try_helpers(context: &Context, plan: &Plan, broken: &mut Broken) -> Vec<String> {
+fn try_helpers(context: &Context, plan: &Plan, broken: &mut BrokenServers) -> Vec<String> {
     let selected = plan.servers.iter().filter(|it| it.route != Route::OnDemand).map(|it| &it.chosen);
     let due: Vec<_> = selected
         .filter_map(|chosen| Some((chosen, chosen.server.remote().filter(|it| it.headers_helper.is_some())?)))

@@ -55,7 +55,7 @@ impl<'a> Pins<'a> {
         let written = entry.server().ok()?;
         let runner = Runner::of(written)?;
         let Transport::Stdio { command, args, process } = &written.transport else { return None };
-        let cwd = entry.placed(self.context).ok()?.process()?.cwd.clone();
+        let cwd = entry.for_this_folder(self.context).ok()?.process()?.cwd.clone();
         let tied_to = match cwd {
             Some(cwd) => Some(self.context.path(cwd.as_text()?)),
             None => entry.source.workspace.clone(),

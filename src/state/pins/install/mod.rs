@@ -21,7 +21,7 @@ use crate::base::spinner;
 use crate::config::entry::Entry;
 use crate::config::prepared::PreparedServer;
 use crate::config::references::server_variables::ServerVariables;
-use crate::config::references::variables::Occasion;
+use crate::config::references::variables::VariablesRequest;
 use installer::Installer;
 
 const HAS_OWN_COPY: &str = "npx runs this project's own copy of the package";
@@ -144,7 +144,8 @@ impl Candidate {
 
 /// A pin that every project uses must not depend on the client's settings in the current one.
 fn drop_projects_variables(context: &Context, entry: &Entry, supplied: &mut ServerVariables) {
-    let client = (entry.source.dialect.variables)(Occasion { context, launch: None, is_thorough: true });
+    let client =
+        (entry.source.dialect.variables)(VariablesRequest { context, launch: None, is_thorough: true });
     for (name, _) in client.process.iter().filter(|(name, value)| client.users.get(*name) != Some(value)) {
         supplied.environment.remove(name);
         supplied.references.remove(name);
