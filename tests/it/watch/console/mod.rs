@@ -1,6 +1,8 @@
 //! `console`: who may use it, and what its API refuses.
 
 mod browser;
+#[cfg(target_os = "linux")]
+mod memory;
 
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
