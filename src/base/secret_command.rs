@@ -69,7 +69,8 @@ fn run(command: &mut Command, limit: Duration) -> Result<Vec<u8>> {
     let spawned = open_files::one_spawn_at_a_time(|| command.spawn());
     let mut child =
         spawned.map_err(|error| Problem::new(format!("its command could not be run: {error}")))?;
-    let (mut stdout, mut stderr) = (Pipe::of(child.stdout.take()), Pipe::of(child.stderr.take()));
+    let mut stdout = Pipe::of(child.stdout.take());
+    let mut stderr = Pipe::of(child.stderr.take());
     let ended = wait(&mut child, &mut stdout, &mut stderr, limit);
     if ended.is_err() {
         kill_with_descendants(&mut child);
@@ -98,7 +99,8 @@ fn wait(
     stderr: &mut Pipe,
     limit: Duration,
 ) -> Result<ExitStatus, String> {
-    let (start, mut shown) = (Instant::now(), 0);
+    let start = Instant::now();
+    let mut shown = 0;
     let mut last_heard = start;
     while start.elapsed() < limit {
         // An exit wakes no poll, so it is looked for often once it is near.

@@ -24,7 +24,8 @@ pub struct Outdated {
 impl Outdated {
     /// Gives the original's new definition what the user has set on the copy.
     pub fn keep_own_settings(&self, server: &mut Server) {
-        let (own, new) = (self.copy.options().clone(), &mut server.options);
+        let own = self.copy.options().clone();
+        let new = &mut server.options;
         if own.filter != self.origin.filter {
             new.filter.narrow(&own.filter);
         }

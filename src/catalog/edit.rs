@@ -86,7 +86,8 @@ impl Editor {
     }
 
     fn set(&self, key: &str, name: &str, value: &Value) -> Result<()> {
-        let (maps, root) = (self.maps(key), self.catalog.master.as_ref().map(|master| &master.root));
+        let maps = self.maps(key);
+        let root = self.catalog.master.as_ref().map(|master| &master.root);
         if let Some(other) = root.and_then(|root| root.get(key)).filter(|_| maps.is_empty()) {
             return Err(other.expected(key, "a map, { … }"));
         }
@@ -131,8 +132,8 @@ impl Editor {
         let Some(slot) = self.maps("mcpServers").iter().find_map(|map| map.get(PLACEHOLDER)) else {
             return Ok(self);
         };
-        let (text, step) =
-            (self.root.to_string(), self.root.single_indent_text().unwrap_or_else(|| "  ".into()));
+        let text = self.root.to_string();
+        let step = self.root.single_indent_text().unwrap_or_else(|| "  ".into());
         let line_break = format!(
             "{}{}",
             if text.contains("\r\n") { "\r\n" } else { "\n" },
@@ -169,7 +170,8 @@ impl Editor {
             .rev()
             .map(|(at, member)| (member.trim_start_matches('+'), at))
             .collect();
-        let (mut placed, mut stale) = (0, Vec::new());
+        let mut placed = 0;
+        let mut stale = Vec::new();
         for old in list.elements() {
             let text = old.as_string_lit().and_then(|text| text.decoded_value().ok());
             match text.and_then(|text| positions.get(text.trim_start_matches('+')).copied()) {
@@ -216,7 +218,8 @@ impl Editor {
     /// Puts new JSON in the place of each of these spans of the file as it was opened.
     pub fn with_replacements(self, mut replacements: Vec<(Range<usize>, String)>) -> Result<Self> {
         let old = self.text_as_opened();
-        let (mut text, mut copied) = (String::new(), 0);
+        let mut text = String::new();
+        let mut copied = 0;
         replacements.sort_by_key(|(span, _)| span.start);
         for (span, json) in &replacements {
             text.extend([&old[copied..span.start], json]);
@@ -232,7 +235,8 @@ impl Editor {
 
     /// Without this, the file's first server would take the clients' servers out of `++all`.
     fn keep_clients_in_all(&self) {
-        let (root, key) = (self.root.object_value_or_set(), master_dialect::INCLUDE_CLIENTS);
+        let root = self.root.object_value_or_set();
+        let key = master_dialect::INCLUDE_CLIENTS;
         let has_server = || self.edited(&self.context).is_ok_and(|edited| !edited.entries.is_empty());
         if !self.is_teams && self.catalog.lacks_master_servers() && root.get(key).is_none() && has_server() {
             root.append(key, true.into());
@@ -242,7 +246,8 @@ impl Editor {
     /// Returns a line for each secret's file that the edit has left unused.
     pub fn save(self) -> Result<Vec<String>> {
         self.keep_clients_in_all();
-        let (old, new) = (self.text_as_opened(), self.root.to_string());
+        let old = self.text_as_opened();
+        let new = self.root.to_string();
         write(&self.target, &new, self.is_teams)?;
         Ok(crate::state::old_copies::remove_after_edit(&self.context, old, &new))
     }

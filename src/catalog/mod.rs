@@ -45,7 +45,8 @@ impl Group {
         if let Some(twin) = &self.twin {
             return Err(written_twice(&self.member, twin));
         }
-        let (field, list) = (format!("groups.{}", self.name()), &self.member.value);
+        let field = format!("groups.{}", self.name());
+        let list = &self.member.value;
         if !list.is_array() {
             return Err(list.expected(&field, r#"a list of names, such as ["jira", "slack"]"#));
         }

@@ -36,7 +36,8 @@ const WIDTH: usize = 80;
 
 pub fn in_groups(command: clap::Command) -> clap::Command {
     let styles = command.get_styles();
-    let (header, literal) = (styles.get_header(), styles.get_literal());
+    let header = styles.get_header();
+    let literal = styles.get_literal();
     let section = |title: &str, rows: Vec<(String, String)>| {
         rows.iter().fold(format!("{header}{title}:{header:#}\n"), |mut text, (word, about)| {
             let _ = writeln!(text, "  {literal}{word:<12}{literal:#} {about}");

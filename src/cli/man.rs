@@ -52,7 +52,8 @@ fn write_with_verbs(command: &clap::Command, folder: &Path, last_sections: &str)
 
 /// The library's own synopsis leaves out options' values, and it runs the lines of an example together.
 fn page(man: &Man, command: &clap::Command) -> io::Result<Vec<u8>> {
-    let (mut page, usage) = (Vec::new(), command.clone().render_usage().to_string());
+    let mut page = Vec::new();
+    let usage = command.clone().render_usage().to_string();
     man.render_title(&mut page)?;
     man.render_name_section(&mut page)?;
     page.extend(as_typed("SYNOPSIS", usage.trim_start_matches("Usage:").lines().map(str::trim)).bytes());

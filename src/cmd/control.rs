@@ -29,7 +29,8 @@ impl Args {
             if self.all { Sessions::All } else { session().map_or(Sessions::TheOnlyOne, Sessions::WithId) };
         block_on(async {
             let overview = Surveyor::default().look(context).await;
-            let (mut controller, mut failures) = (Controller::new(verb, true), Vec::new());
+            let mut controller = Controller::new(verb, true);
+            let mut failures = Vec::new();
             let report =
                 |outcome: Result<String>| outcome.map_or_else(|problem| failures.push(problem), ui::note);
             controller.carry_out_in_all(&control::find(&overview, &self.name, &among)?, report).await?;

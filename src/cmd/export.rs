@@ -59,7 +59,8 @@ impl Args {
                 Map::new(),
             );
         }
-        let (mut entries, mut inputs) = (Map::new(), indexmap::IndexMap::new());
+        let mut entries = Map::new();
+        let mut inputs = indexmap::IndexMap::new();
         for pick in selection.picks.iter() {
             prepare::check_tool_names(context, pick)?;
             let Some(entry) = entry(context, dialect, pick, &selection, &mut inputs)? else { continue };

@@ -40,7 +40,8 @@ pub fn default_agent(context: Context, args: &[OsString]) -> Result<()> {
 /// For an alias that starts the agent through another program: `via AGENT PROGRAM… --mcpsel-args WORD…`.
 pub fn via(context: Context, agent: &OsStr, words: &[OsString]) -> Result<()> {
     let end = words.iter().position(|word| word == END_OF_PROGRAM).unwrap_or(words.len());
-    let (through, args) = (&words[..end], words.get(end + 1..).unwrap_or_default());
+    let through = &words[..end];
+    let args = words.get(end + 1..).unwrap_or_default();
     start(context, agent, through, args, MasterFile::default())
 }
 

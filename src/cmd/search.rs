@@ -25,7 +25,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(&self, context: &Context) -> Result<()> {
-        let (registry, query) = (Registry::open(context)?, self.words.join(" "));
+        let registry = Registry::open(context)?;
+        let query = self.words.join(" ");
         let found =
             spinner::during("Searching the registry", || transport::block_on(search(&registry, &query)))?;
         if self.json {

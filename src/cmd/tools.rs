@@ -61,7 +61,8 @@ impl Args {
             let about = about.trim_start().lines().next().unwrap_or_default();
             table.row([name, &cost::tokens(*tokens), &cost::bar(*tokens, most), about], false);
         }
-        let (snapshot, seen) = (&definition.snapshot, probe.opened.summary(&probe.tools));
+        let snapshot = &definition.snapshot;
+        let seen = probe.opened.summary(&probe.tools);
         let total = Cost::of(&snapshot.name, &seen, &snapshot.server.options.filter, payer);
         ui::print(format!("{}\n{}\n", table.render(), total.estimate(payer)))
     }

@@ -157,7 +157,8 @@ fn token_as_user(text: &str) -> Option<&str> {
 }
 
 fn overlap(a: &str, b: &str) -> bool {
-    let (a, b) = (a.as_bytes().as_ptr_range(), b.as_bytes().as_ptr_range());
+    let a = a.as_bytes().as_ptr_range();
+    let b = b.as_bytes().as_ptr_range();
     a.start < b.end && b.start < a.end
 }
 
@@ -178,7 +179,8 @@ fn is_token(word: &str, text: &str) -> bool {
 /// The values in `--token=X`, `?key=X`, `Authorization: Bearer X` and `{"password": "X"}`.
 fn named_values(text: &str) -> impl Iterator<Item = &str> {
     text.match_indices(['=', ':']).filter_map(|(at, sign)| {
-        let (before, after) = (text[..at].trim_end_matches('"'), &text[at + 1..]);
+        let before = text[..at].trim_end_matches('"');
+        let after = &text[at + 1..];
         let name = before.rsplit(|c: char| !c.is_ascii_alphanumeric() && !"-_".contains(c)).next()?;
         // Otherwise it is a host with its port, or an image with its tag.
         let is_pair = sign == "=" || after.starts_with([' ', '"']) || name.starts_with(char::is_uppercase);
@@ -242,7 +244,8 @@ mod tests {
         ] {
             assert_eq!(found(value, false), "hush", "{value}");
         }
-        let (token, key) = (format!("ghp_{}", "a1".repeat(18)), "aB3d".repeat(8));
+        let token = format!("ghp_{}", "a1".repeat(18));
+        let key = "aB3d".repeat(8);
         assert_eq!(found(&token, false), token);
         assert_eq!(found(&format!("/{key}/x"), true), format!("/{key}/x"));
         assert_eq!(found("https://0123456789abcdef@host/1", false), "0123456789abcdef");

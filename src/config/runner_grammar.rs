@@ -174,7 +174,8 @@ impl Grammar {
         }
         let mut settings = Vec::new();
         for (at, letter) in letters.char_indices() {
-            let (flag, after) = (format!("-{letter}"), &letters[at + letter.len_utf8()..]);
+            let flag = format!("-{letter}");
+            let after = &letters[at + letter.len_utf8()..];
             let meaning = self.meaning_of(&flag)?;
             if meaning.is_switch() && !after.starts_with('=') {
                 settings.push(Setting { flag, meaning, value: None });
@@ -191,7 +192,8 @@ impl Grammar {
     pub fn runs_the_same(self, a: &[Template], b: &[Template]) -> bool {
         let essence = |args| {
             let Split { options, rest } = self.split(args);
-            let (mut switches, mut values) = (BTreeSet::new(), Vec::new());
+            let mut switches = BTreeSet::new();
+            let mut values = Vec::new();
             for Setting { flag, meaning, value } in options {
                 match (meaning, value) {
                     (Meaning::Quiet, value)

@@ -208,7 +208,8 @@ impl Source {
     /// Whether `@label` takes in this source: `cursor`, `project` and `cursor-project` all do, and so
     /// does `plugin` for a plugin's.
     pub fn answers_to(&self, label: &str) -> bool {
-        let (client, scope) = (self.client(), self.scope.name());
+        let client = self.client();
+        let scope = self.scope.name();
         [client, scope, &format!("{client}-{scope}"), &self.label()]
             .into_iter()
             .chain(self.plugin.as_ref().map(|_| "plugin"))

@@ -26,7 +26,8 @@ pub fn check(context: &Context, report: &mut Report) {
         report.find("config", no_config(&catalog.master_path));
     }
     for entries in catalog.entries.chunk_by(|a, b| a.source.is(&b.source)) {
-        let (source, count) = (&entries[0].source, counted(entries.len(), "server"));
+        let source = &entries[0].source;
+        let count = counted(entries.len(), "server");
         report
             .facts
             .push(("config", format!("{}: {count} in {}", source.label(), abbreviated(source.path()))));

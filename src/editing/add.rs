@@ -60,7 +60,8 @@ impl Addition<'_> {
         }
         let existing: HashMap<_, _> =
             editor.catalog.entries.iter().rev().map(|old| (old.word(), old.clone())).collect();
-        let (mut added, mut appended) = (Vec::new(), Vec::new());
+        let mut added = Vec::new();
+        let mut appended = Vec::new();
         for new in &alone.entries {
             let server = prepare_server(new, context).map_err(Problem::without_places)?;
             if self.lazy && server.kind() != Kind::Stdio {

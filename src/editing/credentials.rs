@@ -22,7 +22,8 @@ pub fn move_credentials(context: &Context) -> Result<()> {
     }
     let editor = Editor::open(context)?;
     editor.check_is_writable()?;
-    let (mut replacements, mut done) = (Vec::new(), Vec::new());
+    let mut replacements = Vec::new();
+    let mut done = Vec::new();
     let mut new_files = NewSecretFiles::default();
     for entry in &editor.catalog.entries {
         // mcpsel does not relay WebSocket, so such a server could no longer be launched.

@@ -77,8 +77,8 @@ impl Import<'_> {
             save(context, editor, &copies, &entries)?;
         }
         ui::print(table.lines(None, console::colors_enabled()).join("\n") + "\n")?;
-        let (file, updates) =
-            (abbreviated(&context.master_path()), copies.iter().filter(|it| it.is_update).count());
+        let file = abbreviated(&context.master_path());
+        let updates = copies.iter().filter(|it| it.is_update).count();
         if !only_updates {
             let verb = if self.dry_run { "would add" } else { "added" };
             ui::note(format_args!("{verb} {} to {file}", counted(copies.len() - updates, "server")));
@@ -125,8 +125,8 @@ impl Import<'_> {
                 };
                 let result = match self.outcome(master, same[0], &circumstances) {
                     Ok((definition, remark)) => {
-                        let (originals, is_update) =
-                            (same.iter().copied().cloned().collect(), outdated.is_some());
+                        let originals = same.iter().copied().cloned().collect();
+                        let is_update = outdated.is_some();
                         copies.push(Copy { originals, definition, is_update });
                         let would = if self.dry_run { "would be " } else { "" };
                         format!("{would}{}{remark}", if is_update { "updated" } else { "added" })
@@ -210,7 +210,8 @@ impl Import<'_> {
         let clients = CLIENTS.map(|dialect| dialect.name);
         let mut entries = Vec::new();
         for word in self.sources {
-            let (path, label) = (context.path(word), word.rsplit('@').next().unwrap_or(word));
+            let path = context.path(word);
+            let label = word.rsplit('@').next().unwrap_or(word);
             if !path.exists() && machines::path(context, label).is_file() {
                 return Err(Problem::new(format!(
                     "`{label}` is a machine of your hub, which keeps its servers' definitions to itself"
@@ -270,7 +271,8 @@ fn save(context: &Context, mut editor: Editor, copies: &[Copy], considered: &[Ar
     if !new.is_empty() {
         editor = editor.with_new_servers(&new)?;
     }
-    let (edited, known) = (editor.edited(context)?, imported::origins(context));
+    let edited = editor.edited(context)?;
+    let known = imported::origins(context);
     let there_already = considered.iter().rev().filter(|entry| {
         !known.contains_key(entry.name())
             && editor.catalog.named(entry.name()).iter().any(|old| old.is_same_as(entry))

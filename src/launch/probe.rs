@@ -73,7 +73,8 @@ pub fn side_by_side<S, T>(servers: &[(&str, S)], work: impl AsyncFn(&S) -> T) ->
     let numbered = async move |at, server| (at, work(server).await);
     let all = servers.iter().enumerate().map(|(at, (_, server))| numbered(at, server));
     let mut all = futures::stream::iter(all).buffer_unordered(AT_ONCE);
-    let (spinner, mut results) = (spinner::timed(), BTreeMap::new());
+    let spinner = spinner::timed();
+    let mut results = BTreeMap::new();
     transport::block_on(async {
         loop {
             let waiting = servers.iter().enumerate().filter(|(at, _)| !results.contains_key(at));

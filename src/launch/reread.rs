@@ -102,8 +102,8 @@ fn for_agent(
     server: &SessionServer,
 ) -> Result<(Chosen, Context)> {
     let args: Vec<OsString> = [&server.selector].into_iter().chain(flags).map(Into::into).collect();
-    let (request, mut master) =
-        (Request { agent: agent.into(), through: &[], args: &args }, MasterFile::default());
+    let request = Request { agent: agent.into(), through: &[], args: &args };
+    let mut master = MasterFile::default();
     let (CommandLine { agent, context, line, .. }, mut plan) =
         CommandLine::read(context, request, &mut master)?;
     let mut chosen = [prepared(&context, master.take(&context)?, agent.map(|agent| agent.dialect), server)?];

@@ -33,7 +33,8 @@ pub fn lineup(context: &Context, verb: &str, selectors: &[String]) -> Result<Lin
     let mut chooser = Chooser::open(context)?;
     let selection = chooser.approved_for_verb(selectors)?;
     let preparation = Preparation::for_own_start(context);
-    let (mut chosen, mut left_out) = (Vec::new(), Vec::new());
+    let mut chosen = Vec::new();
+    let mut left_out = Vec::new();
     for pick in selection.picks.iter().filter(|pick| !pick.entry.is_switchboard()) {
         let ready = if pick.is_named {
             preparation.all([pick])?
@@ -70,7 +71,8 @@ pub fn engine(context: &Context, Lineup { servers, groups }: Lineup, mode: RunMo
     open_files::raise_limit();
     let definitions =
         servers.into_iter().map(|snapshot| marked_inside(Definition::inheriting(snapshot, context)));
-    let (session, servers) = (std::process::id().to_string(), definitions.collect());
+    let session = std::process::id().to_string();
+    let servers = definitions.collect();
     Engine::new(context, Role::Serve, Setup { session, servers, groups, mode })
 }
 

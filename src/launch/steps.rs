@@ -75,7 +75,8 @@ fn make_plan(command: &CommandLine, plain: Plan, mut master: MasterFile) -> Resu
     match origin_of_selection(command)? {
         SelectionOrigin::Typed => select(&command.selectors, plain),
         SelectionOrigin::Default(SavedDefault { selectors, reach }) => {
-            let (selectors, mut alone) = (shell_line(selectors), copy_of(&plain));
+            let selectors = shell_line(selectors);
+            let mut alone = copy_of(&plain);
             match select(&[], plain) {
                 Ok(launchable) => {
                     if std::io::stderr().is_terminal() {
@@ -86,7 +87,8 @@ fn make_plan(command: &CommandLine, plain: Plan, mut master: MasterFile) -> Resu
                 // A default is saved for all agents, and must not keep one that cannot take it from starting.
                 Err(limit) if limit.is_agents_limit() => {
                     let advice = limit.advice();
-                    let (cause, fix) = (limit.message(), advice.lines().next().unwrap_or_default());
+                    let cause = limit.message();
+                    let fix = advice.lines().next().unwrap_or_default();
                     alone.notes.push(format!("your default {selectors} is not applied: {cause}; {fix}"));
                     Ok(Launchable { plan: alone, selectors: None })
                 }
@@ -134,7 +136,8 @@ fn confirm_doubts(plan: &Plan) -> Result<()> {
 }
 
 fn remember_as_last(command: &CommandLine, selectors: Option<&[String]>) {
-    let (store, launcher) = (ProjectStore::of(&command.context), Launcher::current(command.name.as_ref()));
+    let store = ProjectStore::of(&command.context);
+    let launcher = Launcher::current(command.name.as_ref());
     let selectors = selectors.filter(|_| !command.asks_for_help);
     if let Some(Err(problem)) = selectors.map(|words| store.set_last(&launcher, words)) {
         ui::note(format_args!("`++last` will not know this selection: {problem}"));

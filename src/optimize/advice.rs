@@ -54,7 +54,8 @@ fn for_launch<'a>(
     entries: impl Iterator<Item = &'a Entry>,
 ) -> Option<String> {
     let (eager, others): (Vec<_>, Vec<_>) = entries.partition(|entry| would_gain(catalog, entry));
-    let (seen, pins) = (SeenStore::of(context), Pins::of(context));
+    let seen = SeenStore::of(context);
+    let pins = Pins::of(context);
     let is_pinned = |entry| pins.find(entry).is_some_and(|pin| pin.damage().is_none());
     let (entries, gain) = if eager.is_empty() {
         let unpinned = others.into_iter().filter(|it| !is_pinned(it) && Candidate::of(context, it).is_ok());
@@ -98,8 +99,8 @@ pub fn for_sessions(context: &Context, overview: &Overview) -> Option<String> {
     savings.extend(duplicates.map(|duplicate| (duplicate.name, duplicate.saving)));
     let names: indexmap::IndexSet<_> = savings.iter().map(|(name, _)| *name).collect();
     (!names.is_empty()).then(|| {
-        let (command, saving) =
-            (command(&catalog, names.iter().copied()), savings.iter().map(|it| it.1).sum());
+        let command = command(&catalog, names.iter().copied());
+        let saving = savings.iter().map(|it| it.1).sum();
         format!("`{command}` would save up to {} in sessions like these", bytes(saving))
     })
 }

@@ -46,8 +46,10 @@ struct Trial<'a> {
 pub fn apply<'a>(context: &Context, changes: &'a [Change], timeouts: &Timeouts) -> Result<Applied<'a>> {
     let pins = Pins::of(context);
     let _lock = pins.lock(|| ui::note("waiting for another `mcpsel optimize` or `mcpsel pin` to finish"))?;
-    let (mut record, agents) = (Optimized::read(context)?, Vec::from_iter(agents::installed()));
-    let (earlier_pins, mut trials) = (record.pins.len(), Vec::new());
+    let mut record = Optimized::read(context)?;
+    let agents = Vec::from_iter(agents::installed());
+    let earlier_pins = record.pins.len();
+    let mut trials = Vec::new();
     for change in changes {
         let pinning = change.to_pin.as_ref().map(|it| pin(context, &mut record, it, &change.chosen));
         let pin_note = pinning.transpose()?.flatten();

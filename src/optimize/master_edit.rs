@@ -30,7 +30,8 @@ struct Master {
 
 impl Master {
     fn open(context: &Context) -> Result<Self> {
-        let (editor, path) = (Editor::open(context)?, edit::follow_links(&context.master_path()));
+        let editor = Editor::open(context)?;
+        let path = edit::follow_links(&context.master_path());
         let original = read_text(&path, SIZE_LIMIT)?;
         let whole = original.as_deref().unwrap_or_default();
         let mark = if whole.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK } else { "" };
@@ -83,7 +84,8 @@ pub fn add(context: &Context, record: &mut Optimized, settings: &[Setting]) -> R
         let ends_its_line = master.text.is_empty() || master.text.ends_with('\n');
         let root = if ends_its_line { "{}\n" } else { "\n{}\n" };
         master.text += root;
-        (record.root, record.is_new_file) = (Some(root.to_owned()), master.original.is_none());
+        record.root = Some(root.to_owned());
+        record.is_new_file = master.original.is_none();
     }
     let addition = |server: Option<&str>, map: &[String], key: &str, value| Addition {
         server: server.map(str::to_owned),
@@ -117,7 +119,8 @@ pub fn remove(context: &Context, record: &mut Optimized, is_due: impl Fn(&str) -
     if record.additions.iter().all(|addition| addition.server.is_none()) {
         master.remove(record, |_| true);
         record.paddings.clear();
-        let (root, is_new_file) = (record.root.take(), std::mem::take(&mut record.is_new_file));
+        let root = record.root.take();
+        let is_new_file = std::mem::take(&mut record.is_new_file);
         let rest = root.and_then(|root| master.text.strip_suffix(&root).map(str::to_owned));
         if let Some(rest) = rest.filter(|rest| !master_text::has_root(rest)) {
             master.text = rest;

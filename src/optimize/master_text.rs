@@ -45,7 +45,8 @@ pub fn add(text: &str, keys: &[String], key: &str, value: &Value) -> Option<Adde
     let parsed = parse(text)?;
     let maps = maps(&parsed, keys);
     let map = maps.first().filter(|_| member(&maps, key).is_none())?;
-    let (new, inside) = (format!("{}: {value}", Value::from(key)), map.range.start + 1);
+    let new = format!("{}: {value}", Value::from(key));
+    let inside = map.range.start + 1;
     let (before, after) = text.split_at(inside);
     if !map.properties.is_empty() {
         return Some(Added { text: format!("{before}{}{new},{after}", leading_space(after)), padding: None });
@@ -65,7 +66,9 @@ pub fn remove(text: &str, keys: &[String], key: &str, value: &Value) -> Option<S
     let (map, member) = member(&maps(&parsed, keys), key)?;
     let written = &text[member.value.start()..member.value.end()];
     serde_json::from_str::<Value>(written).ok().filter(|written| written == value)?;
-    let (start, end, tokens) = (member.start(), member.end(), parsed.tokens.as_ref()?);
+    let start = member.start();
+    let end = member.end();
+    let tokens = parsed.tokens.as_ref()?;
     let next = tokens.iter().position(|token| token.range.start >= end)?;
     let previous = tokens.iter().rposition(|token| token.range.end <= start)?;
     let comma = [next, previous].map(|at| &tokens[at]).into_iter().find(|it| it.token == Token::Comma);

@@ -75,7 +75,8 @@ pub fn proposal(Proposal { changes, failed }: &Proposal) -> String {
     let eager = |is_lazy: fn(&Change) -> bool| {
         at_launch(changes.iter().filter(|change| !is_lazy(change)).map(|change| change.findings.footprint))
     };
-    let (now, then) = (eager(Change::was_lazy), eager(Change::will_be_lazy));
+    let now = eager(Change::was_lazy);
+    let then = eager(Change::will_be_lazy);
     let saving = if now == then { now } else { format!("{now} now, and would start {then}") };
     format!("{}{}\nEach launch starts {saving}.\n", table.render(), failures(failed))
 }
@@ -97,7 +98,8 @@ pub fn ask(prompt: Option<Prompt>, changes: &mut [Change]) -> Result<()> {
         return if goes_on { Ok(()) } else { Err(Problem::cancelled()) };
     }
     let item = |change: &&mut Change| {
-        let (how, saving) = (change.can_share.map_or("", sharers), bytes(change.findings.footprint.memory));
+        let how = change.can_share.map_or("", sharers);
+        let saving = bytes(change.findings.footprint.memory);
         (format!("{}: {how}; saves {saving} for each further session", change.name()), change.is_ticked)
     };
     let question = "Enter makes these changes, and Esc none. To share a server that keeps no state for its client, \
@@ -118,8 +120,8 @@ pub fn applied(Applied { done, failed }: &Applied) -> String {
     for Done { change, footprint, pinned_at, notes } in done {
         let pinned = pinned_at.as_ref().map(|version| format!("pinned at {version}"));
         let how = Vec::from_iter(pinned.as_deref().into_iter().chain(change.share().map(sharers))).join("; ");
-        let (before, after) =
-            (cost(change.findings.footprint, change.was_lazy()), cost(*footprint, change.will_be_lazy()));
+        let before = cost(change.findings.footprint, change.was_lazy());
+        let after = cost(*footprint, change.will_be_lazy());
         table.row(["✓", change.name(), &before, &after, &how], false);
         for note in notes {
             let name = style(printable(change.name())).bold();

@@ -48,7 +48,8 @@ impl Pick {
 
     /// Adds the tools of another pick of the same server.
     fn widen(&mut self, other: &Self) {
-        let (ours, theirs) = (&self.tools, &other.tools);
+        let ours = &self.tools;
+        let theirs = &other.tools;
         let is_offered = |tool: &&String| ours.allows(tool) || theirs.allows(tool);
         let include = ours.include.as_ref().zip(theirs.include.as_ref());
         self.tools = ToolFilter {
@@ -130,7 +131,8 @@ impl Picks {
         if let Some(before) =
             self.get(entry.name()).filter(|before| before.is_named && !before.entry.is_same_as(entry))
         {
-            let (first, second) = (before.entry.qualified(), entry.qualified());
+            let first = before.entry.qualified();
+            let second = entry.qualified();
             let on_machine =
                 [entry, &before.entry].into_iter().find(|entry| entry.source.scope == Scope::Machine);
             let example = on_machine.map(|entry| {

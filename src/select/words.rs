@@ -72,7 +72,8 @@ pub fn split_around(
     args: impl IntoIterator<Item = OsString>,
     takes_plus_value: impl Fn(&OsStr) -> bool,
 ) -> (Vec<String>, Vec<OsString>) {
-    let (mut selectors, mut others) = (Vec::new(), Vec::new());
+    let mut selectors = Vec::new();
+    let mut others = Vec::new();
     let mut args = args.into_iter();
     while let Some(arg) = args.next() {
         let text = arg.to_string_lossy();

@@ -170,7 +170,8 @@ mod tests {
             Context { project: cwd.clone(), cwd, ..context.clone() }
         });
         let default = |context| ProjectStore::of(context).default().unwrap().unwrap_or_default();
-        let (store, words) = (ProjectStore::of(&lower), ["+a".to_owned()]);
+        let store = ProjectStore::of(&lower);
+        let words = ["+a".to_owned()];
         for reach in [Reach::WorkTree(lower.cwd.clone()), Reach::Folder(lower.cwd.clone())] {
             store.set_default(&reach, Some(&words)).unwrap();
             assert_eq!([&real, &lower, &decomposed].map(default), [["+a"]; 3]);

@@ -55,7 +55,8 @@ pub fn entry(
     selection: &Selection,
     inputs: &mut indexmap::IndexMap<String, Value>,
 ) -> Result<Option<Value>> {
-    let (name, source) = (pick.entry.name(), &pick.entry.source);
+    let name = pick.entry.name();
+    let source = &pick.entry.source;
     let mut server = pick.entry.self_contained()?;
     pick.entry.apply_settings(&mut server.options)?;
     server.options.filter.narrow(&pick.tools);

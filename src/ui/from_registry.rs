@@ -104,7 +104,8 @@ impl FromRegistry<'_> {
     }
 
     fn choose_way(&self, listing: &Listing) -> Result<Via> {
-        let (name, ways) = (&listing.name, listing.ways());
+        let name = &listing.name;
+        let ways = listing.ways();
         if listing.status == Status::Deleted {
             return Err(Problem::new(format!("`{name}` has been deleted from the registry"))
                 .help("look for another with `mcpsel search WORD`"));
@@ -228,7 +229,8 @@ impl<'a> Interview<'a> {
     }
 
     fn of_users_text(&mut self, question: &Question, text: &str) -> Result<Template> {
-        let (name, choices) = (question.name, &question.input.choices);
+        let name = question.name;
+        let choices = &question.input.choices;
         let value =
             Syntax::MASTER.parse(text, false).map_err(|problem| problem.about(format!("`{name}`")))?;
         match value.as_text() {

@@ -183,7 +183,8 @@ impl<'a> Inventory<'a> {
                 let groups = holding.map(|(_, group)| (*group).to_owned()).collect();
                 let entry = same.remove(0);
                 let awaits_approval = entry.is_projects() && awaits(Proposal::Server(entry.clone()));
-                let (seen, pin) = (seen_of(entry), pins.status(entry));
+                let seen = seen_of(entry);
+                let pin = pins.status(entry);
                 let cost =
                     seen.as_ref().map(|(seen, payer)| Cost::of(name, seen, &entry.options().filter, *payer));
                 rows.push(Row {

@@ -97,7 +97,8 @@ impl Table {
         let widths = self.widths(limit);
         let line = |cells: &mut dyn Iterator<Item = &str>, is_dim: bool| {
             // Padding is written only once something follows it, since a last column may be very wide.
-            let (mut line, mut padding) = (String::new(), 0);
+            let mut line = String::new();
+            let mut padding = 0;
             for ((cell, column), &width) in
                 cells.zip(&self.columns).zip(&widths).filter(|(_, width)| **width > 0)
             {

@@ -37,8 +37,8 @@ pub fn report(results: &[Tested], payer: Payer) -> String {
     let passed = || results.iter().filter_map(|(name, result)| Some((*name, result.as_ref().ok()?)));
     let most = passed().map(|(_, found)| found.cost.start_tokens).max().unwrap_or(0);
     let [tools, start, tokens, bar, loaded] = Cost::columns();
-    let (mark, name) =
-        (Column::new("").styled(Style::new().green()), Column::new("SERVER").styled(Style::new().bold()));
+    let mark = Column::new("").styled(Style::new().green());
+    let name = Column::new("SERVER").styled(Style::new().bold());
     let others = ["RESOURCES", "PROMPTS"].map(|title| Column::number(title).yielding(6, usize::MAX));
     let mut table = Table::new(
         [mark, name, start, tools].into_iter().chain(others).chain([tokens, bar, loaded]).collect(),

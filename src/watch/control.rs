@@ -88,7 +88,8 @@ fn how_to_add(name: &str, sessions: &[&SessionView]) -> String {
         session.record.as_ref().and_then(|record| Agent::named(record.origin.known_agent.as_deref()?));
     let Some(agent) = known else { return format!("to add it, start that session again with `{selector}`") };
     let selectors = session.selectors.iter().map(pasteable).chain([selector]);
-    let (program, selectors) = (shell_word(&session.agent), Vec::from_iter(selectors).join(" "));
+    let program = shell_word(&session.agent);
+    let selectors = Vec::from_iter(selectors).join(" ");
     format!("to add it, quit the agent and resume with it: {program} {selectors} {}", agent.resume)
 }
 

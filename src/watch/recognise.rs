@@ -19,7 +19,8 @@ pub fn direct_servers<'a>(
     servers: &[&'a SessionServer],
     others: &HashSet<u32>,
 ) -> Recognised<'a> {
-    let (mut found, mut has_stranger) = (HashMap::new(), false);
+    let mut found = HashMap::new();
+    let mut has_stranger = false;
     // A launcher such as npx has much the same words as the server below it, so the search goes level by level.
     let mut level = tree.children(session.process.pid).to_vec();
     while !level.is_empty() && found.len() < servers.len() {
@@ -61,8 +62,8 @@ fn marks_of(pid: u32, session: &Session) -> HashSet<String> {
 /// often gives way to another: `npx pkg` shows as `npm exec pkg`. So it is enough that the arguments fit.
 fn fit(server: &[String], process: &HashSet<String>) -> Option<(bool, usize)> {
     let (program, args) = server.split_first()?;
-    let (has_program, matched) =
-        (process.contains(program), args.iter().filter(|arg| process.contains(*arg)).count());
+    let has_program = process.contains(program);
+    let matched = args.iter().filter(|arg| process.contains(*arg)).count();
     let is_enough = if args.is_empty() {
         has_program
     } else {

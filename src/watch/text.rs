@@ -65,8 +65,8 @@ pub fn cells(server: &ServerView) -> [String; 7] {
 
 pub fn total(overview: &Overview) -> String {
     let running = overview.servers().filter(|(_, server)| server.state == Liveness::Running).count();
-    let (sessions, all) =
-        (counted(overview.sessions.len(), "session"), counted(overview.servers().count(), "server"));
+    let sessions = counted(overview.sessions.len(), "session");
+    let all = counted(overview.servers().count(), "server");
     format!("{sessions}, {running} of {all} running, {}", bytes(overview.memory()))
 }
 

@@ -231,7 +231,8 @@ impl Console {
                 Verb::Stop => self.workbench.stop(server).await,
             };
         };
-        let (running, mut said) = (self.running().await, Vec::new());
+        let running = self.running().await;
+        let mut said = Vec::new();
         for (session, server) in control::find(&running, server, &Sessions::WithId(session))? {
             said.push(control::Controller::new(verb, false).carry_out(session, server).await?);
         }

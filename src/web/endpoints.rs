@@ -16,7 +16,8 @@ use crate::wire::control::{Hub, Role, ServedPath, Status};
 const NOT_IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'@');
 
 pub async fn all(context: &Context) -> Value {
-    let (records, mut engines) = (sessions::live(context), sockets::statuses(context, None).await);
+    let records = sessions::live(context);
+    let mut engines = sockets::statuses(context, None).await;
     let record_of = |status: &Status| records.iter().find(|record| record.id() == status.session);
     engines.retain(|(_, status)| {
         status.role == Role::Serve && record_of(status).is_none_or(|record| record.agent != workbench::AGENT)

@@ -22,7 +22,7 @@ const LONGEST_WAIT: Duration = Duration::from_millis(300);
 const KEPT_FOR: Duration = Duration::from_mins(10);
 
 #[derive(Clone)]
-enum State {
+enum RequestState {
     /// With the server's latest word on its progress, or null.
     Pending(Value),
     /// The answer is JSON with a `result` or an `error`.
@@ -30,7 +30,7 @@ enum State {
     Cancelled,
 }
 
-impl State {
+impl RequestState {
     fn has_ended(&self) -> bool {
         !matches!(self, Self::Pending(_))
     }
@@ -46,16 +46,16 @@ impl State {
 }
 
 /// Where a call reports its progress.
-pub struct Progress(watch::Sender<State>);
+pub struct Progress(watch::Sender<RequestState>);
 
 impl Progress {
     pub fn report(&self, progress: Value) {
-        self.0.send_replace(State::Pending(progress));
+        self.0.send_replace(RequestState::Pending(progress));
     }
 }
 
 struct Request {
-    state: watch::Receiver<State>,
+    state: watch::Receiver<RequestState>,
     cancellation: CancellationToken,
 }
 
@@ -68,20 +68,23 @@ impl Requests {
     where
         Call: Future<Output = Result<String>> + Send + 'static,
     {
-        let (id, cancellation) = (random_key()?, CancellationToken::new());
-        let (sender, mut state) = watch::channel(State::Pending(Value::Null));
+        let id = random_key()?;
+        let cancellation = CancellationToken::new();
+        let (sender, mut state) = watch::channel(RequestState::Pending(Value::Null));
         let request = Request { state: state.clone(), cancellation: cancellation.clone() };
         lock(&self.0).insert(id.clone(), request);
-        let (call, all, own_id) = (call(Progress(sender.clone())), self.0.clone(), id.clone());
+        let call = call(Progress(sender.clone()));
+        let all = self.0.clone();
+        let own_id = id.clone();
         tokio::spawn(async move {
             let outcome = cancellation.run_until_cancelled_owned(call).await;
-            sender.send_replace(outcome.map_or(State::Cancelled, State::Ended));
+            sender.send_replace(outcome.map_or(RequestState::Cancelled, RequestState::Ended));
             let _ = timeout(KEPT_FOR, sender.closed()).await;
             lock(&all).remove(&own_id);
         });
-        let _ = timeout(LONGEST_WAIT, state.wait_for(State::has_ended)).await;
+        let _ = timeout(LONGEST_WAIT, state.wait_for(RequestState::has_ended)).await;
         match state.borrow().clone() {
-            State::Ended(outcome) => {
+            RequestState::Ended(outcome) => {
                 lock(&self.0).remove(&id);
                 outcome
             }
@@ -91,7 +94,8 @@ impl Requests {
 
     /// Each call's state by its id, as JSON. It waits a moment for one of them to end.
     pub async fn follow(&self, ids: &[String]) -> String {
-        let unknown = || State::Ended(Err(Problem::new("the console no longer has this call's answer")));
+        let unknown =
+            || RequestState::Ended(Err(Problem::new("the console no longer has this call's answer")));
         let state_of = |id| {
             let known = lock(&self.0).get(id).map(|request| request.state.clone());
             known.unwrap_or_else(|| watch::channel(unknown()).1)
@@ -100,10 +104,10 @@ impl Requests {
         if !states.is_empty() {
             let ends = states
                 .iter_mut()
-                .map(|state| Box::pin(async { drop(state.wait_for(State::has_ended).await) }));
+                .map(|state| Box::pin(async { drop(state.wait_for(RequestState::has_ended).await) }));
             let _ = timeout(LONGEST_WAIT, select_all(ends)).await;
         }
-        let member = |(id, state): (&String, &watch::Receiver<State>)| {
+        let member = |(id, state): (&String, &watch::Receiver<RequestState>)| {
             format!("{}:{}", json!(id), state.borrow().to_json(id))
         };
         format!("{{{}}}", Vec::from_iter(ids.iter().zip(&states).map(member)).join(","))

@@ -44,7 +44,8 @@ impl Index {
 
     /// The best first. The ranking knows only whole words, so names that have a part of one follow.
     pub fn search(&self, query: &str) -> Vec<Match> {
-        let (mut found, lower_case) = (ranked(&self.documents, query), query.to_lowercase());
+        let mut found = ranked(&self.documents, query);
+        let lower_case = query.to_lowercase();
         for (position, Match { server, tool }) in self.tools.iter().enumerate() {
             let names = format!("{server} {tool}").to_lowercase();
             if lower_case.split_whitespace().all(|word| names.contains(word)) && !found.contains(&position) {
@@ -58,7 +59,8 @@ impl Index {
 /// Opening the cache reads the files that an entry names, which one that lacks approval must not cause.
 fn cached_tools(context: &Context, row: &Row) -> Option<Vec<Value>> {
     let entry = obstacle(row).is_none().then(|| row.entry.clone())?;
-    let (server, pin) = (prepare_server(&entry, context).ok()?, Pins::of(context).find(&entry));
+    let server = prepare_server(&entry, context).ok()?;
+    let pin = Pins::of(context).find(&entry);
     let snapshot = Chosen { entry, server, is_named: false, pin }.snapshot(context).ok()?;
     let tools = Cache::of(context, &snapshot)?.tools_for_any_client()?;
     Some(tools.all().iter().map(|tool| tool.definition().clone()).collect())

@@ -66,7 +66,8 @@ impl Workbench {
     /// The copy that runs by this definition. There is no other way to a copy, so only what the config has and
     /// the user has approved at this moment can be run. One with the same name and another definition is stopped.
     pub(super) async fn copy_of(&self, chosen: Chosen) -> Result<Arc<OwnServer>> {
-        let (name, context) = (chosen.name(), &self.engine.context);
+        let name = chosen.name();
+        let context = &self.engine.context;
         let snapshot = chosen.snapshot(context)?;
         let mut copies = self.copies.lock().await;
         if let Some(copy) = copies.get(name) {
@@ -131,7 +132,8 @@ impl OwnServer {
         let lists = [(List::Tools, tools)]
             .into_iter()
             .chain(others.into_iter().zip(join_all(others.map(in_time)).await));
-        let (mut members, mut failures) = (Vec::new(), BTreeMap::new());
+        let mut members = Vec::new();
+        let mut failures = BTreeMap::new();
         for (list, listed) in lists {
             let items = listed.inspect_err(|problem| drop(failures.insert(list, in_words(problem))));
             // A resource's name is often its path, and nothing is asked for by it.

@@ -15,7 +15,8 @@ pub struct Visible {
 impl Visible {
     /// `None` if the text has no escape sequence.
     pub fn of(original: &str) -> Option<Self> {
-        let (mut visible, mut copied) = (Self { text: String::new(), cuts: Vec::new() }, 0);
+        let mut visible = Self { text: String::new(), cuts: Vec::new() };
+        let mut copied = 0;
         for at in memchr::memchr2_iter(0x1b, b'\\', original.as_bytes()) {
             let Some(length) = (at >= copied).then(|| sequence_length(&original[at..])).flatten() else {
                 continue;

@@ -115,7 +115,8 @@ impl Mask {
             spans.extend(self.spans_to_hide(&visible.text).iter().map(|span| visible.in_original(span)));
         }
         spans.sort_by_key(|span| span.start);
-        let (mut masked, mut copied) = (String::with_capacity(text.len()), start);
+        let mut masked = String::with_capacity(text.len());
+        let mut copied = start;
         for span in spans {
             if span.start >= copied {
                 masked.extend([&text[copied..span.start], HIDDEN]);
@@ -147,7 +148,8 @@ impl Mask {
 
     /// The string that takes the token's place, if it has a secret.
     fn masked_token(&self, token: &Token, purpose: Purpose, depth: usize) -> Option<String> {
-        let (text, is_key) = (token.decoded(), token.role == Role::Key);
+        let text = token.decoded();
+        let is_key = token.role == Role::Key;
         let is_spared = token.role == Role::Punctuation
             || ((is_key || token.name == "type") && PROTOCOL_WORDS.split(' ').any(|word| word == text))
             || (purpose == Purpose::Form
@@ -181,7 +183,8 @@ impl Mask {
     pub fn conceal(&self, json: String) -> String {
         let mut found = self.find(&json);
         found.sort_by_key(|(span, _)| (span.start, Reverse(span.end)));
-        let (mut concealed, mut copied) = (String::with_capacity(json.len()), 0);
+        let mut concealed = String::with_capacity(json.len());
+        let mut copied = 0;
         for (span, number) in found {
             if span.start >= copied {
                 concealed.extend([&json[copied..span.start], &format!("{OPEN}{number}{CLOSE}")]);
@@ -227,7 +230,8 @@ impl Mask {
 
     fn finder(&self) -> &Finder {
         self.finder.get_or_init(|| {
-            let (mut patterns, mut bytes) = (Vec::new(), 0);
+            let mut patterns = Vec::new();
+            let mut bytes = 0;
             for secret in self.secrets.iter() {
                 bytes += secret.len();
                 patterns.extend([secret.clone(), encodings::in_json(secret)]);
@@ -246,7 +250,9 @@ impl Mask {
 
 /// Whether a value such as `test` or `8080` merely happens to be in a longer word, such as `latest`.
 fn is_inside_other_word(text: &str, span: &Range<usize>) -> bool {
-    let (before, found, after) = (&text.as_bytes()[..span.start], &text[span.clone()], &text[span.end..]);
+    let before = &text.as_bytes()[..span.start];
+    let found = &text[span.clone()];
+    let after = &text[span.end..];
     let is_common = found.len() < 4
         || ordinary::is_word(found)
         || (found.len() < 8 && found.bytes().all(|byte| byte.is_ascii_digit()));

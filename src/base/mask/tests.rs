@@ -200,7 +200,8 @@ proptest! {
         around in "[a-c\"\\\\é\x1b\\[\\]m ]{0,8}",
     ) {
         let secret = format!("{secret}Z9");
-        let (mask, text) = (Mask::of([secret.clone()]), format!("{around}{secret}{around}"));
+        let mask = Mask::of([secret.clone()]);
+        let text = format!("{around}{secret}{around}");
         prop_assert!(!mask.apply(&text).contains("Z9"));
         let json = serde_json::Value::from(text).to_string();
         let concealed = mask.conceal(json.clone());

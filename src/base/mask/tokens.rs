@@ -48,7 +48,9 @@ fn unquoted(text: &str) -> &str {
 
 pub fn tokens(mut rest: &str) -> impl Iterator<Item = Token<'_>> {
     // Each open bracket with its latest key, and the last token that was not blank or a comment.
-    let (mut open, mut last, mut last_value) = (Vec::<(char, &str)>::new(), ',', "");
+    let mut open = Vec::<(char, &str)>::new();
+    let mut last = ',';
+    let mut last_value = "";
     std::iter::from_fn(move || {
         let first = rest.chars().next()?;
         let text;

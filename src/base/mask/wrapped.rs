@@ -18,7 +18,8 @@ pub struct Wrapped {
 
 pub fn find(text: &str, secrets: &[String]) -> Wrapped {
     let is_margin = |c: char| c.is_whitespace() || "│┃|\\".contains(c);
-    let (mut found, mut offset) = (Wrapped::default(), 0);
+    let mut found = Wrapped::default();
+    let mut offset = 0;
     // What is still to come of each secret that has begun, and its pieces so far.
     let mut followed: Vec<(&str, Vec<Range<usize>>)> = Vec::new();
     for whole_line in text.split_inclusive('\n') {

@@ -22,7 +22,8 @@ pub fn pids() -> Vec<u32> {
 /// # Safety
 /// `T` must be the C structure that goes with `flavor`.
 unsafe fn info<T>(pid: u32, flavor: i32) -> Option<T> {
-    let (mut info, size) = (std::mem::MaybeUninit::<T>::zeroed(), size_of::<T>().try_into().ok()?);
+    let mut info = std::mem::MaybeUninit::<T>::zeroed();
+    let size = size_of::<T>().try_into().ok()?;
     // SAFETY: the buffer has the size that is given, and any bytes are a valid C structure.
     unsafe {
         let filled = libc::proc_pidinfo(pid.cast_signed(), flavor, 0, info.as_mut_ptr().cast(), size);
@@ -44,7 +45,8 @@ pub fn time_since(start: u64) -> Option<Duration> {
 }
 
 pub fn arguments_and_variables(pid: u32) -> [Vec<Vec<u8>>; 2] {
-    let (mut name, mut size) = ([libc::CTL_KERN, libc::KERN_PROCARGS2, pid.cast_signed()], 0);
+    let mut name = [libc::CTL_KERN, libc::KERN_PROCARGS2, pid.cast_signed()];
+    let mut size = 0;
     // SAFETY: with no buffer, it only sets `size`.
     unsafe { libc::sysctl(name.as_mut_ptr(), 3, null_mut(), &raw mut size, null_mut(), 0) };
     let mut answer = vec![0u8; size];

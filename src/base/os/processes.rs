@@ -59,7 +59,8 @@ impl Tree {
 
     /// The process and all below it.
     pub fn family(&self, pid: u32) -> Vec<u32> {
-        let (mut found, mut next) = (vec![pid], 0);
+        let mut found = vec![pid];
+        let mut next = 0;
         while let Some(&parent) = found.get(next) {
             found.extend(self.children(parent).iter().map(|child| child.pid).filter(|child| *child != pid));
             next += 1;

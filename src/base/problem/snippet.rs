@@ -63,7 +63,9 @@ impl SourceCode for Snippet {
             lines = self.masked.read_span(&(shown.start, 0).into(), 0, 0)?;
         }
         let data = self.masked[shown.clone()].as_bytes();
-        let (line, column, count) = (lines.line(), lines.column(), lines.line_count());
+        let line = lines.line();
+        let column = lines.column();
+        let count = lines.line_count();
         Ok(Box::new(MietteSpanContents::new_named(
             self.name.clone(),
             data,

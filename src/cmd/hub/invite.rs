@@ -19,7 +19,8 @@ pub struct Invite {
 
 impl Invite {
     pub fn run(&self, context: &Context) -> Result<()> {
-        let (machine, url) = (self.machine.clone(), self.at.clone());
+        let machine = self.machine.clone();
+        let url = self.at.clone();
         let certificate = Identity::of(context)?.fingerprint();
         let (token, replaces_one) = Roster::invite(context, &machine)?;
         ui::print(invite::Invite { url, machine, token, certificate }.line() + "\n")?;

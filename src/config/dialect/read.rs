@@ -134,7 +134,9 @@ impl<'a> Draft<'a> {
     }
 
     fn take(&mut self, key: Key, name: &str, node: &'a Node) -> Result<()> {
-        let (dialect, fields, options) = (self.dialect, &mut self.fields, &mut self.options);
+        let dialect = self.dialect;
+        let fields = &mut self.fields;
+        let options = &mut self.options;
         let given =
             || Ok::<_, Problem>(Some(word(node, node.string(name)?)).filter(|word| !word.text.is_empty()));
         let value = |field| given()?.map(|word| template(dialect, field, &word, false)).transpose();
@@ -237,7 +239,8 @@ impl<'a> Draft<'a> {
     }
 
     fn transport(&mut self, entry: &Member) -> Result<Transport> {
-        let (dialect, fields) = (self.dialect, &mut self.fields);
+        let dialect = self.dialect;
+        let fields = &mut self.fields;
         let missing = |key: &str, why: &str| {
             Problem::new(format!("`{key}` is missing{why}"))
                 .at(entry.place())

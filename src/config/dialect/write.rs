@@ -182,7 +182,8 @@ impl Writer<'_> {
     }
 
     fn process(&mut self, process: &Process) {
-        let (mut env, mut by_name) = (Map::new(), Vec::new());
+        let mut env = Map::new();
+        let mut by_name = Vec::new();
         for (name, template) in &process.env {
             let is_passed =
                 template.as_var() == Some(name) && (self.has(Key::PassEnv) || self.has(Key::NeedEnv));
@@ -210,7 +211,8 @@ impl Writer<'_> {
         let url = self.value(Field::Url, &remote.url, false);
         let is_told_by_key = remote.kind() == Kind::Http && !self.has(Key::Type) && self.has(Key::HttpUrl);
         self.put(if is_told_by_key { Key::HttpUrl } else { Key::Url }, url);
-        let (mut headers, mut by_variable) = (Map::new(), Map::new());
+        let mut headers = Map::new();
+        let mut by_variable = Map::new();
         for (name, template) in &remote.headers {
             match template.parts() {
                 [Part::Text(scheme), Part::Var { name: variable, default: None }]

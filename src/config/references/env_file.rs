@@ -27,7 +27,8 @@ fn with_plain_line_ends(text: &str) -> String {
 /// knows no escapes but `\n` and `\r`.
 pub fn parse_as_node_does(text: &str) -> Vec<(String, String)> {
     let text = with_plain_line_ends(text);
-    let (mut pairs, mut rest) = (Vec::new(), text.trim_start());
+    let mut pairs = Vec::new();
+    let mut rest = text.trim_start();
     while !rest.is_empty() {
         if let Some((name, value, after)) = node_pair(rest) {
             pairs.push((name.to_owned(), value));

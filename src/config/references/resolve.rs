@@ -229,7 +229,8 @@ impl<'a> Resolver<'a> {
                     .help(format!("start it with {} and the host", schemes.join(" or "))))
             }
             Transport::Stdio { command, args, process } => {
-                let (env, folder) = (self.environment(process)?, self.directory(process)?);
+                let env = self.environment(process)?;
+                let folder = self.directory(process)?;
                 for (index, arg) in args.iter().enumerate() {
                     self.value(Field::Arg(index), arg)?;
                 }
@@ -244,7 +245,8 @@ impl<'a> Resolver<'a> {
                 found.map_err(|problem| problem.at(command.place.clone()))
             }
             Transport::Cli { tools, process } => {
-                let (env, folder) = (self.environment(process)?, self.directory(process)?);
+                let env = self.environment(process)?;
+                let folder = self.directory(process)?;
                 let mut programs = tools.values().filter_map(|tool| tool.words.first()).filter(|_| runs_here);
                 programs.try_for_each(|program| self.find_program(&program.into(), &env, &folder))
             }

@@ -154,7 +154,8 @@ impl Driver<'_> {
         self.names.claim(&chosen, &name)?;
 
         let Routed { route, keys, file, .. } = routed;
-        let (own_name, server) = (chosen.name().to_owned(), chosen.server.definition.clone());
+        let own_name = chosen.name().to_owned();
+        let server = chosen.server.definition.clone();
         if self.adapter.fixed_name(&chosen).is_none() {
             self.plan.notes.extend(self.note_on_name(&own_name, &name));
         }

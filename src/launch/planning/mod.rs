@@ -147,7 +147,8 @@ fn shadowed_in_project(agent: &Agent, context: &Context, selection: &Selection) 
             if from_master(member.name())
                 .is_some_and(|pick| !pick.entry.is_same_as(&Entry::new(&source, member)))
             {
-                let (name, file) = (member.name(), abbreviated(source.path()));
+                let name = member.name();
+                let file = abbreviated(source.path());
                 let selector = pasteable(format!("+{name}@project"));
                 lines.push(format!(
                     "`{name}` is the master file's; {file} defines it differently (`{selector}`)"

@@ -65,7 +65,8 @@ fn unchecked(pick: &Pick, reason: &str) -> String {
 
 /// The engine caches what it lists.
 async fn list(definition: &Definition) -> Result<Vec<String>, Reason> {
-    let (seen, snapshot) = (SeenStore::of(&definition.context), &definition.snapshot);
+    let seen = SeenStore::of(&definition.context);
+    let snapshot = &definition.snapshot;
     if seen.was_too_slow(&snapshot.key) {
         return Err("it was too slow when it was last asked".to_owned());
     }

@@ -67,13 +67,15 @@ fn try_helpers(context: &Context, plan: &Plan, broken: &mut BrokenServers) -> Ve
     }
     // A helper that is killed at its password prompt would leave the terminal without echo.
     let _modes = SavedModes::of_terminal();
-    let (commands, failed) = (SecretCommands::default(), Mutex::new(Vec::new()));
+    let commands = SecretCommands::default();
+    let failed = Mutex::new(Vec::new());
     secrets::side_by_side(&due, |&(chosen, remote)| {
         if let Err(problem) = try_helper(context, chosen, remote, commands.clone()) {
             lock(&failed).push((chosen, problem.about_server(chosen.name())));
         }
     });
-    let (mut failed, mut notes) = (std::mem::take(&mut *lock(&failed)), Vec::new());
+    let mut failed = std::mem::take(&mut *lock(&failed));
+    let mut notes = Vec::new();
     failed.sort_by_key(|(chosen, _)| chosen.name());
     for (chosen, problem) in failed {
         if chosen.server.variables.has_project_values() {

@@ -111,7 +111,8 @@ mod tests {
                     None => option.flag.clone(),
                 });
                 let rest = args[1 + form.runner_args..].iter().map(Template::outline);
-                let (options, rest) = (Vec::from_iter(options).join(" "), Vec::from_iter(rest).join(" "));
+                let options = Vec::from_iter(options).join(" ");
+                let rest = Vec::from_iter(rest).join(" ");
                 [form.packages.join(" "), form.program.unwrap_or_default(), options, rest].join("|")
             },
         )

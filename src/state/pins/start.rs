@@ -41,7 +41,8 @@ pub fn exec(copy: &Path, runner: &OsStr, args: &[OsString]) -> Result<()> {
 /// The pinned program with the environment that its runner would give it. It is `None` where npx would run
 /// the project's own copy.
 fn pinned_command(pin: &Pin, runner: &OsStr, args: &[OsString]) -> Result<Option<Command>> {
-    let (record, program) = (&pin.record, pin.program());
+    let record = &pin.record;
+    let program = pin.program();
     let folder = std::env::current_dir().map_err(Problem::new)?;
     if record.runner == Runner::Npx && project_has(&folder, &record.takes_installed) {
         return Ok(None);

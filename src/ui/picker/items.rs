@@ -31,7 +31,8 @@ pub fn all(inventory: &Inventory) -> Vec<Item> {
         row.groups.iter().for_each(|group| rows_of.entry(group.as_str()).or_default().push(at));
     }
     let groups = inventory.groups.iter().enumerate().filter_map(|(index, (group, picks))| {
-        let (picks, rows) = (picks.as_ref().ok()?, rows_of.remove(group.name())?);
+        let picks = picks.as_ref().ok()?;
+        let rows = rows_of.remove(group.name())?;
         let is_narrowed = |at: &usize| {
             picks.get(inventory.rows[*at].entry.name()).is_some_and(|pick| !pick.tools.is_open())
         };
@@ -74,7 +75,9 @@ pub fn matching(items: &[Item], filter: &str) -> Vec<Match> {
     // People type the `+` out of habit.
     let filter = filter.trim_start_matches('+');
     let pattern = Atom::new(filter, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy, false);
-    let (mut matcher, mut buffer, lower) = (Matcher::default(), Vec::new(), filter.to_lowercase());
+    let mut matcher = Matcher::default();
+    let mut buffer = Vec::new();
+    let lower = filter.to_lowercase();
     let ranked = items.iter().enumerate().filter_map(|(at, item)| {
         let mut letters = Vec::new();
         let score = pattern.indices(Utf32Str::new(&item.name, &mut buffer), &mut matcher, &mut letters);

@@ -57,7 +57,8 @@ impl<'a> Screen<'a> {
             // The row itself seldom has room for the whole cause.
             self.paint(Style::new().red(), &fault)
         } else {
-            let (shown, all) = (model.matches.len(), model.items.len());
+            let shown = model.matches.len();
+            let all = model.items.len();
             let keys = format!("{shown}/{all} · type to filter · space toggles · enter starts · esc cancels");
             self.paint(Style::new().dim(), &keys)
         });
@@ -77,7 +78,8 @@ impl<'a> Screen<'a> {
         let name_width = items().map(|item| measure_text_width(&item.name)).max().unwrap_or(0).min(width / 2);
         let kind = Column::new("").styled(Style::new().dim()).yielding(9, usize::MAX);
         let columns = [kind].into_iter().chain(Cost::columns()).chain([Column::new("").yielding(2, 20)]);
-        let (mut table, most) = (Table::new(columns.collect()), model.inventory.most_tokens());
+        let mut table = Table::new(columns.collect());
+        let most = model.inventory.most_tokens();
         let faults: Vec<_> = items().map(|item| self.fault(model, item)).collect();
         for (item, fault) in items().zip(&faults) {
             let about =

@@ -62,7 +62,8 @@ fn show(context: &Context, mut model: Model, is_signalled: &AtomicBool) -> std::
         match key.and_then(|key| model.press(&key)) {
             Some(Intent::Quit) => break,
             Some(Intent::Act(target, verb)) => {
-                let (updates, look_now) = (updates.clone(), look_now.clone());
+                let updates = updates.clone();
+                let look_now = look_now.clone();
                 // A start may take a minute, and the screen has to stay alive.
                 std::thread::spawn(move || {
                     let mut controller = control::Controller::new(verb, false);

@@ -85,7 +85,8 @@ impl Model {
 
     /// Those of the records that belong in the pane.
     pub fn shown<'a>(&'a self, records: &'a [Record]) -> impl DoubleEndedIterator<Item = &'a Record> {
-        let (row, search) = (self.selected().filter(|_| !self.shows_all), self.search.to_lowercase());
+        let row = self.selected().filter(|_| !self.shows_all);
+        let search = self.search.to_lowercase();
         let host =
             if let Some(Row::InSession(_, server)) = row { server.host.map(session_of_host) } else { None };
         records.iter().filter(move |record| {
