@@ -1,7 +1,7 @@
 //! Which sessions may share a process: those for which it would be the same one, opened in the same way.
 
 use std::collections::BTreeMap;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::io::{BufRead, BufReader, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -38,9 +38,11 @@ fn process(config: &HostConfig, salt: &str) -> String {
     digest(json::of(&(salt, version, machine, program, args, programs, variables, folders, instructions)))
 }
 
-/// A folder that was removed and made again has its old path, and is another folder.
-fn identity(folder: &Path) -> (&OsStr, Option<(u64, u64)>) {
-    (folder.as_os_str(), folder.metadata().ok().map(|found| (found.dev(), found.ino())))
+/// A folder that was removed and made again has its old path, and is another folder. One folder may have several
+/// spellings, as it does on macOS.
+fn identity(folder: &Path) -> (OsString, Option<(u64, u64)>) {
+    let path = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
+    (path.into(), folder.metadata().ok().map(|found| (found.dev(), found.ino())))
 }
 
 /// Where PATH finds each word of the command line, and of a script's `#!` line. Any of them may be run, as in
