@@ -144,13 +144,7 @@ impl<'a> Draft<'a> {
             Key::Type => fields.stated = Some(Stated(kind(node, name)?)),
             Key::Command => fields.command = given()?.into_iter().collect(),
             Key::CommandWords => fields.command = words(node, name)?,
-            Key::CommandOrLine
-                if node
-                    .string(name)?
-                    .split(' ')
-                    .next()
-                    .is_some_and(|first| first.contains(['/', '\\', '$'])) =>
-            {
+            Key::CommandOrLine if starts_with_path(node.string(name)?) => {
                 fields.command = given()?.into_iter().collect();
             }
             Key::CommandLine | Key::CommandOrLine => {
@@ -432,4 +426,9 @@ fn share(name: &str, node: &Node) -> Result<Option<Share>> {
     } else {
         serde_json::from_value(node.to_json()).map_err(wrong)
     }
+}
+
+/// Such a `command` is one program, whose path may have spaces in it.
+fn starts_with_path(command: &str) -> bool {
+    command.split(' ').next().is_some_and(|first| first.contains(['/', '\\', '$']))
 }
