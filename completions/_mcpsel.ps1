@@ -100,7 +100,7 @@ Register-ArgumentCompleter -Native -CommandName 'mcpsel' -ScriptBlock {
             [CompletionResult]::new('--transport', '--transport', [CompletionResultType]::ParameterName, 'The remote server''s protocol, if its URL does not tell')
             [CompletionResult]::new('-d', '-d', [CompletionResultType]::ParameterName, 'What the server is for')
             [CompletionResult]::new('--description', '--description', [CompletionResultType]::ParameterName, 'What the server is for')
-            [CompletionResult]::new('--share', '--share', [CompletionResultType]::ParameterName, 'Run one process for all sessions in a work tree, or with `--share=user` for all of yours')
+            [CompletionResult]::new('--share', '--share', [CompletionResultType]::ParameterName, 'Run one process for all sessions in a work tree, or with `--share user` for all of yours')
             [CompletionResult]::new('--from', '--from', [CompletionResultType]::ParameterName, 'Take the definition from the MCP registry; `search` finds its name')
             [CompletionResult]::new('--via', '--via', [CompletionResultType]::ParameterName, 'How to run the server, if the registry lists several ways')
             [CompletionResult]::new('--lazy', '--lazy', [CompletionResultType]::ParameterName, 'Start the server at its first use')
@@ -201,6 +201,7 @@ Register-ArgumentCompleter -Native -CommandName 'mcpsel' -ScriptBlock {
             break
         }
         'mcpsel;test' {
+            [CompletionResult]::new('--agent', '--agent', [CompletionResultType]::ParameterName, 'The agent to estimate tokens for [default: your default agent]')
             [CompletionResult]::new('--timeout', '--timeout', [CompletionResultType]::ParameterName, 'How long to wait for each server to start and list [default: its startTimeout, else 30]')
             [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print JSON')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
@@ -208,6 +209,7 @@ Register-ArgumentCompleter -Native -CommandName 'mcpsel' -ScriptBlock {
             break
         }
         'mcpsel;tools' {
+            [CompletionResult]::new('--agent', '--agent', [CompletionResultType]::ParameterName, 'The agent to estimate tokens for [default: your default agent]')
             [CompletionResult]::new('--timeout', '--timeout', [CompletionResultType]::ParameterName, 'How long to wait for each server to start and list [default: its startTimeout, else 30]')
             [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print the tools'' whole definitions as JSON')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')

@@ -1478,12 +1478,16 @@ _mcpsel() {
             return 0
             ;;
         mcpsel__subcmd__test)
-            opts="-h --json --timeout --help"
+            opts="-h --json --agent --timeout --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                --agent)
+                    COMPREPLY=($(compgen -W "claude codex copilot opencode gemini qwen kilo pi" -- "${cur}"))
+                    return 0
+                    ;;
                 --timeout)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -1496,12 +1500,16 @@ _mcpsel() {
             return 0
             ;;
         mcpsel__subcmd__tools)
-            opts="-h --json --timeout --help"
+            opts="-h --json --agent --timeout --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                --agent)
+                    COMPREPLY=($(compgen -W "claude codex copilot opencode gemini qwen kilo pi" -- "${cur}"))
+                    return 0
+                    ;;
                 --timeout)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0

@@ -76,7 +76,7 @@ complete -c mcpsel -n "__fish_mcpsel_using_subcommand add" -s t -l transport -d 
 sse\t''
 ws\t''"
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand add" -s d -l description -d 'What the server is for' -r
-complete -c mcpsel -n "__fish_mcpsel_using_subcommand add" -l share -d 'Run one process for all sessions in a work tree, or with `--share=user` for all of yours' -r -f -a "project\t''
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand add" -l share -d 'Run one process for all sessions in a work tree, or with `--share user` for all of yours' -r -f -a "project\t''
 user\t''"
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand add" -l from -d 'Take the definition from the MCP registry; `search` finds its name' -r
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand add" -l via -d 'How to run the server, if the registry lists several ways' -r -f -a "npm\t''
@@ -119,9 +119,25 @@ complete -c mcpsel -n "__fish_mcpsel_using_subcommand setup" -s h -l help -d 'Pr
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand doctor" -l json -d 'Print JSON'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand doctor" -l fix -d 'First move the master file\'s plain-text credentials into private files'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand doctor" -s h -l help -d 'Print help'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand test" -l agent -d 'The agent to estimate tokens for [default: your default agent]' -r -f -a "claude\t''
+codex\t''
+copilot\t''
+opencode\t''
+gemini\t''
+qwen\t''
+kilo\t''
+pi\t''"
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand test" -l timeout -d 'How long to wait for each server to start and list [default: its startTimeout, else 30]' -r
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand test" -l json -d 'Print JSON'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand test" -s h -l help -d 'Print help'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand tools" -l agent -d 'The agent to estimate tokens for [default: your default agent]' -r -f -a "claude\t''
+codex\t''
+copilot\t''
+opencode\t''
+gemini\t''
+qwen\t''
+kilo\t''
+pi\t''"
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand tools" -l timeout -d 'How long to wait for each server to start and list [default: its startTimeout, else 30]' -r
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand tools" -l json -d 'Print the tools\' whole definitions as JSON'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand tools" -s h -l help -d 'Print help'
