@@ -127,7 +127,7 @@ fn implied_start(words: &[OsString]) -> Option<String> {
     let words: Vec<_> = words.iter().map(|word| word.to_str()).collect::<Option<_>>()?;
     match words[..] {
         [.., "--timeout" | "--listen" | "--tunnel" | "--invite"] => None,
-        ["use" | "test" | "serve" | "remove" | "rm", ..]
+        ["use" | "test" | "serve" | "pin" | "optimize" | "remove" | "rm", ..]
         | ["hub", "start" | "join", ..]
         | ["group" | "export", _, ..]
         | ["tools" | "call" | "login" | "list" | "ls" | "rename" | "start" | "stop" | "restart" | "log"] => {
