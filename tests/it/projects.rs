@@ -324,8 +324,8 @@ fn every_line_of_the_readmes_table_works_on_day_one() {
     let is_interactive =
         |line: &&str| line.ends_with(" +") || line.contains("search") || line.contains("--from");
     for line in commands.into_iter().filter(|line| !is_interactive(line)) {
-        // Defining a group would make a master file.
-        let line = line.replace("+work", "+jira +miro");
+        // Defining a group would make a master file, and there is no terminal to ask on.
+        let line = line.replace("+work", "+jira +miro").replace("optimize", "optimize --yes");
         let ran =
             Ran::of(home.command(&bash).args(["-c", &format!("eval \"$(mcpsel init bash)\"\n{line}")]), "");
         assert_eq!(ran.code, Some(0), "{line}: {ran:?}");
