@@ -65,6 +65,8 @@ def first_request(home: Home, binary: str, model: Model, agent: Agent, *words: s
     with contextlib.suppress(ProcessLookupError):
         os.killpg(process.pid, signal.SIGKILL)
     process.wait()
+    # A killed Gemini may leave this lock, for which its next launch would wait 13 s.
+    shutil.rmtree(home.root / ".gemini/projects.json.lock", ignore_errors=True)
     assert model.arrivals, f"{agent.name} {words} did not ask the model"
     return model.arrivals[0][0] - began
 
