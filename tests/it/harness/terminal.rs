@@ -106,6 +106,16 @@ impl Terminal {
         })
     }
 
+    /// Waits until typing is not echoed. A prompt for a secret is printed just before that.
+    #[track_caller]
+    pub fn hides_typing(&mut self) -> &mut Self {
+        eventually(|| {
+            let modes = tcgetattr(&self.device).unwrap().local_modes;
+            (!modes.contains(LocalModes::ECHO)).then_some(()).ok_or_else(|| format!("{modes:?}"))
+        });
+        self
+    }
+
     /// Waits until the cursor shows, and typing is echoed and edited by the line.
     #[track_caller]
     pub fn is_left_clean(&mut self) {

@@ -232,6 +232,10 @@ fn an_invite_that_is_pasted_on_a_terminal_is_not_shown() {
     let home = super::rig::machines_home("");
     let mut terminal =
         crate::harness::terminal::Terminal::sh(&home, "exec mcpsel hub join +git --invite -", 100);
-    terminal.shows("Paste the hub's invite").press(&format!("{}\r", invite.trim())).shows("joined the hub");
+    terminal
+        .shows("Paste the hub's invite")
+        .hides_typing()
+        .press(&format!("{}\r", invite.trim()))
+        .shows("joined the hub");
     assert!(!terminal.screen().contains("mcpsel-invite"));
 }
