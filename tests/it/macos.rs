@@ -8,7 +8,7 @@ use crate::harness::{Home, Ran};
 
 #[test]
 fn the_launchd_jobs_run_what_the_systemd_units_do_and_restart_alike() {
-    let page = include_str!("../../docs/monitoring.md");
+    let page = include_str!("../../docs/advanced/monitoring.md");
     let blocks = page.split("```xml\n").skip(1).map(|block| block.split_once("```").unwrap().0);
     let jobs: Vec<serde_json::Value> = blocks.map(|xml| plist::from_bytes(xml.as_bytes()).unwrap()).collect();
     let units = page.lines().filter_map(|line| line.strip_prefix("ExecStart=%h/.cargo/bin/mcpsel hub "));

@@ -99,9 +99,9 @@ pages! {
     first_five_minutes: "docs/guides/first-five-minutes.md",
     secrets: "docs/guides/secrets.md",
     teams: "docs/guides/teams.md",
-    many_sessions: "docs/guides/many-sessions.md",
+    optimize: "docs/guides/optimize.md",
     editors: "docs/guides/editors.md",
-    another_machine: "docs/guides/another-machine.md",
+    other_machines: "docs/advanced/other-machines.md",
     troubleshooting: "docs/guides/troubleshooting.md",
     uninstalling: "docs/guides/uninstalling.md",
 }
@@ -123,7 +123,7 @@ fn every_link_leads_to_a_file_and_a_heading() {
         text.replace(' ', "-").replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), "")
     };
     let files =
-        ["", "docs", "docs/guides"].into_iter().flat_map(|folder| root.join(folder).read_dir().unwrap());
+        ["", "docs", "docs/guides", "docs/advanced"].into_iter().flat_map(|folder| root.join(folder).read_dir().unwrap());
     for page in
         files.map(|file| file.unwrap().path()).filter(|path| path.extension().is_some_and(|it| it == "md"))
     {
