@@ -31,6 +31,7 @@ mod real_claude;
 mod real_gemini;
 mod real_kilo_and_pi;
 mod real_servers;
+mod real_skills;
 mod registry;
 mod relay;
 mod remote;

@@ -7,6 +7,7 @@ pub mod model;
 #[path = "../fixture/protocol.rs"]
 pub mod protocol;
 pub mod real;
+pub mod skills;
 pub mod sockets;
 pub mod terminal;
 
