@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use serde_json::{Map, Value};
 
+use super::addons::finder::{Addons, NoAddons};
 use super::chosen::Chosen;
 use super::grammar::{Grammar, Line};
 use super::launch::Launch;
@@ -53,6 +54,8 @@ pub struct Agent {
     pub sending: fn(&Context) -> Sending,
     /// Reads the agent's settings.
     pub read: fn(&Launch) -> Result<Box<dyn Adapter>>,
+    /// Reads what its settings say of skills and plugins.
+    pub addons: fn(&Context, &Line) -> Result<Box<dyn Addons>>,
 }
 
 /// What an agent does with our entry when it has one of the same name.
@@ -84,6 +87,7 @@ impl Agent {
         follows_list_changes: true,
         sending: |_| Sending::EVERYTHING,
         read: |_| Err(Problem::new("this agent takes no selection")),
+        addons: |_, _| Ok(Box::new(NoAddons)),
     };
 
     /// The names of the servers that it would load by itself, as far as its files tell.
@@ -212,7 +216,8 @@ pub trait Adapter {
         None
     }
 
-    /// Adds the flags, variables and files that give the agent these entries and keep its own servers out.
+    /// Adds the flags, variables and files that give the agent these entries and keep its own servers out. They
+    /// also make the changes in `launch.addons`, or else it fails with `no_exact_way`.
     fn write(&self, launch: &Launch, entries: Vec<Entry>, plan: &mut Plan) -> Result<()>;
 
     /// For `rename`, a file with a rule on tools or a hook that would miss the server under its new name.

@@ -1,6 +1,7 @@
 //! What the agents that mcpsel can launch have in common. What an agent's own folder needs is exported here.
 
 pub mod adapter;
+pub mod addons;
 pub mod chosen;
 pub mod client_env;
 pub mod grammar;

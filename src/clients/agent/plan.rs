@@ -3,11 +3,12 @@
 use std::ffi::OsString;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde::Serialize;
 
+use super::addons::Addon;
 use super::chosen::Chosen;
 use super::grammar::Line;
 use crate::base::paths::Context;
@@ -90,6 +91,15 @@ impl Plan {
         Ok(path)
     }
 
+    /// Adds a folder that has a link to each skill at `inner/NAME`, and returns its path.
+    pub fn add_skill_links(&mut self, context: &Context, inner: &str, skills: &[Addon]) -> Result<String> {
+        let links = skills.iter().map(|skill| (Path::new(inner).join(&skill.name), skill.path.clone()));
+        let folder = RunFile::of_links(context, links.collect())?;
+        let path = folder.path.clone();
+        self.files.push(folder);
+        Ok(path)
+    }
+
     pub fn args(&self) -> impl Iterator<Item = &OsString> {
         self.leading.iter().chain(&self.flags).chain(&self.trailing)
     }
@@ -114,7 +124,7 @@ impl Plan {
     }
 
     /// Becomes the agent. It returns only if that fails.
-    pub fn exec(&self, program: &std::path::Path) -> Problem {
+    pub fn exec(&self, program: &Path) -> Problem {
         if let Some(Err(problem)) = self.last_step.as_ref().map(|step| step()) {
             return problem;
         }

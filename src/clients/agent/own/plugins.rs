@@ -4,14 +4,30 @@ use std::collections::HashSet;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use crate::config::document::{SIZE_LIMIT, read_or_skip, read_text};
+use crate::base::problem::{Problem, Result};
+use crate::config::document::{Format, Node, SIZE_LIMIT, read_found, read_or_skip, read_text};
 use crate::config::source::is_comment;
+
+fn manifest_paths(folder: &Path) -> [PathBuf; 6] {
+    let inner = ["", ".plugin", ".codex-plugin", ".claude-plugin", ".cursor-plugin", ".github/plugin"];
+    inner.map(|inner| folder.join(inner).join("plugin.json"))
+}
+
+/// A plugin's manifests, wherever an agent may look for one.
+pub fn manifests(folder: &Path) -> Vec<Node> {
+    manifest_paths(folder).into_iter().filter_map(read_or_skip).collect()
+}
+
+/// Fails if the plugin's folder is gone, or has a manifest that cannot be read.
+pub fn check_manifests(folder: &Path) -> Result<()> {
+    folder.metadata().map_err(|error| Problem::io("read", folder, error).help("install the plugin again"))?;
+    manifest_paths(folder).iter().try_for_each(|path| read_found(path, Format::Jsonc).map(drop))
+}
 
 /// The names of a plugin's servers, wherever a plugin may declare them.
 pub fn plugin_servers(folder: &Path) -> Vec<String> {
-    let manifests = ["", ".plugin", ".codex-plugin", ".claude-plugin", ".cursor-plugin", ".github/plugin"];
-    let manifests = manifests.map(|inner| read_or_skip(folder.join(inner).join("plugin.json")));
-    let declared = manifests.iter().flatten().filter_map(|manifest| manifest.get("mcpServers"));
+    let manifests = manifests(folder);
+    let declared = manifests.iter().filter_map(|manifest| manifest.get("mcpServers"));
     let declared: Vec<_> = declared.flat_map(|node| node.items().chain([node])).collect();
     let paths =
         declared.iter().filter_map(|node| node.as_str()).chain([".mcp.json", "mcp.json", ".github/mcp.json"]);

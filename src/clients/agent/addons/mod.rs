@@ -1,0 +1,14 @@
+//! Skills and plugins, which are together called add-ons.
+//!
+//! An agent's folder implements [`Addons`], which says where they are and what its settings make of them. The driver
+//! in `launch/planning/addons.rs` decides what has to change, and `Adapter::write` gets that as `launch.addons`.
+
+pub mod finder;
+pub mod front_matter;
+pub mod hooks;
+pub mod item;
+pub mod switches;
+
+pub use finder::{Addons, State};
+pub use item::{Addon, Kind, skills_below, skills_in};
+pub use switches::{Change, Switches, no_exact_way};
