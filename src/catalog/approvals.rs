@@ -63,6 +63,10 @@ impl Proposal {
         }
     }
 
+    pub fn is_default(&self) -> bool {
+        matches!(self, Self::Group(group, _) if group.is_default)
+    }
+
     fn needs_approval(&self) -> bool {
         match self {
             Self::Server(entry) => entry.is_projects(),
@@ -75,7 +79,10 @@ impl Proposal {
     fn digest(&self, file: &Path) -> String {
         let mut value = self.member().value.to_json();
         value.sort_all_objects();
-        digest(json!([file.to_string_lossy(), self.member().name(), value]).to_string())
+        let name = self.member().name();
+        // An approved group that is named `default` has not been approved as the default.
+        let name = if self.is_default() { json!([name]) } else { json!(name) };
+        digest(json!([file.to_string_lossy(), name, value]).to_string())
     }
 }
 

@@ -189,6 +189,23 @@ impl Editor {
         Ok(())
     }
 
+    /// Sets the team's `"default"`, or with `None` takes it out.
+    pub fn set_team_default(&self, members: Option<&[String]>) -> Result<()> {
+        if self.is_bare_map && !self.catalog.named(team::DEFAULT).is_empty() {
+            return Err(Problem::new("`default` is a server's name in a file that is a bare map of servers")
+                .help(r#"put the servers under "mcpServers""#));
+        }
+        let root = self.root.object_value_or_set();
+        let mut old: Vec<_> = named(&root, team::DEFAULT).collect();
+        match members.map(|members| input(&members.into())) {
+            Some(list) if old.is_empty() => drop(root.append(team::DEFAULT, list)),
+            Some(list) => old.remove(0).set_value(list),
+            None => {}
+        }
+        old.into_iter().rev().for_each(CstObjectProp::remove);
+        Ok(())
+    }
+
     /// Takes the members that are gone out of every group, and returns the groups that had any.
     pub fn remove_members(&self, is_gone: impl Fn(&str) -> bool) -> Vec<String> {
         let is_gone = |member: &CstNode| {

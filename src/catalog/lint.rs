@@ -1,11 +1,14 @@
-//! What is allowed in a master file's entry, but is probably not what its writer meant.
+//! What is allowed in a master file's entry or in the team's file, but is probably not what its writer meant.
 
 use crate::base::problem::Problem;
-use crate::config::dialect::master::{DIALECT, DOCUMENTED};
+use crate::config::dialect::master::{DIALECT, DOCUMENTED, is_bare_map};
 use crate::config::dialect::spec::is_env_or_header;
+use crate::config::dialect::team;
+use crate::config::document::Member;
 use crate::config::document::spelling::misspelt;
 use crate::config::entry::Entry;
 use crate::config::server::Server;
+use crate::config::source::Source;
 
 /// Keys that have no effect.
 pub fn ignored_keys(entry: &Entry) -> Vec<Problem> {
@@ -17,6 +20,23 @@ pub fn ignored_keys(entry: &Entry) -> Vec<Problem> {
             .help("if you meant seconds, multiply it by 1000")
     });
     misspelt.map(|problem| problem.about_server(entry.name())).chain(timeout).collect()
+}
+
+/// Keys at the top of `.mcpsel.json` that have no effect. One that starts with a sign, as `_note` does, is a comment.
+pub fn ignored_team_keys(file: &Source) -> Vec<Problem> {
+    let is_bare_map = is_bare_map(&file.root);
+    let is_ignored = |key: &&Member| {
+        let is_server = is_bare_map && file.entries.iter().any(|entry| entry.name() == key.name());
+        key.name().starts_with(char::is_alphanumeric) && !team::KEYS.contains(&key.name()) && !is_server
+    };
+    let problem = |key: &Member| {
+        misspelt(key, team::KEYS).unwrap_or_else(|| {
+            Problem::new(format!("`{}` has no effect in the team's file", key.name()))
+                .at(key.place())
+                .help("that file takes `mcpServers`, `groups` and `default`")
+        })
+    };
+    file.root.members().filter(is_ignored).map(problem).collect()
 }
 
 /// Variables and headers with a `$VAR` or `$(COMMAND)` that no shell will fill in. The text is not quoted, since it

@@ -27,6 +27,8 @@ use master::Settings;
 pub struct Group {
     pub source: Arc<Source>,
     pub member: Member,
+    /// Whether it is the team's `"default"`, which no selector names but which is approved as a group is.
+    pub is_default: bool,
     twin: Option<Member>,
 }
 
@@ -45,7 +47,7 @@ impl Group {
         if let Some(twin) = &self.twin {
             return Err(written_twice(&self.member, twin));
         }
-        let field = format!("groups.{}", self.name());
+        let field = format!("{}{}", if self.is_default { "" } else { "groups." }, self.name());
         let list = &self.member.value;
         if !list.is_array() {
             return Err(list.expected(&field, r#"a list of names, such as ["jira", "slack"]"#));
@@ -64,6 +66,9 @@ pub struct Catalog {
     pub broken: Vec<BrokenFile>,
     pub master: Option<Arc<Source>>,
     pub master_path: PathBuf,
+    /// The project's `.mcpsel.json`, and its `"default"`.
+    pub team: Option<Arc<Source>>,
+    pub team_default: Option<Group>,
     pub settings: Settings,
     /// The master file's entries that define no server, by the name of the server that they are for.
     pub server_settings: IndexMap<String, ServerSettings>,
@@ -186,6 +191,10 @@ impl Catalog {
         }
         self.entries.extend(entries);
         self.add_groups(&source);
+        if source.dialect.is(&team::DIALECT) {
+            self.team_default = default_in(&source);
+            self.team = Some(source.clone());
+        }
         source
     }
 
@@ -210,9 +219,12 @@ impl Catalog {
             match self.groups.get_mut(position) {
                 Some(first) if first.source.is(source) => first.twin = Some(member.clone()),
                 Some(_) => {}
-                None => {
-                    self.groups.push(Group { source: source.clone(), member: member.clone(), twin: None })
-                }
+                None => self.groups.push(Group {
+                    source: source.clone(),
+                    member: member.clone(),
+                    is_default: false,
+                    twin: None,
+                }),
             }
         }
     }
@@ -235,6 +247,15 @@ impl Catalog {
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.entries.iter().map(|entry| entry.name()).chain(self.groups.iter().map(Group::name))
     }
+}
+
+fn default_in(team: &Arc<Source>) -> Option<Group> {
+    // In a bare map of servers, the key may be a server's name.
+    let is_default = |member: &&Member| {
+        member.name() == team::DEFAULT && !member.value.is_null() && !dialect::master::is_entry(&member.value)
+    };
+    let mut members = team.root.members().filter(is_default).cloned();
+    Some(Group { source: team.clone(), member: members.next()?, is_default: true, twin: members.next() })
 }
 
 /// Takes out the entries that are only settings. A name that is written twice stays, to be reported as that.

@@ -1,15 +1,16 @@
-//! `trust`: review and approve this project's servers and groups.
+//! `trust`: review and approve this project's servers, groups and default.
 
 use std::collections::HashSet;
 
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
 use crate::base::text::{counted, name_as_word, similar};
-use crate::catalog::Catalog;
 use crate::catalog::approvals::{Approvals, Proposal};
+use crate::catalog::{Catalog, lint};
 use crate::config::dialect::team;
 use crate::config::source::Scope;
-use crate::launch::selecting::approval;
+use crate::launch::selecting::{approval, implied};
+use crate::select::team_default;
 use crate::state::project::ProjectStore;
 use crate::ui;
 use crate::ui::prompt::Prompt;
@@ -38,6 +39,8 @@ impl Args {
         let catalog = Catalog::of_everything(context)?;
         let broken_files = catalog.broken.iter().filter(|broken| broken.scope == Scope::Project);
         broken_files.for_each(|broken| ui::note(&broken.problem));
+        let ignored_keys = catalog.team.iter().flat_map(|file| lint::ignored_team_keys(file));
+        ignored_keys.for_each(|problem| ui::note(implied::one_line(&problem)));
         let approvals = Approvals::read(context)?;
         let mut pending = self.named(&catalog, &project)?;
         pending.retain(|proposal| is_sound(proposal) && approvals.awaits(proposal));
@@ -47,7 +50,9 @@ impl Args {
         }
         let approved = self.review(context, &approvals, &pending)?;
         let groups = pending.iter().filter(|proposal| matches!(proposal, Proposal::Group(..))).count();
-        let counts = [(pending.len() - groups, "server"), (groups, "group")];
+        let defaults = pending.iter().filter(|proposal| proposal.is_default()).count();
+        let counts =
+            [(pending.len() - groups, "server"), (groups - defaults, "group"), (defaults, "default")];
         let counts: Vec<_> = counts
             .iter()
             .filter(|(count, _)| *count > 0)
@@ -71,6 +76,7 @@ impl Args {
             .groups
             .iter()
             .filter(|group| group.is_teams())
+            .chain(&catalog.team_default)
             .map(|group| approval::for_any_agent(catalog, group));
         let mut all: Vec<_> =
             catalog.in_scope(Scope::Project).cloned().map(Proposal::Server).chain(groups).collect();
@@ -123,6 +129,7 @@ fn spellings(proposal: &Proposal) -> Vec<String> {
 fn is_sound(proposal: &Proposal) -> bool {
     let read = match proposal {
         Proposal::Server(entry) => entry.server().map(drop),
+        Proposal::Group(group, _) if group.is_default => team_default::as_written(group).map(drop),
         Proposal::Group(group, _) => group.members().map(drop),
     };
     read.inspect_err(|problem| ui::note(problem)).is_ok()

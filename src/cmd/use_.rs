@@ -5,10 +5,13 @@ use crate::base::problem::{Problem, Result};
 use crate::base::text::{printable, shell_line};
 use crate::catalog::Catalog;
 use crate::config::source::Scope;
+use crate::editing::team_default;
+use crate::launch::command_line::MasterFile;
 use crate::launch::selecting::choose::Chooser;
+use crate::launch::selecting::implied::{self, Implied, Rule};
 use crate::select::words::{self, Keyword};
 use crate::select::{Saved, Selection, select};
-use crate::state::defaults::{Reach, SavedDefault};
+use crate::state::defaults::Reach;
 use crate::state::project::ProjectStore;
 use crate::ui;
 
@@ -22,6 +25,9 @@ pub struct Args {
     /// For every project that has no default of its own
     #[arg(long, conflicts_with = "here")]
     global: bool,
+    /// For the whole team, in .mcpsel.json
+    #[arg(long, conflicts_with_all = ["here", "global"])]
+    project: bool,
     /// Forget the default
     #[arg(long, conflicts_with = "selectors")]
     clear: bool,
@@ -35,23 +41,27 @@ impl Args {
             (_, true) => Reach::Everywhere,
             _ => Reach::WorkTree(context.project.clone()),
         };
-        if self.clear {
+        let rule = if self.project { Rule::Team } else { Rule::Saved(reach.clone()) };
+        if self.clear && self.project {
+            team_default::clear(context)?;
+        } else if self.clear {
             store.set_default(&reach, None)?;
             ui::note(format_args!("there is no default for {reach} now"));
         } else if self.selectors.is_empty() {
-            return show(&store, (self.here || self.global).then_some(&reach));
+            return show(context, (self.here || self.global || self.project).then_some(&rule));
         } else {
             let selection = choose(context, &words::of_verb(&self.selectors))?;
             check_reach(context, &reach, &selection)?;
-            store.set_default(&reach, Some(&selection.words))?;
-            ui::note(format_args!("a plain launch in {reach} now loads {}", shell_line(&selection.words)));
+            if self.project {
+                team_default::set(context, &selection.words)?;
+            } else {
+                store.set_default(&reach, Some(&selection.words))?;
+                let selectors = shell_line(&selection.words);
+                ui::note(format_args!("a plain launch in {reach} now loads {selectors}"));
+            }
         }
-        if let Some(other) = store.nearest_default()?.filter(|nearest| nearest.reach != reach) {
-            ui::note(format_args!(
-                "here it loads {}, the default for {}",
-                shell_line(&other.selectors),
-                other.reach
-            ));
+        if let Some(other) = implied::default(context, None)?.filter(|first| first.rule != rule) {
+            ui::note(format_args!("here it loads {other}"));
         }
         Ok(())
     }
@@ -65,8 +75,12 @@ fn choose(context: &Context, words: &[String]) -> Result<Selection> {
         ))
         .help("name the servers or groups to load, as in `mcpsel use +work`"));
     }
+    let mut chooser = Chooser::open(context)?;
+    if words::may_only_adjust(words) {
+        chooser.implied = implied::default(context, None)?.map(|default| default.selectors);
+    }
     // Each launch asks for the approvals that it needs.
-    let selection = Chooser::open(context)?.choose_unapproved(words)?;
+    let selection = chooser.choose_unapproved(words)?;
     selection.picks.iter().try_for_each(|pick| pick.entry.server().map(drop))?;
     Ok(selection)
 }
@@ -95,23 +109,24 @@ fn check_reach(context: &Context, reach: &Reach, selection: &Selection) -> Resul
         .help(fix))
 }
 
-/// Prints the default that applies, or the one of exactly this reach. Why it applies goes to stderr.
-fn show(store: &ProjectStore, only: Option<&Reach>) -> Result<()> {
-    let mut defaults: Vec<SavedDefault> = store.defaults()?.collect::<Result<_>>()?;
-    defaults.retain(|default| only.is_none_or(|reach| default.reach == *reach));
-    let Some((nearest, others)) = defaults.split_first() else {
-        let place = only.map_or_else(|| "here".to_owned(), |reach| format!("for {reach}"));
-        ui::note(format_args!("there is no default {place}; save one with `mcpsel use +name …`"));
-        return Ok(());
-    };
-    ui::print(format!("{}\n", printable(&shell_line(&nearest.selectors))))?;
-    ui::note(format_args!("this is the default for {}", nearest.reach));
-    for other in others {
-        ui::note(format_args!(
-            "it is nearer than {}, the default for {}",
-            shell_line(&other.selectors),
-            other.reach
-        ));
+/// Prints the default that applies, or that of exactly this rule. Why it applies goes to stderr.
+fn show(context: &Context, only: Option<&Rule>) -> Result<()> {
+    let mut notes = Vec::new();
+    let mut defaults: Vec<Implied> =
+        implied::defaults(context, None, &mut MasterFile::default(), &mut notes).collect::<Result<_>>()?;
+    defaults.retain(|default| only.is_none_or(|rule| default.rule == *rule));
+    if let Some((first, others)) = defaults.split_first() {
+        ui::print(format!("{}\n", printable(&shell_line(&first.selectors))))?;
+        ui::note(format_args!("this is {}", first.rule));
+        others.iter().for_each(|other| ui::note(format_args!("it is nearer than {other}")));
+    } else {
+        let (place, flag) = match only {
+            Some(Rule::Saved(reach)) => (format!("for {reach}"), ""),
+            Some(_) => ("from the team".to_owned(), " --project"),
+            None => ("here".to_owned(), ""),
+        };
+        ui::note(format_args!("there is no default {place}; save one with `mcpsel use{flag} +name …`"));
     }
+    notes.iter().for_each(ui::note);
     Ok(())
 }

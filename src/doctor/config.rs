@@ -5,15 +5,18 @@ use super::report::Report;
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::Problem;
 use crate::base::text::{counted, pasteable};
+use crate::catalog::approvals::Approvals;
 use crate::catalog::master::no_config;
 use crate::catalog::{Catalog, copies, lint};
 use crate::config::dialect::master::{DIALECT, SETTINGS, is_bare_map};
 use crate::config::document::spelling::misspelt;
 use crate::config::source::{Scope, Source};
+use crate::launch::command_line::MasterFile;
 use crate::launch::invocation::Invocation;
+use crate::launch::selecting::approval::for_any_agent;
+use crate::launch::selecting::implied;
 use crate::launch::selecting::prepare::check_alone;
-use crate::select::{Saved, select};
-use crate::state::project::ProjectStore;
+use crate::select::{Saved, select, team_default};
 use crate::ui::inventory::{Inventory, Standing};
 
 pub fn check(context: &Context, report: &mut Report) {
@@ -56,10 +59,7 @@ pub fn check(context: &Context, report: &mut Report) {
             .into_iter()
             .for_each(|problem| report.find("group", problem));
     }
-    let default = ProjectStore::of(context).default();
-    if let Some(problem) = default.map_or_else(Some, |words| selected(&words?)) {
-        report.find("default", problem.about("this project's default").help("`mcpsel use` replaces it"));
-    }
+    defaults(context, &catalog, report);
     if let Some(master) = catalog.master.as_ref().filter(|master| master.dialect.is(&DIALECT)) {
         settings(context, &catalog, master).into_iter().for_each(|problem| report.find("config", problem));
         let for_a_shell = catalog.in_scope(Scope::Master).flat_map(|entry| lint::shell_syntax(entry));
@@ -72,6 +72,26 @@ pub fn check(context: &Context, report: &mut Report) {
         report.find("server", problem.help(copies::HOW_TO_UPDATE));
     }
     credentials::check(&catalog, report);
+}
+
+fn defaults(context: &Context, catalog: &Catalog, report: &mut Report) {
+    let faults = catalog.team.iter().flat_map(|file| lint::ignored_team_keys(file));
+    let faults =
+        faults.chain(catalog.team_default.iter().filter_map(|it| team_default::as_written(it).err()));
+    faults.for_each(|problem| report.find("config", problem));
+    match implied::defaults(context, None, &mut MasterFile::default(), &mut Vec::new()).next() {
+        Some(Ok(default)) => {
+            if let Err(problem) = select(&default.selectors, catalog, None, &Saved::default()) {
+                report.find("default", problem.about("this project's default").help(default.rule.way_out()));
+            }
+        }
+        Some(Err(problem)) => report.find("default", problem.about("this project's default")),
+        None => {}
+    }
+    let teams = catalog.team_default.as_ref().map(|default| for_any_agent(catalog, default));
+    if teams.is_some_and(|default| Approvals::read(context).is_ok_and(|it| it.awaits(&default))) {
+        report.facts.push(("project", "the team's default awaits approval; see `mcpsel trust`".to_owned()));
+    }
 }
 
 /// Settings with no server are only a warning, since another project may define it.

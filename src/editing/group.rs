@@ -79,7 +79,12 @@ fn members_of(catalog: &mut Catalog, context: &Context, name: &str) -> Result<(G
 }
 
 /// Says what teammates will lack, and approves the group unless it holds words that the user has not seen.
-fn finish_teams(context: &Context, group: Proposal, extended: Option<Proposal>, picks: &Picks) -> Result<()> {
+pub(super) fn finish_teams(
+    context: &Context,
+    group: Proposal,
+    extended: Option<Proposal>,
+    picks: &Picks,
+) -> Result<()> {
     for pick in picks.iter().filter(|pick| !pick.entry.is_projects()) {
         let name = pick.entry.name();
         ui::note(format_args!(

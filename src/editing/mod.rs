@@ -8,3 +8,4 @@ pub mod group;
 pub mod import;
 pub mod remove;
 pub mod rename;
+pub mod team_default;

@@ -8,8 +8,8 @@ use crate::base::text::pasteable;
 use crate::catalog::Catalog;
 use crate::catalog::edit::Editor;
 use crate::config::source::Scope;
+use crate::launch::selecting::implied;
 use crate::select::{self, Saved, group_members};
-use crate::state::project::ProjectStore;
 use crate::ui;
 
 pub fn remove(context: &Context, names: &[String]) -> Result<()> {
@@ -50,8 +50,8 @@ pub fn remove(context: &Context, names: &[String]) -> Result<()> {
     done.extend(
         uncovered.map(|entry| format!("`++all` still has the `{}` at {}", entry.name(), entry.place())),
     );
-    let default = Saved { default: ProjectStore::of(context).default().ok().flatten(), last: None };
-    if default.default.is_some() && select::select(&[], &after, None, &default).is_err() {
+    let default = implied::default(context, None).ok().flatten();
+    if default.is_some_and(|it| select::select(&it.selectors, &after, None, &Saved::default()).is_err()) {
         done.push(
             "this project's default now names something that is gone; `mcpsel use` replaces it".to_owned(),
         );

@@ -13,6 +13,7 @@ use crate::config::references::resolve::Resolver;
 use crate::config::server::Field;
 use crate::net::oauth::stored::LoginFiles;
 use crate::select;
+use crate::state::defaults::{Reach, SavedDefaults};
 use crate::state::project::ProjectStore;
 use crate::ui;
 
@@ -126,11 +127,17 @@ fn check_is_free(master: &Catalog, everything: &Catalog, new: &str) -> Result<()
 
 /// The same goes for a default that names another program's server.
 fn check_captures_no_default(context: &Context, everything: &Catalog, new: &str) -> Result<()> {
-    for default in ProjectStore::of(context).defaults().into_iter().flatten().flatten() {
-        if default.selectors.iter().any(|word| respelt(everything, word, new, new).is_some()) {
+    let mut saved = SavedDefaults::of(ProjectStore::of(context));
+    for reach in Reach::within_project(context).into_iter().chain(Reach::beyond_project(context)) {
+        if saved
+            .get(&reach)
+            .iter()
+            .flatten()
+            .flatten()
+            .any(|word| respelt(everything, word, new, new).is_some())
+        {
             return Err(Problem::new(format!(
-                "the default for {} names another program's `{new}`, which the renamed one would replace",
-                default.reach
+                "the default for {reach} names another program's `{new}`, which the renamed one would replace"
             ))
             .help(format!(
                 "choose another name, or save that default with `{}`",

@@ -32,6 +32,12 @@ impl MasterFile {
         Ok(self.0.insert(catalog))
     }
 
+    pub fn read_with_sources(&mut self, context: &Context) -> Result<&Catalog> {
+        let mut catalog = self.take(context)?;
+        catalog.read_sources(context);
+        Ok(self.0.insert(catalog))
+    }
+
     pub fn take(&mut self, context: &Context) -> Result<Catalog> {
         self.0.take().map_or_else(|| Catalog::of_master(context), Ok)
     }
@@ -45,6 +51,8 @@ pub struct CommandLine {
     pub agent: Option<&'static Agent>,
     /// The selectors, less `++dry`.
     pub selectors: Vec<String>,
+    /// The selectors that apply with none typed. A launch fills them in if the typed ones leave room for them.
+    pub implied: Option<Vec<String>>,
     pub is_dry: bool,
     /// Every argument that the agent will get, but for mcpsel's own.
     pub line: Line,
@@ -119,6 +127,7 @@ impl CommandLine {
                 name,
                 agent,
                 selectors,
+                implied: None,
                 is_dry,
                 line,
                 unsupported_word,

@@ -7,13 +7,13 @@ use super::command_line::CommandLine;
 pub use super::command_line::{MasterFile, Request};
 use super::planning::{self, Launchable, dry};
 use super::record;
+use super::selecting::implied::{self, Implied};
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::base::text::shell_line;
 use crate::clients::agent::adapter::Agent;
 use crate::clients::agent::plan::Plan;
-use crate::select::words::Keyword;
-use crate::state::defaults::{Reach, SavedDefault};
+use crate::select::words::{self, Keyword};
 use crate::state::last::Launcher;
 use crate::state::project::ProjectStore;
 use crate::state::{old_copies, run_file};
@@ -23,15 +23,23 @@ use crate::ui::prompt::Prompt;
 
 /// Becomes the agent. It returns only for `++` and `++dry`, or with the reason why nothing started.
 pub fn launch(context: Context, request: Request, mut master: MasterFile) -> Result<()> {
-    let (command, plain) = CommandLine::read(context, request, &mut master)?;
-    let context = &command.context;
+    let (mut command, mut plain) = CommandLine::read(context, request, &mut master)?;
     if Keyword::List.is_in(&command.selectors) {
+        let context = &command.context;
         return listing::print(context, master.take(context)?, command.agent.map(|agent| agent.dialect));
     }
-    let Launchable { plan, selectors } = make_plan(&command, plain, master)?;
+    let implied = implied_selection(&command, &mut master, &mut plain.notes)?;
+    command.implied = implied.as_ref().map(|implied| implied.selectors.clone());
+    let context = &command.context;
+    let Launchable { plan, selectors } = make_plan(&command, implied.as_ref(), plain, master)?;
     let program = plan.locate(&command.started_in);
     if command.is_dry {
-        return dry::print(&plan, program.as_deref(), selectors.as_deref());
+        return dry::print(
+            &plan,
+            program.as_deref(),
+            selectors.as_deref(),
+            &origin(&command, implied.as_ref()),
+        );
     }
     let program = program.ok_or_else(|| not_found(&plan, command.agent))?;
     confirm_doubts(&plan)?;
@@ -44,84 +52,79 @@ pub fn launch(context: Context, request: Request, mut master: MasterFile) -> Res
     Err(plan.exec(&program))
 }
 
-/// Where a launch's selection comes from.
-enum SelectionOrigin {
-    Typed,
-    Default(SavedDefault),
-    /// Nothing is selected, but the program needs a config file all the same.
-    EmptyConfig,
-    /// Nothing is selected, so the agent starts as it would without mcpsel.
-    Nowhere,
+/// The selection that applies with no selector, if the typed ones leave room for it.
+fn implied_selection(
+    command: &CommandLine,
+    master: &mut MasterFile,
+    notes: &mut Vec<String>,
+) -> Result<Option<Implied>> {
+    let is_plain = command.selectors.is_empty();
+    match &command.unsupported_word {
+        Some(word) if !is_plain => Err(does_not_apply(&command.name, word)),
+        Some(_) => Ok(None),
+        None if (is_plain && command.asks_for_help) || !words::may_only_adjust(&command.selectors) => {
+            Ok(None)
+        }
+        None => implied::for_launch(command, master, notes),
+    }
 }
 
-fn origin_of_selection(command: &CommandLine) -> Result<SelectionOrigin> {
-    if !command.selectors.is_empty() {
-        return match &command.unsupported_word {
-            Some(word) => Err(does_not_apply(&command.name, word)),
-            None => Ok(SelectionOrigin::Typed),
-        };
-    }
-    let starts_conversation = command.unsupported_word.is_none() && !command.asks_for_help;
-    if starts_conversation && let Some(default) = ProjectStore::of(&command.context).nearest_default()? {
-        return Ok(SelectionOrigin::Default(default));
-    }
-    Ok(if command.agent.is_none() { SelectionOrigin::EmptyConfig } else { SelectionOrigin::Nowhere })
-}
-
-fn make_plan(command: &CommandLine, plain: Plan, mut master: MasterFile) -> Result<Launchable> {
+fn make_plan(
+    command: &CommandLine,
+    implied: Option<&Implied>,
+    plain: Plan,
+    mut master: MasterFile,
+) -> Result<Launchable> {
     let mut select = |words: &[String], plan| {
         planning::with_selection(command, master.take(&command.context)?, words, plan)
     };
-    match origin_of_selection(command)? {
-        SelectionOrigin::Typed => select(&command.selectors, plain),
-        SelectionOrigin::Default(SavedDefault { selectors, reach }) => {
-            let selectors = shell_line(selectors);
-            let mut alone = copy_of(&plain);
-            match select(&[], plain) {
-                Ok(launchable) => {
-                    if std::io::stderr().is_terminal() {
-                        ui::dim_note(format_args!("using {selectors}, the default for {reach}"));
-                    }
-                    Ok(launchable)
-                }
-                // A default is saved for all agents, and must not keep one that cannot take it from starting.
-                Err(limit) if limit.is_agents_limit() => {
-                    let advice = limit.advice();
-                    let cause = limit.message();
-                    let fix = advice.lines().next().unwrap_or_default();
-                    alone.notes.push(format!("your default {selectors} is not applied: {cause}; {fix}"));
-                    Ok(Launchable { plan: alone, selectors: None })
-                }
-                Err(problem) => Err(problem.help(format!(
-                    "the selection is the saved default for {reach}; {}",
-                    how_to_forget(&reach)
-                ))),
+    let is_plain = command.selectors.is_empty();
+    let Some(implied) = implied else {
+        return match command.agent {
+            _ if !is_plain => select(&command.selectors, plain),
+            Some(_) => Ok(Launchable { plan: plain, selectors: None }),
+            // Nothing is selected, but this program needs a config file all the same.
+            None => Ok(Launchable { selectors: None, ..select(&[Keyword::None.word()], plain)? }),
+        };
+    };
+    let mut alone = copy_of(&plain);
+    match select(&command.selectors, plain) {
+        Ok(launchable) => {
+            if is_plain && !command.is_dry && std::io::stderr().is_terminal() {
+                ui::dim_note(format_args!("using {implied}"));
             }
+            Ok(launchable)
         }
-        SelectionOrigin::EmptyConfig => {
-            Ok(Launchable { selectors: None, ..select(&[Keyword::None.word()], plain)? })
+        Err(limit) if is_plain && limit.is_agents_limit() && implied.rule.is_for_any_agent() => {
+            let (selectors, cause, advice) =
+                (shell_line(&implied.selectors), limit.message(), limit.advice());
+            let fix = advice.lines().next().unwrap_or_default();
+            alone.notes.push(format!("your default {selectors} is not applied: {cause}; {fix}"));
+            Ok(Launchable { plan: alone, selectors: None })
         }
-        SelectionOrigin::Nowhere => Ok(Launchable { plan: plain, selectors: None }),
+        Err(problem) => Err(problem.help(implied.rule.way_out())),
+    }
+}
+
+/// For `++dry`, the selectors and what chose them.
+fn origin(command: &CommandLine, implied: Option<&Implied>) -> String {
+    let typed = shell_line(&command.selectors);
+    match implied {
+        None => format!("{typed}, as typed"),
+        Some(implied) if typed.is_empty() => implied.to_string(),
+        Some(implied) => format!("{implied}; then {typed}, as typed"),
     }
 }
 
 fn copy_of(plain: &Plan) -> Plan {
-    let Plan { program, leading, trailing, env, .. } = plain;
+    let Plan { program, leading, trailing, env, notes, .. } = plain;
     Plan {
         program: program.clone(),
         leading: leading.clone(),
         trailing: trailing.clone(),
         env: env.clone(),
+        notes: notes.clone(),
         ..Plan::default()
-    }
-}
-
-fn how_to_forget(reach: &Reach) -> &'static str {
-    match reach {
-        Reach::Folder(_) => "`mcpsel use --here --clear` in that folder forgets it",
-        Reach::WorkTree(_) => "`mcpsel use --clear` forgets it",
-        Reach::MainCheckout(_) => "`mcpsel use +name …` gives this worktree its own",
-        Reach::Everywhere => "`mcpsel use --global --clear` forgets it",
     }
 }
 

@@ -4,6 +4,7 @@ mod broken;
 mod lookup;
 mod picks;
 pub mod precedence;
+pub mod team_default;
 pub mod words;
 
 use std::collections::HashMap;
@@ -27,9 +28,11 @@ use words::Keyword;
 
 const GROUP_DEPTH_LIMIT: usize = 64;
 
-/// What is stored for this project.
+/// The selectors that other selectors can stand for.
 #[derive(Default)]
 pub struct Saved {
+    /// Those that apply when none is typed. Words that add nothing, such as `+-jira`, start from them.
+    pub implied: Option<Vec<String>>,
     pub default: Option<Vec<String>>,
     pub last: Option<Vec<String>>,
 }
@@ -76,13 +79,14 @@ pub fn select(
     let mut selector = Selector { lookup, saved, groups: HashMap::new(), open_groups: Vec::new() };
     let mut selection = Selection::default();
     if !words.iter().any(|word| lookup.adds(word)) {
-        let has_no_servers = viewer.is_none() && saved.default.is_none();
+        let has_no_servers = viewer.is_none() && saved.implied.is_none();
         if has_no_servers && words.iter().all(|word| word.starts_with("++")) && Keyword::Lazy.is_in(words) {
             return Err(Problem::new("`++lazy` says how servers start, but none is selected")
                 .suggest(&["++all ++lazy"]));
         }
-        let plain = if saved.default.is_some() { Keyword::Default } else { Keyword::Own };
-        selector.apply(&plain.word(), &mut selection)?;
+        for word in saved.implied.as_deref().unwrap_or(&[Keyword::Own.word()]) {
+            selector.apply(word, &mut selection)?;
+        }
     }
     for word in words {
         selector.apply(word, &mut selection)?;

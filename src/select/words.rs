@@ -49,6 +49,17 @@ impl Keyword {
         })
     }
 
+    /// Refuses a word that only a command line can hold, as it asks for something or refers to saved selectors.
+    pub fn check_can_be_default(word: &str) -> Result<()> {
+        match Self::parse(word)? {
+            Some(Self::Pick | Self::List | Self::Dry | Self::Last | Self::Default) => {
+                Err(Problem::new(format!("`{word}` cannot be part of a default"))
+                    .help("name the servers or groups to load, as in `+jira +slack`"))
+            }
+            _ => Ok(()),
+        }
+    }
+
     pub fn word(self) -> String {
         let named =
             KEYWORDS.iter().find(|(keyword, ..)| *keyword == self).map(|(_, name, _)| format!("++{name}"));
@@ -60,6 +71,12 @@ impl Keyword {
             .iter()
             .any(|word| word.starts_with('+') && Self::parse(word).is_ok_and(|found| found == Some(self)))
     }
+}
+
+/// Whether these words may have nothing to add, and so start from the selection that applies with none typed.
+pub fn may_only_adjust(words: &[String]) -> bool {
+    let adjusts = |word: &String| matches!(Keyword::parse(word), Ok(Some(Keyword::Lazy | Keyword::Pick)));
+    words.iter().all(|word| word.starts_with("+-") || adjusts(word))
 }
 
 /// The selectors, and the other arguments as they were.

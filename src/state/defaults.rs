@@ -9,7 +9,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::project::{ProjectStore, Selectors};
 use crate::base::files::{lock_folder_of, read_record, remove, write_record};
-use crate::base::paths::{abbreviated, real_path, utf8};
+use crate::base::paths::{Context, abbreviated, real_path, utf8};
 use crate::base::problem::Result;
 
 /// What a default was saved for.
@@ -34,9 +34,27 @@ impl Display for Reach {
     }
 }
 
-pub struct SavedDefault {
-    pub selectors: Vec<String>,
-    pub reach: Reach,
+impl Reach {
+    /// Those that are about this project and take in the current folder, the nearest first.
+    pub fn within_project(context: &Context) -> Vec<Self> {
+        let main = context.main_work_tree();
+        let folder = |folder: &Path| Self::Folder(folder.to_owned());
+        let mut reaches: Vec<_> = context.project_folders().map(folder).collect();
+        reaches.push(Self::WorkTree(context.project.clone()));
+        if main != context.project {
+            let twin = main.join(context.cwd.strip_prefix(&context.project).unwrap_or(Path::new("")));
+            let twins = twin.components().as_path().ancestors();
+            reaches.extend(twins.take_while(|twin| twin.starts_with(&main)).map(folder));
+            reaches.push(Self::MainCheckout(main));
+        }
+        reaches
+    }
+
+    /// Those that take in other projects too, the nearest first.
+    pub fn beyond_project(context: &Context) -> impl Iterator<Item = Self> {
+        let above = context.project.ancestors().skip(1);
+        above.map(|folder| Self::Folder(folder.to_owned())).chain([Self::Everywhere])
+    }
 }
 
 /// The defaults of all folders. They share one file, so that a launch reads one however deep it is.
@@ -47,43 +65,28 @@ fn take(all: &mut FolderDefaults, folder: &Path) -> Option<Vec<String>> {
     if all.is_empty() { None } else { all.remove(&real_path(folder)).or(all.remove(folder)) }
 }
 
+/// Reads the user's defaults, each file only when it is needed.
+pub struct SavedDefaults<'a> {
+    store: ProjectStore<'a>,
+    of_folders: Option<FolderDefaults>,
+}
+
+impl<'a> SavedDefaults<'a> {
+    pub fn of(store: ProjectStore<'a>) -> Self {
+        Self { store, of_folders: None }
+    }
+
+    /// The selectors that were saved for exactly this reach. Each reach can be asked for once.
+    pub fn get(&mut self, reach: &Reach) -> Result<Option<Vec<String>>> {
+        let Reach::Folder(folder) = reach else {
+            return Ok(read_record::<Selectors>(&self.store.path_of(reach))?.map(|record| record.selectors));
+        };
+        let all = self.of_folders.take().map_or_else(|| self.store.folder_defaults(), Ok)?;
+        Ok(take(self.of_folders.insert(all), folder))
+    }
+}
+
 impl ProjectStore<'_> {
-    /// The selectors of the default that applies here.
-    pub fn default(&self) -> Result<Option<Vec<String>>> {
-        Ok(self.nearest_default()?.map(|default| default.selectors))
-    }
-
-    /// The default that applies here. Those further away are not read, so a damaged one stops nothing.
-    pub fn nearest_default(&self) -> Result<Option<SavedDefault>> {
-        self.defaults()?.next().transpose()
-    }
-
-    /// Every default that reaches the current folder, the nearest first.
-    pub fn defaults(&self) -> Result<impl Iterator<Item = Result<SavedDefault>>> {
-        let context = self.context;
-        let main = context.main_work_tree();
-        let folder = |folder: &Path| Reach::Folder(folder.to_owned());
-        let mut reaches: Vec<_> = context.project_folders().map(folder).collect();
-        reaches.push(Reach::WorkTree(context.project.clone()));
-        if main != context.project {
-            let twin = main.join(context.cwd.strip_prefix(&context.project).unwrap_or(Path::new("")));
-            let twins = twin.components().as_path().ancestors();
-            reaches.extend(twins.take_while(|twin| twin.starts_with(&main)).map(folder));
-            reaches.push(Reach::MainCheckout(main));
-        }
-        reaches.extend(context.project.ancestors().skip(1).map(folder));
-        reaches.push(Reach::Everywhere);
-
-        let mut of_folders = self.folder_defaults()?;
-        Ok(reaches.into_iter().filter_map(move |reach| {
-            let selectors = match &reach {
-                Reach::Folder(folder) => Ok(take(&mut of_folders, folder)),
-                other => read_record::<Selectors>(&self.path_of(other)).map(|record| Some(record?.selectors)),
-            };
-            Some(selectors.transpose()?.map(|selectors| SavedDefault { selectors, reach }))
-        }))
-    }
-
     /// Saves a default, or with `None` forgets it.
     pub fn set_default(&self, reach: &Reach, selectors: Option<&[String]>) -> Result<()> {
         let path = self.path_of(reach);
@@ -157,7 +160,6 @@ mod tests {
     use super::*;
     use crate::base::files::digest;
     use crate::base::os::Os;
-    use crate::base::paths::Context;
 
     /// Links stand for the other spellings, since `realpath` resolves those alike on macOS.
     #[test]
@@ -169,7 +171,13 @@ mod tests {
             let _ = std::os::unix::fs::symlink("Caf\u{e9}", &cwd);
             Context { project: cwd.clone(), cwd, ..context.clone() }
         });
-        let default = |context| ProjectStore::of(context).default().unwrap().unwrap_or_default();
+        let default = |context| {
+            let mut saved = SavedDefaults::of(ProjectStore::of(context));
+            Reach::within_project(context)
+                .iter()
+                .find_map(|reach| saved.get(reach).unwrap())
+                .unwrap_or_default()
+        };
         let store = ProjectStore::of(&lower);
         let words = ["+a".to_owned()];
         for reach in [Reach::WorkTree(lower.cwd.clone()), Reach::Folder(lower.cwd.clone())] {

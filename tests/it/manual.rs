@@ -122,8 +122,9 @@ fn every_link_leads_to_a_file_and_a_heading() {
         let text = heading.trim_start_matches(['#', ' ']).to_lowercase();
         text.replace(' ', "-").replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), "")
     };
-    let files =
-        ["", "docs", "docs/guides", "docs/advanced"].into_iter().flat_map(|folder| root.join(folder).read_dir().unwrap());
+    let files = ["", "docs", "docs/guides", "docs/advanced"]
+        .into_iter()
+        .flat_map(|folder| root.join(folder).read_dir().unwrap());
     for page in
         files.map(|file| file.unwrap().path()).filter(|path| path.extension().is_some_and(|it| it == "md"))
     {

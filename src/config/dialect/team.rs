@@ -1,4 +1,4 @@
-//! `.mcpsel.json`: the servers and groups that a team commits at a project's root.
+//! `.mcpsel.json`: the servers, groups and default that a team commits at a project's root.
 
 use std::path::PathBuf;
 
@@ -8,6 +8,12 @@ use crate::base::paths::Context;
 use crate::config::references::syntax::Syntax;
 
 const FILE: &str = ".mcpsel.json";
+
+/// The key of the selection that the project's launches have when none is typed.
+pub const DEFAULT: &str = "default";
+
+/// Every key at the top of the file.
+pub const KEYS: [&str; 4] = ["mcpServers", "groups", DEFAULT, "$schema"];
 
 /// The master file's dialect, less the references that read a file or run a command.
 pub static DIALECT: Dialect = Dialect {

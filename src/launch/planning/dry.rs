@@ -12,8 +12,8 @@ use crate::config::server::{Field, Share, Transport, abridged};
 use crate::ui;
 use crate::ui::table::{Column, Table};
 
-/// `words` is the selection as selectors; `None` for a plain launch.
-pub fn print(plan: &Plan, program: Option<&Path>, words: Option<&[String]>) -> Result<()> {
+/// `words` is the selection as selectors; `None` for a plain launch. `origin` says what chose it.
+pub fn print(plan: &Plan, program: Option<&Path>, words: Option<&[String]>, origin: &str) -> Result<()> {
     let mut out = String::new();
     let mut field = |label: &str, text: &str| {
         let _ = writeln!(out, "{} {}", style(format!("{label:<9}")).dim(), printable(text));
@@ -32,6 +32,9 @@ pub fn print(plan: &Plan, program: Option<&Path>, words: Option<&[String]>) -> R
     }
     if !plan.env.is_empty() {
         field("sets", &plan.env.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(" "));
+    }
+    if words.is_some() {
+        field("selection", origin);
     }
     match words {
         None => field("servers", "the agent's own, since nothing is selected"),

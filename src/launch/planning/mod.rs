@@ -9,13 +9,14 @@ use std::sync::Arc;
 use super::command_line::CommandLine;
 use super::invocation::Invocation;
 use super::selecting::choose::Chooser;
+use super::selecting::implied;
 use super::selecting::prepare::{self, Checked, Preparation};
 use super::selecting::{approval, trial};
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::Result;
 use crate::base::text::{pasteable, shell_line};
 use crate::catalog::approvals::{Approvals, Proposal};
-use crate::catalog::{Catalog, copies};
+use crate::catalog::{Catalog, copies, lint};
 use crate::clients::agent::adapter::Agent;
 use crate::clients::agent::chosen::Chosen;
 use crate::clients::agent::launch::Launch;
@@ -60,6 +61,13 @@ pub fn with_selection(
     }
     plan.left_out.extend(left_out(&selection));
     plan.notes.extend(notes(command, &selection, &chosen));
+    let ignored_keys = catalog.team.iter().flat_map(|file| lint::ignored_team_keys(file));
+    for note in ignored_keys.map(|problem| implied::one_line(&problem)) {
+        // The search for a default may have said it already.
+        if !plan.notes.contains(&note) {
+            plan.notes.push(note);
+        }
+    }
 
     let removed: Vec<_> = selection.picks.removed.iter().map(String::as_str).collect();
     let own_servers_except = selection.keeps_own.then_some(removed.as_slice());
@@ -86,6 +94,7 @@ fn choose(command: &CommandLine, mut catalog: Catalog, words: &[String]) -> Resu
     }
     let mut chooser = Chooser::new(&command.context, catalog, command.agent.map(|agent| agent.dialect));
     chooser.agent = command.agent.map(|agent| (agent, &command.line));
+    chooser.implied.clone_from(&command.implied);
     chooser.launcher = Launcher::current(command.name.as_ref());
     let selection = if command.is_dry { chooser.choose_unapproved(words) } else { chooser.choose(words) };
     Ok((selection?, chooser.catalog))

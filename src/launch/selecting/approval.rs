@@ -49,8 +49,9 @@ pub fn show(approvals: &Approvals, proposals: &[Proposal]) -> Result<()> {
                 definition.extend(server.options.foreign.into_iter().filter(|(key, _)| key != "oauth"));
                 ("", definition)
             }
-            Proposal::Group(..) => {
-                ("the group ", [("selects".to_owned(), member.value.to_json())].into_iter().collect())
+            Proposal::Group(group, _) => {
+                let kind = if group.is_default { "the team's " } else { "the group " };
+                (kind, [("selects".to_owned(), member.value.to_json())].into_iter().collect())
             }
         };
         let name = style(printable(member.name())).for_stderr().bold().to_string();
@@ -72,6 +73,7 @@ pub fn ask(approvals: &Approvals, proposals: &[Proposal], prompt: &Prompt) -> Re
     show(approvals, proposals)?;
     let is_approved = prompt.confirm(&match proposals {
         [Proposal::Server(entry)] => format!("Let this project run `{}`?", entry.name()),
+        [default] if default.is_default() => "Let this project choose what a plain launch loads?".to_owned(),
         [Proposal::Group(group, _)] => format!("Let this project's `{}` select those servers?", group.name()),
         several => format!("Approve all {} for this project?", several.len()),
     })?;

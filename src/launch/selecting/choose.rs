@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{approval, prepare};
+use super::{approval, implied, prepare};
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::base::text::shell_line;
@@ -26,13 +26,22 @@ pub struct Chooser<'a> {
     viewer: Option<&'static Dialect>,
     /// Whose selection `++last` means.
     pub launcher: Launcher,
+    /// The selectors that would apply with none typed.
+    pub implied: Option<Vec<String>>,
     /// The launching agent and its arguments, for finding the servers that it has outside every source.
     pub agent: Option<(&'static Agent, &'a Line)>,
 }
 
 impl<'a> Chooser<'a> {
     pub fn new(context: &'a Context, catalog: Catalog, viewer: Option<&'static Dialect>) -> Self {
-        Self { context, catalog, viewer, launcher: Launcher::current("".as_ref()), agent: None }
+        Self {
+            context,
+            catalog,
+            viewer,
+            launcher: Launcher::current("".as_ref()),
+            implied: None,
+            agent: None,
+        }
     }
 
     /// For a verb that launches no agent.
@@ -96,10 +105,11 @@ impl<'a> Chooser<'a> {
 
     fn select(&mut self, words: &[String]) -> Result<Selection> {
         let store = ProjectStore::of(self.context);
-        let is_add = |word: &String| !word.starts_with("+-") && !word.starts_with("++");
-        let may_need_default = Keyword::Default.is_in(words) || !words.iter().any(is_add);
+        let default =
+            if Keyword::Default.is_in(words) { implied::default(self.context, self.viewer)? } else { None };
         let saved = Saved {
-            default: if may_need_default { store.default()? } else { None },
+            implied: self.implied.clone(),
+            default: default.map(|default| default.selectors),
             last: if Keyword::Last.is_in(words) {
                 store.last(&self.launcher)?.map(|last| last.selectors)
             } else {

@@ -2,6 +2,7 @@
 
 pub mod approval;
 pub mod choose;
+pub mod implied;
 pub mod prepare;
 pub mod secrets;
 pub mod tool_names;
