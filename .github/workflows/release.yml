@@ -18,8 +18,8 @@ jobs:
           - { os: macos-latest, target: aarch64-apple-darwin }
     runs-on: ${{ matrix.os }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.13"
       - name: Build a static binary
@@ -34,7 +34,7 @@ jobs:
         run: |
           python3 -m pip install --quiet uv pipx
           scripts/check-install mcpsel --packages-only
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.target }}
           path: mcpsel
@@ -45,8 +45,8 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v7
+      - uses: actions/download-artifact@v8
         with:
           path: target/binaries
       - name: Make the packages
@@ -62,35 +62,63 @@ jobs:
         env:
           GH_TOKEN: ${{ github.token }}
 
-  # This runs only in a repository whose variable PUBLISH is `true`, and which has the three tokens.
-  registries:
+  # These run only in a repository whose variable PUBLISH is `true`. Each registry trusts this workflow in the environment
+  # `release`, so no token is stored. They are separate jobs, so that one that has failed can be run again alone.
+  pypi:
     needs: release
     if: vars.PUBLISH == 'true'
     runs-on: ubuntu-latest
+    environment: release
+    permissions:
+      contents: read
+      id-token: write
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-node@v4
-        with:
-          node-version: 22
-      - run: gh release download "$GITHUB_REF_NAME" --dir target/packages
+      - run: gh release download "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --pattern '*.whl' --dir dist
         env:
           GH_TOKEN: ${{ github.token }}
-      - name: PyPI
-        run: pipx run uv publish target/packages/*.whl
+      - uses: pypa/gh-action-pypi-publish@v1.14.2
+        with:
+          skip-existing: true
+
+  npm:
+    needs: release
+    if: vars.PUBLISH == 'true'
+    runs-on: ubuntu-latest
+    environment: release
+    permissions:
+      contents: read
+      id-token: write
+    steps:
+      # Trusted publishing needs npm 11.5.1, and Node 24 brings a later one.
+      - uses: actions/setup-node@v7
+        with:
+          node-version: 24
+          package-manager-cache: false
+      - run: gh release download "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --pattern '*.tgz'
         env:
-          UV_PUBLISH_TOKEN: ${{ secrets.PYPI_TOKEN }}
-      - name: npm, the binaries before the package that depends on them
+          GH_TOKEN: ${{ github.token }}
+      - name: Publish the binaries, and then the package that depends on them
         run: |
-          registry=$(npm config get registry)
-          npm config set "${registry#https:}:_authToken" "$NODE_AUTH_TOKEN"
-          for package in ./target/packages/mcpsel-{darwin,linux}-*.tgz ./target/packages/mcpsel-[0-9]*.tgz; do
-            npm publish "$package"
+          version=${GITHUB_REF_NAME#v}
+          for file in mcpsel-{darwin,linux}-*.tgz "mcpsel-$version.tgz"; do
+            published=$(npm view "${file%"-$version.tgz"}@$version" version 2>/dev/null || true)
+            [[ -n $published ]] || npm publish "./$file"
           done
+
+  crates:
+    needs: release
+    if: vars.PUBLISH == 'true'
+    runs-on: ubuntu-latest
+    environment: release
+    permissions:
+      contents: read
+      id-token: write
+    steps:
+      - uses: actions/checkout@v7
+      - name: Add the address at which cargo binstall finds the archives
+        run: grep -q '^repository = ' Cargo.toml || sed -i "/^license = /a repository = \"$GITHUB_SERVER_URL/$GITHUB_REPOSITORY\"" Cargo.toml
+      - uses: rust-lang/crates-io-auth-action@v1
+        id: auth
+      - run: cargo publish --locked --allow-dirty
         env:
-          NODE_AUTH_TOKEN: ${{ secrets.NPM_TOKEN }}
-      - name: crates.io, with the address at which cargo binstall finds the archives
-        run: |
-          grep -q '^repository = ' Cargo.toml || sed -i "/^license = /a repository = \"$GITHUB_SERVER_URL/$GITHUB_REPOSITORY\"" Cargo.toml
-          cargo publish --locked --allow-dirty
-        env:
-          CARGO_REGISTRY_TOKEN: ${{ secrets.CARGO_REGISTRY_TOKEN }}
+          CARGO_REGISTRY_TOKEN: ${{ steps.auth.outputs.token }}

@@ -33,7 +33,7 @@ fn tools() -> PathBuf {
 pub fn tool(name: &str) -> Option<String> {
     let path =
         Some(tools().join(name)).filter(|path| path.exists()).map(|path| path.to_str().unwrap().to_owned());
-    path.or_else(|| skip(&format!("{name} is not installed; run `npm ci --prefix tests/tools`")))
+    path.or_else(|| skip(&format!("{name} is not installed")))
 }
 
 /// Puts the pinned programs, Node among them, in the place of the stubs.
