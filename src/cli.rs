@@ -22,7 +22,7 @@ use crate::state::machines;
 use crate::state::pins::store::START_VERB;
 use crate::watch::control;
 
-/// Start an AI agent with just the MCP servers you name
+/// Start an AI agent with just the MCP servers and skills you name
 #[derive(Parser)]
 #[command(
     version,
@@ -46,9 +46,9 @@ enum Verb {
     List(cmd::list::Args),
     /// Print the shell code that makes `claude +NAME` and TAB work
     Init(cmd::init::Args),
-    /// Show or save this project's default selection
+    /// Show or save what a plain launch loads in this project
     Use(cmd::use_::Args),
-    /// Add a server to the master file
+    /// Add a server to your own list, the master file
     Add(cmd::add::Args),
     /// Find servers in the MCP registry
     Search(cmd::search::Args),
@@ -59,7 +59,7 @@ enum Verb {
     /// Remove servers or groups from the master file
     #[command(visible_alias = "rm")]
     Remove(cmd::remove::Args),
-    /// Define a group in the master file
+    /// Give several servers one name
     Group(cmd::group::Args),
     /// Copy other clients' servers into the master file
     Import(cmd::import::Args),
@@ -104,7 +104,7 @@ enum Verb {
 }
 
 pub fn command() -> clap::Command {
-    help::in_groups(Cli::command())
+    help::everyday(Cli::command())
 }
 
 /// `program` is the name under which mcpsel was started.
@@ -149,6 +149,7 @@ pub fn run(program: &OsStr, args: Vec<OsString>) -> Result<ExitCode> {
         ("man-pages", [folder]) if !folder.as_bytes().starts_with(b"-") => {
             man::write_pages(command(), Path::new(folder))?
         }
+        ("help" | "--help" | "-h", [flag]) if flag == "--all" => help::print_all(command())?,
         ("cli-tools", []) => cli_tools::serve()?,
         (word, _) => return help::instead_of(word).map_or_else(|| verb_by_clap(args), Err),
     }

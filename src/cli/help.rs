@@ -1,11 +1,11 @@
-//! The first page of `--help`, with the verbs in groups, and help for a verb that does not exist.
+//! The two pages of help, `--help` and `help --all`, and help for a verb that does not exist.
 
 use std::fmt::Write;
 
-use crate::base::problem::Problem;
+use crate::base::problem::{Problem, Result};
 use crate::clients::agent::adapter::Agent;
 
-/// Every verb is in one group. The first group is all that a new user needs.
+/// Every verb is in one group of `help --all`.
 pub const GROUPS: &[(&str, &[&str])] = &[
     ("Launch", &["run", "list", "use", "optimize", "init"]),
     (
@@ -13,49 +13,83 @@ pub const GROUPS: &[(&str, &[&str])] = &[
         &["add", "search", "edit", "rename", "remove", "group", "import", "export", "trust", "pin", "setup"],
     ),
     ("Check", &["doctor", "test", "tools", "call", "login"]),
-    ("Watch", &["ps", "top", "start", "stop", "restart", "log", "console"]),
-    ("Serve", &["serve", "hub"]),
+    ("Watch", &["ps", "top", "start", "stop", "restart", "log"]),
+    ("Advanced", &["console", "serve", "hub"]),
 ];
 
 const SELECTORS: &[(&str, &str)] = &[
     ("+jira", "a server or a group"),
     ("+-slack", "leave one out"),
     ("+github:a,b", "only these tools"),
+    ("+skill/pdf", "a skill, and none of your others"),
+    ("+plugin/kit", "a plugin, and none of your others"),
+    ("+-skill/", "no skill; +-plugin/ is no plugin"),
     ("+db@cursor", "the `db` from Cursor's config"),
     ("+", "pick from a list"),
-    ("++", "list servers and groups"),
+    ("++", "list what you can select"),
 ];
 
-const EXAMPLES: &str = r#"With `eval "$(mcpsel init bash)"` in your rc file:  claude +jira +slack -p "…"
-In a script:                             mcpsel run claude +jira +slack -p "…"
-To launch without mcpsel:                command claude, or its full path
-The master file is your own list of servers: ~/.config/mcpsel/config.json.
-`mcpsel COMMAND --help` tells more about a command."#;
+/// With these, `--help` has to fit in 35 lines.
+const EVERYDAY_VERBS: &[&str] = &["list", "optimize", "use", "add", "group", "edit", "ps", "doctor", "test"];
+const EVERYDAY_SELECTORS: &[&str] =
+    &["+jira", "+-slack", "+github:a,b", "+skill/pdf", "+plugin/kit", "+", "++all", "++dry"];
+
+const EXAMPLES: &[(&str, &str)] = &[
+    (r#"eval "$(mcpsel init zsh)""#, "last in ~/.zshrc; see `mcpsel init --help`"),
+    ("claude +jira +slack", "start Claude with just these servers"),
+    ("codex +jira +skill/pdf", "start Codex with one server and one skill"),
+    (r#"mcpsel run claude +jira -p "…""#, "launch from a script"),
+    ("command claude", "launch without mcpsel"),
+];
+
+const MASTER_FILE: &str = "The master file is your own list of servers: ~/.config/mcpsel/config.json.";
 
 const WIDTH: usize = 80;
 
-pub fn in_groups(command: clap::Command) -> clap::Command {
-    let styles = command.get_styles();
-    let header = styles.get_header();
-    let literal = styles.get_literal();
-    let section = |title: &str, rows: Vec<(String, String)>| {
-        rows.iter().fold(format!("{header}{title}:{header:#}\n"), |mut text, (word, about)| {
-            let _ = writeln!(text, "  {literal}{word:<12}{literal:#} {about}");
-            text
-        }) + "\n"
-    };
-    let verb = |name: &&str| {
-        let verb = command.find_subcommand(name)?;
-        let names: Vec<_> = verb.get_name_and_visible_aliases();
-        Some((names.join(", "), verb.get_about()?.to_string()))
-    };
-    let verbs: String =
-        GROUPS.iter().map(|(title, names)| section(title, names.iter().filter_map(verb).collect())).collect();
-    let selectors = section("Selectors", selectors());
+/// Gives the command its first page, which has what is needed every day.
+pub fn everyday(command: clap::Command) -> clap::Command {
+    let examples = EXAMPLES.iter().map(|(line, about)| ((*line).to_owned(), (*about).to_owned()));
+    let is_everyday = |(word, _): &(String, String)| EVERYDAY_SELECTORS.contains(&word.as_str());
+    let sections = [
+        section(&command, "Examples", 31, examples),
+        section(&command, "Selectors", 12, selectors().into_iter().filter(is_everyday)),
+        verbs(&command, "Commands", EVERYDAY_VERBS),
+    ];
+    let more = "`mcpsel help --all` has the rest, and `mcpsel COMMAND --help` tells more.";
+    command.help_template(format!("{{about}}\n\n{}{more}\n", sections.concat())).max_term_width(WIDTH)
+}
+
+/// Prints the page that has every verb, selector and option.
+pub fn print_all(command: clap::Command) -> Result<()> {
+    let verbs: String = GROUPS.iter().map(|(title, names)| verbs(&command, title, names)).collect();
+    let selectors = section(&command, "Selectors", 12, selectors());
+    let header = *command.get_styles().get_header();
     let template = format!(
-        "{{about}}\n\n{{usage-heading}} {{usage}}\n\n{verbs}{selectors}{header}Options:{header:#}\n{{options}}\n\n{EXAMPLES}\n"
+        "{{about}}\n\n{{usage-heading}} {{usage}}\n\n{verbs}{selectors}{header}Options:{header:#}\n{{options}}\n\n{MASTER_FILE}\n"
     );
-    command.help_template(template).max_term_width(WIDTH)
+    let page = command.help_template(template).render_help();
+    crate::ui::print(if console::colors_enabled() { page.ansi().to_string() } else { page.to_string() })
+}
+
+fn verbs(command: &clap::Command, title: &str, names: &[&str]) -> String {
+    let row = |name: &&str| {
+        let verb = command.find_subcommand(name)?;
+        Some((verb.get_name_and_visible_aliases().join(", "), verb.get_about()?.to_string()))
+    };
+    section(command, title, 12, names.iter().filter_map(row))
+}
+
+fn section(
+    command: &clap::Command,
+    title: &str,
+    width: usize,
+    rows: impl IntoIterator<Item = (String, String)>,
+) -> String {
+    let (header, literal) = (command.get_styles().get_header(), command.get_styles().get_literal());
+    rows.into_iter().fold(format!("{header}{title}:{header:#}\n"), |mut text, (word, about)| {
+        let _ = writeln!(text, "  {literal}{word:<width$}{literal:#} {about}");
+        text
+    }) + "\n"
 }
 
 /// Each selector and keyword, with what it means.

@@ -10,16 +10,11 @@ use crate::watch::survey::Surveyor;
 use crate::watch::text;
 use crate::wire::transport::block_on;
 
-const ROUTES: &str = "A server's route says who runs it:
-  direct     the agent
-  shim       the agent, once mcpsel has filled in its secrets and other values
-  relay      mcpsel, which stays between the agent and the server
-  on demand  mcpsel, when the model loads it under ++more
-  shared     mcpsel, in one process for several sessions
-  serve      `mcpsel serve`, the hub or the console";
+const NOTES: &str = "`start`, `stop`, `restart` and `log` reach only the servers that mcpsel runs.
+To have it run the others too, launch with ++lazy or run `mcpsel optimize`.";
 
 #[derive(clap::Args)]
-#[command(after_help = ROUTES)]
+#[command(after_help = NOTES)]
 pub struct Args {
     /// Print JSON
     #[arg(long)]

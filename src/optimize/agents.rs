@@ -33,8 +33,9 @@ pub fn side_effects_of_lazy(context: &Context, entry: &Entry) -> Result<Vec<Stri
     let mut renamings = Vec::new();
     for agent in installed() {
         let Ok((_, now)) = plan(context, agent, entry, false) else { continue };
-        let (_, then) = plan(context, agent, entry, true)
-            .map_err(|problem| format!("{} would not take it lazily: {}", agent.name, cause_of(&problem)))?;
+        let (_, then) = plan(context, agent, entry, true).map_err(|problem| {
+            format!("{} would refuse it if it started at first use: {}", agent.name, cause_of(&problem))
+        })?;
         renamings
             .extend((now.name != then.name).then(|| format!("{} will call it {}", agent.name, then.name)));
     }

@@ -28,10 +28,10 @@ fn sharers(share: Share) -> &'static str {
 
 fn what_changes(change: &Change) -> String {
     let start = match (change.lazy, change.findings.own_work) {
-        (Some(false), Some(work)) => format!("stays eager, since {}", work.reason()),
-        (Some(_), _) => "lazy".to_owned(),
-        (None, _) if change.was_lazy() => "lazy already".to_owned(),
-        (None, _) => r#"stays eager, since it has "lazy": false"#.to_owned(),
+        (Some(false), Some(work)) => format!("still starts at launch, since {}", work.reason()),
+        (Some(_), _) => "starts at first use".to_owned(),
+        (None, _) if change.was_lazy() => "starts at first use already".to_owned(),
+        (None, _) => r#"still starts at launch, since it has "lazy": false"#.to_owned(),
     };
     let mut parts = vec![start.as_str()];
     parts.extend(change.to_pin.as_ref().map(|_| "pinned"));

@@ -34,16 +34,9 @@ pub fn project(session: &SessionView) -> String {
     session.project.as_ref().map(|project| abbreviated(Path::new(project))).unwrap_or_default()
 }
 
-/// The name, route, state, pid, memory, calls and age.
+/// The name, who runs it, state, pid, memory, calls and age.
 pub fn cells(server: &ServerView) -> [String; 7] {
-    let route = match server.route {
-        _ if server.shared => "shared",
-        Route::Direct => "direct",
-        Route::Shim => "shim",
-        Route::Relay => "relay",
-        Route::OnDemand => "on demand",
-        Route::Serve => "serve",
-    };
+    let run_by = if matches!(server.route, Route::Direct | Route::Shim) { "agent" } else { "mcpsel" };
     let state = match server.state {
         Liveness::Off => "off",
         Liveness::Starting => "starting",
@@ -54,13 +47,29 @@ pub fn cells(server: &ServerView) -> [String; 7] {
     let or_dash = |text: Option<String>| text.unwrap_or_else(|| "-".to_owned());
     [
         one_line(&server.name),
-        route.to_owned(),
+        run_by.to_owned(),
         format!("{state}{}", if server.inferred { "*" } else { "" }),
         or_dash(server.pid.map(|pid| pid.to_string())),
         or_dash(server.memory.map(bytes)),
         or_dash(server.calls.map(|calls| calls.to_string())),
         or_dash(server.age_seconds.map(age)),
     ]
+}
+
+/// What the columns do not say: when a server that is off will start, and who else uses it.
+pub fn remark(overview: &Overview, server: &ServerView) -> String {
+    let start = (server.state == Liveness::Off)
+        .then_some(server.calls)
+        .flatten()
+        .map(|calls| if calls == 0 { "starts at first use" } else { "starts at next use" }.to_owned());
+    let has_it = |session: &&SessionView| {
+        server.host.is_some() && session.servers.iter().any(|other| other.host == server.host)
+    };
+    let sharing = server.shared.then(|| match overview.sessions.iter().filter(has_it).count() {
+        ..2 => "shared".to_owned(),
+        all => format!("shared with {}", counted(all - 1, "session")),
+    });
+    Vec::from_iter(start.into_iter().chain(sharing)).join("; ")
 }
 
 pub fn total(overview: &Overview) -> String {
@@ -74,12 +83,15 @@ pub fn total(overview: &Overview) -> String {
 pub fn report(overview: &Overview) -> String {
     let names = [
         Column::new("SERVER").styled(Style::new().bold().cyan()).yielding(0, 12),
-        Column::new("ROUTE"),
+        Column::new("RUN BY"),
         Column::new("STATE"),
     ];
-    let mut table =
-        Table::new(names.into_iter().chain(["PID", "MEMORY", "CALLS", "AGE"].map(Column::number)).collect());
-    overview.servers().for_each(|(_, server)| table.row(cells(server), server.state == Liveness::Off));
+    let numbers = ["PID", "MEMORY", "CALLS", "AGE"].map(Column::number);
+    let remarks = Column::new("").yielding(1, 19);
+    let mut table = Table::new(names.into_iter().chain(numbers).chain([remarks]).collect());
+    for (_, server) in overview.servers() {
+        table.row(cells(server).into_iter().chain([remark(overview, server)]), server.state == Liveness::Off);
+    }
     let width = terminal_width();
     let mut lines =
         table.lines(width.map(|width| width.saturating_sub(2)), console::colors_enabled()).into_iter();

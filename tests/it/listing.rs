@@ -136,13 +136,20 @@ fn one_server_shows_its_ordinary_values() {
 }
 
 #[test]
-fn help_has_the_verbs_in_groups_and_every_page_fits_80_columns() {
+fn help_is_one_short_page_that_starts_with_examples_and_names_the_long_one() {
+    let help = Home::new().run("--help").succeeds().says(&["\n  +skill/pdf ", "`mcpsel help --all`"]).stdout;
+    assert!(help.lines().count() <= 35, "{help}");
+    assert_eq!(help.lines().nth(2), Some("Examples:"));
+}
+
+#[test]
+fn help_all_has_the_verbs_in_groups_and_every_page_fits_80_columns() {
     let home = Home::new();
-    let first = home.run("--help").succeeds().stdout;
+    let first = home.run("help --all").succeeds().stdout;
     let (_, verbs) = first.split_once("\nLaunch:\n  run ").unwrap();
     let verbs = verbs.split_once("\nSelectors:").unwrap().0.lines().skip(1);
     let verbs = verbs.filter_map(|line| line.strip_prefix("  ")?.split([' ', ',']).next());
-    let pages = verbs.chain(["run"]).map(|verb| home.run(&format!("{verb} --help")).succeeds().stdout);
+    let pages = verbs.chain(["run", ""]).map(|verb| home.run(&format!("{verb} --help")).succeeds().stdout);
     let pages: Vec<_> = pages.chain([first.clone()]).collect();
     assert!(pages.len() > 15);
     for line in pages.iter().flat_map(|page| page.lines()) {
@@ -156,7 +163,7 @@ fn each_verb_in_the_help_has_a_man_page_with_its_options() {
     home.run("man-pages ../man").succeeds();
     let first = home.read("man/mcpsel.1").replace(r"\-", "-");
     assert!(first.contains(".SH SELECTORS\n.TP\n\\fB+jira\\fR\na server or a group\n"), "{first}");
-    let help = home.run("--help").succeeds().stdout;
+    let help = home.run("help --all").succeeds().stdout;
     let verbs = help.split("Launch:").nth(1).unwrap().split("Selectors:").next().unwrap();
     for verb in verbs.lines().filter_map(|line| line.strip_prefix("  ")?.split([' ', ',']).next()) {
         assert!(verb.is_empty() || first.contains(&format!("mcpsel-{verb}(1)")), "{verb}");

@@ -92,7 +92,8 @@ export function serversPage(_query, refresh) {
     const facts = [
       place.inferred ? `${place.state} (inferred)` : stateShown(card, place.state),
       place.isOutdated && isUp(place) && 'by an older entry',
-      place.shared ? 'shared' : place.route !== 'serve' && place.route,
+      place.shared && 'shared',
+      ['direct', 'shim'].includes(place.route) && 'run by the agent',
       place.memory && size(place.memory),
       place.calls && counted(place.calls, 'call'),
       place.project !== overview?.project && place.project,

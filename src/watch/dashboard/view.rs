@@ -49,7 +49,7 @@ fn table(model: &Model, height: usize, width: usize) -> Vec<String> {
     use Alignment::{Left, Right};
     let rows = model.rows();
     // The pointer, the gaps and the columns of fixed width take this much.
-    let spare = width.saturating_sub(if width >= WIDE { 75 } else { 62 });
+    let spare = width.saturating_sub(if width >= WIDE { 72 } else { 59 });
     let name =
         rows.iter().map(|row| measure_text_width(row.name())).max().unwrap_or(0).min(30).min(spare).max(6);
     let if_wide = |columns: usize| if width >= WIDE { columns } else { 0 };
@@ -58,7 +58,7 @@ fn table(model: &Model, height: usize, width: usize) -> Vec<String> {
         ("SESSION", 7, Left),
         ("AGENT", 8, Left),
         ("SERVER", name, Left),
-        ("ROUTE", 9, Left),
+        ("RUN BY", 6, Left),
         ("STATE", 8, Left),
         ("PID", if_wide(7), Right),
         ("MEMORY", 6, Right),
@@ -103,7 +103,11 @@ fn table(model: &Model, height: usize, width: usize) -> Vec<String> {
 
 fn log_title(model: &Model, width: usize) -> String {
     let subject = match model.selected().filter(|_| !model.shows_all) {
-        Some(Row::InSession(session, server)) => format!("{} in {}", server.name, text::project(session)),
+        Some(Row::InSession(session, server)) => {
+            let remark = text::remark(&model.overview, server);
+            let dot = if remark.is_empty() { "" } else { " · " };
+            format!("{} in {}{dot}{remark}", server.name, text::project(session))
+        }
         Some(Row::Unused(name)) => format!("{name} in earlier sessions"),
         None => "all servers".to_owned(),
     };

@@ -85,9 +85,9 @@ fn a_server_that_works_without_being_called_stays_eager() {
         ("quiet", &[]),
     ]);
     home.run("optimize --yes").succeeds().says(&[
-        "stays eager, since it offers a channel",
-        "stays eager, since it listens on a port",
-        "stays eager, since it keeps sending notifications",
+        "still starts at launch, since it offers a channel",
+        "still starts at launch, since it listens on a port",
+        "still starts at launch, since it keeps sending notifications",
         "would start 3 servers (",
     ]);
     let eager = json!({ "lazy": false });

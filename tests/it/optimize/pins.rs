@@ -17,7 +17,7 @@ fn it_pins_and_takes_back_only_its_own_pins() {
         let entry = |name| npx(&["-y", "tool@latest", name]);
         home.servers(json!({ "a": entry("a"), "before": entry("before"), "after": entry("after") }));
         home.run("pin before").succeeds();
-        home.run("optimize --yes").succeeds().says(&["lazy; pinned", "pinned at 1.0.0"]);
+        home.run("optimize --yes").succeeds().says(&["starts at first use; pinned", "pinned at 1.0.0"]);
         assert!(runs(&home).last().is_some_and(is_pinned));
         home.server("unused", &[]);
         launch_starts(&home, "a");

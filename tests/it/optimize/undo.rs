@@ -46,7 +46,7 @@ fn it_keeps_what_the_user_set_before_and_after() {
     home.write(MASTER, json!({ "includeClients": true, "mcpServers": own }));
     home.run("optimize --yes")
         .succeeds()
-        .says(&["lazy already", r#"stays eager, since it has "lazy": false"#]);
+        .says(&["starts at first use already", r#"still starts at launch, since it has "lazy": false"#]);
     let mut edited = settings(&home);
     edited["added"]["idleTtl"] = 60.into();
     edited["changed"]["lazy"] = false.into();

@@ -140,7 +140,7 @@ fn a_shared_server_shows_in_each_session_and_counts_once() {
         [json!([true, process]), json!([true, process])]
     );
     assert_eq!(all["memory"], servers[0]["memory"]);
-    home.run("ps").succeeds().hides("would save");
+    home.run("ps").succeeds().says(&["  shared with 1 session\n"]).hides("would save");
 
     home.run("restart a --all").succeeds();
     let after = both.each_mut().map(pid);

@@ -26,10 +26,10 @@ fn it_shows_running_and_unused_servers_and_its_keys_act_on_them() {
     let mut mcp = with_session(&home);
     let first = pid(&mut mcp);
     let mut terminal = Terminal::sh(&home, "stty rows 24; mcpsel top", 80);
-    terminal.shows("claude    a       relay      running").shows("unused  -          off").shows("q quit");
-    terminal.press("x").shows("stopped; the next call").shows("relay      off");
+    terminal.shows("claude    a       mcpsel  running").shows("unused  -       off").shows("q quit");
+    terminal.press("x").shows("stopped; the next call").shows("mcpsel  off");
     ends(first);
-    terminal.press("s").shows(": started").shows("relay      running");
+    terminal.press("s").shows(": started").shows("mcpsel  running");
     let second = pid(&mut mcp);
     terminal.press("r").shows(": restarted");
     assert_ne!(pid(&mut mcp), second);
@@ -61,7 +61,7 @@ fn it_shows_a_shared_server_as_such_while_it_is_off_and_then_its_stderr() {
     let mut mcp = session(&home, "+a", "a");
     home.run("stop a").succeeds();
     let mut terminal = Terminal::sh(&home, "mcpsel top", 80);
-    terminal.shows("shared     off");
+    terminal.shows("mcpsel  off").shows("starts at first use; shared");
     mcp.call("echo", json!({ "stderr": "from the host" }));
     terminal.shows("| from the host");
 }
@@ -76,11 +76,11 @@ fn a_long_table_follows_the_cursor_and_leaves_room_for_the_log_and_the_keys() {
     let lines: Vec<_> = screen.trim_end().lines().map(str::trim_end).collect();
     let expected = [
         "mcpsel top  0 sessions, 0 of 0 servers running, 0.0 MB",
-        "  SESSION  AGENT     SERVER  ROUTE      STATE     MEMORY  CALLS  AGE",
-        "  -        -         s12     -          off",
-        "  -        -         s13     -          off",
-        "  -        -         s14     -          off",
-        "> -        -         s15     -          off",
+        "  SESSION  AGENT     SERVER  RUN BY  STATE     MEMORY  CALLS  AGE",
+        "  -        -         s12     -       off",
+        "  -        -         s13     -       off",
+        "  -        -         s14     -       off",
+        "> -        -         s15     -       off",
         &format!("{:─<74} UTC ─", "─ s15 in earlier sessions · following "),
         "nothing is logged yet",
         "",
@@ -96,7 +96,7 @@ fn it_has_no_colour_under_no_color() {
     pid(&mut mcp);
     for (line, has_colour) in [("mcpsel top", true), ("NO_COLOR=1 mcpsel top", false)] {
         assert_eq!(
-            Terminal::sh(&home, line, 80).shows("pid: ok").shows("relay      running").has_colour(),
+            Terminal::sh(&home, line, 80).shows("pid: ok").shows("mcpsel  running").has_colour(),
             has_colour
         );
     }
