@@ -64,17 +64,14 @@ impl Args {
         let unlisted = Row::alone(entry.clone());
         let row = inventory.rows.iter().find(|row| row.stands_for(entry)).unwrap_or(&unlisted);
         let definition = details::masked_definition(entry, entry.server()?);
-        let routes = routes::of(context, &format!("+{}", unambiguous_name(&catalog, entry)));
-        let routes = routes.into_iter().map(|(agent, route)| {
-            (agent, route.unwrap_or_else(|problem| format!("refused: {}", problem.message())))
-        });
-        let routes: Vec<_> = routes.collect();
+        let ways = routes::of(context, &format!("+{}", unambiguous_name(&catalog, entry)));
         if !self.json {
-            return ui::print(details::of_server(row, &definition, &routes));
+            let ways = Vec::from_iter(ways.into_iter().map(|way| (way.agent, way.in_words)));
+            return ui::print(details::of_server(row, &definition, &ways));
         }
         let mut json = row_json(row);
         json["definition"] = definition.into();
-        json["routes"] = routes.into_iter().collect();
+        json["routes"] = ways.into_iter().map(|way| (way.agent, way.route)).collect();
         ui::print_json(&json)
     }
 }

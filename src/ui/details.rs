@@ -17,7 +17,8 @@ use crate::config::references::template::{Part, Template};
 use crate::config::server::{Field, Server, Transport};
 use crate::select::Picks;
 
-pub fn of_server(row: &Row, definition: &Map<String, Value>, routes: &[(&str, String)]) -> String {
+/// `ways` has each agent with what a launch of it would do with the server.
+pub fn of_server(row: &Row, definition: &Map<String, Value>, ways: &[(&str, String)]) -> String {
     let mut facts = vec![("from", format!("{} ({})", row.entry.place(), row.sources()))];
     let settings = row.entry.settings.as_ref().map(|settings| &settings.member);
     facts.extend(settings.map(|it| ("set", format!("{} at {}", it.value.to_json(), it.place()))));
@@ -25,7 +26,7 @@ pub fn of_server(row: &Row, definition: &Map<String, Value>, routes: &[(&str, St
     facts.extend(row.pin_summary().map(|summary| ("pinned", summary.to_owned())));
     let unmeasured = || format!("not measured yet; run `mcpsel test {}`", pasteable(row.word()));
     facts.push(("cost", row.cost.map_or_else(unmeasured, Cost::summary)));
-    facts.extend(routes.iter().map(|(agent, route)| ("route", format!("{agent}: {route}"))));
+    facts.extend(ways.iter().map(|(agent, way)| ("under", format!("{agent}: {way}"))));
     let mut definition = definition.clone();
     definition.shift_remove("description");
     let json = terminal_safe_json(&format!("{:#}", Value::from(definition)));

@@ -255,7 +255,7 @@ fn the_agents_own_entry_is_used_only_if_the_agent_understands_all_of_it() {
         }
         for agent in ["copilot", "qwen"] {
             let dry = home.run(&format!("run {agent} +a ++dry")).succeeds().stdout;
-            assert_eq!(dry.contains("the agent's own entry"), is_theirs, "{agent} {more}");
+            assert_eq!(dry.contains("from the agent's own config"), is_theirs, "{agent} {more}");
         }
     }
 }

@@ -81,7 +81,7 @@ fn one_server_is_shown_with_its_values_masked() {
 from    ~/.mcp-master.json:1 (master)
 groups  work review
 cost    not measured yet; run `mcpsel test jira`
-route   claude: direct
+under   claude: run by the agent
 
 {
   "command": "cat",
@@ -109,6 +109,7 @@ fn one_server_shows_its_references_and_no_value() {
     let shown = |name| home.run(&format!("list {name} --json")).succeeds().hides("SECRET").json();
     assert_eq!(shown("local")["definition"]["args"], serde_json::json!(["${cmd:***}", "${V:-***}"]));
     assert_eq!(shown("local")["routes"]["claude"], "through the relay");
+    home.run("list local").succeeds().says(&["under   claude: run by mcpsel; starts at first use\n"]);
     assert_eq!(shown("web")["definition"]["url"], "https://***@a.invalid/***");
     assert_eq!(shown("split")["definition"]["url"], "https://***${HOME}@a.invalid");
     assert_eq!(shown("tools")["definition"]["tools"], serde_json::json!(["t"]));

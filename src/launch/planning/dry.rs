@@ -5,10 +5,11 @@ use std::path::Path;
 
 use console::style;
 
+use super::summary;
 use crate::base::problem::Result;
-use crate::base::text::{printable, shell_line, without_secret};
+use crate::base::text::{printable, shell_line};
 use crate::clients::agent::plan::{Plan, Planned};
-use crate::config::server::{Field, Share, Transport, abridged};
+use crate::config::server::abridged;
 use crate::ui;
 use crate::ui::table::{Column, Table};
 
@@ -52,14 +53,14 @@ pub fn print(plan: &Plan, program: Option<&Path>, words: Option<&[String]>, orig
         .iter()
         .for_each(|doubt| field("problem", &format!("{}; {}", doubt.message(), doubt.advice())));
     if !plan.servers.is_empty() {
-        let titles = ["SERVER", "TYPE", "SOURCE", "ROUTE"].map(Column::new);
-        let mut table = Table::new(titles.into_iter().chain([Column::new("RUNS").yielding(0, 10)]).collect());
-        for planned @ Planned { chosen, route, .. } in &plan.servers {
+        let titles = ["SERVER", "TYPE", "SOURCE", "RUN BY"].map(Column::new);
+        let mut table =
+            Table::new(titles.into_iter().chain([Column::new("DETAILS").yielding(0, 10)]).collect());
+        for planned @ Planned { chosen, .. } in &plan.servers {
             let source = chosen.entry.source.label();
-            table.row(
-                [chosen.name(), chosen.server.kind().name(), &source, route.name(), &summary(planned)],
-                false,
-            );
+            let run_by = if summary::is_run_by_mcpsel(planned) { "mcpsel" } else { "agent" };
+            let details = [summary::definition(planned), summary::treatment(planned)].concat().join("; ");
+            table.row([chosen.name(), chosen.server.kind().name(), &source, run_by, &details], false);
         }
         out = format!("{out}\n{}", table.render());
     }
@@ -72,34 +73,4 @@ fn without_paths(text: &str) -> String {
         if piece.starts_with("http") && piece.contains("://") { abridged(piece) } else { piece.to_owned() }
     };
     text.split('"').map(cut).collect::<Vec<_>>().join("\"")
-}
-
-fn summary(planned: &Planned) -> String {
-    let server = &planned.chosen.server;
-    let mut parts = vec![match &server.transport {
-        Transport::Stdio { command, args, .. } => {
-            let outline = command.outline();
-            let program = without_secret(outline.split_whitespace().next().unwrap_or_default());
-            format!("{program}{}", if args.is_empty() && program == outline { "" } else { " …" })
-        }
-        Transport::Remote(remote) => abridged(&remote.url.outline()),
-        Transport::Cli { tools, .. } => crate::base::text::counted(tools.len(), "command"),
-    }];
-    let values = server.values();
-    let names = values.iter().filter_map(|(field, _)| {
-        if let Field::Env(name) | Field::Header(name) = field { Some(*name) } else { None }
-    });
-    let filter = &server.options.filter;
-    let list =
-        |label: &str, items: Vec<&str>| (!items.is_empty()).then(|| format!("{label} {}", items.join(",")));
-    parts.extend(list("with", names.collect()));
-    parts.extend(list("only", filter.include.iter().flatten().map(String::as_str).collect()));
-    parts.extend(list("less", filter.exclude.iter().map(String::as_str).collect()));
-    parts.extend(match (server.options.share, server.options.lazy) {
-        (Some(Share::Project), _) => Some("shared in this work tree".to_owned()),
-        (Some(Share::User), _) => Some("shared by all sessions".to_owned()),
-        (None, lazy) => lazy.map(|_| "lazy".to_owned()),
-    });
-    parts.extend(planned.chosen.pin.as_ref().map(|pin| format!("pinned at {}", pin.version())));
-    parts.join("; ")
 }

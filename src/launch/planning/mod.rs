@@ -3,6 +3,7 @@
 pub mod driver;
 pub mod dry;
 pub mod routes;
+mod summary;
 
 use std::sync::Arc;
 

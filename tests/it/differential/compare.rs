@@ -83,7 +83,7 @@ fn launch(setup: &Setup, route: Route) -> Outcome {
     let words = format!("+db {}", setup.flags);
     let dry = setup.launch(&format!("{words} ++dry"));
     if dry.code == Some(0) && route != Route::Direct {
-        dry.says(&[if route == Route::Shim { "through the shim" } else { "through the relay" }]);
+        dry.says(&[if route == Route::Shim { "mcpsel fills in its values" } else { "  mcpsel  " }]);
     }
     observe(setup, setup.launch(&words))
 }

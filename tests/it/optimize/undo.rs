@@ -28,7 +28,12 @@ fn it_gives_back_the_same_bytes_however_the_file_is_written() {
         let names = if file.is_some_and(|file| file.contains("own")) { "+a +b +own" } else { "+a +b" };
         home.run(&format!("optimize --yes {names}")).succeeds();
         let dry = home.run(&format!("run claude ++dry {names}")).succeeds().stdout;
-        assert_eq!(dry.matches("; lazy").count(), names.split(' ').count(), "{}", home.read(MASTER));
+        assert_eq!(
+            dry.matches("; starts at first use").count(),
+            names.split(' ').count(),
+            "{}",
+            home.read(MASTER)
+        );
         // In the other order than they were added.
         home.run("optimize --undo b").succeeds().says(&["took back the changes to b\n"]);
         home.run("optimize --undo").succeeds();
