@@ -48,14 +48,18 @@ fn steady(text: &str) -> String {
     })
 }
 
-/// A home in which `npx` runs the pinned copies of the real servers, and `ssh` stays on this machine.
+/// A home in which `npx` runs the pinned copies of the real servers, `ssh` stays on this machine, and `cargo run`
+/// starts the binary that is built already.
 fn newcomers_home() -> Option<Home> {
     let servers = real::tool("mcp-server-memory")?;
     let tools = Path::new(&servers).parent().unwrap();
     let mut home = Home::new();
     home.link("bin/node", tools.join("node"));
     let npx = format!(r#"name=${{2##*/}}; shift 2; exec '{}'/"mcp-$name" "$@""#, tools.display());
-    for (program, script) in [("bin/npx", npx.as_str()), ("bin/ssh", r#"shift; exec "$@""#)] {
+    let cargo = r#"[ "$1 $2 $3" = 'run -q --' ] && shift 3 && exec mcpsel "$@""#;
+    for (program, script) in
+        [("bin/npx", npx.as_str()), ("bin/ssh", r#"shift; exec "$@""#), ("bin/cargo", cargo)]
+    {
         home.write(program, format!("#!/bin/sh\n{script}\n"));
         home.set_mode(program, 0o755);
     }
