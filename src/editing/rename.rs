@@ -162,7 +162,7 @@ fn respelt(catalog: &Catalog, selector: &str, old: &str, new: &str) -> Option<St
     let named = if old.starts_with('-') { body } else { body.strip_prefix('-').unwrap_or(body) };
     // The name may be typed in another letter case, or with `-` for its spaces.
     let rest: String = named.chars().skip(old.chars().count()).collect();
-    let source = rest.strip_prefix('@').and_then(|rest| rest.split(':').next());
+    let source = select::suffixes::Suffixes::of(&rest).source;
     let sign = &selector[..selector.len() - named.len()];
     source.is_none_or(|source| source == "master").then(|| format!("{sign}{}{rest}", name_as_word(new)))
 }

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use super::command_line::CommandLine;
 use crate::base::paths::Context;
 use crate::base::text::names_a_secret;
-use crate::clients::agent::chosen::Chosen;
+use crate::clients::agent::chosen::{Chosen, Need};
 use crate::clients::agent::grammar::Flag;
 use crate::clients::agent::plan::{Plan, Route};
 use crate::clients::{generic, known};
@@ -69,6 +69,7 @@ fn kept_own(command: &CommandLine, plan: &Plan, selectors: &[String]) -> Vec<Cho
             server: PreparedServer::without_variables(entry.server().ok()?.clone()),
             entry,
             is_named: false,
+            need: Need::Implied,
             pin: None,
         })
     };

@@ -87,7 +87,7 @@ fn make_plan(
             None => Ok(Launchable { selectors: None, ..select(&[Keyword::None.word()], plain)? }),
         };
     };
-    let mut alone = copy_of(&plain);
+    let mut alone = plain.copy_of_plain();
     match select(&command.selectors, plain) {
         Ok(launchable) => {
             if is_plain && !command.is_dry && std::io::stderr().is_terminal() {
@@ -113,18 +113,6 @@ fn origin(command: &CommandLine, implied: Option<&Implied>) -> String {
         None => format!("{typed}, as typed"),
         Some(implied) if typed.is_empty() => implied.to_string(),
         Some(implied) => format!("{implied}; then {typed}, as typed"),
-    }
-}
-
-fn copy_of(plain: &Plan) -> Plan {
-    let Plan { program, leading, trailing, env, notes, .. } = plain;
-    Plan {
-        program: program.clone(),
-        leading: leading.clone(),
-        trailing: trailing.clone(),
-        env: env.clone(),
-        notes: notes.clone(),
-        ..Plan::default()
     }
 }
 

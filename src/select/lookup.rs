@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::precedence;
+use super::suffixes::{self, Suffixes};
 use super::words::{KEYWORDS, Keyword};
 use crate::base::paths::abbreviated;
 use crate::base::problem::{Problem, Result};
@@ -30,9 +31,10 @@ pub enum Target<'a> {
     Group(&'a Group),
 }
 
-/// A selector taken apart: `-name@source:tools`.
+/// A selector taken apart: `-name@source?:tools`.
 pub struct ParsedSelector<'a, 'w> {
     pub removes: bool,
+    pub is_optional: bool,
     pub target: Target<'a>,
     pub source: Option<&'w str>,
     pub tools: Option<BTreeSet<String>>,
@@ -55,10 +57,8 @@ impl<'a> Lookup<'a> {
         let readings = [(false, Some(body)), (true, body.strip_prefix('-'))];
         let readings = readings.into_iter().filter_map(|(removes, text)| Some((removes, text?))).flat_map(
             |(removes, text)| {
-                // The longest name first, so that an exact one wins over any reading of `:` or `@` in it.
-                let ends = [text.len()]
-                    .into_iter()
-                    .chain(text.rmatch_indices([':', '@']).map(|(at, _)| at).take(16));
+                // The longest name first, so that an exact one wins over any reading of `:`, `@` or `?` in it.
+                let ends = [text.len()].into_iter().chain(suffixes::starts(text).rev().take(16));
                 ends.map(move |end| (removes, text.split_at(end)))
             },
         );
@@ -73,6 +73,7 @@ impl<'a> Lookup<'a> {
             self.catalog.agents_others.iter().find(|name| body.strip_prefix('-') == Some(name.as_str()));
         own.map(|name| ParsedSelector {
             removes: true,
+            is_optional: false,
             target: Target::Server(name),
             source: None,
             tools: None,
@@ -81,12 +82,21 @@ impl<'a> Lookup<'a> {
     }
 
     /// The name of the server that a selector, less its `+`, would add, whether or not there is one.
-    pub fn server_added_by(&self, body: &'a str) -> Option<&'a str> {
+    pub fn server_added_by<'w>(&self, body: &'w str) -> Option<&'w str>
+    where
+        'a: 'w,
+    {
         match self.find(body) {
             Ok(ParsedSelector { removes: false, target: Target::Server(name), .. }) => Some(name),
             Err(_) if !body.starts_with('-') => Some(bare_name(body)),
             _ => None,
         }
+    }
+
+    /// Whether the selector, less its `+`, has a `?` after its name, whether or not that name is known.
+    pub fn is_optional(&self, body: &str) -> bool {
+        let after_name = &body[bare_name(body).len()..];
+        self.find(body).map_or_else(|_| Suffixes::of(after_name).is_optional, |found| found.is_optional)
     }
 
     /// How names are looked up in the group. Another program's group, perhaps a cloned repository's, reaches
@@ -135,16 +145,14 @@ impl<'a> Lookup<'a> {
         Ok(fitting.first().copied())
     }
 
-    /// Reads the `@source` and `:tools` that follow a known name.
+    /// Reads what follows a known name.
     fn with_suffixes<'w>(
         &self,
         removes: bool,
         name: &'a str,
         rest: &'w str,
     ) -> Result<ParsedSelector<'a, 'w>> {
-        let (source, tools) =
-            rest.split_once(':').map_or((rest, None), |(source, tools)| (source, Some(tools)));
-        let source = source.strip_prefix('@');
+        let Suffixes { source, is_optional, tools } = Suffixes::of(rest);
         let tools =
             tools.map(|list| list.split(',').filter(|tool| !tool.is_empty()).map(str::to_owned).collect());
         if tools.as_ref().is_some_and(BTreeSet::is_empty) {
@@ -178,7 +186,7 @@ impl<'a> Lookup<'a> {
                     || is_preferred(&group.source)
                     || (group.source.scope == Scope::Master && self.within.is_none()) =>
             {
-                if !rest.is_empty() {
+                if source.is_some() || tools.is_some() {
                     return Err(Problem::new(format!(
                         "`{name}` is a group, and `{rest}` can only follow a server"
                     ))
@@ -193,7 +201,7 @@ impl<'a> Lookup<'a> {
             let choices = servers.iter().map(|entry| format!("+{}", entry.qualified()));
             return Err(Problem::new(format!("there is no `{name}` in `{label}`")).suggest_names(choices));
         }
-        Ok(ParsedSelector { removes, target, source, tools })
+        Ok(ParsedSelector { removes, is_optional, target, source, tools })
     }
 
     fn hides_preferred(&self, group: &Group) -> bool {
@@ -399,7 +407,7 @@ impl<'a> Lookup<'a> {
     }
 }
 
-/// The name in `name@source:tools`, for a selector that fits no known name.
+/// The name in `name@source?:tools`, for a selector that fits no known name.
 fn bare_name(text: &str) -> &str {
-    text.split([':', '@']).next().filter(|name| !name.is_empty()).unwrap_or(text)
+    suffixes::starts(text).next().filter(|end| *end > 0).map_or(text, |end| &text[..end])
 }

@@ -4,6 +4,7 @@ mod broken;
 mod lookup;
 mod picks;
 pub mod precedence;
+pub mod suffixes;
 pub mod team_default;
 pub mod words;
 
@@ -14,7 +15,7 @@ use crate::base::problem::{Problem, Result};
 use crate::base::text::pasteable;
 use crate::catalog::approvals::{GroupMeanings, Proposal};
 use crate::catalog::{Catalog, Group};
-use crate::clients::agent::chosen::Chosen;
+use crate::clients::agent::chosen::{Chosen, Need};
 use crate::config::dialect::Dialect;
 use crate::config::entry::Entry;
 use crate::config::filter::ToolFilter;
@@ -23,6 +24,7 @@ use crate::config::snapshot::Groups;
 use crate::config::source::Scope;
 pub use broken::BrokenServers;
 use lookup::{Lookup, Target};
+use picks::Unresolved;
 pub use picks::{Pick, Picks};
 use words::Keyword;
 
@@ -242,25 +244,44 @@ impl<'a> Selector<'a> {
         Ok(picks)
     }
 
-    /// Applies one selector, less its `+`.
+    /// Applies one selector, less its `+`. An optional one that names no server is only noted.
     fn name(&mut self, body: &str, picks: &mut Picks) -> Result<()> {
+        let Err(cause) = self.known_name(body, picks) else { return Ok(()) };
+        // Until the sources are read, the fault may just be that they are needed.
+        let is_excused = self.lookup.catalog.has_sources && self.lookup.is_optional(body);
+        match self.lookup.server_added_by(body) {
+            Some(name) if is_excused => {
+                // Outside another program's group, its word could name one of the user's own servers.
+                let word = self.lookup.within.is_none().then(|| format!("+{body}"));
+                picks.add_unresolved(name, Unresolved { cause, is_optional: true, word });
+                Ok(())
+            }
+            _ => Err(cause),
+        }
+    }
+
+    fn known_name(&mut self, body: &str, picks: &mut Picks) -> Result<()> {
         let found = match self.lookup.find(body) {
             Err(_) if body.strip_prefix('-').is_some_and(|name| picks.remove_unresolved(name)) => {
                 return Ok(());
             }
             found => found?,
         };
-        let is_typed = self.open_groups.is_empty();
+        let is_named = self.open_groups.is_empty() && !found.is_optional;
         match (found.target, found.removes) {
             (Target::Group(group), _) if self.lookup.within.is_some_and(|file| !file.is(&group.source)) => {
                 return Err(Problem::new(format!("this file has no server or group `{}`", group.name())).help("a group in another program's file can name only what that file defines; define the group in the master file"));
+            }
+            (Target::Group(group), false) if found.is_optional => {
+                picks.add_all(&self.group(group)?.all_optional())
             }
             (Target::Group(group), false) => picks.add_all(&*self.group(group)?),
             (Target::Group(group), true) => picks.remove_all(&*self.whole_group(group)?),
             (Target::Server(name), false) => {
                 let entry = self.lookup.definition(name, found.source)?;
-                let pick = Pick { is_named: is_typed, ..Pick::with_tools(entry, found.tools)? };
-                if is_typed { picks.add_named(pick)? } else { picks.add_if_enabled(pick) }
+                let need = if found.is_optional { Need::Optional } else { Need::Required };
+                let pick = Pick { is_named, need, ..Pick::with_tools(entry, found.tools)? };
+                if is_named { picks.add_named(pick)? } else { picks.add_if_enabled(pick) }
             }
             (Target::Server(name), true) => {
                 let is_other =
@@ -331,7 +352,9 @@ impl<'a> Selector<'a> {
                 .server_added_by(body)
                 .filter(|_| self.lookup.catalog.has_sources && !member.starts_with("++"))
             {
-                Some(name) => picks.add_unresolved(name, problem),
+                Some(name) => {
+                    picks.add_unresolved(name, Unresolved { cause: problem, is_optional: false, word: None })
+                }
                 None => return Err(problem),
             }
         }

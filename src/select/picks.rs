@@ -8,7 +8,7 @@ use indexmap::{IndexMap, IndexSet};
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::base::text::{name_as_word, pasteable};
-use crate::clients::agent::chosen::Chosen;
+use crate::clients::agent::chosen::{Chosen, Need};
 use crate::config::entry::Entry;
 use crate::config::filter::{ToolFilter, is_glob};
 use crate::config::source::Scope;
@@ -16,24 +16,31 @@ use crate::config::source::Scope;
 #[derive(Clone)]
 pub struct Pick {
     pub entry: Arc<Entry>,
-    /// Exact names, on top of the entry's own filter.
+    /// The selector's tools, on top of the entry's own filter.
     pub tools: ToolFilter,
     /// Whether it was asked for by its own name, rather than through a group.
     pub is_named: bool,
+    pub need: Need,
 }
 
 impl Pick {
     pub fn of(entry: &Arc<Entry>) -> Self {
-        Self { entry: entry.clone(), tools: ToolFilter::default(), is_named: false }
+        Self { entry: entry.clone(), tools: ToolFilter::default(), is_named: false, need: Need::Implied }
     }
 
     pub fn with_tools(entry: &Arc<Entry>, tools: Option<BTreeSet<String>>) -> Result<Self> {
+        let own = &entry.options().filter;
         for tool in tools.iter().flatten() {
-            if is_glob(tool) {
-                return Err(Problem::new(format!("`{tool}` is a pattern, and selectors take whole names"))
-                    .help("patterns go in the entry's `includeTools` or `excludeTools`"));
+            // No one list says what two different patterns have in common.
+            let has_other_pattern = |include: &BTreeSet<String>| {
+                !include.contains(tool) && include.iter().any(|pattern| is_glob(pattern))
+            };
+            if is_glob(tool) && own.include.as_ref().is_some_and(has_other_pattern) {
+                return Err(entry
+                    .problem(format!("the pattern `{tool}` cannot narrow the patterns in its `includeTools`"))
+                    .help("give the tools' whole names"));
             }
-            if !entry.options().filter.allows(tool) {
+            if !is_glob(tool) && !own.allows(tool) {
                 return Err(entry
                     .problem(format!("its own filter hides the tool `{tool}`"))
                     .help("to use that tool, change the entry's `includeTools` or `excludeTools`"));
@@ -43,7 +50,7 @@ impl Pick {
     }
 
     pub fn chosen(&self, context: &Context, lazy_by_default: bool) -> Result<Chosen> {
-        Chosen::new(self.entry.clone(), &self.tools, self.is_named, context, lazy_by_default)
+        Chosen::new(self.entry.clone(), &self.tools, self.is_named, self.need, context, lazy_by_default)
     }
 
     /// Adds the tools of another pick of the same server.
@@ -51,12 +58,17 @@ impl Pick {
         let ours = &self.tools;
         let theirs = &other.tools;
         let is_offered = |tool: &&String| ours.allows(tool) || theirs.allows(tool);
+        // A pattern stands for many tools, of which the other pick may hide some too.
+        let stays_hidden = |tool: &&String| {
+            if is_glob(tool) { !ours.is_open() && !theirs.is_open() } else { !is_offered(tool) }
+        };
         let include = ours.include.as_ref().zip(theirs.include.as_ref());
         self.tools = ToolFilter {
             include: include.map(|(a, b)| a.union(b).filter(is_offered).cloned().collect()),
-            exclude: ours.exclude.union(&theirs.exclude).filter(|tool| !is_offered(tool)).cloned().collect(),
+            exclude: ours.exclude.union(&theirs.exclude).filter(stays_hidden).cloned().collect(),
         };
         self.is_named |= other.is_named;
+        self.need = self.need.max(other.need);
     }
 
     /// The selectors for this pick, given the name that means its server.
@@ -65,11 +77,21 @@ impl Pick {
         let only = self.tools.include.as_ref().map(|tools| format!(":{}", list(tools))).unwrap_or_default();
         let less =
             (!self.tools.exclude.is_empty()).then(|| format!("+-{name}:{}", list(&self.tools.exclude)));
-        [format!("+{name}{only}")].into_iter().chain(less).collect()
+        let mark = if self.need == Need::Optional { "?" } else { "" };
+        [format!("+{name}{mark}{only}")].into_iter().chain(less).collect()
     }
 }
 
-#[derive(Default)]
+/// A member of a group, or an optional selector, that names no one server.
+#[derive(Clone)]
+pub struct Unresolved {
+    pub cause: Problem,
+    pub is_optional: bool,
+    /// The selector that asks for it again as an optional one, if that would mean the same outside its group.
+    pub word: Option<String>,
+}
+
+#[derive(Clone, Default)]
 pub struct Picks {
     picks: IndexMap<String, Pick>,
     /// Servers that a group or `++all` would have brought, but that are marked disabled.
@@ -78,8 +100,8 @@ pub struct Picks {
     pub removed: IndexSet<String>,
     /// Tools taken from servers that are not picked.
     hidden: Vec<(String, ToolFilter)>,
-    /// Members of groups that name no one server, each with the cause. A later `+-name` may still take one out.
-    unresolved: IndexMap<String, Problem>,
+    /// By their names. A later `+-name` may still take one out.
+    unresolved: IndexMap<String, Unresolved>,
 }
 
 impl Picks {
@@ -122,7 +144,10 @@ impl Picks {
             Some(before) if before.entry.is_same_as(&pick.entry) => before.widen(&pick),
             // One name is one server, and the definition that was asked for by name stays.
             Some(before) if before.is_named => {}
-            _ => drop(self.picks.insert(name.to_owned(), pick)),
+            before => {
+                let need = before.map_or(pick.need, |before| before.need.max(pick.need));
+                self.picks.insert(name.to_owned(), Pick { need, ..pick });
+            }
         }
     }
 
@@ -162,12 +187,23 @@ impl Picks {
         other.iter().for_each(|pick| self.add(pick.clone()));
         self.removed.extend(other.removed.iter().filter(|name| !self.picks.contains_key(*name)).cloned());
         self.hidden.extend(other.hidden_elsewhere());
-        self.unresolved.extend(other.unresolved.clone());
+        other.unresolved.iter().for_each(|(name, member)| self.add_unresolved(name, member.clone()));
         self.disabled.extend(other.disabled.iter().filter(|name| !self.picks.contains_key(*name)).cloned());
     }
 
-    pub fn add_unresolved(&mut self, name: &str, cause: Problem) {
-        self.unresolved.insert(name_as_word(name), cause);
+    /// The same servers, for a group whose own name has a `?`.
+    pub fn all_optional(&self) -> Self {
+        let mut all = self.clone();
+        all.picks.values_mut().for_each(|pick| pick.need = Need::Optional);
+        all.unresolved.values_mut().for_each(|member| member.is_optional = true);
+        all
+    }
+
+    pub fn add_unresolved(&mut self, name: &str, member: Unresolved) {
+        let name = name_as_word(name);
+        if self.unresolved.get(&name).is_none_or(|before| before.is_optional) {
+            self.unresolved.insert(name, member);
+        }
     }
 
     /// Returns whether there was such a member.
@@ -175,8 +211,26 @@ impl Picks {
         self.unresolved.shift_remove(&name_as_word(name)).is_some()
     }
 
+    /// The first that is not optional.
     pub fn first_unresolved(&self) -> Option<(&String, &Problem)> {
-        self.unresolved.first()
+        self.unresolved
+            .iter()
+            .find(|(_, member)| !member.is_optional)
+            .map(|(name, member)| (name, &member.cause))
+    }
+
+    /// The optional members that name no server, each with the reason in one line.
+    pub fn missing(&self) -> impl Iterator<Item = (&str, String)> {
+        self.optional_unresolved().map(|(name, member)| (name.as_str(), one_line(&member.cause)))
+    }
+
+    /// The selectors that would load them, once they are there.
+    pub fn missing_words(&self) -> impl Iterator<Item = String> {
+        self.optional_unresolved().filter_map(|(_, member)| member.word.clone())
+    }
+
+    fn optional_unresolved(&self) -> impl Iterator<Item = (&String, &Unresolved)> {
+        self.unresolved.iter().filter(|(name, member)| member.is_optional && !self.contains(name))
     }
 
     pub fn remove(&mut self, name: &str) {
@@ -192,6 +246,7 @@ impl Picks {
             group.disabled.contains(name) || group.get(name).is_some_and(|p| p.tools.include.is_none())
         };
         self.picks.retain(|name, _| !is_whole(name));
+        self.unresolved.retain(|name, _| !group.unresolved.contains_key(name));
         self.disabled.retain(|name| !is_whole(name));
         self.removed.extend(group.picks.keys().chain(&group.disabled).filter(|name| is_whole(name)).cloned());
         for (name, pick) in &group.picks {
@@ -230,4 +285,9 @@ impl Picks {
             .iter()
             .flat_map(|(name, filter)| filter.exclude.iter().map(move |tool| format!("+-{name}:{tool}")))
     }
+}
+
+/// Why a server is left out, to follow its name.
+pub fn one_line(problem: &Problem) -> String {
+    problem.clone().without_server().message().lines().next().unwrap_or_default().to_owned()
 }

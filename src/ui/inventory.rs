@@ -215,7 +215,8 @@ impl<'a> Inventory<'a> {
 /// A group's servers in one line.
 pub fn members_line(picks: &Picks) -> String {
     let words = picks.iter().flat_map(|pick| pick.words(&pick.entry.word()));
-    words.map(|word| word[1..].to_owned()).collect::<Vec<_>>().join(" ")
+    let missing = picks.missing().map(|(name, _)| format!("{name}? (missing)"));
+    words.map(|word| word[1..].to_owned()).chain(missing).collect::<Vec<_>>().join(" ")
 }
 
 /// What a client's definition is known by once it has been imported.

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::config::{Config, obstacle};
 use crate::base::paths::Context;
-use crate::clients::agent::chosen::Chosen;
+use crate::clients::agent::chosen::{Chosen, Need};
 use crate::clients::agent::client_env::prepare_server;
 use crate::engine::cache::Cache;
 use crate::engine::session::view::search::{document, ranked};
@@ -61,7 +61,8 @@ fn cached_tools(context: &Context, row: &Row) -> Option<Vec<Value>> {
     let entry = obstacle(row).is_none().then(|| row.entry.clone())?;
     let server = prepare_server(&entry, context).ok()?;
     let pin = Pins::of(context).find(&entry);
-    let snapshot = Chosen { entry, server, is_named: false, pin }.snapshot(context).ok()?;
+    let snapshot =
+        Chosen { entry, server, is_named: false, need: Need::Implied, pin }.snapshot(context).ok()?;
     let tools = Cache::of(context, &snapshot)?.tools_for_any_client()?;
     Some(tools.all().iter().map(|tool| tool.definition().clone()).collect())
 }

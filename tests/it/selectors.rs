@@ -1,5 +1,6 @@
 //! What each selector means.
 
+mod optional;
 mod tool_names;
 
 use serde_json::json;

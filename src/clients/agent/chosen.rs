@@ -13,12 +13,24 @@ use crate::config::snapshot::Snapshot;
 use crate::state::pins::record::Pin;
 use crate::state::pins::store::{Pins, started_from};
 
+/// How much a launch depends on a server. Of two ways in which it was asked for, the later one here counts.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Need {
+    /// Nobody named it, as with the servers of `++all`.
+    Implied,
+    /// Its name has a `?`, so the launch goes on without it.
+    Optional,
+    /// It was named, itself or in a group.
+    Required,
+}
+
 #[derive(Clone)]
 pub struct Chosen {
     pub entry: Arc<Entry>,
     /// The definition with the selector's tool filter, and with `lazy` decided.
     pub server: PreparedServer,
     pub is_named: bool,
+    pub need: Need,
     /// The installed copy that starts in place of `server`'s command, which stays as it is written.
     pub pin: Option<Pin>,
 }
@@ -28,6 +40,7 @@ impl Chosen {
         entry: Arc<Entry>,
         tools: &ToolFilter,
         is_named: bool,
+        need: Need,
         context: &Context,
         lazy_by_default: bool,
     ) -> Result<Self> {
@@ -39,7 +52,7 @@ impl Chosen {
         options.lazy = (options.share.is_some() || (is_stdio && options.lazy.unwrap_or(lazy_by_default)))
             .then_some(true);
         let pin = Pins::of(context).find(&entry);
-        Ok(Self { entry, server, is_named, pin })
+        Ok(Self { entry, server, is_named, need, pin })
     }
 
     /// The definition that really starts.

@@ -83,6 +83,26 @@ impl Route {
 }
 
 impl Plan {
+    /// A copy of a plan to which no server has been added yet.
+    pub fn copy_of_plain(&self) -> Self {
+        Self {
+            program: self.program.clone(),
+            leading: self.leading.clone(),
+            trailing: self.trailing.clone(),
+            env: self.env.clone(),
+            left_out: self.left_out.clone(),
+            notes: self.notes.clone(),
+            doubts: self.doubts.clone(),
+            ..Self::default()
+        }
+    }
+
+    /// Goes on without a server, and tells the user.
+    pub fn leave_out(&mut self, name: &str, reason: &str) {
+        self.notes.push(format!("`{name}` is left out: {reason}"));
+        self.left_out.push((name.to_owned(), reason.to_owned()));
+    }
+
     /// Adds a run file, and returns its path.
     pub fn add_file(&mut self, context: &Context, contents: &impl Serialize) -> Result<String> {
         let file = RunFile::new(context, contents)?;

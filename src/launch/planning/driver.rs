@@ -35,7 +35,9 @@ pub fn plan(
     for chosen in launch.chosen {
         broken.unless(&chosen.entry, driver.add_selected(chosen));
     }
-    broken.check()?;
+    for (name, reason) in broken.check_all_but_optional()? {
+        driver.plan.leave_out(&name, &reason);
+    }
     if let Some(more) = launch.more {
         driver.add_on_demand(more, &kept)?;
     }
@@ -64,8 +66,7 @@ impl Driver<'_> {
         match self.adapter.exclusion(chosen.name()) {
             None => self.add(chosen, Role::Selected, false),
             Some(exclusion) if !chosen.is_named => {
-                self.plan.notes.push(format!("`{}` is left out: {}", chosen.name(), exclusion.reason()));
-                self.plan.left_out.push((chosen.name().to_owned(), exclusion.reason().to_owned()));
+                self.plan.leave_out(chosen.name(), exclusion.reason());
                 Ok(())
             }
             Some(Exclusion { owner: Owner::User, .. }) => self.add(chosen, Role::Selected, true),

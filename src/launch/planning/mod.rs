@@ -19,7 +19,7 @@ use crate::base::text::{pasteable, shell_line};
 use crate::catalog::approvals::{Approvals, Proposal};
 use crate::catalog::{Catalog, copies, lint};
 use crate::clients::agent::adapter::Agent;
-use crate::clients::agent::chosen::Chosen;
+use crate::clients::agent::chosen::{Chosen, Need};
 use crate::clients::agent::launch::Launch;
 use crate::clients::agent::plan::{Plan, Route};
 use crate::config::dialect::team;
@@ -27,7 +27,7 @@ use crate::config::entry::Entry;
 use crate::config::source::{Scope, find_project_files};
 use crate::net::oauth::reminder::login_reminder;
 use crate::select::words::Keyword;
-use crate::select::{Selection, groups_within, unambiguous_name};
+use crate::select::{Pick, Selection, groups_within, unambiguous_name};
 use crate::state::last::Launcher;
 use crate::ui;
 
@@ -61,6 +61,7 @@ pub fn with_selection(
             .extend(all.filter(|proposal| approvals.awaits(proposal)).map(|it| approval::unapproved(&it)));
     }
     plan.left_out.extend(left_out(&selection));
+    selection.picks.missing().for_each(|(name, reason)| plan.leave_out(name, &reason));
     plan.notes.extend(notes(command, &selection, &chosen));
     let ignored_keys = catalog.team.iter().flat_map(|file| lint::ignored_team_keys(file));
     for note in ignored_keys.map(|problem| implied::one_line(&problem)) {
@@ -74,13 +75,22 @@ pub fn with_selection(
     let own_servers_except = selection.keeps_own.then_some(removed.as_slice());
     let groups = &more.as_ref().map(|more| groups_within(&catalog, more)).unwrap_or_default();
     let launch = Launch { context, line, chosen: &chosen, own_servers_except, more: more.as_deref(), groups };
-    driver::plan(*agent, &launch, broken, &mut plan)?;
-    let notes = if *is_dry {
+    let mut plain = plan.copy_of_plain();
+    driver::plan(*agent, &launch, broken.clone(), &mut plan)?;
+    let trial::Findings { notes, failed } = if *is_dry {
         trial::foresee(context, &selection, &plan)
     } else {
         trial::run(context, &selection, &plan, agent.is_some())
-    };
-    plan.notes.extend(notes?);
+    }?;
+    if !failed.is_empty() {
+        // The plan is made again without these optional servers.
+        failed.iter().for_each(|(name, reason)| plain.leave_out(name, reason));
+        let works = chosen.iter().filter(|chosen| !failed.iter().any(|(name, _)| name == chosen.name()));
+        let works: Vec<_> = works.cloned().collect();
+        driver::plan(*agent, &Launch { chosen: &works, ..launch }, broken, &mut plain)?;
+        plan = plain;
+    }
+    plan.notes.extend(notes);
     plan.notes.extend(login_reminders(context, &plan));
     Ok(Launchable { selectors: Some(selectors_to_repeat(&selection, &catalog, &plan)), plan })
 }
@@ -139,9 +149,13 @@ fn login_reminders(context: &Context, plan: &Plan) -> Vec<String> {
 
 fn selectors_to_repeat(selection: &Selection, catalog: &Catalog, plan: &Plan) -> Vec<String> {
     let is_left_out = |name| plan.left_out.iter().any(|(left_out, _)| *left_out == name);
-    let launched = selection.picks.iter().filter(|pick| !is_left_out(pick.entry.name()));
+    let launched =
+        selection.picks.iter().filter(|pick| pick.need == Need::Optional || !is_left_out(pick.entry.name()));
+    // Spelling out `++all` must not make its servers required.
+    let launched = launched.map(|pick| Pick { need: pick.need.max(Need::Optional), ..pick.clone() });
     let mut words = selection.modifiers();
     words.extend(launched.flat_map(|pick| pick.words(&unambiguous_name(catalog, &pick.entry))));
+    words.extend(selection.picks.missing_words());
     if words.iter().all(|word| *word == Keyword::Lazy.word()) { vec![Keyword::None.word()] } else { words }
 }
 

@@ -12,6 +12,7 @@ use crate::clients::agent::client_env::prepare_server;
 use crate::clients::vscode;
 use crate::config::document::Node;
 use crate::config::entry::Entry;
+use crate::config::filter::matches;
 use crate::config::references::template::{Part, Template};
 use crate::config::server::Transport;
 use crate::engine::control::sockets;
@@ -158,7 +159,8 @@ pub fn check_tool_names(context: &Context, pick: &Pick) -> Result<()> {
 }
 
 pub fn check_tools_are_among(pick: &Pick, known: &[String]) -> Result<()> {
-    let Some(tool) = pick.tools.patterns().find(|tool| !known.iter().any(|known| known == tool)) else {
+    let Some(tool) = pick.tools.patterns().find(|tool| !known.iter().any(|known| matches(tool, known)))
+    else {
         return Ok(());
     };
     Err(Problem::new(format!("`{}` has no tool `{tool}`", pick.entry.name()))

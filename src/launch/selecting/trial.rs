@@ -17,23 +17,33 @@ use crate::engine::definition;
 use crate::select::{BrokenServers, Pick, Selection};
 use crate::ui::terminal::SavedModes;
 
-/// Fails if a `headersHelper` fails or a tool's name is wrong, and else returns what the user should know.
+#[derive(Default)]
+pub struct Findings {
+    /// What the user should know.
+    pub notes: Vec<String>,
+    /// The optional servers that failed, each with the cause.
+    pub failed: Vec<(String, String)>,
+}
+
+/// Fails if a `headersHelper` fails or a tool's name is wrong.
 /// `runs_here` says that the agent runs the servers on this machine.
-pub fn run(context: &Context, selection: &Selection, plan: &Plan, runs_here: bool) -> Result<Vec<String>> {
+pub fn run(context: &Context, selection: &Selection, plan: &Plan, runs_here: bool) -> Result<Findings> {
     let mut broken = BrokenServers::among(&Vec::from_iter(selection.picks.iter()));
     let mut notes = if runs_here { try_helpers(context, plan, &mut broken) } else { Vec::new() };
-    broken.check()?;
-    let servers = filtered(selection, plan).map(|(pick, Planned { chosen, withheld, .. })| {
-        let mut snapshot = Snapshot { withheld: withheld.clone(), ..chosen.snapshot(context)? };
-        snapshot.server.variables.drop_project_values();
-        Ok((pick, tool_names::definition(context, snapshot)))
-    });
+    let failed = broken.clone().check_all_but_optional()?;
+    let has_not_failed = |(pick, _): &(&Pick, _)| !failed.iter().any(|(name, _)| name == pick.entry.name());
+    let servers =
+        filtered(selection, plan).filter(has_not_failed).map(|(pick, Planned { chosen, withheld, .. })| {
+            let mut snapshot = Snapshot { withheld: withheld.clone(), ..chosen.snapshot(context)? };
+            snapshot.server.variables.drop_project_values();
+            Ok((pick, tool_names::definition(context, snapshot)))
+        });
     notes.extend(tool_names::check(context, &servers.collect::<Result<Vec<_>>>()?, &mut broken)?);
-    broken.check().map(|()| notes)
+    Ok(Findings { notes, failed: broken.check_all_but_optional()? })
 }
 
 /// The same for `++dry`, which runs nothing.
-pub fn foresee(context: &Context, selection: &Selection, plan: &Plan) -> Result<Vec<String>> {
+pub fn foresee(context: &Context, selection: &Selection, plan: &Plan) -> Result<Findings> {
     let mut notes = Vec::new();
     for (pick, _) in filtered(selection, plan) {
         prepare::check_tool_names(context, pick)?;
@@ -44,7 +54,7 @@ pub fn foresee(context: &Context, selection: &Selection, plan: &Plan) -> Result<
             ));
         }
     }
-    Ok(notes)
+    Ok(Findings { notes, ..Findings::default() })
 }
 
 /// The planned servers for which a selector names tools.
