@@ -27,7 +27,7 @@ jobs:
         run: cp "$(scripts/build-static)" mcpsel
       - name: Build, against the system's libraries as macOS requires
         if: runner.os == 'macOS'
-        run: cargo build --release --locked && cp target/release/mcpsel mcpsel
+        run: cargo build --profile dist --locked && cp target/dist/mcpsel mcpsel
       - name: Check that the tag is the crate's version
         run: test "$(./mcpsel --version)" = "mcpsel ${GITHUB_REF_NAME#v}"
       - name: Install each package, and launch through it
