@@ -169,19 +169,18 @@ impl Catalog {
 
     fn add(&mut self, source: Source) -> Arc<Source> {
         let source = Arc::new(Source { ordinal: self.ordinal_for(&source), ..source });
-        let mut entries: Vec<Entry> = Vec::with_capacity(source.entries.len());
+        let mut entries: Vec<Arc<Entry>> = Vec::with_capacity(source.entries.len());
         let mut positions = HashMap::with_capacity(source.entries.len());
         for member in &source.entries {
             let position = *positions.entry(member.name().to_owned()).or_insert(entries.len());
-            if let Some(first) = entries.get_mut(position) {
-                first.twin = Some(member.clone());
+            if let Some(first) = entries.get_mut(position).and_then(Arc::get_mut) {
+                first.twin = Some(Box::new(member.clone()));
             } else {
                 let mut entry = Entry::new(&source, member);
                 entry.settings = self.server_settings.get(member.name()).cloned();
-                entries.push(entry);
+                entries.push(Arc::new(entry));
             }
         }
-        let entries: Vec<_> = entries.into_iter().map(Arc::new).collect();
         if source.scope == Scope::Master {
             self.in_master = positions;
         } else {

@@ -55,7 +55,8 @@ impl Args {
         } else {
             ui::print(report(&results, payer))?;
             let works = selection.picks.iter().zip(&results).filter(|(_, (_, result))| result.is_ok());
-            advice::for_entries(context, works.map(|(pick, _)| &*pick.entry))
+            chooser.catalog.read_sources(context);
+            advice::for_launch(context, &chooser.catalog, works.map(|(pick, _)| &*pick.entry))
                 .inspect(|advice| ui::note(advice));
         }
         Ok(ExitCode::from(u8::from(results.iter().any(|(_, result)| result.is_err()))))

@@ -21,7 +21,7 @@ pub struct Entry {
     pub source: Arc<Source>,
     pub member: Member,
     /// A later entry of the same name in the same file.
-    pub twin: Option<Member>,
+    pub twin: Option<Box<Member>>,
     /// What the master file says of every server of this name.
     pub settings: Option<ServerSettings>,
     reading: OnceLock<Box<Reading>>,

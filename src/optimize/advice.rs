@@ -44,11 +44,7 @@ fn would_gain(catalog: &Catalog, entry: &Entry) -> bool {
 }
 
 /// For servers that a launch would start. It gives their time if that has been measured.
-pub fn for_entries<'a>(context: &Context, entries: impl Iterator<Item = &'a Entry>) -> Option<String> {
-    for_launch(context, &Catalog::of_everything(context).ok()?, entries)
-}
-
-fn for_launch<'a>(
+pub fn for_launch<'a>(
     context: &Context,
     catalog: &Catalog,
     entries: impl Iterator<Item = &'a Entry>,

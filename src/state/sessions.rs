@@ -4,6 +4,7 @@
 //! lives, and later launches sweep the others.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
@@ -110,15 +111,12 @@ fn folder(context: &Context) -> PathBuf {
     context.state_dir().join("sessions")
 }
 
-fn own_place() -> String {
-    digest(processes::place())[..12].to_owned()
-}
+static OWN_PLACE: LazyLock<String> = LazyLock::new(|| digest(processes::place())[..12].to_owned());
 
 fn record_files(context: &Context) -> impl Iterator<Item = RecordFile> {
-    let place = own_place();
-    paths_in(&folder(context)).filter_map(move |path| {
+    paths_in(&folder(context)).filter_map(|path| {
         let pid = path.extension()?.to_str()?.parse().ok()?;
-        Some(RecordFile { pid, is_local: *path.file_stem()? == *place, path })
+        Some(RecordFile { pid, is_local: *path.file_stem()? == **OWN_PLACE, path })
     })
 }
 
@@ -139,7 +137,7 @@ pub fn record(context: &Context, session: &Session) {
             let _ = std::fs::remove_file(path);
         }
     }
-    let name = format!("{}.{}", own_place(), session.process.pid);
+    let name = format!("{}.{}", *OWN_PLACE, session.process.pid);
     let _ = serde_json::to_vec(session).map(|bytes| write_private(&folder(context).join(name), &bytes));
 }
 
