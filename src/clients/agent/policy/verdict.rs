@@ -2,7 +2,6 @@
 
 use crate::base::paths::Context;
 use crate::base::problem::{Place, Problem, Result};
-use crate::base::text::pasteable;
 use crate::clients::agent::chosen::Chosen;
 use crate::clients::agent::route::Routed;
 use crate::config::prepared::PreparedServer;
@@ -78,12 +77,9 @@ pub trait Policy {
         let full_name = chosen.entry.source.plugin.as_ref().map(|plugin| plugin.full_name(chosen.name()));
         let name = full_name.as_deref().filter(|name| *name == as_launched).unwrap_or(chosen.name());
         let refusal = match self.verdict(name, &chosen.server) {
-            Verdict::Blocked(rule) => {
-                Problem::new("the agent's policy does not allow it").at(rule).help(format!(
-                    "leave it out with `{}`, or ask whoever set that rule to change it",
-                    pasteable(format!("+-{}", chosen.name()))
-                ))
-            }
+            Verdict::Blocked(rule) => Problem::new("the agent's policy does not allow it")
+                .at(rule)
+                .help("leave it out, or ask whoever set that rule to change it"),
             Verdict::Unsure(problem) if routed.route.hides_definition() => problem
                 .help("it would run through mcpsel, so the agent could not check its real command or address")
                 .help(GO_DIRECT),
