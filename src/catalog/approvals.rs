@@ -8,6 +8,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Group;
+use super::addons::has_addons;
 use crate::base::files::digest;
 use crate::base::paths::Context;
 use crate::base::problem::Result;
@@ -142,7 +143,12 @@ impl<'a> Approvals<'a> {
             };
             digests.into_iter().map(move |digest| (digest, proposal.member().name().to_owned()))
         });
-        ProjectStore::of(self.context).approve(pairs)
+        let store = ProjectStore::of(self.context);
+        if proposals.iter().any(|proposal| matches!(proposal, Proposal::Group(group, _) if has_addons(group)))
+        {
+            store.expect_addons_in_defaults()?;
+        }
+        store.approve(pairs)
     }
 
     /// The file counts as the main checkout's of the same relative path, so all worktrees agree.

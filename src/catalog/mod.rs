@@ -1,5 +1,6 @@
 //! Every server and group that a name can mean.
 
+pub mod addons;
 pub mod approvals;
 pub mod copies;
 pub mod edit;

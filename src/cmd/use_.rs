@@ -4,6 +4,7 @@ use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::base::text::{printable, shell_line};
 use crate::catalog::Catalog;
+use crate::catalog::addons::check_known;
 use crate::config::source::Scope;
 use crate::editing::team_default;
 use crate::launch::command_line::MasterFile;
@@ -52,6 +53,12 @@ impl Args {
         } else {
             let selection = choose(context, &words::of_verb(&self.selectors))?;
             check_reach(context, &reach, &selection)?;
+            for wish in selection.picks.addons.iter().filter(|wish| wish.must_exist()) {
+                check_known(wish.kind, &wish.name, context, self.global && !wish.removes)?;
+            }
+            if !selection.picks.addons.is_empty() {
+                store.expect_addons_in_defaults()?;
+            }
             if self.project {
                 team_default::set(context, &selection.words)?;
             } else {

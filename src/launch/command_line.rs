@@ -53,6 +53,8 @@ pub struct CommandLine {
     pub selectors: Vec<String>,
     /// The selectors that apply with none typed. A launch fills them in if the typed ones leave room for them.
     pub implied: Option<Vec<String>>,
+    /// Whether those were saved for all agents alike, so that what this one cannot do is left out.
+    pub is_implied_for_any_agent: bool,
     pub is_dry: bool,
     /// Every argument that the agent will get, but for mcpsel's own.
     pub line: Line,
@@ -128,6 +130,7 @@ impl CommandLine {
                 agent,
                 selectors,
                 implied: None,
+                is_implied_for_any_agent: false,
                 is_dry,
                 line,
                 unsupported_word,

@@ -16,7 +16,7 @@ use crate::config::prepared::PreparedServer;
 use crate::config::references::template::Template;
 use crate::config::server::Transport;
 use crate::config::source::Scope;
-use crate::select::words::Keyword;
+use crate::select::addons::keeps_own_servers;
 use crate::state::sessions::{self, Identity, Origin, Session, SessionServer};
 
 /// A few words tell one server's process from another's.
@@ -51,7 +51,9 @@ pub(super) fn launch(command: &CommandLine, plan: &Plan, selectors: Option<&[Str
 
 /// The servers that the agent loads from its own files under `++own`, beside the selected ones.
 fn kept_own(command: &CommandLine, plan: &Plan, selectors: &[String]) -> Vec<Chosen> {
-    let Some(agent) = command.agent.filter(|_| Keyword::Own.is_in(selectors)) else { return Vec::new() };
+    let Some(agent) = command.agent.filter(|_| keeps_own_servers(selectors, !plan.servers.is_empty())) else {
+        return Vec::new();
+    };
     let mut entries = Vec::new();
     for source in known::find(agent.dialect, &command.context).into_iter().flatten().map(Arc::new) {
         entries.extend(source.entries.iter().map(|member| Arc::new(Entry::new(&source, member))));

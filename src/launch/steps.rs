@@ -30,6 +30,8 @@ pub fn launch(context: Context, request: Request, mut master: MasterFile) -> Res
     }
     let implied = implied_selection(&command, &mut master, &mut plain.notes)?;
     command.implied = implied.as_ref().map(|implied| implied.selectors.clone());
+    command.is_implied_for_any_agent =
+        implied.as_ref().is_some_and(|implied| implied.rule.is_for_any_agent());
     let context = &command.context;
     let Launchable { plan, selectors } = make_plan(&command, implied.as_ref(), plain, master)?;
     let program = plan.locate(&command.started_in);
@@ -62,10 +64,9 @@ fn implied_selection(
     match &command.unsupported_word {
         Some(word) if !is_plain => Err(does_not_apply(&command.name, word)),
         Some(_) => Ok(None),
-        None if (is_plain && command.asks_for_help) || !words::may_only_adjust(&command.selectors) => {
-            Ok(None)
-        }
-        None => implied::for_launch(command, master, notes),
+        None if is_plain && command.asks_for_help => Ok(None),
+        None if words::may_only_adjust(&command.selectors) => implied::for_launch(command, master, notes),
+        None => implied::for_other_kinds(command, master, notes),
     }
 }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::addons::Wish;
 use super::precedence;
 use super::suffixes::{self, Suffixes};
 use super::words::{KEYWORDS, Keyword};
@@ -12,6 +13,7 @@ use crate::base::text::{name_as_word, pasteable, similar};
 use crate::catalog::approvals::{Kind, Meaning};
 use crate::catalog::master::no_config;
 use crate::catalog::{Catalog, Group};
+use crate::clients::agent::addons::Kind as AddonKind;
 use crate::config::dialect::Dialect;
 use crate::config::entry::Entry;
 use crate::config::source::{Scope, Source};
@@ -53,6 +55,21 @@ impl<'a> Lookup<'a> {
         }
     }
 
+    /// The selector, less its `+`, if it is about a skill or plugin. A server or group that really has such a name
+    /// comes first, so that is known only once the sources are read. Another program's group names only servers.
+    pub fn wish(&self, body: &str, is_in_group: bool) -> Option<Wish> {
+        let wish =
+            Wish::parse(body, is_in_group).filter(|_| self.catalog.has_sources && self.within.is_none())?;
+        let text = body.strip_prefix('-').unwrap_or(body);
+        let is_meant = |name: &str| {
+            let mut ends = suffixes::starts(text).chain([text.len()]);
+            ends.any(|end| name_as_word(name).eq_ignore_ascii_case(&name_as_word(&text[..end])))
+        };
+        let others = self.catalog.agents_others.iter().map(String::as_str);
+        (!self.catalog.names().chain(others).filter(|name| AddonKind::is_in(name)).any(is_meant))
+            .then_some(wish)
+    }
+
     pub fn find<'w>(&self, body: &'w str) -> Result<ParsedSelector<'a, 'w>> {
         let readings = [(false, Some(body)), (true, body.strip_prefix('-'))];
         let readings = readings.into_iter().filter_map(|(removes, text)| Some((removes, text?))).flat_map(
@@ -88,7 +105,7 @@ impl<'a> Lookup<'a> {
     {
         match self.find(body) {
             Ok(ParsedSelector { removes: false, target: Target::Server(name), .. }) => Some(name),
-            Err(_) if !body.starts_with('-') => Some(bare_name(body)),
+            Err(_) if !body.starts_with('-') && self.wish(body, true).is_none() => Some(bare_name(body)),
             _ => None,
         }
     }
@@ -386,6 +403,11 @@ impl<'a> Lookup<'a> {
             choices = vec![
                 text.split(',').map(|part| pasteable(format!("{sign}{part}"))).collect::<Vec<_>>().join(" "),
             ];
+        }
+        // A slip in the kind, as in `+skills/pdf` or `+skill:pdf`.
+        if let Some((head, rest)) = text.split_once(['/', ':']).filter(|_| choices.is_empty()) {
+            let kinds = similar(head, AddonKind::ALL.map(AddonKind::name));
+            choices.extend(kinds.iter().map(|kind| pasteable(format!("{sign}{kind}/{rest}"))));
         }
         let problem = Problem::new(format!("no server or group is named `{name}`")).suggest(&choices);
         let unread = self

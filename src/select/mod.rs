@@ -1,5 +1,6 @@
 //! Working out from selectors and a [`Catalog`] which servers are meant. Nothing here touches a file or a terminal.
 
+pub mod addons;
 mod broken;
 mod lookup;
 mod picks;
@@ -22,6 +23,7 @@ use crate::config::filter::ToolFilter;
 use crate::config::server::Kind;
 use crate::config::snapshot::Groups;
 use crate::config::source::Scope;
+use addons::Wishes;
 pub use broken::BrokenServers;
 use lookup::{Lookup, Target};
 use picks::Unresolved;
@@ -44,6 +46,8 @@ pub struct Selection {
     pub picks: Picks,
     /// `++own`: the agent also loads its own servers, less those in `picks.removed`.
     pub keeps_own: bool,
+    /// Whether every selector is about skills or plugins, so that the servers are as they are without mcpsel.
+    pub leaves_servers: bool,
     pub is_lazy: bool,
     /// `++more`: the servers to offer on demand.
     pub more: Option<Vec<Pick>>,
@@ -57,7 +61,7 @@ impl Selection {
     /// The selectors that are not about the picked servers.
     pub fn modifiers(&self) -> Vec<String> {
         let flags = [
-            (self.keeps_own, Keyword::Own),
+            (self.keeps_own && !self.leaves_servers, Keyword::Own),
             (self.is_lazy, Keyword::Lazy),
             (self.more.is_some(), Keyword::More),
         ];
@@ -78,21 +82,29 @@ pub fn select(
     saved: &Saved,
 ) -> Result<Selection> {
     let lookup = Lookup::new(catalog, viewer);
-    let mut selector = Selector { lookup, saved, groups: HashMap::new(), open_groups: Vec::new() };
+    let mut selector = Selector::new(lookup, saved);
     let mut selection = Selection::default();
-    if !words.iter().any(|word| lookup.adds(word)) {
+    let implied = saved.implied.as_deref().unwrap_or_default();
+    let implied_addons = if selector.adds_servers(words) {
+        selector.addons_in(implied)?
+    } else {
         let has_no_servers = viewer.is_none() && saved.implied.is_none();
         if has_no_servers && words.iter().all(|word| word.starts_with("++")) && Keyword::Lazy.is_in(words) {
             return Err(Problem::new("`++lazy` says how servers start, but none is selected")
                 .suggest(&["++all ++lazy"]));
         }
-        for word in saved.implied.as_deref().unwrap_or(&[Keyword::Own.word()]) {
-            selector.apply(word, &mut selection)?;
+        if selector.has_only_addons(&[implied, words].concat()) {
+            (selection.leaves_servers, selection.keeps_own) = (true, viewer.is_some());
+        } else if !selector.adds_servers(implied) {
+            selector.apply(&Keyword::Own.word(), &mut selection)?;
         }
-    }
+        implied.iter().try_for_each(|word| selector.apply(word, &mut selection))?;
+        std::mem::take(&mut selection.picks.addons)
+    };
     for word in words {
         selector.apply(word, &mut selection)?;
     }
+    selection.picks.addons.start_from(&implied_addons);
     if let Some((name, cause)) = selection.picks.first_unresolved() {
         return Err(cause
             .clone()
@@ -106,7 +118,10 @@ pub fn select(
             Err(_) => {}
         }
     }
-    if selection.keeps_own && (selection.is_lazy || !catalog.server_settings.is_empty()) {
+    if selection.keeps_own
+        && !selection.leaves_servers
+        && (selection.is_lazy || !catalog.server_settings.is_empty())
+    {
         // Nor can it start them lazily, or apply the master file's settings to them.
         for own in lookup.own_at_user_level()? {
             let is_wanted = own.settings.is_some() || (selection.is_lazy && own.kind() == Kind::Stdio);
@@ -132,6 +147,20 @@ pub fn select(
     Ok(selection)
 }
 
+/// Whether these words leave the implied ones any say. An error may just mean that the sources are needed.
+pub fn draws_on_implied(
+    words: &[String],
+    implied: &[String],
+    catalog: &Catalog,
+    viewer: Option<&Dialect>,
+) -> Result<bool> {
+    let saved = Saved::default();
+    let mut selector = Selector::new(Lookup::new(catalog, viewer), &saved);
+    let mut addons = selector.addons_in(words)?;
+    addons.start_from(&selector.addons_in(implied)?);
+    Ok(addons.iter().any(|wish| wish.is_implied) || !selector.adds_servers(words))
+}
+
 /// A team's group as it has to be approved: with what its words name for each of these agents.
 pub fn proposal<'a>(
     catalog: &'a Catalog,
@@ -155,9 +184,8 @@ pub fn group_members(
     viewer: Option<&Dialect>,
     groups: &[Group],
 ) -> Vec<Result<Rc<Picks>>> {
-    let lookup = Lookup::new(catalog, viewer);
-    let mut selector =
-        Selector { lookup, saved: &Saved::default(), groups: HashMap::new(), open_groups: Vec::new() };
+    let saved = Saved::default();
+    let mut selector = Selector::new(Lookup::new(catalog, viewer), &saved);
     groups.iter().map(|group| selector.whole_group(group)).collect()
 }
 
@@ -170,6 +198,53 @@ struct Selector<'a> {
 }
 
 impl<'a> Selector<'a> {
+    fn new(lookup: Lookup<'a>, saved: &'a Saved) -> Self {
+        Self { lookup, saved, groups: HashMap::new(), open_groups: Vec::new() }
+    }
+
+    fn adds_servers(&mut self, words: &[String]) -> bool {
+        words.iter().any(|word| self.lookup.adds(word) && !self.has_only_addons(std::slice::from_ref(word)))
+    }
+
+    /// Whether there are words, and all are about skills and plugins, themselves or in what they stand for.
+    fn has_only_addons(&mut self, words: &[String]) -> bool {
+        let (lookup, saved) = (self.lookup, self.saved);
+        let is_addons = |word: &String| match Keyword::parse(word) {
+            Ok(Some(keyword @ (Keyword::Last | Keyword::Default))) => {
+                let words = if keyword == Keyword::Last { &saved.last } else { &saved.default };
+                Selector::new(lookup, &Saved::default()).has_only_addons(words.as_deref().unwrap_or_default())
+            }
+            Ok(None) if lookup.wish(&word[1..], false).is_some() => true,
+            Ok(None) => match lookup.find(&word[1..]).map(|found| found.target) {
+                Ok(Target::Group(group)) => self.group(group).is_ok_and(|picks| picks.has_only_addons()),
+                _ => false,
+            },
+            _ => false,
+        };
+        lookup.catalog.has_sources && !words.is_empty() && words.iter().all(is_addons)
+    }
+
+    /// What the words say of skills and plugins. What they say of servers does not apply, and need not be right.
+    fn addons_in(&mut self, words: &[String]) -> Result<Wishes> {
+        let mut picks = Picks::default();
+        for body in
+            words.iter().filter(|word| !word.starts_with("++")).filter_map(|word| word.strip_prefix('+'))
+        {
+            let has_addons = match self.lookup.find(body).map(|found| found.target) {
+                // A team's group needs approval only if it has a say.
+                Ok(Target::Group(group)) => {
+                    !Self::new(self.lookup, self.saved).group(group)?.addons.is_empty()
+                }
+                Err(problem) if !self.lookup.catalog.has_sources => return Err(problem),
+                _ => self.lookup.wish(body, false).is_some(),
+            };
+            if has_addons {
+                self.name(body, &mut picks)?;
+            }
+        }
+        Ok(picks.addons)
+    }
+
     fn apply(&mut self, word: &str, selection: &mut Selection) -> Result<()> {
         match Keyword::parse(word)? {
             None => {
@@ -178,7 +253,8 @@ impl<'a> Selector<'a> {
             Some(Keyword::All) => selection.picks.add_all(&self.all()?),
             Some(Keyword::Project) => selection.picks.add_all(&self.project()?),
             Some(Keyword::None) => {
-                selection.picks = Picks::default();
+                let before = std::mem::take(&mut selection.picks);
+                selection.picks.addons = before.addons;
                 selection.keeps_own = false;
                 selection.more = None;
             }
@@ -246,6 +322,9 @@ impl<'a> Selector<'a> {
 
     /// Applies one selector, less its `+`. An optional one that names no server is only noted.
     fn name(&mut self, body: &str, picks: &mut Picks) -> Result<()> {
+        if let Some(wish) = self.lookup.wish(body, !self.open_groups.is_empty()) {
+            return picks.addons.add(wish);
+        }
         let Err(cause) = self.known_name(body, picks) else { return Ok(()) };
         // Until the sources are read, the fault may just be that they are needed.
         let is_excused = self.lookup.catalog.has_sources && self.lookup.is_optional(body);

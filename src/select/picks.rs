@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 
+use super::addons::Wishes;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::base::text::{name_as_word, pasteable};
@@ -102,6 +103,8 @@ pub struct Picks {
     hidden: Vec<(String, ToolFilter)>,
     /// By their names. A later `+-name` may still take one out.
     unresolved: IndexMap<String, Unresolved>,
+    /// What the same words say of skills and plugins.
+    pub addons: Wishes,
 }
 
 impl Picks {
@@ -130,6 +133,13 @@ impl Picks {
 
     pub fn is_empty(&self) -> bool {
         self.picks.is_empty()
+    }
+
+    /// Whether its words were all about skills and plugins.
+    pub fn has_only_addons(&self) -> bool {
+        let Self { picks, disabled, removed, hidden, unresolved, addons } = self;
+        let servers = picks.len() + disabled.len() + removed.len() + hidden.len() + unresolved.len();
+        servers == 0 && !addons.is_empty()
     }
 
     pub fn retain(&mut self, keep: impl Fn(&str) -> bool) {
@@ -187,6 +197,7 @@ impl Picks {
         other.iter().for_each(|pick| self.add(pick.clone()));
         self.removed.extend(other.removed.iter().filter(|name| !self.picks.contains_key(*name)).cloned());
         self.hidden.extend(other.hidden_elsewhere());
+        self.addons.add_all(&other.addons);
         other.unresolved.iter().for_each(|(name, member)| self.add_unresolved(name, member.clone()));
         self.disabled.extend(other.disabled.iter().filter(|name| !self.picks.contains_key(*name)).cloned());
     }
@@ -196,6 +207,7 @@ impl Picks {
         let mut all = self.clone();
         all.picks.values_mut().for_each(|pick| pick.need = Need::Optional);
         all.unresolved.values_mut().for_each(|member| member.is_optional = true);
+        all.addons = self.addons.all_optional();
         all
     }
 
@@ -245,6 +257,7 @@ impl Picks {
         let is_whole = |name: &str| {
             group.disabled.contains(name) || group.get(name).is_some_and(|p| p.tools.include.is_none())
         };
+        self.addons.remove_all(&group.addons);
         self.picks.retain(|name, _| !is_whole(name));
         self.unresolved.retain(|name, _| !group.unresolved.contains_key(name));
         self.disabled.retain(|name| !is_whole(name));

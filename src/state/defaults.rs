@@ -8,9 +8,11 @@ use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
 
 use super::project::{ProjectStore, Selectors};
-use crate::base::files::{lock_folder_of, read_record, remove, write_record};
+use crate::base::files::{lock_folder_of, read_record, remove, write_private, write_record};
 use crate::base::paths::{Context, abbreviated, real_path, utf8};
 use crate::base::problem::Result;
+
+const ADDONS_MARK: &str = "defaults-have-addons";
 
 /// What a default was saved for.
 #[derive(Clone, PartialEq)]
@@ -107,6 +109,16 @@ impl ProjectStore<'_> {
                 write_record(&path, &Selectors::new(Path::new("/"), selectors))
             }
         }
+    }
+
+    /// Notes for good that some default or approved group names a skill or plugin. Until then a launch with typed
+    /// servers has no need to read any default.
+    pub fn expect_addons_in_defaults(&self) -> Result<()> {
+        write_private(&self.context.state_dir().join(ADDONS_MARK), &[])
+    }
+
+    pub fn may_have_addons_in_defaults(&self) -> bool {
+        self.context.state_dir().join(ADDONS_MARK).exists()
     }
 
     /// Rewrites the selectors in every project's defaults and last selections, where `respell` has a new

@@ -1,5 +1,6 @@
 //! The real program, run in a scratch home.
 
+mod addons;
 mod agents;
 mod claude_plugins;
 mod cli_tools;

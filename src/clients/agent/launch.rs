@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::sync::LazyLock;
 
+use super::addons::Switches;
 use super::chosen::Chosen;
 use super::grammar::Line;
 use crate::base::paths::{Context, LaunchingAgent};
@@ -19,12 +20,23 @@ pub struct Launch<'a> {
     pub more: Option<&'a [Chosen]>,
     /// The groups among the on-demand servers.
     pub groups: &'a Groups,
+    /// What changes about the agent's skills and plugins.
+    pub addons: &'a Switches,
 }
 
 impl<'a> Launch<'a> {
     pub fn without_servers(context: &'a Context, line: &'a Line) -> Self {
         static NO_GROUPS: LazyLock<Groups> = LazyLock::new(Groups::new);
-        Self { context, line, chosen: &[], own_servers_except: None, more: None, groups: &NO_GROUPS }
+        static NO_SWITCHES: LazyLock<Switches> = LazyLock::new(Switches::default);
+        Self {
+            context,
+            line,
+            chosen: &[],
+            own_servers_except: None,
+            more: None,
+            groups: &NO_GROUPS,
+            addons: &NO_SWITCHES,
+        }
     }
 
     /// The selected servers, and then those on demand.
@@ -43,7 +55,8 @@ impl<'a> Launch<'a> {
 
     /// Whether one of the agent's own servers is to stay off.
     pub fn drops_own(&self, name: &str) -> bool {
-        !self.keeps_own() || self.removed_from_own().contains(&name)
+        let is_of_named_plugin = self.addons.plugin_servers.iter().any(|server| server == name);
+        !(self.keeps_own() || is_of_named_plugin) || self.removed_from_own().contains(&name)
     }
 
     /// The same, or a selected server has its name and runs under another.

@@ -8,7 +8,7 @@ use std::process::Command;
 
 use serde::Serialize;
 
-use super::addons::Addon;
+use super::addons::{Addon, Switches};
 use super::chosen::Chosen;
 use super::grammar::Line;
 use crate::base::paths::Context;
@@ -29,6 +29,7 @@ pub struct Plan {
     /// A change to a file of mcpsel's that several launches share. It is made just before the `exec`.
     pub last_step: Option<Box<dyn Fn() -> Result<()>>>,
     pub servers: Vec<Planned>,
+    pub addons: Switches,
     /// Servers that were asked for in passing and do not load, each with the reason.
     pub left_out: Vec<(String, String)>,
     /// What the user should know before the agent takes over the terminal.

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::plugins::Plugin;
 use super::state_file::{StateFile, state_path, switched_off};
-use super::{DIALECT, checks, credentials, files, sources};
+use super::{DIALECT, addons, checks, credentials, files, sources};
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::clients::agent::launch::is_truthy;
@@ -48,6 +48,7 @@ pub static AGENT: Agent = Agent {
     takes_name: checks::takes_name,
     has_headers_helper: true,
     read: |launch| Ok(Box::new(Claude::read(launch)?)),
+    addons: addons::read,
     sending: super::sending::rule,
     ..Agent::BASE
 };
@@ -73,7 +74,7 @@ struct Claude {
 impl Claude {
     fn read(launch: &Launch) -> Result<Self> {
         let context = launch.context;
-        let must_merge = !launch.removed_from_own().is_empty();
+        let must_merge = needs_settings(launch);
         let flag = launch.line.values("--settings").next_back();
         let given = flag.map_or(Ok(None), |value| files::given_settings(context, value, must_merge))?;
         let settings = files::settings_with(given.clone(), context, context.agent.as_ref(), true);
@@ -82,18 +83,15 @@ impl Claude {
         let rules = |key| managed.iter().filter_map(move |file| file.get(key));
         // Claude takes a value that it cannot read for `true`.
         let only_managed = rules("allowManagedMcpServersOnly").any(|only| only.as_bool() != Some(false));
-        let plugins_only = rules("strictPluginOnlyCustomization").find(|rule| {
-            rule.as_bool() == Some(true) || rule.items().any(|kind| kind.as_str() == Some("mcp"))
-        });
         let has_servers = !launch.chosen.is_empty() || launch.more.is_some();
-        if has_servers {
+        if has_servers || launch.addons.adds_any() {
             check_safe_mode(launch, &settings)?;
         }
         let has_projects = launch.servers().any(|chosen| chosen.entry.is_projects());
         let rejected = || files::rejected(context, StateFile::read(context).ok().flatten().as_ref());
         Ok(Self {
             policy: ServerLists::new(context, READING, &all, if only_managed { &managed } else { &all }),
-            plugins_only: plugins_only.cloned(),
+            plugins_only: files::plugins_only(&settings, "mcp").cloned(),
             rejected: if has_projects { rejected() } else { Vec::new() },
             switched_off: if has_servers { switched_off(context) } else { Vec::new() },
             context: context.clone(),
@@ -102,10 +100,8 @@ impl Claude {
         })
     }
 
-    /// The user's `--settings`, with these servers denied as well.
-    fn settings_denying(&self, names: &[&str]) -> Value {
-        let mut settings =
-            self.given.as_ref().filter(|given| given.is_object()).map_or_else(|| json!({}), Node::to_json);
+    /// Adds these servers to those that the settings deny.
+    fn deny(&self, names: &[&str], settings: &mut Value) {
         let mut denied = settings["deniedMcpServers"].as_array().cloned().unwrap_or_default();
         denied.extend(names.iter().map(|name| json!({ "serverName": name })));
         for source in sources::find_in_plugins(&self.context, &[]).flatten() {
@@ -114,6 +110,12 @@ impl Claude {
             denied.extend(full_names.map(|name| json!({ "serverName": name })));
         }
         settings["deniedMcpServers"] = denied.into();
+    }
+
+    /// The user's `--settings`, as they must read in a file of mcpsel's.
+    fn copy_of_given(&self) -> Value {
+        let mut settings =
+            self.given.as_ref().filter(|given| given.is_object()).map_or_else(|| json!({}), Node::to_json);
         let folder =
             self.given.as_ref().and_then(|given| given.source.path.parent()).unwrap_or(Path::new("/"));
         let lists = settings.get_mut("permissions").and_then(Value::as_object_mut).into_iter().flatten();
@@ -128,6 +130,11 @@ impl Claude {
         }
         settings
     }
+}
+
+/// Whether the launch needs a `--settings` of its own.
+fn needs_settings(launch: &Launch) -> bool {
+    !launch.removed_from_own().is_empty() || launch.addons.all_switched().next().is_some()
 }
 
 /// In safe mode Claude starts no server, and does not say so. Its settings beat the shell.
@@ -268,9 +275,19 @@ impl Adapter for Claude {
         if !denied_tools.is_empty() {
             plan.flags.push(format!("--disallowedTools={}", denied_tools.join(",")).into());
         }
-        if !launch.removed_from_own().is_empty() {
+        if !launch.addons.skills.borrowed.is_empty() {
+            let path =
+                plan.add_skill_links(launch.context, ".claude/skills", &launch.addons.skills.borrowed)?;
+            plan.flags.push(format!("--add-dir={path}").into());
+        }
+        if needs_settings(launch) {
             // A later `--settings` would replace ours, so the user's is merged in and taken off the line.
-            let path = plan.add_file(launch.context, &self.settings_denying(launch.removed_from_own()))?;
+            let mut settings = self.copy_of_given();
+            addons::add_switches(&mut settings, self.given.as_ref(), launch.addons)?;
+            if !launch.removed_from_own().is_empty() {
+                self.deny(launch.removed_from_own(), &mut settings);
+            }
+            let path = plan.add_file(launch.context, &settings)?;
             plan.flags.push(format!("--settings={path}").into());
             plan.drop_flags(launch.line, "--settings");
         }

@@ -51,8 +51,7 @@ pub fn settings_with(
     launch: Option<&LaunchingAgent>,
     with_project: bool,
 ) -> Layers {
-    let sources = launch.and_then(|launch| launch.flag("--setting-sources")?.last()?.to_str());
-    let is_on = |source| sources.is_none_or(|list| list.split(',').any(|listed| listed.trim() == source));
+    let is_on = |source| reads_source(launch, source);
     let users = config_folder(context).join("settings.json");
     let mut layers = Layers::new(Format::Jsonc);
     if is_on("user") {
@@ -77,6 +76,19 @@ pub fn settings_with(
         layers.read_or_skip(&path, Owner::Administrator);
     }
     layers
+}
+
+/// Whether `--setting-sources` leaves `user`, `project` or `local` in.
+pub fn reads_source(launch: Option<&LaunchingAgent>, source: &str) -> bool {
+    let sources = launch.and_then(|launch| launch.flag("--setting-sources")?.last()?.to_str());
+    sources.is_none_or(|list| list.split(',').any(|listed| listed.trim() == source))
+}
+
+/// An administrator's rule that only plugins may bring this, which is `mcp` or `skills`.
+pub fn plugins_only<'a>(settings: &'a Layers, what: &str) -> Option<&'a Node> {
+    let files = settings.roots_of(Owner::Administrator);
+    let mut rules = files.filter_map(|file| file.get("strictPluginOnlyCustomization"));
+    rules.find(|rule| rule.as_bool() == Some(true) || rule.items().any(|kind| kind.as_str() == Some(what)))
 }
 
 /// The value of `--settings`. A pipe can be read only once, so it is left to Claude unless `takes_pipe`.

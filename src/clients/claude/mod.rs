@@ -1,6 +1,7 @@
 //! Claude Code: its dialect, and the variables that its settings add.
 
 pub mod adapter;
+pub mod addons;
 pub mod checks;
 pub mod credentials;
 pub mod files;

@@ -11,17 +11,18 @@ use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::base::text::shell_word;
 use crate::clients::agent::{Layers, Owner};
-use crate::config::document::{Member, Node, read_or_skip};
+use crate::config::document::{Node, read_or_skip};
 use crate::config::references::syntax::OPTION_PREFIX;
 use crate::config::references::template::{Part, Template};
 use crate::config::server::{Server, Transport};
 use crate::config::source::{self, Scope, Source, SourceOrBroken};
 
 const MANIFEST: &str = ".claude-plugin/plugin.json";
-const ENABLED: &str = "enabledPlugins";
+pub const ENABLED: &str = "enabledPlugins";
 const ROOT: &str = "CLAUDE_PLUGIN_ROOT";
 const DATA: &str = "CLAUDE_PLUGIN_DATA";
 
+#[derive(Clone)]
 pub struct Plugin {
     /// The name in its servers' full names.
     pub name: String,
@@ -29,12 +30,15 @@ pub struct Plugin {
     /// Whether the user switched it on, everywhere or for this project, or else a file in the project did.
     scope: Scope,
     is_installed: bool,
+    pub is_enabled: bool,
     /// An administrator's list of marketplaces that keeps it from loading, or that might.
     pub barred_by: Option<Node>,
     /// `NAME@MARKETPLACE`, as Claude's settings have it.
-    id: String,
+    pub id: String,
     data: PathBuf,
     manifest: Option<Node>,
+    /// Its entry in its marketplace's catalog, if that has been read.
+    listing: Option<Node>,
     /// The user's values for its options, the strongest first.
     options: Vec<Node>,
 }
@@ -42,18 +46,26 @@ pub struct Plugin {
 impl Plugin {
     /// The plugins that Claude would load here.
     pub fn all_enabled(context: &Context) -> Vec<Self> {
-        let finder =
-            Finder { context, settings: files::settings(context, context.launch_of(DIALECT.name), true) };
-        let given = context.flag_values(DIALECT.name, &["--plugin-dir"]).map(|folder| context.path(folder));
-        let listed = context.var("CLAUDE_CODE_PLUGIN_DIRS").unwrap_or_default();
-        let given = given.chain(std::env::split_paths(&listed).filter(|folder| folder.is_absolute()));
-        let given = given.filter_map(|folder| finder.in_folder(&folder, "inline", Scope::User));
         let mut by_name = IndexMap::new();
         // Of several with one name, Claude loads the first.
-        for plugin in given.chain(finder.installed()).chain(finder.among_skills()) {
+        for plugin in Finder::new(context, false).all() {
             by_name.entry(plugin.name.clone()).or_insert(plugin);
         }
         by_name.into_values().collect()
+    }
+
+    /// Those too that are switched off, or that another of their name keeps from loading.
+    pub fn all(context: &Context) -> Vec<Self> {
+        Finder::new(context, true).all().collect()
+    }
+
+    pub fn owner(&self) -> Owner {
+        if self.scope == Scope::User { Owner::User } else { Owner::Project }
+    }
+
+    /// What its manifest and its marketplace's listing have under this key.
+    pub fn declared(&self, key: &str) -> impl Iterator<Item = &Node> {
+        self.manifest.iter().chain(&self.listing).filter_map(move |root| root.get(key))
     }
 
     /// A source for each place in which it defines servers, the weakest first.
@@ -181,9 +193,28 @@ impl source::Plugin for Plugin {
 struct Finder<'a> {
     context: &'a Context,
     settings: Layers,
+    /// Whether it also finds those that are off, and reads each one's listing.
+    is_thorough: bool,
 }
 
-impl Finder<'_> {
+impl<'a> Finder<'a> {
+    fn new(context: &'a Context, is_thorough: bool) -> Self {
+        Self {
+            context,
+            settings: files::settings(context, context.launch_of(DIALECT.name), true),
+            is_thorough,
+        }
+    }
+
+    fn all(&self) -> impl Iterator<Item = Plugin> {
+        let context = self.context;
+        let given = context.flag_values(DIALECT.name, &["--plugin-dir"]).map(|folder| context.path(folder));
+        let listed = context.var("CLAUDE_CODE_PLUGIN_DIRS").unwrap_or_default();
+        let listed = Vec::from_iter(std::env::split_paths(&listed).filter(|folder| folder.is_absolute()));
+        let given = given.chain(listed).filter_map(|folder| self.in_folder(&folder, "inline", Scope::User));
+        given.chain(self.installed()).chain(self.among_skills())
+    }
+
     fn plugins_folder(&self) -> PathBuf {
         let moved = self.context.var_path("CLAUDE_CODE_PLUGIN_CACHE_DIR");
         moved.unwrap_or_else(|| files::config_folder(self.context).join("plugins"))
@@ -202,6 +233,8 @@ impl Finder<'_> {
                 .collect(),
             data: self.plugins_folder().join("data").join(data),
             is_installed: false,
+            is_enabled: true,
+            listing: None,
             barred_by: None,
             id,
             root,
@@ -215,8 +248,12 @@ impl Finder<'_> {
         let manifest = read_or_skip(folder.join(MANIFEST));
         let named = manifest.as_ref().and_then(|manifest| manifest.get("name")?.as_str());
         let id = format!("{}@{origin}", named.or(folder.file_name()?.to_str())?);
-        let is_on = self.settings.setting(&[ENABLED, &id]).is_none_or(is_on);
-        is_on.then(|| Plugin { barred_by: self.barring_list(None), ..self.plugin(id, folder.into(), scope) })
+        let is_enabled = self.settings.setting(&[ENABLED, &id]).is_none_or(is_on);
+        (is_enabled || self.is_thorough).then(|| Plugin {
+            is_enabled,
+            barred_by: self.barring_list(None),
+            ..self.plugin(id, folder.into(), scope)
+        })
     }
 
     fn among_skills(&self) -> Vec<Plugin> {
@@ -237,9 +274,14 @@ impl Finder<'_> {
         let Some(index) = read_or_skip(folder.join("installed_plugins.json")) else { return Vec::new() };
         let known = read_or_skip(folder.join("known_marketplaces.json"));
         let mut catalogs = HashMap::new();
-        let is_enabled =
-            |record: &&Member| self.settings.setting(&[ENABLED, record.name()]).is_some_and(is_on);
-        let plugins = index.members_at(&["plugins"]).filter(is_enabled).filter_map(|record| {
+        let plugins = index.members_at(&["plugins"]).filter_map(|record| {
+            let is_enabled = self.settings.setting(&[ENABLED, record.name()]).is_some_and(is_on);
+            let install = self.install_for_here(&record.value)?;
+            // Switching on what is installed only for another project would make Claude install it here.
+            let is_here = install.get("projectPath").is_none() || self.is_for_this_project(install);
+            if !(is_enabled || (self.is_thorough && is_here)) {
+                return None;
+            }
             let (name, market_name) = record.name().rsplit_once('@')?;
             let market = known.as_ref().and_then(|known| known.get(market_name));
             let location = market.and_then(|market| market.get("installLocation")?.as_str()).map(Path::new);
@@ -248,7 +290,6 @@ impl Finder<'_> {
                 let mut listed = catalog.as_ref()?.get("plugins")?.items();
                 listed.find(|listed| text(listed, "name") == Some(name)).cloned()
             };
-            let install = self.install_for_here(&record.value)?;
             // A plugin of a marketplace on this machine runs from where it is, and not from its copy.
             let kind = market.and_then(|market| market.at(&["source", "source"])?.as_str());
             let in_place = matches!(kind, Some("directory" | "file"))
@@ -260,13 +301,17 @@ impl Finder<'_> {
             let is_local = text(install, "scope") == Some("local");
             let scope = match self.settings.setting_outside_project(&[ENABLED, record.name()]).map(is_on) {
                 Some(true) => Scope::User,
+                _ if !is_enabled && text(install, "scope") == Some("user") => Scope::User,
                 _ if is_local && self.is_for_this_project(install) => Scope::Local,
                 _ => Scope::Project,
             };
             let plugin = self.plugin(record.name().to_owned(), root, scope);
+            let listing = (self.is_thorough || plugin.manifest.is_none()).then(listing).flatten();
             Some(Plugin {
                 // The marketplace's listing stands in for a missing manifest.
-                manifest: plugin.manifest.or_else(listing),
+                manifest: plugin.manifest.or_else(|| listing.clone()),
+                listing,
+                is_enabled,
                 is_installed: true,
                 barred_by: self.barring_list(market.and_then(|market| market.get("source"))),
                 ..plugin
@@ -276,7 +321,7 @@ impl Finder<'_> {
     }
 
     /// A plugin may be installed for the user and for several projects, in different versions.
-    fn install_for_here<'a>(&self, installs: &'a Node) -> Option<&'a Node> {
+    fn install_for_here<'n>(&self, installs: &'n Node) -> Option<&'n Node> {
         let all = installs.items().chain(installs.is_object().then_some(installs));
         all.min_by_key(|install| (!self.is_for_this_project(install), install.get("projectPath").is_some()))
     }

@@ -49,7 +49,7 @@ pub fn find_in_plugins(context: &Context, switched_off: &[String]) -> impl Itera
     Plugin::all_enabled(context).into_iter().flat_map(|plugin| of_plugin(&Arc::new(plugin), switched_off))
 }
 
-fn of_plugin(plugin: &Arc<Plugin>, switched_off: &[String]) -> Vec<SourceOrBroken> {
+pub fn of_plugin(plugin: &Arc<Plugin>, switched_off: &[String]) -> Vec<SourceOrBroken> {
     let mut found = plugin.sources();
     let mut defined_later = HashSet::new();
     for source in found.iter_mut().rev().flatten() {

@@ -6,10 +6,13 @@ use std::path::Path;
 use console::style;
 
 use super::summary;
+use crate::base::paths::abbreviated;
 use crate::base::problem::Result;
 use crate::base::text::{printable, shell_line};
+use crate::clients::agent::addons::{Addon, Change, Kind};
 use crate::clients::agent::plan::{Plan, Planned};
 use crate::config::server::abridged;
+use crate::select::addons::keeps_own_servers;
 use crate::ui;
 use crate::ui::table::{Column, Table};
 
@@ -39,11 +42,14 @@ pub fn print(plan: &Plan, program: Option<&Path>, words: Option<&[String]>, orig
     }
     match words {
         None => field("servers", "the agent's own, since nothing is selected"),
-        Some(words) if words.iter().any(|word| word == "++own") => {
+        Some(words) if keeps_own_servers(words, !plan.servers.is_empty()) => {
             field("servers", "the agent's own, and any below");
         }
         Some(_) if plan.servers.is_empty() => field("servers", "none"),
         Some(_) => field("servers", "only those below"),
+    }
+    for kind in Kind::ALL {
+        addons_line(plan.addons.of(kind)).inspect(|line| field(&format!("{}s", kind.name()), line));
     }
     for (name, reason) in &plan.left_out {
         field("left out", &format!("{name}: {reason}"));
@@ -65,6 +71,25 @@ pub fn print(plan: &Plan, program: Option<&Path>, words: Option<&[String]>, orig
         out = format!("{out}\n{}", table.render());
     }
     ui::print(out)
+}
+
+/// What loads of one kind, and what is switched off. `None` if nothing is known of the kind.
+fn addons_line(change: &Change) -> Option<String> {
+    const MOST_NAMES: usize = 8;
+    let list = |names: Vec<String>| match names.split_at_checked(MOST_NAMES) {
+        Some((first, rest)) if rest.len() > 1 => format!("{} and {} more", first.join(" "), rest.len()),
+        _ if names.is_empty() => "none".to_owned(),
+        _ => names.join(" "),
+    };
+    let is_own = |addon: &&Addon| change.borrowed.iter().all(|borrowed| borrowed.path != addon.path);
+    let borrowed = change.borrowed.iter().map(|it| format!("{} (from {})", it.name, abbreviated(&it.path)));
+    let on = Vec::from_iter(borrowed.chain(change.loaded().filter(is_own).map(|addon| addon.name.clone())));
+    let off = Vec::from_iter(change.dropped.iter().map(|addon| addon.name.clone()));
+    match (on.is_empty(), off.is_empty()) {
+        (true, true) => None,
+        (false, true) => Some(list(on)),
+        (_, false) => Some(format!("{}; switched off: {}", list(on), list(off))),
+    }
 }
 
 /// The text with each quoted address cut off after its host.

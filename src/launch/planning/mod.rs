@@ -1,5 +1,6 @@
 //! Adding a selection to the plan of a plain launch.
 
+mod addons;
 pub mod driver;
 pub mod dry;
 pub mod routes;
@@ -33,7 +34,7 @@ use crate::ui;
 
 pub struct Launchable {
     pub plan: Plan,
-    /// Selectors that would give the same servers again. `None` if nothing was selected.
+    /// Selectors that would give the same again. `None` if nothing was selected.
     pub selectors: Option<Vec<String>>,
 }
 
@@ -51,7 +52,9 @@ pub fn with_selection(
 
     let lazy_by_default = selection.is_lazy || catalog.settings.lazy()?;
     let preparation = Preparation { context, lazy_by_default, is_dry: *is_dry, runs_here: agent.is_some() };
-    let Checked { ready: chosen, broken } = preparation.for_launch(selection.picks.iter())?;
+    let addons = addons::plan(command, &selection, &catalog, &mut plan)?;
+    let Checked { ready: chosen, broken } =
+        preparation.for_launch(selection.picks.iter().chain(&addons.servers))?;
     let more = selection.more.as_ref().map(|more| prepare::on_demand(context, more, &mut plan.left_out));
     if *is_dry {
         let approvals = Approvals::read(context)?;
@@ -74,7 +77,15 @@ pub fn with_selection(
     let removed: Vec<_> = selection.picks.removed.iter().map(String::as_str).collect();
     let own_servers_except = selection.keeps_own.then_some(removed.as_slice());
     let groups = &more.as_ref().map(|more| groups_within(&catalog, more)).unwrap_or_default();
-    let launch = Launch { context, line, chosen: &chosen, own_servers_except, more: more.as_deref(), groups };
+    let launch = Launch {
+        context,
+        line,
+        chosen: &chosen,
+        own_servers_except,
+        more: more.as_deref(),
+        groups,
+        addons: &addons.switches,
+    };
     let mut plain = plan.copy_of_plain();
     driver::plan(*agent, &launch, broken.clone(), &mut plan)?;
     let trial::Findings { notes, failed } = if *is_dry {
@@ -92,7 +103,9 @@ pub fn with_selection(
     }
     plan.notes.extend(notes);
     plan.notes.extend(login_reminders(context, &plan));
-    Ok(Launchable { selectors: Some(selectors_to_repeat(&selection, &catalog, &plan)), plan })
+    let selectors = selectors_to_repeat(&selection, &catalog, &plan, addons.words);
+    plan.addons = addons.switches;
+    Ok(Launchable { selectors: Some(selectors), plan })
 }
 
 /// The selection, and the catalog with whichever sources had to be read for it.
@@ -147,7 +160,15 @@ fn login_reminders(context: &Context, plan: &Plan) -> Vec<String> {
     relayed.filter_map(|chosen| login_reminder(context, chosen.name(), chosen.server.remote()?)).collect()
 }
 
-fn selectors_to_repeat(selection: &Selection, catalog: &Catalog, plan: &Plan) -> Vec<String> {
+fn selectors_to_repeat(
+    selection: &Selection,
+    catalog: &Catalog,
+    plan: &Plan,
+    addons: Vec<String>,
+) -> Vec<String> {
+    if selection.leaves_servers {
+        return if addons.is_empty() { vec![Keyword::Own.word()] } else { addons };
+    }
     let is_left_out = |name| plan.left_out.iter().any(|(left_out, _)| *left_out == name);
     let launched =
         selection.picks.iter().filter(|pick| pick.need == Need::Optional || !is_left_out(pick.entry.name()));
@@ -156,7 +177,10 @@ fn selectors_to_repeat(selection: &Selection, catalog: &Catalog, plan: &Plan) ->
     let mut words = selection.modifiers();
     words.extend(launched.flat_map(|pick| pick.words(&unambiguous_name(catalog, &pick.entry))));
     words.extend(selection.picks.missing_words());
-    if words.iter().all(|word| *word == Keyword::Lazy.word()) { vec![Keyword::None.word()] } else { words }
+    if words.iter().all(|word| *word == Keyword::Lazy.word()) {
+        words = vec![Keyword::None.word()];
+    }
+    [words, addons].concat()
 }
 
 /// A line for each server that the master file supplies while the team's or the agent's project file says otherwise.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{approval, implied, prepare};
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
-use crate::base::text::shell_line;
+use crate::base::text::{pasteable, shell_line};
 use crate::catalog::Catalog;
 use crate::catalog::approvals::Proposal;
 use crate::catalog::master::no_config;
@@ -88,6 +88,11 @@ impl<'a> Chooser<'a> {
             words.insert(0, Keyword::All.word());
         }
         let selection = self.choose(&words)?;
+        if let Some(wish) = selection.picks.addons.iter().find(|wish| words.contains(&wish.word())) {
+            let word = pasteable(wish.word());
+            return Err(Problem::new(format!("`{word}` applies only to a launch"))
+                .help(format!("leave it out here, or launch with it, as in `claude {word}`")));
+        }
         let launch_only = [Keyword::Dry, Keyword::List, Keyword::Own, Keyword::More];
         match launch_only.into_iter().find(|keyword| keyword.is_in(&words)) {
             Some(keyword) => Err(Problem::new(format!("`{}` applies only to a launch", keyword.word()))
@@ -177,6 +182,7 @@ impl<'a> Chooser<'a> {
         if picked.iter().all(|word| *word == Keyword::Lazy.word()) {
             picked = vec![Keyword::None.word()];
         }
+        picked.extend(start.picks.addons.iter().map(select::addons::Wish::word));
         Ok(picked)
     }
 }

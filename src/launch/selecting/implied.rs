@@ -5,8 +5,10 @@ use std::fmt::{self, Display};
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
 use crate::base::text::shell_line;
+use crate::catalog::addons::has_addons;
 use crate::catalog::approvals::Approvals;
 use crate::catalog::{Catalog, lint};
+use crate::clients::agent::addons::Kind;
 use crate::clients::known;
 use crate::config::dialect::{Dialect, team};
 use crate::launch::command_line::{CommandLine, MasterFile};
@@ -53,6 +55,50 @@ pub fn for_launch(
 ) -> Result<Option<Implied>> {
     let viewer = command.agent.map(|agent| agent.dialect);
     defaults(&command.context, viewer, master, notes).next().transpose()
+}
+
+/// The same for typed selectors that add something, if they leave the servers, the skills or the plugins open.
+pub fn for_other_kinds(
+    command: &CommandLine,
+    master: &mut MasterFile,
+    notes: &mut Vec<String>,
+) -> Result<Option<Implied>> {
+    let CommandLine { context, selectors, .. } = command;
+    if !may_involve_addons(command, master)? {
+        return Ok(None);
+    }
+    let Some(implied) = for_launch(command, master, notes)? else { return Ok(None) };
+    let viewer = command.agent.map(|agent| agent.dialect);
+    let has_say =
+        |catalog: &Catalog| select::draws_on_implied(selectors, &implied.selectors, catalog, viewer);
+    let has_say = match has_say(master.read(context)?) {
+        Ok(has_say) => has_say,
+        // The selection itself will say what is wrong.
+        Err(_) => has_say(master.read_with_sources(context)?).unwrap_or(true),
+    };
+    Ok(has_say.then_some(implied))
+}
+
+/// It reads no file that the launch would not read anyway.
+fn may_involve_addons(command: &CommandLine, master: &mut MasterFile) -> Result<bool> {
+    let CommandLine { context, selectors, .. } = command;
+    let in_variable = context.var(VARIABLE).unwrap_or_default();
+    if selectors.iter().any(|word| Kind::is_in(word))
+        || in_variable.to_string_lossy().split_whitespace().any(Kind::is_in)
+        || ProjectStore::of(context).may_have_addons_in_defaults()
+    {
+        return Ok(true);
+    }
+    let mut catalog = master.read(context)?;
+    let is_unknown = |word: &String| {
+        Keyword::parse(word).is_ok_and(|keyword| keyword.is_none())
+            && !word.starts_with("+-")
+            && select::name_in(catalog, word).is_none()
+    };
+    if selectors.iter().any(is_unknown) {
+        catalog = master.read_with_sources(context)?;
+    }
+    Ok(catalog.groups.iter().any(has_addons))
 }
 
 /// The default that applies here, which is what `++default` means.

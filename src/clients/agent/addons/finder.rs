@@ -15,7 +15,7 @@ pub enum State {
     Off,
     /// A deny rule, or somebody else's setting, keeps it off whatever is selected.
     Barred(Exclusion),
-    /// An administrator keeps it on.
+    /// An administrator keeps it on, at this place or by having it in their own folder. Else a flag of the agent's does.
     Forced(Option<Place>),
 }
 

@@ -3,15 +3,18 @@
 use std::path::Path;
 
 use crate::clients::agent::own::plugins::manifests;
-use crate::config::document::{SIZE_LIMIT, read_text};
+use crate::config::document::{Node, SIZE_LIMIT, read_text};
 
 /// The events that come before a tool runs, in every agent's spelling, in lower case.
 const BLOCKING_EVENTS: [&str; 4] = ["pretooluse", "permissionrequest", "beforetool", "beforetoolselection"];
 
-/// It searches the text, so that a file which the agent reads more leniently than mcpsel still counts.
 pub fn can_block_tools(plugin: &Path) -> bool {
-    let manifests = manifests(plugin);
-    let declared = manifests.iter().filter_map(|manifest| manifest.get("hooks"));
+    any_can_block(plugin, manifests(plugin).iter().filter_map(|manifest| manifest.get("hooks")))
+}
+
+/// The same, given the hooks and the paths of hooks that the plugin declares. It searches the text, so that a file
+/// which the agent reads more leniently than mcpsel still counts.
+pub fn any_can_block<'a>(plugin: &Path, declared: impl Iterator<Item = &'a Node>) -> bool {
     let declared: Vec<_> = declared.flat_map(|node| node.items().chain([node])).collect();
     let paths = declared.iter().filter_map(|node| node.as_str()).chain(["hooks/hooks.json", "hooks.json"]);
     let files = paths.map(|path| plugin.join(path)).filter(|path| path.is_file());

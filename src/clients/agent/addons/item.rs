@@ -15,7 +15,7 @@ const SKILL_FILE: &str = "SKILL.md";
 /// How far below a folder of skills the agents that search it look.
 const DEPTH_LIMIT: usize = 6;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Kind {
     Skill,
     Plugin,
@@ -29,6 +29,17 @@ impl Kind {
             Self::Skill => "skill",
             Self::Plugin => "plugin",
         }
+    }
+
+    /// The kind and the name in `skill/pdf`.
+    pub fn split(text: &str) -> Option<(Self, &str)> {
+        let (kind, name) = text.split_once('/')?;
+        Some((Self::ALL.into_iter().find(|known| known.name().eq_ignore_ascii_case(kind))?, name))
+    }
+
+    /// Whether a selector or a group's member has that form. A server may still have such a name.
+    pub fn is_in(word: &str) -> bool {
+        Self::split(word.trim_start_matches(['+', '-'])).is_some()
     }
 
     /// The name as a selector has it, less the `+`.

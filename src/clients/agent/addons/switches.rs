@@ -48,6 +48,22 @@ impl Switches {
             Kind::Plugin => &self.plugins,
         }
     }
+
+    pub fn of_mut(&mut self, kind: Kind) -> &mut Change {
+        match kind {
+            Kind::Skill => &mut self.skills,
+            Kind::Plugin => &mut self.plugins,
+        }
+    }
+
+    pub fn all_switched(&self) -> impl Iterator<Item = (&Addon, bool)> {
+        self.skills.switched().chain(self.plugins.switched())
+    }
+
+    /// Whether something is to load that otherwise would not.
+    pub fn adds_any(&self) -> bool {
+        !self.skills.borrowed.is_empty() || self.all_switched().any(|(_, is_on)| is_on)
+    }
 }
 
 /// The problem that the agent cannot do this for one run. The caller adds what the user can do instead.

@@ -1,0 +1,190 @@
+//! Claude's skills and plugins, and the settings that switch them for one run.
+
+use std::cell::OnceCell;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::plugins::{ENABLED, Plugin};
+use super::state_file::switched_off;
+use super::{DIALECT, files, sources};
+use crate::base::paths::Context;
+use crate::base::problem::{Problem, Result};
+use crate::clients::agent::addons::{Addon, Addons, Kind, State, Switches, hooks, skills_in};
+use crate::clients::agent::{Exclusion, Layers, Line, Owner};
+use crate::config::document::Node;
+use crate::config::source::SourceOrBroken;
+
+const OVERRIDES: &str = "skillOverrides";
+const OVERRIDE_VALUES: [&str; 4] = ["on", "off", "name-only", "user-invocable-only"];
+
+struct Claude {
+    context: Context,
+    settings: Layers,
+    plugins: OnceCell<Vec<Plugin>>,
+}
+
+#[expect(clippy::unnecessary_wraps, reason = "another agent's settings can fail to be read")]
+pub fn read(context: &Context, _: &Line) -> Result<Box<dyn Addons>> {
+    let settings = files::settings(context, context.launch_of(DIALECT.name), true);
+    Ok(Box::new(Claude { context: context.clone(), settings, plugins: OnceCell::new() }))
+}
+
+impl Claude {
+    fn all_plugins(&self) -> &[Plugin] {
+        self.plugins.get_or_init(|| Plugin::all(&self.context))
+    }
+
+    fn plugin(&self, addon: &Addon) -> Option<&Plugin> {
+        self.all_plugins().iter().find(|plugin| addon.kind == Kind::Plugin && plugin.id == addon.id)
+    }
+
+    fn reads(&self, source: &str) -> bool {
+        files::reads_source(self.context.launch_of(DIALECT.name), source)
+    }
+
+    /// The folders that may have `skills` and `commands` in them.
+    fn homes(&self) -> Vec<(PathBuf, Owner)> {
+        let context = &self.context;
+        let users = files::config_folder(context);
+        let mut homes = vec![(files::managed_folder(context).join(".claude"), Owner::Administrator)];
+        homes.extend(self.reads("user").then(|| (users.clone(), Owner::User)));
+        if self.reads("project") {
+            let is_repository = context.project.join(".git").exists();
+            let above = context.cwd.ancestors().take_while(|folder| {
+                *folder != context.home && (!is_repository || folder.starts_with(&context.project))
+            });
+            let added = context.flag_values(DIALECT.name, &["--add-dir"]).map(|folder| context.path(folder));
+            // A worktree that has no skills gets those of its main checkout.
+            let main = Some(context.main_work_tree())
+                .filter(|main| *main != context.project && !context.project.join(".claude/skills").exists());
+            let folders = above.map(Path::to_owned).chain(main).chain(added).map(|it| it.join(".claude"));
+            homes.extend(folders.filter(|folder| *folder != users).map(|folder| (folder, Owner::Project)));
+        }
+        homes
+    }
+
+    fn is_on_command_line(&self, addon: &Addon) -> bool {
+        let mut given = self.context.flag_values(DIALECT.name, &["--plugin-dir"]);
+        given.any(|folder| self.context.path(folder) == addon.path)
+    }
+}
+
+/// Claude treats a command as a skill. That of `commands/a/b.md` is named `a:b`.
+fn commands_in(folder: &Path, owner: Owner) -> impl Iterator<Item = Addon> {
+    let files = walkdir::WalkDir::new(folder).follow_links(true).max_depth(8).sort_by_file_name();
+    files.into_iter().flatten().filter(|file| file.file_type().is_file()).filter_map(move |file| {
+        let name = file.path().strip_prefix(folder).ok()?.to_str()?.strip_suffix(".md")?;
+        let name = name.strip_suffix("/SKILL").unwrap_or(name).replace('/', ":");
+        Some(Addon::skill(name, file.into_path(), owner))
+    })
+}
+
+impl Addons for Claude {
+    fn skills(&self) -> Vec<Addon> {
+        let mut skills = Vec::new();
+        for (home, owner) in self.homes() {
+            skills.extend(skills_in(&home.join("skills"), owner));
+            skills.extend(commands_in(&home.join("commands"), owner));
+        }
+        skills
+    }
+
+    fn plugins(&self) -> Result<Vec<Addon>> {
+        let addon = |plugin: &Plugin| Addon::plugin(plugin.id.clone(), plugin.root.clone(), plugin.owner());
+        Ok(self.all_plugins().iter().map(addon).collect())
+    }
+
+    fn state(&self, addon: &Addon) -> State {
+        let plugin = self.plugin(addon);
+        let rule = match plugin {
+            Some(plugin) => plugin.barred_by.as_ref(),
+            None => {
+                files::plugins_only(&self.settings, "skills").filter(|_| addon.owner != Owner::Administrator)
+            }
+        };
+        let path = [if plugin.is_some() { ENABLED } else { OVERRIDES }, &addon.id];
+        let switch = self.settings.iter().rev().find_map(|file| Some((file, file.root.at(&path)?)));
+        let is_off = |node: &Node| node.as_bool() == Some(false) || node.as_str() == Some("off");
+        match (switch, rule) {
+            // mcpsel cannot always tell whether a list of marketplaces bars a plugin, so one that is on may load.
+            (_, Some(rule)) if !plugin.is_some_and(|plugin| plugin.is_enabled) => {
+                State::Barred(Exclusion { owner: Owner::Administrator, place: Some(rule.place()) })
+            }
+            // `/plugin` and `/skills` write the user's own choices for a project into its local file.
+            (Some((file, node)), _) if is_off(node) => {
+                let is_users = file.owner == Owner::User || file.path().ends_with("settings.local.json");
+                if is_users { State::Off } else { State::Barred(Exclusion::by(file, node)) }
+            }
+            (Some((file, node)), _) if file.is_administrators() => State::Forced(Some(node.place())),
+            _ if addon.owner == Owner::Administrator || self.is_on_command_line(addon) => State::Forced(None),
+            _ if plugin.is_some_and(|plugin| !plugin.is_enabled) => State::Off,
+            _ => State::On,
+        }
+    }
+
+    fn check_can_borrow(&self, _: &Addon) -> Result<()> {
+        if self.reads("project") {
+            return Ok(());
+        }
+        Err(Problem::new(
+            "Claude takes no skill from another folder while `--setting-sources` leaves out `project`",
+        )
+        .help("add `project` to that flag, or leave the skill out")
+        .agents_limit())
+    }
+
+    /// A bare name means the plugin of the same marketplace, if that has one.
+    fn dependencies(&self, addon: &Addon) -> Vec<String> {
+        let declared = self.plugin(addon).into_iter().flat_map(|plugin| plugin.declared("dependencies"));
+        let own_market = addon.id.rsplit('@').next().unwrap_or_default();
+        let ids = declared.flat_map(Node::items).filter_map(|needed| {
+            let name = needed.get("name").unwrap_or(needed).as_str()?;
+            // A version may follow, as in `kit@market@^1`.
+            let name = name.split("@^").next().unwrap_or(name);
+            let market = needed.get("marketplace").and_then(Node::as_str);
+            let id = format!("{name}@{}", market.unwrap_or(own_market));
+            let is_meant = market.is_some() || self.all_plugins().iter().any(|plugin| plugin.id == id);
+            Some(if is_meant { id } else { name.to_owned() })
+        });
+        ids.collect()
+    }
+
+    /// A marketplace's listing may declare hooks too.
+    fn can_block_tools(&self, addon: &Addon) -> bool {
+        let declared = self.plugin(addon).into_iter().flat_map(|plugin| plugin.declared("hooks"));
+        hooks::any_can_block(&addon.path, declared)
+    }
+
+    fn server_sources(&self, addon: &Addon) -> Vec<SourceOrBroken> {
+        let of_plugin =
+            |plugin: &Plugin| sources::of_plugin(&plugin.clone().into(), &switched_off(&self.context));
+        self.plugin(addon).map(of_plugin).unwrap_or_default()
+    }
+}
+
+/// Adds the switches to the settings that go into `--settings`. `given` are the user's, which those started from.
+pub fn add_switches(settings: &mut Value, given: Option<&Node>, switches: &Switches) -> Result<()> {
+    // Claude passes over the whole of `--settings` for one wrong value, and would then load everything.
+    let is_override = |value: &Node| value.as_str().is_some_and(|text| OVERRIDE_VALUES.contains(&text));
+    let is_switch = |value: &Node| value.as_bool().is_some() || value.is_array();
+    for (key, is_right, what) in [
+        (OVERRIDES, is_override as fn(&Node) -> bool, r#""on", "off", "name-only" or "user-invocable-only""#),
+        (ENABLED, is_switch, "true or false"),
+    ] {
+        for member in
+            given.and_then(|given| given.get(key)).map(|map| map.map(key)).transpose()?.unwrap_or_default()
+        {
+            if !is_right(&member.value) {
+                return Err(member.value.expected(&format!("{key}.{}", member.name()), what));
+            }
+        }
+    }
+    for (skill, is_on) in switches.skills.switched() {
+        settings[OVERRIDES][&skill.id] = json!(if is_on { "on" } else { "off" });
+    }
+    for (plugin, is_on) in switches.plugins.switched() {
+        settings[ENABLED][&plugin.id] = json!(is_on);
+    }
+    Ok(())
+}
