@@ -43,7 +43,7 @@ Register-ArgumentCompleter -Native -CommandName 'mcpsel' -ScriptBlock {
             [CompletionResult]::new('trust', 'trust', [CompletionResultType]::ParameterValue, 'Review and approve this project''s servers')
             [CompletionResult]::new('optimize', 'optimize', [CompletionResultType]::ParameterValue, 'Make launches faster and sessions smaller, in one step')
             [CompletionResult]::new('pin', 'pin', [CompletionResultType]::ParameterValue, 'Install npx and uvx servers once, to start sooner and offline')
-            [CompletionResult]::new('setup', 'setup', [CompletionResultType]::ParameterValue, 'Prepare Gemini CLI to take a selection')
+            [CompletionResult]::new('setup', 'setup', [CompletionResultType]::ParameterValue, 'Let editors, SDKs and Gemini CLI take a selection')
             [CompletionResult]::new('doctor', 'doctor', [CompletionResultType]::ParameterValue, 'Check the config and the shell set-up; starts no server')
             [CompletionResult]::new('test', 'test', [CompletionResultType]::ParameterValue, 'Start servers, and report what each offers and costs')
             [CompletionResult]::new('tools', 'tools', [CompletionResultType]::ParameterValue, 'List a server''s tools, with their cost')
@@ -86,6 +86,7 @@ Register-ArgumentCompleter -Native -CommandName 'mcpsel' -ScriptBlock {
         'mcpsel;use' {
             [CompletionResult]::new('--here', '--here', [CompletionResultType]::ParameterName, 'For this folder and those below it, not the whole project')
             [CompletionResult]::new('--global', '--global', [CompletionResultType]::ParameterName, 'For every project that has no default of its own')
+            [CompletionResult]::new('--project', '--project', [CompletionResultType]::ParameterName, 'For the whole team, in .mcpsel.json')
             [CompletionResult]::new('--clear', '--clear', [CompletionResultType]::ParameterName, 'Forget the default')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
@@ -189,8 +190,9 @@ Register-ArgumentCompleter -Native -CommandName 'mcpsel' -ScriptBlock {
             [CompletionResult]::new('-y', '-y', [CompletionResultType]::ParameterName, 'Go ahead without asking, for scripts')
             [CompletionResult]::new('--yes', '--yes', [CompletionResultType]::ParameterName, 'Go ahead without asking, for scripts')
             [CompletionResult]::new('--undo', '--undo', [CompletionResultType]::ParameterName, 'Restore what was there before')
-            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
-            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print the paths of the editors'' programs as JSON')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help (see more with ''--help'')')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help (see more with ''--help'')')
             break
         }
         'mcpsel;doctor' {
@@ -385,7 +387,7 @@ Register-ArgumentCompleter -Native -CommandName 'mcpsel' -ScriptBlock {
             [CompletionResult]::new('trust', 'trust', [CompletionResultType]::ParameterValue, 'Review and approve this project''s servers')
             [CompletionResult]::new('optimize', 'optimize', [CompletionResultType]::ParameterValue, 'Make launches faster and sessions smaller, in one step')
             [CompletionResult]::new('pin', 'pin', [CompletionResultType]::ParameterValue, 'Install npx and uvx servers once, to start sooner and offline')
-            [CompletionResult]::new('setup', 'setup', [CompletionResultType]::ParameterValue, 'Prepare Gemini CLI to take a selection')
+            [CompletionResult]::new('setup', 'setup', [CompletionResultType]::ParameterValue, 'Let editors, SDKs and Gemini CLI take a selection')
             [CompletionResult]::new('doctor', 'doctor', [CompletionResultType]::ParameterValue, 'Check the config and the shell set-up; starts no server')
             [CompletionResult]::new('test', 'test', [CompletionResultType]::ParameterValue, 'Start servers, and report what each offers and costs')
             [CompletionResult]::new('tools', 'tools', [CompletionResultType]::ParameterValue, 'List a server''s tools, with their cost')

@@ -1428,7 +1428,7 @@ _mcpsel() {
             return 0
             ;;
         mcpsel__subcmd__setup)
-            opts="-y -h --yes --undo --help gemini"
+            opts="-y -h --yes --undo --json --help editors gemini"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1550,7 +1550,7 @@ _mcpsel() {
             return 0
             ;;
         mcpsel__subcmd__use)
-            opts="-h --here --global --clear --help"
+            opts="-h --here --global --project --clear --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

@@ -44,7 +44,7 @@ complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "export" -d 'Print ser
 complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "trust" -d 'Review and approve this project\'s servers'
 complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "optimize" -d 'Make launches faster and sessions smaller, in one step'
 complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "pin" -d 'Install npx and uvx servers once, to start sooner and offline'
-complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "setup" -d 'Prepare Gemini CLI to take a selection'
+complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "setup" -d 'Let editors, SDKs and Gemini CLI take a selection'
 complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "doctor" -d 'Check the config and the shell set-up; starts no server'
 complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "test" -d 'Start servers, and report what each offers and costs'
 complete -c mcpsel -n "__fish_mcpsel_needs_command" -f -a "tools" -d 'List a server\'s tools, with their cost'
@@ -68,6 +68,7 @@ complete -c mcpsel -n "__fish_mcpsel_using_subcommand ls" -s h -l help -d 'Print
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand init" -s h -l help -d 'Print help'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand use" -l here -d 'For this folder and those below it, not the whole project'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand use" -l global -d 'For every project that has no default of its own'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand use" -l project -d 'For the whole team, in .mcpsel.json'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand use" -l clear -d 'Forget the default'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand use" -s h -l help -d 'Print help'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand add" -s e -l env -d 'A variable for the server; \'${VAR}\', \'${file:PATH}\' or \'${cmd:COMMAND}\' keeps a secret out' -r
@@ -115,7 +116,8 @@ complete -c mcpsel -n "__fish_mcpsel_using_subcommand pin" -l undo -d 'Remove th
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand pin" -s h -l help -d 'Print help'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand setup" -s y -l yes -d 'Go ahead without asking, for scripts'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand setup" -l undo -d 'Restore what was there before'
-complete -c mcpsel -n "__fish_mcpsel_using_subcommand setup" -s h -l help -d 'Print help'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand setup" -l json -d 'Print the paths of the editors\' programs as JSON'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand setup" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand doctor" -l json -d 'Print JSON'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand doctor" -l fix -d 'First move the master file\'s plain-text credentials into private files'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand doctor" -s h -l help -d 'Print help'
@@ -222,7 +224,7 @@ complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add search edit rename remove group import export trust optimize pin setup doctor test tools call login serve hub ps top start stop restart log console help" -f -a "trust" -d 'Review and approve this project\'s servers'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add search edit rename remove group import export trust optimize pin setup doctor test tools call login serve hub ps top start stop restart log console help" -f -a "optimize" -d 'Make launches faster and sessions smaller, in one step'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add search edit rename remove group import export trust optimize pin setup doctor test tools call login serve hub ps top start stop restart log console help" -f -a "pin" -d 'Install npx and uvx servers once, to start sooner and offline'
-complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add search edit rename remove group import export trust optimize pin setup doctor test tools call login serve hub ps top start stop restart log console help" -f -a "setup" -d 'Prepare Gemini CLI to take a selection'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add search edit rename remove group import export trust optimize pin setup doctor test tools call login serve hub ps top start stop restart log console help" -f -a "setup" -d 'Let editors, SDKs and Gemini CLI take a selection'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add search edit rename remove group import export trust optimize pin setup doctor test tools call login serve hub ps top start stop restart log console help" -f -a "doctor" -d 'Check the config and the shell set-up; starts no server'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add search edit rename remove group import export trust optimize pin setup doctor test tools call login serve hub ps top start stop restart log console help" -f -a "test" -d 'Start servers, and report what each offers and costs'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and not __fish_seen_subcommand_from run list init use add search edit rename remove group import export trust optimize pin setup doctor test tools call login serve hub ps top start stop restart log console help" -f -a "tools" -d 'List a server\'s tools, with their cost'
@@ -246,4 +248,4 @@ complete -c mcpsel -n "__fish_mcpsel_using_subcommand help; and __fish_seen_subc
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand run; and not __fish_seen_subcommand_from claude codex copilot opencode gemini qwen kilo pi" -f -a "claude codex copilot opencode gemini qwen kilo pi"
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand init; and not __fish_seen_subcommand_from bash zsh fish nushell powershell" -f -a "bash zsh fish nushell powershell"
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand export; and not __fish_seen_subcommand_from claude codex copilot opencode gemini qwen kilo pi claude-desktop cursor vscode windsurf cline roo zed kiro amazonq amp goose hermes openclaw mcp-switch master" -f -a "claude codex copilot opencode gemini qwen kilo pi claude-desktop cursor vscode windsurf cline roo zed kiro amazonq amp goose hermes openclaw mcp-switch master"
-complete -c mcpsel -n "__fish_mcpsel_using_subcommand setup; and not __fish_seen_subcommand_from gemini" -f -a "gemini"
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand setup; and not __fish_seen_subcommand_from editors gemini" -f -a "editors gemini"

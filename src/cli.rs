@@ -16,8 +16,10 @@ use crate::base::problem::Result;
 use crate::cmd;
 use crate::engine::process::cli_tools;
 use crate::engine::shared::host;
+use crate::launch::host_input;
 use crate::net::bridge;
 use crate::shell::call::linked_agent;
+use crate::shell::host_program;
 use crate::state::machines;
 use crate::state::pins::store::START_VERB;
 use crate::watch::control;
@@ -71,7 +73,7 @@ enum Verb {
     Optimize(cmd::optimize::Args),
     /// Install npx and uvx servers once, to start sooner and offline
     Pin(cmd::pin::Args),
-    /// Prepare Gemini CLI to take a selection
+    /// Let editors, SDKs and Gemini CLI take a selection
     Setup(cmd::setup::Args),
     /// Check the config and the shell set-up; starts no server
     Doctor(cmd::doctor::Args),
@@ -125,6 +127,10 @@ pub fn run(program: &OsStr, args: Vec<OsString>) -> Result<ExitCode> {
         }
         ("run", [dashes, agent, rest @ ..]) if dashes == "--" => cmd::run::named(context()?, agent, rest)?,
         ("via", [agent, rest @ ..]) => cmd::run::via(context()?, agent, rest)?,
+        (host_program::VERB, [agent, folders, rest @ ..]) => {
+            cmd::run::for_host(context()?, agent, folders, rest)?
+        }
+        (host_input::VERB, [length]) => host_input::carry(length)?,
         ("complete", line) => cmd::complete::run(line),
         ("rewrap", [shell, name, alias, function]) => cmd::wrapper::rewrap([shell, name, alias, function])?,
         ("before-call", [agent, rest @ ..]) => cmd::wrapper::before_call(&context()?, agent, rest)?,

@@ -213,26 +213,40 @@ fn program_reported_as(path: &Path) -> Result<String> {
 
 /// mcpsel's path for another program's config, where it has to outlast upgrades and cleaned caches.
 pub fn lasting_program(context: &Context) -> Result<String> {
-    // These are the folders of npx, uvx and pnpm, and Homebrew's folder for one version.
-    const PASSING: [&str; 4] = ["_npx", "archive-v0", ".pnpm", "Cellar"];
+    // These are the folders of npx, uvx and pnpm, Homebrew's folder for one version, and fnm's for one shell.
+    const PASSING: [&str; 5] = ["_npx", "archive-v0", ".pnpm", "Cellar", FNM_SHELLS];
     let caches = [context.xdg("XDG_CACHE_HOME", ".cache"), context.home.join("Library/Caches")];
-    let lasts = |path: &Path| {
-        !path.iter().any(|folder| PASSING.iter().any(|name| folder == *name))
+    let lasts = |path: &PathBuf| {
+        path.is_absolute()
+            && !path.iter().any(|folder| PASSING.iter().any(|name| folder == *name))
             && !caches.iter().any(|cache| path.starts_with(cache))
     };
-    let own = own_program()?;
-    if lasts(Path::new(&own)) {
-        return Ok(own);
-    }
-    let installed = which::which_all_global("mcpsel")
-        .into_iter()
-        .flatten()
-        .find(|path| path.is_absolute() && lasts(path));
+    let own = PathBuf::from(own_program()?);
+    let on_path = Vec::from_iter(which::which_all_global("mcpsel").into_iter().flatten());
+    // A link on PATH is pointed at the new version, while the file behind it may be one version's.
+    let links = on_path.iter().filter(|path| real_path(path) == own);
+    let installed = links.chain([&own]).chain(&on_path).find(|path| lasts(path));
     let installed = installed.ok_or_else(|| {
         Problem::new("this mcpsel runs from a cache, so its path would stop working when that is cleaned")
             .help("install mcpsel so that it is on PATH, and run this command again")
     })?;
-    utf8(&installed).map(str::to_owned)
+    utf8(installed).map(str::to_owned)
+}
+
+/// Has a link to Node's folder for each shell that is open.
+const FNM_SHELLS: &str = "fnm_multishells";
+
+/// This shell's PATH, for a program that will start elsewhere and later. A relative folder is left out, since it
+/// would run the programs of whichever project is open then.
+pub fn lasting_path(context: &Context) -> String {
+    let lasting = |folder: PathBuf| {
+        let link = folder.parent().filter(|link| link.parent().is_some_and(|all| all.ends_with(FNM_SHELLS)));
+        let target = link.and_then(|link| Some(link.read_link().ok()?.join(folder.file_name()?)));
+        target.unwrap_or(folder).into_os_string().into_string().ok().filter(|folder| folder.starts_with('/'))
+    };
+    let path = context.var("PATH").unwrap_or_default();
+    let folders: indexmap::IndexSet<_> = std::env::split_paths(&path).filter_map(lasting).collect();
+    Vec::from_iter(folders).join(":")
 }
 
 #[cfg(test)]

@@ -16,6 +16,7 @@ pub mod gemini;
 pub mod generic;
 pub mod goose;
 pub mod hermes;
+pub mod hosts;
 pub mod kilo;
 pub mod kiro;
 pub mod known;

@@ -1,4 +1,4 @@
-//! `run`, and the two other ways to type a launch.
+//! `run`, and the other ways to ask for a launch.
 
 use std::ffi::{OsStr, OsString};
 
@@ -7,9 +7,10 @@ use crate::base::problem::Result;
 use crate::catalog::Catalog;
 use crate::clients::known::AGENTS;
 use crate::launch::steps::{MasterFile, Request, launch};
-use crate::shell::call;
 use crate::shell::rewrap::END_OF_PROGRAM;
+use crate::shell::{call, host_program};
 use crate::ui::listing;
+use crate::ui::terminal::Terminal;
 
 // `cli` matches a launch by hand, so this serves only help, completion and errors.
 #[derive(clap::Args)]
@@ -59,7 +60,17 @@ fn start(
     let through: Vec<_> = through.iter().map(|word| unlinked(word)).collect();
     call::take_links_off_path();
     let args = call::receive(&context, args)?;
-    launch(context, Request { agent, through: &through, args: &args }, master)
+    launch(context, Request { agent, through: &through, args: &args, has_selectors: true }, master)
+}
+
+/// For a program of `setup editors`. The arguments are the host's, and `folders` is the PATH that was saved.
+pub fn for_host(context: Context, agent: &OsStr, folders: &OsStr, args: &[OsString]) -> Result<()> {
+    Terminal::forgo();
+    call::set_path(&host_program::merged_path(&context.var("PATH").unwrap_or_default(), folders));
+    call::take_links_off_path();
+    let (program, args) = host_program::agent_and_args(agent, args)?;
+    let request = Request { agent: agent.to_owned(), through: &[program.into()], args, has_selectors: false };
+    launch(context, request, MasterFile::default())
 }
 
 /// The hidden verb with which the tests compare each agent's grammar with its real `--help`.

@@ -9,6 +9,7 @@ use crate::base::paths::{Context, abbreviated};
 use crate::clients::claude::files::managed_servers_file;
 use crate::clients::gemini::installation;
 use crate::clients::known::AGENTS;
+use crate::shell::host_program;
 use report::Report;
 
 pub fn check(context: &Context) -> Report {
@@ -28,6 +29,16 @@ pub fn check(context: &Context) -> Report {
         Ok(true) => report.facts.push(("agent", "gemini is set up to take a selection".to_owned())),
         Err(problem) => report.find("agent", problem),
         Ok(false) => {}
+    }
+    for agent in AGENTS.map(|agent| agent.name) {
+        match host_program::check(context, agent) {
+            Some(Ok(())) => {
+                let path = abbreviated(&host_program::path(context, agent));
+                report.facts.push(("editors", format!("{path} starts {agent} with your selection")));
+            }
+            Some(Err(problem)) => report.find("editors", problem),
+            None => {}
+        }
     }
     if on_path.is_empty() {
         report.facts.push(("agent", "none of the known agents is on PATH".to_owned()));

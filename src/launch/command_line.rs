@@ -20,6 +20,8 @@ pub struct Request<'a> {
     pub through: &'a [OsString],
     /// Selectors, mixed with the agent's own arguments.
     pub args: &'a [OsString],
+    /// False if the arguments are a host's, in which no word is a selector.
+    pub has_selectors: bool,
 }
 
 /// The master file, read at most once. A plain launch never needs it, so a broken one cannot stop that.
@@ -73,8 +75,11 @@ impl CommandLine {
     pub fn read(mut context: Context, request: Request, master: &mut MasterFile) -> Result<(Self, Plan)> {
         let split = |agent: Option<&Agent>| {
             let takes_plus_value = |flag: &_| agent.is_some_and(|agent| agent.grammar.takes_plus_value(flag));
-            let (mut selectors, trailing) =
-                words::split_around(request.args.iter().cloned(), takes_plus_value);
+            let (mut selectors, trailing) = if request.has_selectors {
+                words::split_around(request.args.iter().cloned(), takes_plus_value)
+            } else {
+                (Vec::new(), request.args.to_vec())
+            };
             let is_dry = Keyword::Dry.is_in(&selectors);
             selectors.retain(|word| !Keyword::Dry.is_in(std::slice::from_ref(word)));
             (selectors, is_dry, trailing)
@@ -111,10 +116,7 @@ impl CommandLine {
         }
         let line = grammar.parse_after(&leading, wrapper_words, &trailing);
 
-        context.agent = agent.map(|agent| LaunchingAgent {
-            client: agent.dialect.name,
-            flags: line.flags.iter().map(|flag| (flag.name.clone(), flag.values.clone())).collect(),
-        });
+        context.agent = agent.map(|agent| launching(agent, &line));
 
         let started_in = context.clone();
         if let Some(agent) = agent.filter(|_| unsupported_word.is_none()) {
@@ -141,6 +143,17 @@ impl CommandLine {
             Plan { program, leading, trailing, env, ..Plan::default() },
         ))
     }
+
+    /// For options that reach the agent in another way, and count as if they were on its line.
+    pub fn change_line(&mut self, change: impl FnOnce(&mut Line)) {
+        change(&mut self.line);
+        self.context.agent = self.agent.map(|agent| launching(agent, &self.line));
+    }
+}
+
+fn launching(agent: &Agent, line: &Line) -> LaunchingAgent {
+    let flags = line.flags.iter().map(|flag| (flag.name.clone(), flag.values.clone())).collect();
+    LaunchingAgent { client: agent.dialect.name, flags }
 }
 
 /// The variables that a wrapper's words set for the agent, as in `env A=1 nice claude`.

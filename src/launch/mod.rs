@@ -2,6 +2,7 @@
 //! list a server for the first time in [`selecting::tool_names`].
 
 pub mod command_line;
+pub mod host_input;
 pub mod invocation;
 pub mod planning;
 pub mod probe;

@@ -102,7 +102,7 @@ fn for_agent(
     server: &SessionServer,
 ) -> Result<(Chosen, Context)> {
     let args: Vec<OsString> = [&server.selector].into_iter().chain(flags).map(Into::into).collect();
-    let request = Request { agent: agent.into(), through: &[], args: &args };
+    let request = Request { agent: agent.into(), through: &[], args: &args, has_selectors: true };
     let mut master = MasterFile::default();
     let (CommandLine { agent, context, line, .. }, mut plan) =
         CommandLine::read(context, request, &mut master)?;

@@ -5,6 +5,7 @@ use std::io::IsTerminal;
 
 use super::command_line::CommandLine;
 pub use super::command_line::{MasterFile, Request};
+use super::host_input::HostInput;
 use super::planning::{self, Launchable, dry};
 use super::record;
 use super::selecting::implied::{self, Implied};
@@ -32,8 +33,10 @@ pub fn launch(context: Context, request: Request, mut master: MasterFile) -> Res
     command.implied = implied.as_ref().map(|implied| implied.selectors.clone());
     command.is_implied_for_any_agent =
         implied.as_ref().is_some_and(|implied| implied.rule.is_for_any_agent());
+    let has_selection = implied.is_some() || !command.selectors.is_empty();
+    let host_input = if has_selection { HostInput::read(&mut command)? } else { None };
     let context = &command.context;
-    let Launchable { plan, selectors } = make_plan(&command, implied.as_ref(), plain, master)?;
+    let Launchable { mut plan, selectors } = make_plan(&command, implied.as_ref(), plain, master)?;
     let program = plan.locate(&command.started_in);
     if command.is_dry {
         return dry::print(
@@ -45,6 +48,7 @@ pub fn launch(context: Context, request: Request, mut master: MasterFile) -> Res
     }
     let program = program.ok_or_else(|| not_found(&plan, command.agent))?;
     confirm_doubts(&plan)?;
+    host_input.map(|input| input.hand_over(&command.line, &mut plan)).transpose()?;
     // The record comes first, so that no other launch sweeps the files in between.
     record::launch(&command, &plan, selectors.as_deref());
     if run_file::write_all(context, &plan.files)? {

@@ -8,6 +8,7 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use super::host_program;
 use crate::base::files;
 use crate::base::paths::{Context, own_program};
 use crate::base::problem::{Problem, Result};
@@ -91,17 +92,24 @@ pub fn linked_agent(program: &OsStr) -> Option<&OsStr> {
     is_link.then_some(name)
 }
 
-/// Gives the agent the PATH that it would have had. It must be called before any thread starts.
-#[expect(unsafe_code, reason = "the lookup of the agent, its references and its exec all read this PATH")]
+/// Gives the agent the PATH that it would have had, on which its name leads neither to a link nor to a program for
+/// editors. It must be called before any thread starts.
 pub fn take_links_off_path() {
     let path = std::env::var_os("PATH").unwrap_or_default();
     let folders = || std::env::split_paths(&path);
-    if folders().any(|folder| is_link_folder(&folder))
-        && let Ok(path) = std::env::join_paths(folders().filter(|folder| !is_link_folder(folder)))
+    let is_ours = |folder: &PathBuf| is_link_folder(folder) || host_program::is_their_folder(folder);
+    if folders().any(|folder| is_ours(&folder))
+        && let Ok(path) = std::env::join_paths(folders().filter(|folder| !is_ours(folder)))
     {
-        // SAFETY: no other thread exists yet that could read the environment.
-        unsafe { std::env::set_var("PATH", path) };
+        set_path(&path);
     }
+}
+
+/// It must be called before any thread starts.
+#[expect(unsafe_code, reason = "the lookup of the agent, its references and its exec all read this PATH")]
+pub fn set_path(path: &OsStr) {
+    // SAFETY: no other thread exists yet that could read the environment.
+    unsafe { std::env::set_var("PATH", path) };
 }
 
 /// The arguments with their selectors as they were typed.

@@ -1,8 +1,9 @@
-//! The shell line: init scripts, wrappers and completion.
+//! What brings a launch to mcpsel: the shell line with its wrappers and completion, and the programs for editors.
 
 pub mod call;
 mod commands;
 pub mod complete;
+pub mod host_program;
 mod own_selector;
 pub mod rewrap;
 pub mod verbs;

@@ -42,6 +42,14 @@ impl RunFile {
         Ok(Self { path, contents: Contents::Links(links) })
     }
 
+    /// A folder of links has none.
+    pub fn bytes(&self) -> &[u8] {
+        match &self.contents {
+            Contents::Bytes(bytes) => bytes,
+            Contents::Links(_) => &[],
+        }
+    }
+
     /// Whether the file is whole, private and marked as used today, so that a repeat launch writes nothing.
     fn is_fresh(&self) -> bool {
         let path = Path::new(&self.path);

@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 
 use serde_json::{Map, Value};
 
-use crate::base::paths::{Context, lasting_program, utf8};
+use crate::base::paths::{Context, lasting_path, lasting_program, utf8};
 use crate::base::problem::Result;
 use crate::base::text::shell_word;
 use crate::clients::agent::route::OWN_SERVER;
@@ -27,15 +27,8 @@ pub fn serving_entry(context: &Context, dialect: &Dialect, selectors: &[String])
     }
     args.extend(["serve"].into_iter().chain(selectors.iter().map(String::as_str)).map(Template::text));
     let mut process = Process::default();
-    let path = context
-        .var("PATH")
-        .filter(|_| context.os.apps_have_bare_path)
-        .and_then(|path| path.into_string().ok());
-    if let Some(path) = path {
-        // A relative folder would run the programs of whichever project the editor has open.
-        let folders: indexmap::IndexSet<_> =
-            path.split(':').filter(|folder| folder.starts_with('/')).collect();
-        process.env.insert("PATH".to_owned(), Template::text(Vec::from_iter(folders).join(":")));
+    if context.os.apps_have_bare_path {
+        process.env.insert("PATH".to_owned(), Template::text(lasting_path(context)));
     }
     let transport = Transport::Stdio { command: Template::text(lasting_program(context)?), args, process };
     Ok(write(dialect, OWN_SERVER, &Server { transport, options: Options::default() }, dialect).entry.into())

@@ -15,9 +15,15 @@ pub struct Terminal {
     found: Termios,
 }
 
+static TERMINAL: OnceLock<Option<Terminal>> = OnceLock::new();
+
 impl Terminal {
+    /// From now on nothing is asked, as if there were no terminal.
+    pub fn forgo() {
+        TERMINAL.get_or_init(|| None);
+    }
+
     pub fn get() -> Option<&'static Self> {
-        static TERMINAL: OnceLock<Option<Terminal>> = OnceLock::new();
         TERMINAL.get_or_init(Self::open).as_ref()
     }
 

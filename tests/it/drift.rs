@@ -11,7 +11,7 @@ use crate::harness::{Home, Ran};
 /// The subcommands that start a conversation. They take a selection, and have flags of their own.
 fn conversations(agent: &str) -> &'static [&'static str] {
     match agent {
-        "codex" => &["exec", "review", "resume", "fork"],
+        "codex" => &["exec", "review", "resume", "fork", "app-server"],
         "opencode" => &["run", "pr", "acp", "serve", "web"],
         "kilo" => &["run", "acp", "serve"],
         _ => &[],
@@ -91,6 +91,15 @@ fn subcommands_match_the_help(agent: &Agent) {
         |word: &&String| !is_exempt(word) && help(agent, &[word]).is_none_or(|help| help == main_help);
     let (missing, stale) = (shown.difference(&known), known.difference(&shown).filter(is_stale));
     assert_eq!((Vec::from_iter(missing), Vec::from_iter(stale)), (vec![], vec![]), "(missing, stale)");
+}
+
+#[test]
+fn the_subcommands_of_codexs_app_server_match_its_help() {
+    offline(&["codex"], || {
+        let help = help(&Agent::as_installed("codex"), &["app-server"]).unwrap();
+        let shown = subcommands_in(&help, "codex").into_iter().map(|inner| format!("app-server/{inner}"));
+        assert_eq!(listed("codex", &["inner_subcommands"]), shown.collect());
+    });
 }
 
 fn flags_match_the_help(agent: &Agent) {

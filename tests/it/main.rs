@@ -13,6 +13,7 @@ mod engine;
 mod errors;
 mod export;
 mod harness;
+mod hosts;
 mod hub;
 mod imported;
 mod launch;

@@ -52,10 +52,22 @@ pub struct Agent {
     pub follows_list_changes: bool,
     /// What it puts into its first request for a server, with the settings that it has here.
     pub sending: fn(&Context) -> Sending,
+    pub host_request: Option<HostRequest>,
     /// Reads the agent's settings.
     pub read: fn(&Launch) -> Result<Box<dyn Adapter>>,
     /// Reads what its settings say of skills and plugins.
     pub addons: fn(&Context, &Line) -> Result<Box<dyn Addons>>,
+}
+
+/// For an agent that takes some options from a request which its host sends as the first line of stdin.
+pub struct HostRequest {
+    /// Whether a host is sure to send it at once.
+    pub is_sent: fn(&Context, &Line) -> bool,
+    /// Adds the flags that the request stands for.
+    pub add_to_line: fn(&str, &mut Line),
+    /// Takes from the plan the flags that the agent would refuse beside the request. If there are any, it returns
+    /// the request with them in it.
+    pub take_flags: fn(&str, &Line, &mut Plan) -> Result<Option<String>>,
 }
 
 /// What an agent does with our entry when it has one of the same name.
@@ -86,6 +98,7 @@ impl Agent {
         has_headers_helper: false,
         follows_list_changes: true,
         sending: |_| Sending::EVERYTHING,
+        host_request: None,
         read: |_| Err(Problem::new("this agent takes no selection")),
         addons: |_, _| Ok(Box::new(NoAddons)),
     };

@@ -11,6 +11,8 @@ pub struct Grammar {
     pub subcommands: &'static str,
     /// The same, but recognised only as the very first argument.
     pub leading_subcommands: &'static str,
+    /// The same, under a subcommand that by itself takes a selection. Each is written `outer/inner`.
+    pub inner_subcommands: &'static str,
     /// Flags that make every other word part of a prompt.
     pub prompt_flags: &'static str,
     /// Whether a subcommand may follow `--`.
@@ -79,6 +81,7 @@ impl Grammar {
     pub const NONE: Self = Self {
         subcommands: "",
         leading_subcommands: "",
+        inner_subcommands: "",
         prompt_flags: "",
         subcommand_after_dashes: false,
         one_value: "",
@@ -187,6 +190,10 @@ impl Grammar {
         let leading = line.args.first().and_then(|arg| arg.to_str()).filter(|word| self.must_lead(word));
         let subcommand = first.filter(|word| lists(self.subcommands, word) || lists(self.elsewhere, word));
         let flag = line.named(self.elsewhere).next().map(|flag| flag.name.as_str());
-        leading.or(subcommand).or(flag).map(str::to_owned)
+        let inner = || {
+            let (outer, inner) = (first?, line.args[*line.positionals.get(1)?].to_str()?);
+            lists(self.inner_subcommands, &format!("{outer}/{inner}")).then(|| format!("{outer} {inner}"))
+        };
+        leading.or(subcommand).or(flag).map(str::to_owned).or_else(inner)
     }
 }

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::plugins::Plugin;
 use super::state_file::{StateFile, state_path, switched_off};
-use super::{DIALECT, addons, checks, credentials, files, sources};
+use super::{DIALECT, addons, checks, credentials, files, initialize, sources};
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::clients::agent::launch::is_truthy;
@@ -34,7 +34,8 @@ pub static AGENT: Agent = Agent {
         prompt_flags: "-p --print",
         subcommand_after_dashes: true,
         one_value: "--agent --agents --append-system-prompt --append-system-prompt-file --autocompact \
-            --debug-file --effort --environment --fallback-model --input-format --json-schema --max-budget-usd \
+            --debug-file --effort --environment --fallback-model --initialize-fields --input-format --json-schema \
+            --managed-settings --max-budget-usd \
             --max-turns --model -n --name --output-format --permission-mode --permission-prompt-tool \
             --permission-prompts --plugin-dir --plugin-url --remote-control-session-name-prefix --session-id \
             --setting-sources --settings --system-prompt --system-prompt-file --system-prompt-snapshot",
@@ -47,6 +48,7 @@ pub static AGENT: Agent = Agent {
     },
     takes_name: checks::takes_name,
     has_headers_helper: true,
+    host_request: Some(initialize::HOST_REQUEST),
     read: |launch| Ok(Box::new(Claude::read(launch)?)),
     addons: addons::read,
     sending: super::sending::rule,
@@ -78,11 +80,18 @@ impl Claude {
         let flag = launch.line.values("--settings").next_back();
         let given = flag.map_or(Ok(None), |value| files::given_settings(context, value, must_merge))?;
         let settings = files::settings_with(given.clone(), context, context.agent.as_ref(), true);
-        let all = Vec::from_iter(settings.roots().cloned());
-        let managed = Vec::from_iter(settings.roots_of(Owner::Administrator).cloned());
+        let hosts_rules = initialize::hosts_rules(launch)?;
+        let denying = Vec::from_iter(settings.roots().chain(&hosts_rules).cloned());
+        let administrators = || settings.roots_of(Owner::Administrator);
+        let managed = Vec::from_iter(administrators().chain(&hosts_rules).cloned());
         let rules = |key| managed.iter().filter_map(move |file| file.get(key));
         // Claude takes a value that it cannot read for `true`.
         let only_managed = rules("allowManagedMcpServersOnly").any(|only| only.as_bool() != Some(false));
+        let allowing = settings.iter().filter(|layer| !only_managed || layer.is_administrators());
+        // A host's allow list counts only where the administrator has none.
+        let hosts_list =
+            hosts_rules.iter().filter(|_| administrators().all(|it| it.get("allowedMcpServers").is_none()));
+        let allowing = Vec::from_iter(allowing.map(|layer| &layer.root).chain(hosts_list).cloned());
         let has_servers = !launch.chosen.is_empty() || launch.more.is_some();
         if has_servers || launch.addons.adds_any() {
             check_safe_mode(launch, &settings)?;
@@ -90,7 +99,7 @@ impl Claude {
         let has_projects = launch.servers().any(|chosen| chosen.entry.is_projects());
         let rejected = || files::rejected(context, StateFile::read(context).ok().flatten().as_ref());
         Ok(Self {
-            policy: ServerLists::new(context, READING, &all, if only_managed { &managed } else { &all }),
+            policy: ServerLists::new(context, READING, &denying, &allowing),
             plugins_only: files::plugins_only(&settings, "mcp").cloned(),
             rejected: if has_projects { rejected() } else { Vec::new() },
             switched_off: if has_servers { switched_off(context) } else { Vec::new() },
@@ -263,7 +272,8 @@ impl Adapter for Claude {
     }
 
     /// Values are attached with `=`, since these flags would otherwise swallow a prompt.
-    fn write(&self, launch: &Launch, entries: Vec<Entry>, plan: &mut Plan) -> Result<()> {
+    fn write(&self, launch: &Launch, mut entries: Vec<Entry>, plan: &mut Plan) -> Result<()> {
+        initialize::yield_to_callers_servers(launch, &mut entries, plan);
         let is_strict = !launch.keeps_own();
         let denied_tools: Vec<_> = entries.iter().flat_map(deny_rules).collect();
         if is_strict || !entries.is_empty() {

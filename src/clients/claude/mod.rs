@@ -5,6 +5,7 @@ pub mod addons;
 pub mod checks;
 pub mod credentials;
 pub mod files;
+pub mod initialize;
 pub mod plugins;
 pub mod sending;
 pub mod sources;

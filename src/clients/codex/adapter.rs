@@ -29,12 +29,16 @@ pub static AGENT: Agent = Agent {
     short_prompt_flags: &[],
     dialect: &DIALECT,
     grammar: Grammar {
-        subcommands: "agents app app-server archive completion debug delete doctor exec-server execpolicy features \
+        subcommands: "agents app archive completion debug delete doctor exec-server execpolicy features \
             git-credential help login logout mcp migrate-nfs-db migrate-rollouts plugin queue remote-control \
             responses-api-proxy sandbox tcp-tunnel unarchive update",
+        inner_subcommands: "app-server/daemon app-server/generate-json-schema app-server/generate-ts \
+            app-server/help app-server/proxy",
         one_value: "-a --ask-for-approval --add-dir --base -c --config -C --cd --color --commit --cyber-access-program --disable --enable \
             --env --local-provider -m --model -o --output-last-message --output-schema -p --profile --remote \
-            --remote-auth-token-env -s --sandbox --thread-source --title",
+            --remote-auth-token-env -s --sandbox --thread-source --title \
+            --cloud-skills-snapshot --code-mode-host --listen --startup-client-info --ws-audience --ws-auth \
+            --ws-issuer --ws-max-clock-skew-seconds --ws-shared-secret-file --ws-token-file --ws-token-sha256",
         many_values: "-i --image",
         elsewhere: "--cloud --remote",
         ..Grammar::NONE

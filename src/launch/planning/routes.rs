@@ -29,7 +29,7 @@ pub fn of(context: &Context, selector: &str) -> Vec<Way> {
 /// The plan of a launch with these selectors, and the surroundings as the agent would see them. It runs nothing.
 pub fn dry_plan(context: &Context, agent: &str, selectors: &[String]) -> Result<(Context, Plan)> {
     let args = Vec::from_iter(selectors.iter().chain([&Keyword::Dry.word()]).map(Into::into));
-    let request = Request { agent: agent.into(), through: &[], args: &args };
+    let request = Request { agent: agent.into(), through: &[], args: &args, has_selectors: true };
     let mut master = MasterFile::default();
     let (command, plain) = CommandLine::read(context.clone(), request, &mut master)?;
     let plan = planning::with_selection(&command, master.take(context)?, &command.selectors, plain)?.plan;
