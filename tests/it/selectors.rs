@@ -136,5 +136,5 @@ fn what_is_taken_out_stays_out_whatever_brings_others_in() {
     for line in ["+-gh:delete ++own", "++own +-gh:delete", "+-gh:delete"] {
         assert_eq!(home.claude(line).flag("--disallowedTools").unwrap(), "mcp__gh__delete", "{line}");
     }
-    home.run("+safe ++more ++dry").succeeds().hides("on demand");
+    home.run("+safe ++more ++dry").succeeds().hides("when the model needs it");
 }
