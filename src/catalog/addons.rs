@@ -1,5 +1,7 @@
 //! The skills and plugins that a name can mean.
 
+use std::rc::Rc;
+
 use super::Group;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
@@ -12,18 +14,22 @@ use crate::config::document::Node;
 /// One agent's skills, or its plugins.
 pub struct Installed {
     pub agent: &'static Agent,
-    pub finder: Box<dyn Addons>,
+    pub finder: Rc<dyn Addons>,
     pub items: Vec<Addon>,
 }
 
 impl Installed {
     pub fn read(agent: &'static Agent, kind: Kind, context: &Context, line: &Line) -> Result<Self> {
-        let finder = (agent.addons)(context, line)?;
+        Self { agent, finder: (agent.addons)(context, line)?.into(), items: Vec::new() }.of_kind(kind)
+    }
+
+    /// The same agent's items of this kind.
+    pub fn of_kind(&self, kind: Kind) -> Result<Self> {
         let items = match kind {
-            Kind::Skill => finder.skills(),
-            Kind::Plugin => finder.plugins()?,
+            Kind::Skill => self.finder.skills(),
+            Kind::Plugin => self.finder.plugins()?,
         };
-        Ok(Self { agent, finder, items })
+        Ok(Self { agent: self.agent, finder: self.finder.clone(), items })
     }
 
     /// Those of every agent but one. An agent whose settings cannot be read has none.

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::base::text::pasteable;
+use crate::catalog::addons::check_known;
 use crate::catalog::approvals::{Approvals, Proposal};
 use crate::catalog::edit::{Editor, check_name};
 use crate::catalog::{Catalog, Group};
@@ -51,6 +52,9 @@ pub fn define(context: &Context, name: &str, selectors: &[String], is_for_team: 
             "your master file has a group `{name}`, which would hide the team's"
         ))
         .help("choose another name"));
+    }
+    for wish in picks.addons.iter().filter(|wish| wish.must_exist() && words.contains(&wish.word())) {
+        check_known(wish.kind, &wish.name, context, false)?;
     }
     editor.save()?;
     ui::note(format_args!("+{name} is now {}", members_line(&picks)));

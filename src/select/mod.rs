@@ -23,7 +23,7 @@ use crate::config::filter::ToolFilter;
 use crate::config::server::Kind;
 use crate::config::snapshot::Groups;
 use crate::config::source::Scope;
-use addons::Wishes;
+use addons::{Wish, Wishes};
 pub use broken::BrokenServers;
 use lookup::{Lookup, Target};
 use picks::Unresolved;
@@ -458,6 +458,11 @@ pub fn name_in<'a>(catalog: &'a Catalog, member: &str) -> Option<&'a str> {
         Target::Server(name) => name,
         Target::Group(group) => group.name(),
     })
+}
+
+/// The selector, if it is about a skill or a plugin.
+pub fn wish_in(catalog: &Catalog, selector: &str) -> Option<Wish> {
+    Lookup::new(catalog, None).wish(selector.trim_start_matches('+'), false)
 }
 
 /// The catalog's groups, as far as they hold these servers.

@@ -1,11 +1,15 @@
 //! What TAB offers for a selector, or for a server's name after one of mcpsel's verbs.
 
+mod addons;
+
 use std::ffi::OsString;
+use std::path::Path;
 
 use crate::base::paths::{Context, split_config};
 use crate::base::problem::Result;
 use crate::base::text::{counted, is_unprintable, name_as_word, one_line, without_secret};
 use crate::catalog::Catalog;
+use crate::clients::agent::Agent;
 use crate::config::entry::Entry;
 use crate::config::server::{Transport, abridged};
 use crate::config::source::Scope;
@@ -118,7 +122,18 @@ pub fn candidates(line: &[OsString]) -> Result<Vec<(String, String)>> {
     let context = Context::new(config)?;
     let seen = SeenStore::of(&context);
     let catalog = Catalog::of_everything(&context)?;
-    let found = names(&format!("{implied}{typed}"), &catalog, |entry| seen.get(&entry.cache_key().ok()?));
+    let selector = format!("{implied}{typed}");
+    let mut found = names(&selector, &catalog, |entry| seen.get(&entry.cache_key().ok()?));
+    let named = |word: &OsString| Agent::named(Path::new(word).file_name()?.to_str()?);
+    // The other verbs take only servers.
+    let first = before.first().map(|word| word.to_string_lossy());
+    let takes_addons = first.is_none_or(|first| {
+        first.starts_with(['+', '-']) || ["run", "use", "group", "list", "ls"].contains(&&*first)
+    });
+    if takes_addons {
+        let agent = named(program).or_else(|| named(before.get(1).filter(|_| before[0] == "run")?));
+        found.extend(addons::names(&selector, agent, &context, SCREENFUL));
+    }
     Ok(found.into_iter().map(|(word, about)| (word[implied.len()..].to_owned(), about)).collect())
 }
 

@@ -104,6 +104,11 @@ impl Cost {
         };
         cost.map(cells).unwrap_or_default()
     }
+
+    /// The same cells for a skill or a plugin, which has only tokens.
+    pub fn cells_of_tokens(count: usize) -> [String; 5] {
+        [String::new(), String::new(), tokens(count), String::new(), String::new()]
+    }
 }
 
 /// Servers start side by side, so together they take as long as the slowest.

@@ -39,7 +39,10 @@ pub fn of_group(selector: &str, picks: &Picks, rows: &[&Row]) -> String {
     heading(
         selector,
         "a group",
-        &[("servers", members_line(picks)), ("cost", cost.map_or_else(unmeasured, Cost::summary))],
+        &[
+            (if picks.addons.is_empty() { "servers" } else { "members" }, members_line(picks)),
+            ("cost", cost.map_or_else(unmeasured, Cost::summary)),
+        ],
     )
 }
 

@@ -15,6 +15,7 @@ use crate::config::dialect::Dialect;
 use crate::config::entry::Entry;
 use crate::config::filter::ToolFilter;
 use crate::config::source::Scope;
+use crate::select::addons::Wish;
 use crate::select::{Picks, group_members, precedence};
 use crate::state::imported;
 use crate::state::pins::store::{Pins, Status};
@@ -212,10 +213,11 @@ impl<'a> Inventory<'a> {
     }
 }
 
-/// A group's servers in one line.
+/// A group's members in one line.
 pub fn members_line(picks: &Picks) -> String {
     let words = picks.iter().flat_map(|pick| pick.words(&pick.entry.word()));
     let missing = picks.missing().map(|(name, _)| format!("{name}? (missing)"));
+    let words = words.chain(picks.addons.iter().map(Wish::word));
     words.map(|word| word[1..].to_owned()).chain(missing).collect::<Vec<_>>().join(" ")
 }
 

@@ -1,4 +1,8 @@
-//! The servers and groups as `++` and `list` print them, in a table or as JSON.
+//! The servers, groups, skills and plugins as `++` and `list` print them, in a table or as JSON.
+
+pub mod addons;
+
+use std::io::IsTerminal;
 
 use console::Style;
 use serde_json::{Value, json};
@@ -31,7 +35,9 @@ pub fn print(context: &Context, mut catalog: Catalog, viewer: Option<&Dialect>) 
     catalog.read_sources(context);
     let inventory = Inventory::of(&catalog, viewer, context);
     let mut problems = problems(&catalog, &inventory);
-    if inventory.rows.is_empty() {
+    let is_short = std::io::stdout().is_terminal();
+    let addons = addons::sections(&addons::rows(context, &catalog, viewer), is_short);
+    if inventory.rows.is_empty() && addons.is_empty() {
         problems.iter().for_each(ui::note);
         if catalog.master.is_none() {
             return Err(no_config(&catalog.master_path));
@@ -39,7 +45,8 @@ pub fn print(context: &Context, mut catalog: Catalog, viewer: Option<&Dialect>) 
         ui::note("the config has no server; `mcpsel add` adds one");
         return Ok(());
     }
-    ui::print(servers(&inventory) + &groups(&inventory))?;
+    let servers = (!inventory.rows.is_empty()).then(|| servers(&inventory));
+    ui::print(Vec::from_iter(servers.into_iter().chain(addons).chain(groups(&inventory))).join("\n"))?;
     problems.extend(
         inventory.rows.iter().filter_map(|row| row.entry.server().err()).map(|problem| problem.to_string()),
     );
@@ -78,19 +85,22 @@ fn servers(inventory: &Inventory) -> String {
     table.render()
 }
 
-fn groups(inventory: &Inventory) -> String {
+fn groups(inventory: &Inventory) -> Option<String> {
     if inventory.groups.is_empty() {
-        return String::new();
+        return None;
     }
     let name = Column::new("GROUP").styled(Style::new().bold().magenta()).yielding(0, 24);
-    let mut table = Table::new(vec![name, Column::new("SERVERS").yielding(0, 8)]);
+    let has_addons =
+        inventory.groups.iter().flat_map(|(_, picks)| picks).any(|picks| !picks.addons.is_empty());
+    let mut table =
+        Table::new(vec![name, Column::new(if has_addons { "MEMBERS" } else { "SERVERS" }).yielding(0, 8)]);
     for (group, picks) in &inventory.groups {
         let members = picks.as_ref().map_or_else(|_| "(broken)".to_owned(), |picks| members_line(picks));
         let mark = if inventory.unapproved_groups.contains(group.name()) { "(needs approval) " } else { "" };
         let members = format!("{mark}{members}");
         table.row([format!("+{}", name_as_word(group.name())), members], false);
     }
-    format!("\n{}", table.render())
+    Some(table.render())
 }
 
 pub fn row_json(row: &Row) -> Value {

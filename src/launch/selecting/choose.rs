@@ -10,15 +10,18 @@ use crate::catalog::Catalog;
 use crate::catalog::approvals::Proposal;
 use crate::catalog::master::no_config;
 use crate::clients::agent::adapter::Agent;
+use crate::clients::agent::addons::Kind;
 use crate::clients::agent::grammar::Line;
 use crate::config::dialect::Dialect;
+use crate::select::addons::Wish;
 use crate::select::words::{self, Keyword};
 use crate::select::{self, Saved, Selection};
 use crate::state::last::Launcher;
 use crate::state::project::ProjectStore;
 use crate::ui;
 use crate::ui::inventory::Inventory;
-use crate::ui::picker::{self, Opening, Tick, Ticks};
+use crate::ui::listing::addons;
+use crate::ui::picker::{self, AddonTicks, Opening, Tick, Ticks};
 
 pub struct Chooser<'a> {
     pub context: &'a Context,
@@ -153,7 +156,8 @@ impl<'a> Chooser<'a> {
         let start = self.starting_point(words)?;
         self.approve_groups(&start)?;
         let inventory = Inventory::of(&self.catalog, self.viewer, self.context);
-        if inventory.rows.is_empty() {
+        let addons = addons::rows(self.context, &self.catalog, self.viewer);
+        if inventory.rows.is_empty() && addons.is_empty() {
             return Err(no_config(&self.catalog.master_path));
         }
         let ticked = inventory.rows.iter().enumerate().filter_map(|(at, row)| {
@@ -162,27 +166,47 @@ impl<'a> Chooser<'a> {
         });
         let ticks: Ticks = ticked.collect();
         let besides = [
-            (start.keeps_own, ", plus the agent's own"),
+            (start.keeps_own && !start.leaves_servers, ", plus the agent's own"),
             (start.more.is_some(), ", plus the rest on demand"),
         ];
         let besides: String =
             besides.into_iter().filter_map(|(applies, words)| applies.then_some(words)).collect();
-        let opening = Opening { is_last: selects_nothing(words) && !ticks.is_empty(), ticks, besides };
-        let ticks = picker::pick(&inventory, opening, &|entry| prepare::check_alone(self.context, entry))?;
+        // Of the last selection, only what still exists counts.
+        let exists = |wish: &&Wish| {
+            !selects_nothing(words) || wish.name.is_empty() || addons.iter().any(|row| row.is_named_by(wish))
+        };
+        let addon_ticks: AddonTicks =
+            start.picks.addons.iter().filter(exists).map(|wish| (wish.word(), None)).collect();
+        let is_last = selects_nothing(words)
+            && (!ticks.is_empty() || start.picks.addons.iter().any(|wish| !wish.is_implied));
+        // Servers that were ticked and no longer are must not come back with the default.
+        let wants_none = Keyword::None.is_in(words) || !ticks.is_empty();
+        let with_no_server = if wants_none { "no server" } else { "the usual servers" };
+        let opening = Opening { ticks, addons, addon_ticks, is_last, besides, with_no_server };
+        let (ticks, addon_ticks) =
+            picker::pick(&inventory, opening, &|entry| prepare::check_alone(self.context, entry))?;
         let mut picked = start.modifiers();
-        let mut ticked_groups = BTreeSet::new();
+        let mut ticked_groups = BTreeSet::from_iter(addon_ticks.values().flatten().copied());
         for (at, Tick { pick, group }) in ticks {
-            ticked_groups.extend(group.map(|group| format!("+{}", inventory.groups[group].0.name())));
+            ticked_groups.extend(group);
             picked.extend(pick.words(&inventory.rows[at].word()));
         }
-        // The result names servers only, so this is the last chance to see that a team's group chose them.
+        // The result names no group, so this is the last chance to see that a team's group chose them.
         for group in ticked_groups {
+            let group = format!("+{}", inventory.groups[group].0.name());
             self.approve_groups(&select::select(&[group], &self.catalog, self.viewer, &Saved::default())?)?;
         }
-        if picked.iter().all(|word| *word == Keyword::Lazy.word()) {
+        if picked.iter().all(|word| *word == Keyword::Lazy.word()) && (wants_none || addon_ticks.is_empty()) {
             picked = vec![Keyword::None.word()];
         }
-        picked.extend(start.picks.addons.iter().map(select::addons::Wish::word));
+        // Nor must the default's skills or plugins.
+        for kind in Kind::ALL {
+            let is_unticked =
+                !addon_ticks.keys().any(|word| word.starts_with(&format!("+{}", kind.word(""))));
+            let had_default = start.picks.addons.of(kind).any(|wish| wish.is_implied && !wish.removes);
+            picked.extend((is_unticked && had_default).then(|| format!("+-{}", kind.word(""))));
+        }
+        picked.extend(addon_ticks.into_keys());
         Ok(picked)
     }
 }

@@ -7,10 +7,12 @@ use nucleo_matcher::pattern::{Atom, AtomKind, CaseMatching, Normalization};
 use nucleo_matcher::{Matcher, Utf32Str};
 
 use crate::base::text::one_line;
+use crate::select::addons::Wish;
 use crate::ui::cost::Cost;
 use crate::ui::inventory::{Inventory, members_line};
+use crate::ui::listing::addons::AddonRow;
 
-/// A group or a server.
+/// A group, a server, a skill or a plugin.
 pub struct Item {
     pub name: String,
     pub kind: &'static str,
@@ -22,17 +24,28 @@ pub struct Item {
     pub group: Option<usize>,
     /// The rows of which the group has only some tools.
     pub narrowed: Vec<usize>,
+    /// The selectors for skills and plugins that it stands for.
+    pub words: Vec<String>,
+    /// What it adds to a request, if it is a skill or a plugin.
+    pub addon_tokens: Option<usize>,
 }
 
-/// The groups, and then the servers.
-pub fn all(inventory: &Inventory) -> Vec<Item> {
+impl Item {
+    /// How many ticks it makes.
+    pub fn size(&self) -> usize {
+        self.rows.len() + self.words.len()
+    }
+}
+
+/// The groups, the servers, the skills and the plugins, in that order.
+pub fn all(inventory: &Inventory, addons: &[AddonRow]) -> Vec<Item> {
     let mut rows_of: HashMap<_, Vec<_>> = HashMap::new();
     for (at, row) in inventory.rows.iter().enumerate() {
         row.groups.iter().for_each(|group| rows_of.entry(group.as_str()).or_default().push(at));
     }
     let groups = inventory.groups.iter().enumerate().filter_map(|(index, (group, picks))| {
         let picks = picks.as_ref().ok()?;
-        let rows = rows_of.remove(group.name())?;
+        let rows = rows_of.remove(group.name()).or_else(|| picks.has_only_addons().then(Vec::new))?;
         let is_narrowed = |at: &usize| {
             picks.get(inventory.rows[*at].entry.name()).is_some_and(|pick| !pick.tools.is_open())
         };
@@ -44,7 +57,10 @@ pub fn all(inventory: &Inventory) -> Vec<Item> {
                 .iter()
                 .map(|at| &inventory.rows[*at])
                 .map(|row| row.cost_with(&picks.get(row.entry.name())?.tools))
-                .sum(),
+                .sum::<Option<Cost>>()
+                .filter(|_| !rows.is_empty()),
+            words: picks.addons.iter().map(Wish::word).collect(),
+            addon_tokens: None,
             narrowed: rows.iter().copied().filter(is_narrowed).collect(),
             rows,
             group: Some(index),
@@ -58,8 +74,21 @@ pub fn all(inventory: &Inventory) -> Vec<Item> {
         rows: vec![at],
         group: None,
         narrowed: Vec::new(),
+        words: Vec::new(),
+        addon_tokens: None,
     });
-    groups.chain(servers).collect()
+    let addons = addons.iter().map(|row| Item {
+        name: one_line(&row.word()),
+        kind: row.addon.kind.name(),
+        about: row.about(),
+        cost: None,
+        rows: Vec::new(),
+        group: None,
+        narrowed: Vec::new(),
+        words: vec![format!("+{}", row.word())],
+        addon_tokens: Some(row.tokens),
+    });
+    groups.chain(servers).chain(addons).collect()
 }
 
 /// An item that fits the filter.

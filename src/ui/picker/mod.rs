@@ -4,8 +4,8 @@ mod items;
 mod model;
 mod screen;
 
+pub use model::{AddonTicks, Opening, Tick, Ticks};
 use model::{Model, Outcome};
-pub use model::{Opening, Tick, Ticks};
 use screen::Screen;
 
 use super::inventory::Inventory;
@@ -14,7 +14,11 @@ use crate::base::problem::{Problem, Result};
 use crate::config::entry::Entry;
 
 /// `check` finds what would keep a server from starting.
-pub fn pick(inventory: &Inventory, opening: Opening, check: &dyn Fn(&Entry) -> Result<()>) -> Result<Ticks> {
+pub fn pick(
+    inventory: &Inventory,
+    opening: Opening,
+    check: &dyn Fn(&Entry) -> Result<()>,
+) -> Result<(Ticks, AddonTicks)> {
     let terminal = Terminal::get().ok_or_else(|| {
         Problem::new("`+` opens a picker, and there is no terminal")
             .help("name the servers; `mcpsel ++` lists them")
@@ -38,7 +42,7 @@ pub fn pick(inventory: &Inventory, opening: Opening, check: &dyn Fn(&Entry) -> R
     let _ = terminal.term.write_str("\r\x1b[J");
     terminal.restore();
     match outcome {
-        Outcome::Chosen => Ok(model.ticked),
+        Outcome::Chosen => Ok((model.ticked, model.ticked_addons)),
         Outcome::Cancelled => Err(Problem::cancelled()),
     }
 }

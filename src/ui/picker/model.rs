@@ -3,11 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use console::Key;
+use indexmap::IndexMap;
 
 use super::items::{self, Item, Match};
 use crate::base::text::is_unprintable;
 use crate::select::Pick;
 use crate::ui::inventory::Inventory;
+use crate::ui::listing::addons::AddonRow;
 
 /// By the row of the inventory.
 pub type Ticks = BTreeMap<usize, Tick>;
@@ -19,13 +21,20 @@ pub struct Tick {
     pub group: Option<usize>,
 }
 
+/// The ticked selectors for skills and plugins, each with the position of the group through which it was ticked.
+pub type AddonTicks = IndexMap<String, Option<usize>>;
+
 /// How the picker opens.
 pub struct Opening {
     pub ticks: Ticks,
+    pub addons: Vec<AddonRow>,
+    pub addon_ticks: AddonTicks,
     /// Whether the ticks are those of the last launch.
     pub is_last: bool,
     /// What loads whatever is ticked, as words that follow the count. Empty if nothing does.
     pub besides: String,
+    /// Which servers load if only skills and plugins are ticked, in words.
+    pub with_no_server: &'static str,
 }
 
 pub enum Outcome {
@@ -37,8 +46,11 @@ pub struct Model<'a> {
     pub inventory: &'a Inventory<'a>,
     pub items: Vec<Item>,
     pub ticked: Ticks,
+    pub ticked_addons: AddonTicks,
     /// What loads whatever is ticked, as words that follow the count. Empty if nothing does.
     pub besides: String,
+    /// Which servers load if only skills and plugins are ticked, in words.
+    pub with_no_server: &'static str,
     /// Whether the ticks are still those of the last launch.
     pub is_last: bool,
     pub filter: String,
@@ -50,14 +62,19 @@ pub struct Model<'a> {
 }
 
 impl<'a> Model<'a> {
-    pub fn new(inventory: &'a Inventory<'a>, Opening { ticks, is_last, besides }: Opening) -> Self {
-        let items = items::all(inventory);
+    pub fn new(
+        inventory: &'a Inventory<'a>,
+        Opening { ticks, addons, addon_ticks, is_last, besides, with_no_server }: Opening,
+    ) -> Self {
+        let items = items::all(inventory, &addons);
         Self {
             inventory,
             matches: items::matching(&items, ""),
             items,
             ticked: ticks,
+            ticked_addons: addon_ticks,
             besides,
+            with_no_server,
             is_last,
             filter: String::new(),
             cursor: 0,
@@ -71,6 +88,11 @@ impl<'a> Model<'a> {
             self.ticked.get(row).is_some_and(|tick| tick.group == item.group || !item.narrowed.contains(row))
         };
         item.rows.iter().filter(is_ticked).count()
+            + item
+                .words
+                .iter()
+                .filter(|word| self.ticked_addons.keys().any(|ticked| is_same(ticked, word)))
+                .count()
     }
 
     /// Acts on a key. `page` is how many items are on the screen.
@@ -109,23 +131,26 @@ impl<'a> Model<'a> {
         // Typing a name and pressing Enter means that server.
         if !self.filter.is_empty() {
             let item = &self.items[self.matches.get(self.cursor)?.item];
-            if self.ticks_of(item) < item.rows.len() {
+            if self.ticks_of(item) < item.size() {
                 self.toggle();
             }
         }
-        self.refused_enter = self.ticked.is_empty() && self.besides.is_empty();
+        self.refused_enter =
+            self.ticked.is_empty() && self.ticked_addons.is_empty() && self.besides.is_empty();
         (!self.refused_enter).then_some(Outcome::Chosen)
     }
 
     fn toggle(&mut self) {
         let Some(at) = self.matches.get(self.cursor).map(|found| found.item) else { return };
         let item = &self.items[at];
-        let was_ticked = self.ticks_of(item) == item.rows.len();
+        let was_ticked = self.ticks_of(item) == item.size();
         // One name is one server, so a definition takes the place of another of its name.
         let name = |row: usize| self.inventory.rows[row].entry.name();
         let names: BTreeSet<_> = item.rows.iter().map(|row| name(*row)).collect();
         self.ticked.retain(|row, _| !names.contains(name(*row)));
+        self.ticked_addons.retain(|ticked, _| !item.words.iter().any(|word| is_same(ticked, word)));
         if !was_ticked {
+            self.ticked_addons.extend(item.words.iter().map(|word| (word.clone(), item.group)));
             let in_group = |row| self.inventory.groups[item.group?].1.as_ref().ok()?.get(name(row)).cloned();
             let pick = |row| in_group(row).unwrap_or_else(|| Pick::of(&self.inventory.rows[row].entry));
             self.ticked
@@ -136,4 +161,9 @@ impl<'a> Model<'a> {
         self.edit_filter(String::clear);
         self.cursor = at;
     }
+}
+
+/// Whether two selectors differ at most in being optional.
+fn is_same(a: &str, b: &str) -> bool {
+    a.trim_end_matches('?') == b.trim_end_matches('?')
 }

@@ -7,9 +7,10 @@ use console::{Alignment, Style, measure_text_width, pad_str, truncate_str};
 use super::items::{Item, Match};
 use super::model::Model;
 use crate::base::problem::Result;
-use crate::base::text::one_line;
+use crate::base::text::{counted, one_line};
+use crate::clients::agent::addons::Kind;
 use crate::config::entry::Entry;
-use crate::ui::cost::Cost;
+use crate::ui::cost::{Cost, tokens};
 use crate::ui::table::{Column, Table};
 
 /// The lines that are neither items nor ticks: the prompt, the titles, the total and the keys.
@@ -41,7 +42,9 @@ impl<'a> Screen<'a> {
         self.top = self.top.min(model.matches.len().saturating_sub(self.page));
         self.top = self.top.clamp((model.cursor + 1).saturating_sub(self.page), model.cursor);
 
-        let prompt = truncate_str(&format!("Servers: {}", model.filter), width, "").into_owned();
+        let has_addons = model.items.last().is_some_and(|item| item.addon_tokens.is_some());
+        let title = if has_addons { "Servers, skills and plugins" } else { "Servers" };
+        let prompt = truncate_str(&format!("{title}: {}", model.filter), width, "").into_owned();
         let prompt_width = measure_text_width(&prompt).max(1);
         let mut lines = vec![prompt];
         lines.extend(self.item_lines(model, width));
@@ -84,10 +87,8 @@ impl<'a> Screen<'a> {
         for (item, fault) in items().zip(&faults) {
             let about =
                 fault.as_ref().map_or_else(|| item.about.clone(), |fault| format!("(broken) {fault}"));
-            table.row(
-                [item.kind.to_owned()].into_iter().chain(Cost::cells(item.cost, most)).chain([about]),
-                false,
-            );
+            let cost = item.addon_tokens.map_or_else(|| Cost::cells(item.cost, most), Cost::cells_of_tokens);
+            table.row([item.kind.to_owned()].into_iter().chain(cost).chain([about]), false);
         }
         let indent = name_width + AROUND_NAME;
         let mut details = table.lines(Some(width.saturating_sub(indent)), self.has_colours).into_iter();
@@ -102,9 +103,7 @@ impl<'a> Screen<'a> {
             };
             let mark = match model.ticks_of(item) {
                 0 => "[ ]".to_owned(),
-                ticks => {
-                    self.paint(Style::new().green(), if ticks == item.rows.len() { "[x]" } else { "[-]" })
-                }
+                ticks => self.paint(Style::new().green(), if ticks == item.size() { "[x]" } else { "[-]" }),
             };
             let name = self.name(item, found, faults[at].is_some());
             let name = pad_str(
@@ -147,7 +146,7 @@ impl<'a> Screen<'a> {
 fn tick_lines(model: &Model, width: usize, most: usize) -> Vec<String> {
     let words =
         model.ticked.iter().flat_map(|(row, tick)| tick.pick.words(&model.inventory.rows[*row].word()));
-    let text = one_line(&words.collect::<Vec<_>>().join(" "));
+    let text = one_line(&words.chain(model.ticked_addons.keys().cloned()).collect::<Vec<_>>().join(" "));
     let options = textwrap::Options::new(width.max(1))
         .word_splitter(textwrap::WordSplitter::NoHyphenation)
         .word_separator(textwrap::WordSeparator::AsciiSpace)
@@ -162,6 +161,19 @@ fn tick_lines(model: &Model, width: usize, most: usize) -> Vec<String> {
 }
 
 fn total(model: &Model) -> String {
+    let parts = Kind::ALL.into_iter().filter_map(|kind| {
+        let of_kind = model.items.iter().filter(|item| item.kind == kind.name() && model.ticks_of(item) > 0);
+        let costs = Vec::from_iter(of_kind.filter_map(|item| item.addon_tokens));
+        let (count, sum) = (counted(costs.len(), kind.name()), tokens(costs.iter().sum()));
+        (!costs.is_empty()).then(|| format!("only {count}, {sum} tokens"))
+    });
+    let has_only_addons =
+        model.ticked.is_empty() && model.besides.is_empty() && !model.ticked_addons.is_empty();
+    let servers = if has_only_addons { model.with_no_server.to_owned() } else { total_of_servers(model) };
+    Vec::from_iter([servers].into_iter().chain(parts)).join("; ")
+}
+
+fn total_of_servers(model: &Model) -> String {
     let costs: Vec<_> = model
         .ticked
         .iter()

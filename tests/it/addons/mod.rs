@@ -1,7 +1,9 @@
 //! `+skill/NAME` and `+plugin/NAME`, with a stub for Claude.
 
 mod choosing;
+mod real_claude;
 mod saved;
+mod showing;
 
 use serde_json::{Value, json};
 

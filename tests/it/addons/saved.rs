@@ -80,3 +80,23 @@ fn a_teams_words_switch_nothing_until_they_are_approved() {
     home.run("trust --yes").succeeds();
     assert_launches(&home, &[("+fast", "own | -deploy -lint -guard"), ("+jira", "jira | -deploy -lint")]);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_launch_that_names_none_opens_no_skill_no_plugin_and_no_default() {
+    use rustix::fs::inotify::{CreateFlags, WatchFlags, add_watch, init};
+
+    let home = home();
+    home.run("use --global +slack").succeeds();
+    let watcher = init(CreateFlags::NONBLOCK).unwrap();
+    for path in
+        [".claude/skills", "project/.claude/skills", ".claude/plugins", ".local/state/mcpsel/default.json"]
+    {
+        add_watch(&watcher, home.path(path), WatchFlags::OPEN).unwrap();
+    }
+    let opens_any = |words| {
+        home.claude(words);
+        rustix::io::read(&watcher, &mut [0; 4096]).is_ok()
+    };
+    assert_eq!(["+jira", "+work", "+jira +skill/pdf"].map(opens_any), [false, false, true]);
+}
