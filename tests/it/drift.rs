@@ -71,6 +71,10 @@ fn flags_in(help: &str) -> BTreeMap<String, bool> {
 fn knows_hidden_flag(agent: &Agent, flag: &str) -> bool {
     let with_value = if flag.starts_with("--") { format!("{flag}=1") } else { flag.to_owned() };
     let complaint = run(agent, &[&with_value, "--made-up"]).stderr;
+    // Or of the value, which shows that it knows the flag.
+    if complaint.contains(&format!("option '{flag} <")) {
+        return true;
+    }
     let is_complaint = |line: &&str| line.to_lowercase().contains("unknown") || line.contains("unexpected");
     let Some(line) = complaint.lines().find(is_complaint) else { return false };
     let mut words =

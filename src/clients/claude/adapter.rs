@@ -80,18 +80,11 @@ impl Claude {
         let flag = launch.line.values("--settings").next_back();
         let given = flag.map_or(Ok(None), |value| files::given_settings(context, value, must_merge))?;
         let settings = files::settings_with(given.clone(), context, context.agent.as_ref(), true);
-        let hosts_rules = initialize::hosts_rules(launch)?;
-        let denying = Vec::from_iter(settings.roots().chain(&hosts_rules).cloned());
-        let administrators = || settings.roots_of(Owner::Administrator);
-        let managed = Vec::from_iter(administrators().chain(&hosts_rules).cloned());
+        let all = Vec::from_iter(settings.roots().cloned());
+        let managed = Vec::from_iter(settings.roots_of(Owner::Administrator).cloned());
         let rules = |key| managed.iter().filter_map(move |file| file.get(key));
         // Claude takes a value that it cannot read for `true`.
         let only_managed = rules("allowManagedMcpServersOnly").any(|only| only.as_bool() != Some(false));
-        let allowing = settings.iter().filter(|layer| !only_managed || layer.is_administrators());
-        // A host's allow list counts only where the administrator has none.
-        let hosts_list =
-            hosts_rules.iter().filter(|_| administrators().all(|it| it.get("allowedMcpServers").is_none()));
-        let allowing = Vec::from_iter(allowing.map(|layer| &layer.root).chain(hosts_list).cloned());
         let has_servers = !launch.chosen.is_empty() || launch.more.is_some();
         if has_servers || launch.addons.adds_any() {
             check_safe_mode(launch, &settings)?;
@@ -99,7 +92,7 @@ impl Claude {
         let has_projects = launch.servers().any(|chosen| chosen.entry.is_projects());
         let rejected = || files::rejected(context, StateFile::read(context).ok().flatten().as_ref());
         Ok(Self {
-            policy: ServerLists::new(context, READING, &denying, &allowing),
+            policy: ServerLists::new(context, READING, &all, if only_managed { &managed } else { &all }),
             plugins_only: files::plugins_only(&settings, "mcp").cloned(),
             rejected: if has_projects { rejected() } else { Vec::new() },
             switched_off: if has_servers { switched_off(context) } else { Vec::new() },

@@ -11,7 +11,7 @@ use super::{DIALECT, files, sources};
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::clients::agent::addons::{Addon, Addons, Kind, State, Switches, hooks, skills_in};
-use crate::clients::agent::{Exclusion, Layers, Line, Owner};
+use crate::clients::agent::{Exclusion, Layer, Layers, Line, Owner};
 use crate::config::document::Node;
 use crate::config::source::SourceOrBroken;
 
@@ -64,6 +64,13 @@ impl Claude {
         homes
     }
 
+    /// Under an editor or an SDK, `--settings` are the host's, and so not the user's to override.
+    fn is_hosts(&self, file: &Layer) -> bool {
+        self.context.flag_values(DIALECT.name, &["--input-format"]).any(|format| format == "stream-json")
+            && file.owner == Owner::User
+            && file.path() != files::config_folder(&self.context).join("settings.json")
+    }
+
     fn is_on_command_line(&self, addon: &Addon) -> bool {
         let mut given = self.context.flag_values(DIALECT.name, &["--plugin-dir"]);
         given.any(|folder| self.context.path(folder) == addon.path)
@@ -110,6 +117,9 @@ impl Addons for Claude {
             // mcpsel cannot always tell whether a list of marketplaces bars a plugin, so one that is on may load.
             (_, Some(rule)) if !plugin.is_some_and(|plugin| plugin.is_enabled) => {
                 State::Barred(Exclusion { owner: Owner::Administrator, place: Some(rule.place()) })
+            }
+            (Some((file, node)), _) if is_off(node) && self.is_hosts(file) => {
+                State::Barred(Exclusion::BY_FLAG)
             }
             // `/plugin` and `/skills` write the user's own choices for a project into its local file.
             (Some((file, node)), _) if is_off(node) => {

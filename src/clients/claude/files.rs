@@ -75,7 +75,27 @@ pub fn settings_with(
     for path in managed.concat().into_iter().chain([config_folder(context).join("remote-settings.json")]) {
         layers.read_or_skip(&path, Owner::Administrator);
     }
+    let hosts =
+        launch.and_then(|launch| hosts_policy(context, launch.flag("--managed-settings")?.last()?, &layers));
+    layers.add(Ok(hosts), Owner::Administrator, true);
     layers
+}
+
+/// The settings that say which servers may run.
+pub const POLICY_KEYS: [&str; 4] =
+    ["deniedMcpServers", "allowedMcpServers", "allowManagedMcpServersOnly", "strictPluginOnlyCustomization"];
+
+/// What Claude keeps of a host's managed settings. Its allow list counts only where the administrator has none.
+fn hosts_policy(context: &Context, value: &OsStr, others: &Layers) -> Option<Node> {
+    let name = "--managed-settings".as_ref();
+    let given = is_inline(value).then(|| given_json(context, value, name).ok())??;
+    let is_overruled = |key: &str| {
+        key == "allowedMcpServers"
+            && others.roots_of(Owner::Administrator).any(|file| file.get(key).is_some())
+    };
+    let keys = POLICY_KEYS.into_iter().filter(|key| !is_overruled(key));
+    let rules: serde_json::Value = keys.filter_map(|key| Some((key, given.get(key)?.to_json()))).collect();
+    given_json(context, rules.to_string().as_ref(), name).ok()
 }
 
 /// Whether `--setting-sources` leaves `user`, `project` or `local` in.

@@ -10,19 +10,15 @@ use serde::de::DeserializeOwned;
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Map, Value, json};
 
+use super::files::POLICY_KEYS;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::clients::agent::adapter::HostRequest;
 use crate::clients::agent::grammar::Flag;
 use crate::clients::agent::own::layers::{given_json, is_inline};
 use crate::clients::agent::{Entry, Launch, Line, Plan};
-use crate::config::document::Node;
 
 pub const HOST_REQUEST: HostRequest = HostRequest { is_sent, add_to_line, take_flags };
-
-/// The settings that say which servers may run.
-const POLICY_KEYS: [&str; 4] =
-    ["deniedMcpServers", "allowedMcpServers", "allowManagedMcpServersOnly", "strictPluginOnlyCustomization"];
 
 /// Values stay as they were written, since a prompt in JavaScript's JSON need not be valid Unicode.
 type Fields = IndexMap<String, Box<RawValue>>;
@@ -49,32 +45,39 @@ fn is_in_request(line: &Line, field: &str) -> bool {
 
 fn add_to_line(text: &str, line: &mut Line) {
     let Some((_, request)) = parse(text) else { return };
-    let settings = [
+    for (name, flag, applies) in [
         ("settings", "--settings", is_in_request(line, "settings")),
         ("managedSettings", "--managed-settings", line.has("--managed-settings-in-initialize")),
-    ];
-    // A session's record keeps the arguments, so they get only the rules, and not the host's credentials.
-    let mut add = |name: &str, value: &str, recorded: Value| {
-        let span = line.args.len()..line.args.len() + 1;
-        line.args.push(format!("{name}={recorded}").into());
-        line.flags.push(Flag { name: name.to_owned(), values: vec![value.into()], span });
-    };
-    for (name, flag, applies) in settings {
+    ] {
         if let Some(value) = request.get(name).filter(|value| applies && value.get().starts_with('{')) {
             let settings: Fields = field(&request, name).unwrap_or_default();
             let rules =
                 POLICY_KEYS.into_iter().filter_map(|key| Some((key, field::<Value>(&settings, key)?)));
-            add(flag, value.get(), rules.collect());
+            // A session's record keeps the arguments, so they get only the rules, and not the host's credentials.
+            add_flag(line, flag, value.get(), &rules.collect::<Value>().to_string());
         }
+    }
+    let mut add = |flag, value: &str| add_flag(line, flag, value, value);
+    for folder in field::<Vec<String>>(&request, "additionalDirectories").unwrap_or_default() {
+        add("--add-dir", &folder);
+    }
+    let plugins: Vec<Value> = field(&request, "plugins").unwrap_or_default();
+    for folder in plugins.iter().filter_map(|plugin| plugin["path"].as_str()) {
+        add("--plugin-dir", folder);
     }
     let in_process: Vec<String> = field(&request, "sdkMcpServers").unwrap_or_default();
     let others: Fields = field(&request, "mcpServers").unwrap_or_default();
     let names: Map<_, _> =
         in_process.into_iter().chain(others.into_keys()).map(|name| (name, json!({}))).collect();
     if !names.is_empty() {
-        let config = json!({ "mcpServers": names });
-        add("--mcp-config", &config.to_string(), config);
+        add("--mcp-config", &json!({ "mcpServers": names }).to_string());
     }
+}
+
+fn add_flag(line: &mut Line, name: &str, value: &str, value_in_args: &str) {
+    let span = line.args.len()..line.args.len() + 1;
+    line.args.push(format!("{name}={value_in_args}").into());
+    line.flags.push(Flag { name: name.to_owned(), values: vec![value.into()], span });
 }
 
 fn take_flags(text: &str, line: &Line, plan: &mut Plan) -> Result<Option<String>> {
@@ -87,8 +90,10 @@ fn take_flags(text: &str, line: &Line, plan: &mut Plan) -> Result<Option<String>
     };
     let settings = take("settings", "--settings=");
     let tools = take("disallowedTools", "--disallowedTools=");
-    let tools = tools.iter().flat_map(|list| list.split(',')).map(str::to_owned).collect();
-    let folders = take("additionalDirectories", "--add-dir=");
+    let lists: [(_, Vec<_>); 2] = [
+        ("disallowedTools", tools.iter().flat_map(|list| list.split(',')).map(str::to_owned).collect()),
+        ("additionalDirectories", take("additionalDirectories", "--add-dir=")),
+    ];
     if plan.flags.len() == flags_before {
         return Ok(None);
     }
@@ -98,13 +103,10 @@ fn take_flags(text: &str, line: &Line, plan: &mut Plan) -> Result<Option<String>
             let merged: Value = serde_json::from_slice(file.bytes())?;
             request.insert("settings".to_owned(), to_raw_value(&merged)?);
         }
-        for (name, ours) in [("disallowedTools", &tools), ("additionalDirectories", &folders)] {
-            if !Vec::<String>::is_empty(ours) {
-                let mut list: Vec<String> =
-                    serde_json::from_str(request.get(name).map_or("[]", |it| it.get()))?;
-                list.extend_from_slice(ours);
-                request.insert(name.to_owned(), to_raw_value(&list)?);
-            }
+        for (name, ours) in lists.iter().filter(|(_, ours)| !ours.is_empty()) {
+            let mut list: Vec<String> = serde_json::from_str(request.get(*name).map_or("[]", |it| it.get()))?;
+            list.extend_from_slice(ours);
+            request.insert((*name).to_owned(), to_raw_value(&list)?);
         }
         message.insert("request".to_owned(), to_raw_value(&request)?);
         serde_json::to_string(&message)
@@ -114,12 +116,6 @@ fn take_flags(text: &str, line: &Line, plan: &mut Plan) -> Result<Option<String>
             "have the program that starts Claude send lists of strings for what `--initialize-fields` names",
         )
     })
-}
-
-/// The rules that the host enforces as an administrator would.
-pub fn hosts_rules(launch: &Launch) -> Result<Option<Node>> {
-    let value = launch.line.values("--managed-settings").next_back().filter(|value| is_inline(value));
-    value.map(|value| given_json(launch.context, value, "--managed-settings".as_ref())).transpose()
 }
 
 /// Leaves out each selected server whose name the caller gives to one of its own, with `--mcp-config` or in the

@@ -82,15 +82,27 @@ fn our_rules_join_the_hosts_in_the_request_and_its_credentials_stay_off_the_disk
 #[test]
 fn the_hosts_policy_holds_for_a_server_whose_command_claude_would_not_see() {
     let home = Home::with_servers(json!({ "a": { "command": "cat", "lazy": true } }));
-    let denying = json!({ "deniedMcpServers": [{ "serverCommand": ["cat"] }] });
+    let denying =
+        json!({ "env": { "KEY": "HOSTS-SECRET" }, "deniedMcpServers": [{ "serverCommand": ["cat"] }] });
     for (flag, fields) in [
         ("--initialize-fields=settings".to_owned(), json!({ "settings": denying })),
         ("--managed-settings-in-initialize".to_owned(), json!({ "managedSettings": denying })),
         (format!("--managed-settings={denying}"), json!({})),
     ] {
-        launch(&home, &format!("+a {flag}"), &request(fields)).fails(2, &["policy"]);
+        launch(&home, &format!("+a {flag}"), &request(fields)).fails(2, &["policy"]).hides("HOSTS-SECRET");
         assert_eq!(home.calls().len(), 0, "{flag}");
     }
+}
+
+#[test]
+fn a_selection_does_not_switch_on_what_the_host_has_switched_off() {
+    let home = Home::usual();
+    home.install_skill("claude", "pdf");
+    let sent = request(json!({ "settings": { "skillOverrides": { "pdf": "off" } } }));
+    launch(&home, "+skill/pdf --initialize-fields=settings", &sent).fails(2, &["this command, exclude it"]);
+    home.run("use +skill/pdf").succeeds();
+    launch(&home, "--initialize-fields=settings", &sent).succeeds().says(&["`skill/pdf` is left out"]);
+    assert_eq!(home.call().0["stdin"], sent);
 }
 
 #[test]

@@ -182,6 +182,15 @@ fn it_outlasts_an_upgrade_and_a_move_of_mcpsel_and_says_when_mcpsel_is_gone() {
 }
 
 #[test]
+fn a_clash_with_a_server_that_a_host_gives_to_codex_is_reported() {
+    let (home, _) = with_default();
+    home.link("bin/codex", &*FIXTURE);
+    let args = ["exec", "--experimental-json", "--config", "mcp_servers.jira.command=\"true\""];
+    let ran = from_host(&home, &set_up(&home, "codex"), &args).succeeds().says(&["runs as `jira-mcpsel`"]);
+    assert_eq!(ran.stdout, "agent ran\n");
+}
+
+#[test]
 fn nothing_is_asked_even_at_a_terminal() {
     let (mut home, program) = with_default();
     home.write("project/.mcp.json", json!({ "mcpServers": { "cloned": { "command": "cat" } } }));

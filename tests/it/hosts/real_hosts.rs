@@ -7,6 +7,7 @@ use crate::harness::agents::Agent;
 use crate::harness::mcp::Mcp;
 use crate::harness::model::marks;
 use crate::harness::real::offline;
+use crate::harness::skills::skills_in;
 use crate::harness::{Ran, with};
 
 /// An agent with the servers `own` and `kept`, whose default is `+jira`, and the path of its program.
@@ -62,6 +63,34 @@ fn an_in_process_server_of_claudes_sdk_keeps_its_name() {
 }
 
 #[test]
+fn skills_are_chosen_beside_the_settings_that_claudes_sdk_sends_on_stdin() {
+    offline(&["claude", "claude-agent-acp"], || {
+        let (claude, program) = hosted("claude");
+        let home = &claude.home;
+        home.install_skill("claude", "wanted");
+        home.install_skill("claude", "other");
+        home.write_skill("hosts/.claude/skills", "added");
+        home.run("use +jira +-jira:spare_jira_end +skill/wanted").succeeds();
+        let options = json!({
+            "pathToClaudeCodeExecutable": program,
+            "settingsDelivery": "initialize",
+            "settings": { "permissions": { "deny": ["Bash"] } },
+            "disallowedTools": ["Edit"],
+            "additionalDirectories": [home.path("hosts")],
+        });
+        assert_eq!(run_sdk(&claude, "claude-sdk.mjs", options, &["app"]).stdout, "success\n");
+        let request = &claude.model.requests()[0];
+        let tools = &request["tools"];
+        assert_eq!(
+            [skills_in(request), marks(tools, "tag"), marks(tools, "spare")],
+            ["wanted", "inprocess jira", ""]
+        );
+        let has = |name| tools.as_array().unwrap().iter().any(|tool| tool["name"] == name);
+        assert_eq!(["Bash", "Edit", "Read"].map(has), [false, false, true]);
+    });
+}
+
+#[test]
 fn the_acp_adapter_gets_the_selection_and_its_clients_settings_hold() {
     offline(&["claude", "claude-agent-acp"], || {
         let (mut claude, program) = hosted("claude");
@@ -77,8 +106,8 @@ fn the_acp_adapter_gets_the_selection_and_its_clients_settings_hold() {
         let prompt = json!({ "sessionId": session["result"]["sessionId"], "prompt": [{ "type": "text", "text": "hi" }] });
         let answer = editor.request("session/prompt", prompt);
         assert_eq!(answer["result"]["stopReason"], "end_turn", "{session} {answer}");
-        let request = &claude.model.requests()[0];
-        assert_eq!([marks(request, "tag"), marks(request, "spare")], ["editors jira kept", "editors kept"]);
+        let tools = &claude.model.requests()[0]["tools"];
+        assert_eq!([marks(tools, "tag"), marks(tools, "spare")], ["editors jira kept", "editors kept"]);
         editor.close();
     });
 }
