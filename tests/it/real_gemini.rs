@@ -66,6 +66,23 @@ fn undoing_restores_each_shape_of_settings_byte_for_byte() {
 }
 
 #[test]
+fn a_later_set_up_adds_room_for_skills_and_all_is_undone() {
+    for settings in
+        ["{}", r#"{"skills": {"disabled": ["old"]}}"#, "{\r\n\"skills\": { /* none */ }, \"mcp\": {}\r\n}"]
+    {
+        let home = stubbed(settings);
+        home.install_skill("gemini", "pdf");
+        home.run("run gemini +jira +skill/pdf").succeeds();
+        home.run("run gemini +-skill/pdf").fails(2, &["0 of Gemini's own skills", "mcpsel setup gemini"]);
+        home.run("setup gemini --yes").succeeds().says(&["_SKILL_18:-"]).hides("_OFF_");
+        home.run("setup gemini --yes").succeeds().says(&["set up already"]);
+        home.run("run gemini +jira +-skill/pdf").succeeds();
+        home.run("setup gemini --undo --yes").succeeds();
+        assert_eq!(home.read(SETTINGS), settings);
+    }
+}
+
+#[test]
 fn undoing_keeps_what_was_changed_since() {
     let home = stubbed("{}");
     let mut settings: serde_json::Value = serde_json::from_str(&home.read(SETTINGS)).unwrap();

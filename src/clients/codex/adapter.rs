@@ -1,12 +1,12 @@
 //! Codex takes one inline table on the command line, which switches its own servers off and adds ours. Other
 //! users can see a command line, so no value is ever in it.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::{Map, Value, json};
 
 use super::requirements::Requirements;
-use super::{DIALECT, INHERITED, files};
+use super::{DIALECT, INHERITED, addons, files};
 use crate::base::glob;
 use crate::base::problem::{Problem, Result};
 use crate::clients::agent::own::OwnServer;
@@ -51,6 +51,7 @@ pub static AGENT: Agent = Agent {
     has_headers_helper: true,
     follows_list_changes: false,
     read: |launch| Ok(Box::new(Codex::read(launch)?)),
+    addons: addons::read,
     sending: super::sending::rule,
     ..Agent::BASE
 };
@@ -77,8 +78,7 @@ impl Codex {
 
     /// Whether the user adds this server with `-c`, which is as explicit as selecting it.
     fn is_given(&self, name: &str) -> bool {
-        let is_on_the_line = |own: &OwnServer| own.layer.path() == Path::new(files::ON_THE_LINE);
-        self.own.named(name).any(|own| has_command_or_url(own.node()) && is_on_the_line(own))
+        self.own.named(name).any(|own| has_command_or_url(own.node()) && files::is_on_the_line(&own.layer))
     }
 
     /// The settings for a plugin's server of this name. Our entry would escape them.
@@ -175,10 +175,7 @@ impl Adapter for Codex {
         let has_servers = !table.is_empty();
         for name in self.own.names() {
             if !table.contains_key(name) && launch.displaces_own(name) && !self.is_given(name) {
-                // Of the administrator's files, only the machine's `config.toml` is weaker than the command line.
-                self.own.check_can_drop(name, |layer| {
-                    layer.is_administrators() && layer.path() != Path::new(files::SYSTEM_CONFIG)
-                })?;
+                self.own.check_can_drop(name, files::beats_the_line)?;
                 table.insert(name.to_owned(), self.stub(name));
             }
         }
@@ -211,6 +208,15 @@ fn flags(launch: &Launch, table: Map<String, Value>, has_servers: bool, plan: &m
             "Codex takes its servers in one argument, and these need more than its 128 KiB",
         )
         .help("select fewer, or take some out of `++more` with `+-NAME`"));
+    }
+    for table in addons::settings(launch, plan)? {
+        if table.len() >= ARGUMENT_LIMIT {
+            return Err(Problem::new(
+                "Codex takes its skills in one argument, and these need more than its 128 KiB",
+            )
+            .help("switch fewer off for this run, and the others for good in Codex's `/skills`"));
+        }
+        settings.push(table);
     }
     // Without this, a server that takes over two seconds to start is missing from the first request.
     settings.extend(has_servers.then(|| "mcp_optional_startup_grace_ms=0".to_owned()));

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
@@ -11,11 +11,11 @@ use crate::clients::agent::{Layer, Layers, Owner};
 use crate::config::document::{self, Format, Node};
 
 pub const NAME: &str = "codex";
-pub const SYSTEM_CONFIG: &str = "/etc/codex/config.toml";
+const SYSTEM_CONFIG: &str = "/etc/codex/config.toml";
 pub const PROJECT_CONFIG: &str = ".codex/config.toml";
 
 /// What a `-c` setting has in place of a file's path.
-pub const ON_THE_LINE: &str = "-c";
+const ON_THE_LINE: &str = "-c";
 
 pub fn home(context: &Context) -> PathBuf {
     context.var_or_home("CODEX_HOME", ".codex")
@@ -50,13 +50,55 @@ fn weaker_than_project(context: &Context) -> Layers {
     layers
 }
 
-/// The `-c` settings on servers, plugins and projects, and then what an administrator enforces.
+pub fn is_on_the_line(layer: &Layer) -> bool {
+    layer.path() == Path::new(ON_THE_LINE)
+}
+
+/// Of the administrator's files, only the machine's `config.toml` is weaker than the command line.
+pub fn beats_the_line(layer: &Layer) -> bool {
+    layer.is_administrators() && layer.path() != Path::new(SYSTEM_CONFIG)
+}
+
+/// The key and the value of each `-c` setting.
+fn on_the_line(context: &Context) -> impl Iterator<Item = (&str, &str)> {
+    let flags = context.flag_values(NAME, &["-c", "--config"]);
+    flags.filter_map(|setting| setting.to_str()?.split_once('=')).map(|(key, value)| (key.trim(), value))
+}
+
+/// The top-level table that a `-c` setting is about.
+pub fn table_of(setting: &str) -> &str {
+    setting.split(['.', '=']).next().unwrap_or_default().trim()
+}
+
+/// What the `-c` settings together make of a table. Each replaces whatever an earlier one has put at its key.
+pub fn table_on_the_line(context: &Context, table: &str) -> Result<Value> {
+    let mut root = Value::Null;
+    for (key, value) in on_the_line(context).filter(|(key, _)| table_of(key) == table) {
+        let mut file = as_file(key, value)?.to_json();
+        *value_at(&mut root, key.split('.')) = value_at(&mut file, key.split('.')).take();
+    }
+    Ok(value_at(&mut root, [table]).take())
+}
+
+/// The value at a path, along which tables are made if need be.
+pub fn value_at<'k>(root: &mut Value, path: impl IntoIterator<Item = &'k str>) -> &mut Value {
+    path.into_iter().fold(root, |table, key| {
+        if !table.is_object() {
+            *table = json!({});
+        }
+        &mut table[key]
+    })
+}
+
+/// The `-c` settings that matter to a selection, and then what an administrator enforces.
 fn stronger_than_project(context: &Context) -> Layers {
     let mut layers = Layers::new(Format::Toml);
-    let flags = context.flag_values(NAME, &["-c", "--config"]);
-    for (key, value) in flags.filter_map(|setting| setting.to_str()?.split_once('=')) {
-        if ["mcp_servers", "plugins", "project"].iter().any(|start| key.trim().starts_with(start)) {
-            layers.add(as_file(key.trim(), value).map(Some), Owner::Project, true);
+    for (key, value) in on_the_line(context) {
+        if ["mcp_servers", "plugins", "skills", "features.plugins", "project"]
+            .iter()
+            .any(|start| key.starts_with(start))
+        {
+            layers.add(as_file(key, value).map(Some), Owner::Project, true);
         }
     }
     layers.append(managed(context, "managed_config.toml", "config_toml_base64"));

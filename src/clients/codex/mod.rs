@@ -1,6 +1,7 @@
 //! Codex: its dialect, and the variables that it gives a server.
 
 pub mod adapter;
+pub mod addons;
 pub mod files;
 pub mod requirements;
 pub mod sending;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, json};
 
-use super::{DIALECT, home};
+use super::{DIALECT, addons, files, home};
 use crate::base::glob;
 use crate::base::problem::Result;
 use crate::clients::agent::own::plugins::front_matters;
@@ -57,6 +57,7 @@ pub static AGENT: Agent = Agent {
     read: |launch| {
         Ok(Box::new(Copilot { where_resumed: servers_where_resumed(launch), ..Copilot::read(launch)? }))
     },
+    addons: |context, line| Ok(addons::read(context, line)),
     ..Agent::BASE
 };
 
@@ -82,21 +83,13 @@ impl Copilot {
     fn read(launch: &Launch) -> Result<Self> {
         let Launch { context, line, .. } = launch;
         let mut configs = Layers::new(DIALECT.format);
-        let mut settings = Layers::new(DIALECT.format);
+        let settings = files::settings(context);
         (DIALECT.user_files)(context).iter().for_each(|file| configs.read_if_sound(file, Owner::User, true));
-        for file in ["config.json", "settings.json"] {
-            settings.read_or_skip(&home(context).join(file), Owner::User);
-        }
         for folder in context.project_folders() {
             for file in [".mcp.json"].iter().chain(DIALECT.project_files) {
                 configs.read_if_sound(&folder.join(file), Owner::Project, false);
             }
-            for file in ["settings.json", "settings.local.json"] {
-                settings.read_or_skip(&folder.join(".github/copilot").join(file), Owner::Project);
-            }
         }
-        let managed = context.os.managed_folder("github-copilot", "GitHubCopilot");
-        settings.read_or_skip(&managed.join("managed-settings.json"), Owner::Administrator);
         let managed = Vec::from_iter(settings.roots_of(Owner::Administrator).cloned());
 
         let mut own = OwnServers::new(&DIALECT, configs)?;
@@ -106,7 +99,8 @@ impl Copilot {
             agent_folders.extend([".github/agents", ".claude/agents"].map(|inner| folder.join(inner)));
         }
         let given = line.values("--plugin-dir").map(|folder| context.path(folder));
-        for plugin in settings.roots().flat_map(|root| plugins(root, launch)).chain(given) {
+        let listed = settings.roots().flat_map(|root| files::plugins(root, context));
+        for plugin in listed.map(|(_, folder)| folder).chain(given) {
             own.add_plugin(&plugin);
         }
         let heads = agent_folders.iter().flat_map(|folder| front_matters(folder));
@@ -198,7 +192,7 @@ impl Adapter for Copilot {
         }
         plan.flags.extend((!launch.keeps_own()).then(|| "--disable-builtin-mcps".into()));
         plan.flags.extend(dropped.iter().map(|name| format!("--disable-mcp-server={name}").into()));
-        Ok(())
+        addons::switch(launch, plan)
     }
 
     fn rule_lost_by(&self, renaming: Renaming, launch: &Launch) -> Option<PathBuf> {
@@ -235,26 +229,4 @@ fn servers_where_resumed(launch: &Launch) -> BTreeSet<String> {
         .filter_map(|context| Copilot::read(&Launch { context: &context, ..*launch }).ok())
         .flat_map(|there| Vec::from_iter(there.own.names().into_iter().map(str::to_owned)))
         .collect()
-}
-
-/// Installed plugins, and those that are loaded in place from a local marketplace.
-fn plugins(settings: &Node, launch: &Launch) -> Vec<PathBuf> {
-    let path = |node: &Node, keys: &[&str]| node.at(keys)?.as_str().map(PathBuf::from);
-    let installed = settings
-        .get("installedPlugins")
-        .into_iter()
-        .flat_map(Node::items)
-        .filter_map(|plugin| path(plugin, &["cache_path"]));
-    let mut folders: Vec<_> = installed.map(|folder| launch.context.path(folder)).collect();
-    for market in settings
-        .members_at(&["extraKnownMarketplaces"])
-        .filter_map(|market| path(&market.value, &["source", "path"]))
-    {
-        let market = launch.context.path(market);
-        let indexes = ["", ".github/plugin", ".plugin", ".claude-plugin"]
-            .map(|inner| read_or_skip(market.join(inner).join("marketplace.json")));
-        let listed = indexes.iter().flatten().filter_map(|index| index.get("plugins")).flat_map(Node::items);
-        folders.extend(listed.filter_map(|plugin| Some(market.join(path(plugin, &["source"])?))));
-    }
-    folders
 }

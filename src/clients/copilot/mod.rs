@@ -1,6 +1,8 @@
 //! GitHub Copilot CLI. It also reads a project's `.mcp.json`, which is listed as Claude's.
 
 pub mod adapter;
+pub mod addons;
+pub mod files;
 
 use std::path::PathBuf;
 

@@ -5,14 +5,17 @@
 //! launch switches the extension on, fills the slots that it needs, and puts the names of Gemini's own servers
 //! in the placeholders. Tools keep their names, so Gemini's approvals and policies keep holding.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::DIALECT;
-use super::extensions::{self, OURS};
+use super::addons::{self, skill_key};
+use super::extensions::{self, Extensions, LIST_FLAG, OURS};
 use super::installation::{Installation, RUN_SETUP, is_set_up};
 use super::name_rules::file_with_rule;
+use super::placeholders::{List, SERVERS, SKILLS};
 use super::settings::{ALLOW, Settings};
 use super::slot::{self, Slot};
+use super::{DIALECT, files};
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
 use crate::base::text::pasteable;
@@ -42,6 +45,7 @@ pub static AGENT: Agent = Agent {
     same_name: SameName::TheirsWins("-mcpsel"),
     read: |launch| Ok(Box::new(Gemini::read(launch)?)),
     sending: |_| super::sending::RULE,
+    addons: addons::read,
     ..Agent::BASE
 };
 
@@ -108,17 +112,54 @@ impl Gemini {
             let variables = Slot::new(&installed.prefix, &entry.name).fill(&entry.keys, value_of);
             plan.env.extend(variables.into_iter().map(|(name, value)| (name, value.into())));
         }
-        // The flag replaces the set of active extensions, so it has to name the others too.
-        let others = self.settings.extensions.iter().filter_map(extensions::name);
-        let others = others
-            .filter(|name| !launch.line.has("-e --extensions") && extensions::is_enabled(context, name));
-        plan.flags.extend([OURS].into_iter().chain(others).map(|name| format!("--extensions={name}").into()));
         // An empty slot would hide the server of that name in an extension that was installed later.
         let unwanted = Vec::from_iter(self.settings.own.other_names.iter().cloned());
         let wanted: Vec<_> = entries.iter().map(|entry| entry.name.clone()).collect();
         plan.last_step = Some(Box::new(move || installed.provide_slots(&wanted, &unwanted)));
         Ok(())
     }
+
+    /// The flag replaces the set of active extensions, so it has to name all that are to load.
+    fn list_extensions(&self, launch: &Launch, needs_ours: bool, plan: &mut Plan) {
+        let plugins = &launch.addons.plugins;
+        let mut names = Vec::from_iter(needs_ours.then_some(OURS));
+        if !plugins.is_empty() {
+            names.extend(plugins.loaded().map(|plugin| plugin.id.as_str()));
+        } else if !needs_ours {
+            return;
+        } else if !launch.line.has(LIST_FLAG) {
+            let folder = extensions::folder(launch.context);
+            let others = self.settings.extensions.iter().filter_map(extensions::name);
+            names.extend(others.filter(|name| extensions::is_enabled(&folder, launch.context, name)));
+        }
+        plan.flags.extend(extensions::flags(names.into_iter()));
+    }
+}
+
+/// Puts each name in one of the list's placeholders.
+fn fill(list: &List, variables: &[String], names: &[&str], plan: &mut Plan) -> Result<()> {
+    if variables.len() < names.len() {
+        return Err(Problem::new(format!(
+            "the set-up can switch off {} of Gemini's own {}, but this launch has to switch off {}",
+            variables.len(),
+            list.noun,
+            names.len()
+        ))
+        .help("run `mcpsel setup gemini` in this folder to add more"));
+    }
+    plan.env.extend(variables.iter().cloned().zip(names.iter().map(Into::into)));
+    Ok(())
+}
+
+fn switch_off_skills(launch: &Launch, installed: &Installation, plan: &mut Plan) -> Result<()> {
+    let Launch { context, line, addons, .. } = *launch;
+    let extensions = Extensions::new(files::NAME, extensions::folder(context), context, line);
+    extensions.check_skills_are_spared(addons, skill_key)?;
+    let names = BTreeSet::from_iter(addons.skills.dropped.iter().map(skill_key));
+    let variables = installed.placeholders(context, &SKILLS);
+    let inner = variables.get(1..variables.len().saturating_sub(1)).unwrap_or_default();
+    fill(&SKILLS, inner, &Vec::from_iter(names.iter().map(String::as_str)), plan)
+        .map_err(Problem::agents_limit)
 }
 
 fn installed(context: &Context) -> Result<Installation> {
@@ -180,35 +221,35 @@ impl Adapter for Gemini {
             return Err(Problem::new(format!("`{ALLOW}` keeps Gemini's own `{name}` switched on"))
                 .help("drop that flag, or take the name out of it"));
         }
-        if entries.is_empty() && !launch.keeps_own() {
-            // A name that no server has selects nothing, and so approves nothing.
-            plan.flags.push(format!("{ALLOW}=mcpsel-selects-none").into());
-            return Ok(());
-        }
+        let has_no_servers =
+            entries.is_empty() && !launch.keeps_own() && launch.addons.plugin_servers.is_empty();
+        // A name that no server has selects nothing, and so approves nothing.
+        plan.flags.extend(has_no_servers.then(|| format!("{ALLOW}=mcpsel-selects-none").into()));
+        let off = if has_no_servers { Vec::new() } else { off };
         if !entries.is_empty() {
             self.settings.check_trust()?;
         }
         let ours: Vec<_> = entries.iter().filter(|entry| entry.route != Route::Own).collect();
-        if ours.is_empty() && off.is_empty() {
+        self.list_extensions(launch, !ours.is_empty(), plan);
+        let skills = &launch.addons.skills;
+        if !skills.kept.is_empty() || !skills.dropped.is_empty() {
+            // Gemini may have saved an earlier launch's choice of skills for good.
+            is_set_up(launch.context).map_err(Problem::agents_limit)?;
+        }
+        if ours.is_empty() && off.is_empty() && skills.dropped.is_empty() {
             return Ok(());
         }
         let installed = installed(launch.context)?;
         self.settings.check_sandbox(launch, !ours.is_empty())?;
-        let placeholders = installed.placeholders(launch.context);
-        if placeholders.len() < off.len() {
-            return Err(Problem::new(format!(
-                "the set-up can switch off {} of Gemini's own servers, but this launch has to switch off {}",
-                placeholders.len(),
-                off.len()
-            ))
-            .help("run `mcpsel setup gemini` in this folder to add more"));
-        }
         // A Gemini that is started from within another must not get that one's selection.
         let inherited = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
         plan.env.extend(
             inherited.filter(|name| name.starts_with(&installed.prefix)).map(|name| (name, "".into())),
         );
-        plan.env.extend(placeholders.into_iter().zip(off.into_iter().map(Into::into)));
+        fill(&SERVERS, &installed.placeholders(launch.context, &SERVERS), &off, plan)?;
+        if !skills.dropped.is_empty() {
+            switch_off_skills(launch, &installed, plan)?;
+        }
         if ours.is_empty() { Ok(()) } else { self.fill_slots(launch, installed, &ours, plan) }
     }
 

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::extensions::{self, MANIFEST, OURS, link_target};
 use super::files::{NAME, home, users_settings};
-use super::placeholders;
+use super::placeholders::{self, List, SERVERS};
 use super::slot::Slot;
 use crate::base::files;
 use crate::base::paths::{Context, abbreviated};
@@ -26,8 +26,11 @@ pub struct Installation {
     /// How the names of all its variables begin. A project's `.env` beats the launch's variables in an
     /// extension, so this has a random part that no project can know.
     pub prefix: String,
-    /// The text that was put into Gemini's settings.
+    /// The text that was put into Gemini's settings for its servers.
     pub inserted: String,
+    /// The same for its skills.
+    #[serde(default)]
+    pub inserted_for_skills: String,
     /// Whether Gemini had no settings file before.
     pub made_settings: bool,
 }
@@ -56,11 +59,17 @@ impl Installation {
             return Ok(found);
         }
         let prefix = format!("MCPSEL_{:016X}_", getrandom::u64().map_err(Problem::new)?);
-        Ok(Self { folder, prefix, inserted: String::new(), made_settings: false })
+        Ok(Self {
+            folder,
+            prefix,
+            inserted: String::new(),
+            inserted_for_skills: String::new(),
+            made_settings: false,
+        })
     }
 
     pub fn is_enabled_here(context: &Context) -> bool {
-        extensions::is_enabled(context, OURS)
+        extensions::is_enabled(&extensions::folder(context), context, OURS)
     }
 
     pub fn save(&self) -> Result<()> {
@@ -92,9 +101,9 @@ impl Installation {
     }
 
     /// The variables of this installation's placeholders in Gemini's settings.
-    pub fn placeholders(&self, context: &Context) -> Vec<String> {
+    pub fn placeholders(&self, context: &Context, list: &List) -> Vec<String> {
         let settings = read_or_skip(users_settings(context));
-        let all = settings.iter().flat_map(placeholders::variables);
+        let all = settings.iter().flat_map(|root| placeholders::variables(root, list));
         all.filter(|variable| variable.starts_with(&self.prefix)).map(str::to_owned).collect()
     }
 }
@@ -103,15 +112,19 @@ impl Installation {
 pub fn is_set_up(context: &Context) -> Result<bool> {
     let link = link_path(context);
     let settings = users_settings(context);
-    let has_placeholders =
-        || read_or_skip(&settings).is_some_and(|root| placeholders::variables(&root).next().is_some());
+    let has_placeholders = || {
+        read_or_skip(&settings).is_some_and(|root| placeholders::variables(&root, &SERVERS).next().is_some())
+    };
     let gone = |what: &str, path: &Path| format!("{what} {} is gone", abbreviated(path));
     let fault = match (Installation::linked(context), link_target(NAME, &link)) {
         (Some(found), _) if !found.folder.join(MANIFEST).exists() => {
             gone("the manifest", &found.folder.join(MANIFEST))
         }
-        (Some(found), _) if found.placeholders(context).is_empty() => {
+        (Some(found), _) if found.placeholders(context, &SERVERS).is_empty() => {
             format!("its placeholders are gone from {}", abbreviated(&settings))
+        }
+        (Some(_), _) if read_or_skip(&settings).as_ref().is_some_and(placeholders::has_spent) => {
+            format!("Gemini has overwritten its placeholders for skills in {}", abbreviated(&settings))
         }
         (Some(_), _) => return Ok(true),
         (None, Some(folder)) => gone("the extension in", &folder),

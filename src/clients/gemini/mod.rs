@@ -1,6 +1,7 @@
 //! Gemini CLI: its dialect, and the variables that its `.env` adds.
 
 pub mod adapter;
+pub mod addons;
 pub mod extensions;
 pub mod files;
 pub mod installation;

@@ -84,21 +84,7 @@ impl Settings {
 
     /// A container gets neither our variables nor mcpsel. The Seatbelt sandbox of macOS gets both.
     pub fn check_sandbox(&self, launch: &Launch, needs_extension: bool) -> Result<()> {
-        let setting =
-            self.own.layers.setting(&["tools", "sandbox"]).and_then(|sandbox| match sandbox.get("enabled") {
-                Some(enabled) if enabled.as_bool() == Some(true) => sandbox.get("command").or(Some(enabled)),
-                _ => Some(sandbox),
-            });
-        let variable =
-            self.context.var("GEMINI_SANDBOX").map(|value| value.to_string_lossy().trim().to_lowercase());
-        let flag = launch.line.named("-s --sandbox --no-sandbox").next_back().map(|flag| {
-            (flag.name != "--no-sandbox" && !flag.values.iter().any(|value| value == "false")).to_string()
-        });
-        let kind = variable
-            .filter(|kind| !kind.is_empty())
-            .or(flag)
-            .or_else(|| Some(setting?.as_text()?.to_owned()));
-        match kind.as_deref() {
+        match sandbox_kind(launch, &self.own.layers, "GEMINI_SANDBOX").as_deref() {
             Some("1" | "true" | "sandbox-exec") if self.context.os.has_seatbelt && needs_extension => {
                 let shared = launch.servers().find(|chosen| chosen.server.options.share.is_some());
                 check_seatbelt(&self.context, shared.map(Chosen::name))
@@ -132,6 +118,19 @@ impl Settings {
             ))
             .agents_limit())
     }
+}
+
+/// The sandbox that Gemini or Qwen is asked to run in, by a variable, else a flag, else its settings.
+pub fn sandbox_kind(launch: &Launch, settings: &Layers, variable: &str) -> Option<String> {
+    let setting = settings.setting(&["tools", "sandbox"]).and_then(|sandbox| match sandbox.get("enabled") {
+        Some(enabled) if enabled.as_bool() == Some(true) => sandbox.get("command").or(Some(enabled)),
+        _ => Some(sandbox),
+    });
+    let variable = launch.context.var(variable).map(|value| value.to_string_lossy().trim().to_lowercase());
+    let flag = launch.line.named("-s --sandbox --no-sandbox").next_back().map(|flag| {
+        (flag.name != "--no-sandbox" && !flag.values.iter().any(|value| value == "false")).to_string()
+    });
+    variable.filter(|kind| !kind.is_empty()).or(flag).or_else(|| Some(setting?.as_text()?.to_owned()))
 }
 
 fn rule_paths(Launch { context, line, .. }: &Launch, settings: &Layers, extensions: &[Node]) -> Vec<PathBuf> {

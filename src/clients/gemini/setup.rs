@@ -5,16 +5,18 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::adapter::AGENT;
+use super::addons::skills;
 use super::files::users_settings;
 use super::installation::{Installation, link_path};
-use super::placeholders;
+use super::placeholders::{self, SERVERS, SKILLS};
 use crate::base::paths::{Context, abbreviated, utf8};
 use crate::base::patience;
 use crate::base::problem::{Problem, Result};
 use crate::base::text::{printable, shell_line};
 use crate::clients::agent::plan::Plan;
+use crate::config::document::read_or_skip;
 
-/// Placeholders beyond one for each server that Gemini has now, for other projects and later additions.
+/// Placeholders beyond one for each server or skill that Gemini has now, for other projects and later additions.
 const SPARE_PLACEHOLDERS: usize = 16;
 
 /// What is left to do. It is worked out anew at each run, so a run repairs whatever an earlier one left undone.
@@ -59,19 +61,49 @@ pub fn to_install(
     if !is_linked || Installation::is_enabled_here(context) {
         changes.run(&["disable", "--scope", "workspace", "mcpsel"]);
     }
-    let needed = AGENT.own_names(context, &AGENT.grammar.parse(Vec::new())).len();
-    if installation.placeholders(context).len() < needed.max(1) {
-        let path = users_settings(context);
-        installation.made_settings |= settings.is_none();
-        let text = settings.filter(|text| !text.trim().is_empty()).unwrap_or(EMPTY);
-        let mut text = placeholders::removed(&path, text, &installation.inserted)?;
-        let insertion =
-            placeholders::insertion(&path, &text, &installation.prefix, needed + SPARE_PLACEHOLDERS)?;
-        text.insert_str(insertion.offset, &insertion.text);
-        changes.settings = Some((text, edit_of(&path, '+', &insertion.text)));
-        installation.inserted = insertion.text;
-    }
+    changes.settings = with_placeholders(context, installation, settings)?;
     Ok(changes)
+}
+
+/// The settings with enough placeholders, and how to describe that change, unless they have enough.
+fn with_placeholders(
+    context: &Context,
+    installation: &mut Installation,
+    settings: Option<&str>,
+) -> Result<Option<(String, String)>> {
+    let path = users_settings(context);
+    let servers = AGENT.own_names(context, &AGENT.grammar.parse(Vec::new())).len();
+    let skills = skills(context).len();
+    let has = [SERVERS, SKILLS].map(|list| installation.placeholders(context, &list).len());
+    let counts = [
+        if has[0] < servers.max(1) { servers + SPARE_PLACEHOLDERS } else { has[0] },
+        if has[1].saturating_sub(2) < skills { skills + 2 + SPARE_PLACEHOLDERS } else { has[1] },
+    ];
+    let has_spent = read_or_skip(&path).as_ref().is_some_and(placeholders::has_spent);
+    if counts == has && !has_spent {
+        return Ok(None);
+    }
+    installation.made_settings |= settings.is_none();
+    let text = settings.filter(|text| !text.trim().is_empty()).unwrap_or(EMPTY);
+    let Installation { prefix, inserted, inserted_for_skills, .. } = installation;
+    let mut text = placeholders::removed(&path, text, [inserted, inserted_for_skills])?;
+    let mut description = heading(&path);
+    if has_spent {
+        description += "- what Gemini has saved in the place of mcpsel's placeholders in `skills.disabled`\n";
+    }
+    for (at, (list, inserted)) in [(SERVERS, inserted), (SKILLS, inserted_for_skills)].into_iter().enumerate()
+    {
+        inserted.clear();
+        if counts[at] > 0 {
+            let insertion = placeholders::insertion(&path, &text, &list, prefix, counts[at])?;
+            text.insert_str(insertion.offset, &insertion.text);
+            *inserted = insertion.text;
+        }
+        if counts[at] != has[at] {
+            description += &signed('+', inserted);
+        }
+    }
+    Ok(Some((text, description)))
 }
 
 pub fn to_undo(context: &Context, installation: &Installation, settings: Option<&str>) -> Result<Changes> {
@@ -81,20 +113,26 @@ pub fn to_undo(context: &Context, installation: &Installation, settings: Option<
     }
     if let Some(before) = settings {
         let path = users_settings(context);
-        let after = placeholders::removed(&path, before, &installation.inserted)?;
-        let description = if after.len() + installation.inserted.len() == before.len() {
-            edit_of(&path, '-', &installation.inserted)
+        let inserted = [&installation.inserted, &installation.inserted_for_skills].map(String::as_str);
+        let after = placeholders::removed(&path, before, inserted)?;
+        let lines = if after.len() + inserted.concat().len() == before.len() {
+            signed('-', &inserted.concat())
         } else {
-            format!("edit: {}\n- mcpsel's placeholders in `mcp.excluded`\n", abbreviated(&path))
+            "- mcpsel's placeholders in `mcp.excluded` and `skills.disabled`\n".to_owned()
         };
+        let description = heading(&path) + &lines;
         changes.settings = (after != before).then_some((after, description));
     }
     Ok(changes)
 }
 
-fn edit_of(path: &Path, sign: char, text: &str) -> String {
+fn heading(path: &Path) -> String {
+    format!("edit: {}\n", abbreviated(path))
+}
+
+fn signed(sign: char, text: &str) -> String {
     let lines = text.lines().filter(|line| !line.is_empty());
-    lines.fold(format!("edit: {}\n", abbreviated(path)), |shown, line| format!("{shown}{sign} {line}\n"))
+    lines.fold(String::new(), |shown, line| format!("{shown}{sign} {line}\n"))
 }
 
 pub fn find_gemini(context: &Context) -> Result<PathBuf> {

@@ -3,6 +3,7 @@
 use super::{DIALECT, FILES, forbidden_in_project};
 use crate::clients::agent::{Agent, Grammar};
 use crate::clients::opencode::adapter::{OPENCODE, read};
+use crate::clients::opencode::addons;
 use crate::clients::opencode::variant::Variant;
 use crate::config::references::variables::is_among;
 
@@ -19,6 +20,7 @@ pub static AGENT: Agent = Agent {
         ..OPENCODE.grammar
     },
     read: |launch| read(&KILO, launch),
+    addons: |context, line| addons::read(&KILO, context, line),
     ..OPENCODE
 };
 

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
 
-use super::variant::Variant;
-use super::{DIALECT, tool_rules};
+use super::variant::{Variant, map_at};
+use super::{DIALECT, addons, tool_rules};
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::Result;
 use crate::base::text::pasteable;
@@ -46,6 +46,7 @@ pub const OPENCODE: Agent = Agent {
     // With this suffix, a renamed server's tools still match rules such as `name_*`.
     same_name: SameName::Merged("_mcpsel"),
     read: |launch| read(&VARIANT, launch),
+    addons: |context, line| addons::read(&VARIANT, context, line),
     ..Agent::BASE
 };
 
@@ -130,19 +131,6 @@ fn tool_prefix(server: &str) -> String {
     format!("{}_", normalised(server))
 }
 
-/// The map at that path, made if need be.
-fn map_at<'v>(root: &'v mut Value, path: &[&str]) -> &'v mut Value {
-    path.iter().fold(root, |node, key| {
-        let inner = &mut node[key];
-        match inner.take() {
-            // One action for every tool.
-            Value::String(action) => *inner = json!({ "*": action }),
-            other => *inner = if other.is_object() { other } else { json!({}) },
-        }
-        inner
-    })
-}
-
 impl Adapter for Settings {
     fn own(&self) -> Option<&OwnServers> {
         Some(&self.own)
@@ -196,6 +184,7 @@ impl Adapter for Settings {
     fn write(&self, launch: &Launch, entries: Vec<Entry>, plan: &mut Plan) -> Result<()> {
         let users = self.variant.inline_config(launch.context)?.filter(Node::is_object);
         let mut inline = users.map_or_else(|| json!({}), |users| users.to_json());
+        let as_given = inline.clone();
         let mut in_file = Map::new();
         let mut switches = IndexMap::new();
         for Entry { name, own_name, route, mut keys, .. } in entries {
@@ -225,7 +214,8 @@ impl Adapter for Settings {
         for (name, keys) in &switches {
             keys.iter().for_each(|(key, value)| map_at(&mut inline, &["mcp", name])[key] = value.clone());
         }
-        if !switches.is_empty() {
+        addons::switch(self.variant, &self.own.layers, launch, &mut inline, plan)?;
+        if !switches.is_empty() || inline != as_given {
             plan.env.push((self.variant.variable("CONFIG_CONTENT"), inline.to_string().into()));
         }
         plan.env.extend(self.variant.switches.iter().map(|name| ((*name).to_owned(), "1".into())));

@@ -1,6 +1,8 @@
 //! `OpenCode`: its dialect, which its forks start from.
 
 pub mod adapter;
+pub mod addons;
+pub mod skill_rules;
 pub mod variant;
 
 use std::path::PathBuf;

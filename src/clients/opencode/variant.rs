@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use serde_json::{Value, json};
+
 use crate::base::paths::Context;
 use crate::base::problem::Result;
 use crate::clients::agent::policy::profile::Profile;
@@ -54,9 +56,7 @@ impl Variant {
             layers.add(root, Owner::Project, is_active);
         }
         layers.add(self.inline_config(context), Owner::User, true);
-        let permission =
-            self.in_variable(context, "PERMISSION", |text| format!("{{\"permission\": {text}\n}}"));
-        layers.add(permission, Owner::User, true);
+        layers.add(self.permission(context), Owner::User, true);
         let managed = context.os.managed_folder(self.dialect.name, self.dialect.name);
         self.managed_files
             .iter()
@@ -71,6 +71,11 @@ impl Variant {
     /// The user's own inline config.
     pub fn inline_config(&self, context: &Context) -> Result<Option<Node>> {
         self.in_variable(context, "CONFIG_CONTENT", str::to_owned)
+    }
+
+    /// The user's own variable of rules, as a file that has just those.
+    pub fn permission(&self, context: &Context) -> Result<Option<Node>> {
+        self.in_variable(context, "PERMISSION", |text| format!("{{\"permission\": {text}\n}}"))
     }
 
     fn in_variable(
@@ -103,16 +108,51 @@ impl Variant {
         files
     }
 
+    /// The folders of these names in the project and in the home folder, the nearest first.
+    pub fn folders_named(&self, context: &Context, names: &[&str]) -> Vec<(PathBuf, Owner)> {
+        let main = self
+            .reads_main_checkout
+            .then(|| context.main_work_tree())
+            .filter(|main| *main != context.project);
+        let projects = (self.dialect.project_folders)(context).into_iter().chain(main.as_deref());
+        let projects =
+            projects.filter(|folder| *folder != context.home).map(|folder| (folder, Owner::Project));
+        let parents = projects.chain([(context.home.as_path(), Owner::User)]);
+        parents.flat_map(|(parent, owner)| names.iter().map(move |name| (parent.join(name), owner))).collect()
+    }
+
+    /// Its own folders, which may hold agents, skills and plugins.
+    pub fn own_folders(&self, context: &Context) -> Vec<(PathBuf, Owner)> {
+        let mut folders = self.folders_named(context, self.config_folders);
+        if context.is_on(&self.variable("DISABLE_PROJECT_CONFIG")) {
+            folders.retain(|(_, owner)| *owner != Owner::Project);
+        }
+        let users = [
+            Some(context.config_home().join(self.dialect.name)),
+            context.var_path(&self.variable("CONFIG_DIR")),
+        ];
+        folders.extend(users.into_iter().flatten().map(|folder| (folder, Owner::User)));
+        folders
+    }
+
     /// The folders that may hold agents which are defined in Markdown.
     pub fn agent_folders(&self, context: &Context) -> Vec<PathBuf> {
-        let parents = (self.dialect.project_folders)(context).into_iter().chain([context.home.as_path()]);
-        let folders =
-            parents.flat_map(|parent| self.config_folders.iter().map(move |name| parent.join(name)));
-        let folders = folders
-            .chain([context.config_home().join(self.dialect.name)])
-            .chain(context.var_path(&self.variable("CONFIG_DIR")));
+        let folders = self.own_folders(context).into_iter();
         folders
-            .flat_map(|folder| ["agent", "agents", "mode", "modes"].map(|inner| folder.join(inner)))
+            .flat_map(|(folder, _)| ["agent", "agents", "mode", "modes"].map(|inner| folder.join(inner)))
             .collect()
     }
+}
+
+/// The map at that path of a config, made if need be.
+pub fn map_at<'v>(root: &'v mut Value, path: &[&str]) -> &'v mut Value {
+    path.iter().fold(root, |node, key| {
+        let inner = &mut node[key];
+        match inner.take() {
+            // One action for every tool.
+            Value::String(action) => *inner = json!({ "*": action }),
+            other => *inner = if other.is_object() { other } else { json!({}) },
+        }
+        inner
+    })
 }

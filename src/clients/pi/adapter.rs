@@ -3,6 +3,8 @@
 
 use serde_json::{Map, Value, json};
 
+use super::addons::{self, NO_EXTENSIONS};
+use super::resources::has_flag;
 use super::{DIALECT, HIDDEN, agent_folder, reachable_tools};
 use crate::base::problem::Result;
 use crate::clients::agent::{
@@ -33,6 +35,7 @@ pub static AGENT: Agent = Agent {
     takes_name: |name| normalised(name) == name,
     name_in_tools: |name| name.replace('-', "_"),
     read: |launch| Ok(Box::new(Pi::read(launch)?)),
+    addons: |context, line| Ok(addons::read(context, line)),
     ..Agent::BASE
 };
 
@@ -64,7 +67,7 @@ impl Pi {
             let mut extensions = files.iter().flatten().flat_map(|it| it.strings_at(&["extensions"]));
             extensions.any(|extension| ["-builtin:mcp", "!builtin:mcp"].contains(&extension))
         };
-        let is_off_on_the_line = launch.line.args.iter().any(|arg| arg == "--no-extensions" || arg == "-ne");
+        let is_off_on_the_line = has_flag(launch.line, NO_EXTENSIONS);
         let from_own_files = launch.servers().filter(|chosen| chosen.entry.source.dialect.is(&DIALECT));
         Ok(Self {
             own: OwnServers::new(&DIALECT, layers)?,
@@ -164,6 +167,7 @@ impl Adapter for Pi {
     }
 
     fn write(&self, launch: &Launch, mut entries: Vec<Entry>, plan: &mut Plan) -> Result<()> {
+        addons::switch(launch, plan)?;
         if entries.is_empty() && launch.keeps_own() && launch.removed_from_own().is_empty() {
             return Ok(());
         }

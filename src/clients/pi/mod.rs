@@ -1,6 +1,8 @@
 //! The pi coding agent: its dialect, and which tools an entry leaves within the model's reach.
 
 pub mod adapter;
+pub mod addons;
+pub mod resources;
 
 use std::path::PathBuf;
 

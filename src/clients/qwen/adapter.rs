@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, json};
 
-use super::{DIALECT, files};
+use super::{DIALECT, addons, files};
 use crate::base::glob;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
@@ -44,6 +44,7 @@ pub static AGENT: Agent = Agent {
     name_in_tools: str::to_owned,
     follows_list_changes: false,
     read: |launch| Ok(Box::new(Qwen::read(launch)?)),
+    addons: addons::read,
     ..Agent::BASE
 };
 
@@ -148,6 +149,7 @@ impl Adapter for Qwen {
     }
 
     fn write(&self, launch: &Launch, entries: Vec<Entry>, plan: &mut Plan) -> Result<()> {
+        addons::switch(&self.own.layers, launch, plan)?;
         let lifts_exclusion = entries.iter().any(|entry| entry.lifts_exclusion);
         let mut allowed: BTreeSet<_> = entries.iter().map(|entry| entry.name.clone()).collect();
         let ours = entries.into_iter().filter(|entry| entry.route != Route::Own);
@@ -168,7 +170,7 @@ impl Adapter for Qwen {
             plan.flags.push(format!("{ALLOW}={}", Vec::from_iter(allowed).join(",")).into());
             replaced = "--allowed-mcp-server-names --mcp-config";
         }
-        // The flag above takes every word up to the next flag, so this one follows even with no server in it.
+        // Our other flags take every word up to the next flag, so this one follows even with no server in it.
         if !plan.flags.is_empty() || !servers.is_empty() {
             let path = plan.add_file(launch.context, &json!({ "mcpServers": servers }))?;
             plan.flags.push(format!("--mcp-config={path}").into());

@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use crate::base::paths::Context;
 use crate::clients::agent::{Layers, Owner};
-use crate::clients::gemini::trust::Trust;
-use crate::config::document::Format;
+use crate::clients::gemini::trust::{CHECKS_TRUST, Trust};
+use crate::config::document::{Format, Node};
 
 pub const NAME: &str = "qwen";
 pub const PROJECT_SETTINGS: &str = ".qwen/settings.json";
+pub const DEFAULTS_VARIABLE: &str = "QWEN_CODE_SYSTEM_DEFAULTS_PATH";
 
 pub fn home(context: &Context) -> PathBuf {
     context.var_or_home("QWEN_HOME", ".qwen")
@@ -24,21 +25,30 @@ pub fn ignores_settings(context: &Context) -> bool {
         || ["QWEN_CODE_SAFE_MODE", "QWEN_CODE_SIMPLE"].iter().any(|variable| context.is_on(variable))
 }
 
+fn system_settings(context: &Context) -> PathBuf {
+    let usual = || context.os.managed_folder("qwen-code", "QwenCode").join("settings.json");
+    context.var_path("QWEN_CODE_SYSTEM_SETTINGS_PATH").unwrap_or_else(usual)
+}
+
+pub fn system_defaults(context: &Context) -> PathBuf {
+    let usual = || system_settings(context).with_file_name("system-defaults.json");
+    context.var_path(DEFAULTS_VARIABLE).unwrap_or_else(usual)
+}
+
 pub fn settings(context: &Context) -> Layers {
-    let folder = context.os.managed_folder("qwen-code", "QwenCode");
-    let system = |variable, file| context.var_path(variable).unwrap_or_else(|| folder.join(file));
     let mut layers = Layers::new(Format::Jsonc);
-    layers.read(
-        &system("QWEN_CODE_SYSTEM_DEFAULTS_PATH", "system-defaults.json"),
-        Owner::Administrator,
-        true,
-    );
+    layers.read(&system_defaults(context), Owner::Administrator, true);
     layers.read(&users_settings(context), Owner::User, !ignores_settings(context));
     if context.cwd.join(".qwen") != home(context) {
         layers.read_if_sound(&context.cwd.join(PROJECT_SETTINGS), Owner::Project, false);
     }
-    layers.read(&system("QWEN_CODE_SYSTEM_SETTINGS_PATH", "settings.json"), Owner::Administrator, true);
+    layers.read(&system_settings(context), Owner::Administrator, true);
     layers
+}
+
+/// Unless it is told to check, Qwen trusts every folder.
+pub fn checks_trust(settings: &Layers) -> bool {
+    settings.setting_outside_project(CHECKS_TRUST).and_then(Node::as_bool) == Some(true)
 }
 
 /// Unlike Gemini, Qwen minds letter case on every system.

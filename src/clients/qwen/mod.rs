@@ -1,14 +1,14 @@
 //! Qwen Code, a fork of Gemini CLI: its dialect, and the variables that its files add.
 
 pub mod adapter;
+pub mod addons;
 pub mod files;
 
 use super::agent::Owner;
 use super::gemini;
-use super::gemini::trust::{CHECKS_TRUST, Trust};
+use super::gemini::trust::Trust;
 use crate::base::paths::Context;
 use crate::config::dialect::spec::{Dialect, Key, USUAL, Unit};
-use crate::config::document::Node;
 use crate::config::references::server_variables::over_shell;
 use crate::config::references::syntax::Syntax;
 use crate::config::references::template::Part;
@@ -51,7 +51,7 @@ const NOT_FOR_SETTINGS: &str = "PATH HOME ENV LD_LIBRARY_PATH DYLD_LIBRARY_PATH 
 /// settings of an administrator, the project and the user.
 fn variables(VariablesRequest { context, launch, .. }: VariablesRequest) -> Variables {
     let settings = files::settings(context);
-    let checks_trust = settings.setting_outside_project(CHECKS_TRUST).and_then(Node::as_bool) == Some(true);
+    let checks_trust = files::checks_trust(&settings);
     let is_trusted = (launch.is_some() && !checks_trust) || matches!(files::trust(context), Trust::Trusted);
 
     let mut variables = Variables::default();

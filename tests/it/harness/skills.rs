@@ -85,7 +85,7 @@ impl Home {
         std::fs::create_dir_all(self.path("hooks-ran")).unwrap();
         let trace = self.path(&format!("hooks-ran/{name}"));
         if ["opencode", "kilo", "pi"].contains(&agent) {
-            self.install_script(agent, name, &folder, &json!(trace));
+            self.install_script(agent, name, &folder, &json!(trace), events.len() > 1);
             return folder;
         }
         let hook =
@@ -136,9 +136,14 @@ impl Home {
     }
 
     /// For the agents whose plugins are JavaScript. These have no server, and only pi loads their skill.
-    fn install_script(&self, agent: &str, name: &str, folder: &str, trace: &Value) {
+    fn install_script(&self, agent: &str, name: &str, folder: &str, trace: &Value, is_guard: bool) {
+        let hook = match (is_guard, agent) {
+            (false, _) => "return {};",
+            (true, "pi") => "api.on('tool_call', () => ({ block: true }));",
+            (true, _) => "return { 'tool.execute.before': async () => { throw new Error('blocked'); } };",
+        };
         let script = format!(
-            "import fs from 'node:fs';\nexport default async () => {{ fs.writeFileSync({trace}, ''); return {{}}; }};\n"
+            "import fs from 'node:fs';\nexport default async (api) => {{ fs.writeFileSync({trace}, ''); {hook} }};\n"
         );
         if agent == "pi" {
             self.write(&format!("{folder}/extensions/{name}.js"), script);

@@ -7,7 +7,9 @@ pub mod finder;
 pub mod front_matter;
 pub mod hooks;
 pub mod item;
+pub mod scripts;
 pub mod switches;
+pub mod xml_listing;
 
 pub use finder::{Addons, State};
 pub use item::{Addon, Kind, skills_below, skills_in};
