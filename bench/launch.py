@@ -55,6 +55,26 @@ def other_sources(home: Home) -> None:
     home.write(".config/opencode/opencode.json", {"mcp": {f"open{n}": {"type": "local", "command": ["cat"]} for n in range(5)}})
 
 
+def skills(home: Home, count: int) -> None:
+    """Adds to Claude's skills until there are this many, each with a description of 300 characters."""
+    for n in range(count):
+        home.write(f".claude/skills/k{n}/SKILL.md", f"---\nname: k{n}\ndescription: {'word ' * 60}\n---\n{'Body. ' * 800}")
+
+
+def plugins(home: Home, count: int) -> None:
+    """Each has a skill, a server and a hook that blocks nothing."""
+    records = {}
+    for n in range(count):
+        folder = f".claude/plugins/cache/market/p{n}/1.0.0"
+        home.write(f"{folder}/.claude-plugin/plugin.json", {"name": f"p{n}"})
+        home.write(f"{folder}/skills/inner/SKILL.md", "---\ndescription: A skill\n---\n")
+        home.write(f"{folder}/.mcp.json", {"mcpServers": {f"tool{n}": {"command": "cat"}}})
+        home.write(f"{folder}/hooks/hooks.json", {"hooks": {"SessionStart": []}})
+        records[f"p{n}@market"] = [{"scope": "user", "installPath": str(home.root / folder)}]
+    home.write(".claude/plugins/installed_plugins.json", {"version": 2, "plugins": records})
+    home.write(".claude/settings.json", {"enabledPlugins": dict.fromkeys(records, True)})
+
+
 def set_up_gemini(home: Home, binary: str) -> None:
     """The set-up runs the real Gemini CLI, which comes first on PATH for that one command."""
     home.run("env", f"PATH={TOOLS}:{home.env['PATH']}", *shlex.split(binary), "setup", "gemini", "--yes")
@@ -111,6 +131,17 @@ def main(static: str, plain: str) -> None:
         compare(home, report, [("Completion, ten sources, `cargo install`", f"{plain} complete claude +s", 3),
                                ("`++`, ten sources, `cargo install`", f"{plain} ++", 5),
                                *((f"Launch of {agent}, `cargo install`", f"{plain} run {agent} {words}", 3) for agent in AGENTS[1:])])
+
+        skills(home, 100)
+        plugins(home, 5)
+        compare(home, report, [("100 skills, none named", f"{plain} run claude {words}", 3),
+                               ("100 skills, two named", f"{plain} run claude +skill/k1 +skill/k2 {words}", 5),
+                               ("100 skills and 5 plugins, two of each named",
+                                f"{plain} run claude +skill/k1 +skill/k2 +plugin/p1 +plugin/p2 {words}", 5)])
+        skills(home, 300)
+        compare(home, report, [("Completion of `+skill/`, 300 skills", f"{plain} complete claude +skill/", None),
+                               ("`++`, 300 skills", f"{plain} ++", None)], runs=5)
+        shutil.rmtree(home.root / ".claude")
 
         times = []
         for size in (5_000_000, 50_000_000):

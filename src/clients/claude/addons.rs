@@ -5,15 +5,16 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::plugins::{ENABLED, Plugin};
+use super::plugins::{ENABLED, Plugin, folders_among_skills, has_manifest};
 use super::state_file::switched_off;
 use super::{DIALECT, files, sources};
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
+use crate::base::text::pasteable;
 use crate::clients::agent::addons::{Addon, Addons, Kind, State, Switches, hooks, skills_in};
 use crate::clients::agent::{Exclusion, Layer, Layers, Line, Owner};
 use crate::config::document::Node;
-use crate::config::source::SourceOrBroken;
+use crate::config::source::{Scope, SourceOrBroken};
 
 const OVERRIDES: &str = "skillOverrides";
 const OVERRIDE_VALUES: [&str; 4] = ["on", "off", "name-only", "user-invocable-only"];
@@ -21,18 +22,27 @@ const OVERRIDE_VALUES: [&str; 4] = ["on", "off", "name-only", "user-invocable-on
 struct Claude {
     context: Context,
     settings: Layers,
+    among_skills: Vec<(PathBuf, Scope)>,
     plugins: OnceCell<Vec<Plugin>>,
+    /// The servers that `/mcp disable` has switched off.
+    switched_off: OnceCell<Vec<String>>,
 }
 
 #[expect(clippy::unnecessary_wraps, reason = "another agent's settings can fail to be read")]
 pub fn read(context: &Context, _: &Line) -> Result<Box<dyn Addons>> {
     let settings = files::settings(context, context.launch_of(DIALECT.name), true);
-    Ok(Box::new(Claude { context: context.clone(), settings, plugins: OnceCell::new() }))
+    Ok(Box::new(Claude {
+        context: context.clone(),
+        settings,
+        among_skills: folders_among_skills(context),
+        plugins: OnceCell::new(),
+        switched_off: OnceCell::new(),
+    }))
 }
 
 impl Claude {
     fn all_plugins(&self) -> &[Plugin] {
-        self.plugins.get_or_init(|| Plugin::all(&self.context))
+        self.plugins.get_or_init(|| Plugin::all(&self.context, &self.settings, &self.among_skills))
     }
 
     fn plugin(&self, addon: &Addon) -> Option<&Plugin> {
@@ -43,25 +53,26 @@ impl Claude {
         files::reads_source(self.context.launch_of(DIALECT.name), source)
     }
 
-    /// The folders that may have `skills` and `commands` in them.
-    fn homes(&self) -> Vec<(PathBuf, Owner)> {
+    /// The folders named `inner`, which is `skills` or `commands`.
+    fn folders(&self, inner: &str) -> Vec<(PathBuf, Owner)> {
         let context = &self.context;
-        let users = files::config_folder(context);
-        let mut homes = vec![(files::managed_folder(context).join(".claude"), Owner::Administrator)];
-        homes.extend(self.reads("user").then(|| (users.clone(), Owner::User)));
+        let users = files::config_folder(context).join(inner);
+        let within = |folder: &Path| folder.join(".claude").join(inner);
+        let mut folders = vec![(within(&files::managed_folder(context)), Owner::Administrator)];
+        folders.extend(self.reads("user").then(|| (users.clone(), Owner::User)));
         if self.reads("project") {
             let is_repository = context.project.join(".git").exists();
             let above = context.cwd.ancestors().take_while(|folder| {
                 *folder != context.home && (!is_repository || folder.starts_with(&context.project))
             });
             let added = context.flag_values(DIALECT.name, &["--add-dir"]).map(|folder| context.path(folder));
-            // A worktree that has no skills gets those of its main checkout.
+            // A worktree that has no such folder gets that of its main checkout.
             let main = Some(context.main_work_tree())
-                .filter(|main| *main != context.project && !context.project.join(".claude/skills").exists());
-            let folders = above.map(Path::to_owned).chain(main).chain(added).map(|it| it.join(".claude"));
-            homes.extend(folders.filter(|folder| *folder != users).map(|folder| (folder, Owner::Project)));
+                .filter(|main| *main != context.project && !within(&context.project).exists());
+            let projects = above.map(Path::to_owned).chain(main).chain(added).map(|folder| within(&folder));
+            folders.extend(projects.filter(|folder| *folder != users).map(|folder| (folder, Owner::Project)));
         }
-        homes
+        folders
     }
 
     /// Under an editor or an SDK, `--settings` are the host's, and so not the user's to override.
@@ -89,11 +100,13 @@ fn commands_in(folder: &Path, owner: Owner) -> impl Iterator<Item = Addon> {
 
 impl Addons for Claude {
     fn skills(&self) -> Vec<Addon> {
-        let mut skills = Vec::new();
-        for (home, owner) in self.homes() {
-            skills.extend(skills_in(&home.join("skills"), owner));
-            skills.extend(commands_in(&home.join("commands"), owner));
-        }
+        let skills = self.folders("skills").into_iter().flat_map(|(folder, owner)| skills_in(&folder, owner));
+        // The `SKILL.md` in a plugin's own folder goes with that plugin.
+        let is_plugin = |skill: &Addon| self.among_skills.iter().any(|(folder, _)| *folder == skill.path);
+        let mut skills = Vec::from_iter(skills.filter(|skill| !is_plugin(skill)));
+        self.folders("commands")
+            .iter()
+            .for_each(|(folder, owner)| skills.extend(commands_in(folder, *owner)));
         skills
     }
 
@@ -133,7 +146,15 @@ impl Addons for Claude {
         }
     }
 
-    fn check_can_borrow(&self, _: &Addon) -> Result<()> {
+    fn check_can_borrow(&self, skill: &Addon) -> Result<()> {
+        if has_manifest(&skill.path) {
+            return Err(Problem::new("Claude takes that folder for a plugin, since it has a manifest")
+                .help(format!(
+                    "if it is installed, select it with `{}`",
+                    pasteable(format!("+plugin/{}", skill.name))
+                ))
+                .agents_limit());
+        }
         if self.reads("project") {
             return Ok(());
         }
@@ -166,9 +187,18 @@ impl Addons for Claude {
         hooks::any_can_block(&addon.path, declared)
     }
 
+    /// Its strict mode spares none by name.
+    fn server_names(&self, _: &Addon) -> Vec<String> {
+        Vec::new()
+    }
+
     fn server_sources(&self, addon: &Addon) -> Vec<SourceOrBroken> {
-        let of_plugin =
-            |plugin: &Plugin| sources::of_plugin(&plugin.clone().into(), &switched_off(&self.context));
+        let of_plugin = |plugin: &Plugin| {
+            sources::of_plugin(
+                &plugin.clone().into(),
+                self.switched_off.get_or_init(|| switched_off(&self.context)),
+            )
+        };
         self.plugin(addon).map(of_plugin).unwrap_or_default()
     }
 }

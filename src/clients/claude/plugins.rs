@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 
 use super::{DIALECT, PLUGIN_DIALECT, files};
-use crate::base::glob;
+use crate::base::files::paths_in;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::base::text::shell_word;
@@ -48,15 +48,16 @@ impl Plugin {
     pub fn all_enabled(context: &Context) -> Vec<Self> {
         let mut by_name = IndexMap::new();
         // Of several with one name, Claude loads the first.
-        for plugin in Finder::new(context, false).all() {
+        let settings = &files::settings(context, context.launch_of(DIALECT.name), true);
+        for plugin in (Finder { context, settings, is_thorough: false }).all(&folders_among_skills(context)) {
             by_name.entry(plugin.name.clone()).or_insert(plugin);
         }
         by_name.into_values().collect()
     }
 
     /// Those too that are switched off, or that another of their name keeps from loading.
-    pub fn all(context: &Context) -> Vec<Self> {
-        Finder::new(context, true).all().collect()
+    pub fn all(context: &Context, settings: &Layers, among_skills: &[(PathBuf, Scope)]) -> Vec<Self> {
+        Finder { context, settings, is_thorough: true }.all(among_skills).collect()
     }
 
     pub fn owner(&self) -> Owner {
@@ -192,27 +193,21 @@ impl source::Plugin for Plugin {
 /// Finds the plugins that these settings switch on.
 struct Finder<'a> {
     context: &'a Context,
-    settings: Layers,
+    settings: &'a Layers,
     /// Whether it also finds those that are off, and reads each one's listing.
     is_thorough: bool,
 }
 
-impl<'a> Finder<'a> {
-    fn new(context: &'a Context, is_thorough: bool) -> Self {
-        Self {
-            context,
-            settings: files::settings(context, context.launch_of(DIALECT.name), true),
-            is_thorough,
-        }
-    }
-
-    fn all(&self) -> impl Iterator<Item = Plugin> {
+impl Finder<'_> {
+    fn all(&self, among_skills: &[(PathBuf, Scope)]) -> impl Iterator<Item = Plugin> {
         let context = self.context;
         let given = context.flag_values(DIALECT.name, &["--plugin-dir"]).map(|folder| context.path(folder));
         let listed = context.var("CLAUDE_CODE_PLUGIN_DIRS").unwrap_or_default();
         let listed = Vec::from_iter(std::env::split_paths(&listed).filter(|folder| folder.is_absolute()));
         let given = given.chain(listed).filter_map(|folder| self.in_folder(&folder, "inline", Scope::User));
-        given.chain(self.installed()).chain(self.among_skills())
+        let among_skills =
+            among_skills.iter().filter_map(|(folder, scope)| self.in_folder(folder, "skills-dir", *scope));
+        given.chain(self.installed()).chain(among_skills)
     }
 
     fn plugins_folder(&self) -> PathBuf {
@@ -254,19 +249,6 @@ impl<'a> Finder<'a> {
             barred_by: self.barring_list(None),
             ..self.plugin(id, folder.into(), scope)
         })
-    }
-
-    fn among_skills(&self) -> Vec<Plugin> {
-        let homes = [
-            (files::config_folder(self.context), Scope::User),
-            (self.context.cwd.join(".claude"), Scope::Project),
-        ];
-        let plugins = homes.into_iter().flat_map(|(home, scope)| {
-            let manifests = glob::expand(&home, &format!("skills/*/{MANIFEST}")).into_iter();
-            let manifests = manifests.filter(|manifest| manifest.is_file());
-            manifests.filter_map(move |file| self.in_folder(file.parent()?.parent()?, "skills-dir", scope))
-        });
-        plugins.collect()
     }
 
     fn installed(&self) -> Vec<Plugin> {
@@ -321,7 +303,7 @@ impl<'a> Finder<'a> {
     }
 
     /// A plugin may be installed for the user and for several projects, in different versions.
-    fn install_for_here<'n>(&self, installs: &'n Node) -> Option<&'n Node> {
+    fn install_for_here<'a>(&self, installs: &'a Node) -> Option<&'a Node> {
         let all = installs.items().chain(installs.is_object().then_some(installs));
         all.min_by_key(|install| (!self.is_for_this_project(install), install.get("projectPath").is_some()))
     }
@@ -357,6 +339,23 @@ impl<'a> Finder<'a> {
             .or_else(|| lists("blockedMarketplaces").find(|list| !list.items().all(is_clearly_another)))
             .cloned()
     }
+}
+
+/// The folders among the user's and the project's skills that are plugins, since they have a manifest.
+pub fn folders_among_skills(context: &Context) -> Vec<(PathBuf, Scope)> {
+    let homes = [(files::config_folder(context), Scope::User), (context.cwd.join(".claude"), Scope::Project)];
+    let mut folders = Vec::new();
+    for (home, scope) in homes {
+        let first = folders.len();
+        let plugins = paths_in(&home.join("skills")).filter(|folder| has_manifest(folder));
+        folders.extend(plugins.map(|folder| (folder, scope)));
+        folders[first..].sort_by(|a, b| a.0.cmp(&b.0));
+    }
+    folders
+}
+
+pub fn has_manifest(folder: &Path) -> bool {
+    folder.join(MANIFEST).is_file()
 }
 
 /// A marketplace is known by its folder, or by the path of its catalog.

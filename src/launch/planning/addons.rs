@@ -37,13 +37,18 @@ pub fn plan(
 ) -> Result<PlannedAddons> {
     let agent = command.agent.unwrap_or(&generic::AGENT);
     let mut planned = PlannedAddons::default();
+    let mut before: Option<Installed> = None;
     for kind in Kind::ALL {
         let wishes = Vec::from_iter(selection.picks.addons.of(kind));
         if wishes.is_empty() {
             continue;
         }
         let is_lenient = wishes.iter().all(|wish| is_for_any_agent(command, wish));
-        let outcome = Installed::read(agent, kind, &command.context, &command.line).and_then(|own| {
+        let own = match &before {
+            Some(before) => before.of_kind(kind),
+            None => Installed::read(agent, kind, &command.context, &command.line),
+        };
+        let outcome = own.and_then(|own| {
             let mut outcome = Chooser::new(command, kind, &own).choose(&wishes)?;
             if is_lenient {
                 check_agent_can_switch(agent, command, kind, &mut outcome.change)?;
@@ -70,6 +75,7 @@ pub fn plan(
         plan.notes.extend(outcome.notes);
         planned.words.extend(outcome.words);
         *planned.switches.of_mut(kind) = outcome.change;
+        before = Some(own);
     }
     Ok(planned)
 }

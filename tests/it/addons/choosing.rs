@@ -51,6 +51,26 @@ fn a_command_counts_as_a_skill_and_a_skill_answers_to_its_own_name() {
 }
 
 #[test]
+fn a_skill_with_a_manifest_is_a_plugin() {
+    let home = home();
+    home.write(".claude/skills/pdf/.claude-plugin/plugin.json", json!({ "name": "pdf" }));
+    assert_launches(&home, &[("+plugin/pdf +-skill/", "own | -deploy -lint -kit -misc")]);
+    home.refuses("+skill/pdf", &["`+plugin/pdf`"]);
+}
+
+#[test]
+fn a_worktree_has_the_main_checkouts_skills_or_commands_where_it_has_none() {
+    let mut home = home();
+    home.write("project/.claude/commands/sync.md", "Sync.");
+    home.write("project/.git/worktrees/tree/gitdir", home.path("tree/.git").display());
+    home.write("tree/.git", "gitdir: ../project/.git/worktrees/tree");
+    home.enter("tree");
+    assert_launches(&home, &[("+skill/pdf", "own | -deploy -lint -sync")]);
+    home.write_skill("tree/.claude/skills", "near");
+    assert_launches(&home, &[("+skill/pdf", "own | -deploy -near -sync")]);
+}
+
+#[test]
 fn naming_lifts_the_users_own_switch_and_no_other() {
     let home = home();
     home.add_settings(SETTINGS, json!({ "skillOverrides": { "pdf": "off", "deploy": "name-only" } }));
