@@ -42,6 +42,7 @@ install_test_tools() {
     local status=0
     install_from_conda zsh:zsh fish:fish nu:nushell=0.111.0 pwsh:powershell=7.6.6 npm:nodejs=22 || status=1
     install_from_pypi uv==0.14.0 && ln -sf "$PWD/target/python-tools/bin/uvx" target/tools || status=1
+    install_from_pypi mcp-server-fetch==2026.10.24 mcp-server-git==2026.10.19 mcp-server-time==2026.10.19 || status=1
     install_from_npm || status=1
     return "$status"
 }

@@ -33,6 +33,7 @@ impl Outdated {
         new.description = own.description.or(new.description.take());
         new.lazy = own.lazy.or(new.lazy);
         new.share = own.share.or(new.share);
+        new.sandbox = own.sandbox.map(|own| own.over(new.sandbox.as_ref())).or(new.sandbox.take());
         new.idle_ttl_ms = own.idle_ttl_ms.or(new.idle_ttl_ms);
         new.start_timeout_ms = own.start_timeout_ms.or(new.start_timeout_ms);
         new.call_timeout_ms = own.call_timeout_ms.or(new.call_timeout_ms);

@@ -14,6 +14,8 @@ const KEYS: Keys = &[
     ("cwd", Key::Cwd),
     ("envFile", Key::EnvFile),
     ("oauth", Key::Nested(&[("clientId", Key::ClientId)])),
+    // A map there holds the rules of its own sandbox.
+    ("sandbox", Key::Nested(&[])),
 ];
 
 pub static DIALECT: Dialect = Dialect {

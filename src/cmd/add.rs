@@ -43,6 +43,9 @@ pub struct Args {
     #[arg(long, value_name = "WHO", value_parser = ["project", "user"])]
     #[arg(num_args = 0..=1, default_missing_value = "project")]
     share: Option<String>,
+    /// Keep the server from your files, variables and processes
+    #[arg(long)]
+    sandbox: bool,
     /// Write it to the project's .mcpsel.json, for the whole team
     #[arg(long)]
     project: bool,
@@ -88,6 +91,7 @@ impl Args {
             is_for_team: self.project,
             may_replace: self.force,
             lazy: self.lazy,
+            sandbox: self.sandbox,
             share: self.share.as_deref(),
             description: self.description.as_deref(),
             has_typed_values: !self.env.is_empty() || !self.header.is_empty(),
@@ -110,6 +114,7 @@ impl Args {
             via: self.via,
             given: given.filter_map(|(input, value)| Some((input, value.as_str()?.to_owned()))).collect(),
             is_confirmed: self.yes,
+            is_sandboxed: self.sandbox,
             may_replace: self.force,
             is_for_team: self.project,
         };

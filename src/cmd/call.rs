@@ -74,7 +74,10 @@ impl Args {
                 ui::terminal_safe_json(&String::from_utf8_lossy(answer.get(&[]).unwrap_or_default())) + "\n",
             )?,
         }
-        Ok(ExitCode::from(u8::from(answer.value(&["isError"]) == true)))
+        let is_error = answer.value(&["isError"]) == true;
+        let sandbox = definition.options().sandbox.as_ref().filter(|_| is_error);
+        sandbox.and_then(|sandbox| sandbox.advice(&text_of(&result)?)).into_iter().for_each(ui::note);
+        Ok(ExitCode::from(u8::from(is_error)))
     }
 }
 

@@ -8,6 +8,7 @@ use crate::base::problem::{Problem, Result};
 use crate::config::references::resolve::Resolver;
 use crate::config::snapshot::Snapshot;
 use crate::engine::definition::{self, Definition, ResolvedProcess};
+use crate::engine::process::command::ServerCommand;
 use crate::state::run_file;
 use crate::ui;
 
@@ -15,10 +16,12 @@ use crate::ui;
 pub fn exec(context: &Context, file: &Path) -> Result<()> {
     let snapshot: Snapshot = run_file::read(file)?;
     let name = snapshot.name.clone();
-    let problem = match ResolvedProcess::of(&Definition::inheriting(snapshot, context)) {
-        Ok(start) => definition::cannot_run(&start.command().exec()),
-        Err(problem) => problem,
-    };
+    let definition = Definition::inheriting(snapshot, context);
+    let problem =
+        match ResolvedProcess::of(&definition).and_then(|start| ServerCommand::of(&definition, &start)) {
+            Ok(mut start) => definition::cannot_run(&start.command.exec()),
+            Err(problem) => problem,
+        };
     Err(problem.about_server(&name))
 }
 

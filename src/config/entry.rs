@@ -64,7 +64,9 @@ impl Entry {
         let folder = self.source.workspace.as_deref().unwrap_or(self.source.folder()).to_string_lossy();
         // Pasted text is in no folder until it has been added to a file.
         for (field, value) in server.values_mut().into_iter().filter(|_| !folder.is_empty()) {
-            if field == Field::EnvFile || (field == Field::Cwd && self.is_projects()) {
+            if field == Field::EnvFile
+                || (matches!(field, Field::Cwd | Field::Sandbox(_)) && self.is_projects())
+            {
                 value.anchor(&folder);
             }
             value.edit_paths(|path| path.anchor(&folder));
@@ -221,6 +223,16 @@ impl Entry {
             None => self.with_paths_filled_in(context)?,
         };
         self.apply_settings(&mut server.options)?;
+        if let Some(reason) = server.why_sandbox_is_useless() {
+            return Err(self
+                .problem(format!("a sandbox cannot confine it: {reason}"))
+                .help("leave out `sandbox`"));
+        }
+        if server.options.sandbox.is_some() {
+            // Its paths may have come with the settings.
+            fill_workspace(&mut server, &context.project);
+            expand_tildes(&mut server, context);
+        }
         Ok(server)
     }
 

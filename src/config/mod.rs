@@ -15,6 +15,7 @@ pub mod filter;
 pub mod prepared;
 pub mod references;
 pub mod runner_grammar;
+pub mod sandbox;
 pub mod server;
 pub mod server_settings;
 pub mod snapshot;

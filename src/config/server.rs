@@ -12,6 +12,7 @@ use super::cli_tool::CliTool;
 use super::filter::ToolFilter;
 use super::references::template::Template;
 use super::runner_grammar::Grammar;
+use super::sandbox::Sandbox;
 
 #[derive(Clone, Serialize)]
 pub struct Server {
@@ -27,6 +28,8 @@ pub struct Options {
     pub filter: ToolFilter,
     pub lazy: Option<bool>,
     pub share: Option<Share>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sandbox: Option<Sandbox>,
     pub idle_ttl_ms: Option<u64>,
     pub start_timeout_ms: Option<u64>,
     pub call_timeout_ms: Option<u64>,
@@ -182,11 +185,13 @@ pub enum Field<'a> {
     Url,
     Header(&'a str),
     OAuth,
+    /// A path in the sandbox's list of this name.
+    Sandbox(&'static str),
 }
 
 impl Field<'_> {
     pub fn is_path(self) -> bool {
-        matches!(self, Self::Command | Self::Cwd | Self::EnvFile)
+        matches!(self, Self::Command | Self::Cwd | Self::EnvFile | Self::Sandbox(_))
     }
 }
 
@@ -201,13 +206,14 @@ impl Display for Field<'_> {
             Self::Url => f.write_str("url"),
             Self::Header(name) => write!(f, "headers.{name}"),
             Self::OAuth => f.write_str("oauth"),
+            Self::Sandbox(list) => write!(f, "sandbox.{list}"),
         }
     }
 }
 
-/// Lists a transport's values; written once for shared and for mutable borrows.
+/// Lists a server's values; written once for shared and for mutable borrows.
 macro_rules! values_of {
-    ($transport:expr, $iter:ident) => {{
+    ($transport:expr, $sandbox:expr, $iter:ident) => {{
         let mut values = Vec::new();
         let process = match $transport {
             Transport::Stdio { command, args, process } => {
@@ -227,6 +233,10 @@ macro_rules! values_of {
         values.extend(process.env.$iter().map(|(name, value)| (Field::Env(name), value)));
         values.extend(process.cwd.$iter().map(|value| (Field::Cwd, value)));
         values.extend(process.env_file.$iter().map(|value| (Field::EnvFile, value)));
+        if let Some(Sandbox { read, write, .. }) = $sandbox {
+            values.extend(read.$iter().map(|path| (Field::Sandbox("read"), path)));
+            values.extend(write.$iter().map(|path| (Field::Sandbox("write"), path)));
+        }
         values
     }};
 }
@@ -242,7 +252,27 @@ impl Server {
 
     /// Whether both reach the same server with the same access. Labels and timing may differ.
     pub fn is_same_as(&self, other: &Self) -> bool {
-        self.transport.is_same_as(&other.transport) && self.options.filter == other.options.filter
+        self.transport.is_same_as(&other.transport)
+            && self.options.filter == other.options.filter
+            && self.options.sandbox == other.options.sandbox
+    }
+
+    /// Why a sandbox would confine nothing, if the server has one.
+    pub fn why_sandbox_is_useless(&self) -> Option<&'static str> {
+        self.options.sandbox.as_ref()?;
+        let starts_container = |program: &str| {
+            matches!(
+                program.rsplit('/').next(),
+                Some("docker" | "podman" | "nerdctl" | "finch" | "docker-compose")
+            )
+        };
+        let has_container = match &self.transport {
+            Transport::Remote(_) => return Some("a remote server runs on another machine"),
+            Transport::Stdio { command, .. } => starts_container(&command.outline()),
+            Transport::Cli { tools, .. } => tools.values().any(|tool| starts_container(&tool.words[0])),
+        };
+        has_container
+            .then_some("a container is started by a service outside it, and is confined by its own options")
     }
 
     /// Whether starting it runs a `${cmd:}` or a `headersHelper`.
@@ -274,11 +304,11 @@ impl Server {
     }
 
     pub fn values(&self) -> Vec<(Field<'_>, &Template)> {
-        values_of!(&self.transport, iter)
+        values_of!(&self.transport, &self.options.sandbox, iter)
     }
 
     pub fn values_mut(&mut self) -> Vec<(Field<'_>, &mut Template)> {
-        values_of!(&mut self.transport, iter_mut)
+        values_of!(&mut self.transport, &mut self.options.sandbox, iter_mut)
     }
 }
 

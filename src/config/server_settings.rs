@@ -35,6 +35,9 @@ impl ServerSettings {
         if is_given("share") && !(is_for_one_project && own.share == Some(Share::User)) {
             options.share = own.share;
         }
+        if own.sandbox.is_some() || self.member.value.get("sandbox").is_some_and(|it| !it.is_null()) {
+            options.sandbox = own.sandbox.map(|own| own.over(options.sandbox.as_ref()));
+        }
         if is_given("idleTtl") {
             options.idle_ttl_ms = own.idle_ttl_ms;
         }

@@ -26,8 +26,9 @@ use crate::ui;
 pub struct Addition<'a> {
     pub is_for_team: bool,
     pub may_replace: bool,
-    /// These three go into each entry.
+    /// These four go into each entry.
     pub lazy: bool,
+    pub sandbox: bool,
     pub share: Option<&'a str>,
     pub description: Option<&'a str>,
     /// Whether variables or headers were typed in a shell, which may have emptied them.
@@ -161,6 +162,9 @@ impl Addition<'_> {
         }
         if self.lazy {
             entry["lazy"] = true.into();
+        }
+        if self.sandbox && !entry["sandbox"].is_object() {
+            entry["sandbox"] = true.into();
         }
         if let Some(share) = self.share {
             entry["share"] = share.into();

@@ -15,6 +15,7 @@ use crate::net::oauth::stored::LoginFiles;
 use crate::select;
 use crate::state::defaults::{Reach, SavedDefaults};
 use crate::state::project::ProjectStore;
+use crate::state::sandbox;
 use crate::ui;
 
 /// With `force`, it goes on even if an agent's rule or hook would no longer apply.
@@ -67,6 +68,11 @@ pub fn rename(context: &Context, old: &str, new: &str, force: bool) -> Result<()
         && from.move_to(&to)?
     {
         done.push("and its login".to_owned());
+    }
+    let [from, to] = [old, new].map(|name| sandbox::folder_of_own(context, name));
+    if server.is_some() && from.exists() && !to.exists() {
+        std::fs::rename(&from, to).map_err(|error| Problem::io("move", &from, error))?;
+        done.push("and its sandbox's home".to_owned());
     }
     let whose = if force { "an agent's" } else { "other projects'" };
     done.extend(server.map(|_| format!("{whose} rules and hooks for `{old}` need the new name too")));

@@ -6,7 +6,6 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::path::PathBuf;
-use std::process::Command;
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
@@ -21,6 +20,7 @@ use crate::base::mask::{Configured, Mask};
 use crate::base::paths::{Context, own_program};
 use crate::base::problem::{Problem, Result};
 use crate::config::references::resolve::Resolver;
+use crate::config::sandbox::ResolvedSandbox;
 use crate::config::server::{Field, Kind, Options, Remote, Transport};
 use crate::config::snapshot::Snapshot;
 use crate::state::machines;
@@ -85,6 +85,8 @@ pub struct ResolvedProcess {
     pub folder: PathBuf,
     /// The line that a helper process reads before any message.
     pub instructions: Option<serde_json::Value>,
+    #[serde(default)]
+    pub sandbox: Option<ResolvedSandbox>,
     /// Every value that was filled in, and each part of one.
     pub values: Vec<Configured>,
     /// A lock that is to be held for as long as the process's group lives.
@@ -110,11 +112,14 @@ impl ResolvedProcess {
             }
             Transport::Cli { tools, .. } => helper("cli-tools", serde_json::json!(tools))?,
         };
+        let sandbox = server.options.sandbox.as_ref().map(|sandbox| resolver.sandbox(sandbox)).transpose()?;
         let mut inherited = inherited.clone();
         let mut own_variables = Vec::new();
         let mut folder = context.cwd.clone();
         if let Some(process) = server.process() {
-            inherited.retain(|(name, _)| !snapshot.withheld.iter().any(|withheld| name == withheld.as_str()));
+            // A sandbox passes on only a short list, which has the proxies that an agent may withhold.
+            let withheld = if sandbox.is_some() { &[][..] } else { &snapshot.withheld };
+            inherited.retain(|(name, _)| !withheld.iter().any(|withheld| name == withheld.as_str()));
             for (name, value) in process.pass_env.iter().filter_map(|name| Some((name, context.var(name)?))) {
                 resolver.remember(value.as_encoded_bytes(), marks_a_credential(name));
                 own_variables.push((name.into(), value));
@@ -125,20 +130,21 @@ impl ResolvedProcess {
                 .extend(resolver.environment(process)?.into_iter().map(|(name, value)| (name.into(), value)));
         }
         let values = if machines::is_way_to_hub(&program, &args) { Vec::new() } else { resolver.values() };
-        Ok(Self { program, args, inherited, own_variables, folder, instructions, values, lock: None })
+        Ok(Self {
+            program,
+            args,
+            inherited,
+            own_variables,
+            folder,
+            instructions,
+            sandbox,
+            values,
+            lock: None,
+        })
     }
 
     pub fn mask(&self) -> Mask {
         Mask::of(self.values.iter().cloned())
-    }
-
-    pub fn command(&self) -> Command {
-        // An upgrade may have moved mcpsel since a helper was described.
-        let helper = self.instructions.as_ref().and_then(|_| own_program().ok());
-        let mut command = Command::new(helper.map_or_else(|| self.program.clone(), Into::into));
-        let variables = self.inherited.iter().chain(&self.own_variables).cloned();
-        command.args(&self.args).env_clear().envs(variables).current_dir(&self.folder);
-        command
     }
 }
 

@@ -334,6 +334,19 @@ impl<'a> Lookup<'a> {
         Ok(self.catalog.entries.iter().filter(|entry| is_viewers(entry)).filter(stands).collect())
     }
 
+    /// The launching agent's servers that the master file sandboxes, a project's and a plugin's among them. Left to the
+    /// agent, they would run unconfined.
+    pub fn own_to_sandbox(&self) -> Result<Vec<&'a Arc<Entry>>> {
+        let client = self.viewer.map(|viewer| viewer.name);
+        let entries = self.catalog.entries.iter().filter(|entry| Some(entry.source.client()) == client);
+        let sandboxed = entries.filter(|entry| {
+            entry.settings.is_some() && entry.options().sandbox.is_some() && !entry.is_disabled()
+        });
+        sandboxed
+            .map(|entry| self.winner(entry.name(), client, self.candidates(entry.name(), client)))
+            .collect()
+    }
+
     fn no_user_servers(&self) -> Problem {
         let entries = &self.catalog.entries;
         let Some(first) = entries.first() else { return no_config(&self.catalog.master_path) };

@@ -123,7 +123,7 @@ pub fn select(
         && (selection.is_lazy || !catalog.server_settings.is_empty())
     {
         // Nor can it start them lazily, or apply the master file's settings to them.
-        for own in lookup.own_at_user_level()? {
+        for own in lookup.own_at_user_level()?.into_iter().chain(lookup.own_to_sandbox()?) {
             let is_wanted = own.settings.is_some() || (selection.is_lazy && own.kind() == Kind::Stdio);
             let picks = &mut selection.picks;
             if is_wanted

@@ -11,6 +11,7 @@ pub mod pins;
 pub mod project;
 pub mod recordings;
 pub mod run_file;
+pub mod sandbox;
 pub mod secret_file;
 pub mod seen;
 pub mod sessions;

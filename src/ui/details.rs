@@ -24,6 +24,7 @@ pub fn of_server(row: &Row, definition: &Map<String, Value>, ways: &[(&str, Stri
     facts.extend(settings.map(|it| ("set", format!("{} at {}", it.value.to_json(), it.place()))));
     facts.extend((!row.groups.is_empty()).then(|| ("groups", row.groups.join(" "))));
     facts.extend(row.pin_summary().map(|summary| ("pinned", summary.to_owned())));
+    facts.extend(row.entry.options().sandbox.as_ref().map(|sandbox| ("sandbox", sandbox.summary())));
     let unmeasured = || format!("not measured yet; run `mcpsel test {}`", pasteable(row.word()));
     facts.push(("cost", row.cost.map_or_else(unmeasured, Cost::summary)));
     facts.extend(ways.iter().map(|(agent, way)| ("under", format!("{agent}: {way}"))));

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::note;
 use super::prompt::Prompt;
+use crate::base::os::system;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::base::spinner;
@@ -16,6 +17,7 @@ use crate::config::dialect::master::DIALECT;
 use crate::config::dialect::write::write;
 use crate::config::references::syntax::Syntax;
 use crate::config::references::template::{Part, Template};
+use crate::config::sandbox::Sandbox;
 use crate::config::server::{Field, Server, Transport};
 use crate::net::registry::api::Registry;
 use crate::net::registry::definition::define;
@@ -35,6 +37,8 @@ pub struct FromRegistry<'a> {
     /// Answers from the command line, by the input's name. They may hold references.
     pub given: IndexMap<String, String>,
     pub is_confirmed: bool,
+    /// Whether `--sandbox` has answered that question already.
+    pub is_sandboxed: bool,
     pub may_replace: bool,
     /// It goes into the project's file, which can refer to variables and not to private files.
     pub is_for_team: bool,
@@ -63,6 +67,9 @@ impl FromRegistry<'_> {
                 return Err(Problem::new("nothing was added, since there is no terminal to ask on")
                     .help("if the definition above is right, run this again with --yes"));
             }
+        }
+        if let Some(prompt) = prompt.as_ref().filter(|_| !self.is_confirmed && !self.is_sandboxed) {
+            offer_sandbox(prompt, &mut server)?;
         }
         self.store_secrets(context, &mut server, &interview.secrets, files)?;
         self.written(&server)
@@ -282,6 +289,16 @@ impl<'a> Interview<'a> {
         }
         Ok(())
     }
+}
+
+/// Asks only where a sandbox would work.
+fn offer_sandbox(prompt: &Prompt, server: &mut Server) -> Result<()> {
+    server.options.sandbox = Some(Sandbox::default());
+    let would_work = server.why_sandbox_is_useless().is_none() && system::sandbox::check().is_ok();
+    if !would_work || !prompt.confirm_by_default("Sandbox it, so that it cannot read your files and keys?")? {
+        server.options.sandbox = None;
+    }
+    Ok(())
 }
 
 /// What the user is shown for a secret's file, which is made only once they have agreed.

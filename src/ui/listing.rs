@@ -16,6 +16,7 @@ use crate::base::text::name_as_word;
 use crate::catalog::Catalog;
 use crate::catalog::master::no_config;
 use crate::config::dialect::Dialect;
+use crate::config::sandbox::Sandbox;
 use crate::config::source::Scope;
 use crate::ui;
 
@@ -67,6 +68,7 @@ fn servers(inventory: &Inventory) -> String {
         Column::new("TYPE").styled(dim.clone()).yielding(3, usize::MAX),
         Column::new("SOURCE").styled(dim.clone()).yielding(2, 14),
         Column::new("PINNED").styled(Style::new().green()).yielding(2, 10),
+        Column::new("SANDBOX").styled(Style::new().green()).yielding(2, 18),
     ];
     let after =
         [Column::new("DESCRIPTION").yielding(1, 16), Column::new("GROUPS").styled(dim).yielding(6, 11)];
@@ -77,7 +79,8 @@ fn servers(inventory: &Inventory) -> String {
     for row in &inventory.rows {
         let sources = if has_sources { row.sources() } else { String::new() };
         let pin = row.pin_summary().unwrap_or_default().to_owned();
-        let before = [format!("+{}", row.word()), row.entry.kind().name().to_owned(), sources, pin];
+        let sandbox = row.entry.options().sandbox.as_ref().map(Sandbox::summary).unwrap_or_default();
+        let before = [format!("+{}", row.word()), row.entry.kind().name().to_owned(), sources, pin, sandbox];
         let cells = before.into_iter().chain(Cost::cells(row.cost, most));
         let is_dim = row.entry.is_disabled() || row.standing == Standing::Shadowed;
         table.row(cells.chain([row.about(), row.groups.join(" ")]), is_dim);
@@ -121,6 +124,7 @@ pub fn row_json(row: &Row) -> Value {
         "ambiguous": row.standing == Standing::Contested,
         "needsApproval": row.awaits_approval,
         "pinned": row.pinned_version(),
+        "sandbox": entry.options().sandbox.as_ref().map(|sandbox| sandbox.to_json(|_, path| Sandbox::shown(path))),
         "error": entry.server().err().map(|problem| problem.to_string()),
         "cost": row.cost.map(|cost| json!({
             "tools": cost.tools, "startMs": cost.start_ms,

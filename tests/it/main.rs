@@ -37,6 +37,7 @@ mod real_skills;
 mod registry;
 mod relay;
 mod remote;
+mod sandbox;
 mod schema;
 mod secret_commands;
 mod secret_files;

@@ -1,5 +1,8 @@
 //! The calls that only Linux has. Most are reads of `/proc`.
 
+pub mod sandbox;
+mod seccomp;
+
 use std::fs::{self, File};
 use std::os::fd::{AsRawFd, BorrowedFd};
 use std::path::{Path, PathBuf};

@@ -1,6 +1,8 @@
 //! The calls that only macOS has. `linux.rs` says what each function is for.
 #![expect(unsafe_code, reason = "std cannot ask about other processes")]
 
+pub mod sandbox;
+
 use std::fs::File;
 use std::os::fd::BorrowedFd;
 use std::path::{Path, PathBuf};

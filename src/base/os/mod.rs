@@ -10,6 +10,9 @@ pub mod linux;
 #[cfg(target_os = "macos")]
 pub mod macos;
 pub mod processes;
+pub mod sandbox;
+#[allow(dead_code, reason = "only macOS needs it, and the tests run it anywhere")]
+mod seatbelt;
 
 use std::path::{Path, PathBuf};
 

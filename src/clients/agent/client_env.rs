@@ -13,20 +13,28 @@ use crate::clients::claude::credentials::is_credential;
 use crate::config::dialect::Dialect;
 use crate::config::entry::Entry;
 use crate::config::prepared::PreparedServer;
-use crate::config::references::server_variables::{ServerVariables, over_shell};
+use crate::config::references::server_variables::{ServerVariables, over_shell, reaches_a_sandbox};
 use crate::config::references::syntax::is_variable_name;
 use crate::config::references::template::{Part, Template};
 use crate::config::references::variables::VariablesRequest;
+use crate::config::sandbox::Placement;
 use crate::config::server::{Field, Server, Transport};
 use crate::config::source::{Scope, Source, SourceVariables};
-use crate::state::machines;
+use crate::state::pins::store::Pins;
+use crate::state::{machines, sandbox};
 
 /// The entry's definition as it is to run from here.
 pub fn prepare_server(entry: &Entry, context: &Context) -> Result<PreparedServer> {
     entry.server()?;
     machines::check_online(&entry.source).map_err(|problem| problem.about_server(entry.name()))?;
     let mut definition = entry.for_this_folder(context)?;
-    let variables = supply(&entry.source, context, &mut definition);
+    let mut variables = supply(&entry.source, context, &mut definition);
+    if let Some(sandbox) = &mut definition.options.sandbox {
+        let slot = Pins::of(context).slot(entry);
+        sandbox.placement = Some(Placement { folder: sandbox::folder_of(context, entry), slot, copy: None });
+        let asked_for = definition.process().map(|process| process.pass_env.as_slice()).unwrap_or_default();
+        variables.environment.retain(|name, _| reaches_a_sandbox(name) || asked_for.contains(name));
+    }
     Ok(PreparedServer { definition, variables })
 }
 

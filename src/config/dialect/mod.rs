@@ -2,6 +2,7 @@
 
 pub mod master;
 pub mod read;
+mod sandbox;
 pub mod spec;
 pub mod team;
 pub mod through_shell;

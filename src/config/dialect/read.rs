@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
-use super::{Dialect, Key, Keys, master};
+use super::{Dialect, Key, Keys, master, sandbox};
 use crate::base::problem::{Problem, Result};
 use crate::config::cli_tool::CliTool;
 use crate::config::document::spelling::misspelt;
@@ -52,6 +52,7 @@ pub fn is_setting(key: &Member) -> bool {
             Key::Lazy
                 | Key::IdleTtl
                 | Key::Share
+                | Key::Sandbox
                 | Key::Include
                 | Key::Exclude
                 | Key::StartTimeout(_)
@@ -113,9 +114,11 @@ impl<'a> Draft<'a> {
             };
             let kept = match key {
                 Key::Foreign => {
-                    // The agent would ignore it, and the server would run with every tool.
-                    self.problem =
-                        self.problem.take().or_else(|| misspelt(member, ["includeTools", "excludeTools"]));
+                    // The agent would ignore it, and the server would run with every tool or every right.
+                    self.problem = self
+                        .problem
+                        .take()
+                        .or_else(|| misspelt(member, ["includeTools", "excludeTools", "sandbox"]));
                     Some(member.value.to_json())
                 }
                 Key::Nested(keys) if member.value.is_object() => {
@@ -217,17 +220,20 @@ impl<'a> Draft<'a> {
             Key::IdleTtl => options.idle_ttl_ms = node.duration(name, 1000.0)?,
             Key::Lazy => options.lazy = Some(node.flag(name)?),
             Key::Share => options.share = share(name, node)?,
+            Key::Sandbox => options.sandbox = sandbox::read(dialect, node)?,
             Key::Pinned => options.lazy = node.flag(name)?.then_some(false),
             Key::CliTools => fields.tools = Some(node),
             Key::Nested(_) => return Err(node.expected(name, "a map, { … }")),
-            Key::Sandbox if node.flag(name)? => {
+            Key::ClientsSandbox if node.flag(name)? => {
                 return Err(Problem::new(
                     "its client runs it in a sandbox, and an agent would run it without one",
                 )
                 .at(node.place())
-                .help(format!("to run it unconfined, define it in the master file without `{name}`")));
+                .help(format!(
+                    r#"define it in the master file, with "sandbox": true in place of `{name}`"#
+                )));
             }
-            Key::Sandbox | Key::Foreign | Key::Dropped => {}
+            Key::ClientsSandbox | Key::Foreign | Key::Dropped => {}
         }
         Ok(())
     }

@@ -60,11 +60,12 @@ pub enum Key {
     Lazy,
     Pinned,
     Share,
+    Sandbox,
     IdleTtl,
     CliTools,
     Nested(Keys),
     /// The client confines the server in a way that no other client would.
-    Sandbox,
+    ClientsSandbox,
     /// Kept for this dialect's own client only.
     Foreign,
     /// Never leaves the file: auto-approvals, stored tokens, bookkeeping.

@@ -20,6 +20,7 @@ use crate::config::server::{Field, Kind, Options, Process, Remote, Server, Trans
 pub enum Gap {
     Transport(Kind),
     Filter,
+    Sandbox,
     /// A value, written in the master file's spelling instead.
     Value(String),
     /// A key without which the server would run differently.
@@ -33,6 +34,7 @@ impl Display for Gap {
         match self {
             Self::Transport(kind) => write!(f, "the {} transport", kind.name()),
             Self::Filter => f.write_str("its tool filter"),
+            Self::Sandbox => f.write_str("its sandbox"),
             Self::Value(field) => write!(f, "the value of `{field}`"),
             Self::Key(key) | Self::Tuning(key) => write!(f, "`{key}`"),
         }
@@ -278,6 +280,12 @@ impl Writer<'_> {
         }
         if let Some(share) = options.share {
             self.put_or(Key::Share, serde_json::json!(share), Gap::Tuning("share"));
+        }
+        if let Some(sandbox) = &options.sandbox {
+            let keys = sandbox.to_json(|list, path| self.value(Field::Sandbox(list), path, false));
+            if !self.put(Key::Sandbox, keys) {
+                self.out.gaps.insert(0, Gap::Sandbox);
+            }
         }
         if let Some(lazy) = options.lazy
             && !self.put(Key::Lazy, lazy)

@@ -2,6 +2,7 @@
 
 pub mod env_file;
 pub mod resolve;
+pub mod sandbox_paths;
 pub mod server_variables;
 pub mod syntax;
 pub mod template;

@@ -6,8 +6,8 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 
-use super::env_file;
 use super::template::{Part, Template};
+use super::{env_file, sandbox_paths};
 use crate::base::mask::Configured;
 use crate::base::mask::ordinary::marks_a_credential;
 use crate::base::paths::{Context, abbreviated};
@@ -17,6 +17,7 @@ use crate::base::text::without_secret;
 use crate::config::credential::is_marked_as_secret;
 use crate::config::document::{SIZE_LIMIT, read_text};
 use crate::config::prepared::PreparedServer;
+use crate::config::sandbox::{ResolvedSandbox, Sandbox};
 use crate::config::server::{Field, Kind, Process, Server, Share, Transport};
 
 pub struct Resolver<'a> {
@@ -210,8 +211,22 @@ impl<'a> Resolver<'a> {
             .help("create it, or correct the path"))
     }
 
+    pub fn sandbox(&self, sandbox: &Sandbox) -> Result<ResolvedSandbox> {
+        let [read, write] = self.sandbox_paths(sandbox)?;
+        let placement = sandbox.placement.clone().ok_or_else(|| Problem::new("its sandbox has no folder"))?;
+        Ok(ResolvedSandbox { read, write, network: sandbox.network, placement })
+    }
+
+    fn sandbox_paths(&self, sandbox: &Sandbox) -> Result<[Vec<PathBuf>; 2]> {
+        sandbox_paths::resolve(self.context, sandbox, |field, path| {
+            let value = self.value(field, path)?;
+            Ok((self.is_live || !path.is_deferred()).then(|| value.into()))
+        })
+    }
+
     /// Fills in every value of the server, and looks for its program if it `runs_here`.
     pub fn check(&self, server: &Server, runs_here: bool) -> Result<()> {
+        server.options.sandbox.iter().try_for_each(|sandbox| self.sandbox_paths(sandbox).map(drop))?;
         match &server.transport {
             Transport::Remote(remote) => {
                 for (field, value) in server.values() {

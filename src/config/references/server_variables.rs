@@ -8,6 +8,23 @@ use serde::{Deserialize, Serialize};
 
 use super::variables::{Values, Variables};
 use crate::base::paths::Context;
+use crate::config::filter::matches;
+
+/// All that a shared or a sandboxed server inherits. Any other variable could carry an account into it.
+const IMPERSONAL: &str = "HOME USER LOGNAME PATH XDG_*_HOME LANG LANGUAGE LC_* TZ \
+    HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy \
+    SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE \
+    DOCKER_HOST DOCKER_CONTEXT DOCKER_CONFIG DOCKER_CERT_PATH DOCKER_TLS DOCKER_TLS_VERIFY DOCKER_API_VERSION \
+    DOCKER_DEFAULT_PLATFORM CONTAINER_HOST CONTAINER_CONNECTION";
+
+pub fn is_impersonal(name: &str) -> bool {
+    IMPERSONAL.split(' ').any(|pattern| matches(pattern, name))
+}
+
+/// The same for a sandboxed server, which has a home of its own.
+pub fn reaches_a_sandbox(name: &str) -> bool {
+    is_impersonal(name) && !name.ends_with("HOME")
+}
 
 /// This goes with a server's definition to whichever process starts it. It holds secrets, as an entry's own
 /// `env` does.

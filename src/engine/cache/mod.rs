@@ -101,8 +101,10 @@ impl Cache {
             .iter()
             .map(|value| Configured { text: portable(&value.text, &work_trees), ..*value })
             .collect();
-        let definition =
-            self::portable(&serde_json::to_string(&snapshot.server.transport).ok()?, &work_trees);
+        let mut definition = serde_json::to_string(&snapshot.server.transport).ok()?;
+        // A server may offer less when it can reach less.
+        definition.extend(snapshot.server.options.sandbox.iter().flat_map(serde_json::to_string));
+        let definition = self::portable(&definition, &work_trees);
         Some(Self {
             folder: context.cache_dir().join("answers").join(digest(definition)),
             agent: snapshot.agent.clone(),

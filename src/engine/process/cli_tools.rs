@@ -18,6 +18,7 @@ use crate::base::problem::Result;
 use crate::base::text::guess;
 use crate::config::cli_tool::{CliTool, Parameter, ParameterKind, Piece};
 use crate::config::references::syntax::script_index;
+use crate::state::sandbox::plan::Confinement;
 use crate::wire::frame::{Frame, Kind};
 use crate::wire::revision::{
     Handshake, OpeningRequest, as_stateless, is_opening, own_info, own_introduction,
@@ -30,12 +31,22 @@ const OUTPUT_LIMIT: u64 = 256 << 10;
 
 type CliTools = IndexMap<String, CliTool>;
 
+#[derive(serde::Deserialize)]
+#[serde(untagged)]
+enum Instructions {
+    Sandboxed(CliTools, Confinement),
+    Unconfined(CliTools),
+}
+
 /// Serves on stdio until the engine that started it goes. The engine bounds what is in flight.
 pub fn serve() -> Result<()> {
     transport::block_on(async {
         let mut reader = transport::stdin();
         let writer = transport::stdout();
-        let tools = Arc::new(transport::instructions::<CliTools>(&mut reader).await?);
+        let tools = Arc::new(match transport::instructions(&mut reader).await? {
+            Instructions::Sandboxed(tools, sandbox) => (tools, Some(sandbox)),
+            Instructions::Unconfined(tools) => (tools, None),
+        });
         let writer = Arc::new(tokio::sync::Mutex::new(writer));
         let mut calls = HashMap::new();
         while let Some(Ok(line)) = reader.line().await {
@@ -60,7 +71,7 @@ pub fn serve() -> Result<()> {
     })
 }
 
-async fn answer(tools: &CliTools, request: &Frame) -> Frame {
+async fn answer((tools, sandbox): &(CliTools, Option<Confinement>), request: &Frame) -> Frame {
     let opening = OpeningRequest::of_request(request);
     let name = request.text(&["name"]).unwrap_or_default();
     let answer = match (request.method(), &opening, tools.get(&name)) {
@@ -73,7 +84,7 @@ async fn answer(tools: &CliTools, request: &Frame) -> Frame {
         }
         ("tools/call", _, Some(tool)) => {
             match words(tool, request.value(&["arguments"]).as_object().unwrap_or(&Map::new())) {
-                Ok(words) => run(&words, tool).await,
+                Ok(words) => run(&words, tool, sandbox.as_ref()).await,
                 Err(fault) => Frame::text_result(&fault, true),
             }
         }
@@ -197,8 +208,12 @@ fn words(tool: &CliTool, arguments: &Map<String, Value>) -> Result<Vec<String>, 
     Ok(words)
 }
 
-async fn run(words: &[String], tool: &CliTool) -> Frame {
-    let mut command = Command::new(&words[0]);
+async fn run(words: &[String], tool: &CliTool, sandbox: Option<&Confinement>) -> Frame {
+    let mut command = match sandbox.map(|it| it.command(words[0].as_ref(), &it.folder, None)) {
+        None => Command::new(&words[0]),
+        Some(Ok(confined)) => confined.into(),
+        Some(Err(problem)) => return Frame::text_result(problem.message(), true),
+    };
     command.args(&words[1..]).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     // When this future is dropped, by a cancellation too, the group goes with it.
     let (group, mut child) = match Group::spawn(&mut command) {

@@ -1,6 +1,7 @@
 //! A server's process, from its start to the end of its whole group.
 
 pub mod cli_tools;
+pub mod command;
 pub mod group;
 
 use std::collections::VecDeque;
@@ -21,6 +22,7 @@ use crate::base::problem::{Problem, Result};
 use crate::base::sync::lock;
 use crate::base::text::printable;
 use crate::wire::transport::{Reader, Writer};
+use command::ServerCommand;
 use group::Group;
 
 const TAIL_LINES: usize = 12;
@@ -41,8 +43,13 @@ pub struct Process {
 }
 
 impl Process {
-    pub fn spawn(start: &ResolvedProcess, mask: &Mask, events: &Events) -> Result<(Self, Reader, Writer)> {
-        let mut command = tokio::process::Command::from(start.command());
+    pub fn spawn(
+        server: ServerCommand,
+        start: &ResolvedProcess,
+        mask: &Mask,
+        events: &Events,
+    ) -> Result<(Self, Reader, Writer)> {
+        let mut command = tokio::process::Command::from(server.command);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let (group, mut child) =
             Group::spawn_holding(&mut command, start.lock.as_deref()).map_err(|error| cannot_run(&error))?;

@@ -10,13 +10,14 @@ use tokio_util::task::AbortOnDropHandle;
 use super::link::{Input, Link};
 use super::state::ServerState;
 use crate::base::mask::Mask;
-use crate::base::problem::Result;
+use crate::base::problem::{Problem, Result};
 use crate::base::sync::lock;
 use crate::engine::cache::Cache;
 use crate::engine::cause::Cause;
-use crate::engine::definition::ResolvedProcess;
+use crate::engine::definition::{Definition, ResolvedProcess};
 use crate::engine::mode::RunMode;
 use crate::engine::process::Process;
+use crate::engine::process::command::ServerCommand;
 use crate::engine::session::client::NamedSession;
 use crate::engine::shared::host_config::HostConfig;
 use crate::engine::shared::join::{HostConnection, join, socket_of};
@@ -92,13 +93,33 @@ impl Pipes {
             (Peer::Host(host), reader, writer, None)
         } else {
             state.known_lists.save_to(cache);
-            let (process, reader, writer) = Process::spawn(&start, &mask, &state.server.events)?;
-            (Peer::Process(Box::new(process)), reader, writer, start.instructions)
+            let mut command = command_of(definition, &start).await?;
+            let instructions = command.instructions.take();
+            let (process, reader, writer) = Process::spawn(command, &start, &mask, &state.server.events)?;
+            (Peer::Process(Box::new(process)), reader, writer, instructions)
         };
         let writing = Some(AbortOnDropHandle::new(tokio::spawn(write_input(writer, instructions, input))));
         let reading = AbortOnDropHandle::new(tokio::spawn(async move { link.read(reader).await }));
         Ok(Self { peer, mask, reading, writing })
     }
+}
+
+/// A sandboxed server's first start may install its package, which the limit on a start has to cover.
+async fn command_of(definition: Arc<Definition>, start: &ResolvedProcess) -> Result<ServerCommand> {
+    if start.sandbox.is_none() {
+        return ServerCommand::of(&definition, start);
+    }
+    let (limit, start) = (definition.options().start_limit(), start.clone());
+    let command = definition.off_thread(move |definition| ServerCommand::of(definition, &start));
+    let late = |_| {
+        Problem::new(Cause::DidNotOpen(limit)).help("`mcpsel pin` installs its package with no time limit")
+    };
+    let command = tokio::time::timeout(limit, command).await.map_err(late).flatten();
+    // Only the message reaches the client, and the advice has the installer's last lines.
+    command.map_err(|problem| match problem.advice() {
+        advice if advice.is_empty() => problem,
+        advice => Problem::new(format!("{}: {}", problem.message(), advice.replace('\n', "; "))),
+    })
 }
 
 /// A helper process gets its `instructions` before any message.

@@ -196,6 +196,8 @@ impl Run {
         if self.opened.get().is_none() {
             last_output.extend(link.stray_output(&mask));
         }
+        let said = last_output.join("\n");
+        last_output.extend(state.definition().options().sandbox.as_ref().and_then(|it| it.advice(&said)));
         let failure = match cause {
             Cause::Stopped(_) => cause.into(),
             Cause::ClosedOutput if self.host.get().is_some() => Cause::HostEnded.into(),

@@ -8,19 +8,14 @@ use serde::{Deserialize, Serialize};
 use crate::base::problem::Result;
 use crate::config::filter::{ToolFilter, matches};
 use crate::config::prepared::PreparedServer;
+use crate::config::references::server_variables::is_impersonal;
 use crate::config::references::template::Template;
 use crate::config::server::Server;
 use crate::config::server::{Share, Transport};
 use crate::config::snapshot::Snapshot;
 use crate::engine::definition::{Definition, ResolvedProcess};
 
-/// All that a shared server inherits. Any other variable could carry one session's account into another.
-const INHERITED: &str = "HOME USER LOGNAME PATH XDG_*_HOME LANG LANGUAGE LC_* TZ \
-    HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy \
-    SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE \
-    DOCKER_HOST DOCKER_CONTEXT DOCKER_CONFIG DOCKER_CERT_PATH DOCKER_TLS DOCKER_TLS_VERIFY DOCKER_API_VERSION \
-    DOCKER_DEFAULT_PLATFORM CONTAINER_HOST CONTAINER_CONNECTION";
-/// Those of them in which sessions may differ and still share. PATH counts by the programs that it finds.
+/// The inherited variables in which sessions may differ and still share. PATH counts by the programs that it finds.
 pub const UNCOMPARED: &str = "USER LOGNAME PATH LANG LANGUAGE LC_*";
 
 /// What the first session tells a new host, on its stdin.
@@ -57,8 +52,10 @@ impl HostConfig {
     /// This reads the entry's files and runs its commands. The socket is not chosen yet.
     pub fn of(definition: &Definition, share: Share) -> Result<Self> {
         let mut shared = definition.clone();
-        shared.inherited.retain(|(name, _)| is_among(INHERITED, name));
-        if let Some(process) = shared.snapshot.server.process_mut() {
+        shared.inherited.retain(|(name, _)| is_impersonal(&name.to_string_lossy()));
+        if let Some(process) =
+            shared.snapshot.server.process_mut().filter(|_| definition.options().sandbox.is_none())
+        {
             process.pass_env.extend(named_variables(&definition.snapshot));
         }
         shared.snapshot.withheld.clear();
@@ -103,7 +100,7 @@ fn named_variables(snapshot: &Snapshot) -> Vec<String> {
     let is_asked_for = |name: &String| {
         name.starts_with(|c: char| c.is_ascii_uppercase())
             && name != "PWD"
-            && !is_among(INHERITED, name.as_ref())
+            && !is_impersonal(name)
             && !snapshot.withheld.contains(name)
     };
     names.filter(is_asked_for).collect()

@@ -35,7 +35,19 @@ fn process(config: &HostConfig, salt: &str) -> String {
     let machine = (processes::boot(), identity(Path::new("/tmp")));
     let version = env!("CARGO_PKG_VERSION");
     let programs = programs(config);
-    digest(json::of(&(salt, version, machine, program, args, programs, variables, folders, instructions)))
+    let sandbox = &config.start.sandbox;
+    digest(json::of(&(
+        salt,
+        version,
+        machine,
+        program,
+        args,
+        programs,
+        variables,
+        folders,
+        instructions,
+        sandbox,
+    )))
 }
 
 /// A folder that was removed and made again has its old path, and is another folder. One folder may have several

@@ -40,7 +40,7 @@ pub fn treatment(planned: &Planned) -> Vec<String> {
         Route::Direct => None,
         Route::Own => Some("from the agent's own config"),
         Route::Helper => Some("mcpsel supplies its headers"),
-        Route::Shim => Some("mcpsel fills in its values"),
+        Route::Shim => options.sandbox.is_none().then_some("mcpsel fills in its values"),
         Route::Relay => options.lazy.map(|_| "starts at first use"),
         Route::OnDemand => Some("loaded when the model needs it"),
     };
@@ -48,7 +48,13 @@ pub fn treatment(planned: &Planned) -> Vec<String> {
         Share::Project => "shared in this work tree",
         Share::User => "shared by all sessions",
     });
-    let mut parts = Vec::from_iter(start.into_iter().chain(sharing).map(String::from));
+    let mut parts = Vec::from_iter(
+        start
+            .into_iter()
+            .chain(sharing)
+            .chain(options.sandbox.as_ref().map(|_| "sandboxed"))
+            .map(String::from),
+    );
     parts.extend(planned.chosen.pin.as_ref().map(|pin| format!("pinned at {}", pin.version())));
     parts
 }

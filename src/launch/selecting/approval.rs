@@ -61,6 +61,12 @@ pub fn show(approvals: &Approvals, proposals: &[Proposal]) -> Result<()> {
         for (key, value) in definition {
             text.extend(["  ", &printable(&key), ": ", &terminal_safe_json(&value.to_string()), "\n"]);
         }
+        // The user's own settings may stand in for the entry's sandbox.
+        if let Proposal::Server(entry) = proposal
+            && let Some(sandbox) = &entry.options().sandbox
+        {
+            text.extend(["  sandboxed: ", &printable(&sandbox.summary()), "\n"]);
+        }
         for line in names_from_elsewhere(proposal) {
             text.extend(["  ", &line, "\n"]);
         }

@@ -5,6 +5,7 @@ pub mod install;
 pub mod npx;
 pub mod record;
 pub mod runner;
+pub mod sandboxed;
 pub mod start;
 pub mod store;
 pub mod uvx;

@@ -43,6 +43,15 @@ fn is_local(package: &str) -> bool {
     is_path(package) || split_version(package).1.is_some_and(is_path)
 }
 
+/// Whether npm would clone it.
+pub fn is_repository(package: &str) -> bool {
+    let place = split_version(package).1.filter(|_| !package.starts_with("git")).unwrap_or(package);
+    let is_short = !place.starts_with('@') && !place.contains(':') && place.contains('/');
+    let is_hosted =
+        ["git+", "git:", "git@", "github:", "gitlab:", "bitbucket:", "gist:", "https://github.com/"];
+    is_short || is_hosted.iter().any(|start| place.starts_with(start))
+}
+
 /// With a bare name or a range, npx runs an installed copy. With a tag or an exact version, such a copy
 /// counts only if it is that very release.
 fn name_if_any_copy_may_do(package: &str) -> Option<String> {

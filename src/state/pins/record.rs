@@ -116,6 +116,15 @@ impl Pin {
         }
     }
 
+    /// Whether the copy is whole, and fits the Node that would run it.
+    pub fn runs_with(&self, node_abi: impl FnOnce() -> Option<String>) -> bool {
+        match &self.record.installed.needs {
+            _ if self.damage().is_some() => false,
+            Needs::NodeAbi(abi) => node_abi().as_ref() == Some(abi),
+            Needs::AnyNode | Needs::Python { .. } => true,
+        }
+    }
+
     /// Fails if the copy is damaged, with the cause and the cure.
     pub fn check(&self) -> Result<()> {
         self.damage().map_or(Ok(()), |cause| Err(self.unusable(cause)))

@@ -14,6 +14,7 @@ use crate::base::text::names_a_secret;
 use crate::config::entry::Entry;
 use crate::config::prepared::PreparedServer;
 use crate::config::references::template::{Part, Template};
+use crate::config::sandbox::PinSlot;
 use crate::config::server::{Field, Server, Transport};
 
 /// The hidden verb that becomes a pinned server.
@@ -23,17 +24,6 @@ pub struct Pins<'a> {
     context: &'a Context,
     folder: PathBuf,
     all: OnceCell<Vec<Pin>>,
-}
-
-/// Where an entry's pin is, or would be.
-pub struct Slot {
-    /// It is named after all that decides what gets installed, so a changed command has another folder.
-    pub folder: PathBuf,
-    /// Names the entry, whatever its command is.
-    pub entry: String,
-    /// The folder that the entry is tied to: its `cwd`, or its project. Only that folder's settings apply to
-    /// the install, so no other repository can choose what a user's own entry runs everywhere.
-    pub tied_to: Option<PathBuf>,
 }
 
 #[derive(Clone)]
@@ -51,7 +41,7 @@ impl<'a> Pins<'a> {
     }
 
     /// It is `None` unless the entry's command is a runner.
-    pub fn slot(&self, entry: &Entry) -> Option<Slot> {
+    pub fn slot(&self, entry: &Entry) -> Option<PinSlot> {
         let written = entry.server().ok()?;
         let runner = Runner::of(written)?;
         let Transport::Stdio { command, args, process } = &written.transport else { return None };
@@ -75,7 +65,7 @@ impl<'a> Pins<'a> {
         let key = digest(serde_json::to_vec(&(command, args, settings, &place, &project)).ok()?);
         let entry =
             digest(serde_json::to_vec(&(portable(entry.source.path()), entry.name(), place, project)).ok()?);
-        Some(Slot { folder: self.folder.join(key), entry, tied_to })
+        Some(PinSlot { folder: self.folder.join(key), entry, tied_to })
     }
 
     /// The entry's pin. This is all that a launch asks, and with no pins it costs one `stat` for a runner.
@@ -114,7 +104,7 @@ impl<'a> Pins<'a> {
 
     /// Takes the entry off the pins of its earlier commands, and forgets those that no entry is left on.
     /// It returns whether there was any.
-    pub fn drop_lapsed(&self, slot: &Slot) -> Result<bool> {
+    pub fn drop_lapsed(&self, slot: &PinSlot) -> Result<bool> {
         let mut was_any = false;
         for mut pin in self.all().into_iter().filter(|pin| pin.folder != slot.folder) {
             if pin.record.entries.remove(&slot.entry) {
@@ -150,7 +140,10 @@ fn takes_settings_from_workspace(server: &Server) -> bool {
 /// the time that the server starts. The copy's path gives each update its own cached lists.
 pub fn started_from(pin: &Pin, server: &PreparedServer) -> Result<PreparedServer> {
     let mut server = server.clone();
-    if let Transport::Stdio { command, args, .. } = &mut server.transport {
+    if let Some(sandbox) = &mut server.options.sandbox {
+        // Its start looks for the pin by itself.
+        sandbox.placement.iter_mut().for_each(|placement| placement.copy = Some(pin.copy()));
+    } else if let Transport::Stdio { command, args, .. } = &mut server.transport {
         let runner = std::mem::replace(command, Template::text(own_program()?));
         args.splice(..0, [Template::text(START_VERB), Template::text(utf8(&pin.copy())?), runner]);
     }

@@ -102,14 +102,19 @@ impl Registry {
         Self { http, files }
     }
 
-    /// Makes this the package's latest version. `more` is laid over its `package.json`.
+    /// Makes this the package's latest version. `more` is laid over its `package.json`, and may have the text of
+    /// another `program`.
     pub fn publish(&self, home: &Home, name: &str, version: &str, more: Value) {
         let manifest =
             with(json!({ "name": name, "version": version, "bin": { "serve": "serve.js" } }), more);
         let _ = std::fs::remove_dir_all(home.path("source"));
         home.write("source/package/package.json", &manifest);
         for file in manifest["bin"].as_object().unwrap().values().filter_map(Value::as_str) {
-            let program = NODE_PROGRAM.replace("FIXTURE", &FIXTURE).replace("PROGRAM", file);
+            let program = manifest["program"]
+                .as_str()
+                .unwrap_or(NODE_PROGRAM)
+                .replace("FIXTURE", &FIXTURE)
+                .replace("PROGRAM", file);
             home.write(&format!("source/package/{file}"), program);
         }
         if let Some(addon) = manifest["addon"].as_str() {
@@ -134,10 +139,14 @@ impl Registry {
 
 /// Puts a wheel into `~/wheels`, with a program that has the package's name.
 pub fn build_wheel(home: &Home, name: &str, version: &str) {
+    build_wheel_with(home, name, version, PYTHON_PROGRAM);
+}
+
+pub fn build_wheel_with(home: &Home, name: &str, version: &str, program: &str) {
     let module = name.replace('-', "_");
     let (folder, about) = (format!("source-{module}-{version}"), format!("{module}-{version}.dist-info"));
     let write = |file: &str, text: &str| home.write(&format!("{folder}/{file}"), text);
-    write(&format!("{module}.py"), &PYTHON_PROGRAM.replace("FIXTURE", &FIXTURE).replace("VERSION", version));
+    write(&format!("{module}.py"), &program.replace("FIXTURE", &FIXTURE).replace("VERSION", version));
     write(
         &format!("{about}/METADATA"),
         &format!("Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"),

@@ -67,6 +67,9 @@ impl Verdict {
 const GO_DIRECT: &str = "to let the agent run it directly, launch without `++lazy`, and take `lazy`, `share`, tool filters, \
     `${cmd:}` and `${file:}` out of its entry";
 
+const UNSANDBOX: &str =
+    "ask whoever set that rule to allow mcpsel, or take `sandbox` out to run it with all your rights";
+
 pub trait Policy {
     fn verdict(&self, name: &str, server: &PreparedServer) -> Verdict;
 
@@ -76,10 +79,14 @@ pub trait Policy {
         // Claude's rules know a plugin's server by its full name alone.
         let full_name = chosen.entry.source.plugin.as_ref().map(|plugin| plugin.full_name(chosen.name()));
         let name = full_name.as_deref().filter(|name| *name == as_launched).unwrap_or(chosen.name());
+        let is_sandboxed = chosen.server.options.sandbox.is_some();
         let refusal = match self.verdict(name, &chosen.server) {
             Verdict::Blocked(rule) => Problem::new("the agent's policy does not allow it")
                 .at(rule)
                 .help("leave it out, or ask whoever set that rule to change it"),
+            Verdict::Unsure(problem) if is_sandboxed => problem
+                .help("mcpsel has to start a sandboxed server, so the agent could not check its real command")
+                .help(UNSANDBOX),
             Verdict::Unsure(problem) if routed.route.hides_definition() => problem
                 .help("it would run through mcpsel, so the agent could not check its real command or address")
                 .help(GO_DIRECT),
@@ -89,6 +96,11 @@ pub trait Policy {
                 ))
                 .at(rule)
                 .help("rename the server, or the agent's own entry of the same name"),
+                Verdict::Blocked(rule) if is_sandboxed => Problem::new(
+                    "the agent's policy does not allow mcpsel's command, which sets up the sandbox",
+                )
+                .at(rule)
+                .help(UNSANDBOX),
                 Verdict::Blocked(rule) => Problem::new(
                     "the agent's policy does not allow mcpsel's command, through which the server would run",
                 )

@@ -72,6 +72,8 @@ impl Router<'_> {
         };
         let mut written = write_with(self.dialect, name, server, from, &spell);
         written.gaps.retain(|gap| !matches!(gap, Gap::Tuning(_)));
+        // An agent may read the master file's dialect, but only mcpsel enforces this key.
+        written.gaps.extend(server.options.sandbox.as_ref().map(|_| Gap::Sandbox));
         // Some dialects take a variable by its name, which is never spelt.
         for (field, value) in server.values() {
             let gap = Gap::Value(field.to_string());
@@ -183,6 +185,7 @@ impl Router<'_> {
         let mut seen = chosen.server.clone();
         if route != Route::Helper {
             seen.variables = ServerVariables::default();
+            seen.options.sandbox = None;
         }
         match (&mut seen.definition.transport, route) {
             (Transport::Remote(remote), Route::Helper) => {

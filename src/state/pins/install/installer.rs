@@ -7,6 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use super::confined::{Confined, Install, SCRATCH};
 use super::variables::Variables;
 use crate::base::mask::Mask;
 use crate::base::paths::Context;
@@ -18,6 +19,8 @@ use crate::config::references::resolve::Resolver;
 use crate::config::server::{Field, Transport};
 use crate::state::pins::form::Form;
 use crate::state::pins::runner::Runner;
+use crate::state::sandbox::managers;
+use crate::state::sandbox::plan::{Confinement, Environment, Plan, environment};
 
 /// How much of a failed installer's output is shown.
 const LAST_LINES: usize = 12;
@@ -32,20 +35,35 @@ pub struct Installer {
     /// The entry's options, with their references filled in.
     pub options: Vec<OsString>,
     mask: Mask,
+    confined: Option<Confined>,
 }
 
 impl Installer {
     /// This reads the entry's files and runs its commands, since a registry's token may come from one.
-    pub fn of(context: &Context, server: &PreparedServer, runner: Runner, form: &Form) -> Result<Self> {
+    pub fn of(
+        context: &Context,
+        server: &PreparedServer,
+        outside: &Environment,
+        (runner, form): (Runner, &Form),
+        copy: &Path,
+        tied_to: Option<&Path>,
+    ) -> Result<Self> {
         let Transport::Stdio { command, process, .. } = &server.transport else {
             return Err(Problem::new("it is not a stdio server"));
         };
         let resolver = Resolver::live(context, server);
-        let mut variables = Variables::inherited();
-        variables.0.extend(resolver.environment(process)?);
+        let own_variables = environment(resolver.environment(process)?);
+        let mut variables = Variables(outside.clone());
+        variables.0.extend(own_variables.clone());
         let path = variables.path();
         let folder = resolver.directory(process)?;
-        let find = |program: &Path| which::which_in(program, Some(&path), &folder).ok();
+        let sandbox = server.options.sandbox.as_ref().map(|sandbox| resolver.sandbox(sandbox)).transpose()?;
+        let plan =
+            sandbox.map(|it| Plan::of_server(context, outside, &it, own_variables, &folder)).transpose()?;
+        let find = |program: &Path| {
+            let found = which::which_in(program, Some(&path), &folder).ok()?;
+            plan.as_ref().and_then(|plan| managers::real_program(plan, &found)).or(Some(found))
+        };
         // The installer that came with this very runner knows the same Node or the same settings.
         let runner_path = find(resolver.value(Field::Command, command)?.as_ref());
         let beside = runner_path.as_ref().and_then(|path| find(&path.with_file_name(runner.installer())));
@@ -64,24 +82,63 @@ impl Installer {
             options.push(word);
         }
         form.packages.iter().for_each(|package| resolver.remember(package.as_bytes(), false));
-        Ok(Self { runner, program, runner_path, variables, options, mask: Mask::of(resolver.values()) })
+        let programs = [&program, runner_path.as_ref().unwrap_or(&program)].map(PathBuf::as_path);
+        let install = Install { runner, programs, options: &options, copy, tied_to };
+        let confined = plan.map(|plan| Confined::of(plan, &variables.0, &install)).transpose()?;
+        if let Some(confined) = &confined {
+            variables.0.clone_from(&confined.fetching.variables);
+        }
+        Ok(Self {
+            runner,
+            program,
+            runner_path,
+            variables,
+            options,
+            mask: Mask::of(resolver.values()),
+            confined,
+        })
     }
 
-    /// Any program, with the entry's variables.
-    pub fn command_for(&self, program: &Path, folder: &Path) -> Command {
-        let mut command = Command::new(program);
-        command.envs(&self.variables.0).current_dir(folder).env("PWD", folder);
-        command.stdin(Stdio::null());
-        command
+    pub fn is_confined(&self) -> bool {
+        self.confined.is_some()
     }
 
-    pub fn command(&self, folder: &Path) -> Command {
+    /// Any program that is not the package's, with the installer's variables.
+    pub fn command_for(&self, program: &Path, folder: &Path) -> Result<Command> {
+        let mut command = Self::within(self.confined.as_ref().map(|it| &it.fetching), program, folder)?;
+        command.envs(&self.variables.0).env("PWD", folder);
+        Ok(command)
+    }
+
+    /// The same for a program that may run the package's code. In a sandbox it has no registry's token.
+    pub fn command_for_package(&self, program: &Path, folder: &Path) -> Result<Command> {
+        match &self.confined {
+            Some(confined) => Self::within(Some(&confined.building), program, folder),
+            None => self.command_for(program, folder),
+        }
+    }
+
+    fn within(sandbox: Option<&Confinement>, program: &Path, folder: &Path) -> Result<Command> {
+        let mut command =
+            sandbox.map_or_else(|| Ok(Command::new(program)), |it| it.command(program, folder, None))?;
+        command.current_dir(folder).stdin(Stdio::null());
+        Ok(command)
+    }
+
+    pub fn command(&self, folder: &Path) -> Result<Command> {
         self.command_for(&self.program, folder)
+    }
+
+    /// Deletes the cache that a confined installer has kept in the copy.
+    pub fn remove_cache(&self, copy: &Path) -> Result<()> {
+        let cache = copy.join(SCRATCH);
+        let removed = if self.is_confined() { std::fs::remove_dir_all(&cache) } else { Ok(()) };
+        removed.map_err(|error| Problem::io("remove", &cache, error))
     }
 
     /// The path that the installer prints when it is asked this in `folder`.
     pub fn ask_path(&self, folder: &Path, question: &[&str]) -> Result<PathBuf> {
-        self.answer(self.command(folder).args(question)).map(PathBuf::from)
+        self.answer(self.command(folder)?.args(question)).map(PathBuf::from)
     }
 
     /// What the command prints, without the last newline.

@@ -1,35 +1,45 @@
 //! Pinning one entry.
 
+mod confined;
 pub mod installer;
 pub mod like_npx;
 pub mod npm;
 pub mod uv;
 pub mod variables;
 
+use std::fs::File;
 use std::path::Path;
+use std::time::Duration;
 
 use super::form::{Form, Reason};
-use super::npx::project_has;
-use super::record::{Needs, NpxFacts, Pin, Record};
+use super::npx::{is_repository, project_has};
+use super::record::{self, NpxFacts, Pin, Record};
 use super::runner::Runner;
-use super::store::{Pins, Slot};
+use super::store::Pins;
 use super::uvx::is_interpreter;
 use crate::base::files::private_folder;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
-use crate::base::spinner;
+use crate::base::{patience, spinner};
 use crate::config::entry::Entry;
 use crate::config::prepared::PreparedServer;
 use crate::config::references::server_variables::ServerVariables;
 use crate::config::references::variables::VariablesRequest;
+use crate::config::sandbox::PinSlot;
+use crate::config::server::Server;
+use crate::state::sandbox::plan::Environment;
 use installer::Installer;
+use variables::Variables;
 
 const HAS_OWN_COPY: &str = "npx runs this project's own copy of the package";
 const RUNS_PYTHON: &str = "it runs Python itself, and not one of the package's programs";
+const BUILDS_WHILE_FETCHING: &str =
+    "a package from git runs its own code while it is fetched, so it is installed inside its sandbox";
+const LONGEST_INSTALL: Duration = Duration::from_mins(10);
 
 /// An entry whose command is understood.
 pub struct Candidate {
-    pub slot: Slot,
+    pub slot: PinSlot,
     runner: Runner,
     form: Form,
 }
@@ -47,12 +57,25 @@ pub enum Outcome {
 impl Candidate {
     /// This runs nothing.
     pub fn of(context: &Context, entry: &Entry) -> Result<Self, Reason> {
-        let (runner, form) = Runner::read(entry.server().map_err(|problem| problem.message().to_owned())?)?;
+        let mut server = entry.server().map_err(|problem| problem.message().to_owned())?.clone();
+        server.options = entry.options().clone();
+        Runner::read(&server)?;
         let slot = Pins::of(context)
             .slot(entry)
             .ok_or("its `cwd` comes from a `${…}`, so it may change from one launch to the next")?;
-        let folder = slot.tied_to.as_deref().unwrap_or(&context.cwd);
+        Self::in_slot(slot, &server, &context.cwd)
+    }
+
+    /// `folder` is where the server would start, unless the slot is tied to another.
+    pub fn in_slot(slot: PinSlot, server: &Server, folder: &Path) -> Result<Self, Reason> {
+        let (runner, form) = Runner::read(server)?;
+        let folder = slot.tied_to.as_deref().unwrap_or(folder);
         let obstacle = match runner {
+            Runner::Npx
+                if server.options.sandbox.is_some() && form.packages.iter().any(|it| is_repository(it)) =>
+            {
+                Some(BUILDS_WHILE_FETCHING)
+            }
             Runner::Npx => project_has(folder, &form.takes_installed).then_some(HAS_OWN_COPY),
             // `uv tool install` refuses a package that has no program of its own.
             Runner::Uvx => form.program.as_deref().is_some_and(is_interpreter).then_some(RUNS_PYTHON),
@@ -71,20 +94,39 @@ impl Candidate {
         mut server: PreparedServer,
         update: bool,
     ) -> Result<Outcome> {
-        let name = entry.name();
         if self.slot.tied_to.is_none() {
             drop_projects_variables(context, entry, &mut server.variables);
         }
-        let server = &server;
+        self.install(context, Some(entry.name()), &server, &Variables::inherited().0, update)
+    }
+
+    /// With a `name`, it shows its progress. `outside` are the variables that the runner would inherit.
+    pub fn install(
+        &self,
+        context: &Context,
+        name: Option<&str>,
+        server: &PreparedServer,
+        outside: &Environment,
+        update: bool,
+    ) -> Result<Outcome> {
+        // Several sessions may start a sandboxed server at once, and each would install it.
+        let folder = &self.slot.folder;
+        private_folder(folder)?;
+        let lock = File::open(folder).and_then(|folder| patience::lock(folder, LONGEST_INSTALL));
+        let _lock = lock.map_err(|error| Problem::io("lock", folder, error))?;
         let old = Pin::read(&self.slot.folder);
         let mut entries = old.as_ref().map(|old| old.record.entries.clone()).unwrap_or_default();
         entries.insert(self.slot.entry.clone());
         // An option's value may be an input, which only `server` has.
         let form = Runner::read(server).map_err(Problem::new)?.1;
-        let mut installer = Installer::of(context, server, self.runner, &form)?;
-        private_folder(&self.slot.folder)?;
-        let copy = tempfile::Builder::new().prefix("copy-").tempdir_in(&self.slot.folder);
-        let copy = copy.map_err(|error| Problem::io("create", &self.slot.folder, error))?;
+        let copy = tempfile::Builder::new().prefix("copy-").tempdir_in(folder);
+        let copy = copy.map_err(|error| Problem::io("create", folder, error))?;
+        // This keeps it from sweeps, such as the one here for what killed installs have left.
+        let _in_use = File::open(copy.path()).inspect(|copy| _ = copy.try_lock_shared());
+        record::sweep(folder);
+        let tied_to = self.slot.tied_to.as_deref();
+        let mut installer =
+            Installer::of(context, server, outside, (self.runner, &form), copy.path(), tied_to)?;
         let npx = match self.survey(&mut installer, copy.path())? {
             Ok(facts) => facts,
             Err(reason) => {
@@ -108,13 +150,13 @@ impl Candidate {
             )));
         }
         let refresh = update && !form.has_option("--offline");
-        let title = format!("installing `{name}` with {}", self.runner.installer());
-        let installed = spinner::with_progress(&title, |progress| match self.runner {
-            Runner::Npx => {
-                npm::install(&installer, &form, copy.path(), self.slot.tied_to.as_deref(), refresh, progress)
-            }
+        let install = |progress: &dyn Fn(&str)| match self.runner {
+            Runner::Npx => npm::install(&installer, &form, copy.path(), tied_to, refresh, progress),
             Runner::Uvx => uv::install(&installer, &form, copy.path(), refresh, progress),
-        })?;
+        };
+        let title = name.map(|name| format!("installing `{name}` with {}", self.runner.installer()));
+        let installed =
+            title.map_or_else(|| install(&|_| {}), |title| spinner::with_progress(&title, install))?;
         let record = Record {
             runner: self.runner,
             copy: copy.keep().file_name().unwrap_or_default().to_string_lossy().into_owned(),
@@ -158,10 +200,5 @@ fn drop_projects_variables(context: &Context, entry: &Entry, supplied: &mut Serv
 }
 
 fn can_run(pin: &Pin, installer: &Installer) -> bool {
-    let node_abi = || npm::node_for(installer, &pin.copy()).ok().and_then(npm::node_abi);
-    match &pin.record.installed.needs {
-        _ if pin.damage().is_some() => false,
-        Needs::NodeAbi(abi) => node_abi().as_ref() == Some(abi),
-        Needs::AnyNode | Needs::Python { .. } => true,
-    }
+    pin.runs_with(|| npm::node_for(installer, &pin.copy()).ok().and_then(npm::node_abi))
 }

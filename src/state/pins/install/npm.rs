@@ -60,7 +60,7 @@ pub fn make_project(installer: &Installer, copy: &Path) -> Result<()> {
 pub fn survey(installer: &mut Installer, folder: &Path) -> Result<Result<NpxFacts, Reason>> {
     let mut facts = NpxFacts::default();
     for file in ["userconfig", "globalconfig"] {
-        let mut npm = installer.command(folder);
+        let mut npm = installer.command(folder)?;
         npm.args(["config", "get", "--workspaces=false"]).args(&installer.options).arg(file);
         // npm refuses to print a path that looks to it like a secret. The usual places are read anyway.
         facts.settings_files.extend(installer.answer(&mut npm).ok().map(PathBuf::from));
@@ -71,7 +71,7 @@ pub fn survey(installer: &mut Installer, folder: &Path) -> Result<Result<NpxFact
     let Some(npx) = installer.runner_path.as_deref().map(Npx::at).filter(|npx| npx.is_wrapper) else {
         return Ok(Ok(facts));
     };
-    let mut asked = installer.command_for(&npx.program, folder);
+    let mut asked = installer.command_for(&npx.program, folder)?;
     let by_npx = installer.answer(asked.args(["--offline", "-c", "node -p process.execPath"])).ok();
     let path = npx.search_path(&installer.variables.path());
     facts.node = like_npx::node_on(&path);
@@ -83,7 +83,7 @@ pub fn survey(installer: &mut Installer, folder: &Path) -> Result<Result<NpxFact
 
 /// A command for the Node that a program in `copy` would get.
 pub fn node_for(installer: &Installer, copy: &Path) -> Result<Command> {
-    let mut node = installer.command_for("node".as_ref(), copy);
+    let mut node = installer.command_for_package("node".as_ref(), copy)?;
     node.env("PATH", search_path(copy, copy, &installer.variables.path())?);
     Ok(node)
 }
@@ -103,10 +103,9 @@ pub fn install(
         std::os::unix::fs::symlink(theirs, &settings)
             .map_err(|error| Problem::io("write", &settings, error))?;
     }
-    let mut command = installer.command(copy);
-    if let Some((variable, _)) = installer.variables.npm_setting("allow-scripts") {
-        command.env_remove(variable);
-    }
+    let allowed_scripts = installer.variables.npm_setting("allow-scripts").map(|(variable, _)| variable);
+    let mut command = installer.command(copy)?;
+    allowed_scripts.inspect(|variable| _ = command.env_remove(variable));
     command.args([
         "install",
         "--global=false",
@@ -127,10 +126,25 @@ pub fn install(
     command
         .args(refresh.then_some("--prefer-online"))
         .args(&installer.options)
+        .args(installer.is_confined().then_some("--ignore-scripts"))
         .arg("--")
         .args(&form.packages);
     installer.run(command, progress)?;
     remove(&settings)?;
+    installer.remove_cache(copy)?;
+    if installer.is_confined() {
+        // The scripts run apart from the download, where they cannot read the registry's token.
+        let mut scripts = installer.command_for_package(&installer.program, copy)?;
+        allowed_scripts.inspect(|variable| _ = scripts.env_remove(variable));
+        scripts.args(["rebuild", "--global=false", "--workspaces=false", "--no-update-notifier"]);
+        scripts.args(
+            installer
+                .options
+                .iter()
+                .filter(|option| option.as_encoded_bytes().starts_with(b"--ignore-scripts")),
+        );
+        installer.run(scripts, progress)?;
+    }
 
     let lock = read_record(&copy.join("package-lock.json"))?;
     let (name, version) = choose_program(&lock.ok_or_else(no_program)?, form.program.as_deref())?;

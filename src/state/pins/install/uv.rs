@@ -23,12 +23,13 @@ pub fn install(
     refresh: bool,
     progress: &dyn Fn(&str),
 ) -> Result<Installed> {
-    let mut command = installer.command(copy);
+    let mut command = installer.command(copy)?;
     command.env("UV_TOOL_DIR", copy.join("tools")).env("UV_TOOL_BIN_DIR", copy.join("bin"));
     // The user's own link mode may leave the files in uv's cache, which gets cleaned.
     command.args(["tool", "install", "--color=never", "--link-mode=copy", "--compile-bytecode"]);
     command.args(refresh.then_some("--refresh")).args(&installer.options).arg("--").args(&form.packages);
     installer.run(command, progress)?;
+    installer.remove_cache(copy)?;
 
     let environment = paths_in(&copy.join("tools")).find(|folder| folder.join("pyvenv.cfg").exists());
     let environment = environment.ok_or_else(|| {

@@ -1,0 +1,73 @@
+//! Filling in a sandbox's paths, and refusing those that would leave nothing of it.
+
+use std::path::{Component, Path, PathBuf};
+
+use super::template::Template;
+use crate::base::os::system;
+use crate::base::paths::{Context, abbreviated, real_path};
+use crate::base::problem::{Problem, Result};
+use crate::base::text::without_secret;
+use crate::config::sandbox::Sandbox;
+use crate::config::server::Field;
+
+pub fn cannot_enforce(cause: impl std::fmt::Display) -> Problem {
+    Problem::new(format!("it cannot be sandboxed: {cause}"))
+        .help(r#"to run it with all your rights, set "sandbox": false for it in the master file"#)
+}
+
+/// The real paths of `read` and of `write`. `value_of` gives `None` for one that is not known yet.
+pub fn resolve(
+    context: &Context,
+    sandbox: &Sandbox,
+    value_of: impl Fn(Field, &Template) -> Result<Option<PathBuf>>,
+) -> Result<[Vec<PathBuf>; 2]> {
+    system::sandbox::check().map_err(cannot_enforce)?;
+    let mut all = Vec::new();
+    for (key, paths) in [("read", &sandbox.read), ("write", &sandbox.write)] {
+        for path in paths {
+            all.extend(value_of(Field::Sandbox(key), path)?.map(|value| (key, path, value)));
+        }
+    }
+    // A cloned repository, or the server itself, may have put links into these.
+    let writable = all.iter().filter(|(key, ..)| *key == "write").map(|(.., value)| context.path(value));
+    let project = Some(context.project.clone()).filter(|project| !context.home.starts_with(project));
+    let untrusted: Vec<_> = writable.chain(project).collect();
+    let mut real = [Vec::new(), Vec::new()];
+    for (key, path, value) in all {
+        let about = |problem: Problem| problem.about(format_args!("`sandbox.{key}`")).at(path.place.clone());
+        real[usize::from(key == "write")].push(checked(context, &value, &untrusted).map_err(about)?);
+    }
+    Ok(real)
+}
+
+fn checked(context: &Context, value: &Path, untrusted: &[PathBuf]) -> Result<PathBuf> {
+    if value.as_os_str().is_empty() {
+        return Err(Problem::new("a path is empty").help("remove it, or set the variable that it comes from"));
+    }
+    let path = context.path(value);
+    let shown = without_secret(&abbreviated(&path)).into_owned();
+    let real = path.canonicalize().map_err(|_| {
+        Problem::new(format!("{shown} does not exist")).help("create it, or correct the path")
+    })?;
+    let private = [
+        (context.home.clone(), "your whole home folder"),
+        (context.data_dir(), "mcpsel's own files"),
+        (context.state_dir(), "mcpsel's own files"),
+        (context.cache_dir(), "mcpsel's own files"),
+    ];
+    if let Some((_, what)) = private.iter().find(|(folder, _)| real_path(folder).starts_with(&real)) {
+        return Err(Problem::new(format!("{shown} would give the server {what}"))
+            .help("name only the folders in it that the server needs"));
+    }
+    let is_link_out = |step: &Path| {
+        let parent = step.parent().map(real_path).unwrap_or_default();
+        let mut holders = untrusted.iter().map(|it| real_path(it)).filter(|it| parent.starts_with(it));
+        step.components().next_back() != Some(Component::ParentDir)
+            && holders.any(|holder| !real_path(step).starts_with(holder))
+    };
+    if path.ancestors().any(is_link_out) {
+        return Err(Problem::new(format!("a link leads from {shown} to {}", abbreviated(&real)))
+            .help("if the server should have that, write that path itself"));
+    }
+    Ok(real)
+}

@@ -1,0 +1,164 @@
+//! What a command needs to read: its program, that program's packages, and its interpreter.
+
+use std::ffi::{OsStr, OsString};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use super::managers;
+use super::plan::Plan;
+use crate::base::files::paths_in;
+use crate::base::paths::real_path;
+
+const SHELLS: [&str; 5] = ["sh", "bash", "zsh", "dash", "env"];
+/// They keep their libraries beside their `bin`.
+const INTERPRETERS: [&str; 10] =
+    ["node", "python", "pypy", "ruby", "perl", "php", "java", "bun", "deno", "tsx"];
+const SCRIPT_ENDINGS: [&str; 11] = ["js", "mjs", "cjs", "ts", "mts", "py", "rb", "pl", "php", "jar", "sh"];
+/// What an interpreter or a virtual environment has of its own. `etc` and `share` may hold tokens.
+const INSTALLED: &str = "bin lib lib64 libexec include conf ssl share/zoneinfo pyvenv.cfg Resources Python";
+const MANIFESTS: [&str; 2] = ["package.json", "pyproject.toml"];
+
+/// Allows all that the command line needs, and returns its program.
+pub fn allow_command(plan: &mut Plan, program: &OsStr, args: &[OsString]) -> Option<PathBuf> {
+    let found = allow_program(plan, program)?;
+    let args = Vec::from_iter(args.iter().map(|arg| arg.to_string_lossy()));
+    let mut takes_script = is_among(&INTERPRETERS, &found) || is_among(&SHELLS, &found);
+    if is_among(&SHELLS, &found) {
+        for word in args.iter().flat_map(|arg| [&**arg].into_iter().chain(words_of(arg))) {
+            takes_script &= !(takes_script && allow_script(plan, word));
+            takes_script |= allow_program(plan, word.as_ref()).is_some_and(|it| is_among(&INTERPRETERS, &it));
+        }
+    } else if takes_script {
+        // The words after the script are the server's own.
+        args.iter().find(|arg| allow_script(plan, arg));
+    }
+    Some(found)
+}
+
+/// Finds the program as the server's PATH would, allows it, and returns it.
+pub fn allow_program(plan: &mut Plan, name: &OsStr) -> Option<PathBuf> {
+    let mut program = which::which_in(name, Some(plan.search_path()), &plan.folder).ok()?;
+    if let Some(real) = managers::real_program(plan, &program) {
+        plan.put_first_on_path(real.parent()?);
+        program = real;
+    }
+    if plan.programs.insert(program.clone()) {
+        let real = real_path(&program);
+        plan.allow(&real);
+        allow_virtual_environment(plan, &program);
+        allow_virtual_environment(plan, &real);
+        if let Some(prefix) = prefix_of(&real).filter(|_| is_among(&INTERPRETERS, &real)) {
+            allow_installation(plan, prefix);
+        }
+        let start = start_of(&real);
+        if let Some(line) = start.lines().next().and_then(|line| line.strip_prefix("#!")) {
+            allow_packages(plan, &real);
+            let interpreters =
+                Vec::from_iter(line.split_whitespace().filter_map(|it| allow_program(plan, it.as_ref())));
+            match interpreters.last() {
+                Some(shell) if is_among(&SHELLS, shell) => allow_what_shell_script_runs(plan, &real),
+                Some(python) if is_among(&["python"], python) => allow_user_site(plan, &real),
+                _ => {}
+            }
+        } else if let Some(packages) = outermost_node_modules(&real) {
+            plan.allow(packages);
+        }
+    }
+    Some(program)
+}
+
+/// Whether the program has one of these names, with or without a version.
+pub fn is_among(names: &[&str], program: &Path) -> bool {
+    let name = program.file_name().unwrap_or_default().to_string_lossy();
+    names.contains(&name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
+}
+
+fn words_of(script: &str) -> impl Iterator<Item = &str> {
+    script.split(|c: char| c.is_whitespace() || ";&|()'\"`".contains(c)).filter(|word| !word.is_empty())
+}
+
+fn start_of(file: &Path) -> String {
+    let mut bytes = Vec::new();
+    let _ = std::fs::File::open(file).and_then(|file| file.take(8 << 10).read_to_end(&mut bytes));
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
+/// Returns whether the word is a script.
+fn allow_script(plan: &mut Plan, word: &str) -> bool {
+    let real = real_path(&plan.folder.join(word));
+    let ending = real.extension().and_then(OsStr::to_str).unwrap_or_default();
+    let is_script = SCRIPT_ENDINGS.contains(&ending) && real.is_file();
+    if is_script {
+        plan.allow(&real);
+        allow_packages(plan, &real);
+        if ending == "sh" {
+            allow_what_shell_script_runs(plan, &real);
+        }
+    }
+    is_script
+}
+
+/// A wrapper, such as those that pnpm writes, starts an interpreter from PATH.
+fn allow_what_shell_script_runs(plan: &mut Plan, script: &Path) {
+    for word in words_of(&start_of(script)).filter(|word| is_among(&INTERPRETERS, word.as_ref())) {
+        allow_program(plan, word.as_ref());
+    }
+    if let Some(pnpm) = script.parent().filter(|folder| folder.ends_with("pnpm")) {
+        plan.allow(&pnpm.join("global"));
+    }
+}
+
+fn outermost_node_modules(real: &Path) -> Option<&Path> {
+    real.ancestors().filter(|folder| folder.ends_with("node_modules")).last()
+}
+
+/// A script in a checkout gets the folder at the top of the checkout that it is in, such as `dist`, and not the rest.
+fn allow_packages(plan: &mut Plan, script: &Path) {
+    if let Some(packages) = outermost_node_modules(script) {
+        return plan.allow(packages);
+    }
+    let home = real_path(&plan.context.home);
+    let folders = || script.ancestors().skip(1);
+    folders().for_each(|folder| plan.allow(&folder.join("node_modules")));
+    let has_manifest = |folder: &&Path| MANIFESTS.iter().any(|name| folder.join(name).is_file());
+    let Some(root) = folders().find(has_manifest) else { return };
+    MANIFESTS.iter().for_each(|name| plan.allow(&root.join(name)));
+    if !home.starts_with(root) {
+        plan.allow(folders().find(|folder| folder.parent() == Some(root)).unwrap_or(root));
+    }
+}
+
+/// The folder that has the program in its `bin`.
+fn prefix_of(program: &Path) -> Option<&Path> {
+    program.parent().filter(|folder| folder.ends_with("bin"))?.parent()
+}
+
+fn allow_installation(plan: &mut Plan, prefix: &Path) {
+    if !plan.holds_private(&real_path(prefix)) {
+        INSTALLED.split(' ').for_each(|part| plan.allow(&prefix.join(part)));
+    }
+}
+
+fn allow_virtual_environment(plan: &mut Plan, program: &Path) {
+    let Some(prefix) = prefix_of(program).filter(|prefix| prefix.join("pyvenv.cfg").is_file()) else {
+        return;
+    };
+    allow_installation(plan, prefix);
+    allow_program(plan, prefix.join("bin/python").as_ref());
+    // Its Python may be a copy, which finds its libraries by this line.
+    let settings = start_of(&prefix.join("pyvenv.cfg"));
+    if let Some(base) = settings.lines().find_map(|line| line.strip_prefix("home = ")) {
+        allow_program(plan, Path::new(base).join("python3").as_ref());
+    }
+}
+
+/// `pip install --user` puts packages where Python finds them by HOME, which a sandbox moves.
+fn allow_user_site(plan: &mut Plan, script: &Path) {
+    let Some(base) = prefix_of(script) else { return };
+    for library in paths_in(&base.join("lib")).filter(|library| is_among(&["python"], library)) {
+        if !plan.can_read(&library) {
+            plan.allow(&library);
+            plan.set("PYTHONUSERBASE", base);
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! Writing `sandbox`, seeing it, and being told what is wrong with it.
+
+use serde_json::{Value, json};
+
+use crate::harness::mcp::Mcp;
+use crate::harness::{FIXTURE, Home, with};
+
+fn sandboxed(sandbox: Value) -> Value {
+    with(json!({ "command": *FIXTURE }), Value::from_iter([("sandbox", sandbox)]))
+}
+
+#[test]
+fn an_entry_that_could_not_be_confined_as_written_is_refused() {
+    let home = Home::new();
+    home.link("bin/docker", &*FIXTURE);
+    home.write(".ssh/key", "");
+    home.link("project/out", "../.ssh");
+    home.link("data/inner", "../.ssh");
+    for (entry, cause) in [
+        (
+            json!({ "command": "docker", "args": ["run", "a"], "sandbox": true }),
+            "a container is started by a service",
+        ),
+        (json!({ "url": "https://a.invalid", "sandbox": true }), "a remote server runs on another machine"),
+        (json!({ "command": "cat", "sandbx": true }), "did you mean `sandbox`?"),
+        (sandboxed(json!({ "netwrok": false })), "did you mean `network`?"),
+        (sandboxed(json!("strict")), "`sandbox` must be true, or a map"),
+        (sandboxed(json!({ "read": "~/data" })), "`sandbox.read` must be a list of paths"),
+        (sandboxed(json!({ "read": ["~/nowhere"] })), "`sandbox.read`: ~/nowhere does not exist"),
+        (sandboxed(json!({ "read": ["${UNSET:-}"] })), "a path is empty"),
+        (sandboxed(json!({ "write": ["~"] })), "~ would give the server your whole home folder"),
+        (
+            sandboxed(json!({ "write": ["${workspaceFolder}/out"] })),
+            "a link leads from ~/project/out to ~/.ssh",
+        ),
+        (
+            sandboxed(json!({ "write": ["~/data"], "read": ["~/data/inner"] })),
+            "a link leads from ~/data/inner",
+        ),
+    ] {
+        home.servers(json!({ "a": entry }));
+        home.refuses("+a", &["server `a`", cause]);
+    }
+}
+
+#[test]
+fn a_policy_that_forbids_mcpsels_command_stops_the_launch() {
+    let home = Home::with_servers(json!({ "a": sandboxed(json!(true)) }));
+    home.write(".claude/settings.json", json!({ "allowedMcpServers": [{ "serverCommand": [*FIXTURE] }] }));
+    home.refuses("+a", &["does not allow mcpsel's command, which sets up the sandbox"]);
+}
+
+#[test]
+fn a_program_that_reads_the_master_dialect_is_not_left_to_enforce_it() {
+    let home = Home::new();
+    let agents = json!({ "show": { "command": "cat", "args": ["{config}"] } });
+    home.write(
+        ".mcp-master.json",
+        json!({ "mcpServers": { "a": sandboxed(json!(true)) }, "agents": agents }),
+    );
+    let entry = home.run("run show +a").succeeds().json()["mcpServers"]["a"].take();
+    assert_eq!((&entry["args"][0], &entry["sandbox"]), (&json!("shim"), &Value::Null));
+}
+
+#[test]
+fn listings_and_the_approval_show_what_a_server_may_touch() {
+    let home = Home::with_servers(json!({ "b": { "sandbox": true } }));
+    home.write("notes/note", "");
+    let a = sandboxed(json!({ "read": ["~/notes"], "network": false }));
+    home.write("project/.mcpsel.json", json!({ "mcpServers": { "a": a, "b": { "command": "cat" } } }));
+    let (a, b) = ("reads ~/notes, no network", "none of your files, network on");
+    home.run("trust --yes").succeeds().says(&[&format!("sandboxed: {a}\n"), &format!("sandboxed: {b}\n")]);
+    home.run("list").succeeds().says(&["SANDBOX", a, b]);
+    home.run("list a").succeeds().says(&[&format!("sandbox {a}\n")]);
+    home.run("run claude +a ++dry").succeeds().says(&["sandboxed"]).hides("fills in");
+    let listed = Vec::from_iter(home.listed("").iter().map(|server| server["sandbox"].clone()));
+    assert_eq!(listed, [json!({ "read": ["~/notes"], "network": false }), json!(true)]);
+}
+
+#[test]
+fn taking_a_projects_sandbox_away_needs_a_new_approval() {
+    let home = Home::new();
+    home.write("project/.mcpsel.json", json!({ "mcpServers": { "a": sandboxed(json!(true)) } }));
+    home.run("trust --yes").succeeds();
+    home.claude("+a");
+    home.write("project/.mcpsel.json", json!({ "mcpServers": { "a": sandboxed(json!(false)) } }));
+    home.refuses("+a", &["not approved"]);
+}
+
+#[test]
+fn lists_that_were_cached_without_the_sandbox_are_not_used_with_it() {
+    let home = Home::new();
+    let entry =
+        json!({ "command": *FIXTURE, "args": ["--extra", home.write("extra", "more")], "lazy": true });
+    for sandbox in [false, true] {
+        home.servers(json!({ "a": with(entry.clone(), json!({ "sandbox": sandbox })) }));
+        let mut mcp = Mcp::launched(&home, "+a", "a").opened();
+        assert_eq!(mcp.names("tools").contains(&"more".to_owned()), !sandbox);
+        mcp.close();
+    }
+}
+
+#[test]
+fn export_never_drops_the_sandbox() {
+    let home = Home::with_servers(json!({ "a": sandboxed(json!({ "network": false })) }));
+    let exported =
+        home.run("export cursor").succeeds().says(&["`a` is left out: cursor cannot express its sandbox"]);
+    assert_eq!(exported.json()["mcpServers"], json!({}));
+    assert_eq!(
+        home.run("export master").succeeds().json()["mcpServers"]["a"]["sandbox"],
+        json!({ "network": false })
+    );
+}
+
+#[test]
+fn add_writes_the_key_and_refuses_it_for_a_remote_server() {
+    let home = Home::new();
+    home.run("add a --sandbox -- cat").succeeds();
+    assert_eq!(home.listed("")[0]["sandbox"], true);
+    home.run("add b --sandbox https://b.invalid").fails(2, &["a sandbox cannot confine it"]);
+    home.run("add c -- cat").succeeds();
+    home.run("add c --sandbox -- cat").fails(2, &["has another `c`", "--force"]);
+}
+
+#[test]
+fn a_failure_on_a_permission_gives_the_key_that_mends_it() {
+    let home = Home::new();
+    let note = home.write("notes/note", "text");
+    let script = home.write("start.sh", format!("cat {} >/dev/null && exec $1", note.display()));
+    let servers = |sandbox: Value| {
+        let tools = json!({ "show": { "command": format!("cat {}", note.display()) } });
+        home.servers(json!({
+            "a": { "command": "sh", "args": [script, *FIXTURE], "sandbox": sandbox },
+            "c": { "type": "cli", "tools": tools, "sandbox": sandbox },
+        }));
+    };
+    servers(json!(true));
+    let advice =
+        r#"kept it from ~/notes/note; to allow that, add "sandbox": {"read":["~/notes/note"]} to its entry"#;
+    home.run("test a").fails(1, &[advice]);
+    home.run("call c show").fails(1, &[advice]);
+    servers(json!({ "read": ["~/notes/note"] }));
+    home.run("test a").succeeds();
+    assert_eq!(home.run("call c show").succeeds().stdout, "text\n");
+}
+
+#[test]
+fn a_servers_home_follows_a_rename_and_is_not_that_of_a_projects_namesake() {
+    let tools = json!({ "save": { "command": "sh -c 'echo kept >~/data'" }, "load": { "command": "sh -c 'cat ~/data'" } });
+    let entry = json!({ "type": "cli", "tools": tools, "sandbox": true });
+    let home = Home::with_servers(json!({ "a": entry }));
+    home.run("call a save").succeeds();
+    home.run("rename a b").succeeds();
+    assert_eq!(home.run("call b load").succeeds().stdout, "kept\n");
+    home.write("project/.mcpsel.json", json!({ "mcpServers": { "b": entry } }));
+    home.run("trust --yes").succeeds();
+    home.run("call b@team load").fails(1, &["No such file"]);
+}
