@@ -105,6 +105,7 @@ Register-ArgumentCompleter -Native -CommandName 'mcpsel' -ScriptBlock {
             [CompletionResult]::new('--from', '--from', [CompletionResultType]::ParameterName, 'Take the definition from the MCP registry; `search` finds its name')
             [CompletionResult]::new('--via', '--via', [CompletionResultType]::ParameterName, 'How to run the server, if the registry lists several ways')
             [CompletionResult]::new('--lazy', '--lazy', [CompletionResultType]::ParameterName, 'Start the server at its first use')
+            [CompletionResult]::new('--sandbox', '--sandbox', [CompletionResultType]::ParameterName, 'Keep the server from your files, variables and processes')
             [CompletionResult]::new('--project', '--project', [CompletionResultType]::ParameterName, 'Write it to the project''s .mcpsel.json, for the whole team')
             [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'Replace a server of the same name')
             [CompletionResult]::new('--force', '--force', [CompletionResultType]::ParameterName, 'Replace a server of the same name')

@@ -295,7 +295,7 @@ _mcpsel() {
             return 0
             ;;
         mcpsel__subcmd__add)
-            opts="-e -H -t -d -f -y -h --env --header --transport --description --lazy --share --project --force --from --via --yes --help"
+            opts="-e -H -t -d -f -y -h --env --header --transport --description --lazy --share --sandbox --project --force --from --via --yes --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

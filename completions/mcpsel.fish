@@ -85,6 +85,7 @@ pypi\t''
 oci\t''
 remote\t''"
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand add" -l lazy -d 'Start the server at its first use'
+complete -c mcpsel -n "__fish_mcpsel_using_subcommand add" -l sandbox -d 'Keep the server from your files, variables and processes'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand add" -l project -d 'Write it to the project\'s .mcpsel.json, for the whole team'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand add" -s f -l force -d 'Replace a server of the same name'
 complete -c mcpsel -n "__fish_mcpsel_using_subcommand add" -s y -l yes -d 'Agree to the registry\'s definition without being asked'
