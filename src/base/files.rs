@@ -3,10 +3,11 @@
 use std::fmt::Write as _;
 use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, FileExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use memchr::{memchr, memmem, memrchr};
 use rustix::fs::{AtFlags, CWD, linkat};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -172,4 +173,57 @@ pub fn whole_lines(mut file: impl io::Read + Seek, offset: u64) -> impl Iterator
         reader.as_mut()?.read_until(b'\n', &mut line).ok()?;
         line.ends_with(b"\n").then_some(line)
     })
+}
+
+/// The lines that hold `needle` within the last `limit` bytes of a file, the last first. The file is read
+/// piece by piece, only as far as the caller goes. One that cannot be read has none.
+pub fn lines_from_end(path: &Path, needle: &str, limit: u64) -> impl Iterator<Item = Vec<u8>> + use<> {
+    const PIECE: u64 = 16 * 1024;
+    let file = File::open(path).ok();
+    let mut unread = file.as_ref().and_then(|file| file.metadata().ok()).map_or(0, |metadata| metadata.len());
+    let floor = unread.saturating_sub(limit);
+    let finder = memmem::FinderRev::new(needle).into_owned();
+    // The bytes that follow `unread` and have yet to be searched. Their first line may have begun earlier.
+    let mut text = Vec::new();
+    std::iter::from_fn(move || {
+        loop {
+            let whole = if unread == 0 { 0 } else { memchr(b'\n', &text).unwrap_or(text.len()) };
+            if let Some(at) = finder.rfind(&text[whole..]).map(|at| whole + at) {
+                let start = memrchr(b'\n', &text[..at]).map_or(0, |at| at + 1);
+                let end = memchr(b'\n', &text[at..]).map_or(text.len(), |length| at + length);
+                let line = text[start..end].to_vec();
+                text.truncate(start);
+                return Some(line);
+            }
+            if unread == floor {
+                return None;
+            }
+            // Doubling keeps a very long line from being copied again and again.
+            let length = PIECE.max(whole as u64).min(unread - floor);
+            unread -= length;
+            let mut piece = vec![0; length.try_into().ok()?];
+            file.as_ref()?.read_exact_at(&mut piece, unread).ok()?;
+            piece.extend(&text[..whole]);
+            text = piece;
+        }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lines_from_the_end_are_whole_wherever_a_piece_ends() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let line = |number: usize| format!("{}key{}", "x".repeat(number * number * 7 % 40_000), number % 3);
+        let lines = Vec::from_iter((0..200).map(line));
+        for ending in ["", "\n"] {
+            fs::write(file.path(), lines.join("\n") + ending).unwrap();
+            let expected = lines.iter().rev().filter(|line| line.ends_with("key0")).map(String::as_bytes);
+            assert!(lines_from_end(file.path(), "key0", u64::MAX).eq(expected));
+        }
+        fs::write(file.path(), "a key\nb key\nc key").unwrap();
+        assert_eq!(Vec::from_iter(lines_from_end(file.path(), "key", 10)), [b"c key"]);
+    }
 }

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 
 use super::invocation::Invocation;
+use super::resuming::OwnConversation;
 use crate::base::paths::{Context, LaunchingAgent};
 use crate::base::problem::Result;
 use crate::catalog::Catalog;
@@ -64,6 +65,8 @@ pub struct CommandLine {
     pub unsupported_word: Option<String>,
     /// Whether the user only asks the agent for its help or version.
     pub asks_for_help: bool,
+    /// `None` if the line leads to no conversation, or to one that mcpsel cannot follow.
+    pub conversation: Option<OwnConversation>,
     /// The surroundings in which the program is looked up.
     pub started_in: Context,
     /// The surroundings as the agent will see them, after flags such as `--cd`.
@@ -125,6 +128,9 @@ impl CommandLine {
             context = if selectors.is_empty() { moved.unwrap_or(context) } else { moved? };
         }
         let asks_for_help = agent.is_some() && typed.has("-h --help -v -V --version");
+        let conversation = agent
+            .filter(|_| unsupported_word.is_none() && !asks_for_help)
+            .and_then(|agent| OwnConversation::of(agent, &context, &line, !selectors.is_empty()));
         let name = request.agent;
         Ok((
             Self {
@@ -137,6 +143,7 @@ impl CommandLine {
                 line,
                 unsupported_word,
                 asks_for_help,
+                conversation,
                 started_in,
                 context,
             },

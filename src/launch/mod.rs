@@ -8,6 +8,7 @@ pub mod planning;
 pub mod probe;
 pub mod record;
 pub mod reread;
+pub mod resuming;
 pub mod selecting;
 pub mod serving;
 pub mod steps;

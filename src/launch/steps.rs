@@ -8,7 +8,7 @@ pub use super::command_line::{MasterFile, Request};
 use super::host_input::HostInput;
 use super::planning::{self, Launchable, dry};
 use super::record;
-use super::selecting::implied::{self, Implied};
+use super::selecting::implied::{self, Implied, Rule};
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::base::text::shell_line;
@@ -54,7 +54,7 @@ pub fn launch(context: Context, request: Request, mut master: MasterFile) -> Res
     if run_file::write_all(context, &plan.files)? {
         old_copies::remove_if_older_than_master(context);
     }
-    remember_as_last(&command, selectors.as_deref());
+    remember(&command, selectors.as_deref(), &mut plan);
     Err(plan.exec(&program))
 }
 
@@ -95,7 +95,9 @@ fn make_plan(
     let mut alone = plain.copy_of_plain();
     match select(&command.selectors, plain) {
         Ok(launchable) => {
-            if is_plain && !command.is_dry && std::io::stderr().is_terminal() {
+            if implied.rule == Rule::LastHere && !command.is_dry {
+                ui::note(format_args!("cannot tell what this conversation had; using {implied}"));
+            } else if is_plain && !command.is_dry && std::io::stderr().is_terminal() {
                 ui::dim_note(format_args!("using {implied}"));
             }
             Ok(launchable)
@@ -131,12 +133,19 @@ fn confirm_doubts(plan: &Plan) -> Result<()> {
     if prompt.confirm("Start anyway?")? { Ok(()) } else { Err(Problem::cancelled()) }
 }
 
-fn remember_as_last(command: &CommandLine, selectors: Option<&[String]>) {
+/// Keeps the selection for `++last` and for a resume. A launch that cannot be remembered still runs.
+fn remember(command: &CommandLine, selectors: Option<&[String]>, plan: &mut Plan) {
     let store = ProjectStore::of(&command.context);
     let launcher = Launcher::current(command.name.as_ref());
     let selectors = selectors.filter(|_| !command.asks_for_help);
     if let Some(Err(problem)) = selectors.map(|words| store.set_last(&launcher, words)) {
         ui::note(format_args!("`++last` will not know this selection: {problem}"));
+    }
+    if let Some(conversation) = &command.conversation
+        && let Err(problem) = conversation.record(&command.context, launcher.is_terminal, selectors, plan)
+        && selectors.is_some()
+    {
+        ui::note(format_args!("a resume will not know this selection: {problem}"));
     }
 }
 

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
+use super::launches;
 use super::project::{ProjectStore, Selectors};
 use crate::base::files::{lock_folder_of, read_record, remove, write_private, write_record};
 use crate::base::paths::{Context, abbreviated, real_path, utf8};
@@ -122,7 +123,8 @@ impl ProjectStore<'_> {
     }
 
     /// Rewrites the selectors in every project's defaults and last selections, where `respell` has a new
-    /// spelling. Returns how many selections that changed. A damaged record is left as it is.
+    /// spelling. Returns how many that changed, not counting those of conversations.
+    /// A damaged record is left as it is.
     pub fn respell_saved_selectors(&self, respell: impl Fn(&str) -> Option<String>) -> Result<usize> {
         let mut count = 0;
         let mut edit = |words: &mut Vec<String>| {
@@ -151,6 +153,7 @@ impl ProjectStore<'_> {
                 let _ = time.and_then(|time| File::open(&path)?.set_modified(time));
             }
         }
+        launches::respell_selectors(self.context, &respell)?;
         Ok(count)
     }
 

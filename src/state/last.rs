@@ -17,7 +17,7 @@ use crate::base::problem::{Problem, Result};
 pub struct Launcher {
     /// The agent's name. It is empty for a verb, and for a record that does not say.
     agent: String,
-    is_terminal: bool,
+    pub is_terminal: bool,
 }
 
 impl Launcher {
@@ -78,6 +78,15 @@ impl ProjectStore<'_> {
             return Ok(Some(LastSelection { selectors, borrowed_from }));
         }
         Ok(None)
+    }
+
+    /// The last selection of the launcher's own agent in this work tree, however it was started.
+    pub fn own_last(&self, launcher: &Launcher) -> Result<Option<Vec<String>>> {
+        let other_way = Launcher { is_terminal: !launcher.is_terminal, ..launcher.clone() };
+        let folder = self.folder_of(&self.context.project);
+        let read =
+            |launcher: &Launcher| read_record::<Selectors>(&folder.join(launcher.file_name())).transpose();
+        Ok(read(launcher).or_else(|| read(&other_way)).transpose()?.map(|record| record.selectors))
     }
 
     /// This is on the launch path, so it never waits for the disk, and only marks a repeated selection as new.

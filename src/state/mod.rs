@@ -3,6 +3,7 @@
 pub mod defaults;
 pub mod imported;
 pub mod last;
+pub mod launches;
 pub mod log;
 pub mod machines;
 pub mod old_copies;

@@ -15,7 +15,8 @@ fn the_agent_gets_a_private_strict_config_with_just_the_selection() {
     let home = Home::usual();
     let call = home.claude("+jira +slack -p hello");
     let file = call.flag("--mcp-config").unwrap();
-    assert_eq!(call.args(), [&format!("--mcp-config={file}"), "--strict-mcp-config", "-p", "hello"]);
+    let id = format!("--session-id={}", call.flag("--session-id").unwrap());
+    assert_eq!(call.args(), [&id, &format!("--mcp-config={file}"), "--strict-mcp-config", "-p", "hello"]);
     assert_eq!(call.servers(), "jira slack");
     assert_eq!(
         call.entry("jira"),

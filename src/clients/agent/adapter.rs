@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 
 use super::addons::finder::{Addons, NoAddons};
 use super::chosen::Chosen;
+use super::conversations::Conversations;
 use super::grammar::{Grammar, Line};
 use super::launch::Launch;
 use super::name_rules::Renaming;
@@ -34,6 +35,8 @@ pub struct Agent {
     pub opening: &'static str,
     pub dialect: &'static Dialect,
     pub grammar: Grammar,
+    /// How it resumes conversations, and where it keeps them.
+    pub conversations: Option<&'static dyn Conversations>,
     /// The last word of a command line that resumes a conversation.
     pub resume: &'static str,
     /// The short flags whose value is a prompt, which is private and so is kept out of a launch's record.
@@ -89,6 +92,7 @@ impl Agent {
         opening: "",
         dialect: &master::DIALECT,
         grammar: Grammar::NONE,
+        conversations: None,
         resume: "--resume",
         short_prompt_flags: &["-p", "-i"],
         relocate: |context, _| Ok(context),

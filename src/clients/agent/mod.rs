@@ -4,6 +4,7 @@ pub mod adapter;
 pub mod addons;
 pub mod chosen;
 pub mod client_env;
+pub mod conversations;
 pub mod grammar;
 pub mod launch;
 pub mod name_rules;

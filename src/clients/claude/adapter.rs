@@ -24,6 +24,7 @@ pub static AGENT: Agent = Agent {
     name: "claude",
     package: "@anthropic-ai/claude-code",
     opening: include_str!("opening.json"),
+    conversations: Some(&super::conversations::Transcripts),
     dialect: &DIALECT,
     grammar: Grammar {
         subcommands: "accept-program agents auth auto-mode doctor edit-chrome-settings edit-hook \

@@ -3,6 +3,7 @@
 pub mod adapter;
 pub mod addons;
 pub mod checks;
+mod conversations;
 pub mod credentials;
 pub mod files;
 pub mod initialize;

@@ -24,6 +24,7 @@ pub static AGENT: Agent = Agent {
     name: "codex",
     package: "@openai/codex",
     opening: include_str!("opening.json"),
+    conversations: Some(&super::conversations::Rollouts),
     resume: "resume",
     // Its `-p` and `-i` are a profile and an image.
     short_prompt_flags: &[],

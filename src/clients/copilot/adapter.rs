@@ -23,6 +23,7 @@ pub static AGENT: Agent = Agent {
     name: "copilot",
     package: "@github/copilot",
     opening: include_str!("opening.json"),
+    conversations: Some(&super::conversations::SessionState),
     dialect: &DIALECT,
     grammar: Grammar {
         subcommands: "app completion config help init instruction login lsp mcp memories plugin plugins sandbox sessions \

@@ -2,6 +2,7 @@
 
 pub mod adapter;
 pub mod addons;
+mod conversations;
 pub mod files;
 
 use std::path::PathBuf;

@@ -33,6 +33,7 @@ pub static AGENT: Agent = Agent {
     name: "gemini",
     package: "@google/gemini-cli",
     opening: include_str!("opening.json"),
+    conversations: Some(&super::conversations::Chats),
     dialect: &DIALECT,
     grammar: Grammar {
         subcommands: "extension extensions gemma hook hooks mcp models skill skills",

@@ -4,6 +4,7 @@ use super::{DIALECT, FILES, forbidden_in_project};
 use crate::clients::agent::{Agent, Grammar};
 use crate::clients::opencode::adapter::{OPENCODE, read};
 use crate::clients::opencode::addons;
+use crate::clients::opencode::conversations::Log;
 use crate::clients::opencode::variant::Variant;
 use crate::config::references::variables::is_among;
 
@@ -11,6 +12,7 @@ pub static AGENT: Agent = Agent {
     name: "kilo",
     package: "@kilocode/cli",
     opening: include_str!("opening.json"),
+    conversations: Some(&Log { folder: "kilo" }),
     dialect: &DIALECT,
     grammar: Grammar {
         subcommands: "agent auth cloud completion config console daemon db debug export github help import mcp \

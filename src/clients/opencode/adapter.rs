@@ -30,6 +30,7 @@ pub const OPENCODE: Agent = Agent {
     name: "opencode",
     package: "opencode-ai",
     opening: include_str!("opening.json"),
+    conversations: Some(&super::conversations::Log { folder: "opencode" }),
     dialect: &DIALECT,
     grammar: Grammar {
         subcommands: "agent auth completion console db debug export generate github import mcp models plug plugin \

@@ -2,6 +2,7 @@
 
 pub mod adapter;
 pub mod addons;
+pub mod conversations;
 pub mod skill_rules;
 pub mod variant;
 

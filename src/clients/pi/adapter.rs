@@ -21,6 +21,7 @@ pub static AGENT: Agent = Agent {
     name: "pi",
     package: "@earendil-works/pi-coding-agent",
     opening: include_str!("opening.json"),
+    conversations: Some(&super::conversations::Sessions),
     dialect: &DIALECT,
     grammar: Grammar {
         leading_subcommands: "auth config install list mcp remove uninstall update",

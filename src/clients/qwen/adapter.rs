@@ -27,6 +27,7 @@ pub static AGENT: Agent = Agent {
     name: "qwen",
     package: "@qwen-code/qwen-code",
     opening: include_str!("opening.json"),
+    conversations: Some(&super::conversations::Chats),
     dialect: &DIALECT,
     grammar: Grammar {
         subcommands: "auth board channel extensions help hook hooks mcp review sandbox serve sessions update",

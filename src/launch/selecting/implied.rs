@@ -12,9 +12,11 @@ use crate::clients::agent::addons::Kind;
 use crate::clients::known;
 use crate::config::dialect::{Dialect, team};
 use crate::launch::command_line::{CommandLine, MasterFile};
+use crate::launch::resuming::Earlier;
 use crate::select::words::{self, Keyword};
 use crate::select::{self, team_default};
 use crate::state::defaults::{Reach, SavedDefaults};
+use crate::state::last::Launcher;
 use crate::state::project::ProjectStore;
 use crate::ui;
 
@@ -23,6 +25,10 @@ const VARIABLE: &str = "MCPSEL_SELECT";
 /// What can choose a selection in the user's place.
 #[derive(Clone, PartialEq)]
 pub enum Rule {
+    /// What the resumed conversation had.
+    Conversation,
+    /// The agent's last selection here, for a resumed conversation whose own cannot be told.
+    LastHere,
     Variable,
     /// A default that the user has saved.
     Saved(Reach),
@@ -37,9 +43,9 @@ pub struct Implied {
     pub rule: Rule,
 }
 
-/// The rules for a new conversation. The first that has a selection applies.
+/// The rules, of which the first that has a selection applies.
 fn order(context: &Context) -> Vec<Rule> {
-    let mut rules = vec![Rule::Variable];
+    let mut rules = vec![Rule::Conversation, Rule::LastHere, Rule::Variable];
     rules.extend(Reach::within_project(context).into_iter().map(Rule::Saved));
     rules.push(Rule::Team);
     rules.extend(Reach::beyond_project(context).map(Rule::Saved));
@@ -54,7 +60,7 @@ pub fn for_launch(
     notes: &mut Vec<String>,
 ) -> Result<Option<Implied>> {
     let viewer = command.agent.map(|agent| agent.dialect);
-    defaults(&command.context, viewer, master, notes).next().transpose()
+    by_each_rule(&command.context, viewer, Some(command), master, notes).next().transpose()
 }
 
 /// The same for typed selectors that add something, if they leave the servers, the skills or the plugins open.
@@ -64,7 +70,8 @@ pub fn for_other_kinds(
     notes: &mut Vec<String>,
 ) -> Result<Option<Implied>> {
     let CommandLine { context, selectors, .. } = command;
-    if !may_involve_addons(command, master)? {
+    let resumes = command.conversation.as_ref().is_some_and(|it| !matches!(it.earlier, Earlier::Nothing));
+    if !resumes && !may_involve_addons(command, master)? {
         return Ok(None);
     }
     let Some(implied) = for_launch(command, master, notes)? else { return Ok(None) };
@@ -109,20 +116,37 @@ pub fn default(context: &Context, viewer: Option<&Dialect>) -> Result<Option<Imp
     first.transpose()
 }
 
-/// Every default that reaches the current folder, in order. Each is read only once it is asked for, so a
-/// damaged one behind the first stops nothing.
+/// Every default that reaches the current folder, in order.
 pub fn defaults(
     context: &Context,
     viewer: Option<&Dialect>,
     master: &mut MasterFile,
     notes: &mut Vec<String>,
 ) -> impl Iterator<Item = Result<Implied>> {
+    by_each_rule(context, viewer, None, master, notes)
+}
+
+/// Each selection is read only once it is asked for, so a damaged one behind the first stops nothing.
+fn by_each_rule(
+    context: &Context,
+    viewer: Option<&Dialect>,
+    launch: Option<&CommandLine>,
+    master: &mut MasterFile,
+    notes: &mut Vec<String>,
+) -> impl Iterator<Item = Result<Implied>> {
+    let resumed = launch.and_then(|launch| Some((&launch.conversation.as_ref()?.earlier, &launch.name)));
     let mut saved = SavedDefaults::of(ProjectStore::of(context));
     order(context).into_iter().filter_map(move |rule| {
-        let selectors = match &rule {
-            Rule::Variable => of_variable(context),
-            Rule::Saved(reach) => saved.get(reach),
-            Rule::Team => of_team(context, viewer, master, notes),
+        let selectors = match (&rule, resumed) {
+            (Rule::Conversation, Some((Earlier::Selection(selectors), _)))
+            | (Rule::LastHere, Some((Earlier::Likely(selectors), _))) => Ok(Some(selectors.clone())),
+            (Rule::LastHere, Some((Earlier::Unknown, agent))) => {
+                ProjectStore::of(context).own_last(&Launcher::current(agent.as_ref()))
+            }
+            (Rule::Conversation | Rule::LastHere, _) => Ok(None),
+            (Rule::Variable, _) => of_variable(context),
+            (Rule::Saved(reach), _) => saved.get(reach),
+            (Rule::Team, _) => of_team(context, viewer, master, notes),
         };
         Some(selectors.transpose()?.map(|selectors| Implied { selectors, rule }))
     })
@@ -184,6 +208,9 @@ impl Rule {
     /// For an error that its selection has caused.
     pub fn way_out(&self) -> String {
         let fix = match self {
+            Self::Conversation | Self::LastHere => {
+                "to resume with another, add selectors such as `++default` or `++own`"
+            }
             Self::Variable => "change or unset that variable",
             Self::Saved(Reach::Folder(_)) => "`mcpsel use --here --clear` in that folder forgets it",
             Self::Saved(Reach::WorkTree(_)) => "`mcpsel use --clear` forgets it",
@@ -191,13 +218,15 @@ impl Rule {
             Self::Saved(Reach::Everywhere) => "`mcpsel use --global --clear` forgets it",
             Self::Team => "`mcpsel use +name …` gives you your own",
         };
-        format!("the selection is {self}; {fix}")
+        format!("this is from {self}; {fix}")
     }
 }
 
 impl Display for Rule {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
+            Self::Conversation => f.write_str("this conversation's selection"),
+            Self::LastHere => f.write_str("the agent's last selection here"),
             Self::Variable => write!(f, "the value of {VARIABLE}"),
             Self::Saved(reach) => write!(f, "the default for {reach}"),
             Self::Team => f.write_str("the team's default in .mcpsel.json"),

@@ -1,0 +1,197 @@
+//! A resumed conversation gets the selection that it had. Claude's files are written here as Claude would.
+
+mod real_agents;
+
+use std::fs::File;
+use std::time::{Duration, SystemTime};
+
+use serde_json::json;
+
+use crate::harness::Home;
+use crate::harness::terminal::Terminal;
+
+const FOREIGN: &str = "00000000-0000-4000-8000-000000000000";
+
+/// Writes the conversation's file, which is then the newest.
+fn write_to(home: &Home, id: &str, text: &str) {
+    let folder = home.cwd.to_str().unwrap().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    let path = home.write(&format!(".claude/projects/{folder}/{id}.jsonl"), format!("{text}\n"));
+    // A file's own clock is too coarse to order writes that follow each other at once.
+    std::thread::sleep(Duration::from_millis(2));
+    File::open(path).unwrap().set_modified(SystemTime::now()).unwrap();
+}
+
+/// Launches Claude, and returns the id of the conversation that this began.
+fn begin(home: &Home, words: &str) -> String {
+    let id = home.claude(words).flag("--session-id").unwrap();
+    write_to(home, &id, "{}");
+    id
+}
+
+#[test]
+fn each_conversation_gets_its_own_selection_back() {
+    let home = Home::usual();
+    let (first, second) = (begin(&home, "+jira +slack"), begin(&home, "+miro"));
+    home.run("use +slack").succeeds();
+    assert_eq!(home.claude("-c").servers(), "miro");
+    assert_eq!(home.claude(&format!("--resume={first}")).servers(), "jira slack");
+    assert_eq!(home.claude(&format!("-r {second} -p hi")).servers(), "miro");
+    write_to(&home, &first, "{}");
+    assert_eq!(home.run("run claude --continue").succeeds().stderr, "");
+    assert_eq!(home.call().servers(), "jira slack");
+}
+
+#[test]
+fn launches_at_the_same_moment_keep_their_selections_apart() {
+    let home = Home::usual();
+    let selections = ["jira", "slack", "miro", "jira slack", "slack miro", "jira miro"];
+    std::thread::scope(|scope| {
+        for (number, names) in selections.iter().enumerate() {
+            let line =
+                format!("run claude +{} --session-id={}{number}", names.replace(' ', " +"), &FOREIGN[..35]);
+            let home = &home;
+            scope.spawn(move || home.run(&line).succeeds());
+        }
+    });
+    home.calls();
+    for (number, names) in selections.iter().enumerate() {
+        assert_eq!(home.claude(&format!("--resume={}{number}", &FOREIGN[..35])).servers(), *names);
+    }
+}
+
+#[test]
+fn a_conversation_with_no_selection_gets_the_default_and_not_anothers() {
+    let home = Home::usual();
+    begin(&home, "+jira");
+    write_to(&home, FOREIGN, "{}");
+    assert_eq!(home.claude("-c").args(), ["-c"]);
+    assert_eq!(home.claude(&format!("-r {FOREIGN}")).args(), ["-r", FOREIGN]);
+    home.run("use +slack").succeeds();
+    assert_eq!(home.claude("-c").servers(), "slack");
+}
+
+#[test]
+fn typed_selectors_replace_or_adjust_the_conversations_for_good() {
+    let mut home = Home::usual();
+    home.set("MCPSEL_SELECT", "+miro");
+    begin(&home, "+jira +slack");
+    for (words, servers) in
+        [("", "jira slack"), ("+-jira", "slack"), ("", "slack"), ("++default", "miro"), ("+jira", "jira")]
+    {
+        assert_eq!(home.claude(&format!("-c {words}")).servers(), servers, "{words}");
+    }
+}
+
+#[test]
+fn a_fork_starts_with_the_selection_and_then_has_its_own() {
+    let home = Home::usual();
+    let original = begin(&home, "+jira +slack");
+    let fork = begin(&home, "-c --fork-session +-slack");
+    assert_eq!(home.claude(&format!("-r {fork}")).servers(), "jira");
+    assert_eq!(home.claude(&format!("-r {original}")).servers(), "jira slack");
+}
+
+#[test]
+fn the_agents_picker_gets_its_last_selection_here_with_one_line() {
+    let home = Home::usual();
+    home.link("bin/codex", &*crate::harness::FIXTURE);
+    home.run("run codex +slack").succeeds();
+    home.calls();
+    assert_eq!(home.claude("--resume").args(), ["--resume"]);
+    begin(&home, "+jira");
+    assert_eq!(
+        home.run("run claude --resume").succeeds().stderr,
+        "mcpsel: cannot tell what this conversation had; using +jira, the agent's last selection here\n"
+    );
+    assert_eq!(home.call().servers(), "jira");
+}
+
+#[test]
+fn after_clear_a_conversation_has_what_its_session_had_then() {
+    let home = Home::usual();
+    let before = begin(&home, "+jira");
+    begin(&home, "+slack");
+    // A file's time of birth may lag by a tick of the system's clock.
+    std::thread::sleep(Duration::from_millis(20));
+    write_to(&home, FOREIGN, &json!({ "session_id": before }).to_string());
+    std::thread::sleep(Duration::from_millis(20));
+    home.claude(&format!("-r {before} +miro"));
+    assert_eq!(home.claude(&format!("-r {FOREIGN}")).servers(), "jira");
+}
+
+#[test]
+fn a_crowded_folder_gives_the_same_answers() {
+    let home = Home::usual();
+    let old = begin(&home, "+slack");
+    let transcripts = home.path(".claude/projects").read_dir().unwrap().next().unwrap().unwrap().path();
+    for number in 0..2000 {
+        std::fs::write(transcripts.join(format!("{}{number:04}.jsonl", &FOREIGN[..32])), "{}").unwrap();
+    }
+    for _ in 0..9 {
+        begin(&home, "+jira");
+    }
+    assert_eq!(home.claude("-c").servers(), "jira");
+    // The user reaches the old one with `/resume`.
+    home.write(".claude/history.jsonl", format!("{}\n", json!({ "project": home.cwd, "sessionId": old })));
+    write_to(&home, &old, "{}");
+    assert_eq!(home.claude("-c").servers(), "slack");
+    std::thread::sleep(Duration::from_millis(20));
+    write_to(&home, &FOREIGN.replace("8000", "9000"), "{}");
+    assert_eq!(home.claude("-c").args(), ["-c"]);
+}
+
+#[test]
+fn approvals_are_checked_again() {
+    let home = Home::usual();
+    home.write("project/.mcp.json", json!({ "mcpServers": { "repo": { "command": "cat" } } }));
+    home.run("trust --yes").succeeds();
+    begin(&home, "+repo");
+    home.run("trust --revoke").succeeds();
+    home.refuses("-c", &["not approved", "this conversation's selection", "`++default`"]);
+}
+
+#[test]
+fn a_renamed_server_is_still_the_conversations() {
+    let home = Home::usual();
+    begin(&home, "+jira");
+    home.run("rename jira tickets").succeeds();
+    assert_eq!(home.claude("-c").servers(), "tickets");
+}
+
+#[test]
+fn a_damaged_journal_loses_only_its_damaged_lines() {
+    let home = Home::usual();
+    let first = begin(&home, "+jira");
+    let journal = ".local/state/mcpsel/launches/claude.jsonl";
+    assert_eq!(home.mode(journal), 0o600);
+    home.write(
+        journal,
+        format!("{}\n{}\n{{\"conversation\":\"{first}\",\"sel", home.read(journal), "\0".repeat(50_000)),
+    );
+    begin(&home, "+slack");
+    assert_eq!(home.claude("-c").servers(), "slack");
+    assert_eq!(home.claude(&format!("-r {first}")).servers(), "jira");
+}
+
+#[test]
+fn claude_gets_an_id_only_where_it_takes_one() {
+    let home = Home::usual();
+    for words in
+        ["", "+jira -c", "+jira -r", "+jira --bg", "+jira --version", "+jira -p --no-session-persistence"]
+    {
+        assert_eq!(home.claude(words).flag("--session-id"), None, "{words}");
+    }
+    let given = home.claude(&format!("+jira --session-id {FOREIGN}"));
+    assert_eq!(given.flag("--session-id"), None);
+}
+
+#[test]
+fn dry_and_a_terminal_are_told_which_rule_chose() {
+    let home = Home::usual();
+    begin(&home, "+jira +slack");
+    home.run("run claude -c ++dry")
+        .succeeds()
+        .says(&["selection +jira +slack, this conversation's selection\n"]);
+    Terminal::sh(&home, "mcpsel run claude -c", 100)
+        .shows("mcpsel: using +jira +slack, this conversation's selection\nagent ran");
+}
