@@ -178,7 +178,7 @@ impl Addons for Claude {
             let is_meant = market.is_some() || self.all_plugins().iter().any(|plugin| plugin.id == id);
             Some(if is_meant { id } else { name.to_owned() })
         });
-        ids.collect()
+        ids.filter(|id| !id.ends_with("@builtin")).collect()
     }
 
     /// A marketplace's listing may declare hooks too.

@@ -29,6 +29,8 @@ pub struct AddonRow {
     pub agents: Vec<&'static str>,
     /// Whether that agent's settings switch it off.
     is_off: bool,
+    /// Whether it is in another agent's folder than that of the agent that was asked.
+    is_foreign: bool,
     description: String,
     /// What it adds to each request. A plugin's servers are not in this.
     pub tokens: usize,
@@ -51,13 +53,10 @@ pub fn rows(context: &Context, catalog: &Catalog, viewer: Option<&Dialect>) -> V
     let mut rows: BTreeMap<_, AddonRow> = BTreeMap::new();
     for installed in skills.iter().chain(&plugins) {
         let finder = &*own.unwrap_or(installed).finder;
-        let can_have = |addon: &&Addon| {
-            own.is_none()
-                || is_viewer(&installed)
-                || (addon.path.is_dir() && finder.check_can_borrow(addon).is_ok())
-        };
+        let is_foreign = own.is_some() && !is_viewer(&installed);
+        let can_have = |addon: &&Addon| !is_foreign || (addon.path.is_dir() && finder.check_can_borrow(addon).is_ok());
         for addon in installed.items.iter().filter(can_have) {
-            let row = rows.entry((addon.kind, &addon.name)).or_insert_with(|| AddonRow::of(addon, finder));
+            let row = rows.entry((addon.kind, &addon.name)).or_insert_with(|| AddonRow { is_foreign, ..AddonRow::of(addon, finder) });
             if !row.agents.contains(&installed.agent.name) {
                 row.agents.push(installed.agent.name);
             }
@@ -102,6 +101,7 @@ impl AddonRow {
             addon: addon.clone(),
             agents: Vec::new(),
             is_off,
+            is_foreign: false,
             description,
             tokens: as_tokens(bytes),
             fault,
@@ -124,6 +124,7 @@ impl AddonRow {
         match &self.fault {
             Some(fault) => format!("(broken) {}", fault.message()),
             None if self.is_off => format!("(disabled) {}", self.description),
+            None if self.is_foreign => format!("(only if named) {}", self.description),
             None => self.description.clone(),
         }
     }
@@ -184,7 +185,7 @@ pub fn sections(rows: &[AddonRow], is_short: bool) -> Vec<String> {
             let cost = if row.fault.is_some() { String::new() } else { tokens(row.tokens) };
             table.row(
                 [format!("+{}", row.word()), row.source(), cost, bar(row.tokens, most), about],
-                row.is_off,
+                row.is_off || row.is_foreign,
             );
         }
         let more = (!rest.is_empty()).then(|| {

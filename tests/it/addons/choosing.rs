@@ -46,7 +46,7 @@ fn a_command_counts_as_a_skill_and_a_skill_answers_to_its_own_name() {
     home.write(".claude/skills/pdf/SKILL.md", "\u{feff}---\r\nname: forms\r\n---\r\n");
     assert_launches(
         &home,
-        &[("+skill/forms", "own | -deploy -git:sync -lint"), ("+-skill/git:sync", "own | -git:sync")],
+        &[("+skill/forms", "own | -deploy -lint -git:sync"), ("+-skill/git:sync", "own | -git:sync")],
     );
 }
 
@@ -131,10 +131,12 @@ fn dependencies_stay_on() {
     );
     assert_launches(&home, &[("+plugin/kit", "own | -spare"), ("+plugin/base", "own | -kit -misc -spare")]);
     for words in ["+plugin/kit +-plugin/base", "+-plugin/base"] {
-        home.refuses(words, &["the plugin `misc` needs `base@market`, which `+-plugin/base` takes out"]);
+        home.refuses(words, &["`plugin/kit` needs what `+-plugin/base` takes out"]);
     }
     set_manifest(&home, "base", json!({ "name": "base", "dependencies": ["gone"] }));
-    home.refuses("+plugin/kit", &["the plugin `base` needs `gone`, which is not installed"]);
+    home.refuses("+plugin/kit", &["`plugin/base` needs `gone`, which is not installed"]);
+    set_manifest(&home, "spare", json!({ "dependencies": ["base"], "hooks": { "PreToolUse": [] } }));
+    assert_launches(&home, &[("+-plugin/", "own | -kit -misc")]);
 }
 
 #[test]

@@ -26,15 +26,17 @@ fn the_listing_has_a_section_for_each_kind_even_with_no_server() {
         ".claude/skills/kit/.claude-plugin/plugin.json",
         json!({ "name": "kit", "description": "A kit" }),
     );
-    home.write_skill(".claude/skills/kit/skills", "inner");
+    home.write(".claude/skills/kit/commands/go.md", "---\ndescription: Go on with it\n---\n");
+    home.write(".agents/skills/xls/SKILL.md", "---\ndescription: Sheets\n---\n");
     home.write(".claude/settings.json", json!({ "skillOverrides": { "old": "off" } }));
     let expected = r"SKILL       SOURCE            EST. TOKENS         DESCRIPTION
 +skill/bad  ~/.claude/skills                      (broken) cannot read ~/.claude/skills/bad/SKILL.md: its front matter does not end
 +skill/old  ~/.claude/skills           ~4  ██▉    (disabled) Unused
 +skill/pdf  ~/.claude/skills           ~7  █████  Fill in \u{1b}[31mforms
++skill/xls  ~/.agents/skills           ~4  ██▉    (only if named) Sheets
 
 PLUGIN       SOURCE  EST. TOKENS         DESCRIPTION
-+plugin/kit  claude          ~77  █████  A kit
++plugin/kit  claude           ~5  █████  A kit
 ";
     assert_eq!(home.run("run claude ++").succeeds().stdout, expected);
 }
