@@ -102,6 +102,7 @@ pages! {
     readme: "README.md",
     first_five_minutes: "docs/guides/first-five-minutes.md",
     secrets: "docs/guides/secrets.md",
+    skills_and_plugins: "docs/guides/skills-and-plugins.md",
     teams: "docs/guides/teams.md",
     optimize: "docs/guides/optimize.md",
     editors: "docs/guides/editors.md",

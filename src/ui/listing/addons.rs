@@ -54,9 +54,12 @@ pub fn rows(context: &Context, catalog: &Catalog, viewer: Option<&Dialect>) -> V
     for installed in skills.iter().chain(&plugins) {
         let finder = &*own.unwrap_or(installed).finder;
         let is_foreign = own.is_some() && !is_viewer(&installed);
-        let can_have = |addon: &&Addon| !is_foreign || (addon.path.is_dir() && finder.check_can_borrow(addon).is_ok());
+        let can_have =
+            |addon: &&Addon| !is_foreign || (addon.path.is_dir() && finder.check_can_borrow(addon).is_ok());
         for addon in installed.items.iter().filter(can_have) {
-            let row = rows.entry((addon.kind, &addon.name)).or_insert_with(|| AddonRow { is_foreign, ..AddonRow::of(addon, finder) });
+            let row = rows
+                .entry((addon.kind, &addon.name))
+                .or_insert_with(|| AddonRow { is_foreign, ..AddonRow::of(addon, finder) });
             if !row.agents.contains(&installed.agent.name) {
                 row.agents.push(installed.agent.name);
             }
