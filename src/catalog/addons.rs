@@ -1,5 +1,6 @@
 //! The skills and plugins that a name can mean.
 
+use std::cell::LazyCell;
 use std::rc::Rc;
 
 use super::Group;
@@ -60,17 +61,22 @@ pub fn items_of(all: &[Installed]) -> impl Iterator<Item = &Addon> + Clone {
     all.iter().flat_map(|installed| &installed.items)
 }
 
-/// Fails unless some agent has it. With `is_for_any_project`, this project's own do not count.
-pub fn check_known(kind: Kind, name: &str, context: &Context, is_for_any_project: bool) -> Result<()> {
-    let all = Installed::of_all(kind, context, None);
-    match named(&items_of(&all), name).as_slice() {
-        [] => Err(unknown(kind, name, "+", items_of(&all), context)),
-        found if is_for_any_project && found.iter().all(|addon| addon.owner == Owner::Project) => {
-            Err(Problem::new(format!("only this project has `{}`", kind.word(name)))
-                .help("leave out `--global`, or install it for all of your projects"))
+/// Fails unless some agent has each of these. With `is_for_any_project`, this project's own do not count.
+pub fn check_known(names: &[(Kind, &str)], context: &Context, is_for_any_project: bool) -> Result<()> {
+    for kind in Kind::ALL {
+        let all = LazyCell::new(|| Installed::of_all(kind, context, None));
+        for (_, name) in names.iter().filter(|(of, _)| *of == kind) {
+            let found = named(&items_of(&all), name);
+            if found.is_empty() {
+                return Err(unknown(kind, name, "+", items_of(&all), context));
+            }
+            if is_for_any_project && found.iter().all(|addon| addon.owner == Owner::Project) {
+                return Err(Problem::new(format!("only this project has `{}`", kind.word(name)))
+                    .help("leave out `--global`, or install it for all of your projects"));
+            }
         }
-        _ => Ok(()),
     }
+    Ok(())
 }
 
 /// The problem that none of `items` has this name. `sign` is how the selector starts.

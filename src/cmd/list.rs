@@ -54,7 +54,7 @@ impl Args {
     /// For `skill/pdf`, and for `skill/`, which means all of them.
     fn show_addons(&self, context: &Context, catalog: &Catalog, wish: &Wish) -> Result<()> {
         if !wish.name.is_empty() {
-            check_known(wish.kind, &wish.name, context, false)?;
+            check_known(&[(wish.kind, &wish.name)], context, false)?;
         }
         let rows = addons::named_rows(addons::rows(context, catalog, None), &[wish]);
         match rows.first() {

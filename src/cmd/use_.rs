@@ -53,9 +53,7 @@ impl Args {
         } else {
             let selection = choose(context, &words::of_verb(&self.selectors))?;
             check_reach(context, &reach, &selection)?;
-            for wish in selection.picks.addons.iter().filter(|wish| wish.must_exist()) {
-                check_known(wish.kind, &wish.name, context, self.global && !wish.removes)?;
-            }
+            check_known(&selection.picks.addons.required_names(), context, self.global)?;
             if !selection.picks.addons.is_empty() {
                 store.expect_addons_in_defaults()?;
             }

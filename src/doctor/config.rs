@@ -5,6 +5,7 @@ use super::report::Report;
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::Problem;
 use crate::base::text::{counted, pasteable};
+use crate::catalog::addons::check_known;
 use crate::catalog::approvals::Approvals;
 use crate::catalog::master::no_config;
 use crate::catalog::{Catalog, copies, lint};
@@ -56,6 +57,11 @@ pub fn check(context: &Context, report: &mut Report) {
             .err()
             .cloned()
             .or_else(clash)
+            .or_else(|| {
+                let unknown =
+                    check_known(&picks.as_ref().ok()?.addons.required_names(), context, false).err()?;
+                Some(unknown.about(format_args!("group `{}`", group.name())).at(group.member.place()))
+            })
             .into_iter()
             .for_each(|problem| report.find("group", problem));
     }
@@ -81,7 +87,10 @@ fn defaults(context: &Context, catalog: &Catalog, report: &mut Report) {
     faults.for_each(|problem| report.find("config", problem));
     match implied::defaults(context, None, &mut MasterFile::default(), &mut Vec::new()).next() {
         Some(Ok(default)) => {
-            if let Err(problem) = select(&default.selectors, catalog, None, &Saved::default()) {
+            let selection = select(&default.selectors, catalog, None, &Saved::default());
+            if let Err(problem) =
+                selection.and_then(|it| check_known(&it.picks.addons.required_names(), context, false))
+            {
                 report.find("default", problem.about("this project's default").help(default.rule.way_out()));
             }
         }

@@ -53,9 +53,7 @@ pub fn define(context: &Context, name: &str, selectors: &[String], is_for_team: 
         ))
         .help("choose another name"));
     }
-    for wish in picks.addons.iter().filter(|wish| wish.must_exist() && words.contains(&wish.word())) {
-        check_known(wish.kind, &wish.name, context, false)?;
-    }
+    check_known(&picks.addons.required_names(), context, false)?;
     editor.save()?;
     ui::note(format_args!("+{name} is now {}", members_line(&picks)));
     let before = before.iter().flat_map(|(_, before)| before.iter()).filter(|_| extended.is_none());

@@ -46,11 +46,6 @@ impl Wish {
         format!("{sign}{}{mark}", name_as_word(&self.kind.word(&self.name)))
     }
 
-    /// Whether it is a typo unless some agent has what it names.
-    pub fn must_exist(&self) -> bool {
-        !self.name.is_empty() && self.naming != Naming::Optional
-    }
-
     /// Whether it switches off all of its kind that are not named.
     pub fn is_exact(&self) -> bool {
         !self.removes || self.name.is_empty()
@@ -111,6 +106,12 @@ impl Wishes {
             !wish.removes && !later.any(|later| later.name == wish.name || later.name.is_empty())
         };
         self.iter().enumerate().filter(stands).map(|(_, wish)| wish)
+    }
+
+    /// The names that stop a launch unless some agent has them.
+    pub fn required_names(&self) -> Vec<(Kind, &str)> {
+        let required = self.iter().filter(|wish| !wish.name.is_empty() && wish.naming != Naming::Optional);
+        required.map(|wish| (wish.kind, wish.name.as_str())).collect()
     }
 
     /// Puts the implied wishes first, for each kind of which these only take some out, or say nothing.

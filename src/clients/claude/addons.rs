@@ -11,6 +11,7 @@ use super::{DIALECT, files, sources};
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::base::text::pasteable;
+use crate::clients::agent::addons::item::SEARCH_LIMIT;
 use crate::clients::agent::addons::{Addon, Addons, Kind, State, Switches, hooks, skills_in};
 use crate::clients::agent::{Exclusion, Layer, Layers, Line, Owner};
 use crate::config::document::Node;
@@ -91,11 +92,13 @@ impl Claude {
 /// Claude treats a command as a skill. That of `commands/a/b.md` is named `a:b`.
 fn commands_in(folder: &Path, owner: Owner) -> impl Iterator<Item = Addon> {
     let files = walkdir::WalkDir::new(folder).follow_links(true).max_depth(8).sort_by_file_name();
-    files.into_iter().flatten().filter(|file| file.file_type().is_file()).filter_map(move |file| {
-        let name = file.path().strip_prefix(folder).ok()?.to_str()?.strip_suffix(".md")?;
-        let name = name.strip_suffix("/SKILL").unwrap_or(name).replace('/', ":");
-        Some(Addon::skill(name, file.into_path(), owner))
-    })
+    files.into_iter().take(SEARCH_LIMIT).flatten().filter(|file| file.file_type().is_file()).filter_map(
+        move |file| {
+            let name = file.path().strip_prefix(folder).ok()?.to_str()?.strip_suffix(".md")?;
+            let name = name.strip_suffix("/SKILL").unwrap_or(name).replace('/', ":");
+            Some(Addon::skill(name, file.into_path(), owner))
+        },
+    )
 }
 
 impl Addons for Claude {

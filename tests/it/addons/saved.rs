@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::{assert_launches, home};
+use crate::harness::FIXTURE;
 
 #[test]
 fn a_group_takes_all_three_kinds() {
@@ -65,6 +66,37 @@ fn last_repeats_each_kind() {
     ] {
         assert_launches(&home, &[(words, expected), ("++last", expected), ("++last", expected)]);
     }
+}
+
+#[test]
+fn a_resumed_conversation_keeps_the_kinds_that_are_not_typed() {
+    let home = home();
+    let id = home.claude("+slack +skill/pdf").flag("--session-id").unwrap();
+    home.claude("+jira +-plugin/");
+    let [plain, typed] = ["", "+jira"].map(|words| format!("{words} --resume {id}"));
+    assert_launches(&home, &[(&plain, "slack | -deploy -lint"), (&typed, "jira | -deploy -lint")]);
+}
+
+#[test]
+fn a_default_does_not_stop_an_agent_that_cannot_follow_it() {
+    let home = home();
+    home.link("bin/copilot", &*FIXTURE);
+    home.install_skill("copilot", "notes");
+    home.run("use +slack +skill/pdf +plugin/kit").succeeds();
+    let needles = ["your default's skills are not applied", "`plugin/kit` is left out", "slack   stdio"];
+    home.run("run copilot ++dry").succeeds().says(&needles);
+    home.run("run copilot +skill/pdf").fails(2, &["no exact way"]);
+    home.run("run copilot +plugin/kit").fails(2, &["the plugin `kit` is claude's"]);
+}
+
+#[test]
+fn doctor_finds_a_skill_that_is_gone() {
+    let home = home();
+    home.run("group docs +skill/pdf").succeeds();
+    home.run("use +skill/deploy").succeeds();
+    std::fs::remove_dir_all(home.path(".claude/skills")).unwrap();
+    home.run("doctor")
+        .fails(1, &["group `docs`: no skill is named `pdf`", "default: no skill is named `deploy`"]);
 }
 
 #[test]

@@ -15,6 +15,9 @@ const SKILL_FILE: &str = "SKILL.md";
 /// How far below a folder of skills the agents that search it look.
 const DEPTH_LIMIT: usize = 6;
 
+/// How many files and folders one search visits. A cloned repository could link its folder to the whole disk.
+pub const SEARCH_LIMIT: usize = 50_000;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Kind {
     Skill,
@@ -117,7 +120,7 @@ pub fn skills_below(folder: &Path, owner: Owner) -> Vec<Addon> {
     };
     let walk =
         walkdir::WalkDir::new(folder).follow_links(true).max_depth(DEPTH_LIMIT + 1).sort_by_file_name();
-    let files = walk.into_iter().filter_entry(is_searched).flatten();
+    let files = walk.into_iter().filter_entry(is_searched).take(SEARCH_LIMIT).flatten();
     let files = files.filter(|file| file.file_name() == SKILL_FILE && file.file_type().is_file());
     let skills = files.filter_map(|file| {
         let folder = file.path().parent()?;
