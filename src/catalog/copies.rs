@@ -47,9 +47,9 @@ pub fn origin(original: &Entry, copy: &Entry) -> Option<Origin> {
         client: source.client().to_owned(),
         file: source.path().to_owned(),
         workspace: source.workspace.clone(),
-        original: original.cache_key().ok()?,
+        original: original.transport_key().ok()?,
         filter: original.options().filter.clone(),
-        copy: copy.cache_key().ok()?,
+        copy: copy.transport_key().ok()?,
     })
 }
 
@@ -62,7 +62,7 @@ pub fn outdated<'a>(context: &Context, entries: impl IntoIterator<Item = &'a Arc
     let mut origins = imported::origins(context);
     let unedited: Vec<_> = masters
         .filter_map(|copy| Some((copy, origins.remove(copy.name())?)))
-        .filter(|(copy, origin)| copy.cache_key().is_ok_and(|key| key == origin.copy))
+        .filter(|(copy, origin)| copy.transport_key().is_ok_and(|key| key == origin.copy))
         .collect();
     let files: BTreeSet<_> = unedited.iter().map(|(_, origin)| (&origin.client, &origin.file)).collect();
     let originals: Vec<_> =
@@ -73,7 +73,7 @@ pub fn outdated<'a>(context: &Context, entries: impl IntoIterator<Item = &'a Arc
                 == (copy.name(), &origin.file, &origin.workspace)
         })?;
         let is_as_it_was =
-            original.cache_key().ok()? == origin.original && original.options().filter == origin.filter;
+            original.transport_key().ok()? == origin.original && original.options().filter == origin.filter;
         (!is_as_it_was && !copy.is_same_as(original)).then(|| Outdated {
             copy: copy.clone(),
             original: original.clone(),

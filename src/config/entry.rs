@@ -177,8 +177,15 @@ impl Entry {
     }
 
     /// Names what the entry runs, whatever it is called and however it is filtered.
-    pub fn cache_key(&self) -> Result<String> {
+    pub fn transport_key(&self) -> Result<String> {
         serde_json::to_vec(&self.self_contained()?.transport).map(digest).map_err(Problem::new)
+    }
+
+    /// The same with its sandbox, since a server may offer less when it can reach less.
+    pub fn cache_key(&self) -> Result<String> {
+        let key = self.transport_key()?;
+        let Some(sandbox) = &self.options().sandbox else { return Ok(key) };
+        serde_json::to_vec(&(key, sandbox)).map(digest).map_err(Problem::new)
     }
 
     /// The definition, made to mean the same outside its own file.

@@ -35,12 +35,13 @@ pub fn resolve(
     let mut real = [Vec::new(), Vec::new()];
     for (key, path, value) in all {
         let about = |problem: Problem| problem.about(format_args!("`sandbox.{key}`")).at(path.place.clone());
-        real[usize::from(key == "write")].push(checked(context, &value, &untrusted).map_err(about)?);
+        real[usize::from(key == "write")]
+            .push(checked(context, &value, key == "write", &untrusted).map_err(about)?);
     }
     Ok(real)
 }
 
-fn checked(context: &Context, value: &Path, untrusted: &[PathBuf]) -> Result<PathBuf> {
+fn checked(context: &Context, value: &Path, is_written: bool, untrusted: &[PathBuf]) -> Result<PathBuf> {
     if value.as_os_str().is_empty() {
         return Err(Problem::new("a path is empty").help("remove it, or set the variable that it comes from"));
     }
@@ -49,15 +50,15 @@ fn checked(context: &Context, value: &Path, untrusted: &[PathBuf]) -> Result<Pat
     let real = path.canonicalize().map_err(|_| {
         Problem::new(format!("{shown} does not exist")).help("create it, or correct the path")
     })?;
-    let private = [
-        (context.home.clone(), "your whole home folder"),
-        (context.data_dir(), "mcpsel's own files"),
-        (context.state_dir(), "mcpsel's own files"),
-        (context.cache_dir(), "mcpsel's own files"),
-    ];
-    if let Some((_, what)) = private.iter().find(|(folder, _)| real_path(folder).starts_with(&real)) {
-        return Err(Problem::new(format!("{shown} would give the server {what}"))
+    if real_path(&context.home).starts_with(&real) {
+        return Err(Problem::new(format!("{shown} would give the server your whole home folder"))
             .help("name only the folders in it that the server needs"));
+    }
+    // They hold secrets, and what other servers run.
+    let own = [context.data_dir(), context.state_dir(), context.cache_dir()].map(|folder| real_path(&folder));
+    if own.iter().any(|folder| folder.starts_with(&real) || (is_written && real.starts_with(folder))) {
+        return Err(Problem::new(format!("{shown} would give the server mcpsel's own files"))
+            .help("name only the folders that the server needs"));
     }
     let is_link_out = |step: &Path| {
         let parent = step.parent().map(real_path).unwrap_or_default();

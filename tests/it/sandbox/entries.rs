@@ -15,6 +15,7 @@ fn an_entry_that_could_not_be_confined_as_written_is_refused() {
     home.link("bin/docker", &*FIXTURE);
     home.write(".ssh/key", "");
     home.link("project/out", "../.ssh");
+    home.write(".local/share/mcpsel/pins/copy", "");
     home.link("data/inner", "../.ssh");
     for (entry, cause) in [
         (
@@ -28,6 +29,11 @@ fn an_entry_that_could_not_be_confined_as_written_is_refused() {
         (sandboxed(json!({ "read": "~/data" })), "`sandbox.read` must be a list of paths"),
         (sandboxed(json!({ "read": ["~/nowhere"] })), "`sandbox.read`: ~/nowhere does not exist"),
         (sandboxed(json!({ "read": ["${UNSET:-}"] })), "a path is empty"),
+        (sandboxed(json!({ "read": ["~/.local"] })), "would give the server mcpsel's own files"),
+        (
+            sandboxed(json!({ "write": ["~/.local/share/mcpsel/pins"] })),
+            "would give the server mcpsel's own files",
+        ),
         (sandboxed(json!({ "write": ["~"] })), "~ would give the server your whole home folder"),
         (
             sandboxed(json!({ "write": ["${workspaceFolder}/out"] })),
