@@ -133,6 +133,7 @@ fn server(chosen: &Chosen, route: sessions::Route) -> SessionServer {
         route,
         tools: serde_json::json!(chosen.server.options.filter),
         marks,
+        sandboxed: chosen.server.options.sandbox.is_some(),
     }
 }
 

@@ -62,6 +62,8 @@ pub struct SessionServer {
     pub tools: serde_json::Value,
     /// Digests of the words in its command, by which its process can be recognised. A remote server has none.
     pub marks: Vec<String>,
+    #[serde(default)]
+    pub sandboxed: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]

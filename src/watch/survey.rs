@@ -112,7 +112,11 @@ fn recorded(record: Session, tree: &Tree, others: &HashSet<u32>) -> SessionView 
         record.servers.iter().filter(|server| is_agents(server.route) && !server.marks.is_empty()).collect();
     let Recognised { found, has_stranger } = recognise::direct_servers(tree, &record, &local, others);
     let servers = record.servers.iter().map(|server| {
-        let view = ServerView { marks: server.marks.clone(), ..ServerView::new(&server.name, server.route) };
+        let view = ServerView {
+            marks: server.marks.clone(),
+            sandboxed: server.sandboxed,
+            ..ServerView::new(&server.name, server.route)
+        };
         match found.get(server.name.as_str()) {
             Some(process) => ServerView {
                 state: Liveness::Running,

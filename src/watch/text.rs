@@ -69,7 +69,8 @@ pub fn remark(overview: &Overview, server: &ServerView) -> String {
         ..2 => "shared".to_owned(),
         all => format!("shared with {}", counted(all - 1, "session")),
     });
-    Vec::from_iter(start.into_iter().chain(sharing)).join("; ")
+    Vec::from_iter(start.into_iter().chain(sharing).chain(server.sandboxed.then(|| "sandboxed".to_owned())))
+        .join("; ")
 }
 
 pub fn total(overview: &Overview) -> String {
