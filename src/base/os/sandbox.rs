@@ -35,11 +35,15 @@ pub const SYSTEM_FOLDERS: &str = "/bin /sbin /lib /lib32 /lib64 /etc /etc/resolv
     /Library/Frameworks /Library/Java /Library/Fonts /Library/Preferences/com.apple.dt.Xcode.plist \
     /Applications/Xcode.app /opt/homebrew /opt/local /private/var/db/timezone /private/var/db/dyld /private/var/select";
 
-/// What those folders hold of keys, tokens and databases. Root owns most of it, and so needs no capability to read it.
-pub const SYSTEM_SECRETS: &str = "/etc/shadow /etc/shadow- /etc/gshadow /etc/gshadow- /etc/ssh /etc/krb5.keytab \
-    /etc/ssl/private /etc/pki/tls/private /etc/letsencrypt /etc/wireguard /etc/kubernetes /etc/NetworkManager \
-    /etc/environment /etc/npmrc /etc/pip.conf /usr/local/etc/npmrc /usr/local/var /opt/homebrew/etc/npmrc \
+/// What those folders hold of tokens and databases.
+pub const SYSTEM_SECRETS: &str = "/etc/npmrc /etc/pip.conf /usr/local/etc/npmrc /usr/local/var /opt/homebrew/etc/npmrc \
     /opt/homebrew/var /opt/local/var /home/linuxbrew/.linuxbrew/etc/npmrc /home/linuxbrew/.linuxbrew/var";
+
+/// What root can read there as its owner, without any capability. It is hidden from root alone, because a folder with
+/// something hidden is granted file by file, and so without a `resolv.conf` that is replaced later.
+pub const ROOTS_SECRETS: &str = "/etc/shadow /etc/shadow- /etc/gshadow /etc/gshadow- /etc/ssh /etc/krb5.keytab \
+    /etc/ssl/private /etc/pki/tls/private /etc/letsencrypt /etc/wireguard /etc/kubernetes /etc/NetworkManager \
+    /etc/environment";
 
 pub const WRITABLE_DEVICES: [&str; 2] = ["/dev/null", "/dev/zero"];
 

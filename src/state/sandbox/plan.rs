@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::files::{self, DAY, paths_in, private_folder};
 use crate::base::os::sandbox::{
-    Policy, SYSTEM_FOLDERS, SYSTEM_SECRETS, WRITABLE_DEVICES, withhold_open_files,
+    Policy, ROOTS_SECRETS, SYSTEM_FOLDERS, SYSTEM_SECRETS, WRITABLE_DEVICES, withhold_open_files,
 };
 use crate::base::os::system;
 use crate::base::paths::{Context, real_path};
@@ -135,13 +135,13 @@ impl<'a> Plan<'a> {
     fn allow_system(&mut self) {
         let real = |path| Path::new(path).canonicalize().ok();
         let folders: BTreeSet<_> = SYSTEM_FOLDERS.split(' ').filter_map(real).collect();
-        let is_readable = |path: &PathBuf| rustix::fs::access(path, rustix::fs::Access::READ_OK).is_ok();
+        let is_root = rustix::process::geteuid().is_root();
+        let secrets = SYSTEM_SECRETS.split(' ').chain(ROOTS_SECRETS.split(' ').filter(|_| is_root));
         let [home, project] = &self.private;
         // A container may keep a home or a repository under /usr/local.
         let private = [Some(home), project.join(".git").exists().then_some(project)].into_iter().flatten();
         let private = private.filter(|it| !folders.contains(*it)).cloned();
-        let hidden: Vec<_> =
-            SYSTEM_SECRETS.split(' ').filter_map(real).filter(is_readable).chain(private).collect();
+        let hidden: Vec<_> = secrets.filter_map(real).chain(private).collect();
         self.policy.read.extend(folders.iter().flat_map(|folder| all_but(folder, &hidden)));
         let trusted = self.outside.get("SSL_CERT_DIR").into_iter().flat_map(std::env::split_paths);
         trusted.for_each(|folder| self.allow(&real_path(&folder)));
