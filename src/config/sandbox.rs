@@ -1,6 +1,6 @@
 //! An entry's `sandbox`: what the server may touch besides its own program and its own folders.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -115,6 +115,13 @@ impl Sandbox {
         let has = |text: &str, words: &[&str]| words.iter().any(|word| text.to_lowercase().contains(word));
         let denials = || said.lines().filter(|line| has(line, &DENIED));
         let (what, key) = match denials().find_map(|line| Some((line, path_in(line)?))) {
+            // To let it write there would let it change its own code.
+            Some((_, path)) if is_in_package(&path) => {
+                let key = json!({ "write": ["FOLDER"] });
+                return Some(format!(
+                    r#"its sandbox seems to have kept it from a file among its packages; have it keep its data in another folder, and add "sandbox": {key} to its entry"#
+                ));
+            }
             Some((line, path)) => {
                 let is_readable = |it: &Template| it.as_text().is_some_and(|folder| path.starts_with(folder));
                 // A path must exist to be granted, so a new file needs its folder.
@@ -137,7 +144,11 @@ impl Sandbox {
     }
 }
 
-/// The last absolute path in an error. An earlier one is often the program's own.
+fn is_in_package(path: &Path) -> bool {
+    !path.exists() && path.iter().any(|folder| folder == "node_modules" || folder == "site-packages")
+}
+
+/// The quoted path in an error, or else its last one, since the first is often the program's own.
 fn path_in(line: &str) -> Option<PathBuf> {
     let mut quoted = line.split(['\'', '"', '`', '‘', '’']).skip(1).filter(|text| text.starts_with('/'));
     let bare =
@@ -156,6 +167,7 @@ mod tests {
             ("Error: EACCES: permission denied, open '/etc/hosts'", r#"{"read":["/etc/hosts"]}"#),
             ("PermissionError: [Errno 13] Permission denied: '/etc/a new file'", r#"{"write":["/etc"]}"#),
             ("/bin/sh: 1: cannot create /etc/hosts: Permission denied", r#"{"write":["/etc/hosts"]}"#),
+            ("EACCES: permission denied, open '/a/node_modules/b/data'", r#"{"write":["FOLDER"]}"#),
             ("Error: connect EPERM 127.0.0.1:80", r#"{"network":true}"#),
             ("kill: Operation not permitted", r#"{"read":["FOLDER"],"write":["FOLDER"]}"#),
         ] {
