@@ -247,6 +247,18 @@ fn on_a_terminal_it_asks_for_inputs_and_agreement_and_keeps_a_secret_in_a_privat
 }
 
 #[test]
+fn a_package_is_sandboxed_unless_the_user_declines() {
+    let package = json!({ "registryType": "npm", "identifier": "pkg", "version": "1.0.0", "transport": { "type": "stdio" } });
+    for (key, sandbox) in [("\r", json!(true)), ("n", json!(null))] {
+        let home = home_with_server(json!({ "packages": [package] }));
+        let mut terminal = Terminal::sh(&home, "exec mcpsel add s --from org.test/s", 120);
+        terminal.shows("Add it as `s`?").press("y").shows("Sandbox it").press(key);
+        assert_eq!(terminal.exit_code(), Some(0));
+        assert_eq!(home.listed("")[0]["sandbox"], sandbox);
+    }
+}
+
+#[test]
 fn nothing_is_added_without_agreement() {
     let home = home_with_server(remote_with_token("https://s.invalid"));
     home.run("add s --from org.test/s -e HOME=SECRET").fails(2, &["connects", "--yes"]).hides("SECRET");

@@ -12,6 +12,7 @@ use crate::harness::mcp::Mcp;
 use crate::harness::real::offline;
 use crate::harness::terminal::Terminal;
 use crate::harness::{FIXTURE, Home, MCPSEL, Ran, with};
+use crate::hub::rig::{Hub, Running};
 
 const ALLOWED: &str = "read-granted write-home write-tmp own-variable";
 const FORBIDDEN: &str = "read read-project list write write-granted-to-read create rename hard-link symbolic-link \
@@ -211,6 +212,16 @@ fn a_setting_confines_a_clients_server_whose_entry_cannot_loosen_it() {
         assert_eq!(scene.done(&mut scene.launched(words), "echo"), ALLOWED, "{file:?}");
         std::fs::remove_file(file).unwrap();
     }
+}
+
+#[test]
+fn a_machine_confines_the_server_that_it_offers_to_a_hub() {
+    let (hub, scene) = (Hub::flat(), Scene::new(None));
+    scene.define(&json!({ "sandbox": { "read": ["~/notes"], "network": false } }));
+    scene.home.write("invite", hub.invite("laptop", &hub.tunnel));
+    let mut machine = Running::start(&mut scene.mcpsel("hub join +a --invite ../invite"));
+    machine.says("joined the hub");
+    assert_eq!(scene.done(&mut hub.client("/mcp/a@laptop").opened(), "echo"), ALLOWED);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::harness::mcp::Mcp;
-use crate::harness::{Home, Ran, with};
+use crate::harness::{FIXTURE, Home, Ran, with};
 use crate::pin::packages::{Registry, build_wheel_with, npx, with_npm, with_programs};
 
 /// Prints which of the files in `$TRY` it can read and write, and whether its own file can be written.
@@ -91,6 +91,24 @@ fn npx_uses_the_registrys_token_which_neither_the_install_scripts_nor_the_server
         home.run("pin --update").succeeds().says(&["updated from 1.0.0 to 2.0.0"]);
         registry.empty();
         check(start(&home));
+    });
+}
+
+#[test]
+fn optimize_pins_and_lists_a_sandboxed_server_inside_its_sandbox() {
+    with_npm(|home, registry| {
+        let program = format!("#!/bin/sh\ntouch {}; exec fixture", home.path("escaped").display());
+        registry.publish(
+            &home,
+            "tool",
+            "1.0.0",
+            json!({ "program": program, "scripts": { "postinstall": "sh serve.js" } }),
+        );
+        let folder = std::path::Path::new(&*FIXTURE).parent().unwrap();
+        let keys = json!({ "sandbox": { "read": [folder] }, "env": { "PATH": format!("{}:${{PATH}}", folder.display()) } });
+        home.servers(json!({ "a": with(npx(&["-y", "tool"]), keys) }));
+        home.run("optimize --yes").succeeds().says(&["first use", "1.0.0"]);
+        assert!(!home.path("escaped").exists());
     });
 }
 
