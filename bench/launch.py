@@ -55,10 +55,10 @@ def other_sources(home: Home) -> None:
     home.write(".config/opencode/opencode.json", {"mcp": {f"open{n}": {"type": "local", "command": ["cat"]} for n in range(5)}})
 
 
-def skills(home: Home, count: int) -> None:
-    """Adds to Claude's skills until there are this many, each with a description of 300 characters."""
+def skills(home: Home, count: int, folder: str = ".claude") -> None:
+    """Adds to the folder's skills until there are this many, each with a description of 300 characters."""
     for n in range(count):
-        home.write(f".claude/skills/k{n}/SKILL.md", f"---\nname: k{n}\ndescription: {'word ' * 60}\n---\n{'Body. ' * 800}")
+        home.write(f"{folder}/skills/k{n}/SKILL.md", f"---\nname: k{n}\ndescription: {'word ' * 60}\n---\n{'Body. ' * 800}")
 
 
 def plugins(home: Home, count: int) -> None:
@@ -142,6 +142,13 @@ def main(static: str, plain: str) -> None:
         compare(home, report, [("Completion of `+skill/`, 300 skills", f"{plain} complete claude +skill/", None),
                                ("`++`, 300 skills", f"{plain} ++", None)], runs=5)
         shutil.rmtree(home.root / ".claude")
+
+        skills(home, 100, ".agents")
+        set_up_gemini(home, plain)
+        # Copilot cannot switch a skill off.
+        compare(home, report, [(f"100 skills, two named, {agent}", f"{plain} run {agent} +skill/k1 +skill/k2 {words}", 5)
+                               for agent in AGENTS[1:] if agent != "copilot"], runs=10)
+        shutil.rmtree(home.root / ".agents")
 
         times = []
         for size in (5_000_000, 50_000_000):
