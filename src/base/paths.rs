@@ -177,6 +177,11 @@ fn project_of(cwd: &Path) -> PathBuf {
     cwd.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(cwd).to_owned()
 }
 
+/// The folder of the user's control sockets. It may not exist yet.
+pub fn sockets_dir() -> PathBuf {
+    PathBuf::from(format!("/tmp/mcpsel-{}", rustix::process::geteuid().as_raw()))
+}
+
 /// The one spelling that all of a file's have in common. On macOS, that also settles letter case and Unicode form,
 /// as far as the volume ignores them.
 pub fn real_path(path: &Path) -> PathBuf {

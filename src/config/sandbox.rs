@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::references::syntax::Syntax;
 use super::references::template::Template;
-use crate::base::paths::abbreviated;
+use crate::base::paths::{abbreviated, real_path};
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Sandbox {
@@ -114,7 +114,12 @@ impl Sandbox {
         const NOT_FOUND: [&str; 2] = ["modulenotfounderror", "cannot find module"];
         let has = |text: &str, words: &[&str]| words.iter().any(|word| text.to_lowercase().contains(word));
         let denials = || said.lines().filter(|line| has(line, &DENIED));
-        let (what, key) = match denials().find_map(|line| Some((line, path_in(line)?))) {
+        let denied = denials().find_map(|line| Some((line, path_in(line)?)));
+        let (what, key) = match denied.filter(|(_, path)| !is_refused(path)) {
+            // Each process has its own folder there.
+            Some((_, path)) if path.starts_with("/proc") => {
+                ("/proc".to_owned(), json!({ "read": ["/proc"] }))
+            }
             // To let it write there would let it change its own code.
             Some((_, path)) if is_in_package(&path) => {
                 let key = json!({ "write": ["FOLDER"] });
@@ -127,7 +132,7 @@ impl Sandbox {
                 // A path must exist to be granted, so a new file needs its folder.
                 let folder = path.parent().filter(|folder| folder.exists() && !path.exists());
                 let is_write = has(line, &WRITING) || self.read.iter().any(is_readable) || folder.is_some();
-                let granted = abbreviated(folder.unwrap_or(&path));
+                let granted = abbreviated(folder.filter(|folder| !is_refused(folder)).unwrap_or(&path));
                 (abbreviated(&path), json!({ if is_write { "write" } else { "read" }: [granted] }))
             }
             None if !self.network && has(said, &OFFLINE) => {
@@ -142,6 +147,13 @@ impl Sandbox {
             r#"its sandbox seems to have kept it from {what}; to allow that, add "sandbox": {key} to its entry"#
         ))
     }
+}
+
+/// Whether the folder is one of those that are often asked for, and that no sandbox may have.
+fn is_refused(folder: &Path) -> bool {
+    let real = real_path(folder);
+    real == real_path("/tmp".as_ref())
+        || dirs::home_dir().is_some_and(|home| real_path(&home).starts_with(real))
 }
 
 fn is_in_package(path: &Path) -> bool {
@@ -168,6 +180,9 @@ mod tests {
             ("PermissionError: [Errno 13] Permission denied: '/etc/a new file'", r#"{"write":["/etc"]}"#),
             ("/bin/sh: 1: cannot create /etc/hosts: Permission denied", r#"{"write":["/etc/hosts"]}"#),
             ("EACCES: permission denied, open '/a/node_modules/b/data'", r#"{"write":["FOLDER"]}"#),
+            ("EACCES: permission denied, mkdir '/tmp/a new folder'", r#"{"write":["/tmp/a new folder"]}"#),
+            ("EACCES: permission denied, scandir '/'", r#"{"read":["FOLDER"],"write":["FOLDER"]}"#),
+            ("cat: /proc/self/stat: Permission denied", r#"{"read":["/proc"]}"#),
             ("Error: connect EPERM 127.0.0.1:80", r#"{"network":true}"#),
             ("kill: Operation not permitted", r#"{"read":["FOLDER"],"write":["FOLDER"]}"#),
         ] {

@@ -4,7 +4,7 @@ use std::path::{Component, Path, PathBuf};
 
 use super::template::Template;
 use crate::base::os::system;
-use crate::base::paths::{Context, abbreviated, real_path};
+use crate::base::paths::{Context, abbreviated, real_path, sockets_dir};
 use crate::base::problem::{Problem, Result};
 use crate::base::text::without_secret;
 use crate::config::sandbox::Sandbox;
@@ -50,15 +50,9 @@ fn checked(context: &Context, value: &Path, is_written: bool, untrusted: &[PathB
     let real = path.canonicalize().map_err(|_| {
         Problem::new(format!("{shown} does not exist")).help("create it, or correct the path")
     })?;
-    if real_path(&context.home).starts_with(&real) {
-        return Err(Problem::new(format!("{shown} would give the server your whole home folder"))
-            .help("name only the folders in it that the server needs"));
-    }
-    // They hold secrets, and what other servers run.
-    let own = [context.data_dir(), context.state_dir(), context.cache_dir()].map(|folder| real_path(&folder));
-    if own.iter().any(|folder| folder.starts_with(&real) || (is_written && real.starts_with(folder))) {
-        return Err(Problem::new(format!("{shown} would give the server mcpsel's own files"))
-            .help("name only the folders that the server needs"));
+    if let Some(what) = too_much(context, &real, is_written) {
+        return Err(Problem::new(format!("{shown} would give the server {what}"))
+            .help("name only the files and folders that it needs; it has a home and a TMPDIR of its own"));
     }
     let is_link_out = |step: &Path| {
         let parent = step.parent().map(real_path).unwrap_or_default();
@@ -71,4 +65,44 @@ fn checked(context: &Context, value: &Path, is_written: bool, untrusted: &[PathB
             .help("if the server should have that, write that path itself"));
     }
     Ok(real)
+}
+
+/// What this real path would give a server that no sandbox may have.
+fn too_much(context: &Context, real: &Path, is_written: bool) -> Option<&'static str> {
+    let reaches = |own: &Path| {
+        // The folder may be made later, and on macOS `/tmp` is a link.
+        let own =
+            own.ancestors().find_map(|it| Some(it.canonicalize().ok()?.join(own.strip_prefix(it).ok()?)));
+        own.is_some_and(|own| own.starts_with(real) || (is_written && real.starts_with(own)))
+    };
+    if real_path(&context.home).starts_with(real) {
+        Some("your whole home folder")
+    } else if [context.data_dir(), context.state_dir(), context.cache_dir()].iter().any(|it| reaches(it)) {
+        // They hold secrets, and what other servers run.
+        Some("mcpsel's own files")
+    } else if is_written && reaches(&sockets_dir()) {
+        Some("mcpsel's sockets, and through them your other servers")
+    } else if is_written && reaches(&context.master_path()) {
+        Some("the master file, where it could take its sandbox away")
+    } else {
+        None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_folder_that_holds_the_control_sockets_can_be_read_and_not_written() {
+        let names = ["XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "MCPSEL_CONFIG"];
+        let added_env = names.map(|name| (name.to_owned(), "".into())).into();
+        let context = Context { home: "/absent".into(), added_env, ..Context::new(None).unwrap() };
+        let folder = real_path("/tmp".as_ref());
+        assert_eq!(
+            [false, true].map(|is_written| too_much(&context, &folder, is_written)),
+            [None, Some("mcpsel's sockets, and through them your other servers")]
+        );
+        assert_eq!(too_much(&context, &folder.join("out"), true), None);
+    }
 }

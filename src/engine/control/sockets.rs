@@ -17,7 +17,7 @@ use tokio::net::{UnixListener, UnixStream};
 
 use super::suspension::stays_suspended;
 use crate::base::files::{digest, names_in};
-use crate::base::paths::Context;
+use crate::base::paths::{Context, sockets_dir};
 use crate::base::patience;
 use crate::base::problem::{Problem, Result};
 use crate::base::sync::lock;
@@ -32,7 +32,7 @@ const CHECK_INTERVAL: Duration = Duration::from_secs(1);
 /// The user's folder of sockets, which is made if need be.
 pub fn folder() -> Result<PathBuf> {
     let user = rustix::process::geteuid().as_raw();
-    let folder = PathBuf::from(format!("/tmp/mcpsel-{user}"));
+    let folder = sockets_dir();
     let made = std::fs::DirBuilder::new().mode(0o700).create(&folder);
     let found = folder.symlink_metadata();
     let found = found.map_err(|error| Problem::io("create", &folder, made.err().unwrap_or(error)))?;

@@ -34,6 +34,7 @@ fn an_entry_that_could_not_be_confined_as_written_is_refused() {
             sandboxed(json!({ "write": ["~/.local/share/mcpsel/pins"] })),
             "would give the server mcpsel's own files",
         ),
+        (sandboxed(json!({ "write": ["~/.mcp-master.json"] })), "would give the server the master file"),
         (sandboxed(json!({ "write": ["~"] })), "~ would give the server your whole home folder"),
         (
             sandboxed(json!({ "write": ["${workspaceFolder}/out"] })),
