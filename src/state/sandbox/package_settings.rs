@@ -8,7 +8,7 @@ use super::programs::{allow_program, is_among};
 use crate::base::files::{paths_in, write_private};
 use crate::base::paths::{expand_tilde, real_path};
 use crate::base::problem::Result;
-use crate::base::text::{names_a_secret, url_credentials};
+use crate::base::text::names_a_secret;
 
 const NPM_LIKE: [&str; 6] = ["npx", "npm", "pnpm", "pnpx", "yarn", "bunx"];
 const UV_LIKE: [&str; 2] = ["uv", "uvx"];
@@ -72,11 +72,19 @@ fn settings(text: &str) -> impl Iterator<Item = (&str, &str)> {
 fn public_value(key: &str, value: &str) -> Option<String> {
     let is_credential =
         key.starts_with(['_', '-', '/']) || names_a_secret(key) || ["otp", "keyfile"].contains(&key);
-    let mut public = value.to_owned();
-    for (user, password) in url_credentials(value).filter(|_| !key.ends_with("proxy")) {
-        public = public.replace(&format!("{user}:{password}@"), "");
-    }
+    let public = if key.ends_with("proxy") { value.to_owned() } else { without_logins(value) };
     (!is_credential && !PLACES.split(' ').any(|place| place == key)).then_some(public)
+}
+
+/// The text without the part of each URL before its host. Some registries take a token as the user's name.
+fn without_logins(text: &str) -> String {
+    let mut parts = text.split("://");
+    let first = parts.next();
+    let from_host = parts.map(|rest| {
+        let end = rest.find(|c: char| c == '/' || c == '"' || c.is_whitespace()).unwrap_or(rest.len());
+        &rest[rest[..end].rfind('@').map_or(0, |at| at + 1)..]
+    });
+    Vec::from_iter(first.into_iter().chain(from_host)).join("://")
 }
 
 /// For fetching a package while none of its code runs: the settings as they are, with their tokens. `variables` are
@@ -141,10 +149,7 @@ pub fn allow_without_tokens(plan: &mut Plan, tied_to: Option<&Path>) -> Result<(
     }
     if runs_uv {
         let files = prepare_for_uv(plan, plan.outside);
-        let text = text_of(&files);
-        let public = url_credentials(&text).fold(text.clone(), |public, (user, password)| {
-            public.replace(&format!("{user}:{password}@"), "")
-        });
+        let public = without_logins(&text_of(&files));
         if !files.is_empty() {
             let file = plan.own_folder.join("uv.toml");
             write_private(&file, public.as_bytes())?;
@@ -173,6 +178,29 @@ pub fn allow_what_is_named(plan: &mut Plan, settings: &str) {
         packages.iter().for_each(|package| plan.allow(package));
         if !packages.is_empty() && path.is_dir() && !plan.holds_private(&path) {
             plan.policy.list.push(path);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_setting_loses_each_kind_of_credential() {
+        for (key, value, public) in [
+            ("index-url", "https://me:p@ss@a.invalid/x", Some("https://a.invalid/x")),
+            (
+                "index",
+                "https://TOKEN@a.invalid https://TOKEN:@b.invalid/",
+                Some("https://a.invalid https://b.invalid/"),
+            ),
+            ("@team:registry", "https://a.invalid/@team/", Some("https://a.invalid/@team/")),
+            ("https-proxy", "http://me:word@a.invalid", Some("http://me:word@a.invalid")),
+            ("//a.invalid/:_authToken", "TOKEN", None),
+            ("index-team-password", "word", None),
+        ] {
+            assert_eq!(public_value(key, value).as_deref(), public, "{key}");
         }
     }
 }
