@@ -15,6 +15,7 @@ use crate::base::os::sandbox::{
 use crate::base::os::system;
 use crate::base::paths::{Context, real_path};
 use crate::base::problem::{Problem, Result};
+use crate::config::filter::matches;
 use crate::config::references::sandbox_paths::cannot_enforce;
 use crate::config::references::server_variables::reaches_a_sandbox;
 use crate::config::sandbox::ResolvedSandbox;
@@ -24,6 +25,10 @@ pub type Environment = BTreeMap<String, OsString>;
 /// The variables that name a file of trusted certificates.
 const CERTIFICATES: [&str; 4] =
     ["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"];
+
+/// Where a checkout keeps tokens.
+const CHECKOUTS_SECRETS: &str =
+    ".env* *.env .git .npmrc .yarnrc.yml .pypirc .netrc .mcp*.json .claude .codex .cursor .gemini .vscode";
 
 /// All that it takes to start a program in a sandbox.
 #[derive(Clone, Serialize, Deserialize)]
@@ -163,8 +168,13 @@ impl<'a> Plan<'a> {
         if real.file_name() != path.file_name() || self.holds_private(&real) || self.can_read(&real) {
             return;
         }
-        let hidden = [".npmrc", ".env", ".git"].map(|name| real.join(name));
-        let hidden: Vec<_> = hidden.into_iter().filter(|path| path.exists()).collect();
+        let is_hidden = |part: &PathBuf| {
+            let name = part.file_name().unwrap_or_default().to_string_lossy();
+            CHECKOUTS_SECRETS.split(' ').any(|pattern| matches(pattern, &name))
+        };
+        // An installation's `bin` and `lib` have thousands of names, and none of those.
+        let parts = (!real.ends_with("bin") && !real.ends_with("lib")).then(|| paths_in(&real));
+        let hidden: Vec<_> = parts.into_iter().flatten().filter(is_hidden).collect();
         self.policy.read.extend(all_but(&real, &hidden));
         self.policy.list.extend((!hidden.is_empty()).then_some(real));
     }
@@ -209,6 +219,12 @@ impl<'a> Plan<'a> {
         };
         let path = std::env::join_paths(std::env::split_paths(&self.search_path()).filter(is_usable));
         self.set("PATH", path.ok().filter(|path| !path.is_empty()).unwrap_or_else(|| "/usr/bin:/bin".into()));
+        // These add nothing, and between two commands of a `cli` entry a link could take the place of their folder.
+        let writable = self.policy.write.clone();
+        let is_inside = |path: &PathBuf| writable.iter().any(|it| path != it && path.starts_with(it));
+        for paths in [&mut self.policy.read, &mut self.policy.list, &mut self.policy.write] {
+            paths.retain(|path| !is_inside(path));
+        }
         Confinement { policy: self.policy, variables: self.variables, folder: self.folder }
     }
 }

@@ -53,11 +53,9 @@ pub fn allow_program(plan: &mut Plan, name: &OsStr) -> Option<PathBuf> {
         let start = start_of(&real);
         if let Some(line) = start.lines().next().and_then(|line| line.strip_prefix("#!")) {
             allow_packages(plan, &real);
-            let interpreters =
-                Vec::from_iter(line.split_whitespace().filter_map(|it| allow_program(plan, it.as_ref())));
-            match interpreters.last() {
-                Some(shell) if is_among(&SHELLS, shell) => allow_what_shell_script_runs(plan, &real),
-                Some(python) if is_among(&["python"], python) => allow_user_site(plan, &real),
+            match interpreter_in(line).and_then(|name| allow_program(plan, name.as_ref())) {
+                Some(shell) if is_among(&SHELLS, &shell) => allow_what_shell_script_runs(plan, &real),
+                Some(python) if is_among(&["python"], &python) => allow_user_site(plan, &real),
                 _ => {}
             }
         } else if let Some(packages) = outermost_node_modules(&real) {
@@ -67,9 +65,21 @@ pub fn allow_program(plan: &mut Plan, name: &OsStr) -> Option<PathBuf> {
     Some(program)
 }
 
+/// The program that a `#!` line starts. Its author could name any other file among the arguments.
+fn interpreter_in(line: &str) -> Option<&str> {
+    let mut words = line.split_whitespace();
+    let first = words.next()?;
+    if !Path::new(first).ends_with("env") {
+        return Some(first);
+    }
+    words.find(|word| !word.starts_with('-') && !word.contains('='))
+}
+
 /// Whether the program has one of these names, with or without a version.
 pub fn is_among(names: &[&str], program: &Path) -> bool {
     let name = program.file_name().unwrap_or_default().to_string_lossy();
+    // A build of Python without the global lock is called `python3.14t`.
+    let name = name.strip_suffix('t').filter(|it| it.starts_with("python3")).unwrap_or(&name);
     names.contains(&name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
 }
 
@@ -101,7 +111,7 @@ fn allow_script(plan: &mut Plan, word: &str) -> bool {
 /// A wrapper, such as those that pnpm writes, starts an interpreter from PATH.
 fn allow_what_shell_script_runs(plan: &mut Plan, script: &Path) {
     for word in words_of(&start_of(script)).filter(|word| is_among(&INTERPRETERS, word.as_ref())) {
-        allow_program(plan, word.as_ref());
+        allow_interpreter(plan, &if word.contains('/') { plan.folder.join(word) } else { word.into() });
     }
     if let Some(pnpm) = script.parent().filter(|folder| folder.ends_with("pnpm")) {
         plan.allow(&pnpm.join("global"));
@@ -133,9 +143,19 @@ fn prefix_of(program: &Path) -> Option<&Path> {
     program.parent().filter(|folder| folder.ends_with("bin"))?.parent()
 }
 
+/// A package can pose as an installation, so no link is followed out of one.
 fn allow_installation(plan: &mut Plan, prefix: &Path) {
-    if !plan.holds_private(&real_path(prefix)) {
-        INSTALLED.split(' ').for_each(|part| plan.allow(&prefix.join(part)));
+    let prefix = real_path(prefix);
+    if !plan.holds_private(&prefix) {
+        let parts = INSTALLED.split(' ').map(|part| prefix.join(part));
+        parts.filter(|part| real_path(part).starts_with(&prefix)).for_each(|part| plan.allow(&part));
+    }
+}
+
+/// An interpreter that a package or an environment has chosen. It is passed over if it is a link to anything else.
+fn allow_interpreter(plan: &mut Plan, name: &Path) {
+    if !name.is_symlink() || is_among(&INTERPRETERS, &real_path(name)) {
+        allow_program(plan, name.as_ref());
     }
 }
 
@@ -144,11 +164,11 @@ fn allow_virtual_environment(plan: &mut Plan, program: &Path) {
         return;
     };
     allow_installation(plan, prefix);
-    allow_program(plan, prefix.join("bin/python").as_ref());
+    allow_interpreter(plan, &prefix.join("bin/python"));
     // Its Python may be a copy, which finds its libraries by this line.
     let settings = start_of(&prefix.join("pyvenv.cfg"));
     if let Some(base) = settings.lines().find_map(|line| line.strip_prefix("home = ")) {
-        allow_program(plan, Path::new(base).join("python3").as_ref());
+        allow_interpreter(plan, &Path::new(base).join("python3"));
     }
 }
 

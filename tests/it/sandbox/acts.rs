@@ -195,6 +195,24 @@ fn the_network_and_a_folder_to_write_open_nothing_else() {
 }
 
 #[test]
+fn a_command_cannot_lead_the_next_one_out_of_its_folder_by_a_link() {
+    let home = Home::new();
+    let key = home.write(".ssh/key", "KEY");
+    let inner = home.write("out/a/key", "");
+    let tools = json!({
+        "swap": { "command": format!("sh -c 'cd {} && rm -r a && ln -s ../.ssh a'", home.path("out").display()) },
+        "read": { "command": format!("cat {}", key.display()) },
+    });
+    let sandbox = json!({ "write": ["~/out"], "read": [inner] });
+    home.servers(json!({ "a": { "type": "cli", "tools": tools, "sandbox": sandbox } }));
+    let mut mcp = Mcp::launched(&home, "+a", "a").opened();
+    mcp.call("swap", json!({}));
+    assert_eq!(home.read("out/a/key"), "KEY");
+    let answer = mcp.call("read", json!({})).to_string();
+    assert!(answer.contains(r#""isError":true"#) && !answer.contains("KEY"), "{answer}");
+}
+
+#[test]
 fn a_setting_confines_a_clients_server_whose_entry_cannot_loosen_it() {
     let scene = Scene::new(None);
     let loose = json!({ "read": ["~/.ssh"], "write": ["~/project"], "network": true });

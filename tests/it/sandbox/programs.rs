@@ -176,6 +176,34 @@ fn a_global_install_a_projects_package_and_a_checkout_get_only_their_own_parts()
 }
 
 #[test]
+fn a_package_cannot_name_what_it_is_given() {
+    with_npm(|home, _| {
+        let secrets = ["scripts/named", "scripts/linked", "other/conf/token"];
+        secrets.iter().for_each(|file| executable(&home, file, ""));
+        let line = format!("#!/usr/bin/env -S node --title {}", home.path(secrets[0]).display());
+        executable(&home, "node_modules/tool/bin/a.js", &NODE_PROBE.replace("#!/usr/bin/env node", &line));
+        home.write("node_modules/tool/pyvenv.cfg", "");
+        home.link("node_modules/tool/bin/python", home.path(secrets[1]));
+        home.link("node_modules/tool/conf", home.path("other/conf"));
+        define(&home, json!({ "command": "~/node_modules/tool/bin/a.js" }), &secrets);
+        has_only_itself(&start(&home));
+    });
+}
+
+#[test]
+fn a_script_at_the_top_of_a_checkout_gets_its_modules_and_not_the_tokens_beside_them() {
+    with_npm(|home, _| {
+        let secrets =
+            ["tool/.env.local", "tool/.envrc", "tool/prod.env", "tool/.mcp.json", "tool/.git/config"];
+        secrets.iter().chain(&["tool/part.js"]).for_each(|file| drop(home.write(file, "")));
+        home.write("tool/package.json", "{}");
+        let script = home.write("tool/index.js", format!("{NODE_PROBE}require('./part')"));
+        define(&home, json!({ "command": "node", "args": [script] }), &secrets);
+        has_only_itself(&start(&home));
+    });
+}
+
+#[test]
 fn uvx_and_a_virtual_environment_get_only_their_own_parts() {
     with_programs(&["python3", "uv", "uvx"], |home| {
         build_wheel_with(&home, "py-tool", "1.0", PYTHON_PROBE);
