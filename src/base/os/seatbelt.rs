@@ -12,7 +12,7 @@ const BASE: &str = r#"(version 1)
 (deny default)
 (deny process-info*)
 (allow process-fork process-exec)
-(allow process-info* (target same-sandbox))
+(allow process-info* (target self) (target same-sandbox))
 (allow signal (target same-sandbox))
 (allow file-read-metadata)
 (allow file-read-data (literal "/"))
@@ -25,7 +25,8 @@ const BASE: &str = r#"(version 1)
   (sysctl-name "kern.argmax" "kern.boottime" "kern.hostname" "kern.ngroups" "kern.secure_kernel" "kern.usrstack64"
     "kern.version" "kern.ipc.somaxconn" "vm.loadavg"))
 (allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo" "com.apple.system.logger"
-  "com.apple.system.notification_center" "com.apple.logd" "com.apple.bsd.dirhelper"))
+  "com.apple.system.notification_center" "com.apple.logd" "com.apple.bsd.dirhelper"
+  "com.apple.system.opendirectoryd.membership"))
 "#;
 
 /// Addresses, and the services that look up names and check certificates.
