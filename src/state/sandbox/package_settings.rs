@@ -115,7 +115,12 @@ pub fn prepare_for_uv(plan: &mut Plan, variables: &Environment) -> Vec<PathBuf> 
             plan.put_first_on_path(&folder);
         }
     }
-    plan.allow(&plan.context.config_home().join("uv/.python-version"));
+    // uv looks for this file in each folder above its own, and stops at one that it cannot read.
+    let starts = [plan.folder.clone(), plan.own_folder.clone()];
+    let users = plan.context.config_home().join("uv");
+    for folder in starts.iter().flat_map(|it| it.ancestors()).chain([users.as_path()]) {
+        plan.allow(&folder.join(".python-version"));
+    }
     Vec::from_iter(uv_file(plan, variables))
 }
 

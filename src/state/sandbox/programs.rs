@@ -165,10 +165,28 @@ fn allow_virtual_environment(plan: &mut Plan, program: &Path) {
     };
     allow_installation(plan, prefix);
     allow_interpreter(plan, &prefix.join("bin/python"));
+    allow_editable_packages(plan, &real_path(prefix));
     // Its Python may be a copy, which finds its libraries by this line.
     let settings = start_of(&prefix.join("pyvenv.cfg"));
     if let Some(base) = settings.lines().find_map(|line| line.strip_prefix("home = ")) {
         allow_interpreter(plan, &Path::new(base).join("python3"));
+    }
+}
+
+/// `uv sync` and `pip install -e` leave a checkout's code where it is, and name its folder in a `.pth` file. Any
+/// package can bring such a file, so it counts only for the checkout that has the environment, and not for the project.
+fn allow_editable_packages(plan: &mut Plan, environment: &Path) {
+    let is_checkout = |it: &&Path| it.join("pyproject.toml").is_file() && !plan.holds_private(it);
+    let Some(checkout) = environment.parent().filter(is_checkout) else { return };
+    let installed =
+        paths_in(&environment.join("lib")).flat_map(|python| paths_in(&python.join("site-packages")));
+    for file in installed.filter(|file| file.extension() == Some("pth".as_ref()) && file.is_file()) {
+        for line in start_of(&file).lines().filter(|line| line.starts_with('/')) {
+            let folder = real_path(line.as_ref());
+            if folder.starts_with(checkout) {
+                plan.allow(&folder);
+            }
+        }
     }
 }
 

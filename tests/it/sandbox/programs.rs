@@ -213,6 +213,10 @@ fn uvx_and_a_virtual_environment_get_only_their_own_parts() {
         for line in ["venv --quiet", "pip install --quiet py-tool"] {
             Ran::of(home.command(home.path("bin/uv")).args(line.split(' ')), "").succeeds();
         }
+        home.write(".python-version", "3\n");
+        let unpinned = json!({ "command": "uv", "args": ["run", "--with", "py-tool", "py-tool"] });
+        define(&home, unpinned, &["project/.env"]);
+        assert_eq!(start(&home)["read"], json!([true, false]));
         for entry in [
             json!({ "command": "uvx", "args": ["py-tool"] }),
             json!({ "command": ".venv/bin/py-tool" }),
@@ -221,6 +225,28 @@ fn uvx_and_a_virtual_environment_get_only_their_own_parts() {
             define(&home, entry, &[".config/uv/uv.toml", ".cache/uv/CACHEDIR.TAG", "project/.env"]);
             has_only_itself(&start(&home));
         }
+    });
+}
+
+#[test]
+fn an_environment_gets_the_code_of_its_own_checkout_and_of_no_other() {
+    with_programs(&["python3", "uv"], |home| {
+        home.write("tool/pyproject.toml", "");
+        home.write("tool/src/py_tool.py", PYTHON_PROBE);
+        let secrets = ["tool/notes", "other/notes"];
+        secrets.iter().for_each(|file| drop(home.write(file, "")));
+        let python = home.path("tool/.venv/bin/python");
+        Ran::of(home.command(home.path("bin/uv")).args(["venv", "--quiet", "../tool/.venv"]), "").succeeds();
+        let ask = ["-c", "import site; print(site.getsitepackages()[0])"];
+        let packages = Ran::of(home.command(&python).args(ask), "").succeeds().stdout;
+        let folders = ["tool/src", "other"].map(|folder| format!("{}\n", home.path(folder).display()));
+        std::fs::write(format!("{}/tool.pth", packages.trim()), folders.concat()).unwrap();
+        define(
+            &home,
+            json!({ "command": python, "args": ["-c", "import py_tool; py_tool.main()"] }),
+            &secrets,
+        );
+        has_only_itself(&start(&home));
     });
 }
 
