@@ -111,7 +111,7 @@ function parts(result, structured) {
  */
 export function answerView(json, took) {
   /** @type {Answer} */
-  const { result, error } = JSON.parse(json);
+  const { result, error, advice } = JSON.parse(json);
   const raw = membersOf(json).get(error === undefined ? 'result' : 'error') ?? '';
   const isError = error !== undefined;
   const outcome = isError ? 'error' : asObject(result).isError === true ? 'tool-error' : 'ok';
@@ -138,5 +138,5 @@ export function answerView(json, took) {
     replace(body, shown.length > 0 ? shown : jsonBlock(raw));
   };
   show('content');
-  return [head, body];
+  return advice === undefined ? [head, body] : [head, body, h('p', { class: 'hint' }, advice)];
 }

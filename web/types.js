@@ -76,7 +76,7 @@
  * @property {string} [recording]
  */
 
-/** @typedef {{ result?: unknown, error?: unknown }} Answer */
+/** @typedef {{ result?: unknown, error?: unknown, advice?: string }} Answer */
 /** @typedef {Answer & { arguments?: unknown, omitted?: string[] }} Recording */
 
 /**

@@ -74,10 +74,8 @@ impl Args {
                 ui::terminal_safe_json(&String::from_utf8_lossy(answer.get(&[]).unwrap_or_default())) + "\n",
             )?,
         }
-        let is_error = answer.value(&["isError"]) == true;
-        let sandbox = definition.options().sandbox.as_ref().filter(|_| is_error);
-        sandbox.and_then(|sandbox| sandbox.advice(&text_of(&result)?)).into_iter().for_each(ui::note);
-        Ok(ExitCode::from(u8::from(is_error)))
+        definition.options().sandbox.iter().filter_map(|it| it.advice_on_answer(&result)).for_each(ui::note);
+        Ok(ExitCode::from(u8::from(answer.value(&["isError"]) == true)))
     }
 }
 

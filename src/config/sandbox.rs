@@ -97,6 +97,25 @@ impl Sandbox {
         parts.join(", ")
     }
 
+    /// The line to add to what a server said as it failed to start. Many report a denial as something else, such as a
+    /// folder that is no repository.
+    pub fn advice_on_start(&self, said: &str) -> String {
+        self.advice(said).unwrap_or_else(|| {
+            let key = json!({ "read": ["FOLDER"], "write": ["FOLDER"] });
+            format!(
+                r#"it is sandboxed ({}); if it needs more, add "sandbox": {key} to its entry"#,
+                self.summary()
+            )
+        })
+    }
+
+    /// The same for a call's `result` or `error`, if it tells of a failure.
+    pub fn advice_on_answer(&self, answer: &Value) -> Option<String> {
+        let blocks = answer["content"].as_array().filter(|_| answer["isError"] == true).into_iter().flatten();
+        let texts = blocks.map(|block| &block["text"]).chain([&answer["message"]]);
+        self.advice(&Vec::from_iter(texts.filter_map(Value::as_str)).join("\n"))
+    }
+
     /// If what the server said looks like the sandbox's doing, the line that says so and gives the key to add.
     pub fn advice(&self, said: &str) -> Option<String> {
         const DENIED: [&str; 4] = ["eacces", "eperm", "permission denied", "not permitted"];
@@ -132,6 +151,9 @@ impl Sandbox {
                 // A path must exist to be granted, so a new file needs its folder.
                 let folder = path.parent().filter(|folder| folder.exists() && !path.exists());
                 let is_write = has(line, &WRITING) || self.read.iter().any(is_readable) || folder.is_some();
+                // A package manager goes on to the rest of the folder.
+                let is_manifest = path.ends_with("pyproject.toml") || path.ends_with("package.json");
+                let folder = folder.or(path.parent().filter(|_| is_manifest));
                 let granted = abbreviated(folder.filter(|folder| !is_refused(folder)).unwrap_or(&path));
                 (abbreviated(&path), json!({ if is_write { "write" } else { "read" }: [granted] }))
             }
@@ -183,6 +205,7 @@ mod tests {
             ("EACCES: permission denied, mkdir '/tmp/a new folder'", r#"{"write":["/tmp/a new folder"]}"#),
             ("EACCES: permission denied, scandir '/'", r#"{"read":["FOLDER"],"write":["FOLDER"]}"#),
             ("cat: /proc/self/stat: Permission denied", r#"{"read":["/proc"]}"#),
+            ("failed to open `/a/b/pyproject.toml`: Permission denied", r#"{"read":["/a/b"]}"#),
             ("Error: connect EPERM 127.0.0.1:80", r#"{"network":true}"#),
             ("kill: Operation not permitted", r#"{"read":["FOLDER"],"write":["FOLDER"]}"#),
         ] {

@@ -171,13 +171,17 @@ impl OwnServer {
         self.send(Frame::request("resources/read", &json!({ "uri": uri })), progress).await
     }
 
-    /// The answer as JSON, with a `result` or an `error`.
+    /// The answer as JSON, with a `result` or an `error`, and with `advice` if a sandbox seems to have caused a failure.
     pub async fn send(&self, request: Frame, progress: Progress) -> Result<String> {
         self.open().await?;
         let body = |frame: &Frame| self.shown(frame.get(&[]).unwrap_or_default(), Purpose::Showing);
         let report = |notice: &Frame| progress.report(json::tree(body(notice).get().as_bytes()));
         let answer = self.client.send(request, report).await;
-        Ok(format!(r#"{{"{}":{}}}"#, if answer.is_error() { "error" } else { "result" }, body(&answer)))
+        let (key, shown) = (if answer.is_error() { "error" } else { "result" }, body(&answer));
+        let sandbox = self.chosen.server.options.sandbox.as_ref();
+        let advice = sandbox.and_then(|it| it.advice_on_answer(&json::tree(shown.get().as_bytes())));
+        let advice = advice.map(|advice| format!(r#","advice":{}"#, json!(advice))).unwrap_or_default();
+        Ok(format!(r#"{{"{key}":{shown}{advice}}}"#))
     }
 
     /// The server's own text, but for its secrets.

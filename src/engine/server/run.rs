@@ -197,7 +197,15 @@ impl Run {
             last_output.extend(link.stray_output(&mask));
         }
         let said = last_output.join("\n");
-        last_output.extend(state.definition().options().sandbox.as_ref().and_then(|it| it.advice(&said)));
+        if let Some(sandbox) = &state.definition().options().sandbox {
+            let has_failed_to_start = self.opened.get().is_none() && matches!(cause, Cause::ClosedOutput);
+            let advice = if has_failed_to_start {
+                Some(sandbox.advice_on_start(&said))
+            } else {
+                sandbox.advice(&said)
+            };
+            last_output.extend(advice);
+        }
         let failure = match cause {
             Cause::Stopped(_) => cause.into(),
             Cause::ClosedOutput if self.host.get().is_some() => Cause::HostEnded.into(),

@@ -8,11 +8,12 @@ use std::process::{Child, Command, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::harness::mcp::Mcp;
+use crate::harness::mcp::{Mcp, text_of};
 use crate::harness::real::offline;
 use crate::harness::terminal::Terminal;
 use crate::harness::{FIXTURE, Home, MCPSEL, Ran, with};
 use crate::hub::rig::{Hub, Running};
+use crate::watch::console::Console;
 
 const ALLOWED: &str = "read-granted write-home write-tmp own-variable";
 const FORBIDDEN: &str = "read read-project list write write-granted-to-read create rename hard-link symbolic-link \
@@ -115,7 +116,12 @@ impl Scene {
         on_demand.call("load_tools", json!({}));
         let mut served = Mcp::spawn(self.mcpsel("serve --flat +a")).opened();
         let tool = served.names("tools").into_iter().find(|tool| tool.ends_with("echo")).unwrap();
+        let console = Console::of(self.mcpsel("console --listen 0 --no-open"));
         let mut done = vec![
+            (
+                "console",
+                same_in_child(&text_of(&console.call("a", "echo", &json!({ "acts": self.targets })))),
+            ),
             ("agent", self.done(&mut self.launched("+a"), "echo")),
             ("lazy", self.done(&mut self.launched("+a ++lazy"), "echo")),
             ("on demand", self.done(&mut on_demand, "echo")),

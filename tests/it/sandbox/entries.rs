@@ -2,8 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::mcp::Mcp;
+use crate::harness::mcp::{Mcp, text_of};
 use crate::harness::{FIXTURE, Home, with};
+use crate::watch::console::Console;
+use crate::watch::running::{server, session};
 
 fn sandboxed(sandbox: Value) -> Value {
     with(json!({ "command": *FIXTURE }), Value::from_iter([("sandbox", sandbox)]))
@@ -146,9 +148,41 @@ fn a_failure_on_a_permission_gives_the_key_that_mends_it() {
         r#"kept it from ~/notes/note; to allow that, add "sandbox": {"read":["~/notes/note"]} to its entry"#;
     home.run("test a").fails(1, &[advice]);
     home.run("call c show").fails(1, &[advice]);
+    let console = Console::start(&home);
+    assert_eq!(
+        console.call("c", "show", &json!({}))["advice"],
+        format!("its sandbox seems to have {advice}")
+    );
     servers(json!({ "read": ["~/notes/note"] }));
     home.run("test a").succeeds();
     assert_eq!(home.run("call c show").succeeds().stdout, "text\n");
+    let answer = console.call("c", "show", &json!({}));
+    assert_eq!((text_of(&answer).trim(), answer.get("advice")), ("text", None));
+}
+
+#[test]
+fn a_failed_start_that_names_no_permission_still_mentions_the_sandbox() {
+    let home = Home::with_servers(json!({ "a": { "command": "false", "sandbox": true } }));
+    home.run("test a").fails(1, &["it is sandboxed (none of your files, network on); if it needs more, add"]);
+}
+
+#[test]
+fn a_running_server_keeps_its_sandbox_until_a_restart_gives_it_the_new_one() {
+    let home = Home::new();
+    let note = home.write("notes/note", "text");
+    let define = |sandbox: Value| {
+        let tools = json!({ "show": { "command": format!("cat {}", note.display()) } });
+        home.servers(json!({ "a": { "type": "cli", "tools": tools, "sandbox": sandbox } }));
+    };
+    define(json!({ "read": ["~/notes"] }));
+    let mut mcp = session(&home, "+a", "a");
+    let mut can_read = || mcp.call("show", json!({})).to_string().contains(r#""text":"text"#);
+    assert!(can_read());
+    define(json!(true));
+    assert!(can_read());
+    assert_eq!(server(&home, "a")["sandboxed"], true);
+    home.run("restart a").succeeds();
+    assert!(!can_read());
 }
 
 #[test]

@@ -1,8 +1,8 @@
 //! `ps`, `start`, `stop`, `restart`, `top` and `console`.
 
-mod console;
+pub mod console;
 mod control;
 mod ps;
 mod real_claude;
-mod running;
+pub mod running;
 mod top;

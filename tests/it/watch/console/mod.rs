@@ -5,7 +5,7 @@ mod browser;
 mod memory;
 
 use std::io::{BufRead, BufReader};
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use serde_json::{Value, json};
 
@@ -26,8 +26,12 @@ impl Console {
 
     fn start_with(home: &Home, flags: &[&str]) -> Self {
         let mut command = home.command(MCPSEL);
-        command.args(["console", "--listen", "0"]).args(flags).stdout(Stdio::piped()).stderr(Stdio::null());
-        let mut child = command.spawn().unwrap();
+        command.args(["console", "--listen", "0"]).args(flags);
+        Self::of(command)
+    }
+
+    pub fn of(mut command: Command) -> Self {
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let printed = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
         let (address, token) = printed.strip_prefix("http://").unwrap().split_once("/#token=").unwrap();
         Self { child, address: address.to_owned(), token: token.to_owned() }
