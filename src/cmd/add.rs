@@ -33,25 +33,8 @@ pub struct Args {
     /// The remote server's protocol, if its URL does not tell
     #[arg(short, long, value_parser = ["http", "sse", "ws"])]
     transport: Option<String>,
-    /// What the server is for
-    #[arg(short, long, value_name = "TEXT")]
-    description: Option<String>,
-    /// Start the server at its first use
-    #[arg(long)]
-    lazy: bool,
-    /// Run one process for all sessions in a work tree, or with `--share user` for all of yours
-    #[arg(long, value_name = "WHO", value_parser = ["project", "user"])]
-    #[arg(num_args = 0..=1, default_missing_value = "project")]
-    share: Option<String>,
-    /// Keep the server from your files, variables and processes
-    #[arg(long)]
-    sandbox: bool,
-    /// Write it to the project's .mcpsel.json, for the whole team
-    #[arg(long)]
-    project: bool,
-    /// Replace a server of the same name
-    #[arg(short, long)]
-    force: bool,
+    #[command(flatten)]
+    addition: Addition,
     /// Take the definition from the MCP registry; `search` finds its name
     #[arg(long, value_name = "REGISTRY_NAME", conflicts_with_all = ["transport", "command"])]
     from: Option<String>,
@@ -87,16 +70,7 @@ impl Args {
             }
             _ => return Err(usage("a name and a command, a URL or JSON are needed")),
         };
-        let addition = Addition {
-            is_for_team: self.project,
-            may_replace: self.force,
-            lazy: self.lazy,
-            sandbox: self.sandbox,
-            share: self.share.as_deref(),
-            description: self.description.as_deref(),
-            has_typed_values: !self.env.is_empty() || !self.header.is_empty(),
-        };
-        addition.add(context, entries, secret_files)
+        self.addition.add(context, entries, secret_files, !self.env.is_empty() || !self.header.is_empty())
     }
 
     fn of_registry(&self, context: &Context, secret_files: &mut NewSecretFiles) -> Result<(String, Value)> {
@@ -114,9 +88,9 @@ impl Args {
             via: self.via,
             given: given.filter_map(|(input, value)| Some((input, value.as_str()?.to_owned()))).collect(),
             is_confirmed: self.yes,
-            is_sandboxed: self.sandbox,
-            may_replace: self.force,
-            is_for_team: self.project,
+            is_sandboxed: self.addition.sandbox,
+            may_replace: self.addition.force,
+            is_for_team: self.addition.project,
         };
         Ok((name.clone(), request.entry(context, secret_files)?))
     }

@@ -23,35 +23,49 @@ use crate::config::server_settings::ServerSettings;
 use crate::state::secret_file::NewSecretFiles;
 use crate::ui;
 
-pub struct Addition<'a> {
-    pub is_for_team: bool,
-    pub may_replace: bool,
-    /// These four go into each entry.
-    pub lazy: bool,
+// The flags of `add` that apply wherever the definition comes from. The first four go into each entry.
+#[derive(clap::Args)]
+pub struct Addition {
+    /// What the server is for
+    #[arg(short, long, value_name = "TEXT")]
+    description: Option<String>,
+    /// Start the server at its first use
+    #[arg(long)]
+    lazy: bool,
+    /// Run one process for all sessions in a work tree, or with `--share user` for all of yours
+    #[arg(long, value_name = "WHO", value_parser = ["project", "user"])]
+    #[arg(num_args = 0..=1, default_missing_value = "project")]
+    share: Option<String>,
+    /// Keep the server from your files, variables and processes
+    #[arg(long)]
     pub sandbox: bool,
-    pub share: Option<&'a str>,
-    pub description: Option<&'a str>,
-    /// Whether variables or headers were typed in a shell, which may have emptied them.
-    pub has_typed_values: bool,
+    /// Write it to the project's .mcpsel.json, for the whole team
+    #[arg(long)]
+    pub project: bool,
+    /// Replace a server of the same name
+    #[arg(short, long)]
+    pub force: bool,
 }
 
-impl Addition<'_> {
+impl Addition {
     /// `secret_files` are those that the entries refer to. They are deleted unless the file is saved.
+    /// `has_typed_values` says that variables or headers were typed in a shell, which may have emptied them.
     pub fn add(
         &self,
         context: &Context,
         entries: Vec<(String, Value)>,
         secret_files: NewSecretFiles,
+        has_typed_values: bool,
     ) -> Result<()> {
         entries.iter().try_for_each(|(name, _)| check_name(name))?;
-        let mut editor = if self.is_for_team { Editor::open_teams(context)? } else { Editor::open(context)? };
+        let mut editor = if self.project { Editor::open_teams(context)? } else { Editor::open(context)? };
         let completed = |(name, entry): (String, Value)| {
             let entry = self.completed(entry, editor.catalog.server_settings.get(&name));
             (name, entry)
         };
         let entries: Map<_, _> = entries.into_iter().map(completed).collect();
         let text = json!({ "mcpServers": entries }).to_string();
-        let alone = Catalog::of_source(if self.is_for_team {
+        let alone = Catalog::of_source(if self.project {
             teams_source(context, text)?
         } else {
             master::from_text(context, &context.master_path(), text)?
@@ -70,7 +84,7 @@ impl Addition<'_> {
                     .about_server(new.name())
                     .help("leave out --lazy"));
             }
-            if self.is_for_team {
+            if self.project {
                 check_shareable(new)?;
             }
             // A program or a variable may still be on its way, but an address will not get better.
@@ -93,7 +107,7 @@ impl Addition<'_> {
                     appended.push((new.name(), entries[new.name()].clone()));
                     added.push(new.clone());
                 }
-                (Some(old), None) if self.may_replace => {
+                (Some(old), None) if self.force => {
                     if old.name() != new.name() {
                         editor.remove(&HashSet::from([old.name()]));
                     }
@@ -105,8 +119,8 @@ impl Addition<'_> {
                     ui::note(format_args!("`{}` is there already", new.name()));
                 }
                 (old, group) => {
-                    let file = if self.is_for_team { "the team's file" } else { "the master file" };
-                    let fix = match (group, self.is_for_team) {
+                    let file = if self.project { "the team's file" } else { "the master file" };
+                    let fix = match (group, self.project) {
                         (None, _) => "replace it with --force".to_owned(),
                         (Some(_), true) => "edit .mcpsel.json".to_owned(),
                         (Some(_), false) => format!("first run `mcpsel remove {}`", pasteable(new.name())),
@@ -131,8 +145,8 @@ impl Addition<'_> {
         let words: Vec<_> = added.iter().map(|entry| pasteable(format!("+{}", entry.name()))).collect();
         ui::note(format_args!("added {} to {file}", words.join(" ")));
         left_behind.iter().for_each(ui::note);
-        added.iter().for_each(|entry| self.note_mistakes(entry));
-        if self.is_for_team {
+        added.iter().for_each(|entry| note_mistakes(entry, has_typed_values));
+        if self.project {
             note_hidden(context, &added);
             // The user has just written it, which is as good as having seen it.
             return Approvals::read(context)?.grant(&Vec::from_iter(added.into_iter().map(Proposal::Server)));
@@ -144,13 +158,6 @@ impl Addition<'_> {
     fn is_started_as(&self, old: &Entry, new: &Entry) -> bool {
         (!self.lazy || old.options().lazy == Some(true))
             && (self.share.is_none() || old.options().share == new.options().share)
-    }
-
-    fn note_mistakes(&self, entry: &Entry) {
-        let empty = if self.has_typed_values { lint::empty_values(entry) } else { Vec::new() };
-        for mistake in [lint::ignored_keys(entry), lint::shell_syntax(entry), empty].concat() {
-            ui::note(format_args!("{}; {}", mistake.message(), mistake.advice()));
-        }
     }
 
     /// The entry with the flags' keys, and with those of the settings whose place it takes.
@@ -166,10 +173,10 @@ impl Addition<'_> {
         if self.sandbox && !entry["sandbox"].is_object() {
             entry["sandbox"] = true.into();
         }
-        if let Some(share) = self.share {
+        if let Some(share) = self.share.as_deref() {
             entry["share"] = share.into();
         }
-        if let Some(description) = self.description {
+        if let Some(description) = self.description.as_deref() {
             entry["description"] = description.into();
         }
         entry
@@ -177,6 +184,13 @@ impl Addition<'_> {
 }
 
 pub const PASTED: &str = "the pasted JSON";
+
+fn note_mistakes(entry: &Entry, has_typed_values: bool) {
+    let empty = if has_typed_values { lint::empty_values(entry) } else { Vec::new() };
+    for mistake in [lint::ignored_keys(entry), lint::shell_syntax(entry), empty].concat() {
+        ui::note(format_args!("{}; {}", mistake.message(), mistake.advice()));
+    }
+}
 
 /// Says which of the team's new servers the master file hides.
 fn note_hidden(context: &Context, added: &[Arc<Entry>]) {

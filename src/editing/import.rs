@@ -24,12 +24,17 @@ use crate::ui;
 use crate::ui::inventory::import_digest;
 use crate::ui::table::{Column, Table};
 
-pub struct Import<'a> {
-    /// The clients, servers and files to copy from, as they were typed.
-    pub sources: &'a [String],
-    /// Whether a copy is updated if its original has changed.
-    pub force: bool,
-    pub dry_run: bool,
+#[derive(clap::Args)]
+pub struct Import {
+    /// A client such as `cursor`, `project`, one server as `github@cursor`, or any client's config file [default: your servers for every project]
+    #[arg(value_name = "SOURCE|NAME@SOURCE|FILE", value_hint = clap::ValueHint::FilePath)]
+    sources: Vec<String>,
+    /// Update the copies whose originals have changed; with no source, do only that
+    #[arg(short, long)]
+    force: bool,
+    /// Show what would be imported, and change nothing
+    #[arg(long)]
+    dry_run: bool,
 }
 
 /// A definition for the master file, with the equal entries that it is a copy of.
@@ -49,7 +54,7 @@ struct Circumstances<'a> {
     outdated: Option<&'a Outdated>,
 }
 
-impl Import<'_> {
+impl Import {
     pub fn run(&self, context: &Context) -> Result<()> {
         let editor = (!self.dry_run).then(|| Editor::open(context)).transpose()?;
         let unedited = if self.dry_run { Catalog::of_master(context)? } else { Catalog::default() };
@@ -209,7 +214,7 @@ impl Import<'_> {
         }
         let clients = CLIENTS.map(|dialect| dialect.name);
         let mut entries = Vec::new();
-        for word in self.sources {
+        for word in &self.sources {
             let path = context.path(word);
             let label = word.rsplit('@').next().unwrap_or(word);
             if !path.exists() && machines::path(context, label).is_file() {
