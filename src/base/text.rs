@@ -70,6 +70,13 @@ pub fn similar<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -
     scored.into_iter().filter(|(score, _)| Some(*score) == best).map(|(_, name)| name).take(3).collect()
 }
 
+/// Whether the text has the word by itself. Letters, digits and `joiners` beside it would make it part of another.
+pub fn has_word(text: &str, word: &str, joiners: &str) -> bool {
+    let continues = |c: char| c.is_alphanumeric() || joiners.contains(c);
+    text.match_indices(word)
+        .any(|(at, _)| !text[..at].ends_with(continues) && !text[at + word.len()..].starts_with(continues))
+}
+
 /// A sentence for a model, to follow another; empty if no name is similar.
 pub fn guess<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
     similar(typed, candidates).first().map(|name| format!(" Did you mean `{name}`?")).unwrap_or_default()

@@ -68,25 +68,19 @@ impl CliTool {
         pieces
     }
 
-    fn has_slot(&self, word: &str) -> bool {
-        self.pieces(word).iter().any(|piece| matches!(piece, Piece::Slot(_)))
+    fn has_slot_for(&self, word: &str, is_such: fn(&Parameter) -> bool) -> bool {
+        let fits = |piece: &Piece| matches!(piece, Piece::Slot(name) if is_such(&self.parameters[*name]));
+        self.pieces(word).iter().any(fits)
     }
 
     /// Whether a model can put any text into the word. A number or one of fixed choices is never code.
     fn takes_free_text(&self, word: &str) -> bool {
-        let is_free =
-            |parameter: &Parameter| parameter.kind == ParameterKind::String && parameter.choices.is_none();
-        self.pieces(word)
-            .iter()
-            .any(|piece| matches!(piece, Piece::Slot(name) if is_free(&self.parameters[*name])))
+        self.has_slot_for(word, |it| it.kind == ParameterKind::String && it.choices.is_none())
     }
 
     /// Whether the word is left out when one of its values is not given.
     fn may_be_left_out(&self, word: &str) -> bool {
-        let is_optional = |parameter: &Parameter| !parameter.required && parameter.default.is_none();
-        self.pieces(word)
-            .iter()
-            .any(|piece| matches!(piece, Piece::Slot(name) if is_optional(&self.parameters[*name])))
+        self.has_slot_for(word, |it| !it.required && it.default.is_none())
     }
 
     fn word_list(&self) -> Vec<&str> {
@@ -105,7 +99,7 @@ impl CliTool {
     fn lets_text_choose_program(&self) -> bool {
         let words = self.word_list();
         let is_deciding = |words: &[&str], at| Programs::of(words).deciding.contains(&at);
-        let script = super::references::syntax::script_index(words[0], &words[1..]).map(|script| script + 1);
+        let script = scripts::shell_script(&words);
         let runs_arguments_after = script.filter(|&script| programs::runs_its_arguments(words[script]));
         (1..words.len()).filter(|&at| self.takes_free_text(words[at])).any(|at| {
             let mut fewest: Vec<_> =
@@ -151,7 +145,7 @@ impl CliTool {
             return Some(("is empty or has an unclosed quote".into(), "write it as you would in a shell"));
         };
         let is_in_script = |at: usize| {
-            (self.has_slot(words[at]) && scripts::is_shell_script(&words, at))
+            (self.has_slot_for(words[at], |_| true) && scripts::shell_script(&words) == Some(at))
                 || (self.takes_free_text(words[at])
                     && scripts::may_be_script(&words, at)
                     && !scripts::may_be_path(&words, at))
@@ -167,7 +161,7 @@ impl CliTool {
                 super::references::syntax::is_variable_name(name) && !self.parameters.contains_key(*name)
             });
         let by_position = r#"use a shell by position, as in: sh -c 'grep -- "$1" log | head' sh {pattern}"#;
-        if self.has_slot(program) {
+        if self.has_slot_for(program, |_| true) {
             Some(("lets a parameter choose the program".into(), "start the command with a fixed program"))
         } else if (1..words.len()).any(is_in_script) {
             let fix = r#"give it a word of its own or an `enum`, or pass it by position: sh -c 'grep -- "$1" log | head' sh {pattern}"#;

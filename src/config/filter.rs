@@ -17,6 +17,11 @@ pub fn matches(pattern: &str, name: &str) -> bool {
     if is_glob(pattern) { WildMatch::new(pattern).matches(name) } else { pattern == name }
 }
 
+/// The same for several patterns, with spaces between them.
+pub fn matches_any(patterns: &str, name: &str) -> bool {
+    patterns.split_whitespace().any(|pattern| matches(pattern, name))
+}
+
 pub fn is_glob(pattern: &str) -> bool {
     pattern.contains(['*', '?'])
 }

@@ -7,9 +7,10 @@ use super::dialect::{Dialect, master};
 use super::document::{self, Member, Node};
 use super::references::variables::Variables;
 use super::server::Server;
-pub use crate::base::glob::expand;
+use crate::base::glob::expand;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
+use crate::base::text::has_word;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
 pub enum Scope {
@@ -93,11 +94,7 @@ pub struct BrokenFile {
 impl BrokenFile {
     /// Whether the file might define `name`.
     pub fn mentions(&self, name: &str) -> bool {
-        let Some(text) = self.problem.place().map(|place| &place.source.text) else { return false };
-        let continues_name = |c: char| c.is_alphanumeric() || "-_/".contains(c);
-        text.match_indices(name).any(|(at, _)| {
-            !text[..at].ends_with(continues_name) && !text[at + name.len()..].starts_with(continues_name)
-        })
+        self.problem.place().is_some_and(|place| has_word(&place.source.text, name, "-_/"))
     }
 }
 

@@ -9,10 +9,10 @@ use serde_json::{Map, Value, json};
 
 use crate::base::paths::{Context, own_program, utf8};
 use crate::base::problem::{Problem, Result};
-use crate::base::{files, patience};
+use crate::base::{files, glob, patience};
 use crate::config::dialect::Dialect;
 use crate::config::document::Node;
-use crate::config::source::{self, Scope, Source, SourceOrBroken, expand};
+use crate::config::source::{self, Scope, Source, SourceOrBroken};
 
 /// It has no references, so nothing that a machine says can become one.
 static DIALECT: Dialect = Dialect { name: "machine", ..Dialect::BASE };
@@ -34,7 +34,7 @@ pub fn path(context: &Context, machine: &str) -> PathBuf {
 }
 
 pub fn find(context: &Context) -> Vec<SourceOrBroken> {
-    let paths = expand(&folder(context), "*.json");
+    let paths = glob::expand(&folder(context), "*.json");
     paths.iter().filter_map(|path| source::read(&DIALECT, Scope::Machine, path)).collect()
 }
 

@@ -12,6 +12,7 @@ use super::{run_file, secret_file};
 use crate::base::files::read_record;
 use crate::base::mask::tokens::{Role, tokens};
 use crate::base::paths::{Context, abbreviated};
+use crate::base::text::has_word;
 use crate::config::credential;
 
 /// For an edit, which knows exactly the values that it took out. Returns a line for each secret's file among them.
@@ -61,16 +62,9 @@ fn remove_among(context: &Context, is_candidate: impl Fn(&Metadata) -> bool) {
     let holds_retired = |path: &Path| {
         let mut found = Vec::new();
         credential::in_json(&read_record(path).ok().flatten().unwrap_or_default(), false, &mut found);
-        found.iter().any(|secret| !has_whole(&master, secret))
+        found.iter().any(|secret| !has_word(&master, secret, "-_."))
     };
     run_file::remove_unused(context, |path, metadata| {
         run_file::is_retired(metadata) || (is_candidate(metadata) && holds_retired(path))
     });
-}
-
-/// Whether the text has the secret, and not merely a longer one that starts or ends like it.
-fn has_whole(text: &str, secret: &str) -> bool {
-    let is_part = |c: char| c.is_alphanumeric() || "-_.".contains(c);
-    text.match_indices(secret)
-        .any(|(at, _)| !text[..at].ends_with(is_part) && !text[at + secret.len()..].starts_with(is_part))
 }

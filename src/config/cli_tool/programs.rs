@@ -1,6 +1,6 @@
 //! Finding the program that a command really runs, behind `timeout`, `xargs` and their like.
 
-use crate::config::filter::matches;
+use crate::config::filter::matches_any;
 use crate::config::references::syntax::is_variable_name;
 use crate::config::references::variables::is_among;
 
@@ -147,9 +147,7 @@ impl Launcher {
 
 fn takes_next_word(flag: &str, switches: &str) -> bool {
     if flag.starts_with("--") {
-        return flag != "--"
-            && !flag.contains('=')
-            && !LONG_SWITCHES.split(' ').any(|known| matches(known, flag));
+        return flag != "--" && !flag.contains('=') && !matches_any(LONG_SWITCHES, flag);
     }
     // In `-n1`, the value is in the same word.
     flag.strip_prefix('-')

@@ -56,14 +56,14 @@ const TEXT_PROGRAMS: &str = "echo printf grep egrep rg ag curl date gh logger ls
 const TEXT_FLAGS: &str = "-m -am -H --message --title --subject --body --text --comment --description \
     --header --format --pretty --grep --search --author --since --until";
 
-/// Whether the word at this position is the script of `sh -c` or its kin.
-pub fn is_shell_script(words: &[&str], at: usize) -> bool {
-    script_index(words[0], &words[1..]).is_some_and(|script| script + 1 == at)
+/// The position of the script, if the command is `sh -c` or its kin.
+pub fn shell_script(words: &[&str]) -> Option<usize> {
+    script_index(words[0], &words[1..]).map(|script| script + 1)
 }
 
 /// Whether the word at this position, which is not the first, may be any program's script.
 pub fn may_be_script(words: &[&str], at: usize) -> bool {
-    let shell_script = script_index(words[0], &words[1..]).map(|script| script + 1);
+    let shell_script = shell_script(words);
     let is_runner_at = |program: usize| {
         let mut places = RUNNERS.iter().filter(|(names, _)| lists(names, program_name(words[program])));
         places.any(|(_, place)| place.holds(&words[program + 1..at], words[at]))
@@ -164,7 +164,7 @@ mod tests {
         let words = shlex::split(command).unwrap();
         let words: Vec<_> = words.iter().map(String::as_str).collect();
         let at = words.iter().position(|word| word.contains("{a}")).unwrap();
-        super::is_shell_script(&words, at) || super::may_be_script(&words, at)
+        super::shell_script(&words) == Some(at) || super::may_be_script(&words, at)
     }
 
     #[test]

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::variables::{Values, Variables};
 use crate::base::paths::Context;
-use crate::config::filter::matches;
+use crate::config::filter::matches_any;
 
 /// All that a shared or a sandboxed server inherits. Any other variable could carry an account into it.
 const IMPERSONAL: &str = "HOME USER LOGNAME PATH XDG_*_HOME LANG LANGUAGE LC_* TZ \
@@ -18,7 +18,7 @@ const IMPERSONAL: &str = "HOME USER LOGNAME PATH XDG_*_HOME LANG LANGUAGE LC_* T
     DOCKER_DEFAULT_PLATFORM CONTAINER_HOST CONTAINER_CONNECTION";
 
 pub fn is_impersonal(name: &str) -> bool {
-    IMPERSONAL.split(' ').any(|pattern| matches(pattern, name))
+    matches_any(IMPERSONAL, name)
 }
 
 /// The same for a sandboxed server, which has a home of its own.

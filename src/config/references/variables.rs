@@ -108,6 +108,5 @@ pub fn in_dotenv(path: &Path) -> Values {
 
 /// Whether the name fits one of the patterns, which are in capitals and have spaces between them.
 pub fn is_among(patterns: &str, name: &str) -> bool {
-    let name = name.to_ascii_uppercase();
-    patterns.split_whitespace().any(|pattern| crate::config::filter::matches(pattern, &name))
+    crate::config::filter::matches_any(patterns, &name.to_ascii_uppercase())
 }

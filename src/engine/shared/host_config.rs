@@ -1,22 +1,17 @@
 //! The config that a shared server's host is started with, and the messages between a host and its relays.
 
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use crate::base::problem::Result;
-use crate::config::filter::{ToolFilter, matches};
+use crate::config::filter::ToolFilter;
 use crate::config::prepared::PreparedServer;
 use crate::config::references::server_variables::is_impersonal;
 use crate::config::references::template::Template;
-use crate::config::server::Server;
-use crate::config::server::{Share, Transport};
+use crate::config::server::{Server, Share, Transport};
 use crate::config::snapshot::Snapshot;
 use crate::engine::definition::{Definition, ResolvedProcess};
-
-/// The inherited variables in which sessions may differ and still share. PATH counts by the programs that it finds.
-pub const UNCOMPARED: &str = "USER LOGNAME PATH LANG LANGUAGE LC_*";
 
 /// What the first session tells a new host, on its stdin.
 #[derive(Serialize, Deserialize)]
@@ -77,11 +72,6 @@ impl HostConfig {
         start.inherited.extend(root.iter().map(|root| ("CLAUDE_PROJECT_DIR".into(), root.into())));
         Ok(Self { snapshot: shared.snapshot, start, root, socket: PathBuf::new() })
     }
-}
-
-/// Whether the variable is among these patterns, which have spaces between them.
-pub fn is_among(patterns: &str, name: &OsStr) -> bool {
-    patterns.split(' ').any(|pattern| matches(pattern, &name.to_string_lossy()))
 }
 
 /// The variables that the arguments name, as in `docker run -e TOKEN` or `sh -c 'serve $TOKEN'`.

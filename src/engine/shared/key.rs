@@ -8,13 +8,18 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::host_config::{HostConfig, UNCOMPARED, is_among};
+use super::host_config::HostConfig;
 use crate::base::files::digest;
 use crate::base::os::processes;
+use crate::base::paths::real_path;
+use crate::config::filter::matches_any;
 use crate::config::server::Transport;
 use crate::engine::definition::ResolvedProcess;
 use crate::wire::json;
 use crate::wire::revision::{Handshake, OpeningRequest};
+
+/// The inherited variables in which sessions may differ and still share. PATH counts by the programs that it finds.
+const UNCOMPARED: &str = "USER LOGNAME PATH LANG LANGUAGE LC_*";
 
 /// The name of the host for this config and this client, in two parts: `SERVER-PROCESS` and `CLIENT`.
 pub fn host_name(config: &HostConfig, opening: &OpeningRequest, salt: &str) -> (String, String) {
@@ -28,7 +33,7 @@ fn process(config: &HostConfig, salt: &str) -> String {
     let ResolvedProcess { program, args, inherited, own_variables, folder, instructions, .. } = &config.start;
     // A helper's program is mcpsel itself, wherever that is installed.
     let program = instructions.is_none().then_some(program);
-    let compared = inherited.iter().filter(|(name, _)| !is_among(UNCOMPARED, name));
+    let compared = inherited.iter().filter(|(name, _)| !matches_any(UNCOMPARED, &name.to_string_lossy()));
     let variables = Vec::from_iter(compared.chain(own_variables).cloned().collect::<BTreeMap<_, _>>());
     let folders = [Some(folder), config.root.as_ref()].map(|folder| folder.map(|folder| identity(folder)));
     // Machines and containers may have one home between them, and cannot reach each other's sockets.
@@ -53,8 +58,7 @@ fn process(config: &HostConfig, salt: &str) -> String {
 /// A folder that was removed and made again has its old path, and is another folder. One folder may have several
 /// spellings, as it does on macOS.
 fn identity(folder: &Path) -> (OsString, Option<(u64, u64)>) {
-    let path = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
-    (path.into(), folder.metadata().ok().map(|found| (found.dev(), found.ino())))
+    (real_path(folder).into(), folder.metadata().ok().map(|found| (found.dev(), found.ino())))
 }
 
 /// Where PATH finds each word of the command line, and of a script's `#!` line. Any of them may be run, as in
