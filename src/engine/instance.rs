@@ -9,7 +9,7 @@ use super::cache::known_values;
 use super::control::sockets::Listener;
 use super::control::{actions, endpoints};
 use super::definition::Definition;
-use super::events::{CallWatcher, EngineLog};
+use super::events::EngineLog;
 use super::pool::{Pool, Setup};
 use super::recorder::Recorder;
 use super::servers::ServerScope;
@@ -29,8 +29,8 @@ type HubReporter = Box<dyn Fn(&mut Status) + Send>;
 pub struct Engine {
     pub context: Context,
     pub pool: Arc<Pool>,
+    pub log: Arc<EngineLog>,
     role: Role,
-    log: Arc<EngineLog>,
     sessions: Mutex<Vec<Weak<Session>>>,
     listener: OnceLock<(SocketAddr, View)>,
     hub_reporter: Mutex<Option<HubReporter>>,
@@ -62,15 +62,6 @@ impl Engine {
         let Some(server) = self.pool.find(name) else { return };
         let values = known_values(&self.context, &server.definition().snapshot.server);
         server.events.hide(&Mask::of(values.unwrap_or_default()));
-    }
-
-    /// Hides the values of all its servers.
-    pub fn mask(&self) -> Mask {
-        self.log.mask()
-    }
-
-    pub fn watch_calls(&self, watcher: CallWatcher) {
-        let _ = self.log.call_watcher.set(watcher);
     }
 
     /// Puts the address at which it serves HTTP into its status.

@@ -24,11 +24,7 @@ pub struct LocalClient {
 }
 
 impl LocalClient {
-    pub fn new(session: (Arc<Session>, Output)) -> Self {
-        Self::with_root(session, None)
-    }
-
-    pub fn with_root((session, mut output): (Arc<Session>, Output), root: Option<&Path>) -> Self {
+    pub fn new((session, mut output): (Arc<Session>, Output), root: Option<&Path>) -> Self {
         let uri = root.and_then(|folder| url::Url::from_file_path(folder).ok());
         let roots = Vec::from_iter(uri.map(|uri| json!({ "uri": uri.as_str() })));
         let client = session.client.clone();

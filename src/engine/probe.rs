@@ -115,8 +115,7 @@ fn connect(
     let setup =
         Setup { session: String::new(), servers: vec![definition.clone()], groups: Groups::new(), mode };
     let pool = Pool::new(setup, None);
-    let client =
-        LocalClient::with_root(Session::new(pool.clone(), pool.whole_scope(), View::Flat, false), root);
+    let client = LocalClient::new(Session::new(pool.clone(), pool.whole_scope(), View::Flat, false), root);
     let upstream = client.session.upstream(&definition.snapshot.name, opening);
     (client, upstream)
 }

@@ -1,6 +1,7 @@
 //! The log: calls, starts, exits and servers' masked stderr. It never holds a call's arguments or result.
 
 use std::collections::{BTreeMap, HashMap};
+use std::fmt::{self, Display};
 use std::fs::{File, Metadata};
 use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
@@ -82,17 +83,10 @@ pub enum Outcome {
     Cancelled,
 }
 
-impl Outcome {
-    /// As the log's JSON has it.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Ok => "ok",
-            Self::ToolError => "tool-error",
-            Self::Error => "error",
-            Self::Failed => "failed",
-            Self::Refused => "refused",
-            Self::Cancelled => "cancelled",
-        }
+/// As the log's JSON has it.
+impl Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(f)
     }
 }
 

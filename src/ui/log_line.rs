@@ -13,7 +13,7 @@ pub fn describe(event: &Event) -> String {
     match event {
         Event::Call(call) => {
             let time = cost::time(call.duration_ms);
-            format!("called {}: {}, {time}, {} bytes", call.tool, call.outcome.name(), call.bytes)
+            format!("called {}: {}, {time}, {} bytes", call.tool, call.outcome, call.bytes)
         }
         Event::Start { pid } => pid.map_or_else(|| "started".to_owned(), |pid| format!("started, pid {pid}")),
         Event::Exit { cause, failed: true } => format!("failed: {cause}"),

@@ -80,7 +80,7 @@ impl Workbench {
         self.engine.pool.add(Definition::inheriting(snapshot, context));
         self.engine.hide_values_of(name);
         let only = ServerScope::Listed(Arc::new([(name.to_owned(), ToolFilter::default())].into()));
-        let client = LocalClient::new(self.engine.open_session(only, View::Flat, false));
+        let client = LocalClient::new(self.engine.open_session(only, View::Flat, false), None);
         let copy = Arc::new(OwnServer {
             chosen: chosen.clone(),
             client,
@@ -103,7 +103,7 @@ impl OwnServer {
 
     /// A server's error may repeat its values.
     fn masked(&self, problem: &Problem) -> Problem {
-        let mask = self.engine.mask();
+        let mask = self.engine.log.mask();
         Problem::new(mask.apply(problem.message())).help_lines(mask.apply(&problem.advice()).lines())
     }
 
@@ -113,11 +113,8 @@ impl OwnServer {
 
     pub async fn act(&self, action: Action) -> Result<String> {
         let done = self.engine.act(self.chosen.name(), action).await;
-        let said = |text: &String| format!("`{}`: {text}", self.chosen.name());
-        done.as_ref().map(said).map_err(|why| {
-            let why = said(why);
-            Problem::new(why.lines().next().unwrap_or_default()).help_lines(why.lines().skip(1))
-        })
+        let said = |text| format!("`{}`: {text}", self.chosen.name());
+        done.map(said).map_err(|why| Problem::of_lines(&said(why)))
     }
 
     /// Its tools, resources and prompts as JSON. One that cannot be listed is empty, and has its cause in `failures`.
@@ -163,7 +160,7 @@ impl OwnServer {
         if shown.contains(HIDDEN) {
             let items = self.list(list).await?;
             let real = items.get(position).and_then(|item| json::text(json::get(item, &[key])?));
-            let real = real.filter(|real| self.engine.mask().apply(real) == shown);
+            let real = real.filter(|real| self.engine.log.mask().apply(real) == shown);
             uri =
                 real.ok_or_else(|| Problem::new("the server's list has changed").help("reload the page"))?;
         }
@@ -186,7 +183,7 @@ impl OwnServer {
 
     /// The server's own text, but for its secrets.
     fn shown(&self, json: &[u8], purpose: Purpose) -> Box<RawValue> {
-        RawValue::from_string(self.engine.mask().json(&String::from_utf8_lossy(json), purpose))
+        RawValue::from_string(self.engine.log.mask().json(&String::from_utf8_lossy(json), purpose))
             .unwrap_or_default()
     }
 }

@@ -11,7 +11,6 @@ use crate::engine::mode::RunMode;
 use crate::hub::invite::Invite;
 use crate::hub::joining::{JoinedMachine, OFFER_LIMIT, can_be_offered};
 use crate::launch::serving;
-use crate::ui;
 use crate::ui::prompt::Prompt;
 use crate::wire::transport;
 
@@ -37,7 +36,7 @@ impl Args {
                 .map_or_else(|| ask().map(|new| (new, false)), |old| Ok((old, true)))?,
         };
         let engine = serving::engine(context, lineup, RunMode::ManyClients);
-        let machine = JoinedMachine::new(&engine, &invite, is_remembered, |news| ui::note(news))?;
+        let machine = JoinedMachine::new(&engine, &invite, is_remembered)?;
         transport::block_on(engine.run(machine.stay_joined()))
     }
 }

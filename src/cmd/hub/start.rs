@@ -42,8 +42,8 @@ impl Args {
         self.recording.apply_to(&engine)?;
         let view = if self.flat { View::Flat } else { View::Suite };
         transport::block_on(async {
-            let hub = Hub::open(&engine, self.tunnel, ui::note).await?;
-            let tunnel = hub.tunnel_address();
+            let hub = Hub::open(&engine, self.tunnel).await?;
+            let tunnel = hub.tunnel.address;
             let ready = |address| {
                 serving::announce(context, address);
                 let only_here =

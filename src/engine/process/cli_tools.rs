@@ -216,7 +216,7 @@ async fn run(words: &[String], tool: &CliTool, sandbox: Option<&Confinement>) ->
     };
     command.args(&words[1..]).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     // When this future is dropped, by a cancellation too, the group goes with it.
-    let (group, mut child) = match Group::spawn(&mut command) {
+    let (group, mut child) = match Group::spawn(&mut command, None) {
         Ok(started) => started,
         Err(error) => {
             return Frame::text_result(&crate::engine::definition::cannot_run(&error).to_string(), true);

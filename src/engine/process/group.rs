@@ -21,13 +21,8 @@ pub struct Group {
 }
 
 impl Group {
-    /// Starts the command in a new group.
-    pub fn spawn(command: &mut Command) -> io::Result<(Self, Child)> {
-        Self::spawn_holding(command, None)
-    }
-
-    /// The same, with a lock that the leader holds until the group has been killed.
-    pub fn spawn_holding(command: &mut Command, lock: Option<&File>) -> io::Result<(Self, Child)> {
+    /// Starts the command in a new group. The leader holds `lock` until the group has been killed.
+    pub fn spawn(command: &mut Command, lock: Option<&File>) -> io::Result<(Self, Child)> {
         open_files::keep_original_limit(command.as_std_mut());
         let mut watchdog = Command::new("/bin/sh");
         watchdog.args(["-c", WATCHDOG]).current_dir("/").env_clear().process_group(0);

@@ -52,7 +52,7 @@ impl Process {
         let mut command = tokio::process::Command::from(server.command);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let (group, mut child) =
-            Group::spawn_holding(&mut command, start.lock.as_deref()).map_err(|error| cannot_run(&error))?;
+            Group::spawn(&mut command, start.lock.as_deref()).map_err(|error| cannot_run(&error))?;
         let mut pipes = || {
             let output = pipe::Receiver::from_owned_fd(child.stdout.take()?.into_owned_fd().ok()?).ok()?;
             let input = pipe::Sender::from_owned_fd(child.stdin.take()?.into_owned_fd().ok()?).ok()?;

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::Duration;
 
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 use tokio::time::timeout;
 
@@ -18,7 +17,6 @@ use crate::base::paths::{Context, own_program};
 use crate::base::patience;
 use crate::base::problem::{Problem, Result};
 use crate::engine::control::sockets;
-use crate::wire::json;
 use crate::wire::revision::{OpeningRequest, own_info};
 use crate::wire::transport::{self, Reader, Writer};
 
@@ -84,11 +82,10 @@ async fn start_host(context: &Context, config: &HostConfig) -> std::io::Result<(
     open_files::keep_original_limit(shell.as_std_mut());
     shell.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
     let mut shell = open_files::one_spawn_at_a_time(|| shell.spawn())?;
-    if let (Some(mut input), Some(output)) = (shell.stdin.take(), shell.stdout.take()) {
-        input.write_all(&[&json::of(config)[..], b"\n"].concat()).await?;
-        let report = BufReader::new(output).lines().next_line().await?;
-        let report = report.ok_or_else(|| std::io::Error::other("it ended at once"))?;
-        serde_json::from_str::<Result<(), String>>(&report)?.map_err(std::io::Error::other)?;
+    if let (Some(input), Some(output)) = (shell.stdin.take(), shell.stdout.take()) {
+        Writer::new(input).record(config).await?;
+        let report: Option<Result<(), String>> = Reader::new(output).record().await;
+        report.unwrap_or_else(|| Err("it ended at once".to_owned())).map_err(std::io::Error::other)?;
     }
     shell.wait().await.map(drop)
 }

@@ -15,6 +15,7 @@ use super::machine::{Machine, MachineLink};
 use super::roster::{Invited, Roster};
 use super::server::OfferedServer;
 use crate::base::files::random_key;
+use crate::base::note::note;
 use crate::base::problem::Result;
 use crate::base::sync::lock;
 use crate::base::text::{counted, one_line};
@@ -40,8 +41,6 @@ pub struct Machines {
     instance: String,
     started: Instant,
     known: Mutex<BTreeMap<String, KnownMachine>>,
-    /// Gets a sentence for each change.
-    report: fn(String),
 }
 
 #[derive(Default)]
@@ -59,10 +58,9 @@ pub struct Admitted(Arc<Machine>, Invited);
 
 impl Machines {
     /// A machine's last offer stands until it joins again, so its clients are told that it is offline.
-    pub fn new(engine: Arc<Engine>, socket: PathBuf, report: fn(String)) -> Result<Arc<Self>> {
+    pub fn new(engine: Arc<Engine>, socket: PathBuf) -> Result<Arc<Self>> {
         let instance = random_key()?;
-        let machines =
-            Self { engine, socket, instance, started: Instant::now(), known: Mutex::default(), report };
+        let machines = Self { engine, socket, instance, started: Instant::now(), known: Mutex::default() };
         machines.reload()?;
         for (name, known) in lock(&machines.known).iter_mut() {
             let last =
@@ -88,7 +86,7 @@ impl Machines {
                 known.machine.dismiss(Dismissal::Revoked);
                 known.servers.clear();
                 self.publish(known, true);
-                (self.report)(format!("the earlier invite of `{name}` no longer works"));
+                note(format_args!("the earlier invite of `{name}` no longer works"));
             }
         }
         Ok(())
@@ -166,7 +164,7 @@ impl Machines {
             known.servers = usable(servers);
             self.publish(known, is_new);
             let count = counted(known.servers.len(), "server");
-            (self.report)(format!("`{}` has joined with {count}", machine.name));
+            note(format_args!("`{}` has joined with {count}", machine.name));
         }
         writer.record(&Control::Joined).await.ok()?;
         Some((reader, writer))
@@ -176,7 +174,7 @@ impl Machines {
         if machine.current.send_if_modified(|current| current.take_if(|it| Arc::ptr_eq(it, online)).is_some())
         {
             lock(&self.known).get(&machine.name).inspect(|known| self.write_file(known));
-            (self.report)(format!("`{}` is offline", machine.name));
+            note(format_args!("`{}` is offline", machine.name));
         }
     }
 
@@ -195,7 +193,7 @@ impl Machines {
         let servers = servers.iter().map(|offered| (offered.name.clone(), offered.description.clone()));
         let file = MachineFile { is_online: machine.is_online(), servers: servers.collect() };
         if let Err(problem) = file.write(&self.engine.context, &machine.name, &self.socket) {
-            (self.report)(problem.to_string());
+            note(problem);
         }
     }
 

@@ -23,19 +23,18 @@ use machines::Machines;
 pub struct Hub {
     engine: Arc<Engine>,
     machines: Arc<Machines>,
-    tunnel: TunnelListener,
+    pub tunnel: TunnelListener,
     socket: Listener,
     _lock: File,
 }
 
 impl Hub {
-    /// `report` gets a sentence whenever a machine comes or goes.
-    pub async fn open(engine: &Arc<Engine>, tunnel: SocketAddr, report: fn(String)) -> Result<Self> {
+    pub async fn open(engine: &Arc<Engine>, tunnel: SocketAddr) -> Result<Self> {
         let identity = Identity::of(&engine.context)?;
         let lock = only_hub(&engine.context)?;
         let tunnel = TunnelListener::bind(tunnel, identity).await?;
         let path = local::socket_path(&engine.context)?;
-        let machines = Machines::new(engine.clone(), path.clone(), report)?;
+        let machines = Machines::new(engine.clone(), path.clone())?;
         let address = tunnel.address;
         let reported = machines.clone();
         engine.report_hub(move |status| {
@@ -43,10 +42,6 @@ impl Hub {
             status.listener.iter_mut().for_each(|listener| listener.hub = Some(hub()));
         });
         Ok(Self { engine: engine.clone(), machines, tunnel, socket: Listener::bind(path)?, _lock: lock })
-    }
-
-    pub fn tunnel_address(&self) -> SocketAddr {
-        self.tunnel.address
     }
 
     /// It never returns.

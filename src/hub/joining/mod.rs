@@ -16,6 +16,7 @@ use super::link::{Link, SESSION_LIMIT, send_heartbeats};
 use super::messages::{Control, Dismissal, Offered, Open, OpenOutcome};
 pub use super::messages::{OFFER_LIMIT, can_be_offered};
 use crate::base::files::random_key;
+use crate::base::note::note;
 use crate::base::problem::{Problem, Result};
 use crate::base::text::counted;
 use crate::config::server::origin;
@@ -38,7 +39,6 @@ const ASK_FOR_AN_INVITE: &str = "if you have no newer invite, run `mcpsel hub in
 pub struct JoinedMachine<'a> {
     engine: &'a Engine,
     invite: &'a Invite,
-    report: fn(&str),
     instance: String,
     /// The hub process that the sessions belong to.
     hub: String,
@@ -52,12 +52,10 @@ pub struct JoinedMachine<'a> {
 }
 
 impl<'a> JoinedMachine<'a> {
-    /// `report` gets a sentence for each change.
-    pub fn new(engine: &'a Engine, invite: &'a Invite, is_proven: bool, report: fn(&str)) -> Result<Self> {
+    pub fn new(engine: &'a Engine, invite: &'a Invite, is_proven: bool) -> Result<Self> {
         Ok(Self {
             engine,
             invite,
-            report,
             instance: random_key()?,
             hub: String::new(),
             sessions: HashMap::new(),
@@ -171,7 +169,7 @@ impl<'a> JoinedMachine<'a> {
 
     fn tell(&self, is_up: bool, news: &str) {
         self.set_status(HubLink { is_up, news: news.to_owned() });
-        (self.report)(news);
+        note(news);
     }
 
     fn set_status(&self, link: HubLink) {

@@ -79,11 +79,12 @@ impl Metrics {
         let labelled = Mutex::new(LabelledNames::default());
         let counting = metrics.clone();
         let pool = Arc::downgrade(&engine.pool);
-        engine.watch_calls(Box::new(move |server, call, taken| {
+        let _ = engine.log.call_watcher.set(Box::new(move |server, call, taken| {
             let tools = || pool.upgrade().and_then(|pool| pool.known_tools(server));
             let is_listed = || tools().is_some_and(|tools| tools.contains(&call.tool));
             let [server, tool] = lock(&labelled).of(server, &call.tool, is_listed);
-            let of_call = labels([("server", server), ("tool", tool), ("outcome", call.outcome.name())]);
+            let of_call =
+                labels([("server", server), ("tool", tool), ("outcome", &call.outcome.to_string())]);
             counting.calls.get_or_create(&of_call).inc();
             let of_operation = labels([("server", server), ("mcp_method_name", "tools/call")]);
             counting.durations.get_or_create(&of_operation).observe(taken.as_secs_f64());
