@@ -1,6 +1,5 @@
 //! mcpsel's own files: private, and replaced atomically.
 
-use std::fmt::Write as _;
 use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
 use std::os::unix::fs::{DirBuilderExt, FileExt, PermissionsExt};
@@ -24,10 +23,9 @@ const UNSAVED: &str = ".mcpsel-unsaved-";
 
 /// The first 128 bits of SHA-256, in hex.
 pub fn digest(bytes: impl AsRef<[u8]>) -> String {
-    Sha256::digest(bytes)[..16].iter().fold(String::with_capacity(32), |mut hex, byte| {
-        let _ = write!(hex, "{byte:02x}");
-        hex
-    })
+    let mut hex = format!("{:x}", Sha256::digest(bytes));
+    hex.truncate(32);
+    hex
 }
 
 /// 128 random bits, in hex.

@@ -125,8 +125,7 @@ impl Settings {
 
     /// `None` if the file does not say.
     pub fn include_clients(&self) -> Result<Option<bool>> {
-        let given = self.0.as_ref().and_then(|root| root.get(master::INCLUDE_CLIENTS));
-        given.map(|flag| flag.flag(master::INCLUDE_CLIENTS)).transpose()
+        self.get(master::INCLUDE_CLIENTS).map(|flag| flag.flag(master::INCLUDE_CLIENTS)).transpose()
     }
 
     pub fn default_agent(&self) -> Result<Option<&str>> {

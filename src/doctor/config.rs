@@ -17,7 +17,7 @@ use crate::launch::invocation::Invocation;
 use crate::launch::selecting::approval::for_any_agent;
 use crate::launch::selecting::implied;
 use crate::launch::selecting::prepare::check_alone;
-use crate::select::{Saved, select, team_default};
+use crate::select::{Picks, Saved, select, team_default};
 use crate::ui::inventory::{Inventory, Standing};
 
 pub fn check(context: &Context, report: &mut Report) {
@@ -52,18 +52,15 @@ pub fn check(context: &Context, report: &mut Report) {
     for (group, picks) in &inventory.groups {
         let clash =
             || selected(&[format!("+{}", group.name())]).filter(|_| !catalog.named(group.name()).is_empty());
-        picks
-            .as_ref()
-            .err()
-            .cloned()
-            .or_else(clash)
-            .or_else(|| {
-                let unknown =
-                    check_known(&picks.as_ref().ok()?.addons.required_names(), context, false).err()?;
-                Some(unknown.about(format_args!("group `{}`", group.name())).at(group.member.place()))
-            })
-            .into_iter()
-            .for_each(|problem| report.find("group", problem));
+        let check_addons = |picks: &Picks| {
+            let known = check_known(&picks.addons.required_names(), context, false);
+            known.map_err(|it| it.about(format_args!("group `{}`", group.name())).at(group.member.place()))
+        };
+        if let Err(problem) =
+            picks.clone().and_then(|picks| clash().map_or_else(|| check_addons(&picks), Err))
+        {
+            report.find("group", problem);
+        }
     }
     defaults(context, &catalog, report);
     if let Some(master) = catalog.master.as_ref().filter(|master| master.dialect.is(&DIALECT)) {

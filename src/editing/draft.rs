@@ -123,14 +123,13 @@ fn run_editor(context: &Context, draft: &Path) -> Result<()> {
         .ok_or_else(|| Problem::new("no editor is set").help(advice))?;
     // As for git, the variable may hold flags too, such as `code --wait`.
     script.push(r#" "$@""#);
-    match Command::new("/bin/sh").arg("-c").arg(script).arg("editor").arg(draft).status() {
-        Ok(status) if status.success() => Ok(()),
-        Ok(status) if status.code() == Some(127) => {
-            Err(Problem::new("the editor was not found").help(advice))
-        }
-        Ok(status) => Err(Problem::new(format!("the editor failed ({status})")).help(advice)),
-        Err(error) => Err(Problem::new(format!("the editor could not be run: {error}")).help(advice)),
-    }
+    let fault = match Command::new("/bin/sh").arg("-c").arg(script).arg("editor").arg(draft).status() {
+        Ok(status) if status.success() => return Ok(()),
+        Ok(status) if status.code() == Some(127) => "was not found".to_owned(),
+        Ok(status) => format!("failed ({status})"),
+        Err(error) => format!("could not be run: {error}"),
+    };
+    Err(Problem::new(format!("the editor {fault}")).help(advice))
 }
 
 /// The draft's text, unless it has a fault that the file did not have before.

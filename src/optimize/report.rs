@@ -86,12 +86,7 @@ pub fn ask(prompt: Option<Prompt>, changes: &mut [Change]) -> Result<()> {
     let changes_something = changes.iter().any(Change::changes_something);
     let mut offers: Vec<_> = changes.iter_mut().filter(|change| change.can_share.is_some()).collect();
     let Some(prompt) = prompt else {
-        let problem = Problem::new("there is no terminal to ask on");
-        return if changes_something {
-            Err(problem.help("add `--yes` to do what is shown above"))
-        } else {
-            Ok(())
-        };
+        return if changes_something { Err(Prompt::needs_yes()) } else { Ok(()) };
     };
     if offers.is_empty() {
         let goes_on = !changes_something || prompt.confirm_by_default("Make these changes?")?;

@@ -6,6 +6,8 @@ use std::io::{ErrorKind, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
+use tempfile::TempPath;
+
 use crate::base::files::private_folder;
 use crate::base::paths::{Context, utf8};
 use crate::base::problem::{Problem, Result};
@@ -16,7 +18,7 @@ pub fn folder(context: &Context) -> PathBuf {
 
 /// The files that one edit has made. Dropping this deletes them, so that an edit which fails leaves none.
 #[derive(Default)]
-pub struct NewSecretFiles(Vec<PathBuf>);
+pub struct NewSecretFiles(Vec<TempPath>);
 
 impl NewSecretFiles {
     /// Writes the secret to a new file named after `label`. Returns the file's path as a reference spells it,
@@ -36,7 +38,7 @@ impl NewSecretFiles {
             }
             path = folder.join(format!("{label}.{number}"));
         };
-        self.0.push(path.clone());
+        self.0.push(TempPath::try_from_path(&path).map_err(|error| Problem::io("write", &path, error))?);
         // Reading takes off one line ending, and would take a final CR for a part of it.
         let ending = if secret.ends_with('\r') { "\r\n" } else { "\n" };
         // It has to be on the disk before the master file lets go of it.
@@ -48,12 +50,6 @@ impl NewSecretFiles {
 
     /// For when the master file that refers to them has been saved.
     pub fn keep(mut self) {
-        self.0.clear();
-    }
-}
-
-impl Drop for NewSecretFiles {
-    fn drop(&mut self) {
-        self.0.iter().for_each(|path| _ = std::fs::remove_file(path));
+        self.0.iter_mut().for_each(|path| path.disable_cleanup(true));
     }
 }

@@ -130,19 +130,16 @@ pub fn as_tokens(bytes: usize) -> usize {
 }
 
 pub fn time(millis: u64) -> String {
-    if millis < 1000 {
-        format!("{millis}ms")
-    } else {
-        format!("{}.{}s", (millis + 50) / 1000, (millis + 50) % 1000 / 100)
-    }
+    if millis < 1000 { format!("{millis}ms") } else { format!("{}s", thousands(millis)) }
 }
 
 pub fn tokens(count: usize) -> String {
-    if count < 1000 {
-        format!("~{count}")
-    } else {
-        format!("~{}.{}k", (count + 50) / 1000, (count + 50) % 1000 / 100)
-    }
+    if count < 1000 { format!("~{count}") } else { format!("~{}k", thousands(count as u64)) }
+}
+
+/// Rounded to one decimal.
+fn thousands(count: u64) -> String {
+    format!("{}.{}", (count + 50) / 1000, (count + 50) % 1000 / 100)
 }
 
 pub fn bar(value: usize, most: usize) -> String {

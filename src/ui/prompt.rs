@@ -13,6 +13,11 @@ impl Prompt {
         Terminal::attended().map(Self)
     }
 
+    /// The refusal to make changes that nobody can be asked about.
+    pub fn needs_yes() -> Problem {
+        Problem::new("there is no terminal to ask on").help("add `--yes` to do what is shown above")
+    }
+
     fn answered<T>(&self, answer: dialoguer::Result<T>) -> Result<T> {
         self.0.restore();
         answer.map_err(|_| Problem::cancelled())

@@ -19,7 +19,7 @@ pub type Result<T, E = Problem> = std::result::Result<T, E>;
 #[derive(Clone)]
 pub struct Problem(Box<Details>);
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct Details {
     message: String,
     /// The server that the message starts by naming, and the message without that.
@@ -37,15 +37,7 @@ impl Problem {
 
     pub fn new(message: impl Display) -> Self {
         let message = printable(&message.to_string()).into_owned();
-        Self(Box::new(Details {
-            message,
-            server: None,
-            help: Vec::new(),
-            places: Vec::new(),
-            causes: Vec::new(),
-            exit_code: 2,
-            is_agents_limit: false,
-        }))
+        Self(Box::new(Details { message, exit_code: 2, ..Details::default() }))
     }
 
     /// For a text of several lines, such as a failure with the end of a server's stderr. The first is the message.
@@ -207,7 +199,8 @@ impl fmt::Debug for Problem {
 impl std::error::Error for Problem {}
 
 /// A problem as miette draws it.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("mcpsel: {message}")]
 struct Report {
     message: String,
     help: String,
@@ -219,17 +212,9 @@ impl Report {
         let snippet = Snippet::of(&problem.0.places);
         let quoted_whole = snippet.is_some() && problem.0.places.len() == 1;
         let message = if quoted_whole { problem.message().to_owned() } else { problem.to_string() };
-        Self { message: format!("mcpsel: {message}"), help: problem.advice(), snippet }
+        Self { message, help: problem.advice(), snippet }
     }
 }
-
-impl Display for Report {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Report {}
 
 impl Diagnostic for Report {
     fn help(&self) -> Option<Box<dyn Display + '_>> {

@@ -28,7 +28,9 @@ pub fn run(context: &Context, undo: bool, yes: bool) -> Result<()> {
     }
     let gemini = if changes.commands.is_empty() { PathBuf::new() } else { find_gemini(context)? };
     ui::print(changes.describe())?;
-    confirm(yes)?;
+    if !yes && !Prompt::open().ok_or_else(Prompt::needs_yes)?.confirm("Make these changes?")? {
+        return Err(Problem::cancelled());
+    }
 
     let _lock = files::lock_folder_of(&path)?;
     if read_text(&path, SIZE_LIMIT)? != before {
@@ -54,14 +56,4 @@ pub fn run(context: &Context, undo: bool, yes: bool) -> Result<()> {
         "Gemini can now take a selection: `gemini +NAME`"
     });
     Ok(())
-}
-
-fn confirm(yes: bool) -> Result<()> {
-    if yes {
-        return Ok(());
-    }
-    let prompt = Prompt::open().ok_or_else(|| {
-        Problem::new("there is no terminal to ask on").help("add `--yes` to do what is shown above")
-    })?;
-    if prompt.confirm("Make these changes?")? { Ok(()) } else { Err(Problem::cancelled()) }
 }

@@ -23,7 +23,7 @@ pub struct Listing {
     pub status: Status,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
     #[default]
@@ -140,11 +140,8 @@ impl Listing {
     /// Reads one item of the API, which has the publisher's `server` and the registry's `_meta`.
     pub fn read(mut item: Value) -> Option<Self> {
         drop_nulls(&mut item);
-        let status = match item["_meta"]["io.modelcontextprotocol.registry/official"]["status"].as_str() {
-            Some("deprecated") => Status::Deprecated,
-            Some("deleted") => Status::Deleted,
-            _ => Status::Active,
-        };
+        let official = &item["_meta"]["io.modelcontextprotocol.registry/official"];
+        let status = Status::deserialize(&official["status"]).unwrap_or_default();
         Some(Self { status, ..Self::deserialize(&item["server"]).ok()? })
     }
 

@@ -13,6 +13,7 @@ use crate::ui::inventory::{Inventory, members_line};
 use crate::ui::listing::addons::AddonRow;
 
 /// A group, a server, a skill or a plugin.
+#[derive(Default)]
 pub struct Item {
     pub name: String,
     pub kind: &'static str,
@@ -72,21 +73,15 @@ pub fn all(inventory: &Inventory, addons: &[AddonRow]) -> Vec<Item> {
         about: row.about(),
         cost: row.cost,
         rows: vec![at],
-        group: None,
-        narrowed: Vec::new(),
-        words: Vec::new(),
-        addon_tokens: None,
+        ..Item::default()
     });
     let addons = addons.iter().map(|row| Item {
         name: one_line(&row.word()),
         kind: row.addon.kind.name(),
         about: row.about(),
-        cost: None,
-        rows: Vec::new(),
-        group: None,
-        narrowed: Vec::new(),
         words: vec![format!("+{}", row.word())],
         addon_tokens: Some(row.tokens),
+        ..Item::default()
     });
     groups.chain(servers).chain(addons).collect()
 }

@@ -4,8 +4,8 @@ mod items;
 mod model;
 mod screen;
 
+use model::Model;
 pub use model::{AddonTicks, Opening, Tick, Ticks};
-use model::{Model, Outcome};
 use screen::Screen;
 
 use super::inventory::Inventory;
@@ -34,15 +34,12 @@ pub fn pick(
             height.into(),
             usize::from(width).saturating_sub(1),
         ));
-        let key = terminal.term.read_key_raw();
-        if let Some(outcome) = key.map_or(Some(Outcome::Cancelled), |key| model.press(&key, screen.page)) {
+        let key = terminal.term.read_key_raw().unwrap_or(console::Key::Escape);
+        if let Some(outcome) = model.press(&key, screen.page) {
             break outcome;
         }
     };
     let _ = terminal.term.write_str("\r\x1b[J");
     terminal.restore();
-    match outcome {
-        Outcome::Chosen => Ok((model.ticked, model.ticked_addons)),
-        Outcome::Cancelled => Err(Problem::cancelled()),
-    }
+    outcome.map(|()| (model.ticked, model.ticked_addons))
 }

@@ -6,6 +6,7 @@ use console::Key;
 use indexmap::IndexMap;
 
 use super::items::{self, Item, Match};
+use crate::base::problem::{Problem, Result};
 use crate::base::text::is_unprintable;
 use crate::select::Pick;
 use crate::ui::inventory::Inventory;
@@ -35,11 +36,6 @@ pub struct Opening {
     pub besides: String,
     /// Which servers load if only skills and plugins are ticked, in words.
     pub with_no_server: &'static str,
-}
-
-pub enum Outcome {
-    Chosen,
-    Cancelled,
 }
 
 pub struct Model<'a> {
@@ -95,13 +91,13 @@ impl<'a> Model<'a> {
                 .count()
     }
 
-    /// Acts on a key. `page` is how many items are on the screen.
-    pub fn press(&mut self, key: &Key, page: usize) -> Option<Outcome> {
+    /// Acts on a key, and returns the outcome if that closes the picker. `page` is how many items are on the screen.
+    pub fn press(&mut self, key: &Key, page: usize) -> Option<Result<()>> {
         let last = self.matches.len().saturating_sub(1);
         self.refused_enter = false;
         match key {
             Key::Enter => return self.enter(),
-            Key::CtrlC | Key::Escape | Key::Char('\x04') => return Some(Outcome::Cancelled),
+            Key::CtrlC | Key::Escape | Key::Char('\x04') => return Some(Err(Problem::cancelled())),
             Key::Char(' ') | Key::Tab => self.toggle(),
             Key::ArrowDown | Key::Char('\x0e') => {
                 self.cursor = if self.cursor == last { 0 } else { self.cursor + 1 }
@@ -127,7 +123,7 @@ impl<'a> Model<'a> {
         self.cursor = 0;
     }
 
-    fn enter(&mut self) -> Option<Outcome> {
+    fn enter(&mut self) -> Option<Result<()>> {
         // Typing a name and pressing Enter means that server.
         if !self.filter.is_empty() {
             let item = &self.items[self.matches.get(self.cursor)?.item];
@@ -137,7 +133,7 @@ impl<'a> Model<'a> {
         }
         self.refused_enter =
             self.ticked.is_empty() && self.ticked_addons.is_empty() && self.besides.is_empty();
-        (!self.refused_enter).then_some(Outcome::Chosen)
+        (!self.refused_enter).then_some(Ok(()))
     }
 
     fn toggle(&mut self) {
