@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use futures::future::join_all;
 
-use super::overview::{Liveness, Overview, ServerView, SessionView};
+use super::overview::{Overview, ServerView, SessionView};
 use super::text;
 use crate::base::os::processes;
 use crate::base::paths::own_program;
@@ -17,7 +17,7 @@ use crate::config::snapshot::Snapshot;
 use crate::engine::control::sockets::Socket;
 use crate::launch::reread::{Answer, Question};
 use crate::state::sessions::{Route, Session};
-use crate::wire::control::{Action, Restart};
+use crate::wire::control::{Action, ProcessState, Restart};
 
 #[derive(Clone, Copy, PartialEq, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -187,7 +187,7 @@ impl Controller {
 }
 
 fn out_of_reach(server: &ServerView) -> Problem {
-    if server.state == Liveness::Failed {
+    if server.state == ProcessState::Failed {
         return Problem::new("it failed to start, and the agent has dropped it")
             .help(format!("`mcpsel log {} --stderr` shows why", pasteable(&server.name)))
             .help("once that is fixed, reconnect it from the agent, as with /mcp in Claude Code");

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::engine::control::sockets::Socket;
 use crate::state::sessions::{Route, Session};
-use crate::wire::control;
+use crate::wire::control::ProcessState;
 
 #[derive(Clone, Default, Serialize)]
 pub struct Overview {
@@ -34,7 +34,7 @@ pub struct SessionView {
 pub struct ServerView {
     pub name: String,
     pub route: Route,
-    pub state: Liveness,
+    pub state: ProcessState,
     /// Whether the state is a guess from the agent's processes, since mcpsel does not run the server.
     pub inferred: bool,
     /// Whether its process also serves other sessions, or may.
@@ -63,29 +63,6 @@ pub struct ServerView {
     /// Equal for servers that run the same command.
     #[serde(skip)]
     pub marks: Vec<String>,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Liveness {
-    Off,
-    Starting,
-    Running,
-    Failed,
-    /// The agent connects to it by itself, its process cannot be told, or its engine does not answer.
-    #[default]
-    Unknown,
-}
-
-impl From<control::ProcessState> for Liveness {
-    fn from(state: control::ProcessState) -> Self {
-        match state {
-            control::ProcessState::Off => Self::Off,
-            control::ProcessState::Failed => Self::Failed,
-            control::ProcessState::Starting => Self::Starting,
-            control::ProcessState::Running => Self::Running,
-        }
-    }
 }
 
 impl ServerView {

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant, SystemTime};
 
-use super::overview::{Liveness, Overview, ServerView, SessionView};
+use super::overview::{Overview, ServerView, SessionView};
 use super::recognise::{self, Recognised};
 use crate::base::os::processes::{self, Tree};
 use crate::base::paths::Context;
@@ -11,7 +11,7 @@ use crate::base::text::pasteable;
 use crate::engine::control::sockets::{self, Socket};
 use crate::state::log::{Event, Follower, Record, Stream};
 use crate::state::sessions::{self, Route, Session};
-use crate::wire::control::{Role, ServerStatus, Status};
+use crate::wire::control::{ProcessState, Role, ServerStatus, Status};
 
 /// Measuring a process's memory makes the system walk its pages, so a live view does it less often.
 const MEMORY_KEPT: Duration = Duration::from_secs(10);
@@ -83,7 +83,7 @@ impl Surveyor {
                 if let Some(Record { event: Event::Exit { cause, failed: true }, .. }) = latest {
                     let name = pasteable(&server.name);
                     let error = format!("{cause}; `mcpsel log {name} --stderr` shows its output");
-                    server.state = Liveness::Failed;
+                    server.state = ProcessState::Failed;
                     server.last_error = Some(error);
                 }
             }
@@ -119,14 +119,14 @@ fn recorded(record: Session, tree: &Tree, others: &HashSet<u32>) -> SessionView 
         };
         match found.get(server.name.as_str()) {
             Some(process) => ServerView {
-                state: Liveness::Running,
+                state: ProcessState::Running,
                 inferred: true,
                 pid: Some(process.pid),
                 age_seconds: process.age().map(|age| age.as_secs()),
                 ..view
             },
             None if is_agents(server.route) && !server.marks.is_empty() && !has_stranger => {
-                ServerView { state: Liveness::Off, inferred: true, ..view }
+                ServerView { state: ProcessState::Off, inferred: true, ..view }
             }
             None => view,
         }
@@ -170,8 +170,8 @@ fn add_status(
         hosts.get(&host)?.servers.first()?.processes.iter().max_by_key(|process| process.state)
     });
     let busiest = hosted.or(busiest);
-    let state = busiest.map_or(Liveness::Off, |process| process.state.into());
-    let is_up = matches!(state, Liveness::Running | Liveness::Starting);
+    let state = busiest.map_or(ProcessState::Off, |process| process.state);
+    let is_up = matches!(state, ProcessState::Running | ProcessState::Starting);
     let view = ServerView {
         state,
         inferred: false,

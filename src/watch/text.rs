@@ -5,11 +5,12 @@ use std::path::Path;
 
 use console::{Style, style, truncate_str};
 
-use super::overview::{Liveness, Overview, ServerView, SessionView};
+use super::overview::{Overview, ServerView, SessionView};
 use crate::base::paths::abbreviated;
 use crate::base::text::{counted, one_line};
 use crate::state::sessions::Route;
 use crate::ui::table::{Column, Table, terminal_width};
+use crate::wire::control::ProcessState;
 
 pub const INFERRED_NOTE: &str = "* inferred from the agent's processes, since the agent runs it by itself";
 
@@ -37,18 +38,11 @@ pub fn project(session: &SessionView) -> String {
 /// The name, who runs it, state, pid, memory, calls and age.
 pub fn cells(server: &ServerView) -> [String; 7] {
     let run_by = if matches!(server.route, Route::Direct | Route::Shim) { "agent" } else { "mcpsel" };
-    let state = match server.state {
-        Liveness::Off => "off",
-        Liveness::Starting => "starting",
-        Liveness::Running => "running",
-        Liveness::Failed => "failed",
-        Liveness::Unknown => "unknown",
-    };
     let or_dash = |text: Option<String>| text.unwrap_or_else(|| "-".to_owned());
     [
         one_line(&server.name),
         run_by.to_owned(),
-        format!("{state}{}", if server.inferred { "*" } else { "" }),
+        format!("{}{}", server.state, if server.inferred { "*" } else { "" }),
         or_dash(server.pid.map(|pid| pid.to_string())),
         or_dash(server.memory.map(bytes)),
         or_dash(server.calls.map(|calls| calls.to_string())),
@@ -58,7 +52,7 @@ pub fn cells(server: &ServerView) -> [String; 7] {
 
 /// What the columns do not say: when a server that is off will start, and who else uses it.
 pub fn remark(overview: &Overview, server: &ServerView) -> String {
-    let start = (server.state == Liveness::Off)
+    let start = (server.state == ProcessState::Off)
         .then_some(server.calls)
         .flatten()
         .map(|calls| if calls == 0 { "starts at first use" } else { "starts at next use" }.to_owned());
@@ -74,7 +68,7 @@ pub fn remark(overview: &Overview, server: &ServerView) -> String {
 }
 
 pub fn total(overview: &Overview) -> String {
-    let running = overview.servers().filter(|(_, server)| server.state == Liveness::Running).count();
+    let running = overview.servers().filter(|(_, server)| server.state == ProcessState::Running).count();
     let sessions = counted(overview.sessions.len(), "session");
     let all = counted(overview.servers().count(), "server");
     format!("{sessions}, {running} of {all} running, {}", bytes(overview.memory()))
@@ -91,7 +85,10 @@ pub fn report(overview: &Overview) -> String {
     let remarks = Column::new("").yielding(1, 19);
     let mut table = Table::new(names.into_iter().chain(numbers).chain([remarks]).collect());
     for (_, server) in overview.servers() {
-        table.row(cells(server).into_iter().chain([remark(overview, server)]), server.state == Liveness::Off);
+        table.row(
+            cells(server).into_iter().chain([remark(overview, server)]),
+            server.state == ProcessState::Off,
+        );
     }
     let width = terminal_width();
     let mut lines =

@@ -14,7 +14,8 @@ use crate::config::source::Scope;
 use crate::state::sessions::SessionServer;
 use crate::ui::inventory::{Inventory, Row};
 use crate::ui::listing;
-use crate::watch::overview::{Liveness, Overview, ServerView, SessionView};
+use crate::watch::overview::{Overview, ServerView, SessionView};
+use crate::wire::control::ProcessState;
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -37,7 +38,7 @@ struct Card<'a> {
     is_far: bool,
     obstacle: Option<Value>,
     cost: Option<Value>,
-    state: Option<Liveness>,
+    state: ProcessState,
     places: Vec<Place<'a>>,
 }
 
@@ -88,11 +89,9 @@ impl<'a> Card<'a> {
 
     /// A failure in one place must not hide behind another place that runs.
     fn settle_state(&mut self) {
-        let is_anywhere = |state: &Liveness| self.places.iter().any(|place| place.server.state == *state);
-        let found = [Liveness::Failed, Liveness::Running, Liveness::Starting, Liveness::Unknown]
-            .into_iter()
-            .find(is_anywhere);
-        self.state = found.or(Some(Liveness::Off));
+        use ProcessState::{Failed, Off, Running, Starting, Unknown};
+        let is_anywhere = |state: &ProcessState| self.places.iter().any(|place| place.server.state == *state);
+        self.state = [Failed, Running, Starting, Unknown].into_iter().find(is_anywhere).unwrap_or(Off);
     }
 }
 
@@ -147,7 +146,9 @@ pub fn overview(context: &Context, config: &Config, running: &Overview) -> Value
                 (&mut cards[at], has_definition && !is_current)
             }
             // The console cannot start it again, so nothing is left to show.
-            None if is_console && matches!(server.state, Liveness::Off | Liveness::Failed) => continue,
+            None if is_console && matches!(server.state, ProcessState::Off | ProcessState::Failed) => {
+                continue;
+            }
             None => {
                 let id =
                     format!("{}:{}", server.name, &digest(server.key.clone() + &server.marks.concat())[..8]);

@@ -1,6 +1,7 @@
 //! The messages of an engine's control socket. Each connection carries one request and one response, as
 //! lines of JSON.
 
+use std::fmt::{self, Display};
 use std::net::SocketAddr;
 use std::time::SystemTime;
 
@@ -157,13 +158,23 @@ pub struct ProcessStatus {
     pub last_error: Option<String>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum ProcessState {
+    /// No engine tells: the agent connects to it by itself, its process cannot be told, or its engine does not answer.
+    #[default]
+    Unknown,
     Off,
     Failed,
     Starting,
     Running,
+}
+
+/// As JSON has it.
+impl Display for ProcessState {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(f)
+    }
 }
 
 /// What stands for the session in the log's records of a shared server's own starts, exits and stderr.

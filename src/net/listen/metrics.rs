@@ -27,12 +27,8 @@ const BUCKETS: [f64; 13] = [0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0
 const MOST_LABELLED: usize = 2000;
 /// The label of the rest. No tool can be named so.
 const OTHER: &str = "(other)";
-const STATES: [(ProcessState, &str); 4] = [
-    (ProcessState::Off, "off"),
-    (ProcessState::Starting, "starting"),
-    (ProcessState::Running, "running"),
-    (ProcessState::Failed, "failed"),
-];
+const STATES: [ProcessState; 4] =
+    [ProcessState::Off, ProcessState::Starting, ProcessState::Running, ProcessState::Failed];
 
 type Labels = Vec<(&'static str, String)>;
 
@@ -118,12 +114,13 @@ impl Metrics {
         let sessions = gauges([(Labels::new(), engine.sessions().len())]);
         registry.register("mcpsel_sessions", "Open MCP sessions", sessions);
 
-        let in_state = |state| status.servers.iter().filter(move |server| server.state() == state);
-        let counts = STATES.map(|(state, name)| (labels([("state", name)]), in_state(state).count()));
+        let count = |state| status.servers.iter().filter(|server| server.state() == state).count();
+        let counts = STATES.map(|state| (labels([("state", &state.to_string())]), count(state)));
         registry.register("mcpsel_servers", "Servers by state", gauges(counts));
-        let states = STATES.into_iter().flat_map(|(state, name)| {
-            in_state(state).map(move |server| (labels([("server", &server.name), ("state", name)]), 1))
-        });
+        let states = status
+            .servers
+            .iter()
+            .map(|it| (labels([("server", &it.name), ("state", &it.state().to_string())]), 1));
         registry.register("mcpsel_server_state", "The state that each server is in", gauges(states));
         let tools = status.servers.iter().filter_map(|server| {
             Some((labels([("server", &server.name)]), engine.pool.known_tools(&server.name)?.len()))

@@ -6,8 +6,8 @@ use super::model::{Model, Row};
 use crate::base::text::{one_line, printable};
 use crate::state::log::{Event, Record};
 use crate::ui::log_line::describe;
-use crate::watch::overview::Liveness;
 use crate::watch::text;
+use crate::wire::control::ProcessState;
 
 const KEYS: &str = "↑↓ move  s start  x stop  r restart  / search  a all logs  PgUp back  q quit";
 const GAP: &str = "  ";
@@ -84,10 +84,10 @@ fn table(model: &Model, height: usize, width: usize) -> Vec<String> {
             let texts = [session.id.clone(), one_line(&session.agent)].into_iter().chain(text::cells(server));
             let texts = texts.chain([one_line(&text::project(session)), error]).collect();
             let state_style = match server.state {
-                Liveness::Running => coloured(Color::Green),
-                Liveness::Starting => coloured(Color::Yellow),
-                Liveness::Failed => coloured(Color::Red).bold(),
-                Liveness::Off | Liveness::Unknown => plain().dim(),
+                ProcessState::Running => coloured(Color::Green),
+                ProcessState::Starting => coloured(Color::Yellow),
+                ProcessState::Failed => coloured(Color::Red).bold(),
+                ProcessState::Off | ProcessState::Unknown => plain().dim(),
             };
             line(texts, plain(), state_style, at == model.cursor)
         }

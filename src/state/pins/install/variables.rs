@@ -1,15 +1,14 @@
 //! The environment that a runner would start in.
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
 
-pub struct Variables(pub BTreeMap<String, OsString>);
+use crate::state::sandbox::plan::{Environment, environment};
+
+pub struct Variables(pub Environment);
 
 impl Variables {
     pub fn inherited() -> Self {
-        Self(
-            std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value))).collect(),
-        )
+        Self(environment(std::env::vars_os()))
     }
 
     pub fn path(&self) -> OsString {
