@@ -3,12 +3,13 @@
 
     bench/sandbox.py BINARY SRT [ROUNDS]
 
-SRT is the `srt` program of npm's @anthropic-ai/sandbox-runtime, which needs bubblewrap, socat and ripgrep.
+SRT is the `srt` program of npm's @anthropic-ai/sandbox-runtime, which needs bwrap, socat and rg on PATH.
 A start lasts until the tools are listed. Needs Linux and `npm ci --prefix tests/tools`.
 """
 
 import contextlib
 import os
+import shutil
 import sys
 import time
 from functools import partial
@@ -75,6 +76,8 @@ def compare(home: Home, report: Report, name: str, ways: list[list[str]], rounds
 
 def main(binary: str, srt: str, rounds: int) -> None:
     with scratch_home(TOOLS) as home:
+        for name in ["bwrap", "socat", "rg"]:
+            (home.root / "bin" / name).symlink_to(shutil.which(name) or sys.exit(f"srt needs `{name}` on PATH"))
         home.write("project/note", "text")
         write_master(home, sandbox={"write": ["${workspaceFolder}"]})
         sandboxed = launched(home, binary, "++all")
