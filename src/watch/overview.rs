@@ -39,7 +39,7 @@ pub struct ServerView {
     pub inferred: bool,
     /// Whether its process also serves other sessions, or may.
     pub shared: bool,
-    /// Whether it was launched with a sandbox.
+    /// Whether it runs in a sandbox.
     pub sandboxed: bool,
     pub pid: Option<u32>,
     /// Bytes, for its whole process tree. Memory that processes share is split between them where the system tells.

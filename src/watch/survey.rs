@@ -176,6 +176,7 @@ fn add_status(
         state,
         inferred: false,
         shared: status.is_shared,
+        sandboxed: status.is_sandboxed,
         host,
         pid: busiest.and_then(|process| process.pid).filter(|_| is_up),
         calls: Some(status.processes.iter().map(|process| process.calls).sum()),

@@ -134,6 +134,9 @@ pub struct ServerStatus {
     /// Whether its entry has `share`.
     #[serde(default)]
     pub is_shared: bool,
+    /// Whether its entry has `sandbox`, which a restart may have changed since the launch.
+    #[serde(default)]
+    pub is_sandboxed: bool,
     /// One for each kind of client that has used it. A server that none has used has none.
     pub processes: Vec<ProcessStatus>,
 }

@@ -20,6 +20,7 @@ pub fn statuses(pool: &Pool, sessions: &[Arc<Session>]) -> Vec<ServerStatus> {
         key: pool.server(name).definition().snapshot.key.clone(),
         is_loaded: sessions.iter().any(|session| session.shows(name)),
         is_shared: pool.server(name).definition().options().share.is_some(),
+        is_sandboxed: pool.server(name).definition().options().sandbox.is_some(),
         processes: pool.upstreams_of(name).iter().map(|upstream| upstream.status()).collect(),
     });
     each.collect()

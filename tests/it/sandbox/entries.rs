@@ -183,6 +183,10 @@ fn a_running_server_keeps_its_sandbox_until_a_restart_gives_it_the_new_one() {
     assert_eq!(server(&home, "a")["sandboxed"], true);
     home.run("restart a").succeeds();
     assert!(!can_read());
+    define(json!(false));
+    home.run("restart a").succeeds();
+    assert!(can_read());
+    assert_eq!(server(&home, "a")["sandboxed"], false);
 }
 
 #[test]
