@@ -22,7 +22,7 @@ pub struct Sandbox {
 /// Where mcpsel keeps what a sandboxed server needs.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Placement {
-    /// It holds the server's home and its temporary folder.
+    /// It holds the server's home.
     pub folder: PathBuf,
     /// For `npx` and `uvx`, where the first start installs the package.
     pub slot: Option<PinSlot>,

@@ -57,7 +57,7 @@ pub struct Plan<'a> {
     pub variables: Environment,
     /// Where it would start without a sandbox.
     pub folder: PathBuf,
-    /// It holds the server's home and its temporary folder.
+    /// It holds the server's home.
     pub own_folder: PathBuf,
     /// The programs that it may run, as PATH finds them.
     pub programs: BTreeSet<PathBuf>,
@@ -102,10 +102,12 @@ impl<'a> Plan<'a> {
         folder: &Path,
     ) -> Result<Self> {
         let mut plan = Self::bare(context, outside, &sandbox.placement.folder, folder)?;
-        for (variable, name) in [("HOME", "home"), ("TMPDIR", "tmp")] {
-            plan.give_folder(variable, &plan.own_folder.join(name))?;
-        }
-        files::sweep(&plan.own_folder.join("tmp"), DAY * 7);
+        plan.give_folder("HOME", &plan.own_folder.join("home"))?;
+        // Programs such as tsx put sockets there, and a socket's path may have only about a hundred bytes.
+        let key = files::digest(plan.own_folder.as_os_str().as_encoded_bytes());
+        let temporary = context.cache_dir().join("tmp").join(&key[..16]);
+        plan.give_folder("TMPDIR", &temporary)?;
+        files::sweep(&temporary, DAY * 7);
         plan.variables.extend(own_variables);
         plan.policy.read.extend_from_slice(&sandbox.read);
         plan.policy.write.extend_from_slice(&sandbox.write);

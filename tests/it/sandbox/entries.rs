@@ -190,6 +190,17 @@ fn a_running_server_keeps_its_sandbox_until_a_restart_gives_it_the_new_one() {
 }
 
 #[test]
+fn each_server_has_a_temporary_folder_that_leaves_room_for_a_sockets_name() {
+    let entry =
+        json!({ "type": "cli", "tools": { "show": { "command": "printenv TMPDIR" } }, "sandbox": true });
+    let names = ["a-server-with-a-long-name", "b"];
+    let home = Home::with_servers(Value::from_iter(names.map(|name| (name, entry.clone()))));
+    let [a, b] = names.map(|name| home.run(&format!("call {name} show")).succeeds().stdout);
+    assert_ne!(a, b);
+    assert!(a.strip_prefix(home.root.to_str().unwrap()).unwrap().len() < 40, "{a}");
+}
+
+#[test]
 fn a_servers_home_follows_a_rename_and_is_not_that_of_a_projects_namesake() {
     let tools = json!({ "save": { "command": "sh -c 'echo kept >~/data'" }, "load": { "command": "sh -c 'cat ~/data'" } });
     let entry = json!({ "type": "cli", "tools": tools, "sandbox": true });
