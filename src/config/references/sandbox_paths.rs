@@ -30,7 +30,8 @@ pub fn resolve(
     }
     // A cloned repository, or the server itself, may have put links into these.
     let writable = all.iter().filter(|(key, ..)| *key == "write").map(|(.., value)| context.path(value));
-    let project = Some(context.project.clone()).filter(|project| !context.home.starts_with(project));
+    let project =
+        Some(context.project.clone()).filter(|project| !real_path(&context.home).starts_with(project));
     let untrusted: Vec<_> = writable.chain(project).collect();
     let mut real = [Vec::new(), Vec::new()];
     for (key, path, value) in all {

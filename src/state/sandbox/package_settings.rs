@@ -33,8 +33,9 @@ pub fn npm_files(plan: &mut Plan, variables: &Environment, tied_to: Option<&Path
     let (global, user) = (named("globalconfig"), named("userconfig"));
     let user = user.unwrap_or_else(|| plan.context.home.join(".npmrc"));
     let global = global.or_else(|| Some(npm_prefix(plan, variables, &user)?.join("etc/npmrc")));
+    let home = real_path(&plan.context.home);
     let projects =
-        tied_to.into_iter().flat_map(Path::ancestors).take_while(|it| !plan.context.home.starts_with(it));
+        tied_to.into_iter().flat_map(Path::ancestors).take_while(|it| !home.starts_with(real_path(it)));
     let mut projects: Vec<_> =
         projects.map(|it| it.join(".npmrc")).filter(|file| !file.is_symlink()).collect();
     projects.reverse();

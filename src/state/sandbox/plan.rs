@@ -171,7 +171,7 @@ impl<'a> Plan<'a> {
             return;
         }
         let is_hidden = |part: &PathBuf| {
-            let name = part.file_name().unwrap_or_default().to_string_lossy();
+            let name = part.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
             CHECKOUTS_SECRETS.split(' ').any(|pattern| matches(pattern, &name))
         };
         // An installation's `bin` and `lib` have thousands of names, and none of those.

@@ -194,7 +194,7 @@ fn a_package_cannot_name_what_it_is_given() {
 fn a_script_at_the_top_of_a_checkout_gets_its_modules_and_not_the_tokens_beside_them() {
     with_npm(|home, _| {
         let secrets =
-            ["tool/.env.local", "tool/.envrc", "tool/prod.env", "tool/.mcp.json", "tool/.git/config"];
+            ["tool/.env.local", "tool/.ENVRC", "tool/prod.env", "tool/.mcp.json", "tool/.git/config"];
         secrets.iter().chain(&["tool/part.js"]).for_each(|file| drop(home.write(file, "")));
         home.write("tool/package.json", "{}");
         let script = home.write("tool/index.js", format!("{NODE_PROBE}require('./part')"));
