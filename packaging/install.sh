@@ -28,7 +28,8 @@ choose_archive() {
 fetch_archive() {
     address=@ADDRESS@
     if [ -f "$0" ] && [ -f "$(dirname "$0")/$archive" ]; then
-        cp "$(dirname "$0")/$archive" "$scratch/$archive"
+        # On macOS, cp and tar would pass a browser's quarantine mark on to the binary, which is not notarised.
+        cat "$(dirname "$0")/$archive" >"$scratch/$archive"
     elif [ -z "$address" ]; then
         fail "put $archive beside this script"
     elif command -v curl >/dev/null; then

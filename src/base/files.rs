@@ -92,7 +92,7 @@ pub fn write_private(path: &Path, bytes: &[u8]) -> Result<()> {
 pub fn write_record(path: &Path, record: &impl Serialize) -> Result<()> {
     let bytes = serde_json::to_vec_pretty(record).map_err(|error| Problem::io("write", path, error))?;
     private_folder(folder_of(path))?;
-    replace(path, &bytes, File::sync_all)
+    replace(path, &bytes, system::flush)
 }
 
 pub fn read_record<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {

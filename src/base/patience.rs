@@ -11,6 +11,8 @@ use std::time::Duration;
 use humantime::format_duration;
 use rustix::process::{Pid, Signal, kill_process};
 
+use super::os::processes::open_files::one_spawn_at_a_time;
+
 /// For what takes another mcpsel process only a moment, such as changing a file or giving its status.
 pub const MOMENT: Duration = Duration::from_secs(10);
 /// For another program that is only asked something, which may have to start Node or Python first.
@@ -55,7 +57,8 @@ pub fn output(command: &mut Command) -> io::Result<Output> {
 }
 
 fn output_within(command: &mut Command, limit: Duration) -> io::Result<Output> {
-    let child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let child = one_spawn_at_a_time(|| command.spawn())?;
     let pid = Pid::from_child(&child);
     within(limit, || child.wait_with_output()).unwrap_or_else(|| {
         let _ = kill_process(pid, Signal::KILL);

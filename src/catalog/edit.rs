@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::{Catalog, Group, master};
 use crate::base::files;
+use crate::base::os::system;
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
 use crate::base::text::{is_unprintable, name_as_word, similar};
@@ -338,7 +339,7 @@ pub fn write(target: &Path, text: &str, is_shared: bool) -> Result<()> {
         } else if is_shared {
             file.set_permissions(Permissions::from_mode(0o644))?;
         }
-        file.sync_all()
+        system::flush(file)
     })
 }
 

@@ -13,6 +13,7 @@ use rustls_platform_verifier::Verifier;
 use sha2::{Digest, Sha256};
 
 use crate::base::files;
+use crate::base::os::system;
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
 use crate::net::client;
@@ -35,7 +36,7 @@ impl Identity {
         if !path.exists() {
             let made = rcgen::generate_simple_self_signed(["mcpsel-hub".to_owned()]).map_err(Problem::new)?;
             let pem = made.cert.pem() + &made.signing_key.serialize_pem();
-            files::replace(&path, pem.as_bytes(), std::fs::File::sync_all)?;
+            files::replace(&path, pem.as_bytes(), system::flush)?;
         }
         let read =
             || Some((CertificateDer::from_pem_file(&path).ok()?, PrivateKeyDer::from_pem_file(&path).ok()?));

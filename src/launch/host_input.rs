@@ -11,10 +11,10 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
-use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::{Errno, retry_on_intr};
 
 use super::command_line::CommandLine;
+use crate::base::os::input::first_ready;
 use crate::base::paths::own_program;
 use crate::base::problem::{Problem, Result};
 use crate::clients::agent::adapter::HostRequest;
@@ -89,10 +89,8 @@ impl HostInput {
 /// Waits until stdin or the agent's socket can be read, since a host's stdin may not block. Returns whether
 /// the socket can.
 fn wait(agent: Option<&UnixStream>) -> io::Result<bool> {
-    let files = [rustix::stdio::stdin()].into_iter().chain(agent.map(AsFd::as_fd));
-    let mut files: Vec<_> = files.map(|file| PollFd::from_borrowed_fd(file, PollFlags::IN)).collect();
-    retry_on_intr(|| poll(&mut files, None))?;
-    Ok(files.get(1).is_some_and(|agent| !agent.revents().is_empty()))
+    let files = Vec::from_iter(agent.map(AsFd::as_fd).into_iter().chain([rustix::stdio::stdin()]));
+    Ok(retry_on_intr(|| first_ready(&files, None))? == Some(0) && agent.is_some())
 }
 
 /// What has arrived on stdin, which keeps it. It fails unless stdin is a socket.

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use tempfile::TempPath;
 
 use crate::base::files::private_folder;
+use crate::base::os::system;
 use crate::base::paths::{Context, utf8};
 use crate::base::problem::{Problem, Result};
 
@@ -42,7 +43,7 @@ impl NewSecretFiles {
         // Reading takes off one line ending, and would take a final CR for a part of it.
         let ending = if secret.ends_with('\r') { "\r\n" } else { "\n" };
         // It has to be on the disk before the master file lets go of it.
-        let written = write!(file, "{secret}{ending}").and_then(|()| file.sync_all());
+        let written = write!(file, "{secret}{ending}").and_then(|()| system::flush(&file));
         written.map_err(|error| Problem::io("write", &path, error))?;
         let in_home = path.strip_prefix(&context.home).map(|rest| Path::new("~").join(rest));
         Ok(utf8(in_home.as_ref().unwrap_or(&path))?.to_owned())

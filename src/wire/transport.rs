@@ -4,13 +4,13 @@ use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
 use bytes::{Buf, Bytes, BytesMut};
-use rustix::fs::FileType;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::unix::pipe;
 use tokio_util::either::Either;
 
 use super::frame::Frame;
 use crate::base::os::system::widen_pipe;
+use crate::base::os::{Os, input};
 use crate::base::problem::{Problem, Result};
 
 pub const LINE_LIMIT: usize = 128 << 20;
@@ -165,8 +165,7 @@ pub fn stdout() -> Writer {
 
 /// A terminal is shared with the shell, so its mode is left alone.
 fn non_blocking(fd: BorrowedFd) -> Option<OwnedFd> {
-    let kind = FileType::from_raw_mode(rustix::fs::fstat(fd).ok()?.st_mode);
-    matches!(kind, FileType::Fifo | FileType::Socket).then_some(())?;
+    input::can_be_watched(Os::CURRENT, &rustix::fs::fstat(fd).ok()?).then_some(())?;
     rustix::io::ioctl_fionbio(fd, true).ok()?;
     fd.try_clone_to_owned().ok()
 }

@@ -80,6 +80,11 @@ pub fn nameless_file(folder: &Path) -> Option<(File, PathBuf)> {
     handle.exists().then(|| (file.into(), handle))
 }
 
+/// Returns when what was written is on the disk.
+pub fn flush(file: &File) -> std::io::Result<()> {
+    file.sync_all()
+}
+
 /// Lets a large message through in fewer turns. The kernel rations pipe memory among all of a user's programs.
 pub fn widen_pipe(pipe: BorrowedFd) {
     let _ = rustix::pipe::fcntl_setpipe_size(pipe, 1 << 20);

@@ -10,6 +10,7 @@ use std::ptr::null_mut;
 use std::time::{Duration, UNIX_EPOCH};
 
 use super::decode::{self, Process};
+use crate::base::patience;
 
 pub fn pids() -> Vec<u32> {
     // No pid has more than five digits.
@@ -64,7 +65,7 @@ pub fn any_listens_on_a_port(pids: &[u32]) -> bool {
     let list = Vec::from_iter(pids.iter().map(u32::to_string)).join(",");
     let mut lsof = std::process::Command::new("/usr/sbin/lsof");
     lsof.args(["-nPt", "-a", "-iTCP", "-sTCP:LISTEN", "-p", &list]);
-    !pids.is_empty() && lsof.output().is_ok_and(|found| !found.stdout.is_empty())
+    !pids.is_empty() && patience::output(&mut lsof).is_ok_and(|found| !found.stdout.is_empty())
 }
 
 /// This counts shared pages in each process.
@@ -88,6 +89,11 @@ pub fn boot() -> String {
 
 pub fn nameless_file(_: &Path) -> Option<(File, PathBuf)> {
     None
+}
+
+/// `sync_all` asks for `F_FULLFSYNC`, which network shares and some other volumes refuse.
+pub fn flush(file: &File) -> std::io::Result<()> {
+    file.sync_all().or_else(|_| Ok(rustix::fs::fsync(file)?))
 }
 
 pub fn widen_pipe(_: BorrowedFd) {}

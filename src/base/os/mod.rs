@@ -5,6 +5,7 @@
 
 #[allow(dead_code, reason = "each system needs only its half, and the tests run both")]
 mod decode;
+pub mod input;
 #[cfg(target_os = "linux")]
 pub mod linux;
 #[cfg(target_os = "macos")]
@@ -42,6 +43,8 @@ pub struct Os {
     pub has_seatbelt: bool,
     /// Whether a process's start is a date, so that with its pid it tells it from those of other machines.
     pub dates_processes: bool,
+    /// Whether the async runtime notices the end of a pipe that has a name.
+    pub watches_named_pipes: bool,
 }
 
 impl Os {
@@ -58,6 +61,7 @@ impl Os {
         has_keychain: false,
         has_seatbelt: false,
         dates_processes: false,
+        watches_named_pipes: true,
     };
 
     pub const MACOS: &Self = &Self {
@@ -71,6 +75,7 @@ impl Os {
         has_keychain: true,
         has_seatbelt: true,
         dates_processes: true,
+        watches_named_pipes: false,
     };
 
     /// The folder of an administrator's files for the program that has these two spellings.

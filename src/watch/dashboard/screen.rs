@@ -2,12 +2,14 @@
 
 use std::fmt::Write;
 use std::io::{self, stdin};
+use std::os::fd::AsFd;
 use std::time::Duration;
 
 use console::{Key, Term};
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use rustix::termios::{OptionalActions, Termios, tcgetattr, tcsetattr};
+
+use crate::base::os::input::first_ready;
 
 /// Switches to the alternate screen, hides the cursor and turns wrapping off. `LEAVE` undoes that.
 const ENTER: &str = "\x1b[?1049h\x1b[?25l\x1b[?7l";
@@ -58,9 +60,8 @@ impl Screen {
 
     /// The next key, if one comes in time. It fails once the terminal has hung up.
     pub fn key_within(&self, limit: Duration) -> io::Result<Option<Key>> {
-        let limit = Timespec::try_from(limit).map_err(io::Error::other)?;
-        match poll(&mut [PollFd::new(&stdin(), PollFlags::IN)], Some(&limit)) {
-            Ok(0) | Err(Errno::INTR) => Ok(None),
+        match first_ready(&[stdin().as_fd()], Some(limit)) {
+            Ok(None) | Err(Errno::INTR) => Ok(None),
             Ok(_) => self.term.read_key_raw().map(Some),
             Err(error) => Err(error.into()),
         }

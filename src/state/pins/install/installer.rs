@@ -10,6 +10,7 @@ use std::process::{Command, Stdio};
 use super::confined::{Confined, Install, SCRATCH};
 use super::variables::Variables;
 use crate::base::mask::Mask;
+use crate::base::os::processes::open_files::one_spawn_at_a_time;
 use crate::base::paths::Context;
 use crate::base::patience;
 use crate::base::problem::{Problem, Result};
@@ -161,7 +162,7 @@ impl Installer {
             drop(command);
             Ok((child, output))
         };
-        let (mut child, output) = spawn().map_err(|error| self.cannot_run(&error))?;
+        let (mut child, output) = one_spawn_at_a_time(spawn).map_err(|error| self.cannot_run(&error))?;
         let mut last = VecDeque::new();
         for line in BufReader::new(output).split(b'\n').map_while(Result::ok) {
             let line = one_line(&self.mask.apply(&String::from_utf8_lossy(&line)));
