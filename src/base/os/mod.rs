@@ -37,6 +37,8 @@ pub struct Os {
     pub apps_have_bare_path: bool,
     /// Whether programs take paths that differ only in letter case to be the same.
     pub ignores_case: bool,
+    /// Whether a name is the same with its accents composed or apart. Finder stores them apart.
+    pub ignores_unicode_form: bool,
     /// Whether agents keep secrets in a keychain, and not in a file.
     pub has_keychain: bool,
     /// Whether an agent's sandbox is by default a Seatbelt profile, and not a container.
@@ -58,6 +60,7 @@ impl Os {
         apps_follow_xdg: true,
         apps_have_bare_path: false,
         ignores_case: false,
+        ignores_unicode_form: false,
         has_keychain: false,
         has_seatbelt: false,
         dates_processes: false,
@@ -72,6 +75,7 @@ impl Os {
         apps_follow_xdg: false,
         apps_have_bare_path: true,
         ignores_case: true,
+        ignores_unicode_form: true,
         has_keychain: true,
         has_seatbelt: true,
         dates_processes: true,

@@ -6,8 +6,9 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use super::files::config_folder;
+use super::state_file::spelling;
 use crate::base::files::{lines_from_end, paths_in};
-use crate::base::paths::Context;
+use crate::base::paths::{Context, real_path};
 use crate::clients::agent::Line;
 use crate::clients::agent::conversations::transcripts::{
     self, HEADER, Recent, Text, Transcript, dashed, jsonl_files, newest_first,
@@ -85,7 +86,7 @@ impl Conversations for Transcripts {
 
 fn folder_of(context: &Context, project: &Path) -> PathBuf {
     let projects = config_folder(context).join("projects");
-    let name = dashed(project);
+    let name = dashed(spelling(context, project).as_ref());
     if name.len() <= LONGEST_NAME {
         return projects.join(name);
     }
@@ -106,9 +107,10 @@ fn with_id(context: &Context, id: &str) -> Option<Transcript> {
 fn read(context: &Context, file: &Transcript) -> Option<Conversation> {
     let id = file.stem().filter(|id| is_uuid(id) && file.size > 0)?;
     let start = file.start(HEADER);
+    let elsewhere = start.string("cwd").filter(|folder| *folder != spelling(context, &context.cwd));
     Some(Conversation {
         id,
-        folder: start.string("cwd").map_or_else(|| context.cwd.clone(), PathBuf::from),
+        folder: elsewhere.map_or_else(|| context.cwd.clone(), |folder| real_path(folder.as_ref())),
         began: file.made,
         may_follow_another: start.has("<command-name>/clear<") || start.has(r#""forkedFrom":"#),
     })
@@ -122,7 +124,28 @@ fn is_scripted(file: &Transcript) -> bool {
 
 /// The conversations in which the user has last typed here, which includes those reached with `/resume`.
 fn last_prompted(context: &Context) -> Vec<String> {
-    let here = format!(r#""project":{}"#, serde_json::Value::from(context.cwd.to_string_lossy()));
+    let here = format!(r#""project":{}"#, serde_json::Value::from(spelling(context, &context.cwd)));
     let prompts = lines_from_end(&config_folder(context).join("history.jsonl"), &here, 64 * 1024);
     prompts.take(8).filter_map(|line| Text(line).string("sessionId")).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::files::write_private;
+    use crate::base::os::Os;
+    use crate::state::launches::Journal;
+
+    #[test]
+    fn on_macos_a_conversation_is_filed_under_its_folder_with_the_accents_composed() {
+        const ID: &str = "01234567-0123-4123-8123-0123456789ab";
+        let (_folder, mut context) = Context::scratch(Os::MACOS);
+        context.cwd = "/cafe\u{301}".into();
+        context.added_env.push(("CLAUDE_CONFIG_DIR".into(), "~".into()));
+        let file = context.home.join(format!("projects/-caf-/{ID}.jsonl"));
+        write_private(&file, "{\"cwd\":\"/caf\u{e9}\"}\n".as_bytes()).unwrap();
+        let journal = &Journal::of(&context, "claude");
+        let found = Transcripts.latest(&Search { context: &context, line: &Line::default(), journal }).unwrap();
+        assert_eq!((found.id.as_str(), found.folder), (ID, context.cwd));
+    }
 }

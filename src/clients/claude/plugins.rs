@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 
+use super::state_file::spelling;
 use super::{DIALECT, PLUGIN_DIALECT, files};
 use crate::base::files::paths_in;
 use crate::base::paths::Context;
@@ -310,7 +311,8 @@ impl Finder<'_> {
 
     fn is_for_this_project(&self, install: &Node) -> bool {
         let Some(path) = text(install, "projectPath").map(Path::new) else { return false };
-        self.context.project_folders().any(|folder| folder == path) || self.context.main_work_tree() == path
+        let is_it = |folder: &Path| Path::new(&spelling(self.context, folder)) == path;
+        self.context.project_folders().any(is_it) || is_it(&self.context.main_work_tree())
     }
 
     /// An administrator's list that does not clearly let in a marketplace with this source.

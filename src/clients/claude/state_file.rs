@@ -4,11 +4,12 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io::{BufReader, Read, Seek, SeekFrom};
 use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use memchr::memmem::Finder;
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::base::paths::Context;
 use crate::base::problem::{Place, Problem, Result};
@@ -19,6 +20,12 @@ const STATE_LIMIT: u64 = 1 << 30;
 
 pub fn state_path(context: &Context) -> PathBuf {
     context.var_or_home("CLAUDE_CONFIG_DIR", "").join(".claude.json")
+}
+
+/// A folder's path as Claude writes it in its files. Where the system allows, it composes the accents.
+pub fn spelling(context: &Context, folder: &Path) -> String {
+    let text = folder.to_string_lossy();
+    if context.os.ignores_unicode_form { text.nfc().collect() } else { text.into_owned() }
 }
 
 /// The parts of `.claude.json` that concern servers. The rest is skipped over, never built into a tree.
@@ -76,12 +83,12 @@ impl StateFile {
         // Trust in a folder does not reach into a repository below it.
         let mut folders = context.project_folders().chain([key.as_path()]);
         let is_trusted = folders.any(|folder| {
-            let project = projects.get(&*folder.to_string_lossy()).and_then(Option::as_ref);
+            let project = projects.get(&spelling(context, folder)).and_then(Option::as_ref);
             project
                 .and_then(|project| project.has_trust_dialog_accepted)
                 .is_some_and(|flag| flag.get() == "true")
         });
-        let project = projects.remove(&*key.to_string_lossy()).flatten().unwrap_or_default();
+        let project = projects.remove(&spelling(context, &key)).flatten().unwrap_or_default();
         let tree = |map: &RawValue| document::parse_json(&source, map.get(), Format::Jsonc);
         Ok(Some(Self {
             user_servers: outline.mcp_servers.map(tree),
@@ -103,7 +110,7 @@ pub fn switched_off(context: &Context) -> Vec<String> {
         disabled_mcp_servers: Vec<String>,
     }
     const WINDOW: usize = 16 << 10;
-    let key = serde_json::Value::from(context.main_work_tree().to_string_lossy()).to_string();
+    let key = serde_json::Value::from(spelling(context, &context.main_work_tree())).to_string();
     if !key.is_ascii() || key.len() > WINDOW / 2 {
         // JSON has more than one spelling for such a key.
         return StateFile::read(context).ok().flatten().map(|state| state.switched_off).unwrap_or_default();
@@ -131,4 +138,28 @@ pub fn switched_off(context: &Context) -> Vec<String> {
 
 fn names(list: Option<&RawValue>) -> Vec<String> {
     list.and_then(|list| serde_json::from_str(list.get()).ok()).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::files::write_record;
+    use crate::base::os::Os;
+
+    #[test]
+    fn on_macos_a_project_is_listed_with_its_accents_composed() {
+        let project = serde_json::json!({
+            "mcpServers": {}, "disabledMcpServers": ["jira"], "hasTrustDialogAccepted": true
+        });
+        for (os, is_found) in [(Os::MACOS, true), (Os::LINUX, false)] {
+            let (_folder, scratch) = Context::scratch(os);
+            let mut context = Context { cwd: "/cafe\u{301}".into(), project: "/cafe\u{301}".into(), ..scratch };
+            context.added_env.push(("CLAUDE_CONFIG_DIR".into(), "~".into()));
+            let file = serde_json::json!({ "projects": { "/caf\u{e9}": project } });
+            write_record(&state_path(&context), &file).unwrap();
+            let state = StateFile::read(&context).unwrap().unwrap();
+            let found = [state.local_servers.is_some(), state.is_trusted, switched_off(&context) == ["jira"]];
+            assert_eq!(found, [is_found; 3]);
+        }
+    }
 }

@@ -14,6 +14,8 @@ pub mod setup;
 pub mod slot;
 pub mod trust;
 
+use std::cell::LazyCell;
+
 use trust::Trust;
 
 use super::agent::{Layers, Owner};
@@ -63,7 +65,7 @@ const WITHHELD: &str = "*TOKEN* *SECRET* *PASSWORD* *PASSWD* *KEY* *AUTH* *CREDE
 fn variables(VariablesRequest { context, launch, .. }: VariablesRequest) -> Variables {
     let own = files::home(context);
     let settings = files::settings(context);
-    let is_trusted = matches!(files::trust(context, &settings, launch.is_some()), Trust::Trusted);
+    let is_trusted = LazyCell::new(|| matches!(files::trust(context, &settings, launch.is_some()), Trust::Trusted));
     let skips_plain = context.has_flag(files::NAME, "--ignore-env")
         || advanced_setting(&settings, "ignoreLocalEnv").and_then(Node::as_bool) == Some(true);
 
@@ -71,11 +73,11 @@ fn variables(VariablesRequest { context, launch, .. }: VariablesRequest) -> Vari
     let nearer =
         context.cwd.ancestors().flat_map(|folder| [folder.join(".gemini/.env"), folder.join(".env")]);
     let nearer = nearer.filter(|file| {
-        is_trusted && (!skips_plain || file.ends_with(".gemini/.env") || users.contains(file))
+        (!skips_plain || file.ends_with(".gemini/.env") || users.contains(file)) && file.exists() && *is_trusted
     });
     let mut variables = Variables { is_inherited: |name| !is_among(WITHHELD, name), ..Variables::default() };
     if let Some(file) =
-        nearer.chain(users.clone()).find(|file| file.exists()).filter(|_| is_trusted || launch.is_none())
+        nearer.chain(users.clone()).find(|file| file.exists()).filter(|_| launch.is_none() || *is_trusted)
     {
         let mut pairs = in_dotenv(&file);
         let excluded = excluded_from_plain_dotenv(&settings);
