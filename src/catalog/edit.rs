@@ -15,6 +15,7 @@ use crate::base::os::system;
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
 use crate::base::text::{is_unprintable, name_as_word, similar};
+use crate::clients::known;
 use crate::config::dialect::master::{self as master_dialect};
 use crate::config::dialect::team;
 use crate::config::dialect::write::{self, Gap};
@@ -306,9 +307,8 @@ fn where_else(all: &Catalog, name: &str) -> Option<String> {
 
 /// `source` is `None` for a file that cannot be parsed, and then only its name tells.
 pub fn check_is_ours(path: &Path, source: Option<&Source>) -> Result<()> {
-    let is_claudes = path.ends_with(".claude.json") || path.ends_with(".mcp.json");
     let is_foreign = source.is_some_and(|source| !source.dialect.is(&master_dialect::DIALECT));
-    if is_foreign || is_claudes || Format::of(path) != Format::Jsonc {
+    if is_foreign || known::could_pass_for_master(path) || Format::of(path) != Format::Jsonc {
         return Err(Problem::new(format!("{} is another program's file", abbreviated(path))).help(
             "mcpsel edits only a master file of its own; `mcpsel import FILE` copies servers into one",
         ));

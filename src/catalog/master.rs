@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Place, Problem, Result};
 use crate::base::text::similar;
-use crate::clients::claude;
 use crate::clients::known::CLIENTS;
 use crate::config::dialect::{Dialect, master};
 use crate::config::document::{self, Format, Member, Node, SIZE_LIMIT};
@@ -91,7 +90,7 @@ fn dialect_of(context: &Context, root: &Node) -> (&'static Dialect, Option<PathB
     if root.get("mcpServers").is_some() && (has_settings || is_in_usual_place()) {
         return (&master::DIALECT, None);
     }
-    let others = || CLIENTS.into_iter().filter(|dialect| !dialect.is(&claude::DIALECT));
+    let others = || CLIENTS.into_iter().filter(|dialect| !dialect.has_master_entries);
     let by_place = others().find_map(|dialect| {
         if (dialect.user_files)(context).iter().any(|file| file == path) {
             return Some((dialect, None));

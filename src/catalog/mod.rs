@@ -210,8 +210,8 @@ impl Catalog {
     }
 
     fn add_groups(&mut self, source: &Arc<Source>) {
-        let has_groups = ["master", "team", "mcp-switch"].contains(&source.dialect.name);
-        let maps = source.root.members().filter(|member| has_groups && member.name() == "groups");
+        let maps =
+            source.root.members().filter(|member| source.dialect.has_groups && member.name() == "groups");
         let is_note =
             |member: &Member| is_comment(member) && !member.name().starts_with(char::is_alphanumeric);
         for member in maps.flat_map(|map| map.value.members()).filter(|member| !is_note(member)) {

@@ -1,5 +1,7 @@
 //! The programs that mcpsel knows: the clients whose files it reads, and the agents that it can launch.
 
+use std::path::Path;
+
 use super::agent::adapter::Agent;
 use super::{
     amazonq, amp, claude, claude_desktop, cline, codex, copilot, cursor, gemini, goose, hermes, kilo, kiro,
@@ -7,6 +9,7 @@ use super::{
 };
 use crate::base::paths::Context;
 use crate::config::dialect::{Dialect, master};
+use crate::config::document::Node;
 use crate::config::source::{SourceOrBroken, find_files};
 
 /// The first is the default agent.
@@ -60,6 +63,16 @@ impl Dialect {
     }
 }
 
+/// Whether this is a client's file whose contents do not tell it from a master file.
+pub fn could_pass_for_master(path: &Path) -> bool {
+    claude::FILE_NAMES.iter().any(|name| path.ends_with(name))
+}
+
+/// The key under which a file would have this entry. It decides how the entry's references are read.
+pub fn key_above(entry: &Node) -> &'static str {
+    if opencode::is_its_entry(entry) { "mcp" } else { "mcpServers" }
+}
+
 /// Every source of one client.
 pub fn find(dialect: &'static Dialect, context: &Context) -> Vec<SourceOrBroken> {
     if dialect.is(&claude::DIALECT) {
@@ -78,6 +91,15 @@ mod tests {
     use super::*;
     use crate::base::os::Os;
     use crate::clients::{claude, claude_desktop, zed};
+
+    #[test]
+    fn every_agent_has_its_own_name_package_and_opening() {
+        for agent in AGENTS {
+            assert_eq!(agent.name, agent.dialect.name);
+            assert_ne!(agent.package, Agent::BASE.package, "{}", agent.name);
+            assert_ne!(agent.opening, Agent::BASE.opening, "{}", agent.name);
+        }
+    }
 
     #[test]
     fn each_system_has_the_clients_files_in_its_own_places() {

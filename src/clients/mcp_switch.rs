@@ -16,6 +16,7 @@ const KEYS: Keys = &[
 
 pub static DIALECT: Dialect = Dialect {
     name: "mcp-switch",
+    has_groups: true,
     format: Format::Yaml,
     servers_at: &[&["namespaces"]],
     keys: &[KEYS, USUAL],

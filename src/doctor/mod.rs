@@ -6,8 +6,6 @@ mod report;
 mod shell;
 
 use crate::base::paths::{Context, abbreviated};
-use crate::clients::claude::files::managed_servers_file;
-use crate::clients::gemini::installation;
 use crate::clients::known::AGENTS;
 use crate::shell::host_program;
 use report::Report;
@@ -20,15 +18,11 @@ pub fn check(context: &Context) -> Report {
     for (name, path) in &on_path {
         report.facts.push(("agent", format!("{name} is {}", abbreviated(path))));
     }
-    if let Some(problem) =
-        managed_servers_file(context).filter(|_| on_path.iter().any(|(name, _)| *name == "claude"))
-    {
-        report.find("agent", problem);
-    }
-    match installation::is_set_up(context) {
-        Ok(true) => report.facts.push(("agent", "gemini is set up to take a selection".to_owned())),
-        Err(problem) => report.find("agent", problem),
-        Ok(false) => {}
+    for agent in AGENTS {
+        match (agent.checkup)(context) {
+            Ok(fact) => report.facts.extend(fact.map(|fact| ("agent", format!("{} {fact}", agent.name)))),
+            Err(problem) => report.find("agent", problem),
+        }
     }
     for agent in AGENTS.map(|agent| agent.name) {
         match host_program::check(context, agent) {

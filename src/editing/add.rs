@@ -14,9 +14,10 @@ use crate::catalog::approvals::{Approvals, Proposal};
 use crate::catalog::edit::{Editor, check_name, teams_source};
 use crate::catalog::{Catalog, lint, master};
 use crate::clients::agent::client_env::prepare_server;
+use crate::clients::known;
 use crate::config::credential;
 use crate::config::dialect::master::is_entry;
-use crate::config::document::{self, Format, Node, SIZE_LIMIT};
+use crate::config::document::{self, Format, SIZE_LIMIT};
 use crate::config::entry::Entry;
 use crate::config::server::Kind;
 use crate::config::server_settings::ServerSettings;
@@ -232,11 +233,7 @@ pub fn read_snippet(context: &Context, name: Option<&str>, text: &str) -> Result
     if is_entry(&root) {
         let name =
             name.ok_or_else(|| usage("the JSON is one entry with no name, so put a NAME before it"))?;
-        // OpenCode's entries have references of their own.
-        let kind = root.get("type").and_then(Node::as_str);
-        let is_opencodes = kind == Some("remote")
-            || (kind == Some("local") && root.get("command").is_some_and(Node::is_array));
-        let key = if is_opencodes { "mcp" } else { "mcpServers" };
+        let key = known::key_above(&root);
         text = format!("{{\"{key}\": {{{}: {text}\n}}}}", json!(name));
     }
     Ok(Catalog::of_source(master::from_text(context, Path::new(PASTED), text)?))

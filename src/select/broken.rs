@@ -48,9 +48,7 @@ impl BrokenServers {
         let skips = shell_line(self.servers.iter().map(|(name, _)| format!("+-{}", name_as_word(name))));
         match self.servers.as_slice() {
             [] => Ok(()),
-            [(_, problem)] if self.is_only_choice || problem.advice().contains(&skips) => {
-                Err(problem.clone())
-            }
+            [(_, problem)] if self.is_only_choice => Err(problem.clone()),
             [(_, problem)] => Err(problem.clone().help(format!("to go on without it, add: {skips}"))),
             several => Err(Problem::new(format!("{} of the selected servers cannot start", several.len()))
                 .caused_by(several.iter().map(|(_, problem)| problem.clone()))

@@ -53,7 +53,8 @@ pub fn select(
                 .suggest(&["++all ++lazy"]));
         }
         if selector.has_only_addons(&[implied, words].concat()) {
-            (selection.leaves_servers, selection.keeps_own) = (true, viewer.is_some());
+            selection.leaves_servers = true;
+            selection.keeps_own = viewer.is_some();
         } else if !selector.adds_servers(implied) {
             selector.apply(&Keyword::Own.word(), &mut selection)?;
         }

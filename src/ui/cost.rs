@@ -8,6 +8,7 @@ use crate::base::text::counted;
 use crate::catalog::Catalog;
 use crate::clients::agent::adapter::Agent;
 use crate::clients::agent::sending::Sending;
+use crate::clients::known::AGENTS;
 use crate::config::filter::ToolFilter;
 use crate::state::seen::Seen;
 
@@ -24,7 +25,7 @@ pub struct Payer {
 impl Payer {
     /// The agent of this name, else the master file's default one.
     pub fn of(context: &Context, catalog: &Catalog, name: Option<&str>) -> Self {
-        let name = name.or_else(|| catalog.settings.default_agent().ok()?).unwrap_or("claude");
+        let name = name.or_else(|| catalog.settings.default_agent().ok()?).unwrap_or(AGENTS[0].name);
         let like = || Agent::named(&catalog.settings.profile(name).ok()??.like?);
         match Agent::named(name).or_else(like) {
             Some(agent) => Self { name: agent.name, sending: (agent.sending)(context) },

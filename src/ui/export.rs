@@ -60,20 +60,17 @@ pub fn entry(
     }
     let mut written = write(dialect, name, &server, source.dialect);
     let takes_only_names = dialect.own_keys().any(|(_, key)| *key == Key::NeedEnv);
-    if takes_only_names
-        && written.gaps.iter().any(|gap| matches!(gap, Gap::Value(_)))
-        && let Some(wrapped) = through_shell::wrapped(&server)
-    {
+    let needs_shell = takes_only_names && written.gaps.iter().any(|gap| matches!(gap, Gap::Value(_)));
+    let wrapped = needs_shell.then(|| through_shell::wrapped(&server)).flatten();
+    if let Some(wrapped) = &wrapped {
         ui::note(format_args!(
             "`{name}` runs through `sh`, since {} does not fill in its variables",
             dialect.name
         ));
-        written = write(dialect, name, &wrapped, source.dialect);
+        written = write(dialect, name, wrapped, source.dialect);
     }
     let is_only_read_by_mcpsel = |gap: &&Gap| match gap {
-        Gap::Value(field) => {
-            server.values().iter().any(|(it, value)| it.to_string() == *field && value.is_deferred())
-        }
+        Gap::Value(field) => server.values().iter().any(|(it, value)| it == field && value.is_deferred()),
         gap => matches!(gap, Gap::Key("envFile" | "headersHelper")),
     };
     if let Some(gap) = written.gaps.iter().find(is_only_read_by_mcpsel) {

@@ -53,8 +53,8 @@ pub fn tokens(mut rest: &str) -> impl Iterator<Item = Token<'_>> {
     let mut last_value = "";
     std::iter::from_fn(move || {
         let first = rest.chars().next()?;
-        let text;
-        (text, rest) = rest.split_at(token_length(rest, first));
+        let (text, after) = rest.split_at(token_length(rest, first));
+        rest = after;
         let is_in_map = open.last().is_some_and(|(bracket, _)| *bracket == '{');
         let role = match first {
             _ if "{}[],:".contains(first) || first.is_whitespace() => Role::Punctuation,

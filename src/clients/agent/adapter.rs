@@ -56,6 +56,8 @@ pub struct Agent {
     /// What it puts into its first request for a server, with the settings that it has here.
     pub sending: fn(&Context) -> Sending,
     pub host_request: Option<HostRequest>,
+    /// What `doctor` has to say of its set-up: a fault, a fact or nothing.
+    pub checkup: fn(&Context) -> Result<Option<&'static str>>,
     /// Reads the agent's settings.
     pub read: fn(&Launch) -> Result<Box<dyn Adapter>>,
     /// Reads what its settings say of skills and plugins.
@@ -89,7 +91,8 @@ impl Agent {
     pub const BASE: Self = Self {
         name: "",
         package: "",
-        opening: "",
+        // With no kind of session, `optimize` has nothing to ask in advance.
+        opening: "{}",
         dialect: &master::DIALECT,
         grammar: Grammar::NONE,
         conversations: None,
@@ -103,6 +106,7 @@ impl Agent {
         follows_list_changes: true,
         sending: |_| Sending::EVERYTHING,
         host_request: None,
+        checkup: |_| Ok(None),
         read: |_| Err(Problem::new("this agent takes no selection")),
         addons: |_, _| Ok(Box::new(NoAddons)),
     };

@@ -53,6 +53,10 @@ pub static AGENT: Agent = Agent {
     read: |launch| Ok(Box::new(Claude::read(launch)?)),
     addons: addons::read,
     sending: super::sending::rule,
+    checkup: |context| {
+        let fixed = files::managed_servers_file(context).filter(|_| which::which(DIALECT.name).is_ok());
+        fixed.map_or(Ok(None), Err)
+    },
     ..Agent::BASE
 };
 

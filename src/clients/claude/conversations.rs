@@ -145,7 +145,8 @@ mod tests {
         let file = context.home.join(format!("projects/-caf-/{ID}.jsonl"));
         write_private(&file, "{\"cwd\":\"/caf\u{e9}\"}\n".as_bytes()).unwrap();
         let journal = &Journal::of(&context, "claude");
-        let found = Transcripts.latest(&Search { context: &context, line: &Line::default(), journal }).unwrap();
+        let found =
+            Transcripts.latest(&Search { context: &context, line: &Line::default(), journal }).unwrap();
         assert_eq!((found.id.as_str(), found.folder), (ID, context.cwd));
     }
 }

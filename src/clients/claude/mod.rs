@@ -28,12 +28,16 @@ const OAUTH: Keys =
 
 pub static DIALECT: Dialect = CLAUDE;
 
+/// The files in which Claude keeps servers.
+pub const FILE_NAMES: [&str; 2] = [".claude.json", ".mcp.json"];
+
 /// The same, for the entries in a plugin.
 pub static PLUGIN_DIALECT: Dialect =
     Dialect { syntax: Syntax { plugin_options: true, ..CLAUDE.syntax }, ..CLAUDE };
 
 const CLAUDE: Dialect = Dialect {
     name: "claude",
+    has_master_entries: true,
     keys: &[
         USUAL,
         &[

@@ -153,7 +153,8 @@ mod tests {
         });
         for (os, is_found) in [(Os::MACOS, true), (Os::LINUX, false)] {
             let (_folder, scratch) = Context::scratch(os);
-            let mut context = Context { cwd: "/cafe\u{301}".into(), project: "/cafe\u{301}".into(), ..scratch };
+            let mut context =
+                Context { cwd: "/cafe\u{301}".into(), project: "/cafe\u{301}".into(), ..scratch };
             context.added_env.push(("CLAUDE_CONFIG_DIR".into(), "~".into()));
             let file = serde_json::json!({ "projects": { "/caf\u{e9}": project } });
             write_record(&state_path(&context), &file).unwrap();

@@ -47,6 +47,7 @@ pub static AGENT: Agent = Agent {
     read: |launch| Ok(Box::new(Gemini::read(launch)?)),
     sending: |_| super::sending::RULE,
     addons: addons::read,
+    checkup: |context| Ok(super::installation::is_set_up(context)?.then_some("is set up to take a selection")),
     ..Agent::BASE
 };
 

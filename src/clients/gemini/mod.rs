@@ -65,7 +65,8 @@ const WITHHELD: &str = "*TOKEN* *SECRET* *PASSWORD* *PASSWD* *KEY* *AUTH* *CREDE
 fn variables(VariablesRequest { context, launch, .. }: VariablesRequest) -> Variables {
     let own = files::home(context);
     let settings = files::settings(context);
-    let is_trusted = LazyCell::new(|| matches!(files::trust(context, &settings, launch.is_some()), Trust::Trusted));
+    let is_trusted =
+        LazyCell::new(|| matches!(files::trust(context, &settings, launch.is_some()), Trust::Trusted));
     let skips_plain = context.has_flag(files::NAME, "--ignore-env")
         || advanced_setting(&settings, "ignoreLocalEnv").and_then(Node::as_bool) == Some(true);
 
@@ -73,7 +74,9 @@ fn variables(VariablesRequest { context, launch, .. }: VariablesRequest) -> Vari
     let nearer =
         context.cwd.ancestors().flat_map(|folder| [folder.join(".gemini/.env"), folder.join(".env")]);
     let nearer = nearer.filter(|file| {
-        (!skips_plain || file.ends_with(".gemini/.env") || users.contains(file)) && file.exists() && *is_trusted
+        (!skips_plain || file.ends_with(".gemini/.env") || users.contains(file))
+            && file.exists()
+            && *is_trusted
     });
     let mut variables = Variables { is_inherited: |name| !is_among(WITHHELD, name), ..Variables::default() };
     if let Some(file) =

@@ -114,3 +114,9 @@ fn top_level_filters(root: &Node, entry: &Member, server: &mut Server) {
     // Hiding every tool is how a server is kept for one of OpenCode's sub-agents.
     server.options.disabled |= filter.include.take_if(|include| include.is_empty()).is_some();
 }
+
+/// Whether an entry that stands alone is written in this dialect.
+pub fn is_its_entry(entry: &Node) -> bool {
+    let kind = entry.get("type").and_then(Node::as_str);
+    kind == Some("remote") || (kind == Some("local") && entry.get("command").is_some_and(Node::is_array))
+}

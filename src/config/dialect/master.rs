@@ -80,6 +80,8 @@ const PASTED: Keys = &[
 
 pub static DIALECT: Dialect = Dialect {
     name: "master",
+    has_master_entries: true,
+    has_groups: true,
     keys: &[USUAL, DOCUMENTED, PASTED],
     transports: &[
         (Kind::Stdio, None),

@@ -126,6 +126,10 @@ pub struct Dialect {
     pub expands: fn(Field) -> bool,
     /// Whether tool filters may hold patterns.
     pub tool_globs: bool,
+    /// Whether an entry is written as in the master file, so that a key which mcpsel does not know carries over.
+    pub has_master_entries: bool,
+    /// Whether a file may define `groups`.
+    pub has_groups: bool,
     pub user_files: fn(&Context) -> Vec<PathBuf>,
     /// Paths under a project's folders; one component may be `*`.
     pub project_files: &'static [&'static str],
@@ -160,6 +164,8 @@ impl Dialect {
         syntax: Syntax::NONE,
         expands: |_| true,
         tool_globs: false,
+        has_master_entries: false,
+        has_groups: false,
         user_files: |_| Vec::new(),
         project_files: &[],
         project_folders: |context| context.project_folders().collect(),
@@ -185,10 +191,9 @@ impl Dialect {
         self.name == other.name
     }
 
-    /// Whether keys written in `other` were written for this client. The master file is Claude's dialect.
+    /// Whether keys written in `other` were written for this client.
     pub fn takes_keys_of(&self, other: &Self) -> bool {
-        let is_claudes = |dialect: &Self| ["claude", "master", "team"].contains(&dialect.name);
-        self.is(other) || (is_claudes(self) && is_claudes(other))
+        self.is(other) || (self.has_master_entries && other.has_master_entries)
     }
 }
 

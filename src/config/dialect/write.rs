@@ -17,19 +17,19 @@ use crate::config::server::{Field, Kind, Options, Process, Remote, Server, Trans
 
 /// Something in a definition that a dialect cannot say.
 #[derive(Clone, PartialEq)]
-pub enum Gap {
+pub enum Gap<'a> {
     Transport(Kind),
     Filter,
     Sandbox,
     /// A value, written in the master file's spelling instead.
-    Value(String),
+    Value(Field<'a>),
     /// A key without which the server would run differently.
     Key(&'static str),
     /// A key that only tunes when the server runs.
     Tuning(&'static str),
 }
 
-impl Display for Gap {
+impl Display for Gap<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Transport(kind) => write!(f, "the {} transport", kind.name()),
@@ -41,21 +41,27 @@ impl Display for Gap {
     }
 }
 
-pub struct Written {
+pub struct Written<'a> {
     pub entry: Map<String, Value>,
-    pub gaps: Vec<Gap>,
+    pub gaps: Vec<Gap<'a>>,
 }
 
 /// Spells one value, or says that it cannot be done. The flag marks the script of `sh -c`.
 pub type Speller<'a> = &'a dyn Fn(Field, &Template, bool) -> Option<String>;
 
 /// Writes the entry as a person would keep it in that client's file. `from` is the dialect it was read in.
-pub fn write(dialect: &Dialect, name: &str, server: &Server, from: &Dialect) -> Written {
+pub fn write<'a>(dialect: &Dialect, name: &str, server: &'a Server, from: &Dialect) -> Written<'a> {
     let spell = |field: Field, value: &Template, in_script| dialect.syntax_of(field).write(value, in_script);
     write_with(dialect, name, server, from, &spell)
 }
 
-pub fn write_with(dialect: &Dialect, name: &str, server: &Server, from: &Dialect, spell: Speller) -> Written {
+pub fn write_with<'a>(
+    dialect: &Dialect,
+    name: &str,
+    server: &'a Server,
+    from: &Dialect,
+    spell: Speller,
+) -> Written<'a> {
     let mut writer = Writer { dialect, spell, out: Written { entry: Map::new(), gaps: Vec::new() } };
     writer.kind(server);
     match &server.transport {
@@ -95,13 +101,13 @@ pub fn file(dialect: &Dialect, entries: Map<String, Value>, beside: Map<String, 
     }
 }
 
-struct Writer<'a> {
+struct Writer<'a, 'server> {
     dialect: &'a Dialect,
     spell: Speller<'a>,
-    out: Written,
+    out: Written<'server>,
 }
 
-impl Writer<'_> {
+impl<'server> Writer<'_, 'server> {
     /// The key's name in this dialect, after that of the map that it is nested in, if any.
     fn path(&self, wanted: Key) -> Option<(Option<&'static str>, &'static str)> {
         self.dialect.own_keys().find_map(|&(name, key)| match key {
@@ -126,20 +132,20 @@ impl Writer<'_> {
         true
     }
 
-    fn put_or(&mut self, key: Key, value: impl Into<Value>, gap: Gap) {
+    fn put_or(&mut self, key: Key, value: impl Into<Value>, gap: Gap<'server>) {
         if !self.put(key, value) {
             self.out.gaps.push(gap);
         }
     }
 
-    fn value(&mut self, field: Field, template: &Template, in_script: bool) -> String {
+    fn value(&mut self, field: Field<'server>, template: &Template, in_script: bool) -> String {
         (self.spell)(field, template, in_script).unwrap_or_else(|| {
-            self.out.gaps.push(Gap::Value(field.to_string()));
+            self.out.gaps.push(Gap::Value(field));
             template.as_text().map_or_else(|| Syntax::show(template), str::to_owned)
         })
     }
 
-    fn optional(&mut self, key: Key, field: Field, template: Option<&Template>, name: &'static str) {
+    fn optional(&mut self, key: Key, field: Field<'server>, template: Option<&Template>, name: &'static str) {
         match template {
             Some(_) if !self.has(key) => self.out.gaps.push(Gap::Key(name)),
             Some(template) => {
@@ -183,7 +189,7 @@ impl Writer<'_> {
         }
     }
 
-    fn process(&mut self, process: &Process) {
+    fn process(&mut self, process: &'server Process) {
         let mut env = Map::new();
         let mut by_name = Vec::new();
         for (name, template) in &process.env {
@@ -209,7 +215,7 @@ impl Writer<'_> {
         self.optional(Key::EnvFile, Field::EnvFile, process.env_file.as_ref(), "envFile");
     }
 
-    fn remote(&mut self, remote: &Remote) {
+    fn remote(&mut self, remote: &'server Remote) {
         let url = self.value(Field::Url, &remote.url, false);
         let is_told_by_key = remote.kind() == Kind::Http && !self.has(Key::Type) && self.has(Key::HttpUrl);
         self.put(if is_told_by_key { Key::HttpUrl } else { Key::Url }, url);

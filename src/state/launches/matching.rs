@@ -28,7 +28,8 @@ pub fn launch_that_began<'a>(launches: &'a [PastLaunch], others: &[Moment]) -> M
             waiting = waiting.saturating_sub(1);
         }
         if waiting == 0 || launch.at.saturating_sub(launches[position - 1].at) > START_UP {
-            (first, waiting) = (position, 0);
+            first = position;
+            waiting = 0;
         }
         waiting += 1;
     }

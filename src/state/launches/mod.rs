@@ -135,7 +135,8 @@ pub fn respell_selectors(context: &Context, respell: impl Fn(&str) -> Option<Str
         for mut launch in lines.filter_map(|line| serde_json::from_slice::<PastLaunch>(line).ok()) {
             for word in launch.selectors.iter_mut().flatten() {
                 if let Some(new) = respell(word) {
-                    (*word, is_changed) = (new, true);
+                    *word = new;
+                    is_changed = true;
                 }
             }
             text.extend(["\n", &serde_json::to_string(&launch).map_err(Problem::new)?]);

@@ -13,9 +13,9 @@ use crate::base::text::{counted, name_as_word};
 use crate::catalog::Catalog;
 use crate::catalog::addons::{Installed, items_of, named};
 use crate::clients::agent::addons::{Addon, Addons, Kind, State, skills_in};
-use crate::clients::agent::own::plugins::manifests;
+use crate::clients::agent::own::plugins::plugin_description;
 use crate::config::dialect::Dialect;
-use crate::config::document::{Node, read_or_skip};
+use crate::config::document::Node;
 use crate::select::addons::Wish;
 use crate::ui::cost::{Payer, TOKENS_TITLE, as_tokens, bar, tokens};
 use crate::ui::table::{Column, Table};
@@ -86,11 +86,7 @@ fn listing_of_plugin(plugin: &Addon, finder: &dyn Addons) -> Result<(String, usi
     });
     let parts = skills_in(&plugin.path.join("skills"), plugin.owner).into_iter().chain(files);
     let bytes = parts.filter_map(|part| listing(&part, finder).ok()).map(|(_, bytes)| bytes).sum();
-    let others = ["gemini-extension.json", "qwen-extension.json", "package.json"];
-    let others = others.into_iter().filter_map(|file| read_or_skip(plugin.path.join(file)));
-    let mut manifests = manifests(&plugin.path).into_iter().chain(others);
-    let description = manifests.find_map(|manifest| Some(manifest.get("description")?.as_str()?.to_owned()));
-    Ok((description.unwrap_or_default(), bytes))
+    Ok((plugin_description(&plugin.path).unwrap_or_default(), bytes))
 }
 
 impl AddonRow {

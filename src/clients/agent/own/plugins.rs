@@ -18,6 +18,14 @@ pub fn manifests(folder: &Path) -> Vec<Node> {
     manifest_paths(folder).into_iter().filter_map(read_or_skip).collect()
 }
 
+/// What a plugin, an extension or a package says of itself.
+pub fn plugin_description(folder: &Path) -> Option<String> {
+    let others = ["gemini-extension.json", "qwen-extension.json", "package.json"];
+    let others = others.into_iter().filter_map(|file| read_or_skip(folder.join(file)));
+    let mut manifests = manifests(folder).into_iter().chain(others);
+    manifests.find_map(|manifest| Some(manifest.get("description")?.as_str()?.to_owned()))
+}
+
 /// Fails if the plugin's folder is gone, or has a manifest that cannot be read.
 pub fn check_manifests(folder: &Path) -> Result<()> {
     folder.metadata().map_err(|error| Problem::io("read", folder, error).help("install the plugin again"))?;

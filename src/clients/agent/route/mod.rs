@@ -50,7 +50,7 @@ pub struct Routed {
 }
 
 impl Router<'_> {
-    fn write(&self, name: &str, server: &PreparedServer, from: &Dialect) -> Written {
+    fn write<'a>(&self, name: &str, server: &'a PreparedServer, from: &Dialect) -> Written<'a> {
         let context = self.launch.context;
         let supplied = &server.variables;
         let spell = |field: Field, value: &Template, in_script| {
@@ -76,7 +76,7 @@ impl Router<'_> {
         written.gaps.extend(server.options.sandbox.as_ref().map(|_| Gap::Sandbox));
         // Some dialects take a variable by its name, which is never spelt.
         for (field, value) in server.values() {
-            let gap = Gap::Value(field.to_string());
+            let gap = Gap::Value(field);
             let is_unknown_to_agent =
                 |name| supplied.var(context, name).is_some() && !supplied.agent_can_fill_in(context, name);
             if value.variables().any(is_unknown_to_agent) && !written.gaps.contains(&gap) {
@@ -106,9 +106,7 @@ impl Router<'_> {
         let values = server.values();
         let needs_variables =
             values.iter().any(|(_, value)| value.runs_command() || value.variables().next().is_some());
-        let is_header = |gap: &Gap| {
-            server.remote().is_some_and(|remote| remote.headers.keys().any(|name| *gap == header_gap(name)))
-        };
+        let is_header = |gap: &Gap| matches!(gap, Gap::Value(Field::Header(_)));
         let route = match server.kind() {
             Kind::Cli => Route::Relay,
             Kind::Stdio if options.idle_ttl_ms.is_some() => Route::Relay,
@@ -159,11 +157,8 @@ impl Router<'_> {
             Transport::Stdio { command: Template::default(), args: Vec::new(), process: Process::default() };
         let needs_relay =
             options.lazy.is_some() || (options.idle_ttl_ms.is_some() && chosen.server.kind() == Kind::Stdio);
-        let Written { mut entry, gaps } = self.write(
-            chosen.name(),
-            &PreparedServer::without_variables(Server { transport: blank, options }),
-            self.dialect,
-        );
+        let added = PreparedServer::without_variables(Server { transport: blank, options });
+        let Written { mut entry, gaps } = self.write(chosen.name(), &added, self.dialect);
         entry.retain(|key, _| !["type", "command", "args"].contains(&key.as_str()));
         (gaps.is_empty() && !needs_relay).then(|| Routed {
             route: Route::Own,
@@ -190,7 +185,7 @@ impl Router<'_> {
         match (&mut seen.definition.transport, route) {
             (Transport::Remote(remote), Route::Helper) => {
                 remote.headers_helper = Some(shell_line([own_program()?.as_str(), "headers", &file.path]));
-                remote.headers.retain(|header, _| !gaps.contains(&header_gap(header)));
+                remote.headers.retain(|header, _| !gaps.contains(&Gap::Value(Field::Header(header))));
             }
             (transport, Route::Shim) => *transport = hidden_verb("shim", &file, forwarded)?,
             (transport, _) => {
@@ -231,10 +226,6 @@ impl Router<'_> {
         let seen = PreparedServer::without_variables(Server { transport, options: Options::default() });
         Ok(self.routed(OWN_SERVER, Route::Relay, seen, &master::DIALECT, file))
     }
-}
-
-fn header_gap(name: &str) -> Gap {
-    Gap::Value(Field::Header(name).to_string())
 }
 
 fn hidden_verb(verb: &str, file: &RunFile, pass_env: Vec<String>) -> Result<Transport> {
