@@ -268,7 +268,7 @@ impl Editor {
         let old = self.text_as_opened();
         let new = self.root.to_string();
         write(&self.target, &new, self.is_teams)?;
-        Ok(crate::state::old_copies::remove_after_edit(&self.context, old, &new))
+        Ok(crate::state::secrets::old_copies::remove_after_edit(&self.context, old, &new))
     }
 
     /// The name of the file's server, settings or group that the user means.

@@ -11,7 +11,7 @@ use crate::catalog::edit::{check_name, for_master};
 use crate::config::server::Kind;
 use crate::editing::add::{Addition, PASTED, nothing_to_add, read_snippet, usage};
 use crate::net::registry::listing::Via;
-use crate::state::secret_file::NewSecretFiles;
+use crate::state::secrets::file::NewSecretFiles;
 use crate::ui::from_registry::FromRegistry;
 
 const ENV_HELP: &str =

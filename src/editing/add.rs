@@ -21,7 +21,7 @@ use crate::config::document::{self, Format, SIZE_LIMIT};
 use crate::config::entry::Entry;
 use crate::config::server::Kind;
 use crate::config::server_settings::ServerSettings;
-use crate::state::secret_file::NewSecretFiles;
+use crate::state::secrets::file::NewSecretFiles;
 use crate::ui;
 
 // The flags of `add` that apply wherever the definition comes from. The first four go into each entry.

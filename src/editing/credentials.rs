@@ -9,8 +9,8 @@ use crate::config::credential::{Credential, literals};
 use crate::config::references::syntax::Syntax;
 use crate::config::references::template::{Part, Template};
 use crate::config::server::Kind;
-use crate::state::old_copies;
-use crate::state::secret_file::NewSecretFiles;
+use crate::state::secrets::file::NewSecretFiles;
+use crate::state::secrets::old_copies;
 use crate::ui;
 
 pub fn move_credentials(context: &Context) -> Result<()> {

@@ -14,7 +14,7 @@ use crate::catalog::edit::{self, follow_links};
 use crate::catalog::{Catalog, master};
 use crate::config::document::{SIZE_LIMIT, read_text};
 use crate::select::group_members;
-use crate::state::old_copies;
+use crate::state::secrets::old_copies;
 use crate::ui;
 use crate::ui::prompt::Prompt;
 

@@ -23,7 +23,7 @@ use crate::net::registry::api::Registry;
 use crate::net::registry::definition::define;
 use crate::net::registry::inputs::{Answers, Question};
 use crate::net::registry::listing::{Listing, Status, Via};
-use crate::state::secret_file::NewSecretFiles;
+use crate::state::secrets::file::NewSecretFiles;
 use crate::wire::transport;
 
 /// The input that chooses among a listing's remotes.

@@ -10,10 +10,10 @@ use std::path::PathBuf;
 
 use super::addons::{self, skill_key};
 use super::extensions::{self, Extensions, LIST_FLAG, OURS};
-use super::installation::{Installation, RUN_SETUP, is_set_up};
 use super::name_rules::file_with_rule;
 use super::placeholders::{List, SERVERS, SKILLS};
 use super::settings::{ALLOW, Settings};
+use super::setup::installation::{Installation, RUN_SETUP, is_set_up};
 use super::slot::{self, Slot};
 use super::{DIALECT, files};
 use crate::base::paths::{Context, abbreviated};
@@ -47,7 +47,7 @@ pub static AGENT: Agent = Agent {
     read: |launch| Ok(Box::new(Gemini::read(launch)?)),
     sending: |_| super::sending::RULE,
     addons: addons::read,
-    checkup: |context| Ok(super::installation::is_set_up(context)?.then_some("is set up to take a selection")),
+    checkup: |context| Ok(is_set_up(context)?.then_some("is set up to take a selection")),
     ..Agent::BASE
 };
 

@@ -5,7 +5,6 @@ pub mod addons;
 mod conversations;
 pub mod extensions;
 pub mod files;
-pub mod installation;
 pub mod name_rules;
 pub mod placeholders;
 pub mod sending;

@@ -7,7 +7,7 @@ use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::catalog::edit::{self, follow_links};
 use crate::clients::gemini::files::users_settings;
-use crate::clients::gemini::installation::Installation;
+use crate::clients::gemini::setup::installation::Installation;
 use crate::clients::gemini::setup::{EMPTY, find_gemini, run_gemini, to_install, to_undo};
 use crate::config::document::{SIZE_LIMIT, read_text};
 use crate::ui;

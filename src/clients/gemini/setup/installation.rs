@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::extensions::{self, MANIFEST, OURS, link_target};
-use super::files::{NAME, home, users_settings};
-use super::placeholders::{self, List, SERVERS};
-use super::slot::Slot;
 use crate::base::files;
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
+use crate::clients::gemini::extensions::{self, MANIFEST, OURS, link_target};
+use crate::clients::gemini::files::{NAME, home, users_settings};
+use crate::clients::gemini::placeholders::{self, List, SERVERS};
+use crate::clients::gemini::slot::Slot;
 use crate::config::document::read_or_skip;
 
 pub const RUN_SETUP: &str = "run `mcpsel setup gemini`; it shows what it would change, and asks first";

@@ -1,20 +1,22 @@
 //! The changes that let Gemini CLI take a selection, and those that undo them.
 
+pub mod installation;
+
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::adapter::AGENT;
-use super::addons::skills;
-use super::files::users_settings;
-use super::installation::{Installation, link_path};
-use super::placeholders::{self, SERVERS, SKILLS};
 use crate::base::paths::{Context, abbreviated, utf8};
 use crate::base::patience;
 use crate::base::problem::{Problem, Result};
 use crate::base::text::{printable, shell_line};
 use crate::clients::agent::plan::Plan;
+use crate::clients::gemini::adapter::AGENT;
+use crate::clients::gemini::addons::skills;
+use crate::clients::gemini::files::users_settings;
+use crate::clients::gemini::placeholders::{self, SERVERS, SKILLS};
 use crate::config::document::read_or_skip;
+use installation::{Installation, link_path};
 
 /// Placeholders beyond one for each server or skill that Gemini has now, for other projects and later additions.
 const SPARE_PLACEHOLDERS: usize = 16;

@@ -8,12 +8,12 @@ use std::collections::BTreeSet;
 use std::fs::Metadata;
 use std::path::Path;
 
-use super::{run_file, secret_file};
 use crate::base::files::read_record;
 use crate::base::mask::tokens::{Role, tokens};
 use crate::base::paths::{Context, abbreviated};
 use crate::base::text::has_word;
 use crate::config::credential;
+use crate::state::run_file;
 
 /// For an edit, which knows exactly the values that it took out. Returns a line for each secret's file among them.
 /// That file stays, since it may be the only copy, and a session or another master file may still read it.
@@ -22,7 +22,7 @@ pub fn remove_after_edit(context: &Context, old_text: &str, new_text: &str) -> V
     run_file::retire(context, |contents| !texts(contents, &[Role::Value]).is_disjoint(&retired));
     remove(context);
     let files = retired.iter().filter_map(|text| Some(context.path(text.strip_prefix("file:")?)));
-    let own = files.filter(|file| file.starts_with(secret_file::folder(context)) && file.exists());
+    let own = files.filter(|file| file.starts_with(super::file::folder(context)) && file.exists());
     own.map(|file| {
         format!("its secret is still in {}; delete that file if nothing else uses it", abbreviated(&file))
     })
