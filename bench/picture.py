@@ -32,6 +32,7 @@ SERVERS = {
     "playwright": ("playwright-mcp", "Drives a browser"),
     "thinking": ("mcp-server-sequential-thinking", "Plans step by step"),
 }
+SKILLS = {"deploy": "Rolls out a release", "pdf": "Reads, fills in and merges PDF files"}
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,9 @@ class Terminal:
         servers = {name: {"command": program, "description": text} for name, (program, text) in SERVERS.items()}
         master = {"mcpServers": servers, "groups": {"work": ["memory", "files"]}}
         (home / ".mcp-master.json").write_text(json.dumps(master))
+        for name, text in SKILLS.items():
+            (folder_of_skill := home / ".claude/skills" / name).mkdir(parents=True)
+            (folder_of_skill / "SKILL.md").write_text(f"---\nname: {name}\ndescription: {text}\n---\n")
         (home / ".bashrc").write_text("PS1='$ '\neval \"$(mcpsel init bash claude)\"\n")
         self.tmux("-f", "/dev/null", "new-session", "-d", "-x", str(COLUMNS), "-y", str(ROWS), "exec bash")
 
@@ -104,9 +108,9 @@ def scenes(terminal: Terminal) -> Iterator[tuple[str, list[str]]]:
     terminal.run("mcpsel", "test")
     terminal.type("C-l", until=r"\$")
     terminal.type("claude +mem", "Tab", until=r"\+memory")
-    yield "TAB completes your servers", terminal.type("+", "Tab", "Tab", until=r"\+thinking[\s\S]*\$ claude")
+    yield "TAB completes your servers and skills", terminal.type("+", "Tab", "Tab", until=r"\+thinking[\s\S]*\$ claude")
     terminal.type("C-u", "C-l", "claude +", "Enter", until="Drives a browser")
-    yield "A lone + opens the picker", terminal.type("mem", "Space", "play", "Space", until=r"2 selected")
+    yield "A lone + opens the picker", terminal.type("mem", "Space", "pdf", "Space", until="only 1 skill")
     terminal.type("C-c", until=r"(?m)^\$$")
     for folder, selectors in SESSIONS.items():
         terminal.tmux("new-window", "-c", str(terminal.project.parent / folder), "exec bash")

@@ -29,7 +29,7 @@ use crate::watch::control;
 #[command(
     version,
     arg_required_else_help = true,
-    override_usage = "mcpsel [--config FILE] <COMMAND>\n       mcpsel [--config FILE] +SERVER... [AGENT'S ARGS]..."
+    override_usage = "mcpsel [--config FILE] <COMMAND>\n       mcpsel [--config FILE] +NAME... [AGENT'S ARGS]..."
 )]
 struct Cli {
     /// The master file, or any client's config
@@ -41,27 +41,27 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Verb {
-    /// Launch an agent with a selection of servers
+    /// Launch an agent with a selection, as a script must
     Run(cmd::run::Args),
-    /// List servers and groups, or show one in full
+    /// List servers, skills, plugins and groups, or show one in full
     #[command(visible_alias = "ls")]
     List(cmd::list::Args),
     /// Print the shell code that makes `claude +NAME` and TAB work
     Init(cmd::init::Args),
     /// Show or save what a plain launch loads in this project
     Use(cmd::use_::Args),
-    /// Add a server to your own list, the master file
+    /// Add a server for every agent; --sandbox keeps it from your files
     Add(cmd::add::Args),
     /// Find servers in the MCP registry
     Search(cmd::search::Args),
-    /// Open the master file in your editor, and check the result
+    /// Open the master file, your own list of servers and settings
     Edit,
     /// Rename a server or group; groups, defaults and logins follow
     Rename(cmd::rename::Args),
     /// Remove servers or groups from the master file
     #[command(visible_alias = "rm")]
     Remove(cmd::remove::Args),
-    /// Give several servers one name
+    /// Give several servers, skills or plugins one name
     Group(cmd::group::Args),
     /// Copy other clients' servers into the master file
     Import(cmd::import::Args),

@@ -1,4 +1,4 @@
-//! mcpsel starts an AI agent with just the MCP servers that were named.
+//! mcpsel starts an AI agent with just the MCP servers and skills that were named.
 
 mod base;
 mod catalog;

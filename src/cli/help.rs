@@ -30,7 +30,7 @@ const SELECTORS: &[(&str, &str)] = &[
 ];
 
 /// With these, `--help` has to fit in 35 lines.
-const EVERYDAY_VERBS: &[&str] = &["list", "optimize", "use", "add", "group", "edit", "ps", "doctor", "test"];
+const EVERYDAY_VERBS: &[&str] = &["list", "optimize", "use", "add", "group", "edit", "setup", "ps", "doctor", "test"];
 const EVERYDAY_SELECTORS: &[&str] =
     &["+jira", "+-slack", "+github:a,b", "+skill/pdf", "+plugin/kit", "+", "++all", "++dry"];
 
@@ -38,6 +38,7 @@ const EXAMPLES: &[(&str, &str)] = &[
     (r#"eval "$(mcpsel init zsh)""#, "last in ~/.zshrc; see `mcpsel init --help`"),
     ("claude +jira +slack", "start Claude with just these servers"),
     ("codex +jira +skill/pdf", "start Codex with one server and one skill"),
+    ("claude -c", "resume, with the selection that it had"),
     (r#"mcpsel run claude +jira -p "…""#, "launch from a script"),
     ("command claude", "launch without mcpsel"),
 ];

@@ -8,7 +8,7 @@ use crate::editing::group;
 pub struct Args {
     /// The group; one that exists is replaced, or extended if it is its own first selector
     name: String,
-    /// Its servers and groups, such as `+jira +work +-slack +github:get_issue`
+    /// Its members, such as `+jira +work +-slack +github:get_issue +skill/pdf`
     #[arg(required = true)]
     selectors: Vec<String>,
     /// Write it to the project's .mcpsel.json, for the whole team

@@ -17,7 +17,7 @@ use crate::ui::{details, listing};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// One server or group to show in full, with its values masked
+    /// One server, group, skill or plugin to show in full, with secrets masked; `skill/` shows all skills
     name: Option<String>,
     /// Print JSON
     #[arg(long)]

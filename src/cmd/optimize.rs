@@ -12,9 +12,9 @@ use crate::ui;
 use crate::ui::prompt::Prompt;
 
 #[derive(clap::Args)]
-#[command(after_help = "It starts each stdio server, shows what it would change, and asks once. It makes \
-    servers lazy, pins npx and uvx, and caches their lists for each installed agent. A server that works \
-    without being called stays eager. The settings go into the master file, and no other program's file changes.")]
+#[command(after_help = "It tries each local server, shows what it would change, and asks once. From then \
+    on a server starts at its first use, and npx and uvx servers are installed once. One that works without \
+    being called still starts at launch. The settings go into the master file, and no other program's file changes.")]
 pub struct Args {
     /// The servers [default: ++all; with --undo, every one that was optimized]
     selectors: Vec<String>,

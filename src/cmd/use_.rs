@@ -18,7 +18,7 @@ use crate::ui;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// What a launch with no selector should load here, such as `+jira +slack`
+    /// What a launch with no selector should load here, such as `+jira +skill/pdf`
     selectors: Vec<String>,
     /// For this folder and those below it, not the whole project
     #[arg(long)]
