@@ -10,6 +10,7 @@ use super::proposal::{Change, Failed, Proposal};
 use crate::base::problem::{Problem, Result};
 use crate::base::text::{counted, printable};
 use crate::config::server::Share;
+use crate::ui;
 use crate::ui::cost::time;
 use crate::ui::prompt::Prompt;
 use crate::ui::table::{Column, Table};
@@ -97,8 +98,9 @@ pub fn ask(prompt: Option<Prompt>, changes: &mut [Change]) -> Result<()> {
         let saving = bytes(change.findings.footprint.memory);
         (format!("{}: {how}; saves {saving} for each further session", change.name()), change.is_ticked)
     };
-    let question = "Enter makes these changes, and Esc none. To share a server that keeps no state for its client, \
-        first tick it with Space";
+    ui::note("a server that keeps no state for its client can also be shared");
+    // The list erases only one line of its question, so that has to fit in 80 columns.
+    let question = "Enter makes these changes, and Esc none. Space ticks a server to share";
     let ticks = prompt.tick(question, &offers.iter().map(item).collect::<Vec<_>>())?;
     offers.iter_mut().enumerate().for_each(|(at, change)| change.is_ticked = ticks.contains(&at));
     Ok(())

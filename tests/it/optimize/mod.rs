@@ -116,7 +116,7 @@ fn a_server_that_fails_is_left_as_it_was_and_the_others_go_on() {
 #[test]
 fn nothing_changes_without_a_yes() {
     let home = in_claudes_config(&[("a", &[])]);
-    home.run("optimize").fails(2, &["lazy", "add `--yes`"]);
+    home.run("optimize").fails(2, &["starts at first use", "add `--yes`"]);
     let mut terminal = Terminal::sh(&home, "mcpsel optimize", 200);
     terminal.shows("Enter makes these changes").press("\x1b");
     assert_eq!(terminal.exit_code(), Some(130));
