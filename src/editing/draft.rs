@@ -20,7 +20,8 @@ use crate::ui::prompt::Prompt;
 
 const NEW_FILE: &str = r#"{
   "mcpServers": {
-    // "memory": { "command": "npx", "args": ["-y", "@modelcontextprotocol/server-memory"] }
+    // "memory": { "command": "npx", "args": ["-y", "@modelcontextprotocol/server-memory"] },
+    // "notes": { "sandbox": true }    // only a setting, for a server in an agent's own config
   },
   "groups": {},
   "includeClients": true
