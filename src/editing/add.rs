@@ -242,6 +242,10 @@ pub fn read_snippet(context: &Context, name: Option<&str>, text: &str) -> Result
 pub fn nothing_to_add(name: &str) -> Problem {
     usage(&format!("`{name}` is only a name; a command, a URL or JSON has to come with it"))
         .help(format!("to find it in the MCP registry, run `mcpsel search {}`", shell_word(name)))
+        .help(format!(
+            r#"for a server that you have, run `mcpsel edit` and write its setting, as in {}: {{ "sandbox": true }}"#,
+            json!(name)
+        ))
 }
 
 pub fn usage(fault: &str) -> Problem {
