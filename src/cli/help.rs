@@ -30,7 +30,8 @@ const SELECTORS: &[(&str, &str)] = &[
 ];
 
 /// With these, `--help` has to fit in 35 lines.
-const EVERYDAY_VERBS: &[&str] = &["list", "optimize", "use", "add", "group", "edit", "setup", "ps", "doctor", "test"];
+const EVERYDAY_VERBS: &[&str] =
+    &["list", "optimize", "use", "add", "group", "edit", "setup", "ps", "doctor", "test"];
 const EVERYDAY_SELECTORS: &[&str] =
     &["+jira", "+-slack", "+github:a,b", "+skill/pdf", "+plugin/kit", "+", "++all", "++dry"];
 

@@ -57,7 +57,10 @@ fn a_refused_edit_changes_nothing() {
         ("remove jira slakc", "`slack`"),
         ("add work --force -- true", "another `work`"),
         ("add context7", "`context7` is only a name"),
-        ("add jira --sandbox", r#"run `mcpsel edit` and write its setting, as in "jira": { "sandbox": true }"#),
+        (
+            "add jira --sandbox",
+            r#"run `mcpsel edit` and write its setting, as in "jira": { "sandbox": true }"#,
+        ),
         ("rename jria x", "`jira`"),
         ("rename jira slack", "has a `slack` already"),
         ("rename jira work", "has a `work` already"),
