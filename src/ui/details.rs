@@ -37,14 +37,10 @@ pub fn of_server(row: &Row, definition: &Map<String, Value>, ways: &[(&str, Stri
 pub fn of_group(selector: &str, picks: &Picks, rows: &[&Row]) -> String {
     let cost: Option<Cost> = rows.iter().map(|row| row.cost).sum();
     let unmeasured = || format!("not all measured yet; run `mcpsel test {}`", pasteable(selector));
-    heading(
-        selector,
-        "a group",
-        &[
-            (if picks.addons.is_empty() { "servers" } else { "members" }, members_line(picks)),
-            ("cost", cost.map_or_else(unmeasured, Cost::summary)),
-        ],
-    )
+    let mut facts = vec![(if picks.addons.is_empty() { "servers" } else { "members" }, members_line(picks))];
+    // Skills and plugins have their costs in a table of their own.
+    facts.extend((!picks.has_only_addons()).then(|| ("cost", cost.map_or_else(unmeasured, Cost::summary))));
+    heading(selector, "a group", &facts)
 }
 
 fn heading(selector: &str, about: &str, facts: &[(&str, String)]) -> String {

@@ -27,7 +27,7 @@ struct Installed {
 }
 
 pub fn read(context: &Context, line: &Line) -> Box<dyn Addons> {
-    let all = files::settings(context);
+    let all = files::settings_for_addons(context);
     let settings = all.iter().filter(|layer| layer.owner != Owner::Project || is_trusted(context, &all));
     Box::new(Installed {
         context: context.clone(),

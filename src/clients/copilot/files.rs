@@ -7,14 +7,27 @@ use crate::base::paths::Context;
 use crate::clients::agent::{Layers, Owner};
 use crate::config::document::{Format, Node, read_or_skip};
 
+const IN_PROJECT: &str = ".github/copilot";
+
 pub fn settings(context: &Context) -> Layers {
+    settings_with(context, &[IN_PROJECT])
+}
+
+/// It also switches plugins as a project's settings for Claude say.
+pub fn settings_for_addons(context: &Context) -> Layers {
+    settings_with(context, &[".claude", IN_PROJECT])
+}
+
+fn settings_with(context: &Context, in_project: &[&str]) -> Layers {
     let mut settings = Layers::new(Format::Jsonc);
     for file in ["config.json", "settings.json"] {
         settings.read_or_skip(&home(context).join(file), Owner::User);
     }
-    for folder in context.project_folders() {
+    for folder in
+        context.project_folders().flat_map(|folder| in_project.iter().map(|inner| folder.join(inner)))
+    {
         for file in ["settings.json", "settings.local.json"] {
-            settings.read_or_skip(&folder.join(".github/copilot").join(file), Owner::Project);
+            settings.read_or_skip(&folder.join(file), Owner::Project);
         }
     }
     let managed = context.os.managed_folder("github-copilot", "GitHubCopilot");

@@ -129,9 +129,13 @@ impl Extensions {
     }
 
     pub fn server_names(&self, extension: &Addon) -> Vec<String> {
-        let manifest = read_or_skip(self.manifest_path(&extension.path));
+        let path = self.manifest_path(&extension.path);
+        if path.ends_with("plugin.json") {
+            return plugin_servers(&extension.path);
+        }
+        let manifest = read_or_skip(path);
         let declared = manifest.iter().flat_map(|root| root.members_at(&["mcpServers"]));
-        declared.map(|server| server.name().to_owned()).chain(plugin_servers(&extension.path)).collect()
+        declared.map(|server| server.name().to_owned()).collect()
     }
 
     /// A skill is switched off by its name, which would take an extension's skill of that name along. `key` gives

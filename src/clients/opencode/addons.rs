@@ -1,7 +1,7 @@
 //! The skills and plugins of `OpenCode` and its forks. A permission rule hides a skill. Plugins are scripts, which
 //! can only be switched off all together.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
@@ -178,8 +178,8 @@ pub fn switch(
     let mut permission = variant.permission(context)?.map_or_else(|| json!({}), |users| users.to_json());
     deny(map_at(&mut permission, &["permission", OUR_KEY]));
     plan.env.push((variant.variable("PERMISSION"), permission["permission"].to_string().into()));
-    for agent in agents_allowing_skills(variant, settings, context) {
-        deny(map_at(inline, &["agent", &agent, "permission", OUR_KEY]));
+    for (section, agent) in agents_allowing_skills(variant, settings, context) {
+        deny(map_at(inline, &[section, &agent, "permission", OUR_KEY]));
     }
     Ok(())
 }
@@ -198,20 +198,26 @@ fn switch_plugins(variant: &Variant, plugins: &Change, plan: &mut Plan) -> Resul
     Ok(())
 }
 
-/// The names of `OpenCode`'s agents, in its settings or in Markdown files, whose own rules would show a skill again.
-fn agents_allowing_skills(variant: &Variant, settings: &Layers, context: &Context) -> Vec<String> {
-    let active = settings.iter().filter(|layer| layer.is_active);
-    let defined = active.flat_map(|layer| layer.root.members_at(&["agent"]));
-    let mut names: Vec<_> =
-        defined.filter(|agent| allows_a_skill(&agent.value)).map(|agent| agent.name().to_owned()).collect();
+/// `OpenCode`'s agents whose own rules would show a skill again, each by its section of the config and its name.
+fn agents_allowing_skills(
+    variant: &Variant,
+    settings: &Layers,
+    context: &Context,
+) -> Vec<(&'static str, String)> {
+    let mut agents = Vec::new();
+    for section in ["agent", "mode"] {
+        let active = settings.iter().filter(|layer| layer.is_active);
+        let defined = active.flat_map(|layer| layer.root.members_at(&[section]));
+        let allowing = defined.filter(|agent| allows_a_skill(&agent.value));
+        agents.extend(allowing.map(|agent| (section, agent.name().to_owned())));
+    }
     for folder in variant.agent_folders(context) {
-        names.extend(front_matters(&folder).into_iter().filter_map(|(path, head)| {
+        agents.extend(front_matters(&folder).into_iter().filter_map(|(path, head)| {
             let agent = document::parse(&path, head, Format::Yaml).ok().filter(allows_a_skill)?;
-            let named = agent.get("name").and_then(Node::as_str).map(Path::new).map(Path::to_owned);
-            let name = named.or_else(|| Some(path.strip_prefix(&folder).ok()?.with_extension("")))?;
-            name.into_os_string().into_string().ok()
+            let by_path = path.strip_prefix(&folder).ok()?.with_extension("");
+            Some(("agent", agent.get("name").and_then(Node::as_str).or(by_path.to_str())?.to_owned()))
         }));
     }
-    names.retain(|name| !name.contains('{'));
-    names
+    agents.retain(|(_, name)| !name.contains('{'));
+    agents
 }

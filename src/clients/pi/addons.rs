@@ -1,8 +1,11 @@
 //! pi's skills and plugins, which are its packages and its single extensions. pi can only stop loading a whole kind
 //! of file, so everything of that kind that is to stay is given to it again by path.
 
+use std::collections::HashMap;
 use std::ffi::OsStr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
 
 use super::resources::{EXTENSIONS, PROMPTS, Resource, SKILLS, Scope, has_flag, trust};
 use crate::base::paths::Context;
@@ -25,8 +28,8 @@ struct Installed {
     trust: Option<bool>,
     /// The strongest first, as in the lists below.
     scopes: Vec<Scope>,
-    skills: Vec<Resource>,
-    plugins: Vec<Resource>,
+    skills: IndexMap<PathBuf, Resource>,
+    plugins: IndexMap<PathBuf, Resource>,
     /// The kinds that the user's own flags switch off.
     kinds_off: Vec<Kind>,
 }
@@ -39,6 +42,13 @@ fn undecided() -> Problem {
     Problem::new("you have not told pi whether to trust this project, which has files that it would load")
         .help("add `--approve` or `--no-approve`, or start plain `pi` here once and answer its question")
         .agents_limit()
+}
+
+/// Of several with one path, the first counts.
+fn by_path(resources: impl Iterator<Item = Resource>) -> IndexMap<PathBuf, Resource> {
+    let mut found = IndexMap::new();
+    resources.for_each(|resource| _ = found.entry(resource.addon.path.clone()).or_insert(resource));
+    found
 }
 
 impl Installed {
@@ -62,25 +72,25 @@ impl Installed {
         let flags = [(Kind::Skill, NO_SKILLS), (Kind::Plugin, NO_EXTENSIONS)].into_iter();
         Self {
             trust,
-            skills: scopes.iter().flat_map(|scope| scope.skills(context)).collect(),
-            plugins,
+            skills: by_path(scopes.iter().flat_map(|scope| scope.skills(context))),
+            plugins: by_path(plugins.into_iter()),
             scopes,
             kinds_off: flags.filter(|(_, flag)| has_flag(line, *flag)).map(|(kind, _)| kind).collect(),
         }
     }
 
-    fn resources(&self, kind: Kind) -> &[Resource] {
+    fn resources(&self, kind: Kind) -> &IndexMap<PathBuf, Resource> {
         if kind == Kind::Skill { &self.skills } else { &self.plugins }
     }
 
-    /// The agent's own of this kind that are to load after the change.
-    fn loaded(&self, kind: Kind, change: &Change) -> Vec<&Resource> {
-        let is_in = |list: &[Addon], addon: &Addon| list.iter().any(|listed| listed.path == addon.path);
-        let loads = |addon: &Addon| {
-            is_in(&change.lifted, addon)
-                || (matches!(self.state(addon), State::On) && !is_in(&change.dropped, addon))
-        };
-        self.resources(kind).iter().filter(|resource| loads(&resource.addon)).collect()
+    /// The agent's own of this kind that are to load after the change, each with whether it was off before.
+    fn loaded(&self, kind: Kind, change: &Change) -> Vec<(&Resource, bool)> {
+        let switched: HashMap<_, _> = change.switched().map(|(addon, is_on)| (&addon.path, is_on)).collect();
+        let loaded = self.resources(kind).iter().filter_map(|(path, resource)| match switched.get(path) {
+            Some(is_on) => is_on.then_some((resource, true)),
+            None => matches!(self.state(&resource.addon), State::On).then_some((resource, false)),
+        });
+        loaded.collect()
     }
 
     /// pi asks nothing about a path on its command line, so a project's goes there only once it is trusted.
@@ -142,20 +152,23 @@ fn has_skills(Resource { addon, filter, .. }: &Resource) -> bool {
 
 impl Addons for Installed {
     fn skills(&self) -> Vec<Addon> {
-        self.skills.iter().map(|skill| skill.addon.clone()).collect()
+        self.skills.values().map(|skill| skill.addon.clone()).collect()
     }
 
     fn plugins(&self) -> Result<Vec<Addon>> {
-        Ok(self.plugins.iter().map(|plugin| plugin.addon.clone()).collect())
+        Ok(self.plugins.values().map(|plugin| plugin.addon.clone()).collect())
     }
 
     fn state(&self, addon: &Addon) -> State {
-        let resource = self.resources(addon.kind).iter().find(|resource| resource.addon.path == addon.path);
-        match resource.and_then(|resource| resource.switched_off.as_ref()) {
+        let Some(resource) = self.resources(addon.kind).get(&addon.path) else { return State::On };
+        // `--no-extensions` leaves a package its skills.
+        let is_off_by_flag =
+            self.kinds_off.contains(&addon.kind) && (addon.kind == Kind::Skill || !has_skills(resource));
+        match &resource.switched_off {
             Some(rule) if addon.owner == Owner::Project => {
                 State::Barred(Exclusion { owner: addon.owner, place: Some(rule.place()) })
             }
-            None if resource.is_none() || !self.kinds_off.contains(&addon.kind) => State::On,
+            None if !is_off_by_flag => State::On,
             _ => State::Off,
         }
     }
@@ -170,9 +183,10 @@ impl Addons for Installed {
     }
 
     fn check(&self, addon: &Addon) -> Result<()> {
-        read_found(&addon.path.join("package.json"), Format::Jsonc)
-            .map(drop)
-            .or_else(|problem| if addon.kind == Kind::Plugin { Err(problem) } else { Ok(()) })
+        if addon.kind == Kind::Plugin {
+            read_found(&addon.path.join("package.json"), Format::Jsonc)?;
+        }
+        Ok(())
     }
 
     fn can_block_tools(&self, plugin: &Addon) -> bool {
@@ -192,7 +206,7 @@ pub fn switch(launch: &Launch, plan: &mut Plan) -> Result<()> {
     let installed = Installed::read(context, line);
     let drops_plugins = !addons.plugins.dropped.is_empty();
     let drops_skills = drops_plugins || !addons.skills.dropped.is_empty();
-    if drops_plugins {
+    if drops_plugins && !has_flag(line, NO_EXTENSIONS) {
         installed.stop_finding(EXTENSIONS, NO_EXTENSIONS, plan)?;
         let built_in = BUILT_IN.iter().filter(|name| installed.is_built_in_on(name));
         plan.flags.extend(built_in.flat_map(|name| ["--extension".into(), name.into()]));
@@ -207,19 +221,19 @@ pub fn switch(launch: &Launch, plan: &mut Plan) -> Result<()> {
     if drops_skills {
         installed.stop_finding(SKILLS, NO_SKILLS, plan)?;
     }
-    let is_lifted =
-        |change: &Change, addon: &Addon| change.lifted.iter().any(|lifted| lifted.path == addon.path);
-    // With the user's own `--no-skills`, no package's skills load anyway.
-    let loses_skills = drops_skills && !installed.kinds_off.contains(&Kind::Skill);
-    for plugin in installed.loaded(Kind::Plugin, &addons.plugins) {
-        if drops_plugins || is_lifted(&addons.plugins, &plugin.addon) || (loses_skills && has_skills(plugin))
-        {
+    for (plugin, is_lifted) in installed.loaded(Kind::Plugin, &addons.plugins) {
+        let loses_skills = drops_skills && has_skills(plugin);
+        if loses_skills && !is_lifted && !installed.kinds_off.is_empty() {
+            return Err(no_exact_way(&format!("keep just a part of `{}`", plugin.addon.word())).help(
+                "leave out `--no-skills` and `--no-extensions`; `+-skill/` and `+-plugin/` do their work",
+            ));
+        }
+        if drops_plugins || is_lifted || loses_skills {
             installed.give_plugin(plugin, plan)?;
         }
     }
-    let skills = installed.loaded(Kind::Skill, &addons.skills).into_iter().map(|skill| &skill.addon);
-    let skills = skills.filter(|skill| drops_skills || is_lifted(&addons.skills, skill));
-    skills
-        .chain(&addons.skills.borrowed)
+    let own = installed.loaded(Kind::Skill, &addons.skills).into_iter();
+    let own = own.filter(|(_, is_lifted)| drops_skills || *is_lifted).map(|(skill, _)| &skill.addon);
+    own.chain(&addons.skills.borrowed)
         .try_for_each(|skill| installed.give("--skill", &skill.path, skill.owner, plan))
 }

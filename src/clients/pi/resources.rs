@@ -1,5 +1,6 @@
 //! What pi loads by itself: the skills, extensions and prompt templates in its folders and its settings, and packages.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::agent_folder;
@@ -145,9 +146,9 @@ impl Scope {
     /// pi does not look inside a skill for more.
     fn skills_in(&self, root: &Path) -> Vec<Addon> {
         let mut skills = skills_below(root, self.owner);
-        let (folders, is_ignored) =
-            (Vec::from_iter(skills.iter().map(|skill| skill.path.clone())), ignored_in(root));
-        let is_inside = |path: &Path| folders.iter().any(|folder| folder != path && path.starts_with(folder));
+        let folders = HashSet::<PathBuf>::from_iter(skills.iter().map(|skill| skill.path.clone()));
+        let is_inside = |path: &Path| path.ancestors().skip(1).any(|folder| folders.contains(folder));
+        let is_ignored = ignored_in(root);
         skills.retain(|skill| !is_inside(&skill.path) && !is_ignored(&skill.path));
         skills
     }

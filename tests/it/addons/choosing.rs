@@ -36,7 +36,7 @@ fn each_kind_is_chosen_by_itself() {
 #[test]
 fn a_launch_that_changes_nothing_adds_nothing() {
     let home = home();
-    assert_eq!(home.claude("+plugin/kit +plugin/misc -p hi").args(), ["-p", "hi"]);
+    assert_eq!(home.claude("+plugin/kit +plugin/misc -c -p hi").args(), ["-c", "-p", "hi"]);
 }
 
 #[test]
@@ -204,7 +204,8 @@ fn the_users_settings_flag_is_merged() {
     let call = home.claude(&format!("--settings '{given}' +-skill/lint -p hi"));
     let mut merged = given;
     merged["skillOverrides"]["lint"] = "off".into();
-    assert_eq!((settings(&call), &call.args()[1..]), (merged, &["-p".to_owned(), "hi".into()][..]));
+    assert_eq!(settings(&call), merged);
+    assert_eq!(call.args().iter().filter(|arg| arg.starts_with("--settings")).count(), 1);
     home.refuses(
         r#"+-skill/lint --settings '{"skillOverrides": {"init": false}}'"#,
         &["skillOverrides.init"],

@@ -27,6 +27,8 @@ fn names(word: &str, count: usize) -> impl Iterator<Item = String> {
 fn the_request_is_as_with_only_the_chosen_installed(agent: &Agent) {
     let (name, home) = (agent.name, &agent.home);
     let has_scripts = ["opencode", "kilo"].contains(&name);
+    // Gemini also sends the names of the files in the project.
+    home.write("project/.gitignore", ".gemini/\n");
     home.install_skill(name, "pdf");
     home.install_project_skill(name, "deploy");
     home.install_plugin(name, "kit");

@@ -47,7 +47,7 @@ fn copilot_is_given_no_plugin_of_a_project_that_it_does_not_trust() {
     home.write("project/market/theirs/plugin.json", json!({ "name": "theirs" }));
     let market = json!({ "local": { "source": { "source": "directory", "path": "market" } } });
     let settings = json!({ "extraKnownMarketplaces": market, "enabledPlugins": { "theirs@local": true } });
-    home.write("project/.github/copilot/settings.json", settings);
+    home.write("project/.claude/settings.json", settings);
     home.run("run copilot +-plugin/kit").succeeds();
     assert_eq!(home.call().args(), [""; 0]);
 
@@ -79,6 +79,7 @@ fn a_choice_of_skills_does_not_go_into_qwens_container() {
 fn pi_is_not_given_files_that_the_settings_may_keep_out() {
     let home = stubbed("pi", "pdf");
     let folder = home.path(&home.install_plugin("pi", "kit"));
+    home.run("run pi +-skill/pdf -ne").fails(2, &["keep just a part of `plugin/kit`"]);
     home.write(&settings_file("pi"), json!({ "packages": [{ "source": folder, "extensions": [] }] }));
     home.run("run pi +-skill/pdf").fails(2, &["keep `plugin/kit` as it is", "+-plugin/kit"]);
     home.run("run pi +-skill/pdf +-plugin/kit").succeeds();

@@ -5,7 +5,8 @@ use serde_json::json;
 use super::unattended;
 use crate::harness::Ran;
 use crate::harness::agents::Agent;
-use crate::harness::real::{offline, write_in_private_etc};
+use crate::harness::model::marks;
+use crate::harness::real::{offline, tool, write_in_private_etc};
 use crate::harness::skills::settings_file;
 
 /// An agent with these skills and plugins, the plugin `guard`, the server `jira`, and Claude's skill `lent`.
@@ -104,12 +105,14 @@ fn opencode_or_kilo(name: &'static str) {
         );
         agent.home.write_skill("more", "mine");
         agent.home.write_skill("more", "unwanted");
+        let helper = "---\nmode: primary\npermission:\n  skill:\n    unwanted: allow\n---\nHelp.\n";
+        agent.home.write(&format!(".config/{name}/agents/helper.md"), helper);
         let prefix = name.to_uppercase();
         agent.home.set(&format!("{prefix}_PERMISSION"), r#"{"skill": {"banned": "deny"}}"#);
         agent.launch("+skill/denied").fails(2, &["your settings for this agent exclude it"]);
         agent.launch("+-plugin/").fails(2, &["but keep `plugin/guard`", "+-plugin/kit +-plugin/guard"]);
         assert_eq!(
-            had(agent, "+jira +skill/pdf +skill/mine +skill/lent +-plugin/kit +-plugin/guard"),
+            had(agent, "--agent helper +jira +skill/pdf +skill/mine +skill/lent +-plugin/kit +-plugin/guard"),
             ["lent mine pdf", "jira", ""]
         );
         if cfg!(target_os = "linux") {
@@ -222,10 +225,25 @@ fn pi() {
         home.write(".pi/agent/mcp.json", agent.file_with(json!({ "own": home.tagged("own") }), json!({})));
         home.run("run pi +-plugin/kit +-plugin/guard -p /hi").succeeds();
         let request = agent.model.requests().remove(0);
-        let marks = |kind| crate::harness::model::marks(&request, kind);
         assert_eq!(
-            [marks("mark"), marks("tag"), home.hooks_ran()],
+            [marks(&request, "mark"), marks(&request, "tag"), home.hooks_ran()],
             ["other pdf single sparesk template", "own", "spare"]
         );
+    });
+}
+
+/// To switch a plugin off, mcpsel has to switch off all extensions and name the built-in ones again.
+#[test]
+fn pi_keeps_each_of_its_built_in_extensions() {
+    with_agent("pi", "", "", |agent| {
+        let program = std::fs::canonicalize(tool("pi").unwrap()).unwrap();
+        let index = std::fs::read_to_string(program.with_file_name("../extensions/index.js")).unwrap();
+        let names = index.split("{ name: \"").skip(1).filter_map(|rest| rest.split('"').next());
+        let names = Vec::from_iter(names.map(|name| format!("--extension builtin:{name} ")));
+        assert!(names.len() > 3, "{index}");
+        agent
+            .launch("+-plugin/guard ++dry")
+            .succeeds()
+            .says(&Vec::from_iter(names.iter().map(String::as_str)));
     });
 }
