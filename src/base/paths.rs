@@ -140,6 +140,12 @@ impl Context {
     pub fn main_work_tree(&self) -> PathBuf {
         main_work_tree_of(&self.project).unwrap_or_else(|| self.project.clone())
     }
+
+    /// The file in which git lists what it tracks in the project.
+    pub fn git_index(&self) -> Option<PathBuf> {
+        let git = self.project.join(".git");
+        Some(path_in_file(&git, "gitdir:").unwrap_or(git).join("index")).filter(|index| index.is_file())
+    }
 }
 
 /// Any archive can hold a `.git` file that names somebody's repository. So a worktree counts only if

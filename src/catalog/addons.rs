@@ -21,16 +21,16 @@ pub struct Installed {
 
 impl Installed {
     pub fn read(agent: &'static Agent, kind: Kind, context: &Context, line: &Line) -> Result<Self> {
-        Self { agent, finder: (agent.addons)(context, line)?.into(), items: Vec::new() }.of_kind(kind)
+        Ok(Self { agent, finder: (agent.addons)(context, line)?.into(), items: Vec::new() }.of_kind(kind))
     }
 
     /// The same agent's items of this kind.
-    pub fn of_kind(&self, kind: Kind) -> Result<Self> {
+    pub fn of_kind(&self, kind: Kind) -> Self {
         let items = match kind {
             Kind::Skill => self.finder.skills(),
-            Kind::Plugin => self.finder.plugins()?,
+            Kind::Plugin => self.finder.plugins(),
         };
-        Ok(Self { agent: self.agent, finder: self.finder.clone(), items })
+        Self { agent: self.agent, finder: self.finder.clone(), items }
     }
 
     /// Those of every agent but one. An agent whose settings cannot be read has none.

@@ -5,14 +5,15 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use super::nested_skills;
 use super::plugins::{ENABLED, Plugin, folders_among_skills, has_manifest};
 use super::state_file::switched_off;
 use super::{DIALECT, files, sources};
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::base::text::pasteable;
-use crate::clients::agent::addons::item::SEARCH_LIMIT;
-use crate::clients::agent::addons::{Addon, Addons, Kind, State, Switches, hooks, skills_in};
+use crate::clients::agent::addons::search::SEARCH_LIMIT;
+use crate::clients::agent::addons::{Addon, Addons, State, Switches, hooks, skills_in};
 use crate::clients::agent::{Exclusion, Layer, Layers, Line, Owner};
 use crate::config::document::Node;
 use crate::config::source::{Scope, SourceOrBroken};
@@ -47,7 +48,7 @@ impl Claude {
     }
 
     fn plugin(&self, addon: &Addon) -> Option<&Plugin> {
-        self.all_plugins().iter().find(|plugin| addon.kind == Kind::Plugin && plugin.id == addon.id)
+        self.all_plugins().iter().find(|plugin| plugin.id == addon.id)
     }
 
     fn reads(&self, source: &str) -> bool {
@@ -83,6 +84,31 @@ impl Claude {
             && file.path() != files::config_folder(&self.context).join("settings.json")
     }
 
+    /// `rule` is an administrator's that may bar it.
+    fn state_of(&self, addon: &Addon, plugin: Option<&Plugin>, rule: Option<&Node>) -> State {
+        let path = [if plugin.is_some() { ENABLED } else { OVERRIDES }, &addon.id];
+        let switch = self.settings.iter().rev().find_map(|file| Some((file, file.root.at(&path)?)));
+        let is_off = |node: &Node| node.as_bool() == Some(false) || node.as_str() == Some("off");
+        match (switch, rule) {
+            // mcpsel cannot always tell whether a list of marketplaces bars a plugin, so one that is on may load.
+            (_, Some(rule)) if !plugin.is_some_and(|plugin| plugin.is_enabled) => {
+                State::Barred(Exclusion { owner: Owner::Administrator, place: Some(rule.place()) })
+            }
+            (Some((file, node)), _) if is_off(node) && self.is_hosts(file) => {
+                State::Barred(Exclusion::BY_FLAG)
+            }
+            // `/plugin` and `/skills` write the user's own choices for a project into its local file.
+            (Some((file, node)), _) if is_off(node) => {
+                let is_users = file.owner == Owner::User || file.path().ends_with("settings.local.json");
+                if is_users { State::Off } else { State::Barred(Exclusion::by(file, node)) }
+            }
+            (Some((file, node)), _) if file.is_administrators() => State::Forced(Some(node.place())),
+            _ if addon.owner == Owner::Administrator || self.is_on_command_line(addon) => State::Forced(None),
+            _ if plugin.is_some_and(|plugin| !plugin.is_enabled) => State::Off,
+            _ => State::On,
+        }
+    }
+
     fn is_on_command_line(&self, addon: &Addon) -> bool {
         let mut given = self.context.flag_values(DIALECT.name, &["--plugin-dir"]);
         given.any(|folder| self.context.path(folder) == addon.path)
@@ -111,42 +137,24 @@ impl Addons for Claude {
             .iter()
             .for_each(|(folder, owner)| skills.extend(commands_in(folder, *owner)));
         skills
+            .extend(self.reads("project").then(|| nested_skills::find(&self.context)).into_iter().flatten());
+        skills
     }
 
-    fn plugins(&self) -> Result<Vec<Addon>> {
+    fn plugins(&self) -> Vec<Addon> {
         let addon = |plugin: &Plugin| Addon::plugin(plugin.id.clone(), plugin.root.clone(), plugin.owner());
-        Ok(self.all_plugins().iter().map(addon).collect())
+        self.all_plugins().iter().map(addon).collect()
     }
 
-    fn state(&self, addon: &Addon) -> State {
+    fn skill_state(&self, skill: &Addon) -> State {
+        let rule =
+            files::plugins_only(&self.settings, "skills").filter(|_| skill.owner != Owner::Administrator);
+        self.state_of(skill, None, rule)
+    }
+
+    fn plugin_state(&self, addon: &Addon) -> State {
         let plugin = self.plugin(addon);
-        let rule = match plugin {
-            Some(plugin) => plugin.barred_by.as_ref(),
-            None => {
-                files::plugins_only(&self.settings, "skills").filter(|_| addon.owner != Owner::Administrator)
-            }
-        };
-        let path = [if plugin.is_some() { ENABLED } else { OVERRIDES }, &addon.id];
-        let switch = self.settings.iter().rev().find_map(|file| Some((file, file.root.at(&path)?)));
-        let is_off = |node: &Node| node.as_bool() == Some(false) || node.as_str() == Some("off");
-        match (switch, rule) {
-            // mcpsel cannot always tell whether a list of marketplaces bars a plugin, so one that is on may load.
-            (_, Some(rule)) if !plugin.is_some_and(|plugin| plugin.is_enabled) => {
-                State::Barred(Exclusion { owner: Owner::Administrator, place: Some(rule.place()) })
-            }
-            (Some((file, node)), _) if is_off(node) && self.is_hosts(file) => {
-                State::Barred(Exclusion::BY_FLAG)
-            }
-            // `/plugin` and `/skills` write the user's own choices for a project into its local file.
-            (Some((file, node)), _) if is_off(node) => {
-                let is_users = file.owner == Owner::User || file.path().ends_with("settings.local.json");
-                if is_users { State::Off } else { State::Barred(Exclusion::by(file, node)) }
-            }
-            (Some((file, node)), _) if file.is_administrators() => State::Forced(Some(node.place())),
-            _ if addon.owner == Owner::Administrator || self.is_on_command_line(addon) => State::Forced(None),
-            _ if plugin.is_some_and(|plugin| !plugin.is_enabled) => State::Off,
-            _ => State::On,
-        }
+        self.state_of(addon, plugin, plugin.and_then(|plugin| plugin.barred_by.as_ref()))
     }
 
     fn check_can_borrow(&self, skill: &Addon) -> Result<()> {

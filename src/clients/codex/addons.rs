@@ -9,7 +9,7 @@ use crate::base::files::paths_in;
 use crate::base::glob;
 use crate::base::paths::{Context, real_path, utf8};
 use crate::base::problem::{Problem, Result};
-use crate::clients::agent::addons::{Addon, Addons, Kind, State, skills_below};
+use crate::clients::agent::addons::{Addon, Addons, Reach, State, Yaml, skills_below};
 use crate::clients::agent::grammar::Flag;
 use crate::clients::agent::{Exclusion, Launch, Layer, Layers, Line, Owner, Plan};
 use crate::config::document::Node;
@@ -33,6 +33,48 @@ impl Installed {
     /// The files that Codex loads, the strongest first.
     fn layers(&self) -> impl Iterator<Item = &Layer> {
         self.settings.iter().rev().filter(|layer| layer.is_active)
+    }
+
+    /// Codex loads a project's skills whether or not it trusts the folder.
+    fn search(&self, reach: Reach) -> Vec<Addon> {
+        let context = &self.context;
+        let users = [files::home(context), context.home.join(".agents")];
+        let projects = files::project_folders(context).into_iter();
+        let projects = projects.flat_map(|folder| [folder.join(".codex"), folder.join(".agents")]);
+        let projects =
+            projects.filter(|folder| !users.contains(folder)).map(|folder| (folder, Owner::Project));
+        let folders = projects.chain(users.iter().map(|folder| (folder.clone(), Owner::User)));
+        folders.flat_map(|(folder, owner)| skills_below(&folder.join("skills"), owner, reach)).collect()
+    }
+}
+
+/// What an `enabled` key means in this file.
+fn switched(layer: &Layer, switch: &Node) -> State {
+    match switch.as_bool() != Some(false) {
+        true if files::is_on_the_line(layer) => State::Forced(None),
+        true if files::beats_the_line(layer) => State::Forced(Some(switch.place())),
+        true => State::On,
+        false if layer.owner == Owner::User => State::Off,
+        false => State::Barred(Exclusion::by(layer, switch)),
+    }
+}
+
+impl Addons for Installed {
+    fn skills(&self) -> Vec<Addon> {
+        self.search(Reach::OutsidePackages)
+    }
+
+    fn skills_to_switch(&self) -> Vec<Addon> {
+        self.search(Reach::Everywhere)
+    }
+
+    fn plugins(&self) -> Vec<Addon> {
+        let cached = glob::expand(&files::home(&self.context), "plugins/cache/*/*");
+        let plugin = |folder: &PathBuf| {
+            let id = format!("{}@{}", folder.file_name()?.to_str()?, folder.parent()?.file_name()?.to_str()?);
+            Some(Addon::plugin(id, version_in_use(folder)?, Owner::User))
+        };
+        cached.iter().filter_map(plugin).collect()
     }
 
     /// The last rule on the skill decides. Codex takes these from the user's files and the command line alone.
@@ -64,43 +106,19 @@ impl Installed {
             None => State::Off,
         }
     }
-}
 
-/// What an `enabled` key means in this file.
-fn switched(layer: &Layer, switch: &Node) -> State {
-    match switch.as_bool() != Some(false) {
-        true if files::is_on_the_line(layer) => State::Forced(None),
-        true if files::beats_the_line(layer) => State::Forced(Some(switch.place())),
-        true => State::On,
-        false if layer.owner == Owner::User => State::Off,
-        false => State::Barred(Exclusion::by(layer, switch)),
-    }
-}
-
-impl Addons for Installed {
-    /// Codex loads a project's skills whether or not it trusts the folder.
-    fn skills(&self) -> Vec<Addon> {
-        let context = &self.context;
-        let users = [files::home(context), context.home.join(".agents")];
-        let projects = files::project_folders(context).into_iter();
-        let projects = projects.flat_map(|folder| [folder.join(".codex"), folder.join(".agents")]);
-        let projects =
-            projects.filter(|folder| !users.contains(folder)).map(|folder| (folder, Owner::Project));
-        let folders = projects.chain(users.iter().map(|folder| (folder.clone(), Owner::User)));
-        folders.flat_map(|(folder, owner)| skills_below(&folder.join("skills"), owner)).collect()
-    }
-
-    fn plugins(&self) -> Result<Vec<Addon>> {
-        let cached = glob::expand(&files::home(&self.context), "plugins/cache/*/*");
-        let plugin = |folder: &PathBuf| {
-            let id = format!("{}@{}", folder.file_name()?.to_str()?, folder.parent()?.file_name()?.to_str()?);
-            Some(Addon::plugin(id, version_in_use(folder)?, Owner::User))
-        };
-        Ok(cached.iter().filter_map(plugin).collect())
-    }
-
-    fn state(&self, addon: &Addon) -> State {
-        if addon.kind == Kind::Skill { self.skill_state(addon) } else { self.plugin_state(addon) }
+    fn check_skill(&self, skill: &Addon) -> Result<()> {
+        let file = skill.front_matter()?;
+        file.check(Yaml::Loose, &["description"])?;
+        if !file.is_plain_text {
+            return Err(
+                file.passed_over("it is not plain UTF-8", "save it as UTF-8, with no byte order mark")
+            );
+        }
+        if skill.skill_file().is_symlink() {
+            return Err(file.passed_over("it is a link", "link the skill's whole folder instead"));
+        }
+        Ok(())
     }
 
     /// It lists a name and a short path, and no description.

@@ -8,7 +8,7 @@ use super::{files, home};
 use crate::base::paths::Context;
 use crate::base::problem::Result;
 use crate::base::text::{counted, shell_word};
-use crate::clients::agent::addons::{Addon, Addons, Change, Kind, State, no_exact_way, skills_below};
+use crate::clients::agent::addons::{Addon, Addons, Change, Reach, State, Yaml, no_exact_way, skills_below};
 use crate::clients::agent::{Exclusion, Launch, Layer, Layers, Line, Owner, Plan};
 use crate::config::document::Node;
 
@@ -42,7 +42,38 @@ fn is_trusted(context: &Context, settings: &Layers) -> bool {
         || folders.any(|folder| context.cwd.starts_with(folder))
 }
 
-impl Installed {
+impl Addons for Installed {
+    fn skills(&self) -> Vec<Addon> {
+        let context = &self.context;
+        let projects = context.project_folders().filter(|folder| *folder != context.home).map(Path::to_owned);
+        let projects = projects.chain(self.added_folders.iter().cloned());
+        let projects = projects.flat_map(|folder| {
+            [".github", ".agents", ".claude"].map(|name| folder.join(name).join("skills"))
+        });
+        let shared = (!context.is_set("COPILOT_HOME")).then(|| context.home.join(".agents/skills"));
+        let in_variable = context.var(SKILL_FOLDERS).unwrap_or_default();
+        let in_variable = in_variable.to_string_lossy();
+        let listed = self.settings.iter().flat_map(|layer| layer.root.strings_at(&["skillDirectories"]));
+        let listed = listed.chain(in_variable.split(',').map(str::trim)).filter(|folder| !folder.is_empty());
+        let users =
+            [home(context).join("skills")].into_iter().chain(shared).chain(listed.map(|at| context.path(at)));
+        let folders =
+            projects.map(|folder| (folder, Owner::Project)).chain(users.map(|folder| (folder, Owner::User)));
+        folders.flat_map(|(folder, owner)| skills_below(&folder, owner, Reach::OutsideSkills)).collect()
+    }
+
+    fn plugins(&self) -> Vec<Addon> {
+        let mut plugins: Vec<Addon> = Vec::new();
+        for layer in &self.settings {
+            for (id, folder) in files::plugins(&layer.root, &self.context) {
+                if plugins.iter().all(|known| known.id != id) {
+                    plugins.push(Addon::plugin(id, folder, layer.owner));
+                }
+            }
+        }
+        plugins
+    }
+
     fn skill_state(&self, skill: &Addon) -> State {
         let disabling = self.settings.iter().rev().find_map(|layer| {
             let [mut disabled, mut ignored] = ["disabledSkills", "ignoredSkillsLocations"]
@@ -73,42 +104,25 @@ impl Installed {
             _ => State::Off,
         }
     }
-}
 
-impl Addons for Installed {
-    fn skills(&self) -> Vec<Addon> {
-        let context = &self.context;
-        let projects = context.project_folders().filter(|folder| *folder != context.home).map(Path::to_owned);
-        let projects = projects.chain(self.added_folders.iter().cloned());
-        let projects = projects.flat_map(|folder| {
-            [".github", ".agents", ".claude"].map(|name| folder.join(name).join("skills"))
-        });
-        let shared = (!context.is_set("COPILOT_HOME")).then(|| context.home.join(".agents/skills"));
-        let in_variable = context.var(SKILL_FOLDERS).unwrap_or_default();
-        let in_variable = in_variable.to_string_lossy();
-        let listed = self.settings.iter().flat_map(|layer| layer.root.strings_at(&["skillDirectories"]));
-        let listed = listed.chain(in_variable.split(',').map(str::trim)).filter(|folder| !folder.is_empty());
-        let users =
-            [home(context).join("skills")].into_iter().chain(shared).chain(listed.map(|at| context.path(at)));
-        let folders =
-            projects.map(|folder| (folder, Owner::Project)).chain(users.map(|folder| (folder, Owner::User)));
-        folders.flat_map(|(folder, owner)| skills_below(&folder, owner)).collect()
-    }
-
-    fn plugins(&self) -> Result<Vec<Addon>> {
-        let mut plugins: Vec<Addon> = Vec::new();
-        for layer in &self.settings {
-            for (id, folder) in files::plugins(&layer.root, &self.context) {
-                if plugins.iter().all(|known| known.id != id) {
-                    plugins.push(Addon::plugin(id, folder, layer.owner));
-                }
-            }
+    fn check_skill(&self, skill: &Addon) -> Result<()> {
+        let file = skill.front_matter()?;
+        let Some(keys) = file.check(Yaml::Strict, &[])? else {
+            return Err(file.passed_over("it has no front matter", "give it a `name` and a `description`"));
+        };
+        let name = skill.declared_name();
+        if name.len() > 64 || !name.chars().all(|c| c.is_ascii_alphanumeric() || " _.:-".contains(c)) {
+            return Err(
+                file.passed_over("it cannot take that `name`", "use up to 64 ASCII letters, digits and `-`")
+            );
         }
-        Ok(plugins)
-    }
-
-    fn state(&self, addon: &Addon) -> State {
-        if addon.kind == Kind::Skill { self.skill_state(addon) } else { self.plugin_state(addon) }
+        if keys.get("description").and_then(Node::as_str).is_some_and(|text| text.chars().count() > 1024) {
+            return Err(file.passed_over("its `description` is too long", "shorten it to 1,024 characters"));
+        }
+        if keys.get("argument-hint").is_some_and(Node::is_array) {
+            return Err(file.passed_over("its `argument-hint` has no quotes", "put quotes around it"));
+        }
+        Ok(())
     }
 
     fn check_can_borrow(&self, _: &Addon) -> Result<()> {

@@ -1,6 +1,8 @@
 //! Gemini's skills and extensions. `--extensions` takes an exact list. The placeholders that the set-up puts in
 //! `skills.disabled` switch skills off.
 
+use std::path::PathBuf;
+
 use super::extensions::{self, Extensions};
 use super::files;
 use super::placeholders::{self, is_placeholder};
@@ -8,7 +10,7 @@ use super::trust::Trust;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::clients::agent::addons::xml_listing::size_with_path;
-use crate::clients::agent::addons::{Addon, Addons, Kind, State, skills_in};
+use crate::clients::agent::addons::{Addon, Addons, State, Yaml, skill_at, skills_in};
 use crate::clients::agent::{Exclusion, Layers, Line, Owner};
 use crate::config::document::Node;
 
@@ -32,7 +34,10 @@ pub fn skills(context: &Context) -> Vec<Addon> {
     let projects =
         projects.iter().filter(|folder| !users.contains(folder)).map(|folder| (folder, Owner::Project));
     let folders = projects.chain(users.iter().map(|folder| (folder, Owner::User)));
-    folders.flat_map(|(folder, owner)| skills_in(&folder.join("skills"), owner)).collect()
+    let search = |(folder, owner): (&PathBuf, Owner)| {
+        skills_in(&folder.join("skills"), owner).into_iter().chain(skill_at(folder.join("skills"), owner))
+    };
+    folders.flat_map(search).collect()
 }
 
 /// A skill's name as `skills.disabled` has it.
@@ -66,33 +71,38 @@ impl Addons for Installed {
         skills(&self.context)
     }
 
-    fn plugins(&self) -> Result<Vec<Addon>> {
-        Ok(self.extensions.all())
+    fn plugins(&self) -> Vec<Addon> {
+        self.extensions.all()
     }
 
-    fn key(&self, addon: &Addon) -> String {
-        if addon.kind == Kind::Skill { skill_key(addon) } else { addon.id.clone() }
+    fn skill_key(&self, skill: &Addon) -> String {
+        skill_key(skill)
     }
 
-    fn state(&self, addon: &Addon) -> State {
-        if addon.kind == Kind::Plugin {
-            return self.extensions.state(addon);
-        }
+    fn skill_state(&self, skill: &Addon) -> State {
         self.switched_off(&["skills", "enabled"])
-            .or_else(|| self.disabling(addon))
+            .or_else(|| self.disabling(skill))
             .map_or(State::On, State::Barred)
     }
 
-    fn check(&self, addon: &Addon) -> Result<()> {
-        match (addon.kind, addon.owner, files::trust(&self.context, &self.settings, true)) {
-            (Kind::Plugin, ..) => self.extensions.check(addon),
-            (_, Owner::Project, Trust::Distrusted(rule)) => {
-                Err(Problem::new("Gemini loads no skill of a folder that you do not trust")
-                    .at(rule)
-                    .help("`/permissions` in Gemini changes that"))
-            }
-            _ => Ok(()),
+    fn plugin_state(&self, plugin: &Addon) -> State {
+        self.extensions.state(plugin)
+    }
+
+    fn check_skill(&self, skill: &Addon) -> Result<()> {
+        skill.front_matter()?.check(Yaml::Loose, &["name", "description"])?;
+        if skill.owner == Owner::Project
+            && let Trust::Distrusted(rule) = files::trust(&self.context, &self.settings, true)
+        {
+            return Err(Problem::new("Gemini loads no skill of a folder that you do not trust")
+                .at(rule)
+                .help("`/permissions` in Gemini changes that"));
         }
+        Ok(())
+    }
+
+    fn check_plugin(&self, plugin: &Addon) -> Result<()> {
+        self.extensions.check(plugin)
     }
 
     fn can_block_tools(&self, plugin: &Addon) -> bool {

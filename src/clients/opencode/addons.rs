@@ -9,11 +9,11 @@ use super::skill_rules::{OUR_KEY, SkillRules, allows_a_skill};
 use super::variant::{Variant, map_at};
 use crate::base::glob;
 use crate::base::paths::Context;
-use crate::base::problem::{Problem, Result};
+use crate::base::problem::Result;
 use crate::base::text::pasteable;
 use crate::clients::agent::addons::scripts::scripts_mention;
 use crate::clients::agent::addons::xml_listing::size_with_path;
-use crate::clients::agent::addons::{Addon, Addons, Change, Kind, State, no_exact_way, skills_below};
+use crate::clients::agent::addons::{Addon, Addons, Change, Reach, State, Yaml, no_exact_way, skills_below};
 use crate::clients::agent::own::plugins::front_matters;
 use crate::clients::agent::{Exclusion, Launch, Layer, Layers, Line, Owner, Plan};
 use crate::config::document::{self, Format, Node};
@@ -47,6 +47,23 @@ fn listed_folders(settings: &Layers) -> Option<(&Layer, &Node)> {
 }
 
 impl Installed {
+    fn search(&self, reach: Reach) -> Vec<Addon> {
+        let Self { variant, context, .. } = self;
+        let is_off = |endings: &[&str]| endings.iter().any(|ending| context.is_on(&variant.variable(ending)));
+        let skips_claudes = is_off(&["DISABLE_CLAUDE_CODE", "DISABLE_CLAUDE_CODE_SKILLS"]);
+        let shared = [".agents", ".claude"].into_iter().filter(|name| *name != ".claude" || !skips_claudes);
+        let shared = Vec::from_iter(shared.filter(|_| !is_off(&["DISABLE_EXTERNAL_SKILLS"])));
+
+        let listed = listed_folders(&self.settings).into_iter().flat_map(|(layer, list)| {
+            list.items().filter_map(Node::as_str).map(|folder| (context.path(folder), layer.owner))
+        });
+        let own = variant.own_folders(context).into_iter();
+        let own = own.flat_map(|(folder, owner)| ["skills", "skill"].map(|name| (folder.join(name), owner)));
+        let shared = variant.folders_named(context, &shared).into_iter();
+        let folders = listed.chain(own).chain(shared.map(|(folder, owner)| (folder.join("skills"), owner)));
+        folders.flat_map(|(folder, owner)| skills_below(&folder, owner, reach)).collect()
+    }
+
     /// A plugin in a `plugin` list: a path, or an npm package, which the agent installs in its cache.
     fn listed_plugin(&self, layer: &Layer, item: &Node) -> Option<Addon> {
         let spec = item.items().next().unwrap_or(item).as_str()?;
@@ -72,23 +89,14 @@ fn script(path: PathBuf, owner: Owner) -> Option<Addon> {
 
 impl Addons for Installed {
     fn skills(&self) -> Vec<Addon> {
-        let Self { variant, context, .. } = self;
-        let is_off = |endings: &[&str]| endings.iter().any(|ending| context.is_on(&variant.variable(ending)));
-        let skips_claudes = is_off(&["DISABLE_CLAUDE_CODE", "DISABLE_CLAUDE_CODE_SKILLS"]);
-        let shared = [".agents", ".claude"].into_iter().filter(|name| *name != ".claude" || !skips_claudes);
-        let shared = Vec::from_iter(shared.filter(|_| !is_off(&["DISABLE_EXTERNAL_SKILLS"])));
-
-        let listed = listed_folders(&self.settings).into_iter().flat_map(|(layer, list)| {
-            list.items().filter_map(Node::as_str).map(|folder| (context.path(folder), layer.owner))
-        });
-        let own = variant.own_folders(context).into_iter();
-        let own = own.flat_map(|(folder, owner)| ["skills", "skill"].map(|name| (folder.join(name), owner)));
-        let shared = variant.folders_named(context, &shared).into_iter();
-        let folders = listed.chain(own).chain(shared.map(|(folder, owner)| (folder.join("skills"), owner)));
-        folders.flat_map(|(folder, owner)| skills_below(&folder, owner)).collect()
+        self.search(Reach::OutsidePackages)
     }
 
-    fn plugins(&self) -> Result<Vec<Addon>> {
+    fn skills_to_switch(&self) -> Vec<Addon> {
+        self.search(Reach::Everywhere)
+    }
+
+    fn plugins(&self) -> Vec<Addon> {
         let mut plugins = Vec::new();
         for (folder, owner) in self.variant.own_folders(&self.context) {
             let patterns = ["plugin/*.js", "plugin/*.ts", "plugins/*.js", "plugins/*.ts"];
@@ -99,22 +107,25 @@ impl Addons for Installed {
             let listed = layer.root.get("plugin").into_iter().flat_map(Node::items);
             plugins.extend(listed.filter_map(|item| self.listed_plugin(layer, item)));
         }
-        Ok(plugins)
+        plugins
     }
 
-    fn key(&self, addon: &Addon) -> String {
-        if addon.kind == Kind::Skill { addon.declared_name() } else { addon.id.clone() }
+    fn skill_key(&self, skill: &Addon) -> String {
+        skill.declared_name()
     }
 
-    fn state(&self, addon: &Addon) -> State {
-        match addon.kind {
-            Kind::Skill => self.rules.denial(|| addon.declared_name()).map_or(State::On, State::Barred),
-            Kind::Plugin if self.is_pure => State::Barred(Exclusion::BY_FLAG),
-            Kind::Plugin if addon.owner == Owner::Administrator => {
-                let list = self.settings.roots_of(Owner::Administrator).find_map(|root| root.get("plugin"));
-                State::Forced(list.map(Node::place))
-            }
-            Kind::Plugin => State::On,
+    fn skill_state(&self, skill: &Addon) -> State {
+        self.rules.denial(|| skill.declared_name()).map_or(State::On, State::Barred)
+    }
+
+    fn plugin_state(&self, plugin: &Addon) -> State {
+        if self.is_pure {
+            State::Barred(Exclusion::BY_FLAG)
+        } else if plugin.owner == Owner::Administrator {
+            let list = self.settings.roots_of(Owner::Administrator).find_map(|root| root.get("plugin"));
+            State::Forced(list.map(Node::place))
+        } else {
+            State::On
         }
     }
 
@@ -133,13 +144,13 @@ impl Addons for Installed {
         })
     }
 
-    /// The agent passes over a skill with no name. A script has no manifest to check.
-    fn check(&self, addon: &Addon) -> Result<()> {
-        if addon.kind == Kind::Plugin || addon.front_matter()?.name().is_some() {
-            return Ok(());
-        }
-        Err(Problem::io("use", &addon.skill_file(), "it has no `name`, which this agent needs")
-            .help(format!("add `name: {}` to its front matter", addon.name)))
+    fn check_skill(&self, skill: &Addon) -> Result<()> {
+        skill.front_matter()?.check(Yaml::Colons, &["name", "description"]).map(drop)
+    }
+
+    /// A script has no manifest.
+    fn check_plugin(&self, _: &Addon) -> Result<()> {
+        Ok(())
     }
 
     fn can_block_tools(&self, plugin: &Addon) -> bool {

@@ -12,7 +12,7 @@ use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::clients::agent::addons::scripts::scripts_mention;
 use crate::clients::agent::addons::xml_listing::size_with_path;
-use crate::clients::agent::addons::{Addon, Addons, Change, Kind, State, no_exact_way};
+use crate::clients::agent::addons::{Addon, Addons, Change, Kind, State, Yaml, no_exact_way};
 use crate::clients::agent::{Exclusion, Launch, Line, Owner, Plan};
 use crate::config::document::{Format, read_found, read_or_skip};
 
@@ -83,12 +83,26 @@ impl Installed {
         if kind == Kind::Skill { &self.skills } else { &self.plugins }
     }
 
+    fn state_of(&self, addon: &Addon) -> State {
+        let Some(resource) = self.resources(addon.kind).get(&addon.path) else { return State::On };
+        // `--no-extensions` leaves a package its skills.
+        let is_off_by_flag =
+            self.kinds_off.contains(&addon.kind) && (addon.kind == Kind::Skill || !has_skills(resource));
+        match &resource.switched_off {
+            Some(rule) if addon.owner == Owner::Project => {
+                State::Barred(Exclusion { owner: addon.owner, place: Some(rule.place()) })
+            }
+            None if !is_off_by_flag => State::On,
+            _ => State::Off,
+        }
+    }
+
     /// The agent's own of this kind that are to load after the change, each with whether it was off before.
     fn loaded(&self, kind: Kind, change: &Change) -> Vec<(&Resource, bool)> {
         let switched: HashMap<_, _> = change.switched().map(|(addon, is_on)| (&addon.path, is_on)).collect();
         let loaded = self.resources(kind).iter().filter_map(|(path, resource)| match switched.get(path) {
             Some(is_on) => is_on.then_some((resource, true)),
-            None => matches!(self.state(&resource.addon), State::On).then_some((resource, false)),
+            None => matches!(self.state_of(&resource.addon), State::On).then_some((resource, false)),
         });
         loaded.collect()
     }
@@ -155,22 +169,16 @@ impl Addons for Installed {
         self.skills.values().map(|skill| skill.addon.clone()).collect()
     }
 
-    fn plugins(&self) -> Result<Vec<Addon>> {
-        Ok(self.plugins.values().map(|plugin| plugin.addon.clone()).collect())
+    fn plugins(&self) -> Vec<Addon> {
+        self.plugins.values().map(|plugin| plugin.addon.clone()).collect()
     }
 
-    fn state(&self, addon: &Addon) -> State {
-        let Some(resource) = self.resources(addon.kind).get(&addon.path) else { return State::On };
-        // `--no-extensions` leaves a package its skills.
-        let is_off_by_flag =
-            self.kinds_off.contains(&addon.kind) && (addon.kind == Kind::Skill || !has_skills(resource));
-        match &resource.switched_off {
-            Some(rule) if addon.owner == Owner::Project => {
-                State::Barred(Exclusion { owner: addon.owner, place: Some(rule.place()) })
-            }
-            None if !is_off_by_flag => State::On,
-            _ => State::Off,
-        }
+    fn skill_state(&self, skill: &Addon) -> State {
+        self.state_of(skill)
+    }
+
+    fn plugin_state(&self, plugin: &Addon) -> State {
+        self.state_of(plugin)
     }
 
     fn check_can_borrow(&self, skill: &Addon) -> Result<()> {
@@ -182,11 +190,12 @@ impl Addons for Installed {
         }
     }
 
-    fn check(&self, addon: &Addon) -> Result<()> {
-        if addon.kind == Kind::Plugin {
-            read_found(&addon.path.join("package.json"), Format::Jsonc)?;
-        }
-        Ok(())
+    fn check_skill(&self, skill: &Addon) -> Result<()> {
+        skill.front_matter()?.check(Yaml::Strict, &["description"]).map(drop)
+    }
+
+    fn check_plugin(&self, plugin: &Addon) -> Result<()> {
+        read_found(&plugin.path.join("package.json"), Format::Jsonc).map(drop)
     }
 
     fn can_block_tools(&self, plugin: &Addon) -> bool {

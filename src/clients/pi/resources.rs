@@ -1,12 +1,11 @@
 //! What pi loads by itself: the skills, extensions and prompt templates in its folders and its settings, and packages.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::agent_folder;
 use crate::base::files::paths_in;
 use crate::base::paths::{Context, real_path};
-use crate::clients::agent::addons::{Addon, skills_below};
+use crate::clients::agent::addons::{Addon, Reach, skills_below};
 use crate::clients::agent::{Line, Owner};
 use crate::config::document::{Node, read_or_skip, read_text};
 use crate::config::filter::{is_glob, matches};
@@ -143,13 +142,10 @@ impl Scope {
         found.into_iter().map(resource).collect()
     }
 
-    /// pi does not look inside a skill for more.
     fn skills_in(&self, root: &Path) -> Vec<Addon> {
-        let mut skills = skills_below(root, self.owner);
-        let folders = HashSet::<PathBuf>::from_iter(skills.iter().map(|skill| skill.path.clone()));
-        let is_inside = |path: &Path| path.ancestors().skip(1).any(|folder| folders.contains(folder));
-        let is_ignored = ignored_in(root);
-        skills.retain(|skill| !is_inside(&skill.path) && !is_ignored(&skill.path));
+        let (mut skills, is_ignored) =
+            (skills_below(root, self.owner, Reach::OutsideSkills), ignored_in(root));
+        skills.retain(|skill| !is_ignored(&skill.path));
         skills
     }
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::files;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
-use crate::clients::agent::addons::{Addon, Addons, Kind, State, skills_in};
+use crate::clients::agent::addons::{Addon, Addons, State, Yaml, skills_in};
 use crate::clients::agent::{Exclusion, Launch, Layer, Layers, Line, Owner, Plan};
 use crate::clients::gemini::extensions::{self, Extensions};
 use crate::clients::gemini::settings::sandbox_kind;
@@ -53,22 +53,6 @@ impl Installed {
         self.listed(key).find(|(_, item)| is_it(item)).map(|(layer, item)| Exclusion::by(layer, item))
     }
 
-    fn skill_state(&self, skill: &Addon) -> State {
-        let name = || skill_key(skill);
-        let is_in_project = self.project_folders().iter().any(|folder| skill.path.parent() == Some(folder));
-        let level = || if is_in_project { "project" } else { "user" }.to_owned();
-        if let Some(exclusion) =
-            self.listing("disabled", name).or_else(|| self.listing("disabledLevels", level))
-        {
-            return State::Barred(exclusion);
-        }
-        match self.listing("defaultDisabled", name).filter(|_| self.listing("enabled", name).is_none()) {
-            None => State::On,
-            Some(Exclusion { owner: Owner::User, .. }) => State::Off,
-            Some(exclusion) => State::Barred(exclusion),
-        }
-    }
-
     fn project_folders(&self) -> Vec<PathBuf> {
         let names =
             [".qwen/skills", ".agents/skills"].iter().filter(|_| self.context.cwd != self.context.home);
@@ -88,19 +72,38 @@ impl Addons for Installed {
         folders.flat_map(|(folder, owner)| skills_in(&folder, owner)).collect()
     }
 
-    fn plugins(&self) -> Result<Vec<Addon>> {
-        Ok(self.extensions.all())
+    fn plugins(&self) -> Vec<Addon> {
+        self.extensions.all()
     }
 
-    fn key(&self, addon: &Addon) -> String {
-        if addon.kind == Kind::Skill { skill_key(addon) } else { addon.id.clone() }
+    fn skill_key(&self, skill: &Addon) -> String {
+        skill_key(skill)
     }
 
-    fn state(&self, addon: &Addon) -> State {
-        match addon.kind {
-            _ if files::ignores_settings(&self.context) => State::Barred(Exclusion::BY_FLAG),
-            Kind::Skill => self.skill_state(addon),
-            Kind::Plugin => self.extensions.state(addon),
+    fn skill_state(&self, skill: &Addon) -> State {
+        if files::ignores_settings(&self.context) {
+            return State::Barred(Exclusion::BY_FLAG);
+        }
+        let name = || skill_key(skill);
+        let is_in_project = self.project_folders().iter().any(|folder| skill.path.parent() == Some(folder));
+        let level = || if is_in_project { "project" } else { "user" }.to_owned();
+        if let Some(exclusion) =
+            self.listing("disabled", name).or_else(|| self.listing("disabledLevels", level))
+        {
+            return State::Barred(exclusion);
+        }
+        match self.listing("defaultDisabled", name).filter(|_| self.listing("enabled", name).is_none()) {
+            None => State::On,
+            Some(Exclusion { owner: Owner::User, .. }) => State::Off,
+            Some(exclusion) => State::Barred(exclusion),
+        }
+    }
+
+    fn plugin_state(&self, plugin: &Addon) -> State {
+        if files::ignores_settings(&self.context) {
+            State::Barred(Exclusion::BY_FLAG)
+        } else {
+            self.extensions.state(plugin)
         }
     }
 
@@ -116,8 +119,17 @@ impl Addons for Installed {
         Ok(())
     }
 
-    fn check(&self, addon: &Addon) -> Result<()> {
-        if addon.kind == Kind::Plugin { self.extensions.check(addon) } else { Ok(()) }
+    fn check_skill(&self, skill: &Addon) -> Result<()> {
+        let file = skill.front_matter()?;
+        file.check(Yaml::Loose, &["name", "description"])?;
+        if skill.declared_name().chars().all(|c| c.is_alphanumeric() || "_.:-".contains(c)) {
+            return Ok(());
+        }
+        Err(file.passed_over("it cannot take that `name`", "use only letters, digits and `-`"))
+    }
+
+    fn check_plugin(&self, plugin: &Addon) -> Result<()> {
+        self.extensions.check(plugin)
     }
 
     fn can_block_tools(&self, plugin: &Addon) -> bool {

@@ -2,6 +2,8 @@
 
 mod one_kind;
 
+use std::cell::LazyCell;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use one_kind::{OneKind, is_for_any_agent};
@@ -10,7 +12,7 @@ use super::driver;
 use crate::base::problem::Result;
 use crate::catalog::Catalog;
 use crate::catalog::addons::Installed;
-use crate::clients::agent::addons::{Addon, Change, Kind, Switches};
+use crate::clients::agent::addons::{Addon, Addons, Change, Kind, Switches};
 use crate::clients::agent::{Agent, Launch, Plan};
 use crate::clients::generic;
 use crate::config::entry::Entry;
@@ -35,18 +37,17 @@ pub fn plan(
 ) -> Result<PlannedAddons> {
     let agent = command.agent.unwrap_or(&generic::AGENT);
     let mut planned = PlannedAddons::default();
-    let mut before: Option<Installed> = None;
+    let finder =
+        LazyCell::new(|| (agent.addons)(&command.context, &command.line).map(Rc::<dyn Addons>::from));
     for kind in Kind::ALL {
         let wishes = Vec::from_iter(selection.picks.addons.of(kind));
         if wishes.is_empty() {
             continue;
         }
         let is_lenient = wishes.iter().all(|wish| is_for_any_agent(command, wish));
-        let own = match &before {
-            Some(before) => before.of_kind(kind),
-            None => Installed::read(agent, kind, &command.context, &command.line),
-        };
-        let outcome = own.and_then(|own| {
+        let outcome = (*finder).clone().and_then(|finder| {
+            let items = if kind == Kind::Skill { finder.skills_to_switch() } else { finder.plugins() };
+            let own = Installed { agent, finder, items };
             let mut outcome = OneKind::new(command, kind, &own).choose(&wishes)?;
             if is_lenient {
                 check_agent_can_switch(agent, command, kind, &mut outcome.change)?;
@@ -73,7 +74,6 @@ pub fn plan(
         plan.notes.extend(outcome.notes);
         planned.words.extend(outcome.words);
         *planned.switches.of_mut(kind) = outcome.change;
-        before = Some(own);
     }
     Ok(planned)
 }

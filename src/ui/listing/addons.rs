@@ -43,7 +43,7 @@ pub fn rows(context: &Context, catalog: &Catalog, viewer: Option<&Dialect>) -> V
     let mut skills = Installed::of_all(Kind::Skill, context, None);
     let is_viewer = |installed: &&Installed| viewer.is_some_and(|viewer| viewer.is(installed.agent.dialect));
     let listed = skills.iter().filter(|installed| viewer.is_none() || is_viewer(installed));
-    let mut plugins = Vec::from_iter(listed.filter_map(|installed| installed.of_kind(Kind::Plugin).ok()));
+    let mut plugins = Vec::from_iter(listed.map(|installed| installed.of_kind(Kind::Plugin)));
     if items_of(&skills).chain(items_of(&plugins)).next().is_none() {
         return Vec::new();
     }
@@ -78,21 +78,22 @@ fn listing(skill: &Addon, finder: &dyn Addons) -> Result<(String, usize)> {
 }
 
 /// A plugin's description, and the bytes with which the agent lists its skills, commands and subagents.
-fn listing_of_plugin(plugin: &Addon, finder: &dyn Addons) -> Result<(String, usize)> {
-    finder.check(plugin)?;
+fn listing_of_plugin(plugin: &Addon, finder: &dyn Addons) -> (String, usize) {
     let files = ["commands", "agents"].into_iter().flat_map(|folder| paths_in(&plugin.path.join(folder)));
     let files = files.filter(|path| path.is_file()).filter_map(|path| {
         Some(Addon::skill(path.file_name()?.to_str()?.strip_suffix(".md")?.to_owned(), path, plugin.owner))
     });
     let parts = skills_in(&plugin.path.join("skills"), plugin.owner).into_iter().chain(files);
     let bytes = parts.filter_map(|part| listing(&part, finder).ok()).map(|(_, bytes)| bytes).sum();
-    Ok((plugin_description(&plugin.path).unwrap_or_default(), bytes))
+    (plugin_description(&plugin.path).unwrap_or_default(), bytes)
 }
 
 impl AddonRow {
     fn of(addon: &Addon, finder: &dyn Addons) -> Self {
-        let read =
-            if addon.kind == Kind::Skill { listing(addon, finder) } else { listing_of_plugin(addon, finder) };
+        let read = finder.check(addon).and_then(|()| match addon.kind {
+            Kind::Skill => listing(addon, finder),
+            Kind::Plugin => Ok(listing_of_plugin(addon, finder)),
+        });
         let fault = read.as_ref().err().cloned();
         let (description, bytes) = read.unwrap_or_default();
         let is_off = matches!(finder.state(addon), State::Off | State::Barred(_));

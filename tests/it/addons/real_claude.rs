@@ -1,7 +1,8 @@
-//! What is particular to the real Claude Code. `real_skills.rs` has what holds for every agent.
+//! What is particular to the real Claude Code. `real_skills` has what holds for every agent.
 
 use serde_json::json;
 
+use crate::harness::Ran;
 use crate::harness::agents::Agent;
 use crate::harness::model::marks;
 use crate::harness::real::offline;
@@ -24,6 +25,31 @@ fn skills_are_found_wherever_claude_finds_them() {
         let all = "added chosen linked near other root sync";
         assert_eq!(claude.loaded("++own --add-dir=../../added").skills, all);
         assert_eq!(claude.loaded("+skill/chosen --add-dir=../../added").skills, "chosen");
+    });
+}
+
+#[test]
+fn a_subfolders_skill_stays_off_when_claude_works_there() {
+    offline(&["claude"], || {
+        let claude = Agent::new("claude");
+        let home = &claude.home;
+        home.install_skill("claude", "chosen");
+        for (folder, skill) in [("app", "added"), ("lib/deep", "intended")] {
+            home.write_skill(&format!("project/{folder}/.claude/skills"), skill);
+        }
+        // An entry that is only intended has another layout in the index.
+        for args in [&["add", "app"][..], &["add", "--intent-to-add", "lib"]] {
+            Ran::of(home.command("git").args(args), "").succeeds();
+        }
+        for (words, expected) in
+            [("", "added chosen intended"), ("+skill/chosen", "chosen"), ("+skill/added", "added")]
+        {
+            // Claude looks for them in the background, and may list them some turns later.
+            for file in ["project/app/note", "project/lib/deep/note"].repeat(5) {
+                claude.model.will_call("Read", json!({ "file_path": home.write(file, "text") }));
+            }
+            assert_eq!(marks(claude.prompt(words).last().unwrap(), "mark"), expected, "{words}");
+        }
     });
 }
 

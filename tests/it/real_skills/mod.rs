@@ -6,6 +6,7 @@ mod rules;
 
 use crate::harness::agents::Agent;
 use crate::harness::real::offline;
+use crate::harness::skills::skill_folders;
 
 /// Flags with which a headless run loads the project's files and runs the plugins' hooks.
 fn unattended(agent: &Agent) -> &'static str {
@@ -56,6 +57,49 @@ fn the_request_is_as_with_only_the_chosen_installed(agent: &Agent) {
     assert!(chosen.bytes.abs_diff(alone.bytes) * 100 <= alone.bytes, "{} and {}", chosen.bytes, alone.bytes);
 }
 
+/// Each agent passes over other files in silence, and mcpsel must know which.
+fn odd_files_are_judged_as_the_agent_does(agent: &Agent) {
+    let (name, home) = (agent.name, &agent.home);
+    let folder = &skill_folders(name)[0];
+    let usual = "---\nname: NAME\ndescription: MARK\n---\nBody.\n";
+    let with_line = |line: &str| usual.replace("description", &format!("{line}\ndescription"));
+    let files = [
+        ("bom", format!("\u{feff}{usual}")),
+        ("crlf", usual.replace('\n', "\r\n")),
+        ("bare", "MARK\n".to_owned()),
+        ("nameless", usual.replace("name: NAME\n", "")),
+        ("undescribed", "---\nname: NAME\n---\nMARK\n".to_owned()),
+        ("colon", usual.replace("MARK", "Use when: MARK")),
+        ("hint", with_line("argument-hint: [a]")),
+        ("hints", with_line("argument-hint: [a] [b]")),
+        ("long", usual.replace("MARK", &format!("MARK{}", " word".repeat(210)))),
+        ("slashed", usual.replace("NAME", "a/b")),
+    ];
+    for (skill, text) in &files {
+        let text = text.replace("NAME", skill).replace("MARK", &format!("mark_{skill}_end"));
+        home.write(&format!("{folder}/{skill}/SKILL.md"), text);
+    }
+    home.link(&format!("{folder}/linked/SKILL.md"), home.write_skill("store", "linked"));
+    let loaded = agent.loaded("").skills;
+    for skill in files.iter().map(|(skill, _)| *skill).chain(["linked"]) {
+        let stderr = agent.launch(&format!("+skill/{skill} ++dry")).stderr;
+        let is_loaded = loaded.split(' ').any(|loaded| loaded == skill);
+        assert_eq!(stderr.contains("would pass over"), !is_loaded, "{skill} among {loaded}: {stderr}");
+    }
+    if name == "copilot" {
+        return;
+    }
+
+    // The agent takes `alias` and `pdf` for one skill, and may find skills inside others.
+    home.link(&format!("{folder}/alias"), home.install_skill(name, "pdf").parent().unwrap());
+    home.write_skill(&format!("{folder}/crlf"), "inside");
+    home.write_skill(&format!("{folder}/crlf/node_modules"), "packed");
+    if name == "gemini" {
+        home.run("setup gemini --yes").succeeds();
+    }
+    assert_eq!(agent.loaded("+skill/pdf").skills, if name == "codex" { "alias" } else { "pdf" });
+}
+
 macro_rules! for_each_agent {
     ($($agent:ident),*) => {$(
         mod $agent {
@@ -64,6 +108,14 @@ macro_rules! for_each_agent {
                 let name = stringify!($agent);
                 super::offline(&[name], || {
                     super::the_request_is_as_with_only_the_chosen_installed(&super::Agent::as_installed(name));
+                });
+            }
+
+            #[test]
+            fn odd_files_are_judged_as_the_agent_does() {
+                let name = stringify!($agent);
+                super::offline(&[name], || {
+                    super::odd_files_are_judged_as_the_agent_does(&super::Agent::as_installed(name));
                 });
             }
         }

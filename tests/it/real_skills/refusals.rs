@@ -69,6 +69,29 @@ fn a_skill_is_not_switched_off_if_a_plugins_would_go_with_it() {
 }
 
 #[test]
+fn two_folders_with_one_name_are_not_switched_apart() {
+    for agent in ["opencode", "gemini", "qwen"] {
+        let home = stubbed(agent, "pdf");
+        home.write(".agents/skills/copy/SKILL.md", "---\nname: pdf\ndescription: A copy.\n---\n");
+        for words in ["+skill/copy", "+-skill/pdf"] {
+            home.run(&format!("run {agent} {words}"))
+                .fails(2, &["switch off `skill/pdf` but keep `skill/copy`", "give one another `name:`"]);
+        }
+        home.run(&format!("run {agent} +skill/pdf +skill/copy")).succeeds();
+    }
+}
+
+#[test]
+fn a_default_goes_on_without_a_skill_that_the_agent_would_pass_over() {
+    let home = stubbed("pi", "");
+    home.write(".claude/skills/pdf/SKILL.md", "---\ndescription: Use when: forms\n---\n");
+    home.run("run pi +skill/pdf").fails(2, &["would pass over", "put quotes around it"]);
+    home.run("use +skill/pdf").succeeds();
+    let stderr = home.run("run pi").succeeds().stderr;
+    assert!(stderr.contains("`skill/pdf` is left out: this agent would pass over"), "{stderr}");
+}
+
+#[test]
 fn a_choice_of_skills_does_not_go_into_qwens_container() {
     let mut home = stubbed("qwen", "pdf");
     home.set("QWEN_SANDBOX", "docker");

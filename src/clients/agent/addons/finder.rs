@@ -1,5 +1,6 @@
 //! What an agent's folder says of its skills and plugins.
 
+use super::front_matter::Yaml;
 use super::hooks;
 use super::item::{Addon, Kind};
 use super::switches::no_exact_way;
@@ -24,16 +25,23 @@ pub trait Addons {
     /// The user's and the project's skills, on or off. A plugin's skills and the built-in ones are not among them.
     fn skills(&self) -> Vec<Addon>;
 
-    /// The installed plugins, on or off. One that is not installed must not be here.
-    fn plugins(&self) -> Result<Vec<Addon>>;
+    /// The same for a launch, which must also switch those that are too slow to find for a listing.
+    fn skills_to_switch(&self) -> Vec<Addon> {
+        self.skills()
+    }
 
-    /// What the agent's switch calls it. All that share a key are switched together.
-    fn key(&self, addon: &Addon) -> String {
-        addon.id.clone()
+    /// The installed plugins, on or off. One that is not installed must not be here.
+    fn plugins(&self) -> Vec<Addon>;
+
+    /// What the agent's switch calls the skill. All that share a key are switched together.
+    fn skill_key(&self, skill: &Addon) -> String {
+        skill.name.clone()
     }
 
     /// It is also asked about a skill from another agent's folder, since the agent's rules hold for that too.
-    fn state(&self, addon: &Addon) -> State;
+    fn skill_state(&self, skill: &Addon) -> State;
+
+    fn plugin_state(&self, plugin: &Addon) -> State;
 
     /// Refuses a skill from another agent's folder, unless the agent can be given it. A project's skill is
     /// refused where the agent would not load this project's own.
@@ -42,9 +50,14 @@ pub trait Addons {
             .help(format!("link or copy {} into one of its own folders of skills", skill.path.display())))
     }
 
-    /// Refuses a named skill or plugin that the agent would pass over. The driver has checked a skill's front matter.
-    fn check(&self, addon: &Addon) -> Result<()> {
-        if addon.kind == Kind::Plugin { check_manifests(&addon.path) } else { Ok(()) }
+    /// Refuses a named skill that the agent would pass over, which it does in silence.
+    fn check_skill(&self, skill: &Addon) -> Result<()> {
+        skill.front_matter()?.check(Yaml::Loose, &[]).map(drop)
+    }
+
+    /// The same for a plugin.
+    fn check_plugin(&self, plugin: &Addon) -> Result<()> {
+        check_manifests(&plugin.path)
     }
 
     /// The plugins without which the agent would not load this one, each by its `id` or its name.
@@ -73,6 +86,20 @@ pub trait Addons {
     }
 }
 
+impl dyn Addons + '_ {
+    pub fn key(&self, addon: &Addon) -> String {
+        if addon.kind == Kind::Skill { self.skill_key(addon) } else { addon.id.clone() }
+    }
+
+    pub fn state(&self, addon: &Addon) -> State {
+        if addon.kind == Kind::Skill { self.skill_state(addon) } else { self.plugin_state(addon) }
+    }
+
+    pub fn check(&self, addon: &Addon) -> Result<()> {
+        if addon.kind == Kind::Skill { self.check_skill(addon) } else { self.check_plugin(addon) }
+    }
+}
+
 /// For a program that has neither skills nor plugins.
 pub struct NoAddons;
 
@@ -81,11 +108,15 @@ impl Addons for NoAddons {
         Vec::new()
     }
 
-    fn plugins(&self) -> Result<Vec<Addon>> {
-        Ok(Vec::new())
+    fn plugins(&self) -> Vec<Addon> {
+        Vec::new()
     }
 
-    fn state(&self, _: &Addon) -> State {
+    fn skill_state(&self, _: &Addon) -> State {
+        State::On
+    }
+
+    fn plugin_state(&self, _: &Addon) -> State {
         State::On
     }
 }

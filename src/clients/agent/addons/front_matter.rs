@@ -4,16 +4,29 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
+use crate::base::paths::abbreviated;
 use crate::base::problem::{Problem, Result};
 use crate::config::document::{self, Format, Node};
 
 const SIZE_LIMIT: u64 = 256 << 10;
+
+/// How much an agent forgives that YAML does not.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Yaml {
+    Strict,
+    /// `description: Use when: …` needs no quotes.
+    Colons,
+    /// Nor does `argument-hint: [a] [b]`.
+    Loose,
+}
 
 #[derive(Clone)]
 pub struct FrontMatter {
     path: PathBuf,
     /// From the opening `---` up to the closing one. It is empty if the file has none.
     text: String,
+    /// Whether it is UTF-8 with no byte order mark.
+    pub is_plain_text: bool,
 }
 
 impl FrontMatter {
@@ -33,31 +46,62 @@ impl FrontMatter {
             let is_fence = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line) == b"---";
             if is_fence == (start > 0) {
                 // UTF-16 starts with such a mark, and must not pass for a file with no front matter.
-                let is_utf16 = matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
-                bytes.truncate(if is_utf16 { 2 } else { start });
-                let text = document::read_limited(&bytes[..], 0, path, SIZE_LIMIT)?;
-                return Ok(Self { path: path.to_owned(), text });
+                if matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
+                    return Err(
+                        Problem::io("read", path, "the file is not UTF-8 text").help("save it as UTF-8")
+                    );
+                }
+                // Most agents load a skill that has a stray byte, so its name must still be known.
+                let text = String::from_utf8_lossy(&bytes[..start]).into_owned();
+                let is_plain_text = text.len() == start && !text.starts_with('\u{feff}');
+                return Ok(Self { path: path.to_owned(), text, is_plain_text });
             }
         }
     }
 
     /// Its keys, or `None` if the file has no front matter.
     pub fn parse(&self) -> Result<Option<Node>> {
+        self.parse_as(Yaml::Loose)
+    }
+
+    fn parse_as(&self, yaml: Yaml) -> Result<Option<Node>> {
         if self.text.lines().skip(1).all(|line| line.trim().is_empty()) {
             return Ok(None);
         }
         let parse = |text| document::parse(&self.path, text, Format::Yaml);
-        parse(self.text.clone()).or_else(|problem| parse(self.with_quotes()).or(Err(problem))).map(Some)
+        parse(self.text.clone()).or_else(|problem| parse(self.with_quotes(yaml)).or(Err(problem))).map(Some)
     }
 
-    /// Agents forgive `description: Use when: …` and `argument-hint: [a] [b]`, which YAML does not.
-    fn with_quotes(&self) -> String {
+    /// Its keys, if an agent that reads such YAML and needs these keys would load the skill.
+    pub fn check(&self, yaml: Yaml, needed: &[&str]) -> Result<Option<Node>> {
+        let keys = self.parse_as(yaml).or_else(|problem| {
+            self.parse()?;
+            Err(self
+                .passed_over("a value has no quotes", "put quotes around it")
+                .at(problem.place().cloned()))
+        })?;
+        let text = |key: &str| keys.as_ref()?.get(key)?.as_text().filter(|text| !text.trim().is_empty());
+        match needed.iter().find(|key| text(key).is_none()) {
+            Some(key) => Err(self.passed_over(&format!("it has no `{key}`"), "add one to its front matter")),
+            None => Ok(keys),
+        }
+    }
+
+    /// The problem that this agent would not load the skill, although another might.
+    pub fn passed_over(&self, cause: &str, help: &str) -> Problem {
+        Problem::new(format!("this agent would pass over {}, since {cause}", abbreviated(&self.path)))
+            .help(help)
+            .agents_limit()
+    }
+
+    fn with_quotes(&self, yaml: Yaml) -> String {
         let quoted = |line: &str| {
             let (key, value) = line.split_once(": ").filter(|_| line.starts_with(char::is_alphabetic))?;
             let value = value.trim();
             let is_open = value.starts_with(['"', '\'', '|', '>', '{'])
                 || (value.starts_with('[') && !value.contains(']'));
-            let needs_quotes = value.contains(": ") || value.starts_with(['[', '*', '@', '`', '%']);
+            let needs_quotes = (yaml != Yaml::Strict && value.contains(": "))
+                || (yaml == Yaml::Loose && value.starts_with(['[', '*', '@', '`', '%']));
             (needs_quotes && !is_open).then(|| format!("{key}: {}", serde_json::Value::from(value)))
         };
         self.text.lines().map(|line| quoted(line).unwrap_or_else(|| line.to_owned()) + "\n").collect()
@@ -73,9 +117,11 @@ impl FrontMatter {
     pub fn name(&self) -> Option<String> {
         let is_plain =
             |name: &&str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
-        let plain =
-            self.text.lines().find_map(|line| line.strip_prefix("name: ")).map(str::trim).filter(is_plain);
-        plain.map(str::to_owned).or_else(|| self.get("name"))
+        let line = self.text.lines().find(|line| line.starts_with("name: "));
+        let plain = line.map(|line| line["name: ".len()..].trim()).filter(is_plain);
+        // Some agents take the name from its line when the rest is broken.
+        let by_itself = || Self { text: format!("---\n{}", line?), ..self.clone() }.get("name");
+        plain.map(str::to_owned).or_else(|| self.get("name")).or_else(by_itself)
     }
 }
 
@@ -107,6 +153,15 @@ mod tests {
     }
 
     #[test]
+    fn the_name_is_known_even_if_another_line_is_broken() {
+        for bytes in [&b"---\nname: 'pdf'\nx: [a\n---\n"[..], b"---\nname: pdf\nx: caf\xe9\n---\n"] {
+            let file = tempfile::NamedTempFile::new().unwrap();
+            std::fs::write(&file, bytes).unwrap();
+            assert_eq!(FrontMatter::read(file.path()).unwrap().name().as_deref(), Some("pdf"));
+        }
+    }
+
+    #[test]
     fn front_matter_may_be_missing_but_not_broken() {
         for text in ["", "# Title\n---\nname: x\n---\n", "---\n---\n"] {
             assert_eq!(read(text.as_bytes()), Ok((None, None)), "{text}");
@@ -114,7 +169,6 @@ mod tests {
         for (bytes, cause) in [
             (&b"---\nname: pdf\n"[..], "its front matter does not end"),
             (b"---\nname: [pdf\n---\n", "YAML"),
-            (b"---\nname: p\xe9\n---\n", "not UTF-8"),
             (b"\xff\xfe-\0-\0-\0\n\0", "not UTF-8"),
         ] {
             assert!(read(bytes).unwrap_err().contains(cause), "{cause}");

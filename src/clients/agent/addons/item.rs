@@ -1,22 +1,14 @@
-//! One skill or plugin, and finding the skills in a folder.
+//! One skill or plugin.
 
-use std::collections::HashSet;
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use super::front_matter::FrontMatter;
-use crate::base::files::names_in;
+use crate::base::paths::real_path;
 use crate::base::problem::Result;
 use crate::clients::agent::own::Owner;
 
-const SKILL_FILE: &str = "SKILL.md";
-
-/// How far below a folder of skills the agents that search it look.
-const DEPTH_LIMIT: usize = 6;
-
-/// How many files and folders one search visits. A cloned repository could link its folder to the whole disk.
-pub const SEARCH_LIMIT: usize = 50_000;
+pub const SKILL_FILE: &str = "SKILL.md";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Kind {
@@ -62,23 +54,54 @@ pub struct Addon {
     pub path: PathBuf,
     /// Whose folder it is in.
     pub owner: Owner,
+    /// That of a skill's file, if the search came by it.
+    inode: Option<u64>,
     front_matter: OnceLock<Result<FrontMatter>>,
 }
 
 impl Addon {
     pub fn skill(name: String, path: PathBuf, owner: Owner) -> Self {
-        Self { kind: Kind::Skill, id: name.clone(), name, path, owner, front_matter: OnceLock::new() }
+        Self {
+            kind: Kind::Skill,
+            id: name.clone(),
+            name,
+            path,
+            owner,
+            inode: None,
+            front_matter: OnceLock::new(),
+        }
+    }
+
+    /// The skill in this folder, whose file has this inode.
+    pub(super) fn in_folder(folder: PathBuf, owner: Owner, inode: u64) -> Option<Self> {
+        let name = folder.file_name()?.to_str()?.to_owned();
+        Some(Self { inode: Some(inode), ..Self::skill(name, folder, owner) })
     }
 
     /// Its name is `id` up to the last `@`.
     pub fn plugin(id: String, path: PathBuf, owner: Owner) -> Self {
         let name = id.rsplit_once('@').map(|(name, _)| name).filter(|name| !name.is_empty()).unwrap_or(&id);
-        Self { kind: Kind::Plugin, name: name.to_owned(), id, path, owner, front_matter: OnceLock::new() }
+        Self {
+            kind: Kind::Plugin,
+            name: name.to_owned(),
+            id,
+            path,
+            owner,
+            inode: None,
+            front_matter: OnceLock::new(),
+        }
     }
 
     /// The selector that names it, less the `+`.
     pub fn word(&self) -> String {
         self.kind.word(&self.name)
+    }
+
+    /// Whether links make the two one skill. An agent then loads it once, under either name.
+    pub fn is_alias_of(&self, other: &Self) -> bool {
+        self.inode.is_some()
+            && self.inode == other.inode
+            && real_path(&self.skill_file()) == real_path(&other.skill_file())
     }
 
     /// A skill's Markdown file.
@@ -96,35 +119,4 @@ impl Addon {
     pub fn declared_name(&self) -> String {
         self.front_matter().ok().and_then(FrontMatter::name).unwrap_or_else(|| self.name.clone())
     }
-}
-
-/// The skills at `folder/NAME/SKILL.md`, by name.
-pub fn skills_in(folder: &Path, owner: Owner) -> Vec<Addon> {
-    let mut names: Vec<_> = names_in(folder).collect();
-    names.sort_unstable();
-    let skills = names.into_iter().map(|name| Addon::skill(name.clone(), folder.join(name), owner));
-    skills.filter(|skill| skill.path.join(SKILL_FILE).is_file()).collect()
-}
-
-/// The same for an agent that also looks in deeper folders, other than hidden ones and `node_modules`.
-pub fn skills_below(folder: &Path, owner: Owner) -> Vec<Addon> {
-    // Links may lead to one folder in countless ways.
-    let mut seen = HashSet::new();
-    let mut is_new = |entry: &walkdir::DirEntry| {
-        entry.metadata().is_ok_and(|metadata| seen.insert((metadata.dev(), metadata.ino())))
-    };
-    let is_searched = |entry: &walkdir::DirEntry| {
-        let name = entry.file_name().as_encoded_bytes();
-        let is_hidden = entry.depth() > 0 && (name.starts_with(b".") || name == b"node_modules");
-        !is_hidden && (!entry.path_is_symlink() || is_new(entry))
-    };
-    let walk =
-        walkdir::WalkDir::new(folder).follow_links(true).max_depth(DEPTH_LIMIT + 1).sort_by_file_name();
-    let files = walk.into_iter().filter_entry(is_searched).take(SEARCH_LIMIT).flatten();
-    let files = files.filter(|file| file.file_name() == SKILL_FILE && file.file_type().is_file());
-    let skills = files.filter_map(|file| {
-        let folder = file.path().parent()?;
-        Some(Addon::skill(folder.file_name()?.to_str()?.to_owned(), folder.to_owned(), owner))
-    });
-    skills.collect()
 }

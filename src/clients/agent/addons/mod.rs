@@ -8,9 +8,12 @@ pub mod front_matter;
 pub mod hooks;
 pub mod item;
 pub mod scripts;
+pub mod search;
 pub mod switches;
 pub mod xml_listing;
 
 pub use finder::{Addons, State};
-pub use item::{Addon, Kind, skills_below, skills_in};
+pub use front_matter::Yaml;
+pub use item::{Addon, Kind};
+pub use search::{Reach, skill_at, skills_below, skills_in};
 pub use switches::{Change, Switches, no_exact_way};

@@ -1,7 +1,7 @@
 //! Applying the selectors for skills, or those for plugins, to what an agent has.
 
 use std::cell::LazyCell;
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use indexmap::{IndexMap, IndexSet};
 
@@ -9,7 +9,7 @@ use crate::base::problem::{Problem, Result};
 use crate::base::text::pasteable;
 use crate::catalog::addons::{Installed, items_of, named, unknown};
 use crate::clients::agent::Owner;
-use crate::clients::agent::addons::{Addon, Change, Kind, State};
+use crate::clients::agent::addons::{Addon, Change, Kind, State, no_exact_way};
 use crate::launch::command_line::CommandLine;
 use crate::select::addons::{Naming, Wish};
 
@@ -71,7 +71,7 @@ impl<'a> OneKind<'a> {
         }
         self.outcome.words.extend(self.removed.values().map(|wish| wish.word()));
         let staying = self.staying_unnamed(&wanted)?;
-        self.switch(&wanted, &staying);
+        self.switch(&wanted, &staying)?;
         Ok(self.outcome)
     }
 
@@ -112,8 +112,8 @@ impl<'a> OneKind<'a> {
             }
         }
         let is_found =
-            |at: &usize| found.iter().any(|addon| std::ptr::eq(*addon, &raw const self.own.items[*at]));
-        Ok((0..self.own.items.len()).filter(is_found).collect())
+            |item: &Addon| found.iter().any(|addon| std::ptr::eq(*addon, item) || addon.is_alias_of(item));
+        Ok((0..self.own.items.len()).filter(|at| is_found(&self.own.items[*at])).collect())
     }
 
     fn is_on(&self, addon: &Addon) -> bool {
@@ -124,9 +124,6 @@ impl<'a> OneKind<'a> {
     fn check(&self, addon: &Addon) -> Result<()> {
         if let State::Barred(exclusion) = self.own.finder.state(addon) {
             return Err(exclusion.problem().agents_limit());
-        }
-        if self.kind == Kind::Skill {
-            addon.front_matter()?.parse()?;
         }
         self.own.finder.check(addon)
     }
@@ -287,27 +284,34 @@ impl<'a> OneKind<'a> {
     }
 
     /// Sorts the agent's items into the change.
-    fn switch(&mut self, wanted: &[usize], staying: &[usize]) {
+    fn switch(&mut self, wanted: &[usize], staying: &[usize]) -> Result<()> {
         let (finder, items) = (&self.own.finder, &self.own.items);
         let change = &mut self.outcome.change;
-        // The agent has one switch for all that share a key, so one that is named keeps the others on, and one that
-        // is taken out takes them along.
-        let key = |at: &usize| finder.key(&items[*at]);
-        let named: HashSet<_> =
-            wanted.iter().map(key).chain(change.borrowed.iter().map(|it| finder.key(it))).collect();
-        let removed: HashSet<_> = self.removed.keys().map(key).collect();
-        let staying: HashSet<_> = staying.iter().map(key).filter(|key| !removed.contains(key)).collect();
+        let keys = Vec::from_iter(items.iter().map(|addon| finder.key(addon)));
+        let stays = |at: &&usize| !self.removed.contains_key(*at);
+        let own = wanted.iter().chain(staying.iter().filter(stays)).map(|&at| (keys[at].clone(), &items[at]));
+        let on: HashMap<_, _> = own.chain(change.borrowed.iter().map(|it| (finder.key(it), it))).collect();
         for (at, addon) in items.iter().enumerate() {
-            let list = match finder.state(addon) {
-                State::Off if wanted.contains(&at) => &mut change.lifted,
-                State::Off | State::Barred(_) => continue,
-                State::On if !named.contains(&key(&at)) && !staying.contains(&key(&at)) => {
-                    &mut change.dropped
+            let list = match (finder.state(addon), on.get(&keys[at])) {
+                (State::Off, _) if wanted.contains(&at) => &mut change.lifted,
+                (State::Off | State::Barred(_), _) => continue,
+                (State::On, None) => &mut change.dropped,
+                // The agent has one switch for both, and may well load the wrong one.
+                (State::On, Some(twin))
+                    if twin.name != addon.name && !wanted.contains(&at) && !staying.contains(&at) =>
+                {
+                    return Err(no_exact_way(&format!(
+                        "switch off `{}` but keep `{}`",
+                        addon.word(),
+                        twin.word()
+                    ))
+                    .help(format!("it knows both as `{}`, so give one another `name:`", keys[at])));
                 }
-                State::On | State::Forced(_) => &mut change.kept,
+                (State::On | State::Forced(_), _) => &mut change.kept,
             };
             list.push(addon.clone());
             self.outcome.named.extend(wanted.contains(&at).then(|| addon.clone()));
         }
+        Ok(())
     }
 }
