@@ -12,6 +12,7 @@ import os
 import shutil
 import sys
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -58,15 +59,17 @@ def compare(home: Home, report: Report, name: str, ways: list[list[str]], rounds
     assert "Seccomp:\t2" in Path(f"/proc/{clients[1].process.pid}/status").read_text(), "it is not confined"
     trees = [tree(client.process.pid) for client in clients]
     sizes = [megabytes(pids) for pids in trees]
-    # A call takes a fraction of a millisecond, so the core that a server happens to be on would decide it.
+    # A call takes a fraction of a millisecond, so the cores that a server's threads happen to be on would decide it.
     cores = os.sched_getaffinity(0)
-    for pid in [0, *(pid for pids in trees for pid in pids)]:
-        os.sched_setaffinity(pid, {min(cores)})
+    for thread in [0, *(int(task.name) for pids in trees for pid in pids for task in Path(f"/proc/{pid}/task").glob("*"))]:
+        os.sched_setaffinity(thread, {min(cores)})
     calls = medians([partial(client.request, "tools/call", CALLS[name]) for client in clients], rounds * 4, CALLS_IN_A_ROUND)
     os.sched_setaffinity(0, cores)
     for client in clients:
         client.close()
-    starts = medians([partial(start, home, argv) for argv in ways], rounds)
+    # srt has its own rounds, so that the end of its helpers and namespaces cannot slow the unconfined start after it.
+    starters: list[Callable[[], object]] = [partial(start, home, argv) for argv in ways]
+    starts = medians(starters[:2], rounds * 3) + medians(starters[2:], rounds)
     for what, (plain, sandboxed, peer) in [("Start of", starts), ("Call to", calls)]:
         report.row(f"{what} {name}, sandboxed ÷ unconfined", sandboxed / plain, TARGET,
                    f"{sandboxed * 1000:.3g} ms against {plain * 1000:.3g} ms; srt {peer / plain:.2f}×")
