@@ -75,7 +75,7 @@ proptest! {
         typed.insert(position.index(before.len() + 2), "+jira".into());
         home.run_with([vec!["run".into(), "claude".into()], typed].concat(), "").succeeds();
         let arrived = home.call().raw_args();
-        prop_assert_eq!(&arrived[2..], words);
+        prop_assert_eq!(&arrived[3..], words);
     }
 }
 
@@ -246,7 +246,7 @@ fn taking_out_one_of_the_agents_own_merges_the_users_settings() {
         json!({ "model": "m", "permissions": { "deny": ["Read(/private)", "Bash(rm *)"] } }),
     );
     let call = home.claude("+-slack --settings ../conf/s.json -p hi");
-    assert_eq!(call.args()[1..], ["-p", "hi"]);
+    assert_eq!(call.args()[2..], ["-p", "hi"]);
     let settings: Value = serde_json::from_str(&home.read(&call.flag("--settings").unwrap())).unwrap();
     let rule = format!("Read(/{}/../conf/private)", home.cwd.display());
     assert_eq!(

@@ -91,7 +91,8 @@ fn last_repeats_the_selection() {
     let first = home.claude("+review +-jira:delete");
     home.run("run claude +miro ++dry").succeeds();
     home.claude("-p plain");
-    assert_eq!(home.claude("++last -c").args(), [first.args(), vec!["-c".to_owned()]].concat());
+    // Only a new conversation is given an id, which comes first.
+    assert_eq!(home.claude("++last -c").args(), [&first.args()[1..], &["-c".to_owned()]].concat());
     home.claude("++none");
     assert_eq!(home.claude("+jira ++last").servers(), "jira");
 }
@@ -99,9 +100,9 @@ fn last_repeats_the_selection() {
 #[test]
 fn own_is_not_strict() {
     let home = Home::usual();
-    let call = home.claude("++own +jira");
-    assert_eq!((call.args().len(), call.servers().as_str()), (1, "jira"));
-    assert_eq!(home.claude("++own -p x").args(), ["-p", "x"]);
+    let call = home.claude("++own +jira -c");
+    assert_eq!((call.args().len(), call.servers().as_str()), (2, "jira"));
+    assert_eq!(home.claude("++own -c -p x").args(), ["-c", "-p", "x"]);
 }
 
 #[test]
