@@ -75,7 +75,13 @@ impl<'a> Selector<'a> {
     pub fn apply(&mut self, word: &str, selection: &mut Selection) -> Result<()> {
         match Keyword::parse(word)? {
             None => {
-                self.name(word.strip_prefix('+').unwrap_or(word), &mut selection.picks)?;
+                let body = word.strip_prefix('+').unwrap_or(word);
+                match self.name(body, &mut selection.picks) {
+                    Err(cause) if self.saved.implied.iter().flatten().any(|implied| implied == word) => {
+                        self.put_off(body, cause, &mut selection.picks)?;
+                    }
+                    applied => applied?,
+                }
             }
             Some(Keyword::All) => selection.picks.add_all(&self.all()?),
             Some(Keyword::Project) => selection.picks.add_all(&self.project()?),
@@ -252,18 +258,21 @@ impl<'a> Selector<'a> {
                 Some(_) => problem,
                 None => problem.about(format_args!("group `{}`", group.name())).at(place),
             };
-            // Until the sources are read, the fault may just be that they are needed.
-            match self
-                .lookup
-                .server_added_by(body)
-                .filter(|_| self.lookup.catalog.has_sources && !member.starts_with("++"))
-            {
-                Some(name) => {
-                    picks.add_unresolved(name, Unresolved { cause: problem, is_optional: false, word: None })
-                }
-                None => return Err(problem),
+            if member.starts_with("++") {
+                return Err(problem);
             }
+            self.put_off(body, problem, &mut picks)?;
         }
         Ok(picks)
+    }
+
+    /// Holds back the fault in a server's name that the user did not type, since a later `+-name` may take it out.
+    fn put_off(&self, body: &str, cause: Problem, picks: &mut Picks) -> Result<()> {
+        // Until the sources are read, the fault may just be that they are needed.
+        let Some(name) = self.lookup.server_added_by(body).filter(|_| self.lookup.catalog.has_sources) else {
+            return Err(cause);
+        };
+        picks.add_unresolved(name, Unresolved { cause, is_optional: false, word: None });
+        Ok(())
     }
 }
