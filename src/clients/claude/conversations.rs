@@ -112,6 +112,7 @@ fn read(context: &Context, file: &Transcript) -> Option<Conversation> {
         id,
         folder: elsewhere.map_or_else(|| context.cwd.clone(), |folder| real_path(folder.as_ref())),
         began: file.made,
+        written: file.written,
         may_follow_another: start.has("<command-name>/clear<") || start.has(r#""forkedFrom":"#),
     })
 }

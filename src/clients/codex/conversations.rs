@@ -49,7 +49,8 @@ impl Conversations for Rollouts {
         let takes_scripted = words(line).0 || line.has("--include-non-interactive");
         let accept = |file: Transcript| {
             let found = read(&file).filter(|found| line.has("--all") || found.folder == context.cwd)?;
-            (found.may_follow_another || takes_scripted).then_some((file.written, found))
+            let is_scripted = || !found.may_follow_another && file.start(HEADER).has(r#""source":"exec""#);
+            (takes_scripted || !is_scripted()).then_some((file.written, found))
         };
         let all = || {
             let days = descending(&home(context).join("sessions")).flat_map(|year| descending(&year));
@@ -123,6 +124,8 @@ fn read(file: &Transcript) -> Option<Conversation> {
         id: id.to_owned(),
         folder: start.string("cwd")?.into(),
         began: time_in(id).unwrap_or(file.made),
-        may_follow_another: start.string("source")? != "exec",
+        written: file.written,
+        // One from a script or an editor did not begin in a terminal's session.
+        may_follow_another: start.string("source")? == "cli",
     })
 }

@@ -77,6 +77,7 @@ fn read(file: &Transcript) -> Option<Conversation> {
         id: id_in(&file.path)?.to_owned(),
         folder: start.string("cwd")?.into(),
         began: start.time("startTime")?,
+        written: file.written,
         may_follow_another: true,
     })
 }

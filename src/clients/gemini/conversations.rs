@@ -75,6 +75,7 @@ fn read(context: &Context, file: &Transcript) -> Option<Conversation> {
         id: start.string("sessionId")?,
         folder: context.cwd.clone(),
         began: start.time("startTime")?,
+        written: file.written,
         may_follow_another: true,
     })
 }

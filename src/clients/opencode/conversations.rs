@@ -85,6 +85,7 @@ impl Log {
             id: creation.get("id")?,
             folder: PathBuf::from(creation.get("directory")?),
             began: start.time()?,
+            written: creation.time()?,
             may_follow_another: false,
         })
     }

@@ -12,6 +12,7 @@ use crate::clients::agent::conversations::transcripts::{
 use crate::clients::agent::conversations::{
     Conversation, Conversations, Found, Moment, Opening, Search, Wanted,
 };
+use crate::config::document::read_or_skip;
 
 pub struct Sessions;
 
@@ -61,7 +62,11 @@ impl Conversations for Sessions {
 fn folder_of(search: &Search, project: &Path) -> PathBuf {
     let context = search.context;
     let given = search.line.last_text("--session-dir").map(|folder| context.path(folder));
-    given.or_else(|| context.var_path("PI_CODING_AGENT_SESSION_DIR")).unwrap_or_else(|| {
+    let set_in = |folder: PathBuf| {
+        Some(context.path(read_or_skip(folder.join("settings.json"))?.get("sessionDir")?.as_str()?))
+    };
+    let set = || [context.cwd.join(".pi"), agent_folder(context)].into_iter().find_map(set_in);
+    given.or_else(|| context.var_path("PI_CODING_AGENT_SESSION_DIR")).or_else(set).unwrap_or_else(|| {
         let name = project.to_string_lossy().trim_start_matches('/').replace(['/', '\\', ':'], "-");
         agent_folder(context).join("sessions").join(format!("--{name}--"))
     })
@@ -73,6 +78,7 @@ fn read(file: &Transcript) -> Option<Conversation> {
         id: start.string("id")?,
         folder: start.string("cwd")?.into(),
         began: start.time("timestamp")?,
+        written: file.written,
         may_follow_another: true,
     })
 }

@@ -67,6 +67,7 @@ fn read(context: &Context, file: &Transcript) -> Option<Conversation> {
         folder: context.cwd.clone(),
         // A resume rewrites the other file.
         began: opened().map_or(file.made, |opened| opened.min(file.made)),
+        written: file.written,
         may_follow_another: true,
     })
 }

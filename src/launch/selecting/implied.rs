@@ -209,7 +209,7 @@ impl Rule {
     pub fn way_out(&self) -> String {
         let fix = match self {
             Self::Conversation | Self::LastHere => {
-                "to resume with another, add selectors such as `++default` or `++own`"
+                "to change it, resume in a terminal with selectors such as `++default` or `++own`"
             }
             Self::Variable => "change or unset that variable",
             Self::Saved(Reach::Folder(_)) => "`mcpsel use --here --clear` in that folder forgets it",

@@ -30,7 +30,7 @@ pub fn moment(time: SystemTime) -> Moment {
     time.duration_since(UNIX_EPOCH).map_or(0, |age| age.as_millis().try_into().unwrap_or(Moment::MAX))
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct PastLaunch {
     pub at: Moment,
@@ -72,13 +72,19 @@ impl Journal {
         Self { path: folder(context).join(format!("{agent}.jsonl")) }
     }
 
+    /// The few launches at which selectors were typed for a conversation that the user then picked in the agent.
+    /// They are kept apart as well, so that finding none costs nothing.
+    pub fn of_picks(&self) -> Self {
+        Self { path: self.path.with_extension("picks.jsonl") }
+    }
+
     fn previous(&self) -> PathBuf {
         self.path.with_extension("previous.jsonl")
     }
 
     /// Whether the agent has ever been launched with a selection.
     pub fn exists(&self) -> bool {
-        self.path.exists()
+        self.path.exists() || self.previous().exists()
     }
 
     /// A launch with no selection starts no journal. It matters only where it could be taken for one that had.
@@ -108,19 +114,29 @@ impl Journal {
     }
 
     /// The launches that have this value under this key, the newest first. A damaged line counts as none.
-    fn with(&self, key: &str, value: &str) -> impl Iterator<Item = PastLaunch> + use<> {
+    fn with(&self, key: &str, value: &str, until: Moment) -> impl Iterator<Item = PastLaunch> + use<> {
         let needle = format!(r#""{key}":{}"#, serde_json::Value::from(value));
         let files = [self.path.clone(), self.previous()].into_iter();
-        let lines = files.flat_map(move |path| lines_from_end(&path, &needle, u64::MAX));
+        let lines = files.flat_map(move |path| lines_from_end(&path, &needle, 2 * SIZE_LIMIT));
+        // Thousands of lines may be later, so their time is read without parsing the rest.
+        let time = |line: &[u8]| {
+            let digits = line.strip_prefix(br#"{"at":"#)?.split(|byte| *byte == b',').next()?;
+            str::from_utf8(digits).ok()?.parse::<Moment>().ok()
+        };
+        let lines = lines.filter(move |line| time(line).is_some_and(|at| at <= until));
         lines.filter_map(|line| serde_json::from_slice(&line).ok())
     }
 
     pub fn of_conversation(&self, id: &str) -> impl Iterator<Item = PastLaunch> + use<> {
-        self.with("conversation", id)
+        self.with("conversation", id, Moment::MAX)
     }
 
     pub fn in_folder(&self, folder: &Path) -> impl Iterator<Item = PastLaunch> + use<> {
-        self.with("folder", &folder_key(folder))
+        self.in_folder_until(folder, Moment::MAX)
+    }
+
+    pub fn in_folder_until(&self, folder: &Path, until: Moment) -> impl Iterator<Item = PastLaunch> + use<> {
+        self.with("folder", &folder_key(folder), until)
     }
 }
 

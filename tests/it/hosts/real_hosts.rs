@@ -53,6 +53,25 @@ fn claudes_sdk_gets_the_selection_beside_its_own_servers() {
 }
 
 #[test]
+fn a_conversation_of_claudes_sdk_keeps_its_selection_when_the_default_changes() {
+    offline(&["claude", "claude-agent-acp"], || {
+        // With its settings on stdin, Claude is given no id.
+        for delivery in [json!({}), json!({ "settingsDelivery": "initialize", "settings": { "env": {} } })] {
+            let (claude, program) = hosted("claude");
+            let offered = |more| {
+                let options = with(json!({ "pathToClaudeCodeExecutable": program }), delivery.clone());
+                run_sdk(&claude, "claude-sdk.mjs", with(options, more), &["app"]).hides("cannot tell");
+                marks(&claude.model.requests()[0]["tools"], "tag")
+            };
+            assert_eq!(offered(json!({})), "inprocess jira");
+            claude.home.run("use +slack").succeeds();
+            assert_eq!(offered(json!({ "continue": true })), "inprocess jira");
+            assert_eq!(offered(json!({})), "inprocess slack");
+        }
+    });
+}
+
+#[test]
 fn an_in_process_server_of_claudes_sdk_keeps_its_name() {
     offline(&["claude", "claude-agent-acp"], || {
         let (claude, program) = hosted("claude");
@@ -91,7 +110,7 @@ fn skills_are_chosen_beside_the_settings_that_claudes_sdk_sends_on_stdin() {
 }
 
 #[test]
-fn the_acp_adapter_gets_the_selection_and_its_clients_settings_hold() {
+fn the_acp_adapter_gets_the_selection_beside_its_clients_settings_also_on_a_resume() {
     offline(&["claude", "claude-agent-acp"], || {
         let (mut claude, program) = hosted("claude");
         claude.home.set("CLAUDE_CODE_EXECUTABLE", program);
@@ -104,10 +123,21 @@ fn the_acp_adapter_gets_the_selection_and_its_clients_settings_hold() {
         let session = json!({ "cwd": claude.home.cwd, "mcpServers": [editors], "_meta": meta });
         let session = editor.request("session/new", session);
         let prompt = json!({ "sessionId": session["result"]["sessionId"], "prompt": [{ "type": "text", "text": "hi" }] });
-        let answer = editor.request("session/prompt", prompt);
+        let answer = editor.request("session/prompt", prompt.clone());
         assert_eq!(answer["result"]["stopReason"], "end_turn", "{session} {answer}");
         let tools = &claude.model.requests()[0]["tools"];
         assert_eq!([marks(tools, "tag"), marks(tools, "spare")], ["editors jira kept", "editors kept"]);
+        editor.close();
+
+        claude.home.run("use +slack").succeeds();
+        let mut editor = Mcp::spawn(claude.home.command("claude-agent-acp"));
+        editor.request("initialize", json!({ "protocolVersion": 1, "clientCapabilities": {} }));
+        editor.request(
+            "session/load",
+            json!({ "sessionId": prompt["sessionId"], "cwd": claude.home.cwd, "mcpServers": [] }),
+        );
+        assert_eq!(editor.request("session/prompt", prompt)["result"]["stopReason"], "end_turn");
+        assert_eq!(marks(&claude.model.requests()[0]["tools"], "tag"), "jira kept");
         editor.close();
     });
 }

@@ -107,6 +107,39 @@ fn the_agents_picker_gets_its_last_selection_here_with_one_line() {
 }
 
 #[test]
+fn selectors_typed_beside_the_picker_stay_with_the_conversation_that_went_on() {
+    let home = Home::usual();
+    let (picked, other) = (begin(&home, "+jira"), begin(&home, "+slack"));
+    home.claude("--resume +miro");
+    write_to(&home, &picked, "{}");
+    assert_eq!(home.claude(&format!("-r {other}")).servers(), "slack");
+    home.run(&format!("run claude -r {picked}")).succeeds().says(&["cannot tell", "using +miro"]);
+    assert_eq!(home.call().servers(), "miro");
+    assert_eq!(home.run("run claude -c").succeeds().stderr, "");
+    assert_eq!(home.call().servers(), "miro");
+}
+
+#[test]
+fn a_guess_for_the_picker_does_not_replace_a_conversations_selection() {
+    let home = Home::usual();
+    let picked = begin(&home, "+jira");
+    begin(&home, "+slack");
+    assert_eq!(home.claude("--resume").servers(), "slack");
+    write_to(&home, &picked, "{}");
+    assert_eq!(home.claude("-c").servers(), "jira");
+}
+
+#[test]
+fn the_latest_in_the_agents_own_worktree_is_not_the_latest_here() {
+    let home = Home::usual();
+    begin(&home, "+jira");
+    home.claude("--worktree fix +slack");
+    home.run("run claude --worktree fix -c").succeeds().says(&["cannot tell"]);
+    assert_eq!(home.call().servers(), "slack");
+    assert_eq!(home.claude("-c").servers(), "jira");
+}
+
+#[test]
 fn after_clear_a_conversation_has_what_its_session_had_then() {
     let home = Home::usual();
     let before = begin(&home, "+jira");
@@ -117,6 +150,27 @@ fn after_clear_a_conversation_has_what_its_session_had_then() {
     std::thread::sleep(Duration::from_millis(20));
     home.claude(&format!("-r {before} +miro"));
     assert_eq!(home.claude(&format!("-r {FOREIGN}")).servers(), "jira");
+}
+
+#[test]
+fn a_conversation_from_an_editor_does_not_get_a_terminals_selection() {
+    let home = Home::usual();
+    home.link("bin/codex", &*crate::harness::FIXTURE);
+    assert_eq!(Terminal::sh(&home, "exec mcpsel run codex +jira", 100).exit_code(), Some(0));
+    let now = SystemTime::now();
+    let day = humantime::format_rfc3339(now).to_string()[..10].replace('-', "/");
+    let start = now.duration_since(SystemTime::UNIX_EPOCH).unwrap().as_millis();
+    // The first is the launch's own, and the second began with `/new`.
+    for (later, source, has_jira) in [(1, "cli", true), (2, "cli", true), (3, "vscode", false)] {
+        let time = format!("{:012x}", start + later);
+        let id = format!("{}-{}-7000-8000-000000000000", &time[..8], &time[8..]);
+        home.write(
+            &format!(".codex/sessions/{day}/rollout-{id}.jsonl"),
+            json!({ "cwd": home.cwd, "source": source }).to_string(),
+        );
+        let shown = home.run(&format!("run codex resume {id} ++dry")).succeeds().stdout;
+        assert_eq!(shown.contains("selection +jira"), has_jira, "{later}: {shown}");
+    }
 }
 
 #[test]
@@ -151,6 +205,29 @@ fn approvals_are_checked_again() {
 }
 
 #[test]
+fn a_server_that_is_gone_stops_the_resume_until_it_is_taken_out() {
+    let home = Home::usual();
+    begin(&home, "+jira +slack");
+    home.run("remove jira").succeeds();
+    home.refuses("-c", &["`jira`", "this conversation's selection", "+-jira"]);
+    assert_eq!(home.claude("-c +-jira").servers(), "slack");
+    assert_eq!(home.claude("-c").servers(), "slack");
+}
+
+#[test]
+fn skills_come_back_also_beside_other_servers() {
+    let home = Home::usual();
+    home.install_skill("claude", "wanted");
+    home.install_skill("claude", "other");
+    begin(&home, "+jira +skill/wanted");
+    home.run("run claude -c ++dry").succeeds().says(&["+jira +skill/wanted, this conversation's selection"]);
+    let call = home.claude("-c +slack");
+    let settings = std::fs::read_to_string(call.flag("--settings").unwrap()).unwrap();
+    let settings: serde_json::Value = serde_json::from_str(&settings).unwrap();
+    assert_eq!((call.servers().as_str(), &settings["skillOverrides"]), ("slack", &json!({ "other": "off" })));
+}
+
+#[test]
 fn a_renamed_server_is_still_the_conversations() {
     let home = Home::usual();
     begin(&home, "+jira");
@@ -171,6 +248,15 @@ fn a_damaged_journal_loses_only_its_damaged_lines() {
     begin(&home, "+slack");
     assert_eq!(home.claude("-c").servers(), "slack");
     assert_eq!(home.claude(&format!("-r {first}")).servers(), "jira");
+}
+
+#[test]
+fn a_launch_that_was_killed_while_it_set_a_full_journal_aside_loses_nothing() {
+    let home = Home::usual();
+    begin(&home, "+jira");
+    let journal = home.path(".local/state/mcpsel/launches/claude.jsonl");
+    std::fs::rename(&journal, journal.with_extension("previous.jsonl")).unwrap();
+    assert_eq!(home.claude("-c").servers(), "jira");
 }
 
 #[test]

@@ -7,6 +7,7 @@ use crate::harness::agents::Agent;
 use crate::harness::model::marks;
 use crate::harness::real::offline;
 use crate::harness::terminal::Terminal;
+use crate::harness::{Ran, eventually};
 
 /// An agent with the server `own` of its own, and `a` and `b` in the master file.
 fn agent(name: &'static str) -> Agent {
@@ -17,10 +18,10 @@ fn agent(name: &'static str) -> Agent {
     agent
 }
 
-/// Sends a prompt that marks the conversation, and returns the marks that the model then saw, and the servers.
+/// Sends a prompt with this mark, if any, and returns the marks that the model then saw, and the servers.
 #[track_caller]
 fn says(agent: &Agent, words: &str, mark: &str) -> String {
-    let prompt = format!("said_{mark}_end");
+    let prompt = if mark.is_empty() { "hi".to_owned() } else { format!("said_{mark}_end") };
     let line = match agent.name {
         "codex" => format!("exec {words} {prompt}"),
         "opencode" | "kilo" => format!("run {prompt} {words}"),
@@ -118,6 +119,63 @@ fn codex() {
     );
 }
 
+/// Types a line into an agent's prompt.
+fn type_in(terminal: &mut Terminal, text: &str) {
+    terminal.press(text).shows(text).press("\r");
+}
+
+/// Waits until the agent has cleared the model's last answer away.
+fn is_cleared(terminal: &Terminal) {
+    eventually(|| if terminal.screen().contains("done") { Err(terminal.screen()) } else { Ok(()) });
+}
+
+#[test]
+fn codex_on_a_terminal_after_new_and_by_name() {
+    offline(&["codex"], || {
+        let agent = agent("codex");
+        let mut terminal = Terminal::sh(&agent.home, "exec mcpsel run codex +a said_one_end", 120);
+        terminal.shows("done").shows("Worked for");
+        // Codex takes keys that come at once for a paste, in which Enter is a line break.
+        let paste = |terminal: &mut Terminal, text: &str| {
+            terminal.press(&format!("\x1b[200~{text}\x1b[201~")).shows(text).press("\r");
+        };
+        paste(&mut terminal, "/new");
+        terminal.shows("Use current Git worktree").press("\r");
+        is_cleared(&terminal);
+        paste(&mut terminal, "said_two_end");
+        // It ignores Enter until the new conversation has started.
+        eventually(|| {
+            Some(terminal.press("\r").screen())
+                .filter(|it| it.contains("Worked for"))
+                .ok_or(terminal.screen())
+        });
+        paste(&mut terminal, "/rename second");
+        terminal.shows("· second");
+        paste(&mut terminal, "/quit");
+        assert_eq!(terminal.exit_code(), Some(0));
+        agent.model.requests();
+
+        assert_eq!(says(&agent, "+b", "script"), "script: b");
+        // Like Codex itself, mcpsel passes over the script's newer conversation.
+        agent.home.run("run codex resume --last ++dry").succeeds().says(&["selection +a,"]);
+        assert_eq!(says(&agent, &format!("resume {}", id_of(&agent, "one")), ""), "one: a");
+        agent.home.run("run codex exec resume second hi").succeeds().says(&["cannot tell"]);
+        assert_eq!(seen(&agent), "two: a");
+    });
+}
+
+#[test]
+fn codex_in_a_worktree_of_its_own() {
+    offline(&["codex"], || {
+        let agent = agent("codex");
+        let commit = "-c user.name=me -c user.email=me@example.com commit -q --allow-empty -m first";
+        Ran::of(agent.home.command("git").args(commit.split(' ')), "").succeeds();
+        assert_eq!([says(&agent, "+a --worktree", "one"), says(&agent, "+b", "two")], ["one: a", "two: b"]);
+        assert_eq!(says(&agent, &format!("resume {}", id_of(&agent, "one")), ""), "one: a");
+        assert_eq!(says(&agent, &format!("resume {}", id_of(&agent, "two")), ""), "two: b");
+    });
+}
+
 #[test]
 fn copilot() {
     resumes_from_files(
@@ -144,10 +202,16 @@ fn qwen() {
 
 #[test]
 fn gemini() {
-    resumes_from_files(
-        "gemini",
-        &[("--resume", "two: b"), ("-r 1", "one: a"), ("-r latest", "one: a"), ("-r TWO", "two: b")],
-    );
+    offline(&["gemini"], || {
+        let agent = agent("gemini");
+        let steps =
+            [("--resume", "two: b"), ("-r 1", "one: a"), ("-r latest", "one: a"), ("-r TWO", "two: b")];
+        resumes(&agent, |mark| id_of(&agent, mark), &steps);
+        assert_eq!(
+            says(&agent, &format!("--session-file {}", file_of(&agent, "one").display()), ""),
+            "one: a"
+        );
+    });
 }
 
 #[test]
@@ -164,6 +228,16 @@ fn pi() {
         ];
         resumes(&agent, |mark| id_of(&agent, mark), &steps);
         assert_eq!(says(&agent, &format!("--session {}", file_of(&agent, "two").display()), ""), "two: b");
+    });
+}
+
+#[test]
+fn pi_with_a_folder_for_conversations_in_its_settings() {
+    offline(&["pi"], || {
+        let agent = agent("pi");
+        let settings = json!({ "defaultProvider": "mock", "defaultModel": "m", "sessionDir": "~/moved" });
+        agent.home.write(".pi/agent/settings.json", settings);
+        assert_eq!([says(&agent, "+a", "moved"), says(&agent, "-c", "")], ["moved: a"; 2]);
     });
 }
 
@@ -203,9 +277,6 @@ fn claude_on_a_terminal_after_clear() {
                 "customApiKeyResponses": { "approved": ["dummy"], "rejected": [] },
             }),
         );
-        let type_in = |terminal: &mut Terminal, text: &str| {
-            terminal.press(text).shows(text).press("\r");
-        };
         let mut terminal = Terminal::sh(&agent.home, "exec mcpsel run claude +a", 120);
         terminal.shows("❯");
         // Another conversation begins here while the first session waits.
@@ -213,9 +284,7 @@ fn claude_on_a_terminal_after_clear() {
         type_in(&mut terminal, "said_one_end");
         terminal.shows("done");
         type_in(&mut terminal, "/clear");
-        crate::harness::eventually(|| {
-            if terminal.screen().contains("done") { Err(terminal.screen()) } else { Ok(()) }
-        });
+        is_cleared(&terminal);
         type_in(&mut terminal, "said_two_end");
         terminal.shows("done");
         type_in(&mut terminal, "/exit");

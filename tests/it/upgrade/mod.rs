@@ -68,6 +68,31 @@ fn the_last_selection_and_the_projects_default_apply() {
     }
 }
 
+/// 6567370 kept these records where 78b42f8 did, and had no journal of conversations.
+#[test]
+fn each_form_of_a_last_selection_from_6567370_opens_whole() {
+    let home = home_of(V78B42F8);
+    let projects = home.path(".local/state/mcpsel/projects");
+    let record = projects.read_dir().unwrap().next().unwrap().unwrap().path().join("last-script-claude.json");
+    for (words, servers) in [
+        ("++none", ""),
+        ("+db@team +lint@project +jira", "db lint jira"),
+        ("++lazy +jira +-jira:echo", "jira"),
+        ("+jira:echo", "jira"),
+        ("++own +-lint +slack", "slack"),
+    ] {
+        let stored = json!({ "project": home.cwd, "selectors": Vec::from_iter(words.split(' ')) });
+        let typed = home.claude(&format!("{words} --resume"));
+        assert_eq!(typed.servers(), servers);
+        // The agent's picker takes the last selection by itself.
+        for line in ["++last --resume", "--resume"] {
+            std::fs::remove_dir_all(home.path(".local/state/mcpsel/launches")).unwrap();
+            std::fs::write(&record, format!("{stored:#}")).unwrap();
+            assert_eq!(home.claude(line).args(), typed.args(), "{words}: {line}");
+        }
+    }
+}
+
 #[test]
 fn the_defaults_of_a_folder_and_of_all_projects_apply() {
     let mut home = home_of(V78B42F8);

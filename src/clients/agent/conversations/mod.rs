@@ -49,6 +49,8 @@ pub struct Conversation {
     pub id: String,
     pub folder: PathBuf,
     pub began: Moment,
+    /// When it last changed, as far as the agent's files say.
+    pub written: Moment,
     /// Whether `/clear` or its like may have begun it, in a session that had another conversation before.
     pub may_follow_another: bool,
 }
