@@ -6,12 +6,15 @@
 The agent is `true`. Needs hyperfine, jq for the comparison, and `npm ci --prefix tests/tools` to set Gemini up.
 """
 
+import hashlib
 import json
 import os
+import re
 import shlex
 import shutil
 import statistics
 import sys
+from datetime import UTC, datetime
 from pathlib import Path
 
 from common import TOOLS, Home, Report, go_offline, scratch_home
@@ -75,6 +78,44 @@ def plugins(home: Home, count: int) -> None:
     home.write(".claude/settings.json", {"enabledPlugins": dict.fromkeys(records, True)})
 
 
+def conversations(home: Home, agent: str, count: int) -> list[str]:
+    """Gives the agent this many conversations in the project, an hour apart, and mcpsel their launches. Returns their ids."""
+    ids, launches = [], []
+    now = int(datetime.now(UTC).timestamp())
+    dashed = re.sub("[^A-Za-z0-9]", "-", str(home.project))
+    for began in range(now - 3600 * count, now, 3600):
+        digits = f"{began * 1000:012x}"
+        name = f"{digits[:8]}-{digits[8:]}-7000-8000-000000000000"
+        path = {"claude": f".claude/projects/{dashed}/{name}.jsonl", "qwen": f".qwen/projects/{dashed}/chats/{name}.jsonl",
+                "codex": f".codex/sessions/{datetime.fromtimestamp(began, UTC):%Y/%m/%d/rollout-%Y-%m-%dT%H-%M-%S}-{name}.jsonl"}[agent]
+        first = {"cwd": str(home.project), "entrypoint": "cli", "source": "cli", "text": "word " * 2000}
+        file = home.write(path, json.dumps(first, separators=(",", ":")))
+        for changed in (file, file.parent):
+            os.utime(changed, (began, began))
+        # Codex's conversations are matched by their time. Qwen's time would be that of its file, so it gets the id too.
+        launches.append({"at": began * 1000 - 500, "folder": hashlib.sha256(bytes(home.project)).hexdigest()[:16], "kind": "new",
+                         "isTerminal": True, "conversation": None if agent == "codex" else name, "selectors": ["+s1", "+s2", "+s3"]})
+        ids.append(name)
+    home.write(f"launches/{agent}.jsonl", "".join("\n" + json.dumps(launch, separators=(",", ":")) for launch in launches))
+    return ids
+
+
+def resumes(home: Home, report: Report, binary: str) -> None:
+    claude, codex, _ = (conversations(home, agent, 2000) for agent in ("claude", "codex", "qwen"))
+    # Each run is its conversation's first resume, which has the most to look up.
+    restore = ["cp", "-R", str(home.root / "launches"), str(home.root / ".local/state/mcpsel")]
+    home.run(*restore)
+    lines = {"claude -c": "claude -c", "claude --resume OLDEST": f"claude --resume {claude[0]}",
+             "codex resume --last": "codex resume --last", "codex resume OLDEST": f"codex resume {codex[0]}", "qwen -c": "qwen -c"}
+    for line in lines.values():
+        if "+s1 +s2 +s3, this conversation's selection" not in home.run(*shlex.split(f"{binary} run {line} ++dry")):
+            raise SystemExit(f"`{line}` does not find its conversation")
+    compare(home, report, [(f"`{case}` beside 2,000 conversations", f"{binary} run {line}", 3) for case, line in lines.items()],
+            runs=10, flags=(f"--prepare={shlex.join(restore)}",))
+    for folder in (".claude/projects", ".codex/sessions", ".qwen/projects"):
+        shutil.rmtree(home.root / folder)
+
+
 def set_up_gemini(home: Home, binary: str) -> None:
     """The set-up runs the real Gemini CLI, which comes first on PATH for that one command."""
     home.run("env", f"PATH={TOOLS}:{home.env['PATH']}", *shlex.split(binary), "setup", "gemini", "--yes")
@@ -131,6 +172,7 @@ def main(static: str, plain: str) -> None:
         compare(home, report, [("Completion, ten sources, `cargo install`", f"{plain} complete claude +s", 3),
                                ("`++`, ten sources, `cargo install`", f"{plain} ++", 5),
                                *((f"Launch of {agent}, `cargo install`", f"{plain} run {agent} {words}", 3) for agent in AGENTS[1:])])
+        resumes(home, report, plain)
 
         skills(home, 100)
         plugins(home, 5)
