@@ -59,7 +59,8 @@ impl Args {
             .map(|(count, noun)| counted(*count, noun))
             .collect();
         let share = if approved == pending.len() { String::new() } else { format!("{approved} of the ") };
-        ui::note(format_args!("approved {share}{} in {project}", counts.join(" and ")));
+        let counts = counts.join(" and ").replacen(" and ", ", ", counts.len().saturating_sub(2));
+        ui::note(format_args!("approved {share}{counts} in {project}"));
         let mut others = catalog.in_scope(Scope::Project).cloned().map(Proposal::Server);
         if !self.names.is_empty() && groups > 0 {
             let approvals = Approvals::read(context)?;
