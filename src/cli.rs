@@ -14,6 +14,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use crate::base::paths::{Context, split_config};
 use crate::base::problem::Result;
 use crate::cmd;
+use crate::engine::control::overseer;
 use crate::engine::process::cli_tools;
 use crate::engine::shared::host;
 use crate::launch::host_input;
@@ -147,6 +148,9 @@ pub fn run(program: &OsStr, args: Vec<OsString>) -> Result<ExitCode> {
         ("headers", [file]) => cmd::shim::headers(&context()?, Path::new(file))?,
         ("relay", [file]) => cmd::relay::relay(&context()?, Path::new(file))?,
         ("finder", [file]) => cmd::relay::finder(&context()?, Path::new(file))?,
+        (overseer::VERB, [agent, servers]) => {
+            overseer::run(&agent.to_string_lossy(), &servers.to_string_lossy())?
+        }
         ("host", []) => host::run(&context()?)?,
         (machines::CLIENT_VERB, [socket, name]) => {
             crate::hub::client::carry_stdio(Path::new(socket), &name.to_string_lossy())?

@@ -11,6 +11,7 @@ use crate::engine::instance::Engine;
 use crate::engine::mode::RunMode;
 use crate::engine::pool::Setup;
 use crate::engine::session::View;
+use crate::engine::session::start_report::StartReport;
 use crate::state::{run_file, sessions};
 use crate::wire::control::Role;
 use crate::wire::transport;
@@ -34,18 +35,24 @@ pub fn finder(context: &Context, file: &Path) -> Result<()> {
 fn serve(
     context: &Context,
     role: Role,
-    Lineup { servers, groups }: Lineup,
+    Lineup { mut servers, groups }: Lineup,
     view: View,
     is_lazy: bool,
 ) -> Result<()> {
+    let launch = sessions::enclosing(context);
+    // The watch is taken out, since it is not for the host of a shared server.
+    let start_report = servers.first_mut().and_then(|snapshot| {
+        let watch = snapshot.watch.take()?;
+        Some(StartReport::new(launch.as_ref()?.process.pid, snapshot, watch))
+    });
     // An agent that has moved to the background has left its record behind, but still starts all its entries.
-    let session = sessions::enclosing(context)
-        .map_or_else(|| std::os::unix::process::parent_id().to_string(), |session| session.id());
+    let session =
+        launch.map_or_else(|| std::os::unix::process::parent_id().to_string(), |session| session.id());
     let servers = servers.into_iter().map(|snapshot| Definition::inheriting(snapshot, context)).collect();
     let mode = match view {
         View::Passthrough => RunMode::Passthrough { is_lazy },
         _ => RunMode::OneClient { is_lazy },
     };
     let engine = Engine::new(context, role, Setup { session, servers, groups, mode });
-    transport::block_on(engine.run(engine.serve_stdio(view, false)))
+    transport::block_on(engine.run(engine.serve_stdio(view, false, start_report)))
 }

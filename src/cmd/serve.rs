@@ -44,7 +44,7 @@ impl Args {
                 Some(address) => {
                     listen::serve(engine.clone(), view, address, self.allow_host.clone(), ready).await
                 }
-                None => engine.serve_stdio(view, self.flat || self.stateless).await,
+                None => engine.serve_stdio(view, self.flat || self.stateless, None).await,
             }
         }))
     }

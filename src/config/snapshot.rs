@@ -2,6 +2,7 @@
 //! so a file that changes after it was approved changes nothing.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -26,6 +27,19 @@ pub struct Snapshot {
     /// The agent of the launch, by which a later launch knows that the cache has lists for it.
     #[serde(default)]
     pub agent: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub watch: Option<StartWatch>,
+}
+
+/// Tells the relay of a one-shot run to report how the server's start went.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StartWatch {
+    pub is_required: bool,
+    /// A start that takes longer has failed, since the agent is about to go on without the server.
+    pub limit: Duration,
+    /// What the user can raise to make the agent wait longer.
+    pub wait_setting: Option<String>,
 }
 
 /// Each group's servers, with the tools that the group has of them.

@@ -15,6 +15,7 @@ use super::recorder::Recorder;
 use super::servers::ServerScope;
 use super::session::client::Output;
 use super::session::connection::Connection;
+use super::session::start_report::StartReport;
 use super::session::{Session, View};
 use crate::base::mask::Mask;
 use crate::base::paths::Context;
@@ -121,8 +122,14 @@ impl Engine {
         self.sessions().iter().for_each(|session| session.note_machines_change(machine));
     }
 
-    pub async fn serve_stdio(&self, view: View, answers_discover: bool) -> Result<()> {
-        let (connection, output) = self.connect(self.pool.whole_scope(), view, answers_discover);
+    pub async fn serve_stdio(
+        &self,
+        view: View,
+        answers_discover: bool,
+        start_report: Option<StartReport>,
+    ) -> Result<()> {
+        let (mut connection, output) = self.connect(self.pool.whole_scope(), view, answers_discover);
+        connection.start_report = start_report.map(Arc::new);
         connection.carry(output, transport::stdin(), transport::stdout()).await;
         Ok(())
     }

@@ -127,7 +127,7 @@ impl CommandLine {
             // If the folder does not exist, a plain launch leaves it to the agent to say so.
             context = if selectors.is_empty() { moved.unwrap_or(context) } else { moved? };
         }
-        let asks_for_help = agent.is_some() && typed.has("-h --help -v -V --version");
+        let asks_for_help = agent.is_some() && typed.asks_for_help();
         let conversation = agent
             .filter(|_| unsupported_word.is_none() && !asks_for_help)
             .and_then(|agent| OwnConversation::of(agent, &context, &line, !selectors.is_empty()));

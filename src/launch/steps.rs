@@ -13,7 +13,9 @@ use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::base::text::shell_line;
 use crate::clients::agent::adapter::Agent;
+use crate::clients::agent::one_shot::StartCheck;
 use crate::clients::agent::plan::Plan;
+use crate::engine::control::overseer;
 use crate::select::words::{self, Keyword};
 use crate::state::last::Launcher;
 use crate::state::project::ProjectStore;
@@ -56,7 +58,18 @@ pub fn launch(context: Context, request: Request, mut master: MasterFile) -> Res
         old_copies::remove_if_older_than_master(context);
     }
     remember(&command, selectors.as_deref(), &mut plan);
+    start_overseer(&plan);
     Err(plan.exec(&program))
+}
+
+/// A run that cannot be overseen still runs.
+fn start_overseer(plan: &Plan) {
+    let watched = plan.servers.iter().filter(|it| it.start_check == Some(StartCheck::Relay)).count();
+    if watched > 0
+        && let Err(problem) = overseer::start(watched)
+    {
+        ui::note(format_args!("this run will not notice a server that fails to start: {problem}"));
+    }
 }
 
 /// The selection that applies with no selector, if the typed ones leave room for it.

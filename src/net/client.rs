@@ -58,12 +58,16 @@ pub fn root_cause(error: &(dyn Error + 'static)) -> String {
 
 /// Why TLS refused the server's certificate, if that is what failed.
 pub fn certificate_error<'e>(error: &'e (dyn Error + 'static)) -> Option<&'e CertificateError> {
-    if let Some(rustls::Error::InvalidCertificate(cause)) = error.downcast_ref() {
-        return Some(cause);
+    if let rustls::Error::InvalidCertificate(cause) = tls_error(error)? { Some(cause) } else { None }
+}
+
+pub fn tls_error<'e>(error: &'e (dyn Error + 'static)) -> Option<&'e rustls::Error> {
+    if let Some(error) = error.downcast_ref() {
+        return Some(error);
     }
     // The `source` of an I/O error passes over the error that it wraps.
     let wrapped = error.downcast_ref::<std::io::Error>().and_then(|error| Some(error.get_ref()? as _));
-    certificate_error(wrapped.or_else(|| error.source())?)
+    tls_error(wrapped.or_else(|| error.source())?)
 }
 
 /// The body, or `None` as soon as it is over `limit` bytes. The limit counts decompressed bytes.

@@ -87,8 +87,9 @@ fn the_server_gets_what_it_gets_from_claude_alone_under_any_agent() {
         };
         let alone = seen(claude.launch_alone(""));
         assert!(alone.to_string().contains("shell|5|") && alone[2] == "s3cr$t${X}", "{alone}");
-        assert_eq!(seen(claude.launch("+db")), alone);
+        // A lazy server starts only while the cache is empty.
         assert_eq!(seen(claude.launch("+db ++lazy")), alone);
+        assert_eq!(seen(claude.launch("+db")), alone);
         let mut codex = Agent::new("codex");
         codex.home.set("STAGE", "shell");
         codex.home.set("CLAUDE_CONFIG_DIR", home.path(".claude").to_str().unwrap());
@@ -263,7 +264,7 @@ fn an_unset_variable_arrives_as_it_does_from_claude_alone() {
             with(home.server("db", &["key=${OPTIONAL_KEY}"]), json!({ "env": { "K": "${OPTIONAL_KEY}" } }));
         let remote = json!({ "type": "http", "url": web.url, "headers": { "key": "Key ${OPTIONAL_KEY}" } });
         install(home, &json!({ "db": local, "web": remote }), json!({}), "");
-        for words in [None, Some("+db +web"), Some("+db +web ++lazy")] {
+        for words in [None, Some("+db +web ++lazy"), Some("+db +web")] {
             words.map_or_else(|| claude.launch_alone(""), |words| claude.launch(words)).succeeds();
             let start = home.logged("db", "start").remove(0);
             home.started();

@@ -13,10 +13,10 @@ use crate::harness::{FIXTURE, Home, MCPSEL, Ran, properties};
 #[test]
 fn the_agent_gets_a_private_strict_config_with_just_the_selection() {
     let home = Home::usual();
-    let call = home.claude("+jira +slack -p hello");
+    let call = home.claude("+jira +slack hello");
     let file = call.flag("--mcp-config").unwrap();
     let id = format!("--session-id={}", call.flag("--session-id").unwrap());
-    assert_eq!(call.args(), [&id, &format!("--mcp-config={file}"), "--strict-mcp-config", "-p", "hello"]);
+    assert_eq!(call.args(), [&id, &format!("--mcp-config={file}"), "--strict-mcp-config", "hello"]);
     assert_eq!(call.servers(), "jira slack");
     assert_eq!(
         call.entry("jira"),

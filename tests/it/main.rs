@@ -25,6 +25,7 @@ mod macos;
 mod manual;
 mod messages;
 mod on_demand;
+mod one_shot;
 mod optimize;
 mod picker;
 mod pin;

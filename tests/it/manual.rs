@@ -106,6 +106,7 @@ pages! {
     teams: "docs/guides/teams.md",
     optimize: "docs/guides/optimize.md",
     editors: "docs/guides/editors.md",
+    scripts_and_ci: "docs/guides/scripts-and-ci.md",
     other_machines: "docs/advanced/other-machines.md",
     troubleshooting: "docs/guides/troubleshooting.md",
     uninstalling: "docs/guides/uninstalling.md",

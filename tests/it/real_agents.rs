@@ -36,12 +36,12 @@ fn exactly_the_selection(agent: &Agent) {
     };
     let before = files();
     for (words, offered, started) in [
+        ("+user +jira ++lazy", "jira user", "jira user"),
+        ("+user +jira ++lazy", "jira user", ""),
         ("+jira +web +my-é", "jira odd web", "jira odd"),
         ("++none", "", ""),
         ("++own +jira", "jira project user", "jira project user"),
         ("+-user", "project", "project"),
-        ("+user +jira ++lazy", "jira user", "jira user"),
-        ("+user +jira ++lazy", "jira user", ""),
     ] {
         let got = agent.offered(&format!("{words} {}", unattended(agent)));
         assert_eq!((got.as_str(), home.started().join(" ").as_str()), (offered, started), "{words}");

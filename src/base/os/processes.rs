@@ -35,9 +35,13 @@ pub fn is_gone(pid: u32) -> bool {
 
 /// This process, its parent, and so on.
 pub fn ancestors() -> impl Iterator<Item = Process> {
+    ancestors_of(std::process::id())
+}
+
+pub fn ancestors_of(pid: u32) -> impl Iterator<Item = Process> {
     let parent =
         |process: &Process| Process::with_pid(process.parent).filter(|parent| parent.pid != process.pid);
-    std::iter::successors(Process::with_pid(std::process::id()), parent)
+    std::iter::successors(Process::with_pid(pid), parent)
 }
 
 /// Who started whom, at one moment.

@@ -12,6 +12,7 @@ use super::grammar::{Grammar, Line};
 use super::launch::Launch;
 use super::name_rules::Renaming;
 use super::names;
+use super::one_shot::OneShot;
 use super::own::{Exclusion, OwnServers};
 use super::plan::{Plan, Route};
 use super::policy::verdict::{Policy, Verdict};
@@ -58,6 +59,7 @@ pub struct Agent {
     pub host_request: Option<HostRequest>,
     /// What `doctor` has to say of its set-up: a fault, a fact or nothing.
     pub checkup: fn(&Context) -> Result<Option<&'static str>>,
+    pub one_shot: OneShot,
     /// Reads the agent's settings.
     pub read: fn(&Launch) -> Result<Box<dyn Adapter>>,
     /// Reads what its settings say of skills and plugins.
@@ -107,6 +109,7 @@ impl Agent {
         sending: |_| Sending::EVERYTHING,
         host_request: None,
         checkup: |_| Ok(None),
+        one_shot: OneShot::BASE,
         read: |_| Err(Problem::new("this agent takes no selection")),
         addons: |_, _| Ok(Box::new(NoAddons)),
     };

@@ -64,6 +64,12 @@ impl Chosen {
         self.entry.name()
     }
 
+    /// The name by which Claude knows a plugin's server, and else its own.
+    pub fn full_name(&self) -> String {
+        let plugin = self.entry.source.plugin.as_ref();
+        plugin.map_or_else(|| self.name().to_owned(), |plugin| plugin.full_name(self.name()))
+    }
+
     pub fn snapshot(&self, context: &Context) -> Result<Snapshot> {
         Ok(Snapshot {
             name: self.name().to_owned(),
@@ -73,6 +79,7 @@ impl Chosen {
             withheld: Vec::new(),
             folded: false,
             agent: context.agent.as_ref().map(|agent| agent.client.to_owned()),
+            watch: None,
         })
     }
 }

@@ -29,6 +29,9 @@ pub struct Grammar {
     pub elsewhere: &'static str,
 }
 
+/// Keeps the place of a word that belongs to a wrapper.
+const WRAPPERS_WORD: &str = "--mcpsel";
+
 fn lists(list: &str, word: &str) -> bool {
     list.split_ascii_whitespace().any(|listed| listed == word)
 }
@@ -70,6 +73,15 @@ impl Line {
             .filter(|item| !item.is_empty())
             .map(str::to_owned)
             .collect()
+    }
+
+    pub fn asks_for_help(&self) -> bool {
+        self.has("-h --help -v -V --version")
+    }
+
+    /// Whether another program starts the agent, as in `op run -- claude`.
+    pub fn has_wrapper(&self) -> bool {
+        self.has(WRAPPERS_WORD)
     }
 
     pub fn first_word(&self) -> Option<&str> {
@@ -159,7 +171,7 @@ impl Grammar {
     /// Reads the leading arguments together with the user's. The first `others` of them are another
     /// program's, and only keep their places.
     pub fn parse_after(&self, leading: &[OsString], others: usize, trailing: &[OsString]) -> Line {
-        let placeholders = std::iter::repeat_n("--mcpsel".into(), others);
+        let placeholders = std::iter::repeat_n(WRAPPERS_WORD.into(), others);
         self.parse(placeholders.chain(leading[others..].iter().chain(trailing).cloned()).collect())
     }
 

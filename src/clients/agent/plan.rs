@@ -11,6 +11,7 @@ use serde::Serialize;
 use super::addons::{Addon, Switches};
 use super::chosen::Chosen;
 use super::grammar::Line;
+use super::one_shot::StartCheck;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::state::run_file::RunFile;
@@ -46,6 +47,7 @@ pub struct Planned {
     /// The shell's variables that the agent keeps from it. It is filled in only for a server with a tool filter,
     /// which mcpsel may start to list its tools.
     pub withheld: Vec<String>,
+    pub start_check: Option<StartCheck>,
 }
 
 /// How a server reaches the agent.

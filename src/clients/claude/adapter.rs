@@ -57,6 +57,7 @@ pub static AGENT: Agent = Agent {
         let fixed = files::managed_servers_file(context).filter(|_| which::which(DIALECT.name).is_ok());
         fixed.map_or(Ok(None), Err)
     },
+    one_shot: super::one_shot::ONE_SHOT,
     ..Agent::BASE
 };
 

@@ -8,6 +8,7 @@ pub mod credentials;
 pub mod files;
 pub mod initialize;
 pub mod nested_skills;
+mod one_shot;
 mod plugins;
 pub mod sending;
 pub mod sources;

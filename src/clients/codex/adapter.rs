@@ -11,8 +11,8 @@ use crate::base::glob;
 use crate::base::problem::{Problem, Result};
 use crate::clients::agent::own::OwnServer;
 use crate::clients::agent::{
-    Adapter, Agent, Chosen, Entry, Exclusion, Grammar, Inheritance, Launch, Layer, OwnServers, Plan, Policy,
-    Renaming, SameName, normalised, spell_in_public,
+    Adapter, Agent, Chosen, Entry, Exclusion, Grammar, Inheritance, Launch, Layer, OneShot, OwnServers, Plan,
+    Policy, Renaming, SameName, normalised, spell_in_public,
 };
 use crate::config::dialect::has_command_or_url;
 use crate::config::document::{Node, read_or_skip};
@@ -54,6 +54,11 @@ pub static AGENT: Agent = Agent {
     read: |launch| Ok(Box::new(Codex::read(launch)?)),
     addons: addons::read,
     sending: super::sending::rule,
+    one_shot: OneShot {
+        is_asked_for: |line| matches!(line.first_word(), Some("exec" | "e" | "review")),
+        required_key: Some("required"),
+        ..OneShot::BASE
+    },
     ..Agent::BASE
 };
 

@@ -9,11 +9,12 @@ use serde_json::{Map, json};
 use super::{DIALECT, addons, files, home};
 use crate::base::glob;
 use crate::base::problem::Result;
+use crate::clients::agent::one_shot::limit_or;
 use crate::clients::agent::own::plugins::front_matters;
 use crate::clients::agent::policy::lists::{Reading, ServerLists};
 use crate::clients::agent::{
-    Adapter, Agent, Chosen, Entry, Exclusion, Grammar, Inheritance, Launch, Layers, OwnServers, Owner, Plan,
-    Policy, Renaming, Route, spell_with,
+    Adapter, Agent, Chosen, Entry, Exclusion, Grammar, Inheritance, Launch, Layers, OneShot, OwnServers,
+    Owner, Plan, Policy, Renaming, Route, spell_with,
 };
 use crate::config::document::{self, Format, Node, read_or_skip};
 use crate::config::references::template::Template;
@@ -59,6 +60,12 @@ pub static AGENT: Agent = Agent {
         Ok(Box::new(Copilot { where_resumed: servers_where_resumed(launch), ..Copilot::read(launch)? }))
     },
     addons: |context, line| Ok(addons::read(context, line)),
+    one_shot: OneShot {
+        is_asked_for: |line| line.has("-p --prompt"),
+        start_wait: |_, server| limit_or(server.options.call_timeout_ms.filter(|limit| *limit > 60_000), 60),
+        wait_setting: Some("its `timeout`"),
+        ..OneShot::BASE
+    },
     ..Agent::BASE
 };
 

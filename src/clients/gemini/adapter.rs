@@ -19,9 +19,10 @@ use super::{DIALECT, files};
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
 use crate::base::text::pasteable;
+use crate::clients::agent::one_shot::limit_or;
 use crate::clients::agent::{
-    Adapter, Agent, Chosen, Entry, Exclusion, Grammar, Inheritance, Launch, OwnServers, Plan, Renaming,
-    Route, SameName, spell_in_public,
+    Adapter, Agent, Chosen, Entry, Exclusion, Grammar, Inheritance, Launch, OneShot, OwnServers, Plan,
+    Renaming, Route, SameName, spell_in_public,
 };
 use crate::config::dialect::Dialect;
 use crate::config::references::server_variables::over_shell;
@@ -48,6 +49,12 @@ pub static AGENT: Agent = Agent {
     sending: |_| super::sending::RULE,
     addons: addons::read,
     checkup: |context| Ok(is_set_up(context)?.then_some("is set up to take a selection")),
+    one_shot: OneShot {
+        is_asked_for: |line| line.has("-p --prompt") && !line.has("--acp --experimental-acp"),
+        start_wait: |_, server| limit_or(server.options.call_timeout_ms, 600),
+        wait_setting: Some("its `timeout`"),
+        ..OneShot::BASE
+    },
     ..Agent::BASE
 };
 

@@ -12,11 +12,12 @@ use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::Result;
 use crate::base::text::pasteable;
 use crate::clients::agent::names::rest_of_rule;
+use crate::clients::agent::one_shot::limit_or;
 use crate::clients::agent::own::Clash;
 use crate::clients::agent::own::plugins::front_matters;
 use crate::clients::agent::{
-    Adapter, Agent, Chosen, Entry, Grammar, Inheritance, Launch, Layer, Line, OwnServers, Plan, Renaming,
-    Route, SameName, normalised, spell_in_public, spell_with,
+    Adapter, Agent, Chosen, Entry, Grammar, Inheritance, Launch, Layer, Line, OneShot, OwnServers, Plan,
+    Renaming, Route, SameName, normalised, spell_in_public, spell_with,
 };
 use crate::config::document::Node;
 use crate::config::filter::{ToolFilter, matches};
@@ -48,6 +49,11 @@ pub const OPENCODE: Agent = Agent {
     same_name: SameName::Merged("_mcpsel"),
     read: |launch| read(&VARIANT, launch),
     addons: |context, line| addons::read(&VARIANT, context, line),
+    one_shot: OneShot {
+        is_asked_for: |line| line.first_word() == Some("run"),
+        start_wait: |_, server| limit_or(server.options.call_timeout_ms, 30),
+        ..OneShot::BASE
+    },
     ..Agent::BASE
 };
 

@@ -7,9 +7,10 @@ use super::addons::{self, NO_EXTENSIONS};
 use super::resources::has_flag;
 use super::{DIALECT, HIDDEN, agent_folder, reachable_tools};
 use crate::base::problem::Result;
+use crate::clients::agent::one_shot::limit_or;
 use crate::clients::agent::{
-    Adapter, Agent, Chosen, Entry, Grammar, Launch, Layers, OwnServers, Owner, Plan, Route, normalised,
-    spell_with,
+    Adapter, Agent, Chosen, Entry, Grammar, Launch, Layers, OneShot, OwnServers, Owner, Plan, Route,
+    normalised, spell_with,
 };
 use crate::config::document::read_or_skip;
 use crate::config::filter::{ToolFilter, is_glob};
@@ -37,6 +38,19 @@ pub static AGENT: Agent = Agent {
     name_in_tools: |name| name.replace('-', "_"),
     read: |launch| Ok(Box::new(Pi::read(launch)?)),
     addons: |context, line| Ok(addons::read(context, line)),
+    one_shot: OneShot {
+        is_asked_for: |line| match line.values("--mode").next_back().and_then(|mode| mode.to_str()) {
+            Some("rpc") => false,
+            mode => mode == Some("json") || line.has("-p --print"),
+        },
+        start_wait: |_, server| {
+            limit_or(
+                server.options.start_timeout_ms.filter(|limit| *limit > USUAL_WAIT_MS),
+                USUAL_WAIT_MS / 1000,
+            )
+        },
+        ..OneShot::BASE
+    },
     ..Agent::BASE
 };
 

@@ -10,11 +10,12 @@ use super::{DIALECT, addons, files};
 use crate::base::glob;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
+use crate::clients::agent::one_shot::reads_a_stream;
 use crate::clients::agent::own::layers::given_json;
 use crate::clients::agent::policy::expansion::expand_as_client;
 use crate::clients::agent::{
-    Adapter, Agent, Chosen, Entry, Exclusion, Grammar, Launch, Layer, Layers, OwnServers, Owner, Plan,
-    Renaming, Route,
+    Adapter, Agent, Chosen, Entry, Exclusion, Grammar, Launch, Layer, Layers, OneShot, OwnServers, Owner,
+    Plan, Renaming, Route,
 };
 use crate::clients::gemini::extensions;
 use crate::clients::gemini::trust::{CHECKS_TRUST, Trust};
@@ -46,6 +47,14 @@ pub static AGENT: Agent = Agent {
     follows_list_changes: false,
     read: |launch| Ok(Box::new(Qwen::read(launch)?)),
     addons: addons::read,
+    one_shot: OneShot {
+        is_asked_for: |line| {
+            (line.has("-p --prompt") || line.first_word().is_some())
+                && !line.has("-i --prompt-interactive --acp --experimental-acp")
+                && !reads_a_stream(line)
+        },
+        ..OneShot::BASE
+    },
     ..Agent::BASE
 };
 

@@ -2,5 +2,6 @@
 
 pub mod actions;
 pub mod endpoints;
+pub mod overseer;
 pub mod sockets;
 pub mod suspension;

@@ -145,10 +145,13 @@ pub struct Connected {
 
 impl Connected {
     pub async fn to(socket: &Path) -> Option<Self> {
-        let stream = UnixStream::connect(socket).await.ok()?;
+        UnixStream::connect(socket).await.ok().map(Self::of)
+    }
+
+    pub fn of(stream: UnixStream) -> Self {
         let pid = stream.peer_cred().ok().and_then(|peer| peer.pid()?.try_into().ok());
         let (reader, writer) = transport::socket(stream);
-        Some(Self { reader, writer, pid })
+        Self { reader, writer, pid }
     }
 
     /// Sends one record, and reads the one that answers it.

@@ -10,6 +10,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 use super::client::{Caller, NamedSession, Output};
+use super::start_report::StartReport;
 use super::{Session, View, view};
 use crate::base::sync::lock;
 use crate::wire::frame::{CANCELLED, Frame, INTERNAL_ERROR, INVALID_REQUEST, Id, Kind};
@@ -32,6 +33,7 @@ const LAST_ANSWERS_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Dropping it ends the session, and cancels its requests.
 pub struct Connection {
+    pub start_report: Option<Arc<StartReport>>,
     session: Arc<Session>,
     room: Arc<Semaphore>,
     /// The last frame found no room, so the next does not wait for any.
@@ -50,6 +52,7 @@ impl Connection {
     pub fn new(session: Arc<Session>) -> Self {
         let room = Arc::new(Semaphore::new(ROOM_KIB as usize));
         Self {
+            start_report: None,
             session,
             room,
             is_stalled: AtomicBool::new(false),
@@ -101,10 +104,14 @@ impl Connection {
         let caller = request.caller.clone();
         let is_subscription = request.frame.method() == LISTEN;
         let in_flight = self.in_flight.clone();
+        let start_report = self.start_report.clone();
         let work = async move {
             // A bug of ours ends this session, and no other.
             let client = scopeguard::guard_on_unwind(session.client.clone(), |client| client.ended.cancel());
-            let answer = view::answer(&session, &request).await;
+            let answer = match start_report.filter(|report| !report.is_sent()) {
+                Some(report) => Box::pin(report.answer(&session, &request)).await,
+                None => view::answer(&session, &request).await,
+            };
             let id = &request.caller.id;
             client.send(answer.with_id(id), Some(id.clone()));
             if let Entry::Occupied(own) = lock(&in_flight).entry(id.clone())

@@ -2,6 +2,7 @@
 
 pub mod client;
 pub mod connection;
+pub mod start_report;
 pub mod view;
 
 use std::collections::HashMap;

@@ -76,8 +76,16 @@ impl OfferedServer {
         let server = PreparedServer::without_variables(Server { transport, options });
         let key = digest(&name);
         let project = context.project.clone();
-        let snapshot =
-            Snapshot { name, server, key, project, withheld: Vec::new(), folded: false, agent: None };
+        let snapshot = Snapshot {
+            name,
+            server,
+            key,
+            project,
+            withheld: Vec::new(),
+            folded: false,
+            agent: None,
+            watch: None,
+        };
         let place = Arc::new(Self { machine: machine.clone(), name: offered.name.clone() });
         Definition { snapshot, context: context.clone(), inherited: Vec::new(), on_machine: Some(place) }
     }

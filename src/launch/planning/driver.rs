@@ -1,6 +1,8 @@
 //! The part of planning that is the same for every agent. For each server it applies the agent's exclusions and
 //! tool filters, chooses a name and a route, and checks the agent's policy.
 
+mod start_check;
+
 use crate::base::problem::{Problem, Result};
 use crate::clients::agent::adapter::{Adapter, Agent, Entry, SameName};
 use crate::clients::agent::chosen::Chosen;
@@ -144,6 +146,7 @@ impl Driver<'_> {
                 }
             }
         }
+        let start_check = self.check_start(&chosen, &name, &mut routed);
         self.adapter.check(&chosen, &name)?;
         if let Some(policy) = self.adapter.policy() {
             policy.enforce(&chosen, &name, &routed)?;
@@ -165,7 +168,7 @@ impl Driver<'_> {
         self.plan.files.extend(file);
         let withheld =
             if server.options.filter.is_open() { Vec::new() } else { self.adapter.inheritance().withheld() };
-        self.plan.servers.push(Planned { chosen, name: name.clone(), route, withheld });
+        self.plan.servers.push(Planned { chosen, name: name.clone(), route, withheld, start_check });
         self.entries.push(Entry { name, own_name, server, route, keys, lifts_exclusion });
         Ok(())
     }
@@ -178,21 +181,27 @@ impl Driver<'_> {
         if pinned_name != name {
             return Err(Problem::new("the agent keeps that name for its own entry"));
         }
-        let is_allowed = |name, server| {
-            self.adapter
-                .policy()
-                .is_none_or(|policy| matches!(policy.verdict(name, server), Verdict::Allowed))
-        };
-        if is_allowed(chosen.name(), &chosen.server) && is_allowed(name, &routed.seen) {
+        if self.may_stand_in(chosen, name, &routed) {
             Ok(routed)
         } else {
             Err(Problem::new("the agent's policy has to check the entry's own command"))
         }
     }
 
+    /// Whether the agent's policy surely allows both the server and what the agent would see in its place.
+    fn may_stand_in(&self, chosen: &Chosen, name: &str, routed: &Routed) -> bool {
+        let is_allowed = |name, server| {
+            self.adapter
+                .policy()
+                .is_none_or(|policy| matches!(policy.verdict(name, server), Verdict::Allowed))
+        };
+        let real_name = if self.adapter.fixed_name(chosen).is_some() { name } else { chosen.name() };
+        is_allowed(real_name, &chosen.server) && is_allowed(name, &routed.seen)
+    }
+
     /// The agent's own entry is used where it is equal, since logins and rules are tied to that.
     fn name_and_route(&self, chosen: &mut Chosen, role: Role) -> Result<(String, Routed)> {
-        let name = self.adapter.fixed_name(chosen).unwrap_or_else(|| self.agent.name_for(chosen.name()));
+        let name = self.usual_name(chosen);
         // An on-demand server is a local entry. An agent that merges would make us rename its remote one, and
         // its hooks would no longer match. If it defers tools by itself, its own entry is on demand enough.
         let prefers_own = role == Role::Selected
@@ -202,8 +211,7 @@ impl Driver<'_> {
         if !prefers_own {
             chosen.server.options.lazy = Some(true);
         }
-        let mut adapted = Chosen { server: chosen.as_started()?, pin: None, ..chosen.clone() };
-        self.adapter.adapt(&mut adapted.server);
+        let adapted = self.adapted(chosen)?;
         let routed = self.with_router(chosen.name(), |router| {
             let can_use_own =
                 prefers_own && name == chosen.name() && self.adapter.can_use_own_entry(&adapted);
@@ -218,10 +226,25 @@ impl Driver<'_> {
                 (None, Role::OnDemand) => router.on_demand(&adapted, self.agent.follows_list_changes),
             }
         })?;
+        Ok((self.name_on_route(chosen, &routed), routed))
+    }
+
+    /// The definition that is to start, changed to suit the agent.
+    fn adapted(&self, chosen: &Chosen) -> Result<Chosen> {
+        let mut adapted = Chosen { server: chosen.as_started()?, pin: None, ..chosen.clone() };
+        self.adapter.adapt(&mut adapted.server);
+        Ok(adapted)
+    }
+
+    fn usual_name(&self, chosen: &Chosen) -> String {
+        self.adapter.fixed_name(chosen).unwrap_or_else(|| self.agent.name_for(chosen.name()))
+    }
+
+    fn name_on_route(&self, chosen: &Chosen, routed: &Routed) -> String {
+        let name = self.usual_name(chosen);
         let can_share_name =
-            routed.route == Route::Own || (name == chosen.name() && self.merges_cleanly(chosen, &routed));
-        let name = if can_share_name { name } else { self.apart_from_own(name) };
-        Ok((name, routed))
+            routed.route == Route::Own || (name == chosen.name() && self.merges_cleanly(chosen, routed));
+        if can_share_name { name } else { self.apart_from_own(name) }
     }
 
     /// Whether the agent would merge our entry with an equal one of its own, which does no harm.

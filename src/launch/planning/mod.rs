@@ -53,7 +53,7 @@ pub fn with_selection(
     let lazy_by_default = selection.is_lazy || catalog.settings.lazy()?;
     let preparation = Preparation { context, lazy_by_default, is_dry: *is_dry, runs_here: agent.is_some() };
     let addons = addons::plan(command, &selection, &catalog, &mut plan)?;
-    let Checked { ready: chosen, broken } =
+    let Checked { ready: chosen, broken, commands } =
         preparation.for_launch(selection.picks.iter().chain(&addons.servers))?;
     let more = selection.more.as_ref().map(|more| prepare::on_demand(context, more, &mut plan.left_out));
     if *is_dry {
@@ -91,7 +91,7 @@ pub fn with_selection(
     let trial::Findings { notes, failed } = if *is_dry {
         trial::foresee(context, &selection, &plan)
     } else {
-        trial::run(context, &selection, &plan, agent.is_some())
+        trial::run(context, &selection, &plan, agent.is_some(), &commands)
     }?;
     if !failed.is_empty() {
         // The plan is made again without these optional servers.

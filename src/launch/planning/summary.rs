@@ -1,6 +1,7 @@
 //! A planned server in the user's words, for `++dry` and `list NAME`. No configured value is in them.
 
 use crate::base::text::{counted, without_secret};
+use crate::clients::agent::chosen::Need;
 use crate::clients::agent::plan::{Planned, Route};
 use crate::config::server::{Field, Share, Transport, abridged};
 
@@ -56,5 +57,8 @@ pub fn treatment(planned: &Planned) -> Vec<String> {
             .map(String::from),
     );
     parts.extend(planned.chosen.pin.as_ref().map(|pin| format!("pinned at {}", pin.version())));
+    if planned.start_check.is_some() && planned.chosen.need == Need::Required {
+        parts.push(if options.lazy.is_some() { "needed once it is called" } else { "required" }.to_owned());
+    }
     parts
 }

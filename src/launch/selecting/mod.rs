@@ -4,6 +4,7 @@ pub mod approval;
 pub mod choose;
 pub mod implied;
 pub mod prepare;
+mod remotes;
 pub mod secrets;
 pub mod tool_names;
 pub mod trial;

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use super::{approval, secrets};
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
+use crate::base::secret_command::SecretCommands;
 use crate::base::text::{pasteable, similar};
 use crate::clients::agent::chosen::Chosen;
 use crate::clients::agent::client_env::prepare_server;
@@ -36,6 +37,8 @@ pub struct Preparation<'a> {
 pub struct Checked {
     pub ready: Vec<Chosen>,
     pub broken: BrokenServers,
+    /// What their `${cmd:}` gave, so that a later check asks for no password again.
+    pub commands: SecretCommands,
 }
 
 impl Checked {
@@ -56,7 +59,7 @@ impl<'a> Preparation<'a> {
 
     /// For servers that mcpsel starts itself, and whose failure it can therefore report.
     pub fn all<'p>(&self, picks: impl IntoIterator<Item = &'p Pick>) -> Result<Vec<Chosen>> {
-        let Checked { ready, broken } = self.check_each(picks)?;
+        let Checked { ready, broken, .. } = self.check_each(picks)?;
         broken.check().map(|()| ready)
     }
 
@@ -69,7 +72,9 @@ impl<'a> Preparation<'a> {
         let due: Vec<_> = checked.ready.iter().map(is_due).collect();
         let servers =
             checked.ready.iter().zip(&due).filter_map(|(chosen, is_due)| is_due.then_some(&chosen.server));
-        let mut results = secrets::check(self.context, &Vec::from_iter(servers), self.runs_here).into_iter();
+        let mut results =
+            secrets::check(self.context, &Vec::from_iter(servers), self.runs_here, &checked.commands)
+                .into_iter();
         let mut due = due.into_iter();
         checked.keep_if(|_| if due.next() == Some(true) { results.next().unwrap_or(Ok(())) } else { Ok(()) });
         checked.keep_if(|chosen| match chosen.server.options.share {
@@ -86,7 +91,11 @@ impl<'a> Preparation<'a> {
     /// Gets approvals and inputs from the user, and checks each server short of running anything.
     fn check_each<'p>(&self, picks: impl IntoIterator<Item = &'p Pick>) -> Result<Checked> {
         let picks = Vec::from_iter(picks);
-        let mut checked = Checked { ready: Vec::new(), broken: BrokenServers::among(&picks) };
+        let mut checked = Checked {
+            ready: Vec::new(),
+            broken: BrokenServers::among(&picks),
+            commands: SecretCommands::default(),
+        };
         for pick in picks {
             let chosen = check_tool_names(self.context, pick)
                 .and_then(|()| pick.chosen(self.context, self.lazy_by_default));

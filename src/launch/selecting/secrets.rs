@@ -1,6 +1,6 @@
 //! Running the selected servers' `${cmd:}` before the agent starts. An agent drops a server whose start
 //! fails without a word, so this is the last moment at which a locked password manager can be reported.
-//! The output is thrown away: the server's own start runs the command again.
+//! The output stays in this process: the server's own start runs the command again.
 
 use crate::base::paths::Context;
 use crate::base::problem::Result;
@@ -37,13 +37,17 @@ pub fn side_by_side<T: Sync>(items: &[T], work: impl Fn(&T) + Sync) {
 }
 
 /// Runs the servers' commands side by side, and checks each server with their output.
-pub fn check(context: &Context, servers: &[&PreparedServer], runs_here: bool) -> Vec<Result<()>> {
+pub fn check(
+    context: &Context,
+    servers: &[&PreparedServer],
+    runs_here: bool,
+    commands: &SecretCommands,
+) -> Vec<Result<()>> {
     if servers.is_empty() {
         return Vec::new();
     }
     // A command that is killed at its password prompt would leave the terminal without echo.
     let _modes = SavedModes::of_terminal();
-    let commands = SecretCommands::default();
     let resolver = |server| Resolver::running_commands(context, server, commands.clone());
     let values =
         servers.iter().flat_map(|server| server.values().into_iter().map(move |value| (*server, value)));

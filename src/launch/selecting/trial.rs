@@ -3,7 +3,7 @@
 
 use std::sync::Mutex;
 
-use super::{prepare, secrets, tool_names};
+use super::{prepare, remotes, secrets, tool_names};
 use crate::base::paths::Context;
 use crate::base::problem::Result;
 use crate::base::secret_command::SecretCommands;
@@ -25,11 +25,18 @@ pub struct Findings {
     pub failed: Vec<(String, String)>,
 }
 
-/// Fails if a `headersHelper` fails or a tool's name is wrong.
+/// Fails if a `headersHelper` fails, a tool's name is wrong, or a remote server of a one-shot run cannot be used.
 /// `runs_here` says that the agent runs the servers on this machine.
-pub fn run(context: &Context, selection: &Selection, plan: &Plan, runs_here: bool) -> Result<Findings> {
+pub fn run(
+    context: &Context,
+    selection: &Selection,
+    plan: &Plan,
+    runs_here: bool,
+    commands: &SecretCommands,
+) -> Result<Findings> {
     let mut broken = BrokenServers::among(&Vec::from_iter(selection.picks.iter()));
-    let mut notes = if runs_here { try_helpers(context, plan, &mut broken) } else { Vec::new() };
+    let mut notes = if runs_here { try_helpers(context, plan, commands, &mut broken) } else { Vec::new() };
+    remotes::ask(context, plan, commands, &mut broken)?;
     let failed = broken.clone().check_all_but_optional()?;
     let has_not_failed = |(pick, _): &(&Pick, _)| !failed.iter().any(|(name, _)| name == pick.entry.name());
     let servers =
@@ -66,7 +73,12 @@ fn filtered<'a>(selection: &'a Selection, plan: &'a Plan) -> impl Iterator<Item 
 }
 
 /// An agent whose helper fails connects without the headers, and does not say why it then has no tools.
-fn try_helpers(context: &Context, plan: &Plan, broken: &mut BrokenServers) -> Vec<String> {
+fn try_helpers(
+    context: &Context,
+    plan: &Plan,
+    commands: &SecretCommands,
+    broken: &mut BrokenServers,
+) -> Vec<String> {
     let selected = plan.servers.iter().filter(|it| it.route != Route::OnDemand).map(|it| &it.chosen);
     let due: Vec<_> = selected
         .filter_map(|chosen| Some((chosen, chosen.server.remote().filter(|it| it.headers_helper.is_some())?)))
@@ -77,7 +89,6 @@ fn try_helpers(context: &Context, plan: &Plan, broken: &mut BrokenServers) -> Ve
     }
     // A helper that is killed at its password prompt would leave the terminal without echo.
     let _modes = SavedModes::of_terminal();
-    let commands = SecretCommands::default();
     let failed = Mutex::new(Vec::new());
     secrets::side_by_side(&due, |&(chosen, remote)| {
         if let Err(problem) = try_helper(context, chosen, remote, commands.clone()) {
@@ -99,10 +110,9 @@ fn try_helpers(context: &Context, plan: &Plan, broken: &mut BrokenServers) -> Ve
 }
 
 fn try_helper(context: &Context, chosen: &Chosen, remote: &Remote, commands: SecretCommands) -> Result<()> {
-    let full_name = chosen.entry.source.plugin.as_ref().map(|plugin| plugin.full_name(chosen.name()));
     // The entry's own headers have been checked, and their commands must not ask for a password again.
     let mut helper_only = remote.clone();
     helper_only.headers.clear();
     let resolver = Resolver::running_commands(context, &chosen.server, commands);
-    definition::headers(full_name.as_deref().unwrap_or(chosen.name()), &helper_only, &resolver).map(drop)
+    definition::headers(&chosen.full_name(), &helper_only, &resolver).map(drop)
 }

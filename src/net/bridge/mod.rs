@@ -4,6 +4,7 @@
 //! It ends, with the cause on stderr, when only a new bridge can help: one that opens a new session, or
 //! has the entry's secrets read anew. The engine starts that at the next call.
 
+pub mod knock;
 mod legacy;
 mod pending;
 mod remote;

@@ -22,7 +22,7 @@ pub struct RemoteServer {
     pub address: ResolvedRemote,
     pub tokens: Tokens,
     /// An entry's own `Authorization` header takes the place of a login.
-    uses_login: bool,
+    pub uses_login: bool,
 }
 
 impl RemoteServer {

@@ -34,6 +34,8 @@ pub enum Expected {
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Route {
     Direct,
+    /// The same entry in a run that mcpsel knows to be a one-shot run.
+    OneShot,
     Shim,
     Relay,
 }
@@ -77,15 +79,33 @@ fn launch(setup: &Setup, route: Route) -> Outcome {
     let more = match route {
         Route::Shim => json!({ "envFile": setup.home.write("empty.env", "") }),
         Route::Relay => json!({ "includeTools": ["tag_?*"] }),
-        Route::Direct => json!({}),
+        Route::Direct | Route::OneShot => json!({}),
     };
     setup.write_definition(more, false);
     let words = format!("+db {}", setup.flags);
-    let dry = setup.launch(&format!("{words} ++dry"));
+    if route == Route::OneShot {
+        return observe(setup, setup.launch(&words));
+    }
+    let run = |more| setup.home.run(&format!("run {} {words} {more}", disguised(setup)));
+    let dry = run("++dry");
     if dry.code == Some(0) && route != Route::Direct {
         dry.says(&[if route == Route::Shim { "mcpsel fills in its values" } else { "  mcpsel  " }]);
     }
-    observe(setup, setup.launch(&words))
+    observe(setup, run(""))
+}
+
+/// The agent's command for a one-shot run that mcpsel takes for an interactive one, whose routes are to be tested.
+fn disguised(setup: &Setup) -> String {
+    let args = match setup.name {
+        // Its required servers keep their routes.
+        "codex" => return "codex exec hi".to_owned(),
+        "opencode" | "kilo" => r#"run "$@" hi"#,
+        _ => r#""$@" -p hi"#,
+    };
+    let file = format!("disguised/{}", setup.name);
+    let path = setup.home.write(&file, format!("#!/bin/sh\nexec {} {args}\n", setup.name));
+    setup.home.set_mode(&file, 0o755);
+    path.display().to_string()
 }
 
 #[track_caller]
@@ -113,6 +133,9 @@ pub fn check(agent: &'static str, expected: Expected, arrange: fn(&mut Setup) ->
     offline(&[agent], || {
         let mut setup = Setup::new(agent);
         arrange(&mut setup);
+        // A shell sets this, and only some of the runs go through one.
+        let folder = setup.home.cwd.display().to_string();
+        setup.var("PWD", &folder);
         setup.write_definition(json!({}), true);
         let alone = observe(&setup, setup.launch_alone(&setup.flags));
         let offered = match expected {
@@ -127,14 +150,14 @@ pub fn check(agent: &'static str, expected: Expected, arrange: fn(&mut Setup) ->
             assert_eq!(has_text, matches!(expected, Expected::Gets(_)), "the agent alone: {seen}");
         }
         // A remote server has no shim.
-        let routes = [Route::Direct, Route::Shim, Route::Relay];
+        let routes = [Route::Direct, Route::OneShot, Route::Shim, Route::Relay];
         for route in routes.into_iter().filter(|route| !(setup.is_remote && *route == Route::Shim)) {
             let through = launch(&setup, route);
             match expected {
                 Expected::Blocked(text) | Expected::RefusedForOther(text) => {
                     assert_refused(through, text, route)
                 }
-                Expected::LoadsOnlyDirectly(text) if route != Route::Direct => {
+                Expected::LoadsOnlyDirectly(text) if matches!(route, Route::Shim | Route::Relay) => {
                     assert_refused(through, text, route)
                 }
                 _ => assert_same(&alone, &through, route),

@@ -35,7 +35,7 @@ fn each_conversation_gets_its_own_selection_back() {
     home.run("use +slack").succeeds();
     assert_eq!(home.claude("-c").servers(), "miro");
     assert_eq!(home.claude(&format!("--resume={first}")).servers(), "jira slack");
-    assert_eq!(home.claude(&format!("-r {second} -p hi")).servers(), "miro");
+    assert_eq!(home.claude(&format!("-r {second} hi")).servers(), "miro");
     write_to(&home, &first, "{}");
     assert_eq!(home.run("run claude --continue").succeeds().stderr, "");
     assert_eq!(home.call().servers(), "jira slack");

@@ -22,7 +22,7 @@ use crate::config::prepared::PreparedServer;
 use crate::config::references::server_variables::ServerVariables;
 use crate::config::references::template::Template;
 use crate::config::server::{Field, Kind, Options, Process, Server, Transport};
-use crate::config::snapshot::{Lineup, Snapshot};
+use crate::config::snapshot::{Lineup, Snapshot, StartWatch};
 use crate::state::run_file::RunFile;
 
 /// The name under which an agent or an editor knows mcpsel's own server.
@@ -131,6 +131,12 @@ impl Router<'_> {
             _ => Route::Relay,
         };
         self.through(chosen, route, &gaps, self.inheritance.snapshot(chosen, self.launch.context)?)
+    }
+
+    /// A relay that reports how the server's start went.
+    pub fn watched(&self, chosen: &Chosen, watch: StartWatch) -> Result<Routed> {
+        let (snapshot, forwarded) = self.inheritance.snapshot(chosen, self.launch.context)?;
+        self.through(chosen, Route::Relay, &[], (Snapshot { watch: Some(watch), ..snapshot }, forwarded))
     }
 
     /// A relay that starts the server when the model wants it. If `is_folded`, it offers only `load_tools` until then.
