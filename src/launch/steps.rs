@@ -133,7 +133,10 @@ fn origin(command: &CommandLine, implied: Option<&Implied>) -> String {
     match implied {
         None => format!("{typed}, as typed"),
         Some(implied) if typed.is_empty() => implied.to_string(),
-        Some(implied) => format!("{implied}; then {typed}, as typed"),
+        Some(implied) if words::may_only_adjust(&command.selectors) => {
+            format!("{implied}; then {typed}, as typed")
+        }
+        Some(implied) => format!("{typed}, as typed; the kinds that this leaves open are from {implied}"),
     }
 }
 

@@ -221,6 +221,9 @@ fn skills_come_back_also_beside_other_servers() {
     home.install_skill("claude", "other");
     begin(&home, "+jira +skill/wanted");
     home.run("run claude -c ++dry").succeeds().says(&["+jira +skill/wanted, this conversation's selection"]);
+    home.run("run claude -c +slack ++dry")
+        .succeeds()
+        .says(&["selection +slack, as typed; the kinds that this leaves open are from +jira +skill/wanted,"]);
     let call = home.claude("-c +slack");
     let settings = std::fs::read_to_string(call.flag("--settings").unwrap()).unwrap();
     let settings: serde_json::Value = serde_json::from_str(&settings).unwrap();
