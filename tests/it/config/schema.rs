@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::harness::{Home, with};
 
 fn schema() -> Value {
-    serde_json::from_str(include_str!("../../docs/master.schema.json")).unwrap()
+    serde_json::from_str(include_str!("../../../docs/master.schema.json")).unwrap()
 }
 
 #[test]

@@ -267,7 +267,7 @@ fn a_file_above_the_repository_needs_approval_and_gives_way_to_a_nearer_one() {
 #[test]
 fn vscodes_profiles_and_amazon_qs_default_file_are_read() {
     let home = Home::new();
-    let profile = crate::sources::user_file("vscode").replace("mcp.json", "profiles/-5f2a/mcp.json");
+    let profile = super::sources::user_file("vscode").replace("mcp.json", "profiles/-5f2a/mcp.json");
     home.write(&profile, json!({ "servers": { "a": { "command": "cat" } } }));
     home.write(
         ".aws/amazonq/default.json",

@@ -314,7 +314,7 @@ fn every_line_of_the_readmes_table_works_on_day_one() {
     let claudes =
         json!({ "jira": home.tagged("jira"), "github": github, "playwright": home.tagged("playwright") });
     home.write(".claude.json", json!({ "mcpServers": claudes }));
-    let readme = include_str!("../../README.md");
+    let readme = include_str!("../../../README.md");
     let cells = readme.lines().filter_map(|line| line.strip_prefix("| `")?.split(" | ").next());
     let commands = cells.flat_map(|cell| cell.split('`').step_by(2));
     let commands: Vec<_> =

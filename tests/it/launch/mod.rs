@@ -1,5 +1,12 @@
 //! The launch itself: arguments, the run file, and becoming the agent.
 
+mod defaults;
+mod picker;
+mod projects;
+mod sessions;
+mod teams;
+mod trust;
+
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::time::{Duration, SystemTime};

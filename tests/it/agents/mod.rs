@@ -1,5 +1,13 @@
 //! What the other agents are launched with, seen by a stub in their place.
 
+mod claude_plugins;
+mod drift;
+mod on_demand;
+mod real_agents;
+mod real_claude;
+mod real_gemini;
+mod real_kilo_and_pi;
+
 use serde_json::{Value, json};
 
 use crate::harness::{Call, FIXTURE, Home, with};

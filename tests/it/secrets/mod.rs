@@ -1,5 +1,8 @@
 //! References, and where their values may go.
 
+mod secret_commands;
+mod secret_files;
+
 use serde_json::json;
 
 use crate::harness::mcp::Mcp;

@@ -3,8 +3,8 @@
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
+use super::sources::user_file;
 use crate::harness::{Home, MCPSEL, Ran, properties, with};
-use crate::sources::user_file;
 
 const CLIENTS: [&str; 22] = [
     "claude",

@@ -107,7 +107,7 @@ fn an_entry_that_is_more_than_settings_stops_only_its_own_launch() {
 
 #[test]
 fn the_schema_allows_settings_but_no_values_beside_them() {
-    let schema = serde_json::from_str(include_str!("../../docs/master.schema.json")).unwrap();
+    let schema = serde_json::from_str(include_str!("../../../docs/master.schema.json")).unwrap();
     let is_valid = |entry| {
         jsonschema::is_valid(&schema, &json!({ "includeClients": true, "mcpServers": { "a": entry } }))
     };

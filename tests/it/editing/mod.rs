@@ -1,0 +1,5 @@
+//! The verbs that change the master file.
+
+mod edit;
+mod editor;
+mod imported;
