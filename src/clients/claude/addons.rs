@@ -13,7 +13,7 @@ use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::base::text::pasteable;
 use crate::clients::agent::addons::search::SEARCH_LIMIT;
-use crate::clients::agent::addons::{Addon, Addons, State, Switches, hooks, skills_in};
+use crate::clients::agent::addons::{Addon, Addons, Availability, Switches, hooks, skills_in};
 use crate::clients::agent::{Exclusion, Layer, Layers, Line, Owner};
 use crate::config::document::Node;
 use crate::config::source::{Scope, SourceOrBroken};
@@ -85,27 +85,29 @@ impl Claude {
     }
 
     /// `rule` is an administrator's that may bar it.
-    fn state_of(&self, addon: &Addon, plugin: Option<&Plugin>, rule: Option<&Node>) -> State {
+    fn state_of(&self, addon: &Addon, plugin: Option<&Plugin>, rule: Option<&Node>) -> Availability {
         let path = [if plugin.is_some() { ENABLED } else { OVERRIDES }, &addon.id];
         let switch = self.settings.iter().rev().find_map(|file| Some((file, file.root.at(&path)?)));
         let is_off = |node: &Node| node.as_bool() == Some(false) || node.as_str() == Some("off");
         match (switch, rule) {
             // mcpsel cannot always tell whether a list of marketplaces bars a plugin, so one that is on may load.
             (_, Some(rule)) if !plugin.is_some_and(|plugin| plugin.is_enabled) => {
-                State::Barred(Exclusion { owner: Owner::Administrator, place: Some(rule.place()) })
+                Availability::Barred(Exclusion { owner: Owner::Administrator, place: Some(rule.place()) })
             }
             (Some((file, node)), _) if is_off(node) && self.is_hosts(file) => {
-                State::Barred(Exclusion::BY_FLAG)
+                Availability::Barred(Exclusion::BY_FLAG)
             }
             // `/plugin` and `/skills` write the user's own choices for a project into its local file.
             (Some((file, node)), _) if is_off(node) => {
                 let is_users = file.owner == Owner::User || file.path().ends_with("settings.local.json");
-                if is_users { State::Off } else { State::Barred(Exclusion::by(file, node)) }
+                if is_users { Availability::Off } else { Availability::Barred(Exclusion::by(file, node)) }
             }
-            (Some((file, node)), _) if file.is_administrators() => State::Forced(Some(node.place())),
-            _ if addon.owner == Owner::Administrator || self.is_on_command_line(addon) => State::Forced(None),
-            _ if plugin.is_some_and(|plugin| !plugin.is_enabled) => State::Off,
-            _ => State::On,
+            (Some((file, node)), _) if file.is_administrators() => Availability::Forced(Some(node.place())),
+            _ if addon.owner == Owner::Administrator || self.is_on_command_line(addon) => {
+                Availability::Forced(None)
+            }
+            _ if plugin.is_some_and(|plugin| !plugin.is_enabled) => Availability::Off,
+            _ => Availability::On,
         }
     }
 
@@ -146,13 +148,13 @@ impl Addons for Claude {
         self.all_plugins().iter().map(addon).collect()
     }
 
-    fn skill_state(&self, skill: &Addon) -> State {
+    fn skill_state(&self, skill: &Addon) -> Availability {
         let rule =
             files::plugins_only(&self.settings, "skills").filter(|_| skill.owner != Owner::Administrator);
         self.state_of(skill, None, rule)
     }
 
-    fn plugin_state(&self, addon: &Addon) -> State {
+    fn plugin_state(&self, addon: &Addon) -> Availability {
         let plugin = self.plugin(addon);
         self.state_of(addon, plugin, plugin.and_then(|plugin| plugin.barred_by.as_ref()))
     }

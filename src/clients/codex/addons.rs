@@ -9,7 +9,7 @@ use crate::base::files::paths_in;
 use crate::base::glob;
 use crate::base::paths::{Context, real_path, utf8};
 use crate::base::problem::{Problem, Result};
-use crate::clients::agent::addons::{Addon, Addons, Reach, State, Yaml, skills_below};
+use crate::clients::agent::addons::{Addon, Addons, Availability, Reach, Yaml, skills_below};
 use crate::clients::agent::grammar::Flag;
 use crate::clients::agent::{Exclusion, Launch, Layer, Layers, Line, Owner, Plan};
 use crate::config::document::Node;
@@ -49,13 +49,13 @@ impl Installed {
 }
 
 /// What an `enabled` key means in this file.
-fn switched(layer: &Layer, switch: &Node) -> State {
+fn switched(layer: &Layer, switch: &Node) -> Availability {
     match switch.as_bool() != Some(false) {
-        true if files::is_on_the_line(layer) => State::Forced(None),
-        true if files::beats_the_line(layer) => State::Forced(Some(switch.place())),
-        true => State::On,
-        false if layer.owner == Owner::User => State::Off,
-        false => State::Barred(Exclusion::by(layer, switch)),
+        true if files::is_on_the_line(layer) => Availability::Forced(None),
+        true if files::beats_the_line(layer) => Availability::Forced(Some(switch.place())),
+        true => Availability::On,
+        false if layer.owner == Owner::User => Availability::Off,
+        false => Availability::Barred(Exclusion::by(layer, switch)),
     }
 }
 
@@ -78,7 +78,7 @@ impl Addons for Installed {
     }
 
     /// The last rule on the skill decides. Codex takes these from the user's files and the command line alone.
-    fn skill_state(&self, skill: &Addon) -> State {
+    fn skill_state(&self, skill: &Addon) -> Availability {
         let is_about = |rule: &&Node| match rule.get("path").and_then(Node::as_str) {
             Some(path) => real_path(&self.context.path(path)) == real_path(&skill.skill_file()),
             None => rule.get("name").and_then(Node::as_str) == Some(&skill.declared_name()),
@@ -87,23 +87,23 @@ impl Addons for Installed {
             self.layers().filter(|layer| layer.owner == Owner::User || files::is_on_the_line(layer));
         let rule = layers
             .find_map(|layer| Some((layer, layer.root.at(&["skills", "config"])?.items().rfind(is_about)?)));
-        rule.and_then(|(layer, rule)| Some(switched(layer, rule.get("enabled")?))).unwrap_or(State::On)
+        rule.and_then(|(layer, rule)| Some(switched(layer, rule.get("enabled")?))).unwrap_or(Availability::On)
     }
 
-    fn plugin_state(&self, plugin: &Addon) -> State {
+    fn plugin_state(&self, plugin: &Addon) -> Availability {
         let setting = |path: &[&str]| self.layers().find_map(|layer| Some((layer, layer.root.at(path)?)));
         if self.disables_plugins {
-            return State::Barred(Exclusion::BY_FLAG);
+            return Availability::Barred(Exclusion::BY_FLAG);
         }
         if let Some((layer, off)) =
             setting(&["features", "plugins"]).filter(|(_, on)| on.as_bool() == Some(false))
         {
-            return State::Barred(Exclusion::by(layer, off));
+            return Availability::Barred(Exclusion::by(layer, off));
         }
         match setting(&["plugins", &plugin.id, "enabled"]) {
             Some((layer, switch)) => switched(layer, switch),
-            None if setting(&["plugins", &plugin.id]).is_some() => State::On,
-            None => State::Off,
+            None if setting(&["plugins", &plugin.id]).is_some() => Availability::On,
+            None => Availability::Off,
         }
     }
 

@@ -8,7 +8,9 @@ use super::{files, home};
 use crate::base::paths::Context;
 use crate::base::problem::Result;
 use crate::base::text::{counted, shell_word};
-use crate::clients::agent::addons::{Addon, Addons, Change, Reach, State, Yaml, no_exact_way, skills_below};
+use crate::clients::agent::addons::{
+    Addon, Addons, Availability, Change, Reach, Yaml, no_exact_way, skills_below,
+};
 use crate::clients::agent::{Exclusion, Launch, Layer, Layers, Line, Owner, Plan};
 use crate::config::document::Node;
 
@@ -74,7 +76,7 @@ impl Addons for Installed {
         plugins
     }
 
-    fn skill_state(&self, skill: &Addon) -> State {
+    fn skill_state(&self, skill: &Addon) -> Availability {
         let disabling = self.settings.iter().rev().find_map(|layer| {
             let [mut disabled, mut ignored] = ["disabledSkills", "ignoredSkillsLocations"]
                 .map(|key| layer.root.get(key).into_iter().flat_map(Node::items));
@@ -85,23 +87,25 @@ impl Addons for Installed {
             });
             Some(Exclusion::by(layer, item?))
         });
-        disabling.map_or(State::On, State::Barred)
+        disabling.map_or(Availability::On, Availability::Barred)
     }
 
-    fn plugin_state(&self, plugin: &Addon) -> State {
+    fn plugin_state(&self, plugin: &Addon) -> Availability {
         let mut layers = self.settings.iter().rev();
         let switch = layers.find_map(|layer| Some((layer, layer.root.at(&["enabledPlugins", &plugin.id])?)));
         let mut records = self.settings.iter().flat_map(|layer| files::installed_plugins(&layer.root));
         let recorded = || records.find(|(id, _)| *id == plugin.id)?.1.get("enabled")?.as_bool();
         match (switch, switch.and_then(|(_, switch)| switch.as_bool()).or_else(recorded) == Some(true)) {
-            (Some((layer, switch)), true) if layer.is_administrators() => State::Forced(Some(switch.place())),
+            (Some((layer, switch)), true) if layer.is_administrators() => {
+                Availability::Forced(Some(switch.place()))
+            }
             (Some((layer, switch)), false) if layer.owner != Owner::User => {
-                State::Barred(Exclusion::by(layer, switch))
+                Availability::Barred(Exclusion::by(layer, switch))
             }
             (_, true) if self.context.var(ONLY_GIVEN_PLUGINS).is_none_or(|value| value != "true") => {
-                State::On
+                Availability::On
             }
-            _ => State::Off,
+            _ => Availability::Off,
         }
     }
 

@@ -10,7 +10,7 @@ use super::trust::Trust;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::clients::agent::addons::xml_listing::size_with_path;
-use crate::clients::agent::addons::{Addon, Addons, State, Yaml, skill_at, skills_in};
+use crate::clients::agent::addons::{Addon, Addons, Availability, Yaml, skill_at, skills_in};
 use crate::clients::agent::{Exclusion, Layers, Line, Owner};
 use crate::config::document::Node;
 
@@ -79,13 +79,13 @@ impl Addons for Installed {
         skill_key(skill)
     }
 
-    fn skill_state(&self, skill: &Addon) -> State {
+    fn skill_state(&self, skill: &Addon) -> Availability {
         self.switched_off(&["skills", "enabled"])
             .or_else(|| self.disabling(skill))
-            .map_or(State::On, State::Barred)
+            .map_or(Availability::On, Availability::Barred)
     }
 
-    fn plugin_state(&self, plugin: &Addon) -> State {
+    fn plugin_state(&self, plugin: &Addon) -> Availability {
         self.extensions.state(plugin)
     }
 

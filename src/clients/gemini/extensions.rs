@@ -7,7 +7,7 @@ use super::files::{NAME, home};
 use crate::base::glob;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
-use crate::clients::agent::addons::{Addon, State, Switches, hooks, no_exact_way, skills_in};
+use crate::clients::agent::addons::{Addon, Availability, Switches, hooks, no_exact_way, skills_in};
 use crate::clients::agent::own::plugins::plugin_servers;
 use crate::clients::agent::{Line, Owner};
 use crate::config::document::{Format, Node, read_found, read_or_skip};
@@ -102,13 +102,13 @@ impl Extensions {
         installed.filter_map(extension).collect()
     }
 
-    pub fn state(&self, extension: &Addon) -> State {
+    pub fn state(&self, extension: &Addon) -> Availability {
         match &self.on_the_line {
             Some(names) if names.iter().any(|name| name.eq_ignore_ascii_case(&extension.id)) => {
-                State::Forced(None)
+                Availability::Forced(None)
             }
-            None if is_enabled(&self.folder, &self.context, &extension.id) => State::On,
-            _ => State::Off,
+            None if is_enabled(&self.folder, &self.context, &extension.id) => Availability::On,
+            _ => Availability::Off,
         }
     }
 
@@ -143,7 +143,7 @@ impl Extensions {
     pub fn check_skills_are_spared(&self, addons: &Switches, key: fn(&Addon) -> String) -> Result<()> {
         let is_loaded = |extension: &&Addon| {
             let switch = addons.plugins.switched().find(|(switched, _)| switched.id == extension.id);
-            switch.map_or_else(|| !matches!(self.state(extension), State::Off), |(_, is_on)| is_on)
+            switch.map_or_else(|| !matches!(self.state(extension), Availability::Off), |(_, is_on)| is_on)
         };
         for extension in self.all().iter().filter(is_loaded) {
             let its_own =

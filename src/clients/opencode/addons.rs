@@ -13,7 +13,9 @@ use crate::base::problem::Result;
 use crate::base::text::pasteable;
 use crate::clients::agent::addons::scripts::scripts_mention;
 use crate::clients::agent::addons::xml_listing::size_with_path;
-use crate::clients::agent::addons::{Addon, Addons, Change, Reach, State, Yaml, no_exact_way, skills_below};
+use crate::clients::agent::addons::{
+    Addon, Addons, Availability, Change, Reach, Yaml, no_exact_way, skills_below,
+};
 use crate::clients::agent::own::plugins::front_matters;
 use crate::clients::agent::{Exclusion, Launch, Layer, Layers, Line, Owner, Plan};
 use crate::config::document::{self, Format, Node};
@@ -114,18 +116,18 @@ impl Addons for Installed {
         skill.declared_name()
     }
 
-    fn skill_state(&self, skill: &Addon) -> State {
-        self.rules.denial(|| skill.declared_name()).map_or(State::On, State::Barred)
+    fn skill_state(&self, skill: &Addon) -> Availability {
+        self.rules.denial(|| skill.declared_name()).map_or(Availability::On, Availability::Barred)
     }
 
-    fn plugin_state(&self, plugin: &Addon) -> State {
+    fn plugin_state(&self, plugin: &Addon) -> Availability {
         if self.is_pure {
-            State::Barred(Exclusion::BY_FLAG)
+            Availability::Barred(Exclusion::BY_FLAG)
         } else if plugin.owner == Owner::Administrator {
             let list = self.settings.roots_of(Owner::Administrator).find_map(|root| root.get("plugin"));
-            State::Forced(list.map(Node::place))
+            Availability::Forced(list.map(Node::place))
         } else {
-            State::On
+            Availability::On
         }
     }
 

@@ -12,7 +12,7 @@ use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::clients::agent::addons::scripts::scripts_mention;
 use crate::clients::agent::addons::xml_listing::size_with_path;
-use crate::clients::agent::addons::{Addon, Addons, Change, Kind, State, Yaml, no_exact_way};
+use crate::clients::agent::addons::{Addon, Addons, Availability, Change, Kind, Yaml, no_exact_way};
 use crate::clients::agent::{Exclusion, Launch, Line, Owner, Plan};
 use crate::config::document::{Format, read_found, read_or_skip};
 
@@ -83,17 +83,17 @@ impl Installed {
         if kind == Kind::Skill { &self.skills } else { &self.plugins }
     }
 
-    fn state_of(&self, addon: &Addon) -> State {
-        let Some(resource) = self.resources(addon.kind).get(&addon.path) else { return State::On };
+    fn state_of(&self, addon: &Addon) -> Availability {
+        let Some(resource) = self.resources(addon.kind).get(&addon.path) else { return Availability::On };
         // `--no-extensions` leaves a package its skills.
         let is_off_by_flag =
             self.kinds_off.contains(&addon.kind) && (addon.kind == Kind::Skill || !has_skills(resource));
         match &resource.switched_off {
             Some(rule) if addon.owner == Owner::Project => {
-                State::Barred(Exclusion { owner: addon.owner, place: Some(rule.place()) })
+                Availability::Barred(Exclusion { owner: addon.owner, place: Some(rule.place()) })
             }
-            None if !is_off_by_flag => State::On,
-            _ => State::Off,
+            None if !is_off_by_flag => Availability::On,
+            _ => Availability::Off,
         }
     }
 
@@ -102,7 +102,7 @@ impl Installed {
         let switched: HashMap<_, _> = change.switched().map(|(addon, is_on)| (&addon.path, is_on)).collect();
         let loaded = self.resources(kind).iter().filter_map(|(path, resource)| match switched.get(path) {
             Some(is_on) => is_on.then_some((resource, true)),
-            None => matches!(self.state_of(&resource.addon), State::On).then_some((resource, false)),
+            None => matches!(self.state_of(&resource.addon), Availability::On).then_some((resource, false)),
         });
         loaded.collect()
     }
@@ -173,11 +173,11 @@ impl Addons for Installed {
         self.plugins.values().map(|plugin| plugin.addon.clone()).collect()
     }
 
-    fn skill_state(&self, skill: &Addon) -> State {
+    fn skill_state(&self, skill: &Addon) -> Availability {
         self.state_of(skill)
     }
 
-    fn plugin_state(&self, plugin: &Addon) -> State {
+    fn plugin_state(&self, plugin: &Addon) -> Availability {
         self.state_of(plugin)
     }
 

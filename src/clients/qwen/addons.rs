@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::files;
 use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
-use crate::clients::agent::addons::{Addon, Addons, State, Yaml, skills_in};
+use crate::clients::agent::addons::{Addon, Addons, Availability, Yaml, skills_in};
 use crate::clients::agent::{Exclusion, Launch, Layer, Layers, Line, Owner, Plan};
 use crate::clients::gemini::extensions::{self, Extensions};
 use crate::clients::gemini::settings::sandbox_kind;
@@ -80,9 +80,9 @@ impl Addons for Installed {
         skill_key(skill)
     }
 
-    fn skill_state(&self, skill: &Addon) -> State {
+    fn skill_state(&self, skill: &Addon) -> Availability {
         if files::ignores_settings(&self.context) {
-            return State::Barred(Exclusion::BY_FLAG);
+            return Availability::Barred(Exclusion::BY_FLAG);
         }
         let name = || skill_key(skill);
         let is_in_project = self.project_folders().iter().any(|folder| skill.path.parent() == Some(folder));
@@ -90,18 +90,18 @@ impl Addons for Installed {
         if let Some(exclusion) =
             self.listing("disabled", name).or_else(|| self.listing("disabledLevels", level))
         {
-            return State::Barred(exclusion);
+            return Availability::Barred(exclusion);
         }
         match self.listing("defaultDisabled", name).filter(|_| self.listing("enabled", name).is_none()) {
-            None => State::On,
-            Some(Exclusion { owner: Owner::User, .. }) => State::Off,
-            Some(exclusion) => State::Barred(exclusion),
+            None => Availability::On,
+            Some(Exclusion { owner: Owner::User, .. }) => Availability::Off,
+            Some(exclusion) => Availability::Barred(exclusion),
         }
     }
 
-    fn plugin_state(&self, plugin: &Addon) -> State {
+    fn plugin_state(&self, plugin: &Addon) -> Availability {
         if files::ignores_settings(&self.context) {
-            State::Barred(Exclusion::BY_FLAG)
+            Availability::Barred(Exclusion::BY_FLAG)
         } else {
             self.extensions.state(plugin)
         }

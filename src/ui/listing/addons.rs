@@ -12,7 +12,7 @@ use crate::base::problem::{Problem, Result};
 use crate::base::text::{counted, name_as_word};
 use crate::catalog::Catalog;
 use crate::catalog::addons::{Installed, items_of, named};
-use crate::clients::agent::addons::{Addon, Addons, Kind, State, skills_in};
+use crate::clients::agent::addons::{Addon, Addons, Availability, Kind, skills_in};
 use crate::clients::agent::own::plugins::plugin_description;
 use crate::config::dialect::Dialect;
 use crate::config::document::Node;
@@ -96,7 +96,7 @@ impl AddonRow {
         });
         let fault = read.as_ref().err().cloned();
         let (description, bytes) = read.unwrap_or_default();
-        let is_off = matches!(finder.state(addon), State::Off | State::Barred(_));
+        let is_off = matches!(finder.state(addon), Availability::Off | Availability::Barred(_));
         Self {
             addon: addon.clone(),
             agents: Vec::new(),

@@ -10,7 +10,7 @@ use crate::clients::agent::own::plugins::{check_manifests, plugin_servers};
 use crate::config::source::SourceOrBroken;
 
 /// What the agent would do with a skill or plugin if mcpsel said nothing.
-pub enum State {
+pub enum Availability {
     On,
     /// The user has switched it off, and naming it switches it on for one run.
     Off,
@@ -39,9 +39,9 @@ pub trait Addons {
     }
 
     /// It is also asked about a skill from another agent's folder, since the agent's rules hold for that too.
-    fn skill_state(&self, skill: &Addon) -> State;
+    fn skill_state(&self, skill: &Addon) -> Availability;
 
-    fn plugin_state(&self, plugin: &Addon) -> State;
+    fn plugin_state(&self, plugin: &Addon) -> Availability;
 
     /// Refuses a skill from another agent's folder, unless the agent can be given it. A project's skill is
     /// refused where the agent would not load this project's own.
@@ -91,7 +91,7 @@ impl dyn Addons + '_ {
         if addon.kind == Kind::Skill { self.skill_key(addon) } else { addon.id.clone() }
     }
 
-    pub fn state(&self, addon: &Addon) -> State {
+    pub fn state(&self, addon: &Addon) -> Availability {
         if addon.kind == Kind::Skill { self.skill_state(addon) } else { self.plugin_state(addon) }
     }
 
@@ -112,11 +112,11 @@ impl Addons for NoAddons {
         Vec::new()
     }
 
-    fn skill_state(&self, _: &Addon) -> State {
-        State::On
+    fn skill_state(&self, _: &Addon) -> Availability {
+        Availability::On
     }
 
-    fn plugin_state(&self, _: &Addon) -> State {
-        State::On
+    fn plugin_state(&self, _: &Addon) -> Availability {
+        Availability::On
     }
 }

@@ -12,7 +12,7 @@ pub mod search;
 pub mod switches;
 pub mod xml_listing;
 
-pub use finder::{Addons, State};
+pub use finder::{Addons, Availability};
 pub use front_matter::Yaml;
 pub use item::{Addon, Kind};
 pub use search::{Reach, skill_at, skills_below, skills_in};

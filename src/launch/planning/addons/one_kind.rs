@@ -9,7 +9,7 @@ use crate::base::problem::{Problem, Result};
 use crate::base::text::pasteable;
 use crate::catalog::addons::{Installed, items_of, named, unknown};
 use crate::clients::agent::Owner;
-use crate::clients::agent::addons::{Addon, Change, Kind, State, no_exact_way};
+use crate::clients::agent::addons::{Addon, Availability, Change, Kind, no_exact_way};
 use crate::launch::command_line::CommandLine;
 use crate::select::addons::{Naming, Wish};
 
@@ -117,12 +117,12 @@ impl<'a> OneKind<'a> {
     }
 
     fn is_on(&self, addon: &Addon) -> bool {
-        matches!(self.own.finder.state(addon), State::On | State::Forced(_))
+        matches!(self.own.finder.state(addon), Availability::On | Availability::Forced(_))
     }
 
     /// Whether the agent would load it once it is switched on.
     fn check(&self, addon: &Addon) -> Result<()> {
-        if let State::Barred(exclusion) = self.own.finder.state(addon) {
+        if let Availability::Barred(exclusion) = self.own.finder.state(addon) {
             return Err(exclusion.problem().agents_limit());
         }
         self.own.finder.check(addon)
@@ -249,7 +249,7 @@ impl<'a> OneKind<'a> {
         for (at, addon) in self.own.items.iter().enumerate().filter(|(at, _)| !wanted.contains(at)) {
             let word = addon.word();
             let note = match (finder.state(addon), self.removed.get(&at)) {
-                (State::Forced(place), removal) => {
+                (Availability::Forced(place), removal) => {
                     let is_administrators = place.is_some() || addon.owner == Owner::Administrator;
                     let keeper =
                         if is_administrators { "an administrator" } else { "a flag on this command line" };
@@ -263,8 +263,8 @@ impl<'a> OneKind<'a> {
                     (removal.is_some() || (self.is_exact && is_administrators))
                         .then(|| format!("`{word}` stays on, since {keeper} keeps it so"))
                 }
-                (State::On, None) if !self.is_exact => None,
-                (State::On, None) if self.kind == Kind::Plugin && finder.can_block_tools(addon) => {
+                (Availability::On, None) if !self.is_exact => None,
+                (Availability::On, None) if self.kind == Kind::Plugin && finder.can_block_tools(addon) => {
                     Some(format!(
                         "`{word}` stays on, since it can block a tool call; `{}` takes it out",
                         pasteable(format!("+-{word}"))
@@ -293,11 +293,11 @@ impl<'a> OneKind<'a> {
         let on: HashMap<_, _> = own.chain(change.borrowed.iter().map(|it| (finder.key(it), it))).collect();
         for (at, addon) in items.iter().enumerate() {
             let list = match (finder.state(addon), on.get(&keys[at])) {
-                (State::Off, _) if wanted.contains(&at) => &mut change.lifted,
-                (State::Off | State::Barred(_), _) => continue,
-                (State::On, None) => &mut change.dropped,
+                (Availability::Off, _) if wanted.contains(&at) => &mut change.lifted,
+                (Availability::Off | Availability::Barred(_), _) => continue,
+                (Availability::On, None) => &mut change.dropped,
                 // The agent has one switch for both, and may well load the wrong one.
-                (State::On, Some(twin))
+                (Availability::On, Some(twin))
                     if twin.name != addon.name && !wanted.contains(&at) && !staying.contains(&at) =>
                 {
                     return Err(no_exact_way(&format!(
@@ -307,7 +307,7 @@ impl<'a> OneKind<'a> {
                     ))
                     .help(format!("it knows both as `{}`, so give one another `name:`", keys[at])));
                 }
-                (State::On | State::Forced(_), _) => &mut change.kept,
+                (Availability::On | Availability::Forced(_), _) => &mut change.kept,
             };
             list.push(addon.clone());
             self.outcome.named.extend(wanted.contains(&at).then(|| addon.clone()));
