@@ -123,13 +123,13 @@ fn asking_for_the_system(sources: impl Iterator<Item = (String, String)>) -> Vec
     sources.filter(|(file, text)| file != "base/os/mod.rs" && asks(text)).map(|(file, _)| file).collect()
 }
 
-/// The folders with more than 13 files beside `mod.rs`. Those of clients and of verbs are lists, and may be long.
+/// The folders with more than 12 files beside `mod.rs`. Those of clients and of verbs are lists, and may be long.
 fn crowded_folders(sources: impl Iterator<Item = (String, String)>) -> Vec<String> {
     let mut counts = BTreeMap::<String, usize>::new();
     for (file, _) in sources.filter(|(file, _)| !file.ends_with("/mod.rs")) {
         *counts.entry(file.rsplit_once('/').unwrap_or_default().0.to_owned()).or_default() += 1;
     }
-    counts.retain(|folder, count| *count > 13 && !["clients", "cmd"].contains(&folder.as_str()));
+    counts.retain(|folder, count| *count > 12 && !["clients", "cmd"].contains(&folder.as_str()));
     counts.into_keys().collect()
 }
 
@@ -187,10 +187,10 @@ fn only_one_file_asks_which_system_it_is_on() {
 }
 
 #[test]
-fn no_folder_has_much_more_than_a_dozen_loose_files() {
+fn no_folder_has_more_than_a_dozen_loose_files() {
     assert_eq!(crowded_folders(own_sources()), [""; 0]);
     let filled = |(folder, count)| (0..count).map(move |at| (format!("{folder}/{at}.rs"), String::new()));
-    let sources = [("cmd", 14), ("net", 13), ("net/oauth", 1), ("ui", 14)].into_iter().flat_map(filled);
+    let sources = [("cmd", 13), ("net", 12), ("net/oauth", 1), ("ui", 13)].into_iter().flat_map(filled);
     assert_eq!(crowded_folders(sources), ["ui"]);
 }
 

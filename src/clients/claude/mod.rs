@@ -7,7 +7,6 @@ mod conversations;
 pub mod credentials;
 pub mod files;
 pub mod initialize;
-pub mod nested_skills;
 mod one_shot;
 mod plugins;
 pub mod sending;

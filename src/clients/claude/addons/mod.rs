@@ -1,11 +1,12 @@
 //! Claude's skills and plugins, and the settings that switch them for one run.
 
+pub mod nested_skills;
+
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::nested_skills;
 use super::plugins::{ENABLED, Plugin, folders_among_skills, has_manifest};
 use super::state_file::switched_off;
 use super::{DIALECT, files, sources};
