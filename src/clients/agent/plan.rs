@@ -85,6 +85,10 @@ impl Route {
     }
 }
 
+pub fn left_out_note(name: &str, reason: &str) -> String {
+    format!("`{name}` is left out: {reason}")
+}
+
 impl Plan {
     /// A copy of a plan to which no server has been added yet.
     pub fn copy_of_plain(&self) -> Self {
@@ -102,7 +106,7 @@ impl Plan {
 
     /// Goes on without a server, and tells the user.
     pub fn leave_out(&mut self, name: &str, reason: &str) {
-        self.notes.push(format!("`{name}` is left out: {reason}"));
+        self.notes.push(left_out_note(name, reason));
         self.left_out.push((name.to_owned(), reason.to_owned()));
     }
 

@@ -10,7 +10,7 @@ use crate::base::paths::abbreviated;
 use crate::base::problem::Result;
 use crate::base::text::{printable, shell_line};
 use crate::clients::agent::addons::{Addon, Change, Kind};
-use crate::clients::agent::plan::{Plan, Planned};
+use crate::clients::agent::plan::{Plan, Planned, left_out_note};
 use crate::config::server::abridged;
 use crate::select::addons::keeps_own_servers;
 use crate::ui;
@@ -54,7 +54,8 @@ pub fn print(plan: &Plan, program: Option<&Path>, words: Option<&[String]>, orig
     for (name, reason) in &plan.left_out {
         field("left out", &format!("{name}: {reason}"));
     }
-    plan.notes.iter().for_each(|note| field("note", note));
+    let is_new = |note: &&String| plan.left_out.iter().all(|(name, why)| **note != left_out_note(name, why));
+    plan.notes.iter().filter(is_new).for_each(|note| field("note", note));
     plan.doubts
         .iter()
         .for_each(|doubt| field("problem", &format!("{}; {}", doubt.message(), doubt.advice())));

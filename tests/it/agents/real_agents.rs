@@ -9,7 +9,7 @@ use crate::harness::real::offline;
 use crate::harness::{CANARY, with};
 
 /// Flags with which a headless run loads the project's servers and runs every tool.
-fn unattended(agent: &Agent) -> &'static str {
+pub fn unattended(agent: &Agent) -> &'static str {
     match agent.name {
         "claude" => "--allowedTools=mcp__a,mcp__b",
         "codex" => "--dangerously-bypass-approvals-and-sandbox",

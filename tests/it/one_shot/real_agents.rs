@@ -3,10 +3,12 @@
 use serde_json::json;
 
 use super::crashing;
+use crate::harness::FIXTURE;
 use crate::harness::agents::Agent;
 use crate::harness::http::{Http, Reply};
 use crate::harness::model::marks;
 use crate::harness::real::offline;
+use crate::real_agents::unattended;
 
 fn scenario(agent: &Agent) {
     let (home, web) = (&agent.home, Http::serve(|_, _| Reply::status(401)));
@@ -35,11 +37,33 @@ fn scenario(agent: &Agent) {
     assert_eq!(home.logged("good", "start").len(), 1);
 }
 
+/// By then the agent is in full swing, and has its own plans for a signal.
+fn a_lazy_server_fails_for_a_call(agent: &Agent) {
+    let script = r#"[ ! -e ~/broken ] && exec "$0""#;
+    agent.home.servers(json!({ "a": { "command": "sh", "args": ["-c", script, *FIXTURE], "lazy": true } }));
+    let words = format!("+a {}", unattended(agent));
+    agent.prompt(&words);
+    agent.home.write("broken", "");
+    agent.will_call("a", "echo", json!({ "text": "hi" }));
+    let ran = agent.launch(&words).says(&["server `a`: it ended (exit status: 1)"]);
+    assert!(ran.code != Some(0) && agent.model.requests().len() == 1, "{ran:?}");
+}
+
 macro_rules! agents {
     ($($agent:ident),*) => {$(
-        #[test]
-        fn $agent() {
-            offline(&[stringify!($agent)], || scenario(&Agent::new(stringify!($agent))));
+        mod $agent {
+            use super::{Agent, offline};
+
+            #[test]
+            fn at_the_start() {
+                offline(&[stringify!($agent)], || super::scenario(&Agent::new(stringify!($agent))));
+            }
+
+            #[test]
+            fn at_a_call() {
+                let name = stringify!($agent);
+                offline(&[name], || super::a_lazy_server_fails_for_a_call(&Agent::new(name)));
+            }
         }
     )*};
 }
@@ -60,9 +84,7 @@ fn claude_still_gets_a_server_that_ends_on_a_request_before_initialize() {
     offline(&["claude"], || {
         let agent = Agent::new("claude");
         let script = r#"read -r first; case $first in *server/discover*) exit 1; esac; { echo "$first"; cat; } | "$0" --tag picky"#;
-        agent.home.servers(
-            json!({ "picky": { "command": "sh", "args": ["-c", script, *crate::harness::FIXTURE] } }),
-        );
+        agent.home.servers(json!({ "picky": { "command": "sh", "args": ["-c", script, *FIXTURE] } }));
         assert_eq!(agent.offered("+picky"), "picky");
     });
 }

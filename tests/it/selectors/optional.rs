@@ -30,6 +30,7 @@ fn a_missing_one_costs_one_line_and_loads_once_it_is_there() {
     for words in ["+team", "", "++last", "+docs +jira?"] {
         assert_eq!(launch(&home, words), (NO_JIRA.into(), "docs".into()), "{words}");
     }
+    assert_eq!(home.run("run claude ++dry").succeeds().stdout.matches("left out").count(), 1);
     write(&home, json!({ "jira": { "command": "cat" } }), &[]);
     assert_eq!(launch(&home, "++last"), (String::new(), "docs jira".into()));
 }
