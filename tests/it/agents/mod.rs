@@ -3,7 +3,7 @@
 mod claude_plugins;
 mod drift;
 mod on_demand;
-mod real_agents;
+pub mod real_agents;
 mod real_claude;
 mod real_gemini;
 mod real_kilo_and_pi;

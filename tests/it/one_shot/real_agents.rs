@@ -3,12 +3,12 @@
 use serde_json::json;
 
 use super::crashing;
+use crate::agents::real_agents::unattended;
 use crate::harness::FIXTURE;
 use crate::harness::agents::Agent;
 use crate::harness::http::{Http, Reply};
 use crate::harness::model::marks;
 use crate::harness::real::offline;
-use crate::real_agents::unattended;
 
 fn scenario(agent: &Agent) {
     let (home, web) = (&agent.home, Http::serve(|_, _| Reply::status(401)));
