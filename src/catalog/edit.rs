@@ -125,6 +125,19 @@ impl Editor {
         self.set("mcpServers", name, entry)
     }
 
+    /// Sets one key of an entry, which is made if the file has none. A map, such as a sandbox's paths, is kept.
+    pub fn set_in_server(&self, name: &str, key: &str, value: &Value) -> Result<()> {
+        let Some(entry) = self.maps("mcpServers").iter().find_map(|map| map.object_value(name)) else {
+            return self.set_server(name, &Value::from_iter([(key, value.clone())]));
+        };
+        match entry.get(key) {
+            Some(old) if old.object_value().is_some() => {}
+            Some(old) => old.set_value(input(value)),
+            None => drop(entry.append(key, input(value))),
+        }
+        Ok(())
+    }
+
     /// Adds servers that the file does not have. Appending one takes a pass over the whole map, so a single
     /// placeholder is appended, and the text of them all takes its place.
     pub fn with_new_servers(self, servers: &[(&str, Value)]) -> Result<Self> {

@@ -9,7 +9,7 @@ use crate::base::problem::Result;
 use crate::base::text::counted;
 use crate::catalog::edit::{check_name, for_master};
 use crate::config::server::Kind;
-use crate::editing::add::{Addition, PASTED, nothing_to_add, read_snippet, usage};
+use crate::editing::add::{Addition, PASTED, nothing_to_add, read_snippet, read_stdin, usage};
 use crate::net::registry::listing::Via;
 use crate::state::secrets::file::NewSecretFiles;
 use crate::ui::from_registry::FromRegistry;
@@ -20,7 +20,8 @@ const ENV_HELP: &str =
 #[command(override_usage = "mcpsel add NAME [-e KEY=VALUE]... -- COMMAND [ARG]...\n       \
     mcpsel add NAME URL [-H 'KEY: VALUE']...\n       \
     mcpsel add NAME --from REGISTRY_NAME [-e INPUT=VALUE]... [--yes]\n       \
-    mcpsel add [NAME] JSON   (a README's snippet; `-` or nothing reads stdin)")]
+    mcpsel add [NAME] JSON   (a README's snippet; `-` or nothing reads stdin)\n       \
+    mcpsel add NAME --sandbox|--lazy|--share   (for a server that you have)")]
 pub struct Args {
     /// The server's name, and its URL or JSON
     #[arg(num_args = 0.., value_names = ["NAME", "URL|JSON"])]
@@ -59,8 +60,14 @@ impl Args {
             ([name], false) => vec![((*name).to_owned(), self.local()?)],
             ([], true) => self.pasted(context, None, "-")?,
             ([json], true) if is_json(json) => self.pasted(context, None, json)?,
-            ([name], true) if !std::io::stdin().is_terminal() => self.pasted(context, Some(name), "-")?,
-            ([name], true) => return Err(nothing_to_add(name)),
+            ([name], true) => {
+                let piped = if std::io::stdin().is_terminal() { String::new() } else { read_stdin()? };
+                match piped.trim() {
+                    "" if self.has_values() => return Err(nothing_to_add(name)),
+                    "" => return self.addition.change_settings(context, name),
+                    _ => self.pasted(context, Some(name), &piped)?,
+                }
+            }
             ([name, json], true) if is_json(json) => self.pasted(context, Some(name), json)?,
             ([name, url], true) if url.contains("://") || url.starts_with("${") => {
                 vec![((*name).to_owned(), self.remote(url)?)]
@@ -71,6 +78,10 @@ impl Args {
             _ => return Err(usage("a name and a command, a URL or JSON are needed")),
         };
         self.addition.add(context, entries, secret_files, !self.env.is_empty() || !self.header.is_empty())
+    }
+
+    fn has_values(&self) -> bool {
+        !self.env.is_empty() || !self.header.is_empty() || self.transport.is_some()
     }
 
     fn of_registry(&self, context: &Context, secret_files: &mut NewSecretFiles) -> Result<(String, Value)> {
@@ -122,7 +133,7 @@ impl Args {
     }
 
     fn pasted(&self, context: &Context, name: Option<&str>, text: &str) -> Result<Vec<(String, Value)>> {
-        if !self.env.is_empty() || !self.header.is_empty() || self.transport.is_some() {
+        if self.has_values() {
             return Err(usage(
                 "-e, -H and --transport cannot be combined with JSON; put those values in the JSON",
             ));

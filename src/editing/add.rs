@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 
 use crate::base::paths::{Context, abbreviated};
 use crate::base::problem::{Problem, Result};
-use crate::base::text::{pasteable, shell_word};
+use crate::base::text::{pasteable, shell_word, similar};
 use crate::catalog::approvals::{Approvals, Proposal};
 use crate::catalog::edit::{Editor, check_name, teams_source};
 use crate::catalog::{Catalog, lint, master};
@@ -80,11 +80,7 @@ impl Addition {
         let mut appended = Vec::new();
         for new in &alone.entries {
             let server = prepare_server(new, context).map_err(Problem::without_places)?;
-            if self.lazy && server.kind() != Kind::Stdio {
-                return Err(Problem::new("--lazy is for a server that a command starts")
-                    .about_server(new.name())
-                    .help("leave out --lazy"));
-            }
+            self.check_lazy(new)?;
             if self.project {
                 check_shareable(new)?;
             }
@@ -155,6 +151,45 @@ impl Addition {
         Ok(())
     }
 
+    /// Writes the flags' keys for a server that is defined already, in the master file or anywhere else.
+    pub fn change_settings(&self, context: &Context, name: &str) -> Result<()> {
+        let settings = self.settings();
+        if settings.is_empty() || self.project {
+            return Err(nothing_to_add(name));
+        }
+        let editor = Editor::open(context)?;
+        let before = Catalog::of_everything(context)?;
+        let Some(&old) = before.named(name).first() else {
+            return Err(nothing_to_add(name).suggest_names(similar(name, before.names())));
+        };
+        self.check_lazy(old)?;
+        for (key, value) in &settings {
+            editor.set_in_server(name, key, value)?;
+        }
+        let mut after = editor.edited(context)?;
+        after.read_sources(context);
+        let check = |entry: &Entry| prepare_server(entry, context)?.check(context, true);
+        if let Some(Err(problem)) = after.named(name).first().map(|new| check(new))
+            && !check(old).is_err_and(|earlier| earlier.message() == problem.message())
+        {
+            return Err(problem.without_places().about_server(name));
+        }
+        let keys = Vec::from_iter(settings.iter().map(|(key, _)| format!("`{key}`"))).join(", ");
+        let (file, word) = (abbreviated(&editor.catalog.master_path), pasteable(format!("+{name}")));
+        editor.save()?;
+        ui::note(format_args!("set {keys} in {file}, for every launch that selects {word}"));
+        Ok(())
+    }
+
+    fn check_lazy(&self, entry: &Entry) -> Result<()> {
+        if self.lazy && entry.server()?.kind() != Kind::Stdio {
+            return Err(Problem::new("--lazy is for a server that a command starts")
+                .about_server(entry.name())
+                .help("leave out --lazy"));
+        }
+        Ok(())
+    }
+
     /// Whether the old entry already does what `--lazy` and `--share` ask for.
     fn is_started_as(&self, old: &Entry, new: &Entry) -> bool {
         (!self.lazy || old.options().lazy == Some(true))
@@ -168,19 +203,24 @@ impl Addition {
                 entry[key.name()] = key.value.to_json();
             }
         }
-        if self.lazy {
-            entry["lazy"] = true.into();
-        }
-        if self.sandbox && !entry["sandbox"].is_object() {
-            entry["sandbox"] = true.into();
-        }
-        if let Some(share) = self.share.as_deref() {
-            entry["share"] = share.into();
-        }
-        if let Some(description) = self.description.as_deref() {
-            entry["description"] = description.into();
+        for (key, value) in self.settings() {
+            // A sandbox that names paths stays as it is.
+            if !entry[key].is_object() {
+                entry[key] = value;
+            }
         }
         entry
+    }
+
+    /// The keys that the flags stand for.
+    fn settings(&self) -> Vec<(&'static str, Value)> {
+        let all = [
+            ("lazy", self.lazy.then_some(Value::Bool(true))),
+            ("sandbox", self.sandbox.then_some(Value::Bool(true))),
+            ("share", self.share.clone().map(Value::String)),
+            ("description", self.description.clone().map(Value::String)),
+        ];
+        all.into_iter().filter_map(|(key, value)| Some((key, value?))).collect()
     }
 }
 
@@ -212,13 +252,17 @@ fn check_shareable(entry: &Entry) -> Result<()> {
         .help("write a variable in its place, such as '${TOKEN}', for each teammate to set"))
 }
 
+pub fn read_stdin() -> Result<String> {
+    document::read_limited(std::io::stdin(), 0, Path::new("stdin"), SIZE_LIMIT)
+}
+
 /// READMEs show a whole file, a map of servers, one `"name": {…}` or one bare entry, often in a code fence.
 pub fn read_snippet(context: &Context, name: Option<&str>, text: &str) -> Result<Catalog> {
     if text == "-" && std::io::stdin().is_terminal() {
         ui::note("paste the JSON, then press Ctrl-D");
     }
     let text = match text {
-        "-" => document::read_limited(std::io::stdin(), 0, Path::new("stdin"), SIZE_LIMIT)?,
+        "-" => read_stdin()?,
         _ => text.to_owned(),
     };
     if let Some(name) = name.filter(|_| text.trim().is_empty()) {
@@ -242,10 +286,6 @@ pub fn read_snippet(context: &Context, name: Option<&str>, text: &str) -> Result
 pub fn nothing_to_add(name: &str) -> Problem {
     usage(&format!("`{name}` is only a name; a command, a URL or JSON has to come with it"))
         .help(format!("to find it in the MCP registry, run `mcpsel search {}`", shell_word(name)))
-        .help(format!(
-            r#"for a server that you have, run `mcpsel edit` and write its setting, as in {}: {{ "sandbox": true }}"#,
-            json!(name)
-        ))
 }
 
 pub fn usage(fault: &str) -> Problem {
@@ -254,5 +294,6 @@ pub fn usage(fault: &str) -> Problem {
         "mcpsel add NAME URL [-H 'KEY: VALUE']…",
         "mcpsel add NAME --from REGISTRY_NAME",
         r#"mcpsel add [NAME] '{"mcpServers": …}'"#,
+        "mcpsel add NAME --sandbox|--lazy|--share, for a server that you have",
     ])
 }

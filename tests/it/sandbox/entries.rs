@@ -122,6 +122,31 @@ fn export_never_drops_the_sandbox() {
 }
 
 #[test]
+fn add_sandboxes_a_clients_server_without_copying_it() {
+    let home = Home::new();
+    home.write(".claude.json", json!({ "mcpServers": { "a": { "command": "cat" } } }));
+    home.run("add a --sandbox")
+        .succeeds()
+        .says(&["set `sandbox` in ~/.config/mcpsel/config.json, for every launch that selects +a"]);
+    let master: Value = serde_json::from_str(&home.read(".config/mcpsel/config.json")).unwrap();
+    assert_eq!(master, json!({ "mcpServers": { "a": { "sandbox": true } } }));
+    home.run("run claude +a ++dry").succeeds().says(&["sandboxed"]);
+}
+
+#[test]
+fn add_keeps_the_paths_and_comments_of_the_entry_that_it_changes() {
+    let home = Home::new();
+    let file = |more: &str| {
+        format!(
+            r#"{{"mcpServers": {{"a": {{ /* mine */ "command": "cat", "sandbox": {{"network": false}}, "lazy": {more} }}}}}}"#
+        )
+    };
+    home.write(".mcp-master.json", file("false"));
+    home.run("add a --sandbox --lazy").succeeds();
+    assert_eq!(home.read(".mcp-master.json"), file("true"));
+}
+
+#[test]
 fn add_writes_the_key_and_refuses_it_for_a_remote_server() {
     let home = Home::new();
     home.run("add a --sandbox -- cat").succeeds();
