@@ -81,7 +81,7 @@ fn how_to_add(name: &str, sessions: &[&SessionView]) -> String {
     let selector = pasteable(format!("+{name}"));
     let [session] = sessions else {
         return format!(
-            "to add it, quit the agent and resume with it, as in: claude ++last {selector} --resume"
+            "to add it, quit the agent, and resume with the selectors that it had and {selector}"
         );
     };
     let known =
