@@ -299,9 +299,8 @@ fn all_does_not_pass_over_a_clients_broken_file() {
 #[test]
 fn every_line_of_the_readmes_table_works_on_day_one() {
     let mut home = on_day_one();
-    home.write("bin/npx", format!("#!/bin/sh\nexec '{}'\n", *FIXTURE));
-    home.set_mode("bin/npx", 0o755);
-    home.set("EDITOR", "true");
+    home.install_skill("claude", "pdf");
+    home.install_plugin("claude", "review");
     home.link("bin/codex", &*FIXTURE);
     let Some(bash) = real::shell("bash") else { return };
     home.set("SHELL", &bash);
@@ -311,8 +310,7 @@ fn every_line_of_the_readmes_table_works_on_day_one() {
         json!({ "mcpServers": { "slack": home.tagged("slack"), "miro": home.tagged("miro") } }),
     );
     let github = home.server("github", &["--extra", home.write("tool", "get_issue").to_str().unwrap()]);
-    let claudes =
-        json!({ "jira": home.tagged("jira"), "github": github, "playwright": home.tagged("playwright") });
+    let claudes = json!({ "jira": home.tagged("jira"), "github": github, "notes": { "command": *FIXTURE } });
     home.write(".claude.json", json!({ "mcpServers": claudes }));
     let readme = include_str!("../../../README.md");
     let cells = readme.lines().filter_map(|line| line.strip_prefix("| `")?.split(" | ").next());
@@ -324,8 +322,7 @@ fn every_line_of_the_readmes_table_works_on_day_one() {
     let is_interactive =
         |line: &&str| line.ends_with(" +") || line.contains("search") || line.contains("--from");
     for line in commands.into_iter().filter(|line| !is_interactive(line)) {
-        // Defining a group would make a master file, and there is no terminal to ask on.
-        let line = line.replace("+work", "+jira +miro").replace("optimize", "optimize --yes");
+        let line = line.replace("uvx mcp-server-fetch", &format!("'{}'", *FIXTURE));
         let ran =
             Ran::of(home.command(&bash).args(["-c", &format!("eval \"$(mcpsel init bash)\"\n{line}")]), "");
         assert_eq!(ran.code, Some(0), "{line}: {ran:?}");
