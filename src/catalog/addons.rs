@@ -79,6 +79,12 @@ pub fn check_known(names: &[(Kind, &str)], context: &Context, is_for_any_project
     Ok(())
 }
 
+/// The selectors of the skills and plugins that have this name, for a word that was typed without its kind.
+pub fn selectors_named(name: &str, context: &Context) -> Vec<String> {
+    let has_it = |kind: &Kind| items_of(&Installed::of_all(*kind, context, None)).any(|it| it.name == name);
+    Kind::ALL.into_iter().filter(has_it).map(|kind| pasteable(format!("+{}", kind.word(name)))).collect()
+}
+
 /// The problem that none of `items` has this name. `sign` is how the selector starts.
 pub fn unknown<'a>(
     kind: Kind,

@@ -7,6 +7,7 @@ use crate::base::paths::Context;
 use crate::base::problem::{Problem, Result};
 use crate::base::text::{pasteable, shell_line};
 use crate::catalog::Catalog;
+use crate::catalog::addons::selectors_named;
 use crate::catalog::approvals::Proposal;
 use crate::catalog::master::no_config;
 use crate::clients::agent::adapter::Agent;
@@ -71,7 +72,14 @@ impl<'a> Chooser<'a> {
             let picked = self.pick(words)?;
             return self.select(&picked);
         }
-        self.select(words)
+        self.select(words).map_err(|problem| {
+            let names =
+                words.iter().filter(|_| self.agent.is_some()).filter_map(|word| word.strip_prefix('+'));
+            let unknown = names.filter(|name| select::name_in(&self.catalog, name).is_none());
+            let meant = unknown.flat_map(|name| selectors_named(name, self.context));
+            problem
+                .help_lines(meant.map(|word| format!("for the skill or plugin of that name, type `{word}`")))
+        })
     }
 
     fn approve_groups(&self, selection: &Selection) -> Result<()> {

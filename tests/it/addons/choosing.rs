@@ -34,6 +34,11 @@ fn each_kind_is_chosen_by_itself() {
 }
 
 #[test]
+fn a_name_without_its_kind_gets_the_whole_selector() {
+    home().refuses("+jira +pdf", &["no server or group is named `pdf`", "type `+skill/pdf`"]);
+}
+
+#[test]
 fn a_launch_that_changes_nothing_adds_nothing() {
     let home = home();
     assert_eq!(home.claude("+plugin/kit +plugin/misc -c -p hi").args(), ["-c", "-p", "hi"]);
