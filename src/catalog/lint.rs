@@ -1,5 +1,6 @@
 //! What is allowed in a master file's entry or in the team's file, but is probably not what its writer meant.
 
+use crate::base::paths::Context;
 use crate::base::problem::Problem;
 use crate::config::dialect::master::{DIALECT, DOCUMENTED, is_bare_map};
 use crate::config::dialect::spec::is_env_or_header;
@@ -7,7 +8,9 @@ use crate::config::dialect::team;
 use crate::config::document::Member;
 use crate::config::document::spelling::misspelt;
 use crate::config::entry::Entry;
-use crate::config::server::Server;
+use crate::config::references::resolve::Resolver;
+use crate::config::references::template::Template;
+use crate::config::server::{Field, Server};
 use crate::config::source::Source;
 
 /// Keys that have no effect.
@@ -58,6 +61,25 @@ pub fn shell_syntax(entry: &Entry) -> Vec<Problem> {
 pub fn empty_values(entry: &Entry) -> Vec<Problem> {
     let fix = "if you typed a ${…}, your shell took it; put it in single quotes";
     plain_values_where(entry, |text| ["", "Bearer"].contains(&text), "is empty", fix)
+}
+
+/// Paths in the home folder that the entry hands to its server, while its sandbox grants none.
+pub fn paths_outside_sandbox(context: &Context, entry: &Entry) -> Vec<Problem> {
+    let grants_none =
+        entry.options().sandbox.as_ref().is_some_and(|it| it.read.is_empty() && it.write.is_empty());
+    let resolver = Resolver::checking(context, None);
+    let is_kept_away = |(field, value): &(Field, &Template)| {
+        let Ok(text) = resolver.value(*field, value) else { return false };
+        let path = context.path(&text);
+        // A file among the arguments is mostly the server's own script, which it may read.
+        let is_data = matches!(field, Field::Env(_)) || (matches!(field, Field::Arg(_)) && path.is_dir());
+        is_data && text.to_string_lossy().starts_with(['/', '~', '.']) && path.starts_with(&context.home)
+    };
+    let values = entry.server().into_iter().filter(|_| grants_none).flat_map(Server::values);
+    let fix = r#"to allow it, run `mcpsel edit` and write "sandbox": {"write": ["FOLDER"]}, or "read""#;
+    let problem =
+        |field| entry.problem(format!("`{field}` is a path that the sandbox keeps from it")).help(fix);
+    values.filter(is_kept_away).map(|(field, _)| problem(field)).collect()
 }
 
 /// A problem for each variable or header that has no reference and has this fault.

@@ -139,11 +139,10 @@ impl Sandbox {
             Some((_, path)) if path.starts_with("/proc") => {
                 ("/proc".to_owned(), json!({ "read": ["/proc"] }))
             }
-            // To let it write there would let it change its own code.
-            Some((_, path)) if is_in_package(&path) => {
+            Some((line, path)) if needs_another_folder(line, &path) => {
                 let key = json!({ "write": ["FOLDER"] });
                 return Some(format!(
-                    r#"its sandbox seems to have kept it from a file among its packages; have it keep its data in another folder, and add "sandbox": {key} to its entry"#
+                    r#"its sandbox seems to have kept it from making a file in a folder that it may not have; have it keep its data in a folder of its own, and add "sandbox": {key} to its entry"#
                 ));
             }
             Some((line, path)) => {
@@ -178,8 +177,10 @@ fn is_refused(folder: &Path) -> bool {
         || dirs::home_dir().is_some_and(|home| real_path(&home).starts_with(real))
 }
 
-fn is_in_package(path: &Path) -> bool {
-    !path.exists() && path.iter().any(|folder| folder == "node_modules" || folder == "site-packages")
+/// Whether it is a new file in a folder that cannot be granted. Among its packages, a server could change its own code.
+fn needs_another_folder(error: &str, path: &Path) -> bool {
+    let is_in_package = path.iter().any(|folder| folder == "node_modules" || folder == "site-packages");
+    !path.exists() && (is_in_package || (!error.contains("mkdir") && path.parent().is_some_and(is_refused)))
 }
 
 /// The quoted path in an error, or else its last one, since the first is often the program's own.
@@ -203,6 +204,7 @@ mod tests {
             ("/bin/sh: 1: cannot create /etc/hosts: Permission denied", r#"{"write":["/etc/hosts"]}"#),
             ("EACCES: permission denied, open '/a/node_modules/b/data'", r#"{"write":["FOLDER"]}"#),
             ("EACCES: permission denied, mkdir '/tmp/a new folder'", r#"{"write":["/tmp/a new folder"]}"#),
+            ("EACCES: permission denied, open '/tmp/data.1a2b.tmp'", r#"{"write":["FOLDER"]}"#),
             ("EACCES: permission denied, scandir '/'", r#"{"read":["FOLDER"],"write":["FOLDER"]}"#),
             ("cat: /proc/self/stat: Permission denied", r#"{"read":["/proc"]}"#),
             ("failed to open `/a/b/pyproject.toml`: Permission denied", r#"{"read":["/a/b"]}"#),

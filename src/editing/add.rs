@@ -142,7 +142,7 @@ impl Addition {
         let words: Vec<_> = added.iter().map(|entry| pasteable(format!("+{}", entry.name()))).collect();
         ui::note(format_args!("added {} to {file}", words.join(" ")));
         left_behind.iter().for_each(ui::note);
-        added.iter().for_each(|entry| note_mistakes(entry, has_typed_values));
+        added.iter().for_each(|entry| note_mistakes(context, entry, has_typed_values));
         if self.project {
             note_hidden(context, &added);
             // The user has just written it, which is as good as having seen it.
@@ -169,7 +169,8 @@ impl Addition {
         let mut after = editor.edited(context)?;
         after.read_sources(context);
         let check = |entry: &Entry| prepare_server(entry, context)?.check(context, true);
-        if let Some(Err(problem)) = after.named(name).first().map(|new| check(new))
+        let new = after.named(name).first().copied().unwrap_or(old);
+        if let Err(problem) = check(new)
             && !check(old).is_err_and(|earlier| earlier.message() == problem.message())
         {
             return Err(problem.without_places().about_server(name));
@@ -178,6 +179,7 @@ impl Addition {
         let (file, word) = (abbreviated(&editor.catalog.master_path), pasteable(format!("+{name}")));
         editor.save()?;
         ui::note(format_args!("set {keys} in {file}, for every launch that selects {word}"));
+        lint::paths_outside_sandbox(context, new).iter().for_each(note_mistake);
         Ok(())
     }
 
@@ -226,11 +228,17 @@ impl Addition {
 
 pub const PASTED: &str = "the pasted JSON";
 
-fn note_mistakes(entry: &Entry, has_typed_values: bool) {
+fn note_mistakes(context: &Context, entry: &Entry, has_typed_values: bool) {
     let empty = if has_typed_values { lint::empty_values(entry) } else { Vec::new() };
-    for mistake in [lint::ignored_keys(entry), lint::shell_syntax(entry), empty].concat() {
-        ui::note(format_args!("{}; {}", mistake.message(), mistake.advice()));
-    }
+    let kept_away = lint::paths_outside_sandbox(context, entry);
+    [lint::ignored_keys(entry), lint::shell_syntax(entry), empty, kept_away]
+        .concat()
+        .iter()
+        .for_each(note_mistake);
+}
+
+fn note_mistake(mistake: &Problem) {
+    ui::note(format_args!("{}; {}", mistake.message(), mistake.advice()));
 }
 
 /// Says which of the team's new servers the master file hides.

@@ -134,6 +134,19 @@ fn add_sandboxes_a_clients_server_without_copying_it() {
 }
 
 #[test]
+fn add_says_which_of_an_entrys_paths_the_sandbox_keeps_from_it() {
+    let home = Home::new();
+    let (script, note) = (home.write("server.js", ""), home.write("notes/note", ""));
+    let env = json!({ "DATA": "${HOME}/data.json", "MODE": "fast" });
+    home.servers(json!({ "a": { "command": "cat", "args": [script, note.parent()], "env": env } }));
+    home.run("add a --sandbox")
+        .succeeds()
+        .says(&["`args[1]` is a path that the sandbox keeps from it", "`env.DATA` is a path"])
+        .hides("args[0]")
+        .hides("MODE");
+}
+
+#[test]
 fn add_keeps_the_paths_and_comments_of_the_entry_that_it_changes() {
     let home = Home::new();
     let file = |more: &str| {
