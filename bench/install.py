@@ -23,9 +23,9 @@ set -e
 eval "$(mcpsel init bash)"
 for ((run = 0; run < 400; run++)); do
     start=$EPOCHREALTIME
-    env claude -p hi
+    env claude
     middle=$EPOCHREALTIME
-    claude +s1 +s2 +s3 -p hi
+    claude +s1 +s2 +s3
     echo "$start $middle $EPOCHREALTIME"
 done
 """

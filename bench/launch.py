@@ -24,7 +24,7 @@ AGENTS = ["claude", "codex", "copilot", "opencode", "qwen", "kilo", "pi", "gemin
 JQ_FUNCTION = """names=$(printf '%s\\n' s1 s2 s3 | jq -R . | jq -s .)
 config=$(jq -c --argjson names "$names" \\
     '{mcpServers: (.mcpServers | with_entries(select(.key as $k | $names | index($k))))}' ~/.mcp-master.json)
-exec claude --mcp-config "$config" --strict-mcp-config -p hi
+exec claude --mcp-config "$config" --strict-mcp-config
 """
 
 
@@ -133,7 +133,7 @@ def medians(home: Home, commands: list[str], runs: int = 40, rounds: int = 15, f
 
 
 def compare(home: Home, report: Report, cases: list[tuple[str, str, float | None]], runs: int = 40, flags: tuple[str, ...] = ()) -> None:
-    base, *others = medians(home, ["env claude -p hi", *(command for _, command, _ in cases)], runs, flags=flags)
+    base, *others = medians(home, ["env claude", *(command for _, command, _ in cases)], runs, flags=flags)
     for (case, _, target), time in zip(cases, others):
         report.row(case, time / base, target, f"{time * 1000:.2f} ms against {base * 1000:.2f} ms")
 
@@ -148,7 +148,7 @@ def read_from_disk(binary: str) -> None:
 
 def main(static: str, plain: str) -> None:
     report = Report()
-    words = "+s1 +s2 +s3 -p hi"
+    words = "+s1 +s2 +s3"
     with scratch_home() as home:
         for agent in AGENTS:
             (home.root / "bin" / agent).symlink_to(shutil.which("true") or "/usr/bin/true")
@@ -156,7 +156,8 @@ def main(static: str, plain: str) -> None:
         home.write(".mcp-master.json", {"mcpServers": servers(50)})
         compare(home, report, [("Launch, 50 servers, static", f"{static} run claude {words}", 3),
                                ("Launch, 50 servers, `cargo install`", f"{plain} run claude {words}", 3),
-                               ("Plain launch, no selector, static", f"{static} run claude -p hi", None)])
+                               ("One-shot launch, three local servers, `cargo install`", f"{plain} run claude +s1 +s2 +s4 -p hi", None),
+                               ("Plain launch, no selector, static", f"{static} run claude", None)])
         forget = shlex.join(["rm", "-rf", str(home.root / ".cache/mcpsel"), str(home.root / ".local/state/mcpsel")])
         compare(home, report, [("First launch ever, `cargo install`", f"{plain} run claude {words}", None)],
                 runs=10, flags=(f"--prepare={forget}",))
