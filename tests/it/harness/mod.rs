@@ -30,7 +30,7 @@ pub const CANARY: &str = r#"CANARY a"b\c$d${E}{env:F}'g`h`"#;
 
 pub static FIXTURE: LazyLock<String> = LazyLock::new(|| {
     let path = Path::new(MCPSEL).with_file_name("examples").join("fixture");
-    assert!(path.exists(), "the fixture is not built: run `cargo test` without `--test`");
+    assert!(path.exists(), "the fixture is not built: run `scripts/test`");
     path.into_os_string().into_string().unwrap()
 });
 
