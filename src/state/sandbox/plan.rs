@@ -15,7 +15,7 @@ use crate::base::os::sandbox::{
 use crate::base::os::system;
 use crate::base::paths::{Context, real_path};
 use crate::base::problem::{Problem, Result};
-use crate::config::filter::matches;
+use crate::config::filter::matches_any;
 use crate::config::references::sandbox_paths::cannot_enforce;
 use crate::config::references::server_variables::reaches_a_sandbox;
 use crate::config::sandbox::ResolvedSandbox;
@@ -172,7 +172,7 @@ impl<'a> Plan<'a> {
         }
         let is_hidden = |part: &PathBuf| {
             let name = part.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-            CHECKOUTS_SECRETS.split(' ').any(|pattern| matches(pattern, &name))
+            matches_any(CHECKOUTS_SECRETS, &name)
         };
         // An installation's `bin` and `lib` have thousands of names, and none of those.
         let parts = (!real.ends_with("bin") && !real.ends_with("lib")).then(|| paths_in(&real));
